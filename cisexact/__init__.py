@@ -1,0 +1,1 @@
+"""Exact variances for off-policy evaluation."""

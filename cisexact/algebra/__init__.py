@@ -1,0 +1,1 @@
+"""Exact arithmetic, expressions and linear recurrences. Nothing here knows of MDPs."""

@@ -1,0 +1,50 @@
+"""The exact values that every layer computes with: FLINT fractions, and rational functions of parameters.
+
+``str(value)`` is SymPy's notation, at any length. Never compare an ``fmpq`` with a ``Fraction``: it is always unequal.
+"""
+
+from collections.abc import Iterable
+from fractions import Fraction
+from numbers import Rational
+from typing import Any
+
+from flint import fmpq, fmpz
+
+from cisexact.algebra.rational_function import Exact, RationalFunction
+
+__all__ = ["ONE", "ZERO", "Exact", "RationalFunction", "bit_size", "to_exact", "to_python", "total"]
+
+ZERO = fmpq(0)
+ONE = fmpq(1)
+
+
+def to_exact(value: object) -> Exact:
+    """An integer, a fraction or a rational function as an exact value. Anything else, floats too, is a TypeError."""
+    if isinstance(value, fmpq | RationalFunction):
+        return value
+    if isinstance(value, int | fmpz):
+        return fmpq(value)
+    if isinstance(value, Rational):
+        return fmpq(int(value.numerator), int(value.denominator))
+    raise TypeError(f"the {type(value).__name__} {value!r:.60} is not exact; use int or fractions.Fraction")
+
+
+def to_python(value: Exact) -> Fraction | RationalFunction:
+    """The value as users' functions see it."""
+    return value if isinstance(value, RationalFunction) else Fraction(int(value.p), int(value.q))
+
+
+def total(values: Iterable[Any]) -> Any:
+    """The sum, added pairwise so that unrelated denominators meet as late as possible."""
+    level = list(values) or [ZERO]
+    while len(level) > 1:
+        level = [level[i] + level[i + 1] if i + 1 < len(level) else level[i] for i in range(0, len(level), 2)]
+    return level[0]
+
+
+def bit_size(value: Exact) -> int:
+    """About how many bits the value takes."""
+    if isinstance(value, RationalFunction):
+        parts = (value.numerator, value.denominator)
+        return sum(len(part) * (int(part[part.monomial(len(part) // 2)].bit_length()) + 8) for part in parts)
+    return int(value.p.bit_length() + value.q.bit_length())

@@ -1,0 +1,209 @@
+"""Quotients of integer polynomials in named parameters, on FLINT.
+
+Values are always in lowest terms, and an operation whose result is constant returns an ``fmpq``.
+So a ``RationalFunction`` is never equal to a number, and never zero.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from numbers import Rational
+from typing import Any, TypeAlias
+
+from flint import fmpq, fmpz, fmpz_mpoly, fmpz_mpoly_ctx
+
+
+def polynomial_ring(variables: int) -> fmpz_mpoly_ctx:
+    """FLINT accepts only ASCII names, so its variables are numbered and the real names are kept beside them."""
+    return fmpz_mpoly_ctx.get(("x", variables), "lex")
+
+
+class RationalFunction:
+    """``numerator / denominator``, coprime, the latter with a positive leading coefficient.
+
+    ``names`` is sorted and names the variables of both polynomials. Build values with `variable` and `quotient`.
+    """
+
+    __slots__ = ("denominator", "names", "numerator")
+
+    def __init__(self, names: tuple[str, ...], numerator: fmpz_mpoly, denominator: fmpz_mpoly) -> None:
+        self.names = names
+        self.numerator = numerator
+        self.denominator = denominator
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        """The names that the value really depends on."""
+        degrees = zip(self.names, self.numerator.degrees(), self.denominator.degrees(), strict=True)
+        return tuple(name for name, above, below in degrees if above > 0 or below > 0)
+
+    def over(self, names: tuple[str, ...]) -> tuple[fmpz_mpoly, fmpz_mpoly]:
+        """Numerator and denominator in the ring of ``names``, which is sorted and holds all of `parameters`."""
+        if names == self.names:
+            return self.numerator, self.denominator
+        ring = polynomial_ring(len(names))
+        images = [ring.gen(names.index(name)) if name in names else ring.constant(0) for name in self.names]
+        return self.numerator.compose(*images, ctx=ring), self.denominator.compose(*images, ctx=ring)
+
+    def at(self, values: Mapping[str, Exact]) -> Exact:
+        """Substitute for some or all of the parameters. Raises ``ZeroDivisionError`` at a pole."""
+        point = [values[name] if name in values else variable(name, self.names) for name in self.names]
+        return _evaluate(self.numerator, point) / _evaluate(self.denominator, point)
+
+    def derivative(self, name: str) -> Exact:
+        if name not in self.names:
+            return fmpq(0)
+        index, above, below = self.names.index(name), self.numerator, self.denominator
+        return quotient(self.names, above.derivative(index) * below - above * below.derivative(index), below * below)
+
+    def __add__(self, other: object) -> Exact:
+        if (parts := self._aligned(other)) is None:
+            return NotImplemented
+        names, a, b, c, d = parts
+        if b == d:
+            return quotient(names, a + c, b)
+        # Only the shared part of the denominators can cancel, which keeps the second gcd small.
+        shared = b.gcd(d)
+        b, d = b / shared, d / shared
+        above = a * d + c * b
+        common = above.gcd(shared)
+        return _coprime_quotient(names, above / common, b * d * (shared / common))
+
+    def __mul__(self, other: object) -> Exact:
+        if (parts := self._aligned(other)) is None:
+            return NotImplemented
+        names, a, b, c, d = parts
+        first, second = a.gcd(d), c.gcd(b)
+        return _coprime_quotient(names, (a / first) * (c / second), (b / second) * (d / first))
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __neg__(self) -> RationalFunction:
+        return RationalFunction(self.names, -self.numerator, self.denominator)
+
+    def __pos__(self) -> RationalFunction:
+        return self
+
+    def __sub__(self, other: Any) -> Exact:
+        return self + -other
+
+    def __rsub__(self, other: object) -> Exact:
+        return (-self).__add__(other)
+
+    def __truediv__(self, other: object) -> Exact:
+        if isinstance(other, RationalFunction):
+            return self * other**-1
+        number = _as_number(other)
+        return NotImplemented if number is None else self * (1 / number)
+
+    def __rtruediv__(self, other: object) -> Exact:
+        return (self**-1).__mul__(other)
+
+    def __pow__(self, exponent: int) -> Exact:
+        if not isinstance(exponent, int | fmpz):
+            return NotImplemented
+        above, below = self.numerator ** abs(exponent), self.denominator ** abs(exponent)
+        return _coprime_quotient(self.names, *((above, below) if exponent >= 0 else (below, above)))
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, RationalFunction):
+            return False
+        names = _union(self.names, other.names)
+        return self.over(names) == other.over(names)
+
+    def __hash__(self) -> int:
+        return hash((self.parameters, *self.numerator.coeffs()[:8], *self.denominator.coeffs()[:8]))
+
+    def __lt__(self, other: object) -> bool:
+        raise TypeError(f"a value that depends on {', '.join(self.parameters)} has no order; give each a value first")
+
+    __le__ = __gt__ = __ge__ = __lt__
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (self.names, self.numerator.to_dict(), self.denominator.to_dict())
+
+    def __str__(self) -> str:
+        """SymPy's notation, expanded."""
+        above = polynomial_text(self.numerator, self.names)
+        if self.denominator.is_one():
+            return above
+        below = polynomial_text(self.denominator, self.names)
+        above = f"({above})" if len(self.numerator) > 1 else above
+        single = len(self.denominator) == 1 and "*" not in below.replace("**", "")
+        return f"{above}/{below}" if single else f"{above}/({below})"
+
+    __repr__ = __str__
+
+    def _aligned(self, other: object) -> tuple[tuple[str, ...], fmpz_mpoly, fmpz_mpoly, fmpz_mpoly, fmpz_mpoly] | None:
+        if isinstance(other, RationalFunction):
+            names = _union(self.names, other.names)
+            return names, *self.over(names), *other.over(names)
+        if (number := _as_number(other)) is None:
+            return None
+        ring = self.numerator.context()
+        return self.names, self.numerator, self.denominator, ring.constant(number.p), ring.constant(number.q)
+
+
+Exact: TypeAlias = fmpq | RationalFunction
+
+
+def variable(name: str, among: tuple[str, ...] = ()) -> RationalFunction:
+    """The parameter ``name``. Values that are made ``among`` the same names combine without changing rings."""
+    names = tuple(sorted({name, *among}))
+    ring = polynomial_ring(len(names))
+    return RationalFunction(names, ring.gen(names.index(name)), ring.constant(1))
+
+
+def quotient(names: tuple[str, ...], numerator: fmpz_mpoly, denominator: fmpz_mpoly) -> Exact:
+    """``numerator / denominator`` in lowest terms."""
+    if denominator.is_zero():
+        raise ZeroDivisionError("division by the zero polynomial")
+    common = numerator.gcd(denominator)
+    return _coprime_quotient(names, numerator / common, denominator / common)
+
+
+def polynomial_text(polynomial: fmpz_mpoly, names: tuple[str, ...]) -> str:
+    text = str(polynomial).replace("^", "**")
+    for index in reversed(range(len(names))):  # x10 before x1
+        text = text.replace(f"x{index}", f"{{{index}}}")
+    return text.format(*names)
+
+
+def _coprime_quotient(names: tuple[str, ...], numerator: fmpz_mpoly, denominator: fmpz_mpoly) -> Exact:
+    if numerator.is_zero():
+        return fmpq(0)
+    if numerator.is_constant() and denominator.is_constant():
+        return fmpq(numerator.leading_coefficient(), denominator.leading_coefficient())
+    if denominator.leading_coefficient() < 0:
+        numerator, denominator = -numerator, -denominator
+    return RationalFunction(names, numerator, denominator)
+
+
+def _union(first: tuple[str, ...], second: tuple[str, ...]) -> tuple[str, ...]:
+    return first if first == second else tuple(sorted({*first, *second}))
+
+
+def _as_number(value: object) -> fmpq | None:
+    if isinstance(value, fmpq):
+        return value
+    if isinstance(value, int | fmpz):
+        return fmpq(value)
+    if isinstance(value, Rational):
+        return fmpq(int(value.numerator), int(value.denominator))
+    return None
+
+
+def _evaluate(polynomial: fmpz_mpoly, point: list[Exact]) -> Exact:
+    total: Exact = fmpq(0)
+    for exponents, coefficient in polynomial.terms():
+        term: Exact = fmpq(coefficient)
+        for value, exponent in zip(point, exponents, strict=True):
+            term = term * value ** int(exponent)
+        total = total + term
+    return total
+
+
+def _unpickle(names: tuple[str, ...], numerator: dict[Any, fmpz], denominator: dict[Any, fmpz]) -> RationalFunction:
+    ring = polynomial_ring(len(names))
+    return RationalFunction(names, ring.from_dict(numerator), ring.from_dict(denominator))

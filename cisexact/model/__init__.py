@@ -1,0 +1,1 @@
+"""The MDP and its policies, checked when built, and the ways to read and write them."""
