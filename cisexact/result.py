@@ -1,0 +1,28 @@
+"""What every result shares: JSON fields, and a readable form in a terminal or a notebook."""
+
+from abc import ABC, abstractmethod
+from importlib import import_module
+from typing import Any
+
+
+class Result(ABC):
+    """The base of the immutable answers. Subclasses are frozen dataclasses."""
+
+    @abstractmethod
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON fields. Exact values are strings in SymPy's notation, which `cisexact.parse` reads back."""
+
+    def render(self, format: str = "table") -> str:
+        """The result as ``table``, ``json``, ``csv``, ``latex`` or ``html`` text."""
+        # Notebooks look for display hooks on the object itself, so this one call goes up the layers.
+        return str(import_module("cisexact.render").render(self, format))
+
+    def __str__(self) -> str:
+        return self.render()
+
+    def _repr_html_(self) -> str:
+        return self.render("html")
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Only the fields: cached conversions are made again on use."""
+        return {name: getattr(self, name) for name in getattr(self, "__dataclass_fields__", ())}
