@@ -1,6 +1,7 @@
 """What every result shares: JSON fields, and a readable form in a terminal or a notebook."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from importlib import import_module
 from typing import Any
 
@@ -17,7 +18,7 @@ class Result(ABC):
         # Notebooks look for display hooks on the object itself, so this one call goes up the layers.
         return str(import_module("cisexact.render").render(self, format))
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return self.render()
 
     def _repr_html_(self) -> str:
@@ -26,3 +27,13 @@ class Result(ABC):
     def __getstate__(self) -> dict[str, Any]:
         """Only the fields: cached conversions are made again on use."""
         return {name: getattr(self, name) for name in getattr(self, "__dataclass_fields__", ())}
+
+
+def as_sympy(field: str, doc: str) -> "cached_property[Any]":
+    """A result's attribute that is ``self.exact.<field>`` in SymPy, converted on first use."""
+
+    def convert(self: Any) -> Any:
+        return import_module("cisexact.algebra.symbolic").to_sympy(getattr(self.exact, field))
+
+    convert.__doc__ = doc
+    return cached_property(convert)

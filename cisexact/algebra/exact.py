@@ -3,7 +3,7 @@
 ``str(value)`` is SymPy's notation, at any length. Never compare an ``fmpq`` with a ``Fraction``: it is always unequal.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from fractions import Fraction
 from numbers import Rational
 from typing import Any
@@ -20,8 +20,10 @@ ONE = fmpq(1)
 
 def to_exact(value: object) -> Exact:
     """An integer, a fraction or a rational function as an exact value. Anything else, floats too, is a TypeError."""
-    if isinstance(value, fmpq | RationalFunction):
+    if isinstance(value, fmpq) or type(value) is RationalFunction:
         return value
+    if isinstance(value, RationalFunction):
+        return RationalFunction(value.names, value.numerator, value.denominator)
     if isinstance(value, int | fmpz):
         return fmpq(value)
     if isinstance(value, Rational):
@@ -29,9 +31,32 @@ def to_exact(value: object) -> Exact:
     raise TypeError(f"the {type(value).__name__} {value!r:.60} is not exact; use int or fractions.Fraction")
 
 
-def to_python(value: Exact) -> Fraction | RationalFunction:
-    """The value as users' functions see it."""
-    return value if isinstance(value, RationalFunction) else Fraction(int(value.p), int(value.q))
+def to_python(value: Exact) -> Any:
+    """The value as users' functions see it: a ``Fraction``, or a rational function that mixes freely with them."""
+    if isinstance(value, RationalFunction):
+        return _PythonFunction(value.names, value.numerator, value.denominator)
+    return Fraction(int(value.p), int(value.q))
+
+
+def _staying_in_python(operator: str) -> Callable[..., Any]:
+    def method(self: RationalFunction, *other: object) -> Any:
+        result = getattr(to_exact(self), operator)(*other)
+        return result if result is NotImplemented else to_python(result)
+
+    return method
+
+
+class _PythonFunction(RationalFunction):
+    """A rational function whose constant results are ``Fraction``, because ``fmpq`` does not mix with them."""
+
+    __slots__ = ()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return to_python, (to_exact(self),)
+
+
+for _name in ("add", "radd", "sub", "rsub", "mul", "rmul", "truediv", "rtruediv", "pow", "neg"):
+    setattr(_PythonFunction, f"__{_name}__", _staying_in_python(f"__{_name}__"))
 
 
 def total(values: Iterable[Any]) -> Any:

@@ -1,0 +1,65 @@
+"""Linear combinations of numbered unknowns. A function that is called with them reveals its matrix."""
+
+from __future__ import annotations
+
+from typing import NoReturn
+
+from cisexact.algebra.exact import ONE, Exact, to_exact
+
+CONSTANT = 0
+"""The unknown that stands for the number 1."""
+
+
+class LinearForm:
+    """``Σ terms[i] · x_i``, with no zero coefficient."""
+
+    __slots__ = ("terms",)
+
+    def __init__(self, terms: dict[int, Exact]) -> None:
+        self.terms = terms
+
+    def __add__(self, other: object) -> LinearForm:
+        terms = dict(self.terms)
+        for index, coefficient in as_form(other).terms.items():
+            if value := terms.pop(index) + coefficient if index in terms else coefficient:
+                terms[index] = value
+        return LinearForm(terms)
+
+    def __mul__(self, other: object) -> LinearForm:
+        if isinstance(other, LinearForm):
+            self._not_linear()
+        factor = to_exact(other)
+        return LinearForm({index: value * factor for index, value in self.terms.items()} if factor else {})
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __neg__(self) -> LinearForm:
+        return self * -1
+
+    def __sub__(self, other: object) -> LinearForm:
+        return self + -as_form(other)
+
+    def __rsub__(self, other: object) -> LinearForm:
+        return -self + other
+
+    def __truediv__(self, other: object) -> LinearForm:
+        if isinstance(other, LinearForm):
+            self._not_linear()
+        return self * (ONE / to_exact(other))
+
+    def _not_linear(self, *_: object) -> NoReturn:
+        raise TypeError(
+            "registers can only be added, and multiplied by numbers; "
+            "write an estimator that is not linear as a function of an episode"
+        )
+
+    __bool__ = __abs__ = __pow__ = __rpow__ = __rtruediv__ = __float__ = _not_linear
+    __eq__ = __lt__ = __le__ = __gt__ = __ge__ = _not_linear
+
+
+def as_form(value: object) -> LinearForm:
+    if isinstance(value, LinearForm):
+        return value
+    number = to_exact(value)
+    return LinearForm({CONSTANT: number} if number else {})

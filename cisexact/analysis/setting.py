@@ -1,0 +1,51 @@
+"""What the questions share: their arguments checked once, and the cautions that go with every answer."""
+
+import warnings
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+from cisexact.errors import CoverageWarning, InputError, LimitError, NoAnswerError
+from cisexact.model.model import Model
+from cisexact.model.reachability import coverage_gaps
+
+_GAPS_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Unanswered:
+    """Stands in a result for one estimator that has no answer. ``limit`` is true if a size limit is the reason."""
+
+    estimator: str
+    reason: str
+    limit: bool = False
+
+    @classmethod
+    def because(cls, estimator: str, error: LimitError | NoAnswerError) -> "Unanswered":
+        return cls(estimator, str(error), isinstance(error, LimitError))
+
+    def to_dict(self, *fields: str) -> dict[str, Any]:
+        return {**dict.fromkeys(fields), "reason": self.reason}
+
+
+def positive_integer(name: str, value: object) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
+        raise InputError(f"{name} is {value!r}; expected a whole number of at least 1")
+    return int(value)
+
+
+def coverage_problem(model: Model, horizon: int | None) -> str | None:
+    """Where the target policy goes and the behavior policy does not, as the start of a sentence."""
+    if not (gaps := coverage_gaps(model, horizon)):
+        return None
+    places = [f"action {model.actions[action]!r} in state {model.states[state]!r}" for state, action in gaps]
+    more = f" and {len(places) - _GAPS_NAMED} more" if len(places) > _GAPS_NAMED else ""
+    return (
+        f"{model.source}: the target policy takes {', '.join(places[:_GAPS_NAMED])}{more}, "
+        "which the behavior policy never takes"
+    )
+
+
+def warn(messages: tuple[str, ...]) -> None:
+    for message in messages:
+        warnings.warn(message, CoverageWarning, stacklevel=3)

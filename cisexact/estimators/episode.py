@@ -1,0 +1,59 @@
+"""One episode, as the plain definition of an estimator sees it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from cisexact.algebra.exact import to_exact
+from cisexact.errors import InputError
+from cisexact.model.tables import Name
+
+
+@dataclass(frozen=True)
+class Episode:
+    """One entry for each step taken, with no padding after a terminal state.
+
+    Numbers are ``Fraction``. With free parameters they are rational functions, which have ``+ - * / **`` and no order.
+    """
+
+    states: tuple[Name, ...]
+    actions: tuple[Name, ...]
+    rewards: tuple[Any, ...]
+    next_states: tuple[Name, ...]
+    target_probabilities: tuple[Any, ...]
+    behavior_probabilities: tuple[Any, ...]
+    discount: Any
+    horizon: int
+    marginal_ratio: Callable[[int, Name, Name], Any] | None = field(default=None, compare=False, repr=False)
+
+    def __len__(self) -> int:
+        return len(self.states)
+
+    @property
+    def ratios(self) -> tuple[Any, ...]:
+        """ρ_t = π(a_t|s_t) / μ(a_t|s_t)."""
+        return tuple(p / q for p, q in zip(self.target_probabilities, self.behavior_probabilities, strict=True))
+
+    @property
+    def marginal_ratios(self) -> tuple[Any, ...]:
+        """w_t: the ratio of the two policies' laws of (s_t, a_t)."""
+        if self.marginal_ratio is None:
+            raise InputError("this episode comes from no model, so it has no marginal ratios")
+        visits = enumerate(zip(self.states, self.actions, strict=True), 1)
+        return tuple(self.marginal_ratio(t, state, action) for t, (state, action) in visits)
+
+    @property
+    def discounted_rewards(self) -> tuple[Any, ...]:
+        """γ^(t-1) r_t."""
+        return tuple(self.discount**k * reward for k, reward in enumerate(self.rewards))
+
+    @property
+    def discounted_return(self) -> Any:
+        """G = Σ γ^(t-1) r_t."""
+        return sum(self.discounted_rewards, 0 * self.discount)
+
+    def describe(self) -> str:
+        """Such as ``s1 -a/1-> s2 -b/0-> end``, for messages."""
+        moves = zip(self.actions, self.rewards, self.next_states, strict=True)
+        text = "".join(f" -{action}/{to_exact(reward)}-> {state}" for action, reward, state in moves)
+        return f"{self.states[0]}{text}" if self.states else "(no steps)"
