@@ -1,0 +1,99 @@
+"""A model as it was written: names resolved to indices, and entries parsed but not yet evaluated."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, TypeAlias
+
+from flint import fmpq
+
+from cisexact.algebra.expression import Expression
+from cisexact.algebra.ranges import Range
+from cisexact.model.tables import Name
+
+STEP = "t"
+
+TableName: TypeAlias = Literal["weights", "q_estimate"]
+POLICIES = ("target", "behavior")
+VALUE_TABLES = ("weights", "q_estimate")
+
+Row: TypeAlias = tuple[tuple[int, Expression], ...]
+"""Entries by action, or by state in the start, in the order of their indices."""
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A named number. It is a symbol while ``value`` is None; ``default`` only records what the file said."""
+
+    name: str
+    range: Range
+    default: fmpq | None = field(compare=False)
+    value: fmpq | None
+
+
+class Transition(NamedTuple):
+    state: int
+    action: int
+    next: int
+    probability: Expression
+    reward: Expression
+
+
+class Schedule(NamedTuple):
+    """One state's part of a policy or a table: one row for all steps, or one for each."""
+
+    rows: tuple[Row, ...]
+    per_step: bool = False
+
+    def at(self, t: int) -> Row | None:
+        if not self.per_step:
+            return self.rows[0]
+        return self.rows[t - 1] if t <= len(self.rows) else None
+
+
+Table: TypeAlias = tuple[Schedule | None, ...]
+"""By state. None at terminal states, and where an optional table says nothing."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The names of a model, and the actions that each state offers (none in a terminal state)."""
+
+    states: tuple[Name, ...]
+    actions: tuple[Name, ...]
+    terminal: frozenset[int]
+    offered: tuple[tuple[int, ...], ...]
+
+    def place(self, state: int, action: int | None = None) -> str:
+        """Where an entry stands, for messages."""
+        return f"state {self.states[state]!r}" + ("" if action is None else f", action {self.actions[action]!r}")
+
+
+@dataclass(frozen=True)
+class Definition:
+    name: str | None
+    description: str
+    horizon: int | None
+    layout: Layout
+    parameters: tuple[Parameter, ...]
+    discount: Expression
+    start: Row
+    transitions: tuple[Transition, ...]
+    target: Table
+    behavior: Table
+    weights: Table | None
+    q_estimate: Table | None
+    claims: tuple[str, ...]
+    rounding: fmpq = field(compare=False)
+
+    def schedules(self, *tables: str) -> Iterator[Schedule]:
+        return (schedule for name in tables for schedule in getattr(self, name) or () if schedule is not None)
+
+    def entries(self, *tables: str) -> Iterator[Expression]:
+        """Every entry of the named policies and tables."""
+        return (entry for schedule in self.schedules(*tables) for row in schedule.rows for _, entry in row)
+
+    def varies(self, *tables: str) -> bool:
+        """Whether any of the named policies and tables changes with the step."""
+        return any(schedule.per_step for schedule in self.schedules(*tables)) or any(
+            STEP in entry.names for entry in self.entries(*tables)
+        )

@@ -1,0 +1,211 @@
+"""From a definition to exact numbers, checking that probabilities are probabilities."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from flint import fmpq
+
+from cisexact.algebra.exact import ONE, ZERO, Exact, total
+from cisexact.algebra.expression import Expression
+from cisexact.algebra.rational_function import variable
+from cisexact.errors import InputError, LimitError
+from cisexact.model.definition import STEP, Definition, Row, Transition
+from cisexact.model.messages import clipped, located, relocated
+from cisexact.model.tables import ABSORB, Choice, Outcome, StepTable
+
+
+class Evaluator:
+    """The numbers of one model. Each distinct entry is evaluated once, or once a step if it uses ``t``."""
+
+    def __init__(self, definition: Definition) -> None:
+        self.definition = definition
+        self.layout = definition.layout
+        names = tuple(parameter.name for parameter in definition.parameters)
+        free = tuple(parameter.name for parameter in definition.parameters if parameter.value is None)
+        self.symbols: dict[str, Exact] = {name: variable(name, names) for name in names}
+        self.values: dict[str, Exact] = {
+            parameter.name: variable(parameter.name, free) if parameter.value is None else parameter.value
+            for parameter in definition.parameters
+        }
+        self.rows: dict[tuple[int, int], list[Transition]] = {}
+        for row in definition.transitions:
+            self.rows.setdefault((row.state, row.action), []).append(row)
+        self.constants: dict[str, Exact] = {}
+        self.shared: dict[Exact, Exact] = {ZERO: ZERO, ONE: ONE}
+
+    def at(self, t: int, *, identically: bool = False) -> "Step":
+        return Step(self, t, identically)
+
+
+class Step:
+    """The numbers at step ``t``. With ``identically``, rows must sum to 1 for every value of every parameter."""
+
+    def __init__(self, model: Evaluator, t: int, identically: bool) -> None:
+        self.model = model
+        self.definition = model.definition
+        self.layout = model.layout
+        self.t = t
+        self.identically = identically
+        self.values = {**model.values, STEP: fmpq(t)}
+        self._varying: dict[str, Exact] = {}
+        self._distributions: dict[tuple[str, ...], list[Exact]] = {}
+
+    def value(self, entry: Expression) -> Exact:
+        varies = STEP in entry.names
+        known = self._varying if varies else self.model.constants
+        value = known.get(entry.text)
+        if value is None:
+            try:
+                value = entry.evaluate(self.values)
+            except (InputError, LimitError) as error:
+                raise type(error)(f"{str(error).rstrip('.')}{self._setting([entry])}.") from None
+            if not varies:
+                value = self.model.shared.setdefault(value, value)
+            known[entry.text] = value
+        return value
+
+    def discount(self) -> Exact:
+        entry = self.definition.discount
+        with located("discount"):
+            value = self.value(entry)
+            if isinstance(value, fmpq) and not 0 <= value <= 1:
+                raise InputError(f"{self._described(entry, value)} is outside [0, 1]. Choose one inside, such as 0.9.")
+        return value
+
+    def start(self) -> tuple[tuple[int, Exact], ...]:
+        row = self.definition.start
+        values = self._distribution(
+            [entry for _, entry in row], lambda i: "start" if i is None else f"start, {self.layout.place(row[i][0])}"
+        )
+        return tuple((state, value) for (state, _), value in zip(row, values, strict=True) if value != 0)
+
+    def table(self) -> StepTable:
+        return tuple(self._choices(state) for state in range(len(self.layout.states)))
+
+    def lookup(self, name: str, state: int, action: int) -> Exact | None:
+        """An entry of an optional table, or None where it has none."""
+        schedule = getattr(self.definition, name)[state]
+        for listed, entry in (schedule and schedule.at(self.t)) or ():
+            if listed == action:
+                with located(f"{name}, {self.layout.place(state, action)}"):
+                    return self.value(entry)
+        return None
+
+    def _choices(self, state: int) -> tuple[Choice, ...]:
+        if state in self.layout.terminal:
+            return (Choice(ABSORB, ONE, ONE, (Outcome(state, ONE, ZERO),)),)
+        target, behavior = self._policy("target", state), self._policy("behavior", state)
+        return tuple(
+            Choice(action, target.get(action, ZERO), behavior.get(action, ZERO), self._outcomes(state, action))
+            for action in self.layout.offered[state]
+        )
+
+    def _policy(self, role: str, state: int) -> dict[int, Exact]:
+        schedule = getattr(self.definition, role)[state]
+        row: Row | None = schedule.at(self.t)
+        if row is None:
+            raise InputError(
+                f"{role}, {self.layout.place(state)}: the list of rows ends at step {len(schedule.rows)}, "
+                f"and step {self.t} is needed. Add rows, or use a horizon of at most {len(schedule.rows)}."
+            )
+
+        def place(index: int | None) -> str:
+            step = f", step {self.t}" if schedule.per_step else ""
+            return f"{role}, {self.layout.place(state, None if index is None else row[index][0])}{step}"
+
+        values = self._distribution([entry for _, entry in row], place)
+        return {action: value for (action, _), value in zip(row, values, strict=True)}
+
+    def _outcomes(self, state: int, action: int) -> tuple[Outcome, ...]:
+        rows = self.model.rows[state, action]
+
+        def place(index: int | None) -> str:
+            following = "" if index is None else f", next {self.layout.states[rows[index].next]!r}"
+            return f"transitions, {self.layout.place(state, action)}{following}"
+
+        probabilities = self._distribution([row.probability for row in rows], place)
+        outcomes = []
+        for index, (row, probability) in enumerate(zip(rows, probabilities, strict=True)):
+            try:
+                outcomes.append(Outcome(row.next, probability, self.value(row.reward)))
+            except (InputError, LimitError) as error:
+                raise relocated(error, f"{place(index)}, reward") from None
+        if len({row.next for row in rows}) < len(rows):
+            outcomes = _merged(outcomes)
+        return tuple(outcome for outcome in outcomes if outcome.probability != 0)
+
+    def _distribution(self, entries: Sequence[Expression], place: Callable[[int | None], str]) -> list[Exact]:
+        """``place`` names one entry, or with None the whole row; it is called only for a message."""
+        key = tuple(entry.text for entry in entries)
+        if key not in self._distributions:
+            index = None
+            try:
+                values = []
+                for index, entry in enumerate(entries):  # noqa: B007
+                    values.append(self._probability(entry))
+                index = None
+                self._check_sum(entries, values)
+            except (InputError, LimitError) as error:
+                raise relocated(error, place(index)) from None
+            self._distributions[key] = values
+        return self._distributions[key]
+
+    def _probability(self, entry: Expression) -> Exact:
+        value = self.value(entry)
+        if isinstance(value, fmpq) and value < 0:
+            raise InputError(f"the probability {self._described(entry, value)} is negative. It must lie in [0, 1].")
+        return value
+
+    def _check_sum(self, entries: Sequence[Expression], values: list[Exact]) -> None:
+        mass, setting = total(values), self._setting(entries)
+        if self.identically and any(entry.names - {STEP} for entry in entries):
+            symbols = {**self.model.symbols, STEP: fmpq(self.t)}
+            with suppress(InputError, LimitError):  # a parameter in an exponent can be checked only at its value
+                mass = total(entry.evaluate(symbols) for entry in entries)
+                setting = self._setting(entries, only=STEP)
+        if mass != 1:
+            listed = clipped(", ".join(entry.text for entry in entries))
+            raise InputError(
+                f"the probabilities ({listed or 'none above 0'}) sum to {_with_decimal(mass)}{setting}, not 1. "
+                + _sum_remedy(entries, values, mass)
+            )
+
+    def _described(self, entry: Expression, value: Exact) -> str:
+        if not entry.names:
+            return _with_decimal(value)
+        return f"{clipped(entry.text)} = {clipped(value)}{self._setting([entry])}"
+
+    def _setting(self, entries: Sequence[Expression], only: str | None = None) -> str:
+        names = sorted({name for entry in entries for name in entry.names if only in (None, name)})
+        fixed = [f"{name} = {clipped(self.values[name])}" for name in names if isinstance(self.values[name], fmpq)]
+        return f" at {', '.join(fixed)}" if fixed else ""
+
+
+def _merged(outcomes: list[Outcome]) -> list[Outcome]:
+    mass: dict[tuple[int, Exact], Exact] = {}
+    for following, probability, reward in outcomes:
+        key = following, reward
+        mass[key] = mass[key] + probability if key in mass else probability
+    return [Outcome(following, probability, reward) for (following, reward), probability in mass.items()]
+
+
+def _with_decimal(value: Exact) -> str:
+    """A fraction, and beside it the decimal that the user may have typed, if that is exactly equal."""
+    if isinstance(value, fmpq) and value.q != 1 and 10**20 % value.q == 0 and abs(value) < 10**20:
+        whole, part = divmod(int(abs(value.p) * 10**20 // value.q), 10**20)
+        return f"{value} ({'-' if value < 0 else ''}{whole}.{f'{part:020}'.rstrip('0')})"
+    return clipped(value)
+
+
+def _sum_remedy(entries: Sequence[Expression], values: list[Exact], mass: Exact) -> str:
+    if not isinstance(mass, fmpq):
+        return 'They must sum to 1 for every value of the parameters, as "p" and "1 - p" do.'
+    if not any(entry.names for entry in entries) and abs(mass - 1) <= fmpq(1, 20):
+        numbers = [value for value in values if isinstance(value, fmpq)]
+        for denominator in range(2, 31):
+            nearest = [fmpq((value * denominator + fmpq(1, 2)).floor(), denominator) for value in numbers]
+            close = all(abs(a - b) <= abs(mass - 1) for a, b in zip(nearest, numbers, strict=True))
+            if close and total(nearest) == 1:
+                meant = ", ".join(f'"{fraction}"' for fraction in nearest)
+                return f"If they are rounded, write fractions in quotes: {clipped(meant)}."
+    return "Correct them, or add or remove an entry."

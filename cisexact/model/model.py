@@ -1,0 +1,267 @@
+"""An MDP with a target and a behavior policy."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+from flint import fmpq
+
+from cisexact.algebra.conditions import Region
+from cisexact.algebra.exact import ONE, ZERO, Exact
+from cisexact.errors import InputError
+from cisexact.model.definition import POLICIES, STEP, VALUE_TABLES, Definition, Parameter, TableName
+from cisexact.model.entries import EntryReader, read_horizon, read_text
+from cisexact.model.evaluation import Evaluator, Step
+from cisexact.model.files import SUFFIXES, file_kind, write_whole
+from cisexact.model.messages import located
+from cisexact.model.parameters import assign
+from cisexact.model.policies import TableReader
+from cisexact.model.reader import read_definition
+from cisexact.model.tables import ABSORB, Name, StepTable
+from cisexact.model.validity import valid_region
+from cisexact.model.writer import document_text, to_document
+
+STEPS_CHECKED_WHEN_BUILT = 4
+_STEPS_CACHED = 64
+
+
+@dataclass(frozen=True, repr=False)
+class Model:
+    """An MDP and two policies, checked when built. Get one from `load` or `Model.from_dict`.
+
+    Models are immutable, and equal when their contents are, wherever they came from. ``definition`` holds the parsed
+    entries, and ``source`` names the file or catalog entry in messages.
+    """
+
+    definition: Definition
+    source: str = field(default="model", compare=False)
+
+    def __post_init__(self) -> None:
+        steps = min(self.horizon or 1, self.last_step or STEPS_CHECKED_WHEN_BUILT, STEPS_CHECKED_WHEN_BUILT)
+        with located(self.source):
+            first = self._step(1)
+            first.discount()
+            first.start()
+        for t in range(1, steps + 1):
+            self.table(t)
+        if self.free_parameters:
+            self.region(steps)
+
+    @classmethod
+    def from_dict(cls, document: Mapping[str, Any], *, source: str = "model") -> Model:
+        """The model that a file of this shape holds. Entries may also be fractions, floats or SymPy expressions."""
+        with located(source):
+            definition = read_definition(document)
+        return cls(definition, source)
+
+    @property
+    def name(self) -> str:
+        """The name that the model gives itself, or else that of its file."""
+        is_file = self.source.lower().endswith(SUFFIXES)
+        return self.definition.name or (Path(self.source).stem if is_file else self.source)
+
+    @property
+    def description(self) -> str:
+        return self.definition.description
+
+    @property
+    def horizon(self) -> int | None:
+        return self.definition.horizon
+
+    @property
+    def states(self) -> tuple[Name, ...]:
+        """Those with transitions, in the order of their first row, and then the other terminal states."""
+        return self.definition.layout.states
+
+    @property
+    def actions(self) -> tuple[Name, ...]:
+        """In the order in which the transitions first name them."""
+        return self.definition.layout.actions
+
+    @property
+    def terminal(self) -> frozenset[int]:
+        return self.definition.layout.terminal
+
+    @property
+    def parameters(self) -> tuple[Parameter, ...]:
+        return self.definition.parameters
+
+    @property
+    def free_parameters(self) -> tuple[str, ...]:
+        """The sorted names of the parameters that are symbols."""
+        return tuple(parameter.name for parameter in self.parameters if parameter.value is None)
+
+    @property
+    def rounding(self) -> fmpq:
+        """The largest change made to any float when it was read."""
+        return self.definition.rounding
+
+    @property
+    def claims(self) -> tuple[str, ...]:
+        return self.definition.claims
+
+    @cached_property
+    def discount(self) -> Exact:
+        return self._step(1).discount()
+
+    @cached_property
+    def start(self) -> tuple[tuple[int, Exact], ...]:
+        """The states that an episode can start in, with their probabilities."""
+        return self._step(1).start()
+
+    @cached_property
+    def depends_on_step(self) -> bool:
+        """Whether anything changes with the step, the optional tables included."""
+        return self.dynamics_depend_on_step or self.definition.varies(*VALUE_TABLES)
+
+    @cached_property
+    def dynamics_depend_on_step(self) -> bool:
+        """Whether `table` changes with the step."""
+        return self.probabilities_depend_on_step or any(STEP in row.reward.names for row in self.definition.transitions)
+
+    @cached_property
+    def probabilities_depend_on_step(self) -> bool:
+        definition = self.definition
+        return definition.varies(*POLICIES) or any(STEP in row.probability.names for row in definition.transitions)
+
+    @cached_property
+    def last_step(self) -> int | None:
+        """The length of the shortest list of rows in a policy, if there is one."""
+        return min((len(item.rows) for item in self.definition.schedules(*POLICIES) if item.per_step), default=None)
+
+    def table(self, t: int) -> StepTable:
+        """The numbers at step ``t``, counted from 1. One object serves all steps unless they depend on the step."""
+        return self._table(t if self.dynamics_depend_on_step else 1)
+
+    def has_table(self, name: TableName) -> bool:
+        return getattr(self.definition, name) is not None
+
+    def lookup(self, table: TableName, t: int, state: int, action: int) -> Exact:
+        """An entry of ``[weights]`` or ``[q_estimate]``. A terminal state has weight 1 and Q = 0."""
+        if not self.has_table(table):
+            raise InputError(f"{self.source}: there is no [{table}] table. Add one, shaped like a policy.")
+        if action == ABSORB:
+            return ONE if table == "weights" else ZERO
+        with located(self.source):
+            value = self._step(t).lookup(table, state, action)
+            if value is None:
+                place = self.definition.layout.place(state, action)
+                raise InputError(f'{table}, {place}: there is no entry for step {t}. Add it, or a row "*".')
+        return value
+
+    def free(self, *names: str) -> Model:
+        """The model with these parameters as symbols."""
+        return self._assigned(dict.fromkeys(names))
+
+    def at(self, values: Mapping[str, object] | None = None, /, **named: object) -> Model:
+        """The model with values for parameters: ``at(p="3/4")``, or ``at({"lambda": 0.9})``."""
+        return self._assigned({**(values or {}), **named})
+
+    def replace(
+        self,
+        *,
+        horizon: int | None = None,
+        discount: object = None,
+        target: object = None,
+        behavior: object = None,
+        weights: object = None,
+        q_estimate: object = None,
+        name: str | None = None,
+    ) -> Model:
+        """The model with other parts. None leaves a part as it is.
+
+        A policy is a table as in a file, ``"uniform"``, one row such as ``"1/4,3/4"`` in the order of `actions`,
+        or the path of a TOML or JSON file that holds the table.
+        """
+        entries = self._entry_reader()
+        tables = {"target": target, "behavior": behavior, "weights": weights, "q_estimate": q_estimate}
+        changes: dict[str, Any] = {}
+        with located(self.source):
+            if horizon is not None:
+                changes["horizon"] = read_horizon(horizon)
+            if discount is not None:
+                with located("discount"):
+                    changes["discount"] = entries.expression(discount)
+            if name is not None:
+                with located("name"):
+                    changes["name"] = read_text(name)
+            for role, table in tables.items():
+                if table is not None:
+                    changes[role] = TableReader(role, self.definition.layout, entries).option(table)
+        return self._changed(rounding=entries.rounding, **changes) if changes else self
+
+    def resolve_horizon(self, horizon: int | None = None) -> int:
+        """The horizon asked for, or else the model's own."""
+        with located(self.source):
+            if horizon is None and self.horizon is None:
+                raise InputError("there is no horizon. Give one with -T (horizon= in Python), or add it to the model.")
+            steps = read_horizon(self.horizon if horizon is None else horizon)
+            if self.last_step is not None and steps > self.last_step:
+                self._step(self.last_step + 1).table()  # refuses, naming the list that is too short
+        return steps
+
+    def region(self, horizon: int | None = None, *, strict_target: bool = False) -> Region:
+        """The values of the free parameters at which a symbolic result for this horizon holds."""
+        steps = self.resolve_horizon(horizon) if self.depends_on_step and self.free_parameters else 1
+        with located(self.source):
+            return valid_region(self._evaluator, steps, strict_target=strict_target)
+
+    def validity(self, horizon: int | None = None, *, strict_target: bool = False) -> tuple[str, ...]:
+        """`region` as text, such as ``("0 < q < 1",)``."""
+        return self.region(horizon, strict_target=strict_target).describe() if self.free_parameters else ()
+
+    def to_dict(self) -> dict[str, Any]:
+        """The model in the shape of its file. Parameters' present values become their defaults."""
+        return to_document(self.definition)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a ``.toml`` or ``.json`` file that loads as an equal model."""
+        with located(str(path)):
+            kind = file_kind(Path(path))
+        write_whole(path, document_text(self.to_dict(), kind))
+
+    def __repr__(self) -> str:
+        free = f", free {', '.join(self.free_parameters)}" if self.free_parameters else ""
+        size = f"{len(self.states)} states, {len(self.actions)} actions"
+        return f"<Model {self.name!r}: {size}, horizon {self.horizon}{free}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.definition, self.source)
+
+    @cached_property
+    def _evaluator(self) -> Evaluator:
+        return Evaluator(self.definition)
+
+    @cached_property
+    def _step(self) -> Callable[[int], Step]:
+        evaluator = self._evaluator
+        return lru_cache(_STEPS_CACHED)(lambda t: evaluator.at(t, identically=t <= STEPS_CHECKED_WHEN_BUILT))
+
+    @cached_property
+    def _table(self) -> Callable[[int], StepTable]:
+        step, source = self._step, self.source
+
+        def table(t: int) -> StepTable:
+            if t < 1:
+                raise InputError(f"there is no step {t}. Steps count from 1.")
+            with located(source):
+                return step(t).table()
+
+        return lru_cache(_STEPS_CACHED)(table)
+
+    def _entry_reader(self) -> EntryReader:
+        return EntryReader((parameter.name for parameter in self.parameters), self.rounding)
+
+    def _assigned(self, values: Mapping[str, object]) -> Model:
+        entries = self._entry_reader()
+        with located(self.source):
+            parameters = assign(self.parameters, values, entries)
+        return self._changed(parameters=parameters, rounding=entries.rounding) if values else self
+
+    def _changed(self, **changes: Any) -> Model:
+        return Model(replace(self.definition, **changes), self.source)

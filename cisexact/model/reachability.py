@@ -1,0 +1,48 @@
+"""Where episodes can go. A probability that depends on a free parameter counts as non-zero."""
+
+from collections.abc import Callable, Iterator
+from itertools import count
+
+from cisexact.errors import NoAnswerError
+from cisexact.model.model import Model
+from cisexact.model.tables import Choice, PolicyRole
+from cisexact.progress import track
+
+
+def reachable_states(model: Model, policy: PolicyRole, horizon: int | None) -> frozenset[int]:
+    """The states that the policy can be in at some step up to ``horizon``, or ever. Terminal states count."""
+    return frozenset(state for state, _ in _visits(model, lambda choice: choice.probability(policy) != 0, horizon))
+
+
+def coverage_gaps(model: Model, horizon: int | None) -> tuple[tuple[int, int], ...]:
+    """The (state, action) pairs at which the target first leaves what the behavior can do."""
+    visits = _visits(model, lambda choice: choice.target != 0 and choice.behavior != 0, horizon)
+    gaps = {
+        (state, choice.action)
+        for state, choices in visits
+        for choice in choices
+        if choice.target != 0 and choice.behavior == 0
+    }
+    return tuple(sorted(gaps))
+
+
+def _visits(
+    model: Model, taken: Callable[[Choice], bool], horizon: int | None
+) -> Iterator[tuple[int, tuple[Choice, ...]]]:
+    """Each state reached, with its choices: once, or at every step if probabilities depend on the step."""
+    varies = model.probabilities_depend_on_step
+    if varies and horizon is None and (horizon := model.last_step) is None:
+        raise NoAnswerError(f"{model.source}: probabilities depend on the step, so give a finite horizon.")
+    frontier = {state for state, _ in model.start}
+    seen = set(frontier)
+    steps = count(1) if horizon is None else range(1, horizon + 1)
+    for t in track(steps, "reachable states", horizon) if varies else steps:
+        table = model.table(t if varies else 1)
+        yield from ((state, table[state]) for state in frontier)
+        if frontier <= model.terminal:
+            return
+        choices = (choice for state in frontier for choice in table[state] if taken(choice))
+        frontier = {outcome.next for choice in choices for outcome in choice.outcomes}
+        if not varies:
+            frontier -= seen
+            seen |= frontier
