@@ -1,23 +1,43 @@
-"""Exact terms of a linear system."""
+"""Exact terms ``start · M^n · output`` of a linear system, and the recurrence that they satisfy.
 
-from cisexact.algebra.exact import ZERO, Exact, total
+`choice` picks a kernel from the predictions in `costs`, and refuses past `limits`. The kernels are `stepping`, `limbs`
+and `recurrence`, which work on a `cleared` system, and `reduced`, which keeps every value in lowest terms.
+"""
+
+from cisexact.algebra.exact import ZERO, Exact
 from cisexact.algebra.linear_system import LinearSystem, trim
-from cisexact.progress import track
+from cisexact.algebra.powers.choice import choose, shortest_recurrence
+from cisexact.errors import InputError
 
-__all__ = ["term", "terms"]
+__all__ = ["annihilator", "generating_function", "term", "terms"]
 
 
 def term(system: LinearSystem, n: int) -> Exact:
-    """``start · M^n · output``."""
-    return terms(system, n)[n]
+    """``start · M^n · output``. Raises `LimitError` if the result or the work is predicted to be too large."""
+    return choose(trim(system), _checked(n), every=False).term(n)
 
 
 def terms(system: LinearSystem, n: int) -> list[Exact]:
-    """The terms 0 to ``n``, in one pass."""
-    system = trim(system)
-    column = dict(system.output)
-    values = []
-    for _ in track(range(n + 1), "Steps", n + 1):
-        values.append(total(value * column.get(i, ZERO) for i, value in system.start))
-        column = {i: total(value * column.get(j, ZERO) for j, value in row) for i, row in enumerate(system.rows)}
-    return values
+    """The terms 0 to ``n``, in one pass. Raises `LimitError` as `term` does."""
+    return choose(trim(system), _checked(n), every=True).terms(n)
+
+
+def generating_function(system: LinearSystem) -> tuple[list[Exact], list[Exact]]:
+    """The coprime P and Q with ``Σ u(n) x^n = P(x) / Q(x)`` and Q(0) = 1, as coefficients from the constant up."""
+    return shortest_recurrence(trim(system)).generating_function()
+
+
+def annihilator(system: LinearSystem) -> list[Exact]:
+    """The monic ``c`` of least degree with ``Σ c[i] u(n + i) = 0`` for every n ≥ 0, from the constant up.
+
+    A factor x^k says that the first k terms are exceptions to the closed form. The zero sequence gives ``[1]``.
+    """
+    numerator, denominator = generating_function(system)
+    transient: list[Exact] = [ZERO] * (len(numerator) + 1 - len(denominator))
+    return transient + denominator[::-1]
+
+
+def _checked(n: int) -> int:
+    if n < 0:
+        raise InputError(f"the number of steps is {n}; it must be 0 or more")
+    return n
