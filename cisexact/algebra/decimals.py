@@ -82,7 +82,7 @@ def decimal_text(value: fmpq, digits: int = 6, rounding: Literal["nearest", "dow
         raise InputError(f"rounding is {rounding!r}; it must be 'nearest', 'down' or 'up'.")
     if value == 0:
         return "0"
-    negative = value.p < 0
+    negative = bool(value.p < 0)
     exponent, leading, remainder, divisor = _leading_digits(abs(value.p), value.q, digits)
     if rounding == "nearest":
         away = 2 * remainder > divisor or (2 * remainder == divisor and leading % 2 == 1)

@@ -36,7 +36,8 @@ class Parser:
 
     def expression(self) -> Node:
         """The longest expression that starts at the current token."""
-        added, subtracted = [self._product()], []
+        added = [self._product()]
+        subtracted: list[Node] = []
         while self.token.text in ("+", "-"):
             (added if self.advance().text == "+" else subtracted).append(self._product())
         return Sum(tuple(added), tuple(subtracted)) if subtracted or len(added) > 1 else added[0]
@@ -69,7 +70,8 @@ class Parser:
         return f"cannot read {excerpt(self.source, token.start)} at position {token.start + 1}"
 
     def _product(self) -> Node:
-        factors, divisors = [self._signed()], []
+        factors = [self._signed()]
+        divisors: list[Node] = []
         while self.token.text in ("*", "/"):
             (factors if self.advance().text == "*" else divisors).append(self._signed())
         return Product(tuple(factors), tuple(divisors)) if divisors or len(factors) > 1 else factors[0]

@@ -2,15 +2,66 @@
 
 from typing import Any
 
-from flint import fmpq
+from flint import fmpq, fmpz, fmpz_mpoly
 
 from cisexact.algebra.decimals import read_decimal
 from cisexact.algebra.expression import Expression, parse_expression
 from cisexact.algebra.parser import MAX_NESTING
+from cisexact.algebra.rational_function import Exact, RationalFunction
 from cisexact.algebra.tokens import excerpt, read_token
 from cisexact.errors import InputError, LimitError
 
 _SUM, _PRODUCT, _POWER, _ATOM = range(4)
+
+
+def to_sympy(value: Exact) -> Any:
+    """The value with plain symbols: an expanded polynomial, or a quotient of two."""
+    import sympy
+
+    if not isinstance(value, RationalFunction):
+        return sympy.Rational.from_coprime_ints(int(value.p), int(value.q))
+    symbols = [sympy.Symbol(name) for name in value.names]
+    if value.denominator.is_constant():
+        return _polynomial(value.numerator, symbols, value.denominator.leading_coefficient())
+    above, below = (_polynomial(part, symbols, fmpz(1)) for part in (value.numerator, value.denominator))
+    return sympy.Mul(above, sympy.Pow(below, -1))
+
+
+def _polynomial(polynomial: fmpz_mpoly, symbols: list[Any], divisor: fmpz) -> Any:
+    import sympy
+
+    terms = []
+    for exponents, coefficient in polynomial.terms():
+        powers = (symbol ** int(exponent) for symbol, exponent in zip(symbols, exponents, strict=True) if exponent)
+        terms.append(sympy.Mul(to_sympy(fmpq(coefficient, divisor)), *powers))
+    return sympy.Add(*terms)
+
+
+def sympy_text(expr: Any) -> str:
+    """SymPy's notation at any length, as `parse` reads it: the imaginary unit is ``sqrt(-1)`` and e is ``exp(1)``."""
+    from cisexact.algebra.sympy_printers import TextPrinter
+
+    return str(TextPrinter(expr).doprint(expr))
+
+
+def sympy_latex(expr: Any) -> str:
+    """LaTeX for math mode, at any length and with any names. It needs only amsmath."""
+    from cisexact.algebra.sympy_printers import MathPrinter
+
+    return str(MathPrinter(expr).doprint(expr))
+
+
+def parse(text: str) -> Any:
+    """The SymPy expression for an exact value in JSON output, such as ``"5*p**2 - 6*p + 2"``.
+
+    The text is never run as code, and may be of any length. Every name is a plain symbol, ``E``, ``I`` and ``pi``
+    included; only the whole texts ``oo`` and ``-oo`` are infinite. Decimals are read exactly.
+    """
+    if not isinstance(text, str):
+        raise InputError(f'parse takes a string such as "153/625", not a value of type {type(text).__name__}.')
+    from cisexact.algebra.sympy_reader import read
+
+    return read(text)
 
 
 def from_sympy(expr: Any) -> Expression:
