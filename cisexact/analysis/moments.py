@@ -13,7 +13,7 @@ from cisexact.analysis.solver import Engine, Solver
 from cisexact.errors import LimitError, NoAnswerError
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.registry import EstimatorLike, resolve, resolve_all
-from cisexact.model.loading import ModelLike, load
+from cisexact.model.loading import ModelSource, load
 from cisexact.result import Result, as_sympy
 
 FIELDS = ("mean", "bias", "variance", "mse")
@@ -97,7 +97,7 @@ class Comparison(Result):
 
 
 def moments(
-    model: ModelLike,
+    model: ModelSource,
     estimator: EstimatorLike,
     horizon: int | None = None,
     *,
@@ -118,7 +118,7 @@ def moments(
 
 
 def variance(
-    model: ModelLike,
+    model: ModelSource,
     estimator: EstimatorLike,
     horizon: int | None = None,
     *,
@@ -130,7 +130,7 @@ def variance(
 
 
 def compare(
-    model: ModelLike,
+    model: ModelSource,
     estimators: EstimatorLike | Iterable[EstimatorLike] | None = None,
     horizon: int | None = None,
     *,
@@ -153,11 +153,11 @@ def compare(
     warn(cautions)
     source = solver.model
     validity = source.validity(solver.horizon)
-    name = source.name or source.source
+    name = source.name
     return Comparison(name, solver.horizon, episodes, value, results, validity, cautions, source.rounding)
 
 
-def _solver(source: ModelLike, horizon: int | None, engine: Engine) -> Solver:
+def _solver(source: ModelSource, horizon: int | None, engine: Engine) -> Solver:
     model = load(source)
     return Solver(model, model.resolve_horizon(horizon), engine)
 

@@ -13,7 +13,7 @@ from cisexact.engines.trajectories import estimates, trajectories, trajectory_gr
 from cisexact.errors import InputError, suggestion
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.registry import EstimatorLike, resolve_all
-from cisexact.model.loading import ModelLike, load
+from cisexact.model.loading import ModelSource, load
 from cisexact.model.tables import PolicyRole
 from cisexact.result import Result
 
@@ -81,7 +81,7 @@ class Paths(Result):
 
 
 def paths(
-    model: ModelLike, estimators: EstimatorLike | Iterable[EstimatorLike] | None = None, horizon: int | None = None
+    model: ModelSource, estimators: EstimatorLike | Iterable[EstimatorLike] | None = None, horizon: int | None = None
 ) -> Paths:
     """Enumerate the episodes. The cost is their number, which is exponential in the horizon.
 
@@ -98,9 +98,7 @@ def paths(
     cautions = () if (problem := coverage_problem(model, horizon)) is None else (f"{problem}.",)
     warn(cautions)
     policies = {estimator.name: estimator.policy for estimator in chosen}
-    return Paths(
-        model.name or model.source, horizon, rows, policies, nx.freeze(graph), model.validity(horizon), cautions
-    )
+    return Paths(model.name, horizon, rows, policies, nx.freeze(graph), model.validity(horizon), cautions)
 
 
 def _text(value: Any) -> str | None:

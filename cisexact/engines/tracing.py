@@ -114,7 +114,7 @@ class Tracer:
 
     def constant_edges(self, state: int) -> list[Edge] | None:
         """The edges, if they are the same at every step."""
-        if self.model.depends_on_step and state not in self.model.terminal:
+        if self.model.dynamics_depend_on_step and state not in self.model.terminal:
             return None
         try:
             return self._edges(self._table or self.model.table(1), state, None)

@@ -70,7 +70,7 @@ def trajectory_graph(model: Model, horizon: int) -> nx.DiGraph:
     action's own ``behavior`` and ``target`` probabilities.
     """
     count_paths(model, horizon)
-    graph = nx.DiGraph(name=model.name or model.source)
+    graph = nx.DiGraph(name=model.name)
     graph.add_node(ROOT, state=None, step=0, probability=Fraction(1), target_probability=Fraction(1))
 
     def grow(parent: int, state: int, move: Mapping[str, Any]) -> list[tuple[int, int]]:
