@@ -1,5 +1,6 @@
 """The smallest parts of a document: keys, names and numbers."""
 
+import re
 import sys
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 
 from flint import fmpq, fmpz
 
-from cisexact.algebra.decimals import read_decimal
+from cisexact.algebra.decimals import DOUBLE, SINGLE, read_decimal, split_decimal
 from cisexact.algebra.exact import ZERO, RationalFunction, to_exact, total
 from cisexact.algebra.expression import Expression, constant, parse_expression
 from cisexact.errors import InputError, suggestion
@@ -18,9 +19,9 @@ from cisexact.model.definition import STEP
 from cisexact.model.messages import clipped, shown
 from cisexact.model.tables import Name
 
-DOUBLE_ROW_TOLERANCE = fmpq(1, 10**12)
-SINGLE_ROW_TOLERANCE = fmpq(1, 10**5)
 _ALIASES = {"behaviour": "behavior"}
+_WHOLE = re.compile(r"(-?\d{1,15})\.0+")
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 _NUMBER_FORMS = 'Write an integer, a decimal, or a quoted expression such as "1/3".'
 
 
@@ -44,6 +45,8 @@ class Entry(NamedTuple):
 
 def normal(text: str) -> str:
     """An accent is the same whether it was typed as one character or two."""
+    if not text.isascii() and _SURROGATE.search(text):
+        raise InputError(f"{shown(text)} holds half of a character, which cannot be printed. Type the text again.")
     return unicodedata.normalize("NFC", text)
 
 
@@ -82,6 +85,8 @@ def read_name(value: Any, kind: str) -> Name:
         return normal(str(value))
     if is_integer(value) and abs(value) < 10**100:
         return int(value)
+    if isinstance(value, float | BareDecimal) and (whole := _WHOLE.fullmatch(str(value))):
+        return int(whole[1])  # data frames write the integers of a mixed row as 7.0
     raise InputError(f"{shown(value)} cannot name {kind}. Write a quoted name that is not empty, or an integer.")
 
 
@@ -178,6 +183,8 @@ class EntryReader:
     def _read(self, value: Any) -> Entry:
         if isinstance(value, BareDecimal):
             return _read_float(value.text, single=False)
+        if _is_sympy(value) and value.is_Float and value == float(value):
+            value = float(value)  # so that its rounding is recorded, and its row rescaled
         if isinstance(value, Real) and not isinstance(value, Rational) and not _is_sympy(value):
             single = getattr(value, "itemsize", 8) < 8
             return _read_float(str(value) if single else repr(float(value)), single=single)
@@ -206,8 +213,8 @@ def _read_float(text: str, *, single: bool) -> Entry:
     value, _, approximate = read_decimal(text, single=single)
     if not approximate:
         return Entry(constant(value))
-    written = fmpq(*Decimal(text).as_integer_ratio())
-    return Entry(constant(value), written, SINGLE_ROW_TOLERANCE if single else DOUBLE_ROW_TOLERANCE)
+    digits, exponent = split_decimal(text)
+    return Entry(constant(value), digits * fmpq(10) ** exponent, (SINGLE if single else DOUBLE).row_tolerance)
 
 
 def _read_exact(value: object) -> Expression:

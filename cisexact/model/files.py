@@ -114,10 +114,14 @@ def _syntax_hint(text: str, message: str) -> str:
         return f" Write decimals with a point: {found[1].replace(',', '.')}."
     if re.search("[“”‘’]", unquoted):
         return ' Use straight quotes (") in place of curly ones.'
+    if "\r" in line:
+        return " Save the file with LF or CRLF line endings."
+    if "\xa0" in unquoted:
+        return " Replace the no-break spaces in that line with plain ones."
     if line.startswith("*"):
         return ' Put the star in quotes: "*".'
     if not unquoted.partition("=")[0].isascii():
-        return f" Put a key with accents or Greek letters in quotes, and use plain spaces, in {shown(line)}."
+        return f" Put a key with accents or Greek letters in quotes, in {shown(line)}."
     if found := _BARE_WORD.search(unquoted):
         return f' Put names and expressions in quotes: "{found[1].strip()[:60]}".'
     return f" The line reads {shown(line)}." if line else ""

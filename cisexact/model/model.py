@@ -27,7 +27,7 @@ from cisexact.model.validity import valid_region
 from cisexact.model.writer import document_text, to_document
 
 STEPS_CHECKED_WHEN_BUILT = 4
-_STEPS_CACHED = 64
+_STEPS_CACHED = 16
 
 
 @dataclass(frozen=True, repr=False)

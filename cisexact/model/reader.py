@@ -55,6 +55,7 @@ def read_definition(document: object) -> Definition:
     transitions = _resolve(rows, layout, entries)
     with located("start"):
         start = _read_start(fields["start"], layout, entries)
+    _check_terminals_used(layout, transitions, start)
     with located("discount"):
         discount = entries.expression(fields.get("discount", 1))
     with located("name"):
@@ -170,6 +171,17 @@ def _lay_out(rows: list[_NamedRow], terminal: list[Name]) -> Layout:
 
 def _stays_at_rest(row: _NamedRow) -> bool:
     return str(row.next) == str(row.state) and row.reward == constant(ZERO)
+
+
+def _check_terminals_used(layout: Layout, transitions: tuple[Transition, ...], start: Row) -> None:
+    """A terminal state that nothing else names is a misspelling."""
+    used = {row.next for row in transitions} | {state for state, _ in start}
+    if unused := layout.terminal - used:
+        name = layout.states[min(unused)]
+        others = [other for state, other in enumerate(layout.states) if state not in unused]
+        raise InputError(
+            f"terminal: unknown state {shown(name)}, which no transition names. {suggestion(name, others)}"
+        )
 
 
 def _resolve(rows: list[_NamedRow], layout: Layout, entries: EntryReader) -> tuple[Transition, ...]:
