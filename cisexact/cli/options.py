@@ -1,0 +1,96 @@
+"""The arguments and options that commands share, as decorators."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, fields
+from functools import wraps
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import click
+
+from cisexact.errors import InputError
+from cisexact.estimators.registry import DEFAULT_ESTIMATORS
+from cisexact.model.loading import load
+from cisexact.model.model import Model
+
+Command: TypeAlias = Callable[..., Any]
+
+OUTPUT = click.Path(dir_okay=False, allow_dash=True, readable=False, path_type=Path)
+
+# None unless given, since naming an estimator changes the exit status when it has no answer.
+estimators = click.option(
+    "-e",
+    "--estimators",
+    metavar="NAMES",
+    multiple=True,
+    callback=lambda _context, _option, lists: ",".join(lists) if lists else None,
+    help=f"Separated by commas.  [default: {','.join(DEFAULT_ESTIMATORS)}]",
+)
+format = click.option(
+    "--format", type=click.Choice(["table", "json", "csv", "latex"], case_sensitive=False), default="table"
+)
+
+_OVERRIDES = (
+    click.option("-T", "--horizon", type=int, metavar="N", help="Number of steps.  [default: the model's]"),
+    click.option("--set", "settings", metavar="NAME=VALUE", multiple=True, help="Give a parameter a value. Repeats."),
+    click.option("--free", metavar="NAME", multiple=True, help="Keep a parameter as a symbol. Repeats."),
+    click.option("--discount", metavar="X", help="Override the discount."),
+    click.option("--target", metavar="POLICY", help="uniform, one row such as 1/4,3/4, or a file."),
+    click.option("--behavior", "--behaviour", "behavior", metavar="POLICY", help="As for --target."),
+)
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """What the common options change in a model."""
+
+    horizon: int | None
+    settings: tuple[str, ...]
+    free: tuple[str, ...]
+    discount: str | None
+    target: str | None
+    behavior: str | None
+
+    def load(self, source: str) -> Model:
+        values = _values(self.settings)
+        free = [name.strip() for names in self.free for name in names.split(",")]
+        if both := [name for name in free if name in values]:
+            raise InputError(f"the parameter {both[0]!r} is given to both --set and --free. Drop one of them.")
+        # The policies come last because they may be derived from all the rest.
+        model = load(source).replace(horizon=self.horizon, discount=self.discount).at(values).free(*free)
+        return model.replace(target=self.target, behavior=self.behavior)
+
+
+def overrides(command: Command) -> Command:
+    """Passes the options that change a model as ``overrides``, for a command that loads its models itself."""
+
+    @wraps(command)
+    def gathered(**arguments: Any) -> Any:
+        chosen = Overrides(**{field.name: arguments.pop(field.name) for field in fields(Overrides)})
+        return command(overrides=chosen, **arguments)
+
+    decorated: Command = gathered
+    for option in reversed(_OVERRIDES):
+        decorated = option(decorated)
+    return decorated
+
+
+def model(command: Command) -> Command:
+    """Adds the argument MODEL and the options that change it, and passes the finished ``model``."""
+
+    @wraps(command)
+    def loaded(model: str, overrides: Overrides, **arguments: Any) -> Any:
+        return command(model=overrides.load(model), **arguments)
+
+    return click.argument("model")(overrides(loaded))
+
+
+def _values(settings: Iterable[str]) -> dict[str, str]:
+    values: dict[str, str] = {}
+    for setting in settings:
+        name, _, value = (part.strip() for part in setting.partition("="))
+        if not name or not value:
+            raise InputError(f"--set is {setting!r:.80}; expected NAME=VALUE, such as --set p=3/5.")
+        if values.setdefault(name, value) != value:
+            raise InputError(f"the parameter {name!r} is set twice, to {values[name]!r} and {value!r}. Keep one.")
+    return values

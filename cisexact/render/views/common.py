@@ -1,0 +1,28 @@
+"""The pieces that many views share."""
+
+from collections.abc import Iterable, Sequence
+
+from cisexact.algebra.exact import Exact
+from cisexact.analysis.setting import Unanswered
+from cisexact.render.document import Heading, Note, Rounded
+
+
+def title(name: str, horizon: int | None, episodes: int = 1) -> Heading:
+    parts = [name, "" if horizon is None else f"T = {horizon}", f"mean of {episodes} episodes" if episodes > 1 else ""]
+    return Heading(", ".join(filter(None, parts)))
+
+
+def validity(conditions: Sequence[str]) -> list[Note]:
+    return [Note(f"Valid where {', '.join(conditions)}.")] if conditions else []
+
+
+def rounding(change: Exact) -> list[Note]:
+    return (
+        [Note("Floats in the model were read as fractions; the largest change is ", Rounded(change, 2), ".")]
+        if change
+        else []
+    )
+
+
+def reasons(answers: Iterable[object]) -> list[Note]:
+    return [Note(f"{one.estimator} has no answer: {one.reason}") for one in answers if isinstance(one, Unanswered)]

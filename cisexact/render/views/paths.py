@@ -1,0 +1,54 @@
+"""The list of trajectories, and the distribution of each estimator."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from cisexact.algebra.exact import to_exact
+from cisexact.analysis.paths import Paths
+from cisexact.render.document import Cell, Document, Note, Table, Value
+from cisexact.render.views.common import title, validity
+from cisexact.result import Result
+
+
+@dataclass(frozen=True, repr=False)
+class Distributions(Result):
+    """The same paths, shown grouped by each estimator's value."""
+
+    paths: Paths
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.paths.to_dict()
+
+
+def paths(result: Paths) -> Document:
+    rows = [
+        [path.episode.describe(), *map(_cell, (path.probability, path.target_probability, *path.estimates.values()))]
+        for path in result.paths
+    ]
+    on_policy = [name for name, policy in result.policies.items() if policy == "target"]
+    return Document(
+        title(result.model_name, result.horizon),
+        Table(["path", "behavior", "target", *result.policies], rows),
+        Note("A step is -action/reward->. Behavior and target are the path's probability under each policy."),
+        *([Note(f"Weigh {', '.join(on_policy)} by the target probability.")] if on_policy else []),
+        *validity(result.valid_where),
+        data=Table(["path", "probability", "target_probability", *result.policies], rows),
+    )
+
+
+def distributions(grouped: Distributions) -> Document:
+    result = grouped.paths
+    rows = (
+        [name, _cell(value, decimal=True), _cell(chance, decimal=True)]
+        for name in result.policies
+        for value, chance in result.distribution(name).items()
+    )
+    return Document(
+        title(result.model_name, result.horizon),
+        Table(["estimator", "value", "probability"], rows),
+        *validity(result.valid_where),
+    )
+
+
+def _cell(number: Any, decimal: bool = False) -> Cell:
+    return None if number is None else Value(to_exact(number), decimal)

@@ -1,0 +1,33 @@
+"""One tidy table with whole values, in the notation of JSON."""
+
+import csv
+import io
+
+from cisexact.algebra.decimals import decimal_text
+from cisexact.algebra.exact import RationalFunction
+from cisexact.errors import InputError
+from cisexact.render.document import Cell, Document, Math, Rounded, Value
+from cisexact.render.text import visible
+
+
+def write(document: Document) -> str:
+    if document.data is None:
+        raise InputError("this result has no table to write as csv. Use the format json or table.")
+    out = io.StringIO()
+    rows = (document.data.columns, *document.data.rows)
+    csv.writer(out, lineterminator="\n").writerows(map(_field, row) for row in rows)
+    return out.getvalue().removesuffix("\n")
+
+
+def _field(cell: Cell) -> str:
+    if cell is None:
+        return ""
+    if isinstance(cell, Value):
+        return str(cell.exact)
+    if isinstance(cell, Rounded):
+        return "" if isinstance(cell.exact, RationalFunction) else decimal_text(cell.exact, cell.digits)
+    if isinstance(cell, Math):
+        return cell.text
+    text = visible(cell)
+    # A spreadsheet would run these as formulas; the apostrophe marks them as text.
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -1,0 +1,41 @@
+"""What only a real process shows: imports, pipes and encodings."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+COMMAND = [sys.executable, "-m", "cisexact"]
+
+
+def test_variance_imports_no_heavy_package():
+    script = (
+        "import sys; from cisexact.cli import main;"
+        "main(['variance', 'counterexample-a'], standalone_mode=False);"
+        "print({'sympy', 'networkx', 'z3', 'flint'} & set(sys.modules))"
+    )
+    output = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    assert "153/625" in output
+    assert output.splitlines()[-1] == "{'flint'}"
+
+
+@pytest.mark.parametrize("arguments", [["variance", "counterexample-a"], ["--help"]])
+def test_a_closed_pipe_is_quiet(arguments):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([*COMMAND, *arguments], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, b"")
+
+
+def test_a_terminal_that_lacks_a_character(tmp_path):
+    model = tmp_path / "model.toml"
+    model.write_text(
+        'name = "π é"\nhorizon = 1\nstart = "s"\ntransitions = [{ state = "s", action = "a", next = "s" }]\n'
+        'target.s = "uniform"\nbehavior.s = "uniform"\n',
+        encoding="utf-8",
+    )
+    env = {**os.environ, "PYTHONIOENCODING": "latin-1"}
+    done = subprocess.run([*COMMAND, "variance", model], capture_output=True, env=env, check=True)
+    assert done.stdout.startswith(b"\\u03c0 \xe9")
