@@ -46,7 +46,7 @@ class LinearForm:
     def __truediv__(self, other: object) -> LinearForm:
         if isinstance(other, LinearForm):
             self._not_linear()
-        return self * (ONE / to_exact(other))
+        return self.__mul__(ONE / to_exact(other))
 
     def _not_linear(self, *_: object) -> NoReturn:
         raise TypeError(

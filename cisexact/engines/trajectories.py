@@ -115,7 +115,7 @@ def estimates(estimator: Estimator, paths: list[Trajectory]) -> list[Any]:
     """The estimator on each path, or None where its own policy never goes."""
     if estimator.definition is None:
         raise InputError(f"{estimator.name} has no definition on one episode, so only the recursion can compute it")
-    values = []
+    values: list[Any] = []
     with blaming(estimator.name, lambda: f"on the episode {paths[len(values)].episode.describe()}"):
         for path in track(paths, f"Evaluating {estimator.name}", len(paths)):
             taken = path.probability_under(estimator.policy)
