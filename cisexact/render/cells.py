@@ -31,7 +31,8 @@ def as_text(cell: Cell, about: str = "~") -> str:
     if isinstance(cell, Rounded) and isinstance(cell.exact, fmpq):
         decimal, equal = _decimal(cell.exact, cell.digits)
         return decimal if equal else about + decimal
-    text = visible(shorten(cell.exact, _width(cell.exact)))
+    # In ASCII, since the ellipsis's escape on a narrow terminal encoding would read as more digits.
+    text = visible(shorten(cell.exact, _width(cell.exact))).replace("…", "...")
     if beside := _beside(cell):
         return f"{text} {'=' if beside[1] else about} {beside[0]}"
     return text

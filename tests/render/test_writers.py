@@ -60,6 +60,7 @@ def test_a_long_value_is_marked_as_shortened_and_is_whole_in_csv():
     for format in ("table", "html", "latex"):
         assert len(write(document, format)) < 600
         assert "digits" in write(document, format)
+    assert write(document, "table").isascii()
     assert write(document, "csv") == f"name,x\na,{HUGE}"
 
 
