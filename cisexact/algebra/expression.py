@@ -31,11 +31,27 @@ class Expression:
         except (InputError, LimitError) as error:
             raise type(error)(f"cannot evaluate {excerpt(self.text)}: {error}") from None
 
+    def divisors(self, values: Mapping[str, Exact]) -> list[Exact]:
+        """Everything that evaluating it divides by, even what then cancels."""
+        evaluator = _DivisorRecorder(values)
+        evaluator.evaluate(self.tree)
+        return evaluator.divisors
+
     def __str__(self) -> str:
         return self.text
 
     def __reduce__(self) -> tuple[Any, ...]:
         return parse_expression, (self.text,)  # Pickle would recurse too deeply in the deepest trees.
+
+
+class _DivisorRecorder(Evaluator):
+    def __init__(self, values: Mapping[str, Exact]) -> None:
+        super().__init__(values)
+        self.divisors: list[Exact] = []
+
+    def reciprocal(self, value: Any) -> Any:
+        self.divisors.append(value)
+        return super().reciprocal(value)
 
 
 def parse_expression(text: str) -> Expression:

@@ -1,6 +1,8 @@
 """Factoring rational functions, where their size makes it quick."""
 
-from flint import fmpq, fmpz, fmpz_mpoly
+from functools import reduce
+
+from flint import fmpq, fmpq_mpoly_ctx, fmpz, fmpz_mpoly
 
 from cisexact.algebra.rational_function import RationalFunction
 
@@ -19,14 +21,25 @@ def factor(value: RationalFunction) -> tuple[fmpq, list[tuple[fmpz_mpoly, int]]]
     return fmpq(above, below), numerator + [(polynomial, -power) for polynomial, power in denominator]
 
 
+def irreducible_factors(polynomial: fmpz_mpoly) -> list[tuple[fmpz_mpoly, int]]:
+    """The primitive irreducible factors, with positive leading coefficients, and their powers. Smallest first."""
+    # fmpz_mpoly.factor overflows while it sorts factors whose coefficients pass 2^31.
+    ring = polynomial.context()
+    found = []
+    for part, power in fmpq_mpoly_ctx.get(ring.names(), "lex").from_dict(polynomial.to_dict()).factor()[1]:
+        monic = (part / part.leading_coefficient()).to_dict()
+        scale = reduce(fmpz.lcm, (coefficient.q for coefficient in monic.values()))
+        found.append((ring.from_dict({key: (value * scale).p for key, value in monic.items()}), int(power)))
+    return sorted(found, key=lambda pair: (pair[0].total_degree(), len(pair[0]), str(pair[0])))
+
+
 def _factor(polynomial: fmpz_mpoly) -> tuple[fmpz, list[tuple[fmpz_mpoly, int]]]:
     common = polynomial.term_content() * (1 if polynomial.leading_coefficient() > 0 else -1)
     rest = polynomial / common
     powers = zip(polynomial.context().gens(), common.degrees(), strict=True)
     factors = [(variable, int(power)) for variable, power in powers if power > 0]
     if _is_small(rest):
-        found = [(part, int(power)) for part, power in rest.factor()[1]]
-        factors += sorted(found, key=lambda pair: (pair[0].total_degree(), len(pair[0]), str(pair[0])))
+        factors += irreducible_factors(rest)
     else:
         factors.append((rest, 1))
     return common.leading_coefficient(), factors

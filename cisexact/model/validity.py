@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from cisexact.algebra.conditions import Condition, Region, simplify_conditions
 from cisexact.algebra.exact import ONE, Exact, RationalFunction
 from cisexact.algebra.expression import Expression
-from cisexact.algebra.rational_function import quotient
 from cisexact.errors import InputError
 from cisexact.model.definition import STEP, VALUE_TABLES, Definition
 from cisexact.model.evaluation import Evaluator
@@ -28,8 +27,10 @@ def valid_region(evaluator: Evaluator, steps: int, *, strict_target: bool) -> Re
         varies = listed_at is None and STEP in entry.names
         for t in track(range(1, steps + 1), "validity", steps) if varies else [listed_at or 1]:
             with located(kind):
-                value = evaluator.at(t).value(entry)
-            for condition in _conditions(kind, value, strict_target):
+                step = evaluator.at(t)
+                value = step.value(entry)
+            defined = [Condition(x, "!=") for x in entry.divisors(step.values) if isinstance(x, RationalFunction)]
+            for condition in (*defined, *_conditions(kind, value, strict_target)):
                 conditions.setdefault(condition, kind)
     ranges = {name: allowed for name, allowed in free.items() if name in used}
     region = simplify_conditions(list(conditions), ranges)
@@ -62,8 +63,6 @@ def _entries(definition: Definition, steps: int) -> Iterator[tuple[str, Expressi
 def _conditions(kind: str, value: Exact, strict_target: bool) -> Iterator[Condition]:
     if not isinstance(value, RationalFunction):
         return
-    if not value.denominator.is_constant():
-        yield Condition(quotient(value.names, value.denominator, value.denominator.context().constant(1)), "!=")
     if kind == "discount":
         yield Condition(value, ">=")
         yield Condition(ONE - value, ">=")

@@ -101,3 +101,22 @@ def test_a_path_that_only_the_target_takes_has_only_a_return():
 def test_too_many_paths_are_refused(name, horizon):
     with pytest.raises(cx.LimitError, match="recursion engine"):
         cx.paths(name, horizon=horizon)
+
+
+def bandit(reward, policy="uniform", **parameters):
+    rows = [{"state": "s", "action": "a", "next": "s", "reward": reward}, {"state": "s", "action": "b", "next": "s"}]
+    return {"start": "s", "transitions": rows, "parameters": parameters, "target": policy, "behavior": policy}
+
+
+@pytest.mark.parametrize("name", ["IS", "PDIS", "SIS"])
+def test_paths_take_symbols_that_cancel(name):
+    model = bandit(1, {"s": {"a": "p", "b": "1 - p"}}, p="(0, 1)")
+    assert cx.variance(model, name, 1, engine="paths") == p - p**2
+
+
+def test_factors_may_have_large_coefficients():
+    assert "(p + 2147483648)" in str(cx.moments(bandit("(p + 2^31) * (p + 1)", p="(0, 1)"), "ON", 1))
+
+
+def test_a_divisor_that_cancels_still_limits_where_a_formula_holds():
+    assert cx.moments(bandit("(1 - g^t) / (1 - g)", g="[0, 1]"), "ON", 3).valid_where == ("0 <= g < 1",)
