@@ -110,6 +110,12 @@ def test_large_sparse_system():
     assert "Limbs" in check_every_kernel(system_of([1] * 90, rows, [1, -2, 3]), 45)
 
 
+@pytest.mark.parametrize("n", [37, 59, 60, 61, 100, 150])
+def test_weight_that_spreads_slowly(n):
+    rows = [{i: -7, min(i + 1, 60): 100 + i, max(i - 1, 0): 31} for i in range(61)]
+    assert "Limbs" in check_every_kernel(system_of([1], rows, {60: 1, 30: -1}), n)
+
+
 @pytest.mark.parametrize("norm", [2**30, 2**30 - 1, 2**15, 2**15 + 1, 2**10, 2**10 + 1, 4])
 @pytest.mark.parametrize("signs", [(1, 1), (-1, -1), (1, -1)])
 @pytest.mark.parametrize("first", [2**256 - 1, -(2**255), -1])

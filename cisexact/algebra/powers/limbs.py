@@ -28,6 +28,7 @@ Sparse: TypeAlias = Any
 
 MAX_NORM = 2**30
 MAX_STRIDE = 16
+_STAGES = 8
 _WIDTH = 32
 _MASK = 2**_WIDTH - 1
 _SPARE_LIMBS = 4  # added at a time, since each widening copies the array
@@ -58,14 +59,9 @@ class Limbs:
         output = system.dense(system.output)
         if n % 2:
             output = multiply(system.rows, output, fmpz(0))
-        matrix = _both_ways(_matrix(system))
-        stride = _stride(matrix)
-        factors = _power_as_factors(matrix, stride)
-        strides, rest = divmod(n // 2, stride)
-        array = _advance([matrix] * rest, _to_limbs(system.dense(system.start) + output))
-        for _ in track(range(strides), "Steps", strides):
-            array = _advance(factors, array)
-        values = _from_limbs(array)
+        values = _from_limbs(
+            _after(_both_ways(_matrix(system)), _to_limbs(system.dense(system.start) + output), n // 2)
+        )
         return system.scaling.value(sum(map(mul, map(fmpz, values[:size]), values[size:]), fmpz(0)), n)
 
     def terms(self, n: int) -> list[Exact]:
@@ -109,7 +105,7 @@ def _stride(matrix: Sparse) -> int:
 
 
 def _power_as_factors(matrix: Sparse, exponent: int) -> list[Sparse]:
-    """Matrices whose product is the power. Steps are merged as long as that leaves fewer entries to multiply by."""
+    """One power, repeated, then the matrix, repeated. Steps are merged while that leaves fewer entries in all."""
     lengths = matrix.indptr[1:] - matrix.indptr[:-1]
     power, merged = matrix, 1
     while merged < exponent and lengths[power.indices].sum() <= 64 * matrix.nnz:
@@ -118,6 +114,54 @@ def _power_as_factors(matrix: Sparse, exponent: int) -> list[Sparse]:
             break
         power, merged = longer, merged + 1
     return [power] * (exponent // merged) + [matrix] * (exponent % merged)
+
+
+def _after(matrix: Sparse, array: Array, steps: int) -> Array:
+    """``matrix^steps · array``. Each stage leaves out the rows that no weight can reach before it ends."""
+    import numpy as np
+
+    stride = _stride(matrix)
+    factors = _power_as_factors(matrix, stride)
+    strides, rest = divmod(steps, stride)
+    array = _advance([matrix] * rest, array)
+    arrival = _arrival(matrix, array.any(axis=1), strides * stride)
+    stage = strides // _STAGES + 1
+    nodes, active = np.arange(len(array)), factors
+    for done in track(range(strides), "Steps", strides):
+        if done % stage == 0:
+            reached = np.flatnonzero(arrival <= min(done + stage, strides) * stride)
+            if len(reached) != len(nodes):
+                array, nodes = _spread(array, nodes, len(arrival))[reached], reached
+                cut = {key: factor[nodes][:, nodes] for key, factor in {id(f): f for f in factors}.items()}
+                active = [cut[id(factor)] for factor in factors]
+        array = _advance(active, array)
+    return _spread(array, nodes, len(arrival))
+
+
+def _arrival(matrix: Sparse, loaded: Array, steps: int) -> Array:
+    """For each row, a step before which it stays zero."""
+    import numpy as np
+
+    feeds = matrix.tocsc()
+    targets, offsets = feeds.indices.tolist(), feeds.indptr.tolist()
+    arrival = np.where(loaded, 0, steps + 1).tolist()
+    queue = np.flatnonzero(loaded).tolist() or [0]
+    arrival[queue[0]] = 0  # so that there is always a row to work on
+    for node in queue:
+        later = arrival[node] + 1
+        for target in targets[offsets[node] : offsets[node + 1]]:
+            if later < arrival[target]:
+                arrival[target] = later
+                queue.append(target)
+    return np.array(arrival)
+
+
+def _spread(array: Array, nodes: Array, size: int) -> Array:
+    import numpy as np
+
+    whole = np.zeros((size, array.shape[1]), dtype=np.int64)
+    whole[nodes] = array
+    return whole
 
 
 def _advance(factors: list[Sparse], array: Array) -> Array:

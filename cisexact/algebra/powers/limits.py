@@ -31,7 +31,7 @@ class Cost:
             (self.seconds, MAX_SECONDS, "seconds of work"),
         ):
             if amount > limit:
-                figure = f"about {amount:,.1f}".removesuffix(".0") if amount < 1e15 else "more than 10^15"
+                figure = f"about {amount:,.{int(amount < 100)}f}" if amount < 1e15 else "more than 10^15"
                 return f"{figure} {unit}, and the limit is {limit:,.0f}"
         return None
 
