@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 from cisexact.algebra.exact import ONE, Exact, to_exact, to_python
 from cisexact.algebra.linear_form import CONSTANT, LinearForm, as_form
-from cisexact.engines.marginals import StateRatios
 from cisexact.errors import InputError, suggestion
 from cisexact.estimators.estimator import Estimator, Recurrence, blaming
+from cisexact.model.marginals import StateRatios
 from cisexact.model.model import Model
 from cisexact.model.tables import ABSORB, Choice, Name, Outcome, StepTable
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any, Protocol
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, Protocol, TypeAlias
 
 from cisexact.errors import CisexactError, InputError
 from cisexact.estimators.episode import Episode
+from cisexact.model.model import Model
 from cisexact.model.tables import Name, PolicyRole
 
 
@@ -64,23 +65,80 @@ class Recurrence:
 
 
 @dataclass(frozen=True)
-class Estimator:
-    """An estimator of the target policy's value.
+class Statistic:
+    """A statistic as a running summary, so that histories with equal summaries can be merged.
 
-    The ``paths`` engine sums ``definition`` over every episode; the ``recursion`` engine follows ``recurrence``.
-    Episodes are drawn under ``policy``.
+    ``update(summary, step)`` returns the next summary, which must be hashable and exact. The statistic is
+    ``value(summary)``, or the summary itself.
+    """
+
+    start: Hashable
+    update: Callable[[Any, Step], Hashable]
+    value: Callable[[Any], Hashable] | None = None
+
+
+StatisticLike: TypeAlias = Statistic | Callable[[Episode], Hashable]
+
+
+@dataclass(frozen=True)
+class Conditioning:
+    """Weigh the return by E[ρ_{1:T} | φ] or, ``per_step``, each reward by E[ρ_{1:t} | φ_t]."""
+
+    statistic: StatisticLike
+    per_step: bool = False
+
+
+@dataclass(frozen=True)
+class Batch:
+    """An estimate from all the episodes together, which depends on each only through ``statistic``.
+
+    ``combine`` is given each value of the statistic that occurs, with the number of episodes that have it.
+    """
+
+    statistic: StatisticLike
+    combine: Callable[[Sequence[tuple[Any, int]]], Any]
+
+
+@dataclass(frozen=True)
+class Estimator:
+    """An estimator of the target policy's value, on episodes drawn under ``policy``.
+
+    The paths engine sums ``definition`` over every episode, and the recursion engine follows ``recurrence``; give either
+    or both. Or give one of ``conditioning``, ``batch`` and ``prepare``. ``prepare(model, horizon)`` returns the
+    estimator for that model. Its horizon is None when one estimator must serve all horizons; if none can, it raises
+    `NoAnswerError`.
+
+    Two extras are optional. ``known_variance()`` is a quicker route to the variance of an estimator that is known to be
+    unbiased. ``marginal_weight(t, state, action)`` is its stand-in for w_t, or None where it needs none.
     """
 
     name: str
     definition: Callable[[Episode], Any] | None = None
     recurrence: Recurrence | None = None
+    _: KW_ONLY
     policy: PolicyRole = "behavior"
+    conditioning: Conditioning | None = None
+    batch: Batch | None = None
+    prepare: Callable[[Model, int | None], Estimator] | None = None
+    known_variance: Callable[[], Any] | None = None
+    marginal_weight: Callable[[int, Name, Name], Any] | None = None
 
     def __post_init__(self) -> None:
-        if self.definition is None and self.recurrence is None:
-            raise InputError(f"the estimator {self.name!r} needs a definition, a recurrence or both")
-        if self.policy not in ("behavior", "target"):
-            raise InputError(f"policy is {self.policy!r}; expected 'behavior' or 'target'")
+        kinds = (self.definition or self.recurrence, self.conditioning, self.batch, self.prepare)
+        if sum(kind is not None for kind in kinds) != 1:
+            raise InputError(
+                f"the estimator {self.name!r} needs a definition, a recurrence or both; "
+                "or else exactly one of conditioning, batch and prepare"
+            )
+        if self.policy not in ("behavior", "target") or (self.conditioning and self.policy != "behavior"):
+            raise InputError(f"policy is {self.policy!r}; expected 'behavior', or 'target' if nothing is conditioned")
+
+    def on(self, model: Model, horizon: int | None) -> Estimator:
+        """The estimator that the engines run on this model: itself, unless it must be prepared."""
+        if self.prepare is None:
+            return self
+        with blaming(self.name, lambda: "while it was prepared"):
+            return replace(self.prepare(model, horizon).on(model, horizon), name=self.name)
 
 
 @contextmanager
