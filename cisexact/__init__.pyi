@@ -1,4 +1,6 @@
 from .algebra.symbolic import parse as parse
+from .analysis.covariance import covariance as covariance
+from .analysis.efficiency import EfficiencyBounds as EfficiencyBounds, efficiency_bounds as efficiency_bounds
 from .analysis.moments import (
     Comparison as Comparison,
     Moments as Moments,
@@ -8,6 +10,7 @@ from .analysis.moments import (
 )
 from .analysis.paths import Paths as Paths, paths as paths
 from .analysis.setting import Unanswered as Unanswered
+from .analysis.total_variance import TotalVariance as TotalVariance, total_variance as total_variance
 from .errors import (
     CisexactError as CisexactError,
     CoverageWarning as CoverageWarning,
@@ -15,7 +18,17 @@ from .errors import (
     LimitError as LimitError,
     NoAnswerError as NoAnswerError,
 )
+from .estimators.approximate import asis as asis
+from .estimators.conditional import conditional_is as conditional_is, extended_conditional_is as extended_conditional_is
+from .estimators.doubly_robust import dr as dr, drl as drl
 from .estimators.episode import Episode as Episode
+from .estimators.estimator import (
+    Batch as Batch,
+    Estimator as Estimator,
+    Recurrence as Recurrence,
+    Statistic as Statistic,
+    Step as Step,
+)
 from .model.catalog import catalog as catalog, init as init
 from .model.loading import load as load
 from .model.model import Model as Model

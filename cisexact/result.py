@@ -33,7 +33,8 @@ def as_sympy(field: str, doc: str) -> "cached_property[Any]":
     """A result's attribute that is ``self.exact.<field>`` in SymPy, converted on first use."""
 
     def convert(self: Any) -> Any:
-        return import_module("cisexact.algebra.symbolic").to_sympy(getattr(self.exact, field))
+        value = getattr(self.exact, field)
+        return None if value is None else import_module("cisexact.algebra.symbolic").to_sympy(value)
 
     convert.__doc__ = doc
     return cached_property(convert)

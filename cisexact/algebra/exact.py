@@ -3,7 +3,7 @@
 ``str(value)`` is SymPy's notation, at any length. Never compare an ``fmpq`` with a ``Fraction``: it is always unequal.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from numbers import Rational
 from typing import Any
@@ -12,7 +12,7 @@ from flint import fmpq, fmpz
 
 from cisexact.algebra.rational_function import Exact, RationalFunction
 
-__all__ = ["ONE", "ZERO", "Exact", "RationalFunction", "bit_size", "to_exact", "to_python", "total"]
+__all__ = ["ONE", "ZERO", "Exact", "RationalFunction", "bit_size", "grouped_totals", "to_exact", "to_python", "total"]
 
 ZERO = fmpq(0)
 ONE = fmpq(1)
@@ -66,6 +66,14 @@ def total(values: Iterable[Any]) -> Any:
     while len(level) > 1:
         level = [level[i] + level[i + 1] if i + 1 < len(level) else level[i] for i in range(0, len(level), 2)]
     return level[0]
+
+
+def grouped_totals(rows: Iterable[tuple[Any, Sequence[Any]]]) -> dict[Any, list[Any]]:
+    """For each key, the `total` of each column of its rows."""
+    groups: dict[Any, list[Sequence[Any]]] = {}
+    for key, row in rows:
+        groups.setdefault(key, []).append(row)
+    return {key: [total(column) for column in zip(*group, strict=True)] for key, group in groups.items()}
 
 
 def bit_size(value: Exact) -> int:

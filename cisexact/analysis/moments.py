@@ -8,15 +8,18 @@ from typing import Any, NamedTuple
 
 from cisexact.algebra.exact import Exact, RationalFunction
 from cisexact.algebra.formatting import shorten
+from cisexact.analysis.covariance import pairwise_covariances
 from cisexact.analysis.setting import Unanswered, coverage_problem, positive_integer, warn
 from cisexact.analysis.solver import Engine, Solver
-from cisexact.errors import LimitError, NoAnswerError
+from cisexact.analysis.weights import weight_error
+from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.registry import EstimatorLike, resolve, resolve_all
-from cisexact.model.loading import ModelSource, load
+from cisexact.model.loading import ModelSource
 from cisexact.result import Result, as_sympy
 
 FIELDS = ("mean", "bias", "variance", "mse")
+EXTRAS = ("third_central_moment", "fourth_central_moment", "kurtosis", "weight_error")
 
 
 class ExactMoments(NamedTuple):
@@ -25,6 +28,10 @@ class ExactMoments(NamedTuple):
     bias: Exact
     variance: Exact
     mse: Exact
+    third_central_moment: Exact | None = None
+    fourth_central_moment: Exact | None = None
+    kurtosis: Exact | None = None
+    weight_error: Exact | None = None
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,17 +45,24 @@ class Moments(Result):
     exact: ExactMoments
     valid_where: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
 
     value = as_sympy("value", "The target policy's value v.")
     mean = as_sympy("mean", "The estimator's expectation.")
     bias = as_sympy("bias", "mean - value.")
     variance = as_sympy("variance", "The variance.")
     mse = as_sympy("mse", "variance + bias².")
+    third_central_moment = as_sympy("third_central_moment", "E[(X - mean)³], or None below order 3.")
+    fourth_central_moment = as_sympy("fourth_central_moment", "E[(X - mean)⁴], or None below order 4.")
+    kurtosis = as_sympy("kurtosis", "The fourth central moment over variance², which is 3 for a normal law.")
+    weight_error = as_sympy("weight_error", "ε_w, for an estimator with stand-ins for the marginal ratios.")
 
     def to_dict(self) -> dict[str, Any]:
         mean, bias, variance = (str(getattr(self.exact, field)) for field in FIELDS[:3])
         mse = str(self.exact.mse) if self.exact.bias else variance
-        return {"mean": mean, "bias": bias, "variance": variance, "mse": mse}
+        found: dict[str, Any] = {"mean": mean, "bias": bias, "variance": variance, "mse": mse}
+        found |= {field: str(value) for field in EXTRAS if (value := getattr(self.exact, field)) is not None}
+        return found | {key: list(texts) for key in ("valid_where", "notes") if (texts := getattr(self, key))}
 
 
 @dataclass(frozen=True, repr=False)
@@ -63,6 +77,7 @@ class Comparison(Result):
     valid_where: tuple[str, ...]
     warnings: tuple[str, ...]
     rounding: Exact
+    covariances: Mapping[tuple[str, str], Exact | Unanswered] | None = None
 
     @cached_property
     def value(self) -> Any:
@@ -80,7 +95,7 @@ class Comparison(Result):
         return tuple(tuple(tied) for _, tied in groupby(sorted(errors, key=errors.__getitem__), errors.__getitem__))
 
     def to_dict(self) -> dict[str, Any]:
-        return {
+        found = {
             "model": self.model_name,
             "horizon": self.horizon,
             "episodes": self.episodes,
@@ -94,6 +109,13 @@ class Comparison(Result):
             "warnings": list(self.warnings),
             "rounding": str(self.rounding),
         }
+        if self.covariances is not None:
+            found["covariances"] = [
+                {"estimators": list(pair)}
+                | (one.to_dict("covariance") if isinstance(one, Unanswered) else {"covariance": str(one)})
+                for pair, one in self.covariances.items()
+            ]
+        return found
 
 
 def moments(
@@ -103,15 +125,18 @@ def moments(
     *,
     episodes: int = 1,
     engine: Engine = "auto",
+    order: int = 2,
 ) -> Moments:
     """The exact mean, bias, variance and MSE of one estimator, averaged over ``episodes`` independent episodes.
+
+    ``order`` 3 or 4 adds the central moments up to that order.
 
     >>> moments("counterexample-a", "PDIS").variance
     153/625
     """
-    solver = _solver(model, horizon, engine)
-    chosen = resolve(estimator)
-    result = _moments(solver, chosen, positive_integer("episodes", episodes))
+    solver = Solver(model, horizon, engine)
+    chosen = resolve(estimator).on(solver.model, solver.horizon)
+    result = _moments(solver, chosen, positive_integer("episodes", episodes), _checked_order(order))
     cautions = _cautions(solver, [result]) if chosen.policy == "behavior" else ()
     warn(cautions)
     return replace(result, warnings=cautions)
@@ -136,40 +161,68 @@ def compare(
     *,
     episodes: int = 1,
     engine: Engine = "auto",
+    order: int = 2,
+    covariances: bool = False,
 ) -> Comparison:
     """`moments` for several estimators, with their ranking. One that has no answer gives its reason instead."""
-    solver = _solver(model, horizon, engine)
-    episodes = positive_integer("episodes", episodes)
+    solver = Solver(model, horizon, engine)
+    episodes, order = positive_integer("episodes", episodes), _checked_order(order)
     chosen = resolve_all(estimators)
-    value = solver.value
+    value, source = solver.value, solver.model
     results: dict[str, Moments | Unanswered] = {}
+    answered: list[tuple[Estimator, Moments]] = []
     for estimator in chosen:
         try:
-            results[estimator.name] = _moments(solver, estimator, episodes)
+            prepared = estimator.on(source, solver.horizon)
+            results[estimator.name] = result = _moments(solver, prepared, episodes, order)
+            answered.append((prepared, result))
         except (LimitError, NoAnswerError) as error:
             results[estimator.name] = Unanswered.because(estimator.name, error)
-    off_policy = [results[estimator.name] for estimator in chosen if estimator.policy == "behavior"]
-    cautions = _cautions(solver, [result for result in off_policy if isinstance(result, Moments)])
+    cautions = _cautions(solver, [result for prepared, result in answered if prepared.policy == "behavior"])
     warn(cautions)
-    source = solver.model
+    pairs = pairwise_covariances(solver, [prepared for prepared, _ in answered], episodes) if covariances else None
     validity = source.validity(solver.horizon)
-    name = source.name
-    return Comparison(name, solver.horizon, episodes, value, results, validity, cautions, source.rounding)
+    return Comparison(source.name, solver.horizon, episodes, value, results, validity, cautions, source.rounding, pairs)
 
 
-def _solver(source: ModelSource, horizon: int | None, engine: Engine) -> Solver:
-    model = load(source)
-    return Solver(model, model.resolve_horizon(horizon), engine)
+def _checked_order(order: int) -> int:
+    if order not in (2, 3, 4):
+        raise InputError(f"order is {order!r}; expected 2, 3 or 4")
+    return order
 
 
-def _moments(solver: Solver, estimator: Estimator, episodes: int) -> Moments:
-    raw = solver.raw_moments(estimator)
-    second = raw(2)  # The larger of the two comes first, so that a refusal is quick.
-    mean = raw(1)
-    bias, spread = mean - solver.value, (second - mean**2) / episodes
-    exact = ExactMoments(solver.value, mean, bias, spread, spread + bias**2 if bias else spread)
-    validity = solver.model.validity(solver.horizon)
-    return Moments(estimator.name, solver.horizon, episodes, solver.engine_for(estimator), exact, validity)
+def _moments(solver: Solver, estimator: Estimator, episodes: int, order: int) -> Moments:
+    raw = solver.raw_moments(estimator, episodes)
+    powers = [raw.power(k) for k in range(order, 0, -1)]  # The largest comes first, so that a refusal is quick.
+    mean = powers[-1]
+    spread, third, fourth = _central(powers[::-1], 1 if estimator.batch else episodes)
+    bias = mean - solver.value
+    exact = ExactMoments(solver.value, mean, bias, spread, spread + bias**2 if bias else spread, third, fourth)
+    if fourth is not None and spread:
+        exact = exact._replace(kurtosis=fourth / spread**2)
+    notes = []
+    if estimator.marginal_weight:
+        try:
+            exact = exact._replace(weight_error=weight_error(solver.model, estimator, solver.horizon))
+            if exact.weight_error is None:
+                notes.append("ε_w is a maximum over steps, so it needs values for the parameters")
+        except LimitError as error:
+            notes.append(f"ε_w is left out: {error}")
+    if estimator.conditioning and bias and not coverage_problem(solver.model, solver.horizon):
+        notes.append(f"its statistic does not determine the reward that it weighs, which biases it by {shorten(bias)}")
+    engine, validity = solver.engine_for(estimator), solver.validity(estimator, raw.conditions)
+    return Moments(estimator.name, solver.horizon, episodes, engine, exact, validity, notes=tuple(notes))
+
+
+def _central(raw: list[Exact], n: int) -> tuple[Exact, Exact | None, Exact | None]:
+    """The second to fourth central moments of the mean of ``n`` draws, as far as E[X], E[X²], ... of one reach."""
+    mean = raw[0]
+    second = raw[1] - mean**2
+    third = (raw[2] - 3 * mean * raw[1] + 2 * mean**3) / n**2 if len(raw) > 2 else None
+    if len(raw) < 4:
+        return second / n, third, None
+    fourth = raw[3] - 4 * mean * raw[2] + 6 * mean**2 * raw[1] - 3 * mean**4
+    return second / n, third, (fourth + 3 * (n - 1) * second**2) / n**3
 
 
 def _cautions(solver: Solver, results: list[Moments]) -> tuple[str, ...]:

@@ -9,7 +9,8 @@ import networkx as nx
 
 from cisexact.algebra.exact import RationalFunction, to_exact, total
 from cisexact.analysis.setting import coverage_problem, warn
-from cisexact.engines.trajectories import estimates, trajectories, trajectory_graph
+from cisexact.engines.enumeration import estimates
+from cisexact.engines.trajectories import trajectories, trajectory_graph
 from cisexact.errors import InputError, suggestion
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.registry import EstimatorLike, resolve_all
@@ -90,7 +91,7 @@ def paths(
     """
     model = load(model)
     horizon = model.resolve_horizon(horizon)
-    chosen = resolve_all(estimators)
+    chosen = [estimator.on(model, horizon) for estimator in resolve_all(estimators)]
     graph = trajectory_graph(model, horizon)
     found = trajectories(model, horizon, graph)
     columns = {estimator.name: estimates(estimator, found) for estimator in chosen}

@@ -9,7 +9,8 @@ from typing import Any, TypeAlias
 import click
 
 from cisexact.errors import InputError
-from cisexact.estimators.registry import DEFAULT_ESTIMATORS
+from cisexact.estimators.approximate import weights_from
+from cisexact.estimators.registry import DEFAULT_ESTIMATORS, NAMES
 from cisexact.model.loading import load
 from cisexact.model.model import Model
 
@@ -24,7 +25,7 @@ estimators = click.option(
     metavar="NAMES",
     multiple=True,
     callback=lambda _context, _option, lists: ",".join(lists) if lists else None,
-    help=f"Separated by commas.  [default: {','.join(DEFAULT_ESTIMATORS)}]",
+    help=f"Separated by commas, from {', '.join(NAMES)}.  [default: {','.join(DEFAULT_ESTIMATORS)}]",
 )
 format = click.option(
     "--format", type=click.Choice(["table", "json", "csv", "latex"], case_sensitive=False), default="table"
@@ -37,6 +38,9 @@ _OVERRIDES = (
     click.option("--discount", metavar="X", help="Override the discount."),
     click.option("--target", metavar="POLICY", help="uniform, one row such as 1/4,3/4, or a file."),
     click.option("--behavior", "--behaviour", "behavior", metavar="POLICY", help="As for --target."),
+    click.option("--weights", metavar="TABLE", help="Weights for ASIS: a file, or one row for every state."),
+    click.option("--weights-from", metavar="MODEL", help="Weights for ASIS: the stationary ratio in another model."),
+    click.option("--q-estimate", metavar="TABLE", help="Q for DR and DRL: a file, or one row for every state."),
 )
 
 
@@ -50,6 +54,9 @@ class Overrides:
     discount: str | None
     target: str | None
     behavior: str | None
+    weights: str | None
+    weights_from: str | None
+    q_estimate: str | None
 
     def load(self, source: str) -> Model:
         values = _values(self.settings)
@@ -58,7 +65,12 @@ class Overrides:
             raise InputError(f"the parameter {both[0]!r} is given to both --set and --free. Drop one of them.")
         # The policies come last because they may be derived from all the rest.
         model = load(source).replace(horizon=self.horizon, discount=self.discount).at(values).free(*free)
-        return model.replace(target=self.target, behavior=self.behavior)
+        model = model.replace(target=self.target, behavior=self.behavior)
+        if self.weights_from is not None:
+            if self.weights is not None:
+                raise InputError("--weights and --weights-from both give the weights. Drop one of them.")
+            model = weights_from(model, self.weights_from, model.horizon)
+        return model.replace(weights=self.weights, q_estimate=self.q_estimate)
 
 
 def overrides(command: Command) -> Command:

@@ -4,15 +4,16 @@ The registers of all the estimators are numbered together, from 1; register 0 is
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from cisexact.algebra.exact import ONE, Exact, to_exact, to_python
 from cisexact.algebra.linear_form import CONSTANT, LinearForm, as_form
+from cisexact.engines.steps import ModelStep, ReadsStepError
 from cisexact.errors import InputError, suggestion
 from cisexact.estimators.estimator import Estimator, Recurrence, blaming
 from cisexact.model.marginals import StateRatios
 from cisexact.model.model import Model
-from cisexact.model.tables import ABSORB, Choice, Name, Outcome, StepTable
+from cisexact.model.tables import StepTable
 
 Update: TypeAlias = tuple[dict[int, Exact], ...]
 """For each register, its new value as a combination of the old ones."""
@@ -25,72 +26,6 @@ class Edge(NamedTuple):
     chance: Exact
     probability: Exact
     update: Update
-
-
-class _ReadsStepError(BaseException):
-    """An update asked for the time where none was given. No ``except Exception`` in a user's function hides it."""
-
-
-class _Step:
-    """The `Step` that updates see. ``local`` records whether they looked at more than its numbers."""
-
-    __slots__ = ("_choice", "_number", "_outcome", "_state", "_t", "_tracer", "local")
-
-    def __init__(self, tracer: "Tracer", t: int | None, state: int, choice: Choice, outcome: Outcome) -> None:
-        self._tracer, self._t, self._state, self._choice, self._outcome = tracer, t, state, choice, outcome
-        self._number: Callable[[Exact], Any] = to_exact
-        self.local = False
-
-    @property
-    def t(self) -> int:
-        if self._t is None:
-            raise _ReadsStepError
-        self.local = True
-        return self._t
-
-    @property
-    def state(self) -> Name:
-        self.local = True
-        return self._tracer.model.states[self._state]
-
-    @property
-    def action(self) -> Name | None:
-        self.local = True
-        return None if self._choice.action == ABSORB else self._tracer.model.actions[self._choice.action]
-
-    @property
-    def next_state(self) -> Name:
-        self.local = True
-        return self._tracer.model.states[self._outcome.next]
-
-    @property
-    def reward(self) -> Any:
-        return self._number(self._outcome.reward)
-
-    @property
-    def discount(self) -> Any:
-        return self._number(self._tracer.model.discount)
-
-    @property
-    def target_probability(self) -> Any:
-        return self._number(self._choice.target)
-
-    @property
-    def behavior_probability(self) -> Any:
-        return self._number(self._choice.behavior)
-
-    @property
-    def ratio(self) -> Any:
-        return self._number(self._choice.target / self._choice.behavior)
-
-    @property
-    def marginal_ratio(self) -> Any:
-        states = self._tracer.state_ratios(self.t, self._state)
-        return self._number(states * (self._choice.target / self._choice.behavior))
-
-    def describe(self) -> str:
-        when = "" if self._t is None else f"at step {self._t}, "
-        return f"{when}in state {self.state!r} with action {self.action!r}"
 
 
 class Tracer:
@@ -118,12 +53,12 @@ class Tracer:
             return None
         try:
             return self._edges(self._table or self.model.table(1), state, None)
-        except _ReadsStepError:
+        except ReadsStepError:
             return None
 
     def _add(self, estimator: Estimator) -> None:
         if (recurrence := estimator.recurrence) is None:
-            raise InputError(f"{estimator.name} has no recurrence, so only the paths engine can compute it")
+            raise InputError(f"{estimator.name} has no linear recurrence, so this needs the paths engine")
         if estimator.policy != self.policy:
             raise InputError("estimators whose episodes are drawn under different policies have no joint moments")
         numbers = {name: len(self.start) + offset for offset, name in enumerate(recurrence.start)}
@@ -142,17 +77,17 @@ class Tracer:
             for outcome in choice.outcomes:
                 key = id(choice.target), id(choice.behavior), id(outcome.reward)
                 if (update := self._by_numbers.get(key)) is None:
-                    step = _Step(self, t, state, choice, outcome)
+                    step = ModelStep(self.model, self.state_ratios, t, state, choice, outcome)
                     update = self._trace(step)
                     if not step.local:
                         self._by_numbers[key] = update
                 edges.append(Edge(outcome.next, chance, outcome.probability, update))
         return edges
 
-    def _trace(self, step: _Step) -> Update:
+    def _trace(self, step: ModelStep) -> Update:
         rows = [{CONSTANT: ONE}]
         for name, recurrence, unknowns in self._parts:
-            step._number = to_exact if recurrence.flint else to_python
+            step.number = to_exact if recurrence.flint else to_python
             with blaming(name, step.describe):
                 changed = recurrence.update(dict(unknowns), step)
                 if not hasattr(changed, "keys"):

@@ -1,7 +1,4 @@
-"""The paths engine: every trajectory as a NetworkX tree, and estimators summed over its leaves.
-
-It works in ``Fraction`` from each estimator's plain definition, and so shares no arithmetic with the recursion.
-"""
+"""Every trajectory, as a NetworkX tree whose numbers are ``Fraction``."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
@@ -11,10 +8,9 @@ from typing import Any, NamedTuple
 
 import networkx as nx
 
-from cisexact.algebra.exact import to_exact, to_python, total
-from cisexact.errors import InputError, LimitError
+from cisexact.algebra.exact import to_python, total
+from cisexact.errors import LimitError
 from cisexact.estimators.episode import Episode
-from cisexact.estimators.estimator import Estimator, blaming
 from cisexact.model.model import Model
 from cisexact.model.tables import Name, PolicyRole
 from cisexact.progress import track
@@ -106,30 +102,11 @@ def trajectories(model: Model, horizon: int, graph: nx.DiGraph) -> list[Trajecto
             pending.append((child, (*steps, (*step, move["target"], move["behavior"]))))
         if not graph[node]:
             states, actions, rewards, following, target, behavior = zip(*steps, strict=True) if steps else ((),) * 6
-            episode = Episode(states, actions, rewards, following, target, behavior, discount, horizon, ratio)
+            episode = Episode(
+                states, actions, rewards, following, target, behavior, discount, horizon, ratio, here["state"]
+            )
             found.append(Trajectory(episode, here["probability"], here["target_probability"]))
     return found
-
-
-def estimates(estimator: Estimator, paths: list[Trajectory]) -> list[Any]:
-    """The estimator on each path, or None where its own policy never goes."""
-    if estimator.definition is None:
-        raise InputError(f"{estimator.name} has no definition on one episode, so only the recursion can compute it")
-    values: list[Any] = []
-    with blaming(estimator.name, lambda: f"on the episode {paths[len(values)].episode.describe()}"):
-        for path in track(paths, f"Evaluating {estimator.name}", len(paths)):
-            taken = path.probability_under(estimator.policy)
-            values.append(to_python(to_exact(estimator.definition(path.episode))) if taken else None)
-    return values
-
-
-def distribution(estimator: Estimator, paths: list[Trajectory]) -> dict[Any, Any]:
-    """Each value of the estimator with its probability."""
-    chances = defaultdict(list)
-    for path, value in zip(paths, estimates(estimator, paths), strict=True):
-        if value is not None:
-            chances[value].append(path.probability_under(estimator.policy))
-    return {value: total(parts) for value, parts in chances.items()}
 
 
 def _moves(model: Model, t: int, state: int) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -146,7 +123,7 @@ def _moves(model: Model, t: int, state: int) -> Iterator[tuple[int, dict[str, An
 class _MarginalRatios:
     """w_t(s, a), from the probabilities of the histories that take a in s at step t."""
 
-    masses: Mapping[tuple[int, Name, Name], tuple[Any, Any]]
+    masses: Mapping[tuple[int, Name, Name | None], tuple[Any, Any]]
 
     @classmethod
     def of(cls, graph: nx.DiGraph) -> "_MarginalRatios":
@@ -154,6 +131,8 @@ class _MarginalRatios:
         for parent, child, action in graph.edges(data="action"):
             if parent != ROOT:
                 children[graph.nodes[parent]["step"], graph.nodes[parent]["state"], action].append(graph.nodes[child])
+            if not graph[child]:
+                children[graph.nodes[child]["step"], graph.nodes[child]["state"], None].append(graph.nodes[child])
         return cls(
             {
                 visit: (total(n["target_probability"] for n in nodes), total(n["probability"] for n in nodes))
@@ -161,6 +140,9 @@ class _MarginalRatios:
             }
         )
 
-    def __call__(self, t: int, state: Name, action: Name) -> Any:
+    def __call__(self, t: int, state: Name, action: Name | None) -> Any:
+        if action is None:  # The episode has ended, at this step or before.
+            ended = [mass for (k, s, a), mass in self.masses.items() if k <= t and (s, a) == (state, None)]
+            return total(target for target, _ in ended) / total(behavior for _, behavior in ended)
         target, behavior = self.masses[t, state, action]
         return target / behavior

@@ -1,7 +1,8 @@
 """One episode, as the plain definition of an estimator sees it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from typing import Any
 
 from cisexact.algebra.exact import to_exact
@@ -25,6 +26,8 @@ class Episode:
     discount: Any
     horizon: int
     marginal_ratio: Callable[[int, Name, Name], Any] | None = field(default=None, compare=False, repr=False)
+    last_state: Name | None = field(default=None, compare=False, repr=False)
+    """Where the episode ended, which ``next_states`` cannot say if it began in a terminal state."""
 
     def __len__(self) -> int:
         return len(self.states)
@@ -51,6 +54,14 @@ class Episode:
     def discounted_return(self) -> Any:
         """G = Σ γ^(t-1) r_t."""
         return sum(self.discounted_rewards, 0 * self.discount)
+
+    def prefix(self, t: int) -> "Episode":
+        """The first ``t`` steps. Past the end, the terminal state repeats with action None, ratio 1 and reward 0."""
+        end = self.next_states[-1] if self.next_states else self.last_state
+        fills = {"states": end, "actions": None, "rewards": Fraction(0), "next_states": end}
+        fills |= {"target_probabilities": Fraction(1), "behavior_probabilities": Fraction(1)}
+        columns: dict[str, Any] = {key: getattr(self, key)[:t] + (x,) * (t - len(self)) for key, x in fills.items()}
+        return replace(self, **columns)
 
     def describe(self) -> str:
         """Such as ``s1 -a/1-> s2 -b/0-> end``, for messages."""

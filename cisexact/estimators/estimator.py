@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, replace
+from numbers import Rational, Real
 from typing import Any, Protocol, TypeAlias
 
 from cisexact.errors import CisexactError, InputError
@@ -77,6 +78,17 @@ class Statistic:
     value: Callable[[Any], Hashable] | None = None
 
 
+def exact_key(value: Any) -> Any:
+    """The value of a statistic, checked: rounding in a float would split or merge its classes."""
+    if isinstance(value, tuple | frozenset):
+        for part in value:
+            exact_key(part)
+    elif isinstance(value, Real) and not isinstance(value, Rational):
+        raise TypeError(f"the statistic holds the float {value!r}, which is not exact; use int or fractions.Fraction")
+    hash(value)
+    return value
+
+
 StatisticLike: TypeAlias = Statistic | Callable[[Episode], Hashable]
 
 
@@ -103,8 +115,8 @@ class Batch:
 class Estimator:
     """An estimator of the target policy's value, on episodes drawn under ``policy``.
 
-    The paths engine sums ``definition`` over every episode, and the recursion engine follows ``recurrence``; give either
-    or both. Or give one of ``conditioning``, ``batch`` and ``prepare``. ``prepare(model, horizon)`` returns the
+    The paths engine sums ``definition`` over every episode, and the recursion engine follows ``recurrence``; give
+    either or both. Or give one of ``conditioning``, ``batch`` and ``prepare``. ``prepare(model, horizon)`` returns the
     estimator for that model. Its horizon is None when one estimator must serve all horizons; if none can, it raises
     `NoAnswerError`.
 

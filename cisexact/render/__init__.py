@@ -16,6 +16,8 @@ VIEWS = {
     "Comparison": "moments.comparison",
     "Moments": "moments.moments",
     "Listing": "catalog.listing",
+    "TotalVariance": "total_variance.total_variance",
+    "EfficiencyBounds": "efficiency.bounds",
     "Paths": "paths.paths",
     "Distributions": "paths.distributions",
 }

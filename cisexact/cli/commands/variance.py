@@ -20,9 +20,13 @@ from cisexact.model.model import Model
     default="auto",
     help="Sum over every path, or follow the moment recursion (the default).",
 )
+@click.option("--order", type=click.IntRange(2, 4), default=2, metavar="K", help="Central moments up to order 3 or 4.")
+@click.option("--covariances", is_flag=True, help="Add the covariance of each pair of estimators.")
 @options.format
-def command(model: Model, estimators: str | None, episodes: int, engine: Engine, format: str) -> Status:
+def command(
+    model: Model, estimators: str | None, episodes: int, engine: Engine, order: int, covariances: bool, format: str
+) -> Status:
     """Exact mean, bias, variance and MSE of each estimator."""
-    result = compare(model, estimators, episodes=episodes, engine=engine)
+    result = compare(model, estimators, episodes=episodes, engine=engine, order=order, covariances=covariances)
     show(result, format)
     return status_of_answers(result.estimators.values(), named=estimators is not None)
