@@ -85,7 +85,7 @@ def _extras(answers: Answers) -> list[Table]:
 
 def _covariances(result: Comparison) -> list[Block]:
     pairs = result.covariances or {}
-    rows = [
+    rows: list[list[Cell]] = [
         [", ".join(pair), Value(one, decimal=True)] for pair, one in pairs.items() if not isinstance(one, Unanswered)
     ]
     return [*([Table(["estimators", "covariance"], rows)] if rows else []), *reasons(pairs.values())]

@@ -2,7 +2,7 @@
 
 from cisexact.algebra.exact import total
 from cisexact.analysis.total_variance import TotalVariance
-from cisexact.render.document import Block, Document, Heading, Note, Paragraph, Table, Value
+from cisexact.render.document import Block, Cell, Document, Heading, Note, Paragraph, Table, Value
 from cisexact.render.views.common import validity
 
 _ROWS_SHOWN = 20
@@ -11,7 +11,7 @@ _ROWS_SHOWN = 20
 def total_variance(result: TotalVariance) -> Document:
     whole = all(part.step is None for part in result.parts)
     columns = ["step", "Var Y", "Var E[Y|φ]", "E Var(Y|φ)", f"Var in {result.estimator}", "bias"]
-    rows = [
+    rows: list[list[Cell]] = [
         [
             str(part.step or "all"),
             *(Value(x) for x in (part.total, part.between, part.within, part.conditioned, part.bias)),
@@ -27,7 +27,7 @@ def total_variance(result: TotalVariance) -> Document:
     ]
     if whole and result.parts:
         classes = result.parts[0].classes
-        cells = ([one.statistic, *map(Value, one[1:])] for one in classes[:_ROWS_SHOWN])
+        cells: list[list[Cell]] = [[one.statistic, *map(Value, one[1:])] for one in classes[:_ROWS_SHOWN]]
         blocks += [
             Table(["φ", "probability", "E[ρ|φ]", "E[Y|φ]", "Var(Y|φ)"], cells),
             *_abridged(len(classes), "classes"),
