@@ -1,0 +1,45 @@
+"""The least variance per episode that a regular estimator can reach when it does not know the dynamics."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from flint import fmpq
+
+from cisexact.algebra.exact import Exact
+from cisexact.estimators.efficiency import bound_from, require_coverage
+from cisexact.model.loading import ModelSource, load
+from cisexact.model.values import TargetValues
+from cisexact.result import Result, as_sympy
+
+
+class ExactBounds(NamedTuple):
+    mdp: Exact
+    history: Exact
+
+
+@dataclass(frozen=True, repr=False)
+class EfficiencyBounds(Result):
+    """Both bounds for one episode. They are the variances of DRL and of DR with the true Q."""
+
+    model: str
+    horizon: int
+    exact: ExactBounds
+    valid_where: tuple[str, ...]
+    rounding: fmpq
+
+    mdp = as_sympy("mdp", "The bound for estimators that assume an MDP.")
+    history = as_sympy("history", "The bound for estimators that let the dynamics depend on the whole history.")
+
+    def to_dict(self) -> dict[str, Any]:
+        bounds = {name: str(value) for name, value in self.exact._asdict().items()}
+        return {"horizon": self.horizon, **bounds, "valid_where": list(self.valid_where)}
+
+
+def efficiency_bounds(model: ModelSource, horizon: int | None = None) -> EfficiencyBounds:
+    """The bounds for MDPs and for history-dependent dynamics. They need coverage, and ignore [q_estimate]."""
+    loaded = load(model)
+    steps = loaded.resolve_horizon(horizon)
+    require_coverage(loaded, steps)
+    values = TargetValues(loaded, steps)
+    exact = ExactBounds(bound_from(values, markov=True), bound_from(values, markov=False))
+    return EfficiencyBounds(loaded.name, steps, exact, loaded.validity(steps), loaded.rounding)

@@ -1,0 +1,22 @@
+"""The two efficiency bounds."""
+
+from cisexact.analysis.efficiency import EfficiencyBounds
+from cisexact.render.document import Document, Note, Table, Value
+from cisexact.render.views.common import rounding, title, validity
+
+
+def bounds(result: EfficiencyBounds) -> Document:
+    rows = [
+        ["MDP", Value(result.exact.mdp, decimal=True), "DRL"],
+        ["history-dependent", Value(result.exact.history, decimal=True), "DR"],
+    ]
+    return Document(
+        title(f"Efficiency bounds of {result.model}", result.horizon),
+        Table(["dynamics", "bound", "reached with the true Q by"], rows),
+        Note(
+            "The bounds apply to estimators that do not know the dynamics. "
+            "SIS uses the true marginals, and can fall below them."
+        ),
+        *validity(result.valid_where),
+        *rounding(result.rounding),
+    )
