@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 from flint import fmpq
 
 from cisexact.algebra.exact import Exact
-from cisexact.estimators.efficiency import bound_from, require_coverage
+from cisexact.estimators.efficiency import bound_from, covered_values
 from cisexact.model.loading import ModelSource, load
-from cisexact.model.values import TargetValues
 from cisexact.result import Result, as_sympy
 
 
@@ -39,7 +38,6 @@ def efficiency_bounds(model: ModelSource, horizon: int | None = None) -> Efficie
     """The bounds for MDPs and for history-dependent dynamics. They need coverage, and ignore [q_estimate]."""
     loaded = load(model)
     steps = loaded.resolve_horizon(horizon)
-    require_coverage(loaded, steps)
-    values = TargetValues(loaded, steps)
+    values = covered_values(loaded, steps)
     exact = ExactBounds(bound_from(values, markov=True), bound_from(values, markov=False))
     return EfficiencyBounds(loaded.name, steps, exact, loaded.validity(steps), loaded.rounding)

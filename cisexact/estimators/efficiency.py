@@ -31,16 +31,18 @@ Form = dict[int, Exact]
 
 def efficiency_bound(model: Model, horizon: int, *, markov: bool) -> Exact:
     """The bound for MDPs if ``markov``, and otherwise the one for dynamics that may depend on the history."""
-    require_coverage(model, horizon)
-    return bound_from(TargetValues(model, horizon), markov=markov)
+    return bound_from(covered_values(model, horizon), markov=markov)
 
 
-def require_coverage(model: Model, horizon: int) -> None:
+def covered_values(model: Model, horizon: int) -> TargetValues:
+    """The true values, on a model that has efficiency bounds."""
+    values = TargetValues(model, horizon)  # First, since it refuses a horizon that is too long to search for gaps.
     if gaps := coverage_gaps(model, horizon):
         raise NoAnswerError(
             f"{model.source}: the efficiency bounds need coverage, and at {model.definition.layout.place(*gaps[0])} "
             "the target policy does what the behavior policy never does"
         )
+    return values
 
 
 def bound_from(values: TargetValues, *, markov: bool) -> Exact:

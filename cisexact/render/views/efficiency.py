@@ -1,12 +1,12 @@
 """The two efficiency bounds."""
 
 from cisexact.analysis.efficiency import EfficiencyBounds
-from cisexact.render.document import Document, Note, Table, Value
+from cisexact.render.document import Cell, Document, Note, Table, Value
 from cisexact.render.views.common import rounding, title, validity
 
 
 def bounds(result: EfficiencyBounds) -> Document:
-    rows = [
+    rows: list[list[Cell]] = [
         ["MDP", Value(result.exact.mdp, decimal=True), "DRL"],
         ["history-dependent", Value(result.exact.history, decimal=True), "DR"],
     ]
