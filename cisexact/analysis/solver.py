@@ -91,8 +91,7 @@ class Solver:
         return conditional_classes(estimator, self.paths)
 
     def validity(self, estimator: Estimator, conditions: tuple[str, ...] = ()) -> tuple[str, ...]:
-        # A normaliser vanishes where the target's probabilities do.
-        return (*self.model.validity(self.horizon, strict_target=estimator.batch is not None), *conditions)
+        return (*self.model.validity(self.horizon, strict_target=estimator.needs_positive_target), *conditions)
 
     @cached_property
     def value(self) -> Exact:

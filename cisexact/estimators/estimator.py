@@ -145,6 +145,11 @@ class Estimator:
         if self.policy not in ("behavior", "target") or (self.conditioning and self.policy != "behavior"):
             raise InputError(f"policy is {self.policy!r}; expected 'behavior', or 'target' if nothing is conditioned")
 
+    @property
+    def needs_positive_target(self) -> bool:
+        """Whether its formulas can jump where a target probability reaches 0, as normalisers and long-run laws do."""
+        return self.batch is not None or self.marginal_weight is not None
+
     def on(self, model: Model, horizon: int | None) -> Estimator:
         """The estimator that the engines run on this model: itself, unless it must be prepared."""
         if self.prepare is None:

@@ -165,3 +165,19 @@ def test_long_horizons():
         weights_from(ring(5), ring(5), 10**6, stationary=False)
     with pytest.raises(InputError, match="no stand-in"):
         weight_error(load(ring(5)), SIS, 2)
+
+
+def test_a_formula_excludes_the_point_at_which_the_long_run_law_jumps():
+    moves = [("s", "a", "u", 1), ("s", "b", "s", 0), ("u", "a", "u", 1), ("u", "b", "s", 0)]
+    model = cx.load(
+        {
+            "start": "s",
+            "parameters": {"p": "[0, 1]"},
+            "transitions": [dict(zip(("state", "action", "next", "reward"), move, strict=True)) for move in moves],
+            "target": {"s": {"a": "p", "b": "1 - p"}, "u": "a"},
+            "behavior": "uniform",
+        }
+    )
+    formula = cx.moments(model, "ASIS", 3)
+    assert (formula.mean, cx.moments(model.at(p=0), "ASIS", 3).mean) == (2, 0)
+    assert formula.valid_where == ("0 < p < 1",)
