@@ -1,6 +1,7 @@
 from .algebra.symbolic import parse as parse
 from .analysis.covariance import covariance as covariance
 from .analysis.efficiency import EfficiencyBounds as EfficiencyBounds, efficiency_bounds as efficiency_bounds
+from .analysis.explain import Explanation as Explanation, explain as explain
 from .analysis.moments import (
     Comparison as Comparison,
     Moments as Moments,

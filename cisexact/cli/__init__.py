@@ -18,6 +18,7 @@ from cisexact.errors import suggestion
 COMMANDS = (
     "variance",
     "paths",
+    "explain",
     "catalog",
     "init",
 )

@@ -18,6 +18,7 @@ VIEWS = {
     "Listing": "catalog.listing",
     "TotalVariance": "total_variance.total_variance",
     "EfficiencyBounds": "efficiency.bounds",
+    "Explanation": "explain.explanation",
     "Paths": "paths.paths",
     "Distributions": "paths.distributions",
 }

@@ -1,0 +1,194 @@
+"""Why one estimator beats another: the findings in sentences, and then the numbers."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from cisexact.algebra.exact import Exact, RationalFunction, bit_size, total
+from cisexact.analysis.explain import Explanation, TermConditioning
+from cisexact.analysis.marginals import Marginal, Marginals
+from cisexact.analysis.setting import Unanswered
+from cisexact.analysis.term_variances import MIRRORED, PairRanking, Relation, VarianceSplit
+from cisexact.render.document import Block, Cell, Document, Heading, Inline, Note, Paragraph, Rounded, Table, Value
+from cisexact.render.views.common import reasons, rounding, title, validity
+from cisexact.render.views.efficiency import bounds
+from cisexact.render.views.total_variance import total_variance
+
+_STEPS_SHOWN = 6
+_MARGINALS_SHOWN = 30
+_ENTRIES_NAMED = 3
+_EXACT_BITS = 64
+"""A longer fraction is shown as its decimal."""
+
+
+def explanation(result: Explanation) -> Document:
+    splits = {name: one for name, one in result.estimators.items() if isinstance(one, VarianceSplit)}
+    pairs = sorted(result.pairs, key=lambda pair: not pair.reversed)
+    blocks: list[Block] = [
+        title(result.model_name, result.horizon),
+        *(Paragraph(*_finding(pair, splits[pair.first], splits[pair.second])) for pair in pairs),
+        _summary(result.estimators),
+        *reasons(result.estimators.values()),
+    ]
+    for split in splits.values():
+        blocks += _matrix(split)
+    if isinstance(result.conditionings, Unanswered):
+        blocks.append(_omitted("law of total variance", result.conditionings))
+    else:
+        blocks += (block for conditioning in result.conditionings for block in _conditioning(conditioning))
+    for name, one in result.total_variance.items():
+        if isinstance(one, Unanswered):
+            blocks.append(_omitted(f"law of total variance for {name}", one))
+        else:
+            blocks += total_variance(one).blocks
+    if isinstance(result.bounds, Unanswered):
+        blocks.append(_omitted("efficiency bounds", result.bounds))
+    else:
+        blocks += bounds(result.bounds).blocks
+    blocks += [*_marginals(result.marginals), *_stationary(result.stationary)]
+    if not isinstance(result.stationary, Unanswered) and set(result.stationary_valid_where) - set(result.valid_where):
+        blocks.append(Note(f"The stationary laws need {', '.join(result.stationary_valid_where)}."))
+    where = validity(result.valid_where)  # Said once, at the end.
+    kept = (block for block in blocks if block not in where)
+    return Document(*kept, *where, *rounding(result.rounding), data=_data(result.estimators))
+
+
+def _number(value: Exact) -> Inline:
+    return Value(value) if isinstance(value, RationalFunction) or bit_size(value) <= _EXACT_BITS else Rounded(value)
+
+
+def _finding(pair: PairRanking, first: VarianceSplit, second: VarianceSplit) -> Iterator[Inline]:
+    a, b = pair.first, pair.second
+    ranking = _order(a, pair.variance, b)
+    if first.covariance == second.covariance:
+        yield f"The terms of {a} and {b} have the same variances and covariances, so {ranking}."
+        return
+    if pair.per_step is None:
+        yield f"No order of the per-step variances of {a} and {b} was proved for all values of the parameters"
+        yield f", but {ranking}." if ranking else "."
+        return
+    if pair.per_step == "==":
+        yield f"The per-step variances of {a} and {b} have the same sum"
+    elif pair.each_term:
+        yield f"Each {a} term has no more variance than its {b} term"
+    else:
+        yield f"The per-step variances of {a} add up to {'less' if pair.per_step == '<' else 'no more'} than {b}'s"
+    if pair.reversed:
+        yield from _reversal(pair, first, second)
+        yield f" The covariances reverse the ranking: {ranking}."
+    elif pair.per_step == "==" == pair.variance:
+        yield f", and so do their covariances: {ranking}."
+    elif pair.per_step == "==":
+        yield ", so the covariances decide" + (f": {ranking}." if ranking else "; no order of them was proved.")
+    elif pair.variance == "==":
+        yield f", but the covariances cancel the difference: {ranking}."
+    elif pair.reversed is None:
+        yield f", but {ranking}." if ranking else ". Whether the covariances reverse that was not decided."
+    else:
+        yield ", and the covariances do not reverse that" + (f": {ranking}." if ranking else ".")
+
+
+def _order(a: str, relation: Relation | None, b: str) -> str:
+    if relation in (">", ">="):
+        a, relation, b = b, MIRRORED[relation], a
+    return f"Var {a} {relation.replace('==', '=')} Var {b}" if relation else ""
+
+
+def _reversal(pair: PairRanking, first: VarianceSplit, second: VarianceSplit) -> Iterator[Inline]:
+    a, b = pair.first, pair.second
+    if len(first.means) == 2:
+        yield from (f", but {b}'s two terms have covariance ", _number(second.covariance[0][1]))
+        yield from (f" and {a}'s have ", _number(first.covariance[0][1]), ".")
+        return
+    yield from (f", but {b}'s cross-step covariances add up to ", _number(second.cross_step))
+    yield from (f" and {a}'s to ", _number(first.cross_step), ".")
+    if count := len(pair.entries):
+        yield f" {a} has the larger covariance at {count:,} pair{'s' * (count > 1)} of steps"
+        yield ", among them " if count > _ENTRIES_NAMED else ": "
+        for i, (t, k) in enumerate(pair.entries[:_ENTRIES_NAMED]):
+            yield from (f"{'; ' * bool(i)}({t}, {k}), with ", _number(first.covariance[t - 1][k - 1]))
+            yield from (" against ", _number(second.covariance[t - 1][k - 1]))
+        yield "."
+
+
+def _summary(answers: Mapping[str, VarianceSplit | Unanswered]) -> Table:
+    def cells(one: VarianceSplit | Unanswered) -> Sequence[Cell]:
+        if isinstance(one, Unanswered):
+            return [None] * 3
+        return [_number(value) for value in (one.per_step, one.cross_step, one.variance)]
+
+    columns = ["estimator", "per-step variances", "cross-step covariances", "variance"]
+    return Table(columns, ([name, *cells(one)] for name, one in answers.items()))
+
+
+def _shown(horizon: int, most: int = _STEPS_SHOWN) -> list[int]:
+    """Indices of the steps to show: all, or the first few and the last."""
+    return list(range(horizon)) if horizon <= most else [*range(most - 1), horizon - 1]
+
+
+def _abridged(shown: int, count: int, things: str = "steps") -> list[Note]:
+    return [Note(f"{shown:,} of {count:,} {things} are shown; JSON has all.")] if shown < count else []
+
+
+def _omitted(part: str, answer: Unanswered) -> Note:
+    return Note(f"No {part}: {answer.reason.rstrip('.')}.")
+
+
+def _matrix(split: VarianceSplit) -> list[Block]:
+    steps = _shown(len(split.means))
+    rows = ([str(t + 1), _number(split.means[t]), *(_number(split.covariance[t][k]) for k in steps)] for t in steps)
+    return [
+        Heading(f"The terms of {split.estimator}"),
+        Table(["t", "mean", *(f"Cov(t, {k + 1})" for k in steps)], rows),
+        *_abridged(len(steps), len(split.means)),
+    ]
+
+
+def _conditioning(one: TermConditioning) -> list[Block]:
+    steps, columns = _shown(len(one.total)), (one.total, one.between, one.within)
+    rows = [[str(t + 1), *(_number(column[t]) for column in columns)] for t in steps]
+    return [
+        Heading(f"The law of total variance, from {one.before} to {one.after}"),
+        Paragraph(
+            f"Each {one.after} term is the expectation of the {one.before} term Y given φ, {one.given}. "
+            "That removes E Var(Y|φ) from the term, and promises nothing about the covariances."
+        ),
+        Table(["t", "Var Y", "Var E[Y|φ]", "E Var(Y|φ)"], [*rows, ["sum", *(_number(total(c)) for c in columns)]]),
+        *_abridged(len(steps), len(one.total)),
+    ]
+
+
+_MARGINAL_COLUMNS = ("state", "action", "target", "behavior", "ratio")
+
+
+def _marginal(one: Marginal) -> list[Cell]:
+    ratio = None if one.ratio is None else _number(one.ratio)
+    action = "(any)" if one.action is None else str(one.action)
+    return [str(one.state), action, _number(one.target), _number(one.behavior), ratio]
+
+
+def _marginals(steps: Sequence[Marginals] | Unanswered) -> list[Block]:
+    if isinstance(steps, Unanswered):
+        return [_omitted("marginals", steps)]
+    count = sum(map(len, steps))
+    shown = range(len(steps)) if count <= _MARGINALS_SHOWN else _shown(len(steps), 3)
+    rows = [[str(t + 1), *_marginal(one)] for t in shown for one in steps[t][:_MARGINALS_SHOWN]]
+    table = Table(["t", *_MARGINAL_COLUMNS], rows)
+    return [Heading("The marginals at each step"), table, *_abridged(len(rows), count, "marginals")]
+
+
+def _stationary(law: Marginals | Unanswered) -> list[Block]:
+    if isinstance(law, Unanswered):
+        return [_omitted("stationary laws", law)]
+    table = Table(_MARGINAL_COLUMNS, map(_marginal, law[:_MARGINALS_SHOWN]))
+    heading = Heading("The stationary laws, as long-run averages from the start")
+    return [heading, table, *_abridged(len(table.rows), len(law), "rows")]
+
+
+def _data(answers: Mapping[str, VarianceSplit | Unanswered]) -> Table:
+    rows: list[list[Cell]] = []
+    for name, one in answers.items():
+        if isinstance(one, Unanswered):
+            rows.append([name, None, None, None, one.reason])
+            continue
+        entries = ((t, k, value) for t, row in enumerate(one.covariance, 1) for k, value in enumerate(row, 1))
+        rows += ([name, str(t), str(k), Value(value), None] for t, k, value in entries)
+    return Table(["estimator", "t", "k", "covariance", "reason"], rows)
