@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterator
 from itertools import count
 
-from cisexact.errors import NoAnswerError
+from cisexact.errors import LimitError, NoAnswerError
 from cisexact.model.model import Model
 from cisexact.model.tables import Choice, PolicyRole
 from cisexact.progress import track
+
+MAX_ENTRIES = 2_000_000
 
 
 def reachable_states(model: Model, policy: PolicyRole, horizon: int | None) -> frozenset[int]:
@@ -41,6 +43,11 @@ def _visits(
         yield from ((state, table[state]) for state in frontier)
         if frontier <= model.terminal:
             return
+        if varies and horizon and t > len(model.states) and horizon * len(model.definition.transitions) > MAX_ENTRIES:
+            raise LimitError(
+                f"{model.source}: probabilities depend on the step, and {horizon:,} steps of them pass the limit of "
+                f"{MAX_ENTRIES:,} entries. Use a shorter horizon."
+            )
         choices = (choice for state in frontier for choice in table[state] if taken(choice))
         frontier = {outcome.next for choice in choices for outcome in choice.outcomes}
         if not varies:

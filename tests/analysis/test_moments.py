@@ -120,3 +120,8 @@ def test_factors_may_have_large_coefficients():
 
 def test_a_divisor_that_cancels_still_limits_where_a_formula_holds():
     assert cx.moments(bandit("(1 - g^t) / (1 - g)", g="[0, 1]"), "ON", 3).valid_where == ("0 <= g < 1",)
+
+
+def test_probabilities_that_depend_on_the_step_refuse_a_huge_horizon():
+    with pytest.raises(cx.LimitError, match="shorter horizon"):
+        cx.moments(ring(2, p="1/(t + 1)"), "IS", 10**9)

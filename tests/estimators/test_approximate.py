@@ -3,6 +3,7 @@ from fractions import Fraction
 import pytest
 from flint import fmpq
 
+import cisexact as cx
 from cisexact.algebra.rational_function import variable
 from cisexact.analysis.solver import Solver
 from cisexact.analysis.weights import weight_error, weight_errors
