@@ -126,7 +126,7 @@ def explain(
         if prepared.conditioning:
             totals[name] = _attempt(name, partial(total_variance, model, prepared, horizon))
     found = {name: split for name, split in splits.items() if isinstance(split, VarianceSplit)}
-    region = model.region(horizon)
+    region = model.region(horizon, strict_target=True)  # The stationary laws can jump on the boundary.
     problem = coverage_problem(model, horizon)
     off_policy = any(estimator.policy == "behavior" for estimator in chosen)
     cautions = (f"{problem}. Less variance may come with more bias.",) if problem and off_policy else ()
@@ -144,7 +144,7 @@ def explain(
         stationary=_attempt("stationary", partial(stationary_marginals, model)),
         # The recurrent classes change where one of the target's probabilities vanishes.
         stationary_valid_where=model.validity(horizon, strict_target=True),
-        valid_where=tuple(dict.fromkeys([*model.validity(horizon), *conditions])),
+        valid_where=tuple(dict.fromkeys([*model.validity(horizon, strict_target=True), *conditions])),
         warnings=cautions,
         rounding=model.rounding,
     )
