@@ -1,23 +1,21 @@
+from .algebra.closed_form_sympy import T as T
 from .algebra.symbolic import parse as parse
 from .analysis.covariance import covariance as covariance
 from .analysis.efficiency import EfficiencyBounds as EfficiencyBounds, efficiency_bounds as efficiency_bounds
 from .analysis.explain import Explanation as Explanation, explain as explain
-from .analysis.moments import (
-    Comparison as Comparison,
-    Moments as Moments,
-    compare as compare,
-    moments as moments,
-    variance as variance,
-)
+from .analysis.formula import Formula as Formula, Formulas as Formulas, formula as formula, formulas as formulas
+from .analysis.moments import Comparison as Comparison, Moments as Moments
 from .analysis.paths import Paths as Paths, paths as paths
 from .analysis.setting import Unanswered as Unanswered
 from .analysis.total_variance import TotalVariance as TotalVariance, total_variance as total_variance
+from .analysis.variance import compare as compare, moments as moments, variance as variance
 from .errors import (
     CisexactError as CisexactError,
     CoverageWarning as CoverageWarning,
     InputError as InputError,
     LimitError as LimitError,
     NoAnswerError as NoAnswerError,
+    TimeLimitError as TimeLimitError,
 )
 from .estimators.approximate import asis as asis
 from .estimators.conditional import conditional_is as conditional_is, extended_conditional_is as extended_conditional_is

@@ -16,6 +16,10 @@ class LimitError(CisexactError):
     """The work or its result would pass a stated limit."""
 
 
+class TimeLimitError(LimitError):
+    """The timeout that the user set has passed."""
+
+
 class NoAnswerError(CisexactError):
     """The question is valid and has no answer that can be proved, such as the limit of a periodic variance."""
 

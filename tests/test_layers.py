@@ -8,7 +8,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [  # from the bottom
-    {"errors", "progress", "result"},
+    {"deadline", "errors", "progress", "result"},
     {"algebra"},
     {"model"},
     {"estimators"},

@@ -1,6 +1,7 @@
 """Intervals of the real line with rational ends: the ranges of parameters."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from flint import fmpq
 
@@ -28,7 +29,7 @@ class Range:
         return bool(self.lower > self.upper or (self.lower == self.upper and self.lower not in self))
 
     def __contains__(self, value: object) -> bool:
-        number = to_exact(value)
+        number: Any = value if hasattr(value, "ball") else to_exact(value)  # An algebraic number orders itself.
         above = self.lower is None or number > self.lower or (self.lower_closed and number == self.lower)
         below = self.upper is None or number < self.upper or (self.upper_closed and number == self.upper)
         return bool(above and below)

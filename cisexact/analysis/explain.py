@@ -1,10 +1,10 @@
 """Why one estimator has less variance than another."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from cisexact.algebra.exact import Exact
 from cisexact.analysis.efficiency import EfficiencyBounds, efficiency_bounds
@@ -20,8 +20,6 @@ from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.registry import EstimatorLike, resolve_all
 from cisexact.model.loading import ModelSource
 from cisexact.result import Result
-
-_Answer = TypeVar("_Answer")
 
 # With coverage, each term of the second is the expectation of that of the first, given this.
 _CONDITIONINGS = ((IS, PDIS, "the history up to its reward"), (PDIS, SIS, "its state, action and reward"))
@@ -116,17 +114,19 @@ def explain(
     check_horizon(horizon)
     splits: dict[str, VarianceSplit | Unanswered] = {}
     totals: dict[str, TotalVariance | Unanswered] = {}
+    strict = False
     for estimator in chosen:
         name = estimator.name
-        prepared = _attempt(name, partial(estimator.on, model, horizon))
+        prepared = Unanswered.attempt(name, partial(estimator.on, model, horizon))
         if isinstance(prepared, Unanswered):
             splits[name] = prepared
             continue
-        splits[name] = _attempt(name, partial(_split, solver, prepared))
+        splits[name] = Unanswered.attempt(name, partial(_split, solver, prepared))
+        strict |= prepared.needs_positive_target
         if prepared.conditioning:
-            totals[name] = _attempt(name, partial(total_variance, model, prepared, horizon))
+            totals[name] = Unanswered.attempt(name, partial(total_variance, model, prepared, horizon))
     found = {name: split for name, split in splits.items() if isinstance(split, VarianceSplit)}
-    region = model.region(horizon, strict_target=True)  # The stationary laws can jump on the boundary.
+    region = model.region(horizon, strict_target=strict)
     problem = coverage_problem(model, horizon)
     off_policy = any(estimator.policy == "behavior" for estimator in chosen)
     cautions = (f"{problem}. Less variance may come with more bias.",) if problem and off_policy else ()
@@ -139,22 +139,15 @@ def explain(
         pairs=tuple(rank_pair(first, second, region) for first, second in combinations(found.values(), 2)),
         conditionings=_conditionings([one for one in chosen if one.name in found], found, problem),
         total_variance=totals,
-        bounds=_attempt("bounds", partial(efficiency_bounds, model, horizon)),
-        marginals=_attempt("marginals", partial(step_marginals, model, horizon)),
-        stationary=_attempt("stationary", partial(stationary_marginals, model)),
+        bounds=Unanswered.attempt("bounds", partial(efficiency_bounds, model, horizon)),
+        marginals=Unanswered.attempt("marginals", partial(step_marginals, model, horizon)),
+        stationary=Unanswered.attempt("stationary", partial(stationary_marginals, model)),
         # The recurrent classes change where one of the target's probabilities vanishes.
         stationary_valid_where=model.validity(horizon, strict_target=True),
-        valid_where=tuple(dict.fromkeys([*model.validity(horizon, strict_target=True), *conditions])),
+        valid_where=tuple(dict.fromkeys([*model.validity(horizon, strict_target=strict), *conditions])),
         warnings=cautions,
         rounding=model.rounding,
     )
-
-
-def _attempt(name: str, answer: Callable[[], _Answer]) -> _Answer | Unanswered:
-    try:
-        return answer()
-    except (LimitError, NoAnswerError) as error:
-        return Unanswered.because(name, error)
 
 
 def _split(solver: Solver, estimator: Estimator) -> VarianceSplit:

@@ -142,18 +142,6 @@ def moments(
     return replace(result, warnings=cautions)
 
 
-def variance(
-    model: ModelSource,
-    estimator: EstimatorLike,
-    horizon: int | None = None,
-    *,
-    episodes: int = 1,
-    engine: Engine = "auto",
-) -> Any:
-    """The exact variance as a SymPy number, or as an expression in the model's free parameters."""
-    return moments(model, estimator, horizon, episodes=episodes, engine=engine).variance
-
-
 def compare(
     model: ModelSource,
     estimators: EstimatorLike | Iterable[EstimatorLike] | None = None,

@@ -1,13 +1,17 @@
 """What the questions share: their arguments checked once, and the cautions that go with every answer."""
 
 import warnings
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar
 
 from cisexact.errors import CoverageWarning, InputError, LimitError, NoAnswerError
+from cisexact.estimators.estimator import Estimator
 from cisexact.model.model import Model
 from cisexact.model.reachability import coverage_gaps
+
+Answer = TypeVar("Answer")
 
 _GAPS_NAMED = 5
 
@@ -24,6 +28,14 @@ class Unanswered:
     def because(cls, estimator: str, error: LimitError | NoAnswerError) -> "Unanswered":
         return cls(estimator, str(error), isinstance(error, LimitError))
 
+    @classmethod
+    def attempt(cls, estimator: str, answer: Callable[[], Answer]) -> "Answer | Unanswered":
+        """``answer()``, or why there is none."""
+        try:
+            return answer()
+        except (LimitError, NoAnswerError) as error:
+            return cls.because(estimator, error)
+
     def to_dict(self, *fields: str) -> dict[str, Any]:
         return {**dict.fromkeys(fields), "reason": self.reason}
 
@@ -32,6 +44,11 @@ def positive_integer(name: str, value: object) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
         raise InputError(f"{name} is {value!r}; expected a whole number of at least 1")
     return int(value)
+
+
+def is_infinite(horizon: object) -> bool:
+    """Whether this is ``"inf"``, ``math.inf``, ``sympy.oo`` or another spelling of them."""
+    return not isinstance(horizon, Integral) and str(horizon).strip().lower() in ("inf", "infinity", "oo", "∞")
 
 
 def coverage_problem(model: Model, horizon: int | None) -> str | None:
@@ -44,6 +61,13 @@ def coverage_problem(model: Model, horizon: int | None) -> str | None:
         f"{model.source}: the target policy takes {', '.join(places[:_GAPS_NAMED])}{more}, "
         "which the behavior policy never takes"
     )
+
+
+def coverage_cautions(model: Model, horizon: int | None, estimators: Iterable[Estimator]) -> tuple[str, ...]:
+    """The warning, if coverage fails and any of the estimators is off-policy."""
+    off_policy = any(estimator.policy == "behavior" for estimator in estimators)
+    problem = coverage_problem(model, horizon) if off_policy else None
+    return () if problem is None else (f"{problem}. Off-policy estimators may be biased.",)
 
 
 def warn(messages: tuple[str, ...]) -> None:

@@ -19,6 +19,7 @@ COMMANDS = (
     "variance",
     "paths",
     "explain",
+    "formula",
     "catalog",
     "init",
 )

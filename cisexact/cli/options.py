@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 import click
 
+from cisexact.analysis.setting import is_infinite
 from cisexact.errors import InputError
 from cisexact.estimators.approximate import weights_from
 from cisexact.estimators.registry import DEFAULT_ESTIMATORS, NAMES
@@ -30,9 +31,10 @@ estimators = click.option(
 format = click.option(
     "--format", type=click.Choice(["table", "json", "csv", "latex"], case_sensitive=False), default="table"
 )
+timeout = click.option("--timeout", type=float, metavar="SECONDS", help="Stop after this long.")
 
 _OVERRIDES = (
-    click.option("-T", "--horizon", type=int, metavar="N", help="Number of steps.  [default: the model's]"),
+    click.option("-T", "--horizon", metavar="N", help="Number of steps.  [default: the model's]"),
     click.option("--set", "settings", metavar="NAME=VALUE", multiple=True, help="Give a parameter a value. Repeats."),
     click.option("--free", metavar="NAME", multiple=True, help="Keep a parameter as a symbol. Repeats."),
     click.option("--discount", metavar="X", help="Override the discount."),
@@ -48,7 +50,7 @@ _OVERRIDES = (
 class Overrides:
     """What the common options change in a model."""
 
-    horizon: int | None
+    horizon: str | None
     settings: tuple[str, ...]
     free: tuple[str, ...]
     discount: str | None
@@ -59,6 +61,8 @@ class Overrides:
     q_estimate: str | None
 
     def load(self, source: str) -> Model:
+        if is_infinite(self.horizon):
+            raise InputError("only the variance command takes -T inf. Give a whole number of steps.")
         values = _values(self.settings)
         free = [name.strip() for names in self.free for name in names.split(",")]
         if both := [name for name in free if name in values]:

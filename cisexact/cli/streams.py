@@ -17,7 +17,11 @@ from cisexact.result import Result
 
 
 def show(result: Result, format: str) -> None:
-    write(render(result, format) + "\n", data=format != "table")
+    show_text(render(result, format), format)
+
+
+def show_text(rendered: str, format: str) -> None:
+    write(rendered + "\n", data=format != "table")
 
 
 def write(text: str, *, data: bool) -> None:

@@ -165,7 +165,7 @@ class Model:
     def replace(
         self,
         *,
-        horizon: int | None = None,
+        horizon: int | str | None = None,
         discount: object = None,
         target: object = None,
         behavior: object = None,

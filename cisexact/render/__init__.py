@@ -19,6 +19,8 @@ VIEWS = {
     "TotalVariance": "total_variance.total_variance",
     "EfficiencyBounds": "efficiency.bounds",
     "Explanation": "explain.explanation",
+    "Formula": "formula.formula",
+    "Formulas": "formula.formulas",
     "Paths": "paths.paths",
     "Distributions": "paths.distributions",
 }

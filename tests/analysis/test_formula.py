@@ -1,0 +1,145 @@
+import json
+import pickle
+import time
+
+import pytest
+import sympy
+from click.testing import CliRunner
+from hypothesis import given, settings, strategies as st
+from sympy import Rational
+
+import cisexact as cx
+from cisexact.cli import main
+from cisexact.deadline import within
+from support.models import random_model, ring, seeds, with_parameters
+
+T, p, q, z = sympy.symbols("T p q z")
+names = st.sampled_from(["IS", "PDIS", "ON"])
+pytestmark = pytest.mark.filterwarnings("ignore::cisexact.CoverageWarning")
+
+
+def evaluate(expression, horizon, point=()):
+    """Exactly, with each sum over roots as the trace of a companion matrix."""
+
+    def trace(polynomial, function, unknown):
+        (x,), body = function.variables, function.expr
+        modulus = sympy.Poly(polynomial.subs(point).subs(unknown, x), x)
+        companion = sympy.Matrix.companion(modulus.monic())
+        reduced = sympy.Poly(body.subs(T, horizon).subs(point), x).rem(modulus)
+        return sum(value * (companion**k).trace() for (k,), value in reduced.terms())
+
+    sums = {one: trace(one.poly.as_expr(), one.fun, one.poly.gen) for one in expression.atoms(sympy.RootSum)}
+    return sympy.expand(expression.xreplace(sums).subs(T, horizon).subs(point))
+
+
+@settings(max_examples=30)
+@given(seeds, names, st.booleans())
+def test_the_formula_as_returned_equals_the_recursion(seed, name, coverage):
+    model = cx.load(random_model(seed, states=4, coverage=coverage))
+    found = cx.formula(model, name)
+    written = cx.parse(found.to_dict()["variance"])
+    for horizon in (found.valid_from, found.valid_from + 1, 9):
+        exact = cx.moments(model, name, horizon)
+        assert evaluate(found.variance, horizon) == evaluate(written, horizon) == found.at(horizon) == exact.variance
+        assert evaluate(found.mean, horizon) == exact.mean
+    if (before := found.valid_from - 1) > 0:
+        exact = cx.moments(model, name, before)
+        assert (evaluate(found.mean, before), evaluate(found.variance, before)) != (exact.mean, exact.variance)
+
+
+@settings(max_examples=10)
+@given(seeds, names)
+def test_a_formula_with_parameters_equals_the_recursion(seed, name):
+    model = cx.load(with_parameters(random_model(seed, states=2)))
+    found = cx.formula(model, name)
+    point, horizon = {p: Rational(3, 11), q: Rational(6, 7)}, found.valid_from + 2
+    assert evaluate(found.variance, horizon, point) == cx.variance(model.at(p="3/11", q="6/7"), name, horizon)
+
+
+@settings(max_examples=15)
+@given(seeds, names)
+def test_the_recurrence_and_the_generating_function_give_the_variances(seed, name):
+    model = cx.load(random_model(seed))
+    found = cx.formula(model, name)
+    last = found.recurrence_from + 3
+    values = [0, *(cx.variance(model, name, horizon) for horizon in range(1, last + 1))]
+    for n in range(found.recurrence_from, last + 1):
+        assert values[n] == sum(c * values[n - k] for k, c in enumerate(found.recurrence, 1))
+    above, below = (sympy.Poly(part, z) for part in sympy.fraction(sympy.together(found.generating_function)))
+    assert (sympy.Poly(values[::-1], z) * below - above).rem(sympy.Poly(z ** (last + 1))).is_zero
+
+
+QUOTED = [
+    ("corollary-3-signed", "PDIS", Rational(5, 4) ** T - 1),
+    *(
+        ("infinite-variance", n, (Rational(9, 5) ** T - 1) / 4 - (1 - Rational(9, 10) ** T) ** 2)
+        for n in ("IS", "PDIS", "SIS")
+    ),
+    *(("periodic", n, (1 - (-1) ** T) / 8) for n in ("IS", "PDIS", "SIS", "ON")),
+    *(("two-classes", n, T**2 / 4) for n in ("IS", "PDIS", "SIS", "ON")),
+    *(("vanishing-variance", n, 1 / (9 * 4 ** (T - 1))) for n in ("IS", "PDIS")),
+    ("vanishing-variance", "SIS", Rational(1, 9)),
+]
+
+
+@pytest.mark.parametrize(("model", "name", "quoted"), QUOTED)
+def test_the_formulas_quoted_in_the_catalog(model, name, quoted):
+    found = cx.formula(model, name)
+    assert found.valid_from == 1
+    assert [evaluate(found.variance, n) for n in range(1, 13)] == [quoted.subs(T, n) for n in range(1, 13)]
+
+
+def test_a_variance_with_no_recurrence_is_declined():
+    with pytest.raises(cx.NoAnswerError, match="s2"):
+        cx.formula("logarithmic-sis", "SIS")
+    runs = (["formula", "logarithmic-sis", "--format", "json", *more] for more in ([], ["-e", "SIS"]))
+    default, named = (CliRunner().invoke(main, arguments) for arguments in runs)
+    assert (default.exit_code, named.exit_code) == (0, 3)
+    assert json.loads(default.stdout)["estimators"]["SIS"]["variance"] is None
+
+
+def test_an_episodic_formula_starts_when_the_episodes_end():
+    found = cx.formula("counterexample-a", "PDIS")
+    assert (found.variance, found.valid_from, found.at(1)) == (Rational(153, 625), 2, Rational(1, 25))
+
+
+def test_a_degenerate_value_is_named_and_given_on_request():
+    model = cx.load("counterexample-c-repeated").free("p", "q")
+    assert cx.formula(model, "PDIS").degenerate_where == ("p = q",)
+    assert sympy.expand(cx.formula(model, "PDIS", where="p = q").variance) == T * q - T * q**2
+    circle = cx.load("circle").free("p")
+    assert [cx.formula(circle, name).degenerate_where for name in ("IS", "PDIS")] == [(), ("p = 1/2",)]
+    assert cx.formula(circle, "PDIS", where={"p": "1/2"}).variance == T / 4
+
+
+@pytest.mark.parametrize(("where", "message"), [("p + q = 1", "one parameter"), ("p = r", "not a parameter")])
+def test_a_bad_equation_is_named(where, message):
+    with pytest.raises(cx.InputError, match=message):
+        cx.formula("circle", "IS", where=where)
+
+
+def test_leading_terms():
+    assert cx.formula("infinite-variance", "IS").leading_term == Rational(9, 5) ** T / 4
+    assert cx.formula("periodic", "ON").leading_terms == (0, Rational(1, 4))
+    circle = cx.load("circle")
+    generic = cx.formula(circle.free("p"), "PDIS").leading_term
+    assert generic.subs(p, Rational(2, 5)) == cx.formula(circle, "PDIS").leading_term
+    found = cx.formula(ring(5), "PDIS")
+    assert abs(found.leading_term.subs(T, 2000) / found.at(2000) - 1) < Rational(1, 10**20)
+
+
+def test_a_parameter_may_share_the_name_of_the_unknown():
+    model = cx.load(ring(4, p="x", parameters={"x": "(0, 1)"}))
+    found = cx.formula(model, "ON")
+    point = {sympy.Symbol("x"): Rational(1, 3)}
+    assert evaluate(cx.parse(found.to_dict()["variance"]), 5, point) == cx.variance(model.at(x="1/3"), "ON", 5)
+
+
+def test_a_formula_pickles_and_survives_a_timeout_that_it_meets():
+    found = cx.formula("ring-5", "PDIS", timeout=60)
+    assert pickle.loads(pickle.dumps(found)).at(20) == cx.variance("ring-5", "PDIS")
+
+
+def test_a_timeout_stops_the_work():
+    with pytest.raises(cx.TimeLimitError, match="timeout of 0.05 s"):
+        within(0.05, lambda: time.sleep(600))
