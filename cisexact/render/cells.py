@@ -5,6 +5,7 @@ import re
 from flint import fmpq
 
 from cisexact.algebra.decimals import decimal_text
+from cisexact.algebra.enclosure import Enclosure
 from cisexact.algebra.exact import Exact, RationalFunction
 from cisexact.algebra.formatting import shorten, shorten_latex
 from cisexact.render.document import Cell, Math, Rounded, Value
@@ -26,6 +27,8 @@ def as_text(cell: Cell, about: str = "~") -> str:
     """``about`` marks a decimal that is not equal to its value."""
     if cell is None:
         return "-"
+    if isinstance(cell, Enclosure):
+        return str(cell.lower) if cell.is_point else f"[{cell.lower}, {cell.upper}]"
     if isinstance(cell, str | Math):
         return visible(cell if isinstance(cell, str) else cell.text)
     if isinstance(cell, Rounded) and isinstance(cell.exact, fmpq):
@@ -42,6 +45,9 @@ def as_latex(cell: Cell) -> str:
     """For text mode."""
     if cell is None:
         return "--"
+    if isinstance(cell, Enclosure):
+        lower, upper = _scientific(str(cell.lower)), _scientific(str(cell.upper))
+        return f"${lower}$" if cell.is_point else rf"$[{lower},\allowbreak {upper}]$"
     if isinstance(cell, str):
         return latex_text(cell)
     if isinstance(cell, Math):

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from cisexact.algebra.enclosure import Enclosure
 from cisexact.algebra.exact import Exact
 
 
@@ -36,7 +37,7 @@ class Math:
     latex: str
 
 
-Inline: TypeAlias = str | Value | Rounded | Math
+Inline: TypeAlias = str | Value | Rounded | Math | Enclosure
 Cell: TypeAlias = Inline | None  # None: no answer
 
 

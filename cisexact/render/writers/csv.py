@@ -4,6 +4,7 @@ import csv
 import io
 
 from cisexact.algebra.decimals import decimal_text
+from cisexact.algebra.enclosure import Enclosure
 from cisexact.algebra.exact import RationalFunction
 from cisexact.errors import InputError
 from cisexact.render.document import Cell, Document, Math, Rounded, Value
@@ -22,6 +23,8 @@ def write(document: Document) -> str:
 def _field(cell: Cell) -> str:
     if cell is None:
         return ""
+    if isinstance(cell, Enclosure):
+        return f"[{cell.lower}, {cell.upper}]"
     if isinstance(cell, Value):
         return str(cell.exact)
     if isinstance(cell, Rounded):

@@ -1,0 +1,61 @@
+import pickle
+import random
+from fractions import Fraction
+from math import inf
+
+import pytest
+from flint import arb, ctx, fmpq
+
+from cisexact.algebra.enclosure import Enclosure
+from cisexact.errors import NoAnswerError
+from cisexact.render import write
+from cisexact.render.document import Document, Table
+
+
+def test_printed_bounds_hold_the_value_to_the_digits_claimed():
+    rng = random.Random(1)
+    for _ in range(300):
+        value = Fraction(rng.randint(-(10**9), 10**9), rng.randint(1, 10**9)) * Fraction(10) ** rng.randint(-30, 30)
+        exact, digits = fmpq(value.numerator, value.denominator), rng.randint(1, 40)
+        with ctx.workprec(200):
+            ball = arb(exact)
+        for found in (Enclosure.exact(exact, digits), Enclosure.from_ball(ball, digits)):
+            lower, upper = map(Fraction, found.to_dict().values())
+            assert lower <= value <= upper
+            assert found.digits >= digits
+            assert (upper - lower) * 10**found.digits <= abs(value)
+            assert value in found
+            assert lower in found
+            assert upper + abs(value) / 10**60 not in found
+            assert lower - abs(value) / 10**60 not in found
+            assert found.ball().contains(ball)
+
+
+def test_huge_exponents_stay_exponents():
+    with ctx.workprec(200):
+        power = arb(10) ** 10**30
+        huge, tiny = Enclosure.from_ball(power / 3), Enclosure.from_ball(-1 / power / 3)
+    assert huge.to_dict() == {"lower": f"3.3333333333333333e+{'9' * 30}", "upper": f"3.3333333333333334e+{'9' * 30}"}
+    assert tiny < Enclosure.exact(0) < huge
+    assert 10**100 not in huge
+    assert huge in Enclosure.from_ball(huge.ball())
+    assert pickle.loads(pickle.dumps(huge)) == huge
+
+
+def test_points_and_intervals_around_zero():
+    assert str(Enclosure.exact(fmpq(153, 625))) == "enclosure [0.2448, 0.2448]"
+    assert Enclosure.from_ball(arb(1000)).to_dict() == {"lower": "1000", "upper": "1000"}
+    assert Enclosure.from_ball(arb(0)).digits == inf
+    around = Enclosure.from_ball(arb(0, 1e-50))
+    assert around.digits == 0
+    assert fmpq(-1, 10**60) in around
+    assert fmpq(-1, 10**60) not in around.nonnegative()
+    with pytest.raises(NoAnswerError, match="finite"):
+        Enclosure.from_ball(1 / arb(0, 1))
+
+
+@pytest.mark.parametrize("format", ["table", "csv", "html", "latex"])
+def test_every_writer_shows_both_bounds(format):
+    text = write(Document(Table(["name", "x"], [["a", Enclosure.exact(fmpq(1, 3), 2)]])), format)
+    assert "[0.3333," in text
+    assert "0.3334]" in text
