@@ -141,5 +141,5 @@ def test_a_formula_pickles_and_survives_a_timeout_that_it_meets():
 
 
 def test_a_timeout_stops_the_work():
-    with pytest.raises(cx.TimeLimitError, match="timeout of 0.05 s"):
+    with pytest.raises(cx.TimeLimitError, match=r"timeout of 0\.05 s"):
         within(0.05, lambda: time.sleep(600))

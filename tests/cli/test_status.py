@@ -18,10 +18,10 @@ def test_mixed_outcomes(mixed, status):
 def test_an_estimator_without_an_answer(run, monkeypatch, error, options, status):
     real = moments.Solver.raw_moments
 
-    def refuse_sis(solver, estimator):
+    def refuse_sis(solver, estimator, *more):
         if estimator.name == "SIS":
             raise error("the reason")
-        return real(solver, estimator)
+        return real(solver, estimator, *more)
 
     monkeypatch.setattr(moments.Solver, "raw_moments", refuse_sis)
     output = run(f"variance counterexample-a {options}", status).stdout
