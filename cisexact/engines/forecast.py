@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from math import log2
 
 from cisexact.algebra.exact import Exact, bit_size
+from cisexact.algebra.powers.limits import INTERVAL_REMEDY
 from cisexact.errors import LimitError
 
 MAX_STEP_OPERATIONS = 30_000_000
@@ -44,7 +45,7 @@ class Forecast:
             remedy = "give the parameters values with --set, or use" if self._parameters else "use"
             raise LimitError(
                 f"this recursion changes with the step, and its exact numbers would grow too large by "
-                f"T = {self._horizon}; {remedy} a shorter horizon"
+                f"T = {self._horizon}; {remedy} a shorter horizon{'' if self._parameters else INTERVAL_REMEDY}"
             )
 
     def _cost(self, operations: int, bits: float) -> float:

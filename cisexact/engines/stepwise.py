@@ -17,7 +17,7 @@ def trace_steps(tracer: Tracer, constant: Mapping[int, Sequence[Edge]], horizon:
     """A layer for each step, until the horizon or until every episode has ended and its estimates are final."""
     model = tracer.model
     forecast = Forecast(horizon, len(model.free_parameters), stores_values=True)
-    final = {state for state in model.terminal if state in constant and _keeps(constant[state], tracer.outputs)}
+    final = {state for state in model.terminal if state in constant and keeps(constant[state], tracer.outputs)}
     live = {state for state, _ in model.start}
     layers: list[Layer] = []
     for t in track(range(1, horizon + 1), "Following the steps", horizon):
@@ -26,7 +26,7 @@ def trace_steps(tracer: Tracer, constant: Mapping[int, Sequence[Edge]], horizon:
         layer = {state: tracer.edges(state, t) for state in live if state not in constant}
         layers.append(layer)
         following = [edge.next for state in live for edge in layer.get(state) or constant[state]]
-        forecast.observe(t, 4 * len(following), lambda: _coefficients(layers[-1]))
+        forecast.observe(t, 4 * len(following), lambda: largest_coefficients(layers[-1]))
         live = set(following)
     return layers
 
@@ -75,7 +75,7 @@ def _advance(vector: Mapping[int, Exact], blocks: Mapping[int, Block], width: in
     return result, operations
 
 
-def _keeps(edges: Iterable[Edge], registers: Iterable[int]) -> bool:
+def keeps(edges: Iterable[Edge], registers: Iterable[int]) -> bool:
     return all(edge.update[register] == {register: ONE} for edge in edges for register in registers)
 
 
@@ -84,7 +84,7 @@ def _accumulates(update: Update, register: int) -> bool:
     return all(row.get(register) == (ONE if i == register else None) for i, row in enumerate(update))
 
 
-def _coefficients(layer: Layer) -> list[Exact]:
+def largest_coefficients(layer: Layer) -> list[Exact]:
     """The largest coefficient in each state. The others mostly share its denominator."""
     return [
         max((value for edge in edges for row in edge.update for value in row.values()), key=bit_size)

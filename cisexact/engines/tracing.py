@@ -31,6 +31,8 @@ class Edge(NamedTuple):
 class Tracer:
     """The edges out of each state, for estimators that share a sampling policy."""
 
+    step_type = ModelStep
+
     def __init__(self, model: Model, estimators: Sequence[Estimator]) -> None:
         self.model = model
         self.policy = estimators[0].policy
@@ -77,7 +79,7 @@ class Tracer:
             for outcome in choice.outcomes:
                 key = id(choice.target), id(choice.behavior), id(outcome.reward)
                 if (update := self._by_numbers.get(key)) is None:
-                    step = ModelStep(self.model, self.state_ratios, t, state, choice, outcome)
+                    step = self.step_type(self.model, self.state_ratios, t, state, choice, outcome)
                     update = self._trace(step)
                     if not step.local:
                         self._by_numbers[key] = update

@@ -15,12 +15,18 @@ from cisexact.result import Result
 VIEWS = {
     "Comparison": "moments.comparison",
     "Moments": "moments.moments",
+    "Limit": "limits.limit",
+    "Limits": "limits.limits",
+    "EnclosedComparison": "enclosures.comparison",
+    "EnclosedMoments": "enclosures.moments",
     "Listing": "catalog.listing",
     "TotalVariance": "total_variance.total_variance",
     "EfficiencyBounds": "efficiency.bounds",
     "Explanation": "explain.explanation",
     "Formula": "formula.formula",
     "Formulas": "formula.formulas",
+    "Growth": "growth.growth",
+    "EstimatorGrowth": "growth.estimator_growth",
     "Paths": "paths.paths",
     "Distributions": "paths.distributions",
 }

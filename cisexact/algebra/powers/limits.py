@@ -11,6 +11,8 @@ MAX_SECONDS = 300.0
 MAX_BYTES = 2 * 10**9
 PROBE_SECONDS = 1.0  # the work spent, before refusing, on finding that a result is smaller than predicted
 
+INTERVAL_REMEDY = ", or get a certified enclosure of the mean and variance with --arithmetic interval"
+
 
 @dataclass(frozen=True)
 class Cost:
@@ -40,5 +42,6 @@ class Cost:
             raise self.refusal(parameters)
 
     def refusal(self, parameters: tuple[str, ...]) -> LimitError:
-        remedy = f", or give values to the parameters with --set ({', '.join(parameters)})" if parameters else ""
+        names = ", ".join(parameters)
+        remedy = f", or give values to the parameters with --set ({names})" if parameters else INTERVAL_REMEDY
         return LimitError(f"the exact result is predicted to need {self.excess}. Use a shorter horizon{remedy}.")
