@@ -47,6 +47,17 @@ def value_at(coefficients: tuple[Any, ...], point: acb | arb) -> acb:
     return acb_poly(list(coefficients))(point)
 
 
+def value_at_root(coefficients: tuple[fmpq, ...], factor: Monic, place: int, bits: int) -> acb:
+    """Good to ``bits`` bits, for a polynomial of lower degree than the irreducible ``factor``."""
+    working = 2 * bits
+    while True:
+        with ctx.workprec(working):
+            value = value_at(coefficients, complex_roots(factor, working)[place])
+        if not any(coefficients) or value.rel_accuracy_bits() >= bits:
+            return value
+        working *= 2
+
+
 def ends(ball: arb) -> tuple[fmpq, fmpq]:
     middle, radius = (part * fmpq(2) ** int(power) for part, power in (ball.mid().man_exp(), ball.rad().man_exp()))
     return middle - radius, middle + radius
