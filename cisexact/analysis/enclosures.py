@@ -30,7 +30,7 @@ from cisexact.model.values import longest_episode
 from cisexact.result import Result
 
 MAX_DIGITS = 1000
-MAX_HORIZON = 10**1000
+MAX_HORIZON = 10**100
 MAX_BITS = 2**16
 """The working precision rises no further."""
 SECONDS_NEAR_ZERO = 0.5
@@ -163,7 +163,7 @@ class _Question:
         if self._digits > MAX_DIGITS:
             raise LimitError(f"digits is past the limit of {MAX_DIGITS:,}; ask for fewer, or use exact arithmetic")
         if self.horizon > MAX_HORIZON:
-            raise LimitError("the horizon is past the limit of 10^1000; use a shorter horizon, or a formula in T")
+            raise LimitError("the horizon is past the limit of 10^100; use a shorter horizon, or a formula in T")
         self.answered: list[Estimator] = []
         self._solver = Solver(self.model, self.horizon)
         self._values: dict[int, arb] = {}
@@ -185,6 +185,9 @@ class _Question:
         return EnclosedMoments(estimator.name, self.horizon, self.episodes, self.value, *errors, notes=notes)
 
     def _in_balls(self, estimator: Estimator, prepared: Estimator) -> _Errors:
+        if prepared.known_variance:  # While it is within its limits, this is much quicker than tracing every step.
+            with suppress(LimitError):
+                return self._exactly(prepared)
         systems = self._systems(prepared)
         unbiased = estimator is ON or (
             _unbiased_with_coverage(estimator) and not coverage_gaps(self.model, self.horizon)
@@ -204,13 +207,7 @@ class _Question:
             spreads = (self._enclosed(ball).nonnegative() for ball in (variance, variance + bias * bias))
             return _Errors(self.value if unbiased else self._enclosed(mean), self._enclosed(bias), *spreads)
 
-        try:
-            return _Errors(*self._refined(errors))
-        except LimitError:
-            if prepared.known_variance:
-                with suppress(LimitError):
-                    return self._exactly(prepared)
-            raise
+        return _Errors(*self._refined(errors))
 
     def _exactly(self, prepared: Estimator) -> _Errors:
         raw = self._solver.raw_moments(prepared, self.episodes)

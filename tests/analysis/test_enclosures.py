@@ -13,6 +13,7 @@ from cisexact.algebra.linear_system import LinearSystem
 from cisexact.analysis.enclosures import enclose, enclose_all
 from cisexact.analysis.setting import Unanswered
 from cisexact.estimators.classical import ON
+from cisexact.estimators.doubly_robust import dr, drl
 from cisexact.estimators.estimator import Estimator, Recurrence
 from support.models import random_model, ring, with_step
 
@@ -57,6 +58,11 @@ def test_enclosures_hold_the_exact_recursion_at_a_longer_horizon(name):
     assert found.bias == ZERO
 
 
+@pytest.mark.parametrize("estimator", [dr("1/3"), drl("1/3"), drl(lambda t, state, action: Fraction(1, t))])
+def test_a_users_q_is_followed_in_balls(estimator):
+    assert_encloses(enclose("ring-5", estimator, 20), cx.moments("ring-5", estimator, 20).exact)
+
+
 def test_a_batch_estimator_is_computed_exactly_and_then_enclosed():
     assert_encloses(enclose("ring-5", "WIS", 2, episodes=3), cx.moments("ring-5", "WIS", 2, episodes=3).exact)
 
@@ -77,9 +83,9 @@ def test_hand_formulas_at_a_billion_steps():
 
 def test_precision_rises_when_digits_cancel():
     before = ctx.prec
-    for name, variance in (("ON", fmpq(6, 25) * BILLION), (replace(ON, name="mine"), fmpq(6, 25) * BILLION)):
-        found = enclose(bandit(10**200, 10**200 + 1), name, BILLION, digits=30)
-        assert variance in found.variance
+    for estimator in (ON, replace(ON, name="mine")):
+        found = enclose(bandit(10**200, 10**200 + 1), estimator, BILLION, digits=30)
+        assert fmpq(6, 25) * BILLION in found.variance
         assert found.variance.digits >= 30
         assert found.bias == ZERO
     assert ctx.prec == before
