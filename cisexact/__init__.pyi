@@ -4,6 +4,7 @@ from .analysis.covariance import covariance as covariance
 from .analysis.efficiency import EfficiencyBounds as EfficiencyBounds, efficiency_bounds as efficiency_bounds
 from .analysis.explain import Explanation as Explanation, explain as explain
 from .analysis.formula import Formula as Formula, Formulas as Formulas, formula as formula, formulas as formulas
+from .analysis.growth import Growth as Growth, growth as growth
 from .analysis.moments import Comparison as Comparison, Moments as Moments
 from .analysis.paths import Paths as Paths, paths as paths
 from .analysis.setting import Unanswered as Unanswered

@@ -20,6 +20,7 @@ COMMANDS = (
     "paths",
     "explain",
     "formula",
+    "growth",
     "catalog",
     "init",
 )
