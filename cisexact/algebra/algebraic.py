@@ -12,6 +12,10 @@ from flint import arb, ctx, fmpq, fmpq_poly, fmpz
 from cisexact.algebra.decimals import decimal_text
 from cisexact.algebra.polynomials import monic_factors, power_modulo
 from cisexact.algebra.roots import Monic, ends, images, precisions, products, real_balls, value_at
+from cisexact.errors import LimitError
+
+MAX_IMAGE_SIZE = 10**7
+"""The squared degree of a number times the bits of a polynomial that is applied to it."""
 
 _SMALL_PRIMES = [p for p in range(2, 1000) if fmpz(p).is_prime()]
 
@@ -118,6 +122,11 @@ class Algebraic:
         reduced = function % fmpq_poly(list(self.minimal))
         if reduced.degree() < 1:
             return Algebraic.of(reduced[0])
+        if self.degree**2 * max(reduced.numer().height_bits(), reduced.denom().bit_length()) > MAX_IMAGE_SIZE:
+            raise LimitError(
+                f"the minimal polynomial of a number of degree up to {self.degree} is too large to find; "
+                "use its certified decimal"
+            )
         coefficients = tuple(reduced.coeffs())
         return self.identify(images(self.minimal, reduced), lambda bits: value_at(coefficients, self.ball(bits)).real)
 
@@ -132,8 +141,7 @@ class Algebraic:
 
     def decimal(self, digits: int = 15) -> str:
         """Correctly rounded."""
-        texts = ([decimal_text(end, digits) for end in self.bounds(bits)] for bits in precisions(4 * digits + 4))
-        return next(low for low, high in texts if low == high)
+        return rounded_text(self.bounds, digits)
 
     def text(self) -> str:
         """In SymPy's notation."""
@@ -178,6 +186,12 @@ def real_roots(polynomial: fmpq_poly) -> list[Algebraic]:
     """The distinct real roots of a polynomial other than 0, ascending."""
     factors = [factor for factor, _ in monic_factors(polynomial.coeffs())]
     return sorted(Algebraic(factor, i) for factor in factors for i in range(len(real_balls(factor, 64))))
+
+
+def rounded_text(bounds: Callable[[int], tuple[fmpq, fmpq]], digits: int) -> str:
+    """The decimal of the number that ``bounds(bits)`` close in on. They must be equal if it is rational."""
+    texts = ([decimal_text(end, digits) for end in bounds(bits)] for bits in precisions(4 * digits + 4))
+    return next(low for low, high in texts if low == high)
 
 
 def _sum_text(terms: Sequence[tuple[fmpq, str]]) -> str:

@@ -5,12 +5,12 @@ from functools import cached_property
 
 from flint import arb, fmpq, fmpq_poly
 
-from cisexact.algebra.algebraic import Algebraic
+from cisexact.algebra.algebraic import Algebraic, rounded_text
 from cisexact.algebra.closed_form import ClosedForm
 from cisexact.algebra.dominance import Branch, branches, by_residue
 from cisexact.algebra.expansion import Expansion
 from cisexact.algebra.polynomials import inverse_modulo, power_modulo
-from cisexact.algebra.roots import value_at_root
+from cisexact.algebra.roots import ends, value_at_root
 from cisexact.algebra.spread import Spread
 
 
@@ -27,11 +27,17 @@ class Leading:
 
     @cached_property
     def constant(self) -> Algebraic:
-        """Slow when the rate has a high degree; `sign` and `constant_ball` are not."""
+        """Raises `LimitError` if its minimal polynomial is huge. The sign, the ball and the decimal never do."""
         return self.rate.image(fmpq_poly(list(self.weight)))
 
     def constant_ball(self, bits: int = 64) -> arb:
         return value_at_root(self.weight, self.rate.minimal, self.rate.index, bits).real
+
+    def constant_decimal(self, digits: int = 15) -> str:
+        """Correctly rounded."""
+        if len(self.weight) == 1:
+            return self.constant.decimal(digits)
+        return rounded_text(lambda bits: ends(self.constant_ball(bits)), digits)
 
     @property
     def sign(self) -> int:

@@ -11,7 +11,7 @@ from cisexact.algebra.powers import terms
 from cisexact.algebra.rational_function import variable
 from cisexact.algebra.spread import Spread
 from cisexact.analysis.systems import moment_systems
-from cisexact.errors import NoAnswerError
+from cisexact.errors import LimitError, NoAnswerError
 from cisexact.estimators.registry import resolve
 from cisexact.model.loading import load
 from support.models import random_model, ring
@@ -128,3 +128,14 @@ def test_variances_agree_with_their_exact_terms(document):
             leading = term.constant.ball(200) * far**term.degree * term.rate.ball(200) ** far
             assert term.sign == 1
             assert abs(evaluate(right, far, 200) / leading - 1) < 1e-4
+
+
+def test_a_huge_constant_still_has_a_decimal():
+    document = ring(50)
+    document["target"]["s1"] = {"right": "1/5", "left": "4/5"}
+    spread = variance(document, "PDIS", 1)[0]
+    (term,) = asymptotics(spread).residues
+    with pytest.raises(LimitError, match="decimal"):
+        _ = term.constant
+    with ctx.workprec(128):
+        assert abs(evaluate(spread, 10**6) / term.rate.ball(128) ** 10**6 / arb(term.constant_decimal()) - 1) < 1e-13
