@@ -1,10 +1,14 @@
+from .algebra.algebraic import Algebraic as Algebraic
 from .algebra.closed_form_sympy import T as T
+from .algebra.enclosure import Enclosure as Enclosure
 from .algebra.symbolic import parse as parse
 from .analysis.covariance import covariance as covariance
 from .analysis.efficiency import EfficiencyBounds as EfficiencyBounds, efficiency_bounds as efficiency_bounds
+from .analysis.enclosures import EnclosedComparison as EnclosedComparison, EnclosedMoments as EnclosedMoments
 from .analysis.explain import Explanation as Explanation, explain as explain
 from .analysis.formula import Formula as Formula, Formulas as Formulas, formula as formula, formulas as formulas
 from .analysis.growth import Growth as Growth, growth as growth
+from .analysis.limits import Limit as Limit, Limits as Limits
 from .analysis.moments import Comparison as Comparison, Moments as Moments
 from .analysis.paths import Paths as Paths, paths as paths
 from .analysis.setting import Unanswered as Unanswered

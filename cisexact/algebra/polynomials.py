@@ -129,7 +129,7 @@ class _Parametric:
         return _Parametric(a + b for a, b in zip_longest(self._values, values, fillvalue=ZERO))
 
     def __sub__(self, other: Any) -> _Parametric:
-        return self + other * -ONE
+        return self.__add__(other * -ONE)
 
     def __mul__(self, other: Any) -> _Parametric:
         if not isinstance(other, _Parametric):

@@ -1,5 +1,8 @@
 """To and from SymPy, which is imported only when one of these functions is called."""
 
+import re
+from collections.abc import Iterable
+from itertools import pairwise
 from typing import Any
 
 from flint import fmpq, fmpz, fmpz_mpoly
@@ -62,6 +65,18 @@ def parse(text: str) -> Any:
     from cisexact.algebra.sympy_reader import read
 
     return read(text)
+
+
+def parse_inequalities(texts: Iterable[str]) -> Any:
+    """The conjunction of conditions as we write them, such as ``0 < q < 1`` and ``2*p != 1``."""
+    import sympy
+
+    relations = []
+    for text in texts:
+        parts = re.split(r" (<=|>=|!=|<|>) ", text)
+        sides = [parse(side) for side in parts[::2]]
+        relations += [sympy.Rel(*pair, sign) for pair, sign in zip(pairwise(sides), parts[1::2], strict=True)]
+    return sympy.And(*relations)
 
 
 def from_sympy(expr: Any) -> Expression:

@@ -40,18 +40,21 @@ class End(NamedTuple):
     def text(self) -> str | None:
         return None if self.tendency is None else str(self.tendency)
 
-    def to_sympy(self) -> Any:
+    def to_sympy(self, infinite_elsewhere: bool = False) -> Any:
+        """A conditional limit is a Piecewise, so that substituting a value outside the condition cannot mislead."""
         import sympy
 
-        from cisexact.algebra.symbolic import to_sympy
+        from cisexact.algebra.symbolic import parse_inequalities, to_sympy
 
         if self.tendency is None:
             return None
-        return to_sympy(self.tendency.value) * (sympy.oo if self.tendency.infinite else 1)
+        value = to_sympy(self.tendency.value) * (sympy.oo if self.tendency.infinite else 1)
+        elsewhere = sympy.oo if infinite_elsewhere else sympy.nan
+        return sympy.Piecewise((value, parse_inequalities(self.where)), (elsewhere, True)) if self.where else value
 
 
 def _in_sympy(field: str) -> "cached_property[Any]":
-    return cached_property(lambda self: self.ends[field].to_sympy())
+    return cached_property(lambda self: self.ends[field].to_sympy(self.infinite_elsewhere and field == "variance"))
 
 
 @dataclass(frozen=True, repr=False)

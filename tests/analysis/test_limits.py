@@ -49,7 +49,8 @@ def test_convergence_is_checked_before_solving(name, b, expected):
 def test_the_condition_for_a_finite_variance(name):
     found = limit(loop(), name, episodes=2)
     (b,) = found.variance.free_symbols
-    assert sympy.cancel(found.variance - 5 * (1 - b) / (10 * b - 9)) == 0
+    assert sympy.cancel(found.variance.args[0].expr - 5 * (1 - b) / (10 * b - 9)) == 0
+    assert found.variance.subs(b, sympy.Rational(1, 2)) == oo
     assert found.finite_where == ("9/10 < b < 1",)
     assert found.to_dict()["elsewhere"] == "oo"
 
@@ -62,7 +63,7 @@ def test_an_empty_condition_gives_infinity():
 def test_infinity_keeps_only_the_conditions_that_can_fail():
     found = limits(ring(3, p="p", parameters={"p": "(0, 1)"}), ["PDIS", "ON"]).estimators
     assert (found["ON"].variance, found["ON"].holds_where) == (oo, {})
-    assert (found["PDIS"].variance, found["PDIS"].holds_where["variance"]) == (oo, ("2*p != 1",))
+    assert (found["PDIS"].variance.args[0].expr, found["PDIS"].holds_where["variance"]) == (oo, ("2*p != 1",))
 
 
 def test_a_symbolic_discount():
