@@ -15,7 +15,7 @@ from cisexact.analysis.setting import coverage_cautions, warn
 from cisexact.analysis.systems import moment_systems
 from cisexact.deadline import within
 from cisexact.errors import InputError, LimitError, NoAnswerError
-from cisexact.estimators.classical import PDIS, SIS
+from cisexact.estimators.classical import SIS
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.registry import EstimatorLike, resolve, resolve_all
 from cisexact.model.loading import ModelSource, load
@@ -97,10 +97,9 @@ def _numeric(source: ModelSource) -> Model:
 
 def _entrant(model: Model, estimator: Estimator) -> Entrant:
     solved = None
-    same = PDIS if estimator == SIS and model.discount == 0 else estimator  # Only w_1 = ρ_1 then counts.
     try:
         try:
-            solved = Solved(moment_systems(model, same))
+            solved = Solved(moment_systems(model, estimator))
         except NoAnswerError:
             if estimator != SIS or model.dynamics_depend_on_step:
                 raise

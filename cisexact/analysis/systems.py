@@ -11,7 +11,7 @@ from cisexact.engines.clocks import ClockTracer
 from cisexact.engines.recursion import Recursion
 from cisexact.engines.unrolling import unrolled_systems
 from cisexact.errors import InputError, NoAnswerError
-from cisexact.estimators.classical import SIS
+from cisexact.estimators.classical import PDIS, SIS
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.registry import resolve
 from cisexact.model.model import Model
@@ -37,6 +37,8 @@ def moment_systems(model: Model, estimator: Estimator) -> MomentSystems:
             "the model depends on the step in its policies or transition probabilities, "
             "so no linear recurrence in the horizon is proved"
         )
+    if estimator == SIS and model.discount == 0:  # Only w_1 = ρ_1 then counts.
+        return moment_systems(model, PDIS)
     longest = longest_episode(model, None) if _is_built_in(estimator) else None
     if longest is not None:
         return _eventually_constant(model, estimator, max(longest, 1))
