@@ -14,6 +14,17 @@ from .analysis.paths import Paths as Paths, paths as paths
 from .analysis.setting import Unanswered as Unanswered
 from .analysis.total_variance import TotalVariance as TotalVariance, total_variance as total_variance
 from .analysis.variance import compare as compare, moments as moments, variance as variance
+from .claims.assertions import assert_holds as assert_holds
+from .claims.check import Check as Check, check as check
+from .claims.claim import (
+    Bound as Bound,
+    Claim as Claim,
+    Finding as Finding,
+    Hypothesis as Hypothesis,
+    Outcome as Outcome,
+)
+from .claims.facts import Facts as Facts
+from .claims.registry import theorems as theorems
 from .errors import (
     CisexactError as CisexactError,
     CoverageWarning as CoverageWarning,

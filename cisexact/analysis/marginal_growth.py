@@ -80,7 +80,7 @@ class MarginalTerms:
         self.moves = _moves(model)
         rewarded = [state for state, moves in self.moves.items() if any(move.gain for move in moves)]
         self.sites = [
-            Site(state, self.moves[state], _occupancy(model, "target", state), _occupancy(model, "behavior", state))
+            Site(state, self.moves[state], occupancy(model, "target", state), occupancy(model, "behavior", state))
             for state in track(rewarded, "Solving the marginals", len(rewarded))
         ]
         self.period = lcm(*(len(one) for site in self.sites for one in (site.target_orders, site.behavior_orders)))
@@ -183,7 +183,7 @@ def _moves(model: Model) -> dict[int, tuple[Move, ...]]:
     }
 
 
-def _occupancy(model: Model, policy: PolicyRole, state: int) -> ClosedForm:
+def occupancy(model: Model, policy: PolicyRole, state: int) -> ClosedForm:
     rows = tuple(tuple(row.items()) for row in state_kernel(model.table(1), policy))
     return closed_form(LinearSystem(model.start, rows, ((state, ONE),)))
 

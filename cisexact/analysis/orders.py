@@ -27,6 +27,14 @@ class Order(NamedTuple):
     degree: int = 0
     log_power: int = 0
 
+    def describe(self, step: str = "T") -> str:
+        """Such as ``T**2*(26/25)**T``, in SymPy's notation."""
+        if not self.rate.sign:
+            return "0"
+        powers = ((step, self.degree), (f"log({step})", self.log_power))
+        parts = [base if power == 1 else f"{base}**{power}" for base, power in powers if power]
+        return "*".join(parts + [f"({self.rate.text()})**{step}"] * (self.rate != UNIT)) or "1"
+
     def to_dict(self) -> dict[str, Any]:
         return {"rate": self.rate.to_dict(), "degree": self.degree, "log_power": self.log_power}
 
@@ -90,6 +98,14 @@ class EstimatorGrowth(Result):
     @property
     def degree(self) -> int | None:
         return self.residues[0].degree if len(self.residues) == 1 else None
+
+    def describe(self) -> str:
+        """What is proved of the fastest residue, in a few symbols."""
+        if (known := self.envelope) is None:
+            return "unknown"
+        if self.residues:
+            return f"Theta({known.upper.describe()})" + (" on some residues of T" if len(self.residues) > 1 else "")
+        return (f"Omega({known.lower.describe()}) and " if known.lower else "") + f"O({known.upper.describe()})"
 
     def is_at_most(self, degree: int) -> bool | None:
         """Whether Var = O(T^degree), or None if neither that nor its negation is proved."""

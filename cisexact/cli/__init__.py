@@ -21,6 +21,7 @@ COMMANDS = (
     "explain",
     "formula",
     "growth",
+    "check",
     "catalog",
     "init",
 )

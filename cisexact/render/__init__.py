@@ -27,6 +27,7 @@ VIEWS = {
     "Formulas": "formula.formulas",
     "Growth": "growth.growth",
     "EstimatorGrowth": "growth.estimator_growth",
+    "Check": "check.check",
     "Paths": "paths.paths",
     "Distributions": "paths.distributions",
 }

@@ -1,0 +1,1 @@
+"""Statements and theorems, and the ways to check, prove and refute them."""

@@ -1,0 +1,144 @@
+"""What a claim is: hypotheses that are tested on a model, and a conclusion that is judged on it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple
+
+from cisexact.algebra.exact import Exact, to_exact
+from cisexact.claims.facts import Facts
+from cisexact.claims.statement import RELATIONS, Statement
+from cisexact.errors import InputError, LimitError, NoAnswerError, suggestion
+
+
+class Finding(NamedTuple):
+    """Whether a hypothesis holds, or None if that is undecided; ``detail`` gives the numbers."""
+
+    holds: bool | None
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    """``test(facts)`` returns a `Finding`, or just True or False."""
+
+    id: str
+    statement: str
+    test: Callable[[Facts], Finding | bool]
+
+    def finding(self, facts: Facts) -> Finding:
+        """The test, run once on these facts. It is undecided if the test has no answer or passes a limit."""
+        try:
+            found = facts.once(self.test)
+        except (LimitError, NoAnswerError) as error:
+            return Finding(None, str(error))
+        if not isinstance(found, Finding | bool):
+            raise InputError(f"the hypothesis {self.id} returned {found!r:.60}; expected True, False or a Finding")
+        return found if isinstance(found, Finding) else Finding(found)
+
+
+class Sides(NamedTuple):
+    """Both sides at one horizon: exact values or enclosures. For growth rates they are text, and there is no horizon.
+
+    ``left`` is the truth and ``right`` the bound. ``vacuous`` marks a lower bound that is not positive.
+    """
+
+    horizon: int | None
+    left: Any
+    relation: str
+    right: Any
+    holds: bool | None
+    vacuous: bool = False
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A conclusion on one model, whatever the hypotheses. ``holds`` is None, with a ``reason``, if it is undecided.
+
+    ``all_horizons`` is true only if an argument covers every horizon past the constant T0. ``constants`` has exact
+    values, enclosures, algebraic numbers, integers or text.
+    """
+
+    holds: bool | None
+    sides: tuple[Sides, ...] = ()
+    all_horizons: bool = False
+    constants: Mapping[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    reason: str | None = None
+
+    @classmethod
+    def of(cls, sides: list[Sides], **more: Any) -> "Outcome":
+        found = {one.holds for one in sides}
+        return cls(False if False in found else None if None in found else True, tuple(sides), **more)
+
+    @property
+    def witness(self) -> Sides | None:
+        """The first sides that fail."""
+        return next((one for one in self.sides if one.holds is False), None)
+
+
+@dataclass(frozen=True)
+class Bound:
+    """A conclusion ``truth(facts, T) relation bound(facts, T)``, at each horizon or with ``last_only`` the largest."""
+
+    truth: Callable[[Facts, int], Any]
+    relation: Literal["<", "<=", "==", ">=", ">"]
+    bound: Callable[[Facts, int], Any]
+    constants: Callable[[Facts], Mapping[str, Any]] | None = None
+    last_only: bool = False
+
+    def at(self, facts: Facts, horizon: int) -> tuple[Exact, Exact]:
+        truth, bound = self.truth(facts, horizon), self.bound(facts, horizon)
+        try:
+            return to_exact(truth), to_exact(bound)
+        except TypeError as error:
+            raise InputError(f"a side of a bound at T = {horizon}: {error}") from None
+
+    def __call__(self, facts: Facts) -> Outcome:
+        sides = []
+        for horizon in facts.horizons[-1:] if self.last_only else facts.horizons:
+            left, right = self.at(facts, horizon)
+            holds, vacuous = RELATIONS[self.relation](left, right), self.relation == ">=" and right <= 0
+            sides.append(Sides(horizon, left, self.relation, right, holds, vacuous))
+        return Outcome.of(sides, constants=self.constants(facts) if self.constants else {})
+
+
+@dataclass(frozen=True)
+class Stated:
+    """A conclusion in the statement language. Each horizon shows its first relation that fails, or else its first."""
+
+    statement: Statement
+
+    def __call__(self, facts: Facts) -> Outcome:
+        sides = []
+        for horizon in facts.horizons:
+            found = [
+                Sides(horizon, left, one.relation, right, one.holds(left, right), text=str(one))
+                for one, (left, right) in zip(
+                    self.statement.relations, facts.sides(self.statement, horizon), strict=True
+                )
+            ]
+            sides.append(next((one for one in found if not one.holds), found[0]))
+        return Outcome.of(sides)
+
+
+@dataclass(frozen=True)
+class Claim:
+    """Where all ``hypotheses`` hold, so does ``conclusion``: a `Bound`, or any function from facts to an outcome.
+
+    A claim that is ``known_false`` fails a check only when it is asked for by name.
+    """
+
+    id: str
+    statement: str
+    conclusion: Callable[[Facts], Outcome]
+    hypotheses: tuple[Hypothesis, ...] = ()
+    known_false: bool = False
+
+    def without(self, *dropped: str) -> "Claim":
+        """The stronger claim that lacks the hypotheses with these IDs."""
+        ids = [hypothesis.id for hypothesis in self.hypotheses]
+        for name in dropped:
+            if name not in ids:
+                raise InputError(f"{self.id} has no hypothesis {name!r}. {suggestion(name, ids)}")
+        return replace(self, hypotheses=tuple(one for one in self.hypotheses if one.id not in dropped))

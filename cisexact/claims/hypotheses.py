@@ -1,0 +1,81 @@
+"""The hypotheses that several claims share. Only what the behavior policy can reach counts."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from cisexact.algebra.exact import Exact
+from cisexact.algebra.formatting import shorten
+from cisexact.claims.claim import Finding, Hypothesis
+from cisexact.claims.facts import Facts
+from cisexact.model.reachability import coverage_gaps, reachable_states
+from cisexact.model.tables import Choice
+
+
+class Visit(NamedTuple):
+    """A state, not terminal, with the actions that the behavior takes there. ``t`` is 1 if the step does not matter."""
+
+    t: int
+    state: int
+    choices: tuple[Choice, ...]
+
+
+def visits(facts: Facts, ever: bool = False) -> list[Visit]:
+    """What the behavior can reach by the last horizon or, in a model that does not depend on the step, ``ever``."""
+    return list(_visits(facts, ever))
+
+
+def _visits(facts: Facts, ever: bool) -> Iterator[Visit]:
+    model = facts.model
+    varies = model.dynamics_depend_on_step
+    first = {state for state, _ in model.start}
+    live = first if varies else set(reachable_states(model, "behavior", None if ever else facts.last))
+    for t in range(1, facts.last + 1 if varies else 2):
+        taken = {s: tuple(choice for choice in model.table(t)[s] if choice.behavior) for s in live - model.terminal}
+        yield from (Visit(t, state, taken[state]) for state in sorted(taken))
+        if not (live := {one.next for choices in taken.values() for choice in choices for one in choice.outcomes}):
+            return
+
+
+def place(facts: Facts, visit: Visit, choice: Choice) -> str:
+    step = f", step {visit.t}" if facts.model.dynamics_depend_on_step else ""
+    return facts.model.definition.layout.place(visit.state, choice.action) + step
+
+
+def _coverage(ever: bool) -> Hypothesis:
+    def test(facts: Facts) -> Finding:
+        model = facts.model
+        if not (gaps := coverage_gaps(model, None if ever and not model.dynamics_depend_on_step else facts.last)):
+            return Finding(True)
+        return Finding(False, f"at {model.definition.layout.place(*gaps[0])}, π > 0 and μ = 0")
+
+    return Hypothesis("coverage", "μ > 0 wherever π > 0", test)
+
+
+def _rewards(id: str, statement: str, allowed: Callable[[Exact], bool], ever: bool) -> Hypothesis:
+    def test(facts: Facts) -> Finding:
+        for visit in facts.once(visits, ever):
+            for choice in visit.choices:
+                for outcome in choice.outcomes:
+                    if not allowed(outcome.reward):
+                        return Finding(False, f"{place(facts, visit, choice)} earns {shorten(outcome.reward)}")
+        return Finding(True)
+
+    return Hypothesis(id, statement, test)
+
+
+def _standing(ever: bool) -> tuple[Hypothesis, Hypothesis, Hypothesis]:
+    return (
+        _coverage(ever),
+        _rewards("nonnegative-rewards", "r >= 0", lambda reward: bool(reward >= 0), ever),
+        _rewards("bounded-rewards", "|r| <= 1", lambda reward: bool(-1 <= reward <= 1), ever),
+    )
+
+
+COVERAGE, NONNEGATIVE_REWARDS, BOUNDED_REWARDS = _standing(ever=False)
+
+# For claims about every state or every horizon, what lies beyond the last horizon that was asked for counts too.
+LASTING_COVERAGE, LASTING_NONNEGATIVE_REWARDS, _LASTING_BOUNDED_REWARDS = _standing(ever=True)
+STATIONARY = Hypothesis(
+    "stationary", "the model does not depend on the step", lambda facts: not facts.model.dynamics_depend_on_step
+)
+ASYMPTOTIC = (LASTING_COVERAGE, LASTING_NONNEGATIVE_REWARDS, _LASTING_BOUNDED_REWARDS, STATIONARY)

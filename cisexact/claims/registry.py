@@ -1,0 +1,49 @@
+"""From what users write to claims."""
+
+import re
+from collections.abc import Mapping
+from typing import TypeAlias
+
+from cisexact.claims.claim import Claim, Stated
+from cisexact.claims.statement import parse_statement
+from cisexact.claims.theorems import corollaries, lower_bounds, orderings, upper_bounds
+from cisexact.errors import InputError, suggestion
+from cisexact.estimators.estimator import Estimator
+
+ClaimLike: TypeAlias = str | Claim
+
+
+def theorems(K: object = None) -> dict[str, Claim]:
+    """The twelve built-in claims by ID. ``K`` replaces the sharpest constant of Theorems 4 and 5."""
+    claims = (
+        orderings.THEOREM_1,
+        orderings.THEOREM_2,
+        lower_bounds.theorem_4_lower(K),
+        upper_bounds.THEOREM_4_UPPER,
+        lower_bounds.theorem_5(K),
+        upper_bounds.PDIS_UPPER,
+        upper_bounds.THEOREM_6,
+        upper_bounds.THEOREM_6_REPAIRED,
+        corollaries.corollary_2(K),
+        corollaries.corollary_3(),
+        corollaries.corollary_4(),
+        corollaries.COROLLARY_5,
+    )
+    return {claim.id: claim for claim in claims}
+
+
+def resolve_claim(
+    claim: ClaimLike, known: Mapping[str, Claim] | None = None, own: Mapping[str, Estimator] | None = None
+) -> Claim:
+    """A claim from its ID, in any letter case, or from a statement that may name the estimators in ``own``."""
+    if isinstance(claim, Claim):
+        return claim
+    if not isinstance(claim, str):
+        raise InputError(f"the claim {claim!r:.60} is not an ID, a statement or a Claim")
+    if re.fullmatch(r"[\w\s-]*", claim):
+        known = known or theorems()
+        if (name := re.sub(r"[\s_]+", "-", claim.strip().lower())) not in known:
+            raise InputError(f"{claim!r:.60} is neither a claim's ID nor a comparison. {suggestion(name, known)}")
+        return known[name]
+    statement = parse_statement(claim, own)
+    return Claim(statement.text, statement.text, Stated(statement))

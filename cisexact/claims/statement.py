@@ -1,0 +1,112 @@
+"""The statement language: ``Var(IS) < Var(SIS) < Var(PDIS) and Bias(ASIS) == 0``.
+
+statement = chain {"and" chain}
+chain     = expression relation expression {relation expression}
+"""
+
+import operator
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from cisexact.algebra.evaluation import Evaluator
+from cisexact.algebra.parser import Parser
+from cisexact.algebra.tree import Call, Node, names_in, walk
+from cisexact.errors import InputError, LimitError
+from cisexact.estimators.estimator import Estimator
+from cisexact.estimators.registry import resolve
+
+RELATIONS: dict[str, Callable[[Any, Any], Any]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    "==": operator.eq,
+    ">=": operator.ge,
+    ">": operator.gt,
+}
+QUANTITIES = {"Var": "variance", "Mean": "mean", "Bias": "bias", "MSE": "mse"}
+HORIZON, VALUE = "T", "value"
+MAX_LENGTH = 10_000
+
+_SPELLINGS = {spelling: name for name in QUANTITIES for spelling in (name, name.lower(), name.upper())}
+
+
+class Relation(NamedTuple):
+    """One comparison of a statement, with the text of each side."""
+
+    left: Node
+    relation: str
+    right: Node
+    left_text: str
+    right_text: str
+
+    def __str__(self) -> str:
+        return f"{self.left_text} {self.relation} {self.right_text}"
+
+    def holds(self, left: Any, right: Any) -> Any:
+        return RELATIONS[self.relation](left, right)
+
+
+@dataclass(frozen=True)
+class Statement:
+    """All of ``relations`` hold. ``estimators`` has each estimator that is named, under the name as it was typed."""
+
+    text: str
+    relations: tuple[Relation, ...] = field(compare=False, repr=False)
+    estimators: Mapping[str, Estimator] = field(compare=False, repr=False)
+
+    @property
+    def names(self) -> frozenset[str]:
+        """``T``, ``value`` and the parameters, as far as they are used."""
+        return frozenset().union(*(names_in(side) for one in self.relations for side in (one.left, one.right)))
+
+    def sides(
+        self,
+        names: Mapping[str, Any],
+        quantity: Callable[[str, Estimator], Any],
+        evaluator: type[Evaluator] = Evaluator,
+    ) -> list[tuple[Any, Any]]:
+        """Both sides of each relation. ``quantity("variance", estimator)`` gives Var, and likewise the others."""
+
+        def call(node: Call, _: list[Any]) -> Any:
+            return quantity(QUANTITIES[_SPELLINGS[node.name]], self.estimators[node.text])
+
+        def value(side: Node, text: str) -> Any:
+            try:
+                return evaluator(names, call).evaluate(side)
+            except InputError as error:
+                raise InputError(f"cannot evaluate {text!r:.80}: {error}") from None
+
+        return [(value(one.left, one.left_text), value(one.right, one.right_text)) for one in self.relations]
+
+
+def parse_statement(text: str, own: Mapping[str, Estimator] | None = None) -> Statement:
+    """``own`` has users' estimators, by the names that the statement may use for them."""
+    if len(text) > MAX_LENGTH:
+        raise LimitError(f"the statement has {len(text):,} characters, and the limit is {MAX_LENGTH:,}. Split it")
+    parser = Parser(text, text_calls=_SPELLINGS)
+    relations = _chain(parser)
+    while parser.accept("and"):
+        relations += _chain(parser)
+    if parser.token.kind != "end":
+        parser.fail("an operator, a comparison, 'and' or the end")
+    sides = (side for one in relations for side in (one.left, one.right))
+    named = dict.fromkeys(node.text for side in sides for node in walk(side) if isinstance(node, Call))
+    return Statement(text.strip(), tuple(relations), {name: (own or {}).get(name) or resolve(name) for name in named})
+
+
+def _chain(parser: Parser) -> list[Relation]:
+    left, left_text = _side(parser)
+    if parser.token.text not in RELATIONS:
+        parser.fail(f"a comparison ({' '.join(RELATIONS)})")
+    relations = []
+    while parser.token.text in RELATIONS:
+        relation = parser.advance().text
+        right, right_text = _side(parser)
+        relations.append(Relation(left, relation, right, left_text, right_text))
+        left, left_text = right, right_text
+    return relations
+
+
+def _side(parser: Parser) -> tuple[Node, str]:
+    start = parser.token.start
+    return parser.expression(), parser.source[start : parser.token.start].strip()

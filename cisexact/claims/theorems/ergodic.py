@@ -1,0 +1,128 @@
+"""The constants of Theorems 4 and 5, enclosed in Arb balls.
+
+c is the mean of KL(μ ‖ π) under μ's stationary law. f solves f - Pf = log ρ + c on the chain of (s, a), and
+σ = max f - min f. Then K = σ²/4 and κ = c²/(8K).
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from flint import arb, arb_mat, ctx, fmpq
+
+from cisexact.algebra.enclosure import Enclosure
+from cisexact.algebra.expression import parse_expression
+from cisexact.claims.claim import Finding, Hypothesis
+from cisexact.claims.facts import Facts
+from cisexact.claims.hypotheses import LASTING_COVERAGE, STATIONARY, place, visits
+from cisexact.errors import InputError, NoAnswerError
+from cisexact.model.long_run import long_run_law, recurrent_classes
+from cisexact.model.marginals import state_kernel
+from cisexact.model.reachability import reachable_states
+from cisexact.model.tables import Choice
+
+MAX_BITS = 1 << 13
+_ACCURATE_BITS = 80
+
+
+class Constants(NamedTuple):
+    """``bits`` is the working precision at which each has about 24 correct digits."""
+
+    c: arb
+    sigma: arb
+    K: arb
+    kappa: arb
+    bits: int
+
+    def enclosures(self) -> dict[str, Any]:
+        return {name: Enclosure.from_ball(getattr(self, name)) for name in ("c", "sigma", "K", "kappa")}
+
+
+def _is_ergodic(facts: Facts) -> Finding:
+    model = facts.model
+    if model.dynamics_depend_on_step:
+        return Finding(False, "the model depends on the step")
+    if len(classes := recurrent_classes(model, "behavior")) > 1:
+        first, second = (model.states[states[0]] for states in classes[:2])
+        return Finding(False, f"there are {len(classes)} recurrent classes, such as those of {first!r} and {second!r}")
+    for visit in facts.once(visits, True):
+        for choice in visit.choices:
+            if not choice.target:
+                return Finding(False, f"at {place(facts, visit, choice)}, μ > 0 and π = 0")
+    if all(choice.target == choice.behavior for state in classes[0] for choice in model.table(1)[state]):
+        return Finding(False, "c = 0, since the policies agree on the recurrent class")
+    return Finding(True)
+
+
+ERGODIC = Hypothesis("ergodic", "one recurrent class under μ, π > 0 wherever μ > 0, and c > 0", _is_ergodic)
+
+
+def read_k(value: object) -> fmpq | None:
+    """A user's K, exactly."""
+    number = None if value is None else parse_expression(str(value)).evaluate({})
+    if number is not None and number <= 0:
+        raise InputError(f"K is {value}; expected a positive number")
+    return number
+
+
+def constants(facts: Facts, own_k: fmpq | None = None) -> Constants:
+    if not all(hypothesis.finding(facts).holds for hypothesis in (STATIONARY, LASTING_COVERAGE, ERGODIC)):
+        raise NoAnswerError("κ is defined only for an ergodic model with coverage")
+    for bits in precisions(128):
+        with ctx.workprec(bits):
+            c, sigma = facts.once(_solve, bits)
+            sharp = sigma**2 / 4
+            if own_k is not None and sharp > own_k:
+                raise InputError(f"K = {own_k} is below the sharpest value, {sharp.str(10, radius=False)}. Raise it")
+            if min(c.rel_accuracy_bits(), sigma.rel_accuracy_bits()) > _ACCURATE_BITS and (not own_k or sharp < own_k):
+                k = sharp if own_k is None else arb(own_k)
+                return Constants(c, sigma, k, c**2 / (8 * k), bits)
+    raise NoAnswerError(f"c and K are not enclosed closely enough at {MAX_BITS:,} bits")
+
+
+def precisions(bits: int) -> Iterator[int]:
+    while bits <= MAX_BITS:
+        yield bits
+        bits *= 2
+
+
+def is_nonnegative(value: Callable[[int], arb], bits: int) -> bool | None:
+    """Whether the number that ``value(bits)`` encloses is at least 0. None if four times the precision cannot tell."""
+    for more in (bits, 2 * bits, 4 * bits):
+        with ctx.workprec(more):
+            if (ball := value(more)) >= 0 or ball < 0:
+                return bool(ball >= 0)
+    return None
+
+
+def _solve(facts: Facts, bits: int) -> tuple[arb, arb]:
+    """c and σ at the working precision, which is ``bits``."""
+    model = facts.model
+    states = sorted(reachable_states(model, "behavior", None))
+    table, law = model.table(1), facts.once(_stationary_law)
+    kernel = state_kernel(table, "behavior")
+    taken = {state: [choice for choice in table[state] if choice.behavior] for state in states}
+    drift = {state: sum(arb(choice.behavior) * _log_ratio(choice) for choice in taken[state]) for state in states}
+    c = -sum(arb(mass) * drift[state] for state, mass in law.items())
+    # With h(s) = E_μ f(s, ·), h - Ph = drift + c. Adding the stationary law to each row makes the solution unique.
+    matrix = arb_mat(
+        [[arb(int(s == u) - kernel[s].get(u, fmpq(0)) + law.get(u, fmpq(0))) for u in states] for s in states]
+    )
+    solved = matrix.solve(arb_mat([[drift[state] + c] for state in states]), nonstop=True)
+    h = {state: solved[row, 0] for row, state in enumerate(states)}
+    f = [
+        _log_ratio(choice) + sum(arb(one.probability) * h[one.next] for one in choice.outcomes)
+        for state in states
+        for choice in taken[state]
+    ]
+    highest = lowest = f[0]
+    for value in f:
+        highest, lowest = highest.max(value), lowest.min(value)
+    return c, highest - lowest
+
+
+def _stationary_law(facts: Facts) -> dict[int, Any]:
+    return long_run_law(facts.model, "behavior")
+
+
+def _log_ratio(choice: Choice) -> arb:
+    return arb(choice.target / choice.behavior).log()

@@ -1,0 +1,131 @@
+"""Theorems 1 and 2: conditions on covariances under which conditioning lowers the variance."""
+
+from collections.abc import Iterator, Mapping
+from itertools import combinations_with_replacement
+from typing import NamedTuple
+
+from cisexact.algebra.exact import ONE, ZERO, Exact, total
+from cisexact.algebra.formatting import shorten
+from cisexact.claims.claim import Bound, Claim, Finding, Hypothesis
+from cisexact.claims.facts import Facts
+from cisexact.claims.hypotheses import COVERAGE, LASTING_COVERAGE, LASTING_NONNEGATIVE_REWARDS, Visit, visits
+from cisexact.engines.terms import term_moments
+from cisexact.errors import LimitError, NoAnswerError
+from cisexact.estimators.classical import PDIS, SIS
+from cisexact.progress import track
+
+MAX_OPERATIONS = 20_000_000
+
+
+class Covariance(NamedTuple):
+    """Cov(ρ_{1:k}, r_t ρ_{1:k}) when ``start`` is the first step."""
+
+    start: Visit
+    t: int
+    k: int
+    value: Exact
+
+
+def weight_covariances(facts: Facts) -> Iterator[Covariance]:
+    """The covariances of Theorem 1's hypothesis, or enough of them to decide their signs. They need coverage.
+
+    Each is E[ρ_{1:k}² r_t] - E_π[r_t]. A further ratio has mean square at least 1, so if no reward is negative, the
+    covariance does not fall as k grows, and k = t is enough.
+    """
+    every, varies, last = facts.once(visits, True), facts.model.dynamics_depend_on_step, facts.last
+    by_step: dict[int, list[Visit]] = {}
+    for visit in every:
+        by_step.setdefault(visit.t, []).append(visit)
+    rewards = [one.reward for visit in every for choice in visit.choices for one in choice.outcomes]
+    signed = bool(facts.model.free_parameters) or any(reward < 0 for reward in rewards)
+    ends = sorted(by_step) if varies else [last]
+    if len(rewards) * last * (last if signed else 1) > MAX_OPERATIONS:
+        raise LimitError(f"there are too many covariances to test at T = {last}; use a shorter horizon")
+
+    def step(t: int) -> list[Visit]:
+        return by_step.get(t if varies else 1, [])
+
+    # In a model that does not depend on the step, only the distances from the start to t and on to k matter.
+    for end in track(ends, "Testing covariances", len(ends)):
+        after: dict[int, Exact] = {}
+        for t in range(end, 0, -1) if signed else [end]:
+            squared, mean = _back(step(t), 2, after, ONE, rewarded=True), _back(step(t), 1, {}, ONE, rewarded=True)
+            for first in range(t, 0, -1):
+                for visit in step(first):
+                    yield Covariance(visit, t - first + 1, end - first + 1, squared[visit.state] - mean[visit.state])
+                squared, mean = _back(step(first - 1), 2, squared, ZERO), _back(step(first - 1), 1, mean, ZERO)
+            after = _back(step(t), 2, after, ONE)
+
+
+def _back(
+    step: list[Visit], power: int, later: Mapping[int, Exact], ended: Exact, *, rewarded: bool = False
+) -> dict[int, Exact]:
+    """E_μ[ρ^power · later(s')] from each state, times r if ``rewarded``. ``ended`` stands in for a missing value."""
+    return {
+        visit.state: total(
+            choice.behavior
+            * (choice.target / choice.behavior) ** power
+            * total(o.probability * later.get(o.next, ended) * (o.reward if rewarded else ONE) for o in choice.outcomes)
+            for choice in visit.choices
+        )
+        for visit in step
+    }
+
+
+def _weights_and_rewards_covary(facts: Facts) -> Finding:
+    if not LASTING_COVERAGE.finding(facts).holds:
+        raise NoAnswerError("it needs coverage")
+    for start, t, k, value in weight_covariances(facts):
+        if value < 0:
+            where = facts.model.definition.layout.place(start.state)
+            where += f" at step {start.t}" if facts.model.dynamics_depend_on_step else ""
+            return Finding(False, f"from {where}, at t = {t} and k = {k}, the covariance is {shorten(value)}")
+    return Finding(True)
+
+
+def term_covariances(facts: Facts) -> Iterator[tuple[int, int, Exact, Exact]]:
+    """t, k, Cov(ρ_{1:t} r_t, ρ_{1:k} r_k) and Cov(w_t r_t, w_k r_k)."""
+    undiscounted = facts.model if facts.model.discount == 1 else facts.model.replace(discount=1)
+    first, second = (term_moments(undiscounted, estimator, facts.last).covariance for estimator in (PDIS, SIS))
+    for t, k in combinations_with_replacement(range(len(first)), 2):
+        yield t + 1, k + 1, first[t][k], second[t][k]
+
+
+def _terms_covary_more(facts: Facts) -> Finding:
+    for t, k, per_decision, stationary in term_covariances(facts):
+        if per_decision < stationary:
+            return Finding(False, f"at t = {t} and k = {k}, {shorten(per_decision)} < {shorten(stationary)}")
+    return Finding(True)
+
+
+def _no_worse(better: str, worse: str) -> Bound:
+    return Bound(lambda f, n: f.variance(better, n), "<=", lambda f, n: f.variance(worse, n), last_only=True)
+
+
+THEOREM_1 = Claim(
+    "theorem-1",
+    "Var PDIS <= Var IS",
+    _no_worse("PDIS", "IS"),
+    (
+        LASTING_COVERAGE,
+        LASTING_NONNEGATIVE_REWARDS,
+        Hypothesis(
+            "weight-covariances",
+            "from every reachable state, Cov(ρ_{1:k}, r_t ρ_{1:k}) >= 0 for 1 <= t <= k <= T",
+            _weights_and_rewards_covary,
+        ),
+    ),
+)
+THEOREM_2 = Claim(
+    "theorem-2",
+    "Var SIS <= Var PDIS",
+    _no_worse("SIS", "PDIS"),
+    (
+        COVERAGE,
+        Hypothesis(
+            "term-covariances",
+            "Cov(ρ_{1:t} r_t, ρ_{1:k} r_k) >= Cov(w_t r_t, w_k r_k) for 1 <= t <= k <= T",
+            _terms_covary_more,
+        ),
+    ),
+)

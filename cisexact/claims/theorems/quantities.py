@@ -1,0 +1,90 @@
+"""The quantities that the bounds are made of."""
+
+from collections.abc import Callable, Iterable
+from itertools import accumulate
+from typing import NamedTuple
+
+from cisexact.algebra.exact import ONE, ZERO, Exact, RationalFunction, total
+from cisexact.analysis.growth import variance_growth
+from cisexact.analysis.orders import EstimatorGrowth
+from cisexact.claims.facts import Facts
+from cisexact.claims.hypotheses import visits
+from cisexact.engines.forecast import Forecast
+from cisexact.model.marginals import Law, state_laws
+from cisexact.model.tables import Choice, StepTable
+from cisexact.progress import track
+
+
+class Laws(NamedTuple):
+    """The numbers of one step, and the law of its state under each policy."""
+
+    table: StepTable
+    target: Law
+    behavior: Law
+
+
+def laws(facts: Facts) -> list[Laws]:
+    """For each step up to the last horizon."""
+    model, found = facts.model, []
+    forecast = Forecast(facts.last, len(model.free_parameters), stores_values=False)
+    steps = track(range(1, facts.last + 1), "Following the marginals", facts.last)
+    for t, target, behavior in zip(steps, state_laws(model, "target"), state_laws(model, "behavior"), strict=False):
+        found.append(Laws(model.table(t), target, behavior))
+        forecast.observe(t, 10 * len(behavior), behavior.values)
+    return found
+
+
+def squared_weights(facts: Facts) -> list[Exact]:
+    """E_μ[w_t²] for each step. A terminal state counts, with its one action."""
+    return [
+        total(step.target.get(s, ZERO) ** 2 / mass * squared_ratio(step.table[s]) for s, mass in step.behavior.items())
+        for step in facts.once(laws)
+    ]
+
+
+def squared_rewards(facts: Facts) -> list[Exact]:
+    """E_μ[r_t²] for each step."""
+    return [
+        total(
+            mass * total(c.behavior * one.probability * one.reward**2 for c in step.table[s] for one in c.outcomes)
+            for s, mass in step.behavior.items()
+        )
+        for step in facts.once(laws)
+    ]
+
+
+def squared_ratio(choices: Iterable[Choice]) -> Exact:
+    """Σ_a π²/μ."""
+    return total(choice.target**2 / choice.behavior for choice in choices if choice.behavior)
+
+
+def largest_ratio(facts: Facts) -> Exact:
+    """U = max π/μ."""
+    return largest(facts, "U", (c.target / c.behavior for visit in facts.once(visits, True) for c in visit.choices))
+
+
+def largest_squared_ratio(facts: Facts) -> Exact:
+    """M² = max_s Σ_a π²/μ."""
+    return largest(facts, "M", (squared_ratio(visit.choices) for visit in facts.once(visits, True)))
+
+
+def discounted_sums(
+    facts: Facts, terms: Callable[[Facts], list[Exact]], power: int, growth: Exact = ONE
+) -> list[Exact]:
+    """Σ_{t≤T} growth^t γ^(power·(t-1)) term_t, at index T."""
+    factor = facts.model.discount**power
+    return list(
+        accumulate((growth**t * factor ** (t - 1) * x for t, x in enumerate(facts.once(terms), 1)), initial=ZERO)
+    )
+
+
+def growth_of(facts: Facts, estimator: str) -> EstimatorGrowth:
+    return variance_growth(facts.model, estimator)
+
+
+def largest(facts: Facts, name: str, values: Iterable[Exact]) -> Exact:
+    """The maximum that is called ``name``. Formulas have no order, so among them the caller's case decides."""
+    distinct = list(dict.fromkeys(values)) or [ONE]
+    if len(distinct) > 1 and any(isinstance(value, RationalFunction) for value in distinct):
+        return facts.choose_largest(name, distinct)
+    return max(distinct)

@@ -1,0 +1,77 @@
+"""The upper bounds that can be evaluated at each horizon."""
+
+from typing import Any
+
+from flint import fmpq
+
+from cisexact.algebra.algebraic import Algebraic
+from cisexact.algebra.exact import ONE, Exact
+from cisexact.claims.claim import Bound, Claim
+from cisexact.claims.facts import Facts
+from cisexact.claims.hypotheses import BOUNDED_REWARDS, COVERAGE, NONNEGATIVE_REWARDS
+from cisexact.claims.theorems.quantities import (
+    discounted_sums,
+    largest_ratio,
+    largest_squared_ratio,
+    squared_rewards,
+    squared_weights,
+)
+
+_UNIT_REWARDS = (COVERAGE, NONNEGATIVE_REWARDS, BOUNDED_REWARDS)
+
+
+def _theorem_4(facts: Facts, horizon: int) -> Exact:
+    return horizon**2 * facts.once(largest_squared_ratio) ** horizon - facts.value(horizon) ** 2
+
+
+def _m(facts: Facts) -> dict[str, Any]:
+    squared = facts.once(largest_squared_ratio)
+    return {"M": Algebraic.of(squared).root(2).text() if squared else squared, "M_squared": squared}
+
+
+def _pdis(facts: Facts, horizon: int) -> Exact:
+    sums = facts.once(discounted_sums, squared_rewards, 2, facts.once(largest_ratio) ** 2)
+    return horizon * sums[horizon] - facts.value(horizon) ** 2
+
+
+def _excess_over_one(facts: Facts) -> list[Exact]:
+    return [weight - ONE for weight in facts.once(squared_weights)]
+
+
+def _excess_over_half(facts: Facts) -> list[Exact]:
+    return [weight - fmpq(1, 2) for weight in facts.once(squared_weights)]
+
+
+def _theorem_6(facts: Facts, horizon: int) -> Exact:
+    return horizon * facts.once(discounted_sums, _excess_over_one, 1)[horizon]
+
+
+def _theorem_6_repaired(facts: Facts, horizon: int) -> Exact:
+    return horizon * facts.once(discounted_sums, _excess_over_half, 2)[horizon]
+
+
+THEOREM_4_UPPER = Claim(
+    "theorem-4-upper",
+    "Var IS <= T² M^(2T) - v², where M² = max_s Σ_a π²/μ",
+    Bound(lambda facts, horizon: facts.variance("IS", horizon), "<=", _theorem_4, _m),
+    (COVERAGE, BOUNDED_REWARDS),
+)
+PDIS_UPPER = Claim(
+    "pdis-upper",
+    "Var PDIS <= T Σ U^(2t) γ^(2t-2) E_μ[r_t²] - v², where U = max π/μ",
+    Bound(lambda facts, horizon: facts.variance("PDIS", horizon), "<=", _pdis, lambda f: {"U": f.once(largest_ratio)}),
+    (COVERAGE,),
+)
+THEOREM_6 = Claim(
+    "theorem-6",
+    "Var SIS <= T Σ γ^(t-1) (E_μ[w_t²] - 1)",
+    Bound(lambda facts, horizon: facts.variance("SIS", horizon), "<=", _theorem_6),
+    _UNIT_REWARDS,
+    known_false=True,
+)
+THEOREM_6_REPAIRED = Claim(
+    "theorem-6-repaired",
+    "Var SIS <= T Σ γ^(2t-2) (E_μ[w_t²] - 1/2)",
+    Bound(lambda facts, horizon: facts.variance("SIS", horizon), "<=", _theorem_6_repaired),
+    _UNIT_REWARDS,
+)

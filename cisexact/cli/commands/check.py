@@ -1,0 +1,60 @@
+import json
+from pathlib import Path
+
+import click
+
+from cisexact.claims.check import Check, check
+from cisexact.cli import options
+from cisexact.cli.status import Status, worst
+from cisexact.cli.streams import save, show_text, tell
+from cisexact.errors import CisexactError
+from cisexact.render.junit import to_junit
+
+_STATUSES = {"pass": Status.DONE, "fail": Status.FALSE, "undecided": Status.UNDECIDED, "limit": Status.BAD_INPUT}
+
+
+@click.command("check")
+@click.argument("models", metavar="MODEL...", nargs=-1, required=True)
+@options.overrides
+@click.option("--claim", "claims", metavar="CLAIM", multiple=True, help="An ID or a statement. Repeats.")
+@click.option("--horizons", metavar="1..50", help="Where bounds are compared.  [default: 1 to the model's horizon]")
+@click.option("--K", "-K", "k", metavar="X", help="A larger constant K for Theorems 4 and 5.")
+@click.option("--junit", type=options.OUTPUT, metavar="FILE", help="Also write JUnit XML.")
+@options.format
+def command(
+    models: tuple[str, ...],
+    overrides: options.Overrides,
+    claims: tuple[str, ...],
+    horizons: str | None,
+    k: str | None,
+    junit: Path | None,
+    format: str,
+) -> Status:
+    """Judge the theorems, or your own claims, against exact values."""
+    checks: list[Check] = []
+    errors: list[tuple[str, str]] = []
+    for source in models:
+        try:
+            result = check(overrides.load(source), claims or None, horizons, K=k)
+        except CisexactError as error:  # The other models still get their verdicts.
+            if str(error) not in (message for _, message in errors):
+                tell("Error", str(error))
+            errors.append((source, str(error)))
+            continue
+        show_text(_text(result, format, first=not checks), format)
+        checks.append(result)
+    if junit:
+        save(junit, to_junit(checks, errors))
+    judgments = [one for result in checks for one in result.claims.values()]
+    for one in judgments:
+        if one.gate == "limit":
+            tell("Error", one.summary)
+    return worst([*(_STATUSES[one.gate] for one in judgments), *(Status.BAD_INPUT for _ in errors)])
+
+
+def _text(result: Check, format: str, *, first: bool) -> str:
+    """JSON is a line for each model, and CSV is one table for all."""
+    if format == "json":
+        return json.dumps(result.to_dict())
+    text = result.render(format)
+    return text if first else text.partition("\n")[2] if format == "csv" else f"\n{text}"

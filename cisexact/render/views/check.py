@@ -1,0 +1,107 @@
+"""The verdicts on claims, and how tight each bound is."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from flint import fmpq
+
+from cisexact.algebra.enclosure import Enclosure
+from cisexact.algebra.exact import bit_size
+from cisexact.claims.check import Check
+from cisexact.claims.claim import Sides
+from cisexact.claims.horizons import describe_horizons
+from cisexact.claims.judgment import Judgment, tightness
+from cisexact.render.document import Block, Cell, Document, Heading, Inline, Note, Paragraph, Rounded, Table, Value
+from cisexact.render.views.common import rounding
+
+_ROWS_SHOWN = 5
+_FRACTION_BITS = 60
+_SYMBOLS = {"kappa": "κ", "sigma": "σ", "epsilon": "ε", "epsilon_w": "ε_w", "M_squared": "M²"}
+_EXPONENTS = ("claimed_exponent", "true_exponent", "exponent_ratio")
+_MARKS = {True: "holds", False: "FAILS", None: "undecided"}
+
+
+def check(result: Check) -> Document:
+    return Document(
+        *(block for one in result.claims.values() for block in _details(one)),
+        Heading(f"{result.model_name}, T = {result.horizons}"),
+        Table(["claim", "verdict", "covers"], ([one.id, one.verdict, _covers(one)] for one in result.claims.values())),
+        *(
+            Note(
+                f"{one.id} is known to be false in this form, so it sets the exit status only when named with --claim."
+            )
+            for one in result.claims.values()
+            if one.known_false and not one.named
+        ),
+        *rounding(result.rounding),
+        data=Table(
+            ["model", "claim", "verdict", "all_horizons", "covers", "horizon", "left", "right", "failed_hypothesis"],
+            (_record(result, one) for one in result.claims.values()),
+        ),
+    )
+
+
+def _covers(one: Judgment) -> str:
+    if one.verdict == "holds":
+        return one.scope
+    if one.witness:
+        return "the growth rate" if one.witness.horizon is None else f"first at T = {one.witness.horizon}"
+    return f"{one.failed_hypothesis} fails" if one.failed_hypothesis else "nothing"
+
+
+def _record(result: Check, one: Judgment) -> list[Cell]:
+    witness: list[Cell] = [None] * 3
+    if found := one.witness:
+        sides = (Value(side) if isinstance(side, fmpq) else side for side in (found.left, found.right))
+        witness = [None if found.horizon is None else str(found.horizon), *sides]
+    every = str(one.all_horizons).lower()
+    return [result.model_name, one.id, one.verdict, every, _covers(one), *witness, one.failed_hypothesis]
+
+
+def _details(one: Judgment) -> list[Block]:
+    blocks: list[Block] = [Heading(one.id if one.id == one.statement else f"{one.id}: {one.statement}")]
+    blocks += [
+        Paragraph(f"Hypothesis {h.id} ({h.statement}) {_MARKS[h.holds]}{': ' * bool(h.detail)}{h.detail.rstrip('.')}.")
+        for h in one.hypotheses
+    ]
+    constants = one.outcome.constants
+    if named := [name for name in constants if name not in _EXPONENTS]:
+        parts = [part for name in named for part in (", ", f"{_SYMBOLS.get(name, name)}: ", _number(constants[name]))]
+        blocks.append(Paragraph("Constants: ", *parts[1:], "."))
+    if all(name in constants for name in _EXPONENTS):
+        claimed, true, ratio = (_number(constants[name]) for name in _EXPONENTS)
+        blocks.append(
+            Paragraph("The claimed exponent is ", claimed, ". The true one is ", true, ", or ", ratio, " times that.")
+        )
+    if vacuous := [side.horizon for side in one.outcome.sides if side.vacuous and side.horizon]:
+        blocks.append(Paragraph(f"The bound is vacuous (not positive) at T = {describe_horizons(vacuous)}."))
+    blocks += [Note(note) for note in one.outcome.notes]
+    blocks.append(Paragraph(f"Verdict: {one.summary.rstrip('.')}."))
+    if shown := _sample(one.outcome.sides, one.outcome.witness):
+        columns = ["T", "left", "", "right", "right/left"]
+        blocks.append(Table(columns, map(_row, shown)))
+    return blocks
+
+
+def _sample(sides: Sequence[Sides], witness: Sides | None) -> list[Sides]:
+    """Evenly spread rows, with the witness. JSON has all of them."""
+    last = len(sides) - 1
+    kept = {last * i // (_ROWS_SHOWN - 1) for i in range(_ROWS_SHOWN)}
+    return [one for i, one in enumerate(sides) if i in kept or one is witness]
+
+
+def _row(sides: Sides) -> list[Cell]:
+    relation = f"not {sides.relation}" if sides.holds is False else sides.relation if sides.holds else "?"
+    horizon = "large" if sides.horizon is None else str(sides.horizon)
+    ratio = None if sides.horizon is None else tightness(sides)
+    left, right = (None if side is None else _number(side) for side in (sides.left, sides.right))
+    return [horizon, left, relation, right, ratio and _number(ratio)]
+
+
+def _number(value: Any) -> Inline:
+    """Short fractions whole, and the rest to six digits. JSON has every digit."""
+    if isinstance(value, fmpq):
+        return Value(value) if bit_size(value) <= _FRACTION_BITS else Rounded(value)
+    if isinstance(value, Enclosure):
+        return str(value.lower) if value.is_point else f"~{value.ball().str(6, radius=False)}"
+    return str(value)

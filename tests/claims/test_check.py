@@ -1,0 +1,141 @@
+"""Statements, the command, assertions and the pytest plugin."""
+
+import json
+import pickle
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from click.testing import CliRunner
+
+import cisexact as cx
+from cisexact.claims.horizons import describe_horizons, read_horizons
+from cisexact.cli import main
+
+
+def run(*arguments):
+    return CliRunner().invoke(main, ["check", *map(str, arguments)])
+
+
+@pytest.mark.parametrize(
+    ("statement", "verdict"),
+    [
+        ("Var(IS) < Var(SIS) < Var(PDIS)", "holds"),
+        ("Var(IS) < Var(PDIS) < Var(SIS)", "violated"),
+        ("Mean(is) == value and value == 2 - p and T == 2", "holds"),
+        ("MSE(SOPE:1) == 153/625 and Bias(WIS) == 0.1", "holds"),
+        ("Var(SIS) ≤ 0.2", "holds"),
+        ("Var(SIS) < 0.2", "violated"),
+        ("Var(DR) == 0", "holds"),
+    ],
+)
+def test_statements(statement, verdict):
+    assert cx.check("counterexample-a", statement).claims[statement].verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("statement", "message"),
+    [
+        ("Var(IS) < ", "position 11: expected a number"),
+        ("Var(IS) = 1", "position 9: expected a comparison"),
+        ("Var(IS) < 1 or T > 1", "position 13"),
+        ("Vr(IS) < 1", "Did you mean"),
+        ("Var(PIDS) < 1", "Did you mean 'PDIS'"),
+        ("Var(IS) < valu", "Did you mean 'value'"),
+        ("1 / Bias(IS) > 0", "divides by zero"),
+        ("theorem-7", "Did you mean 'theorem-"),
+    ],
+)
+def test_a_bad_statement_is_named(statement, message):
+    with pytest.raises(cx.InputError, match=message):
+        cx.check("counterexample-a", statement)
+
+
+def test_the_witness_is_the_smallest_horizon():
+    statement = "Var(PDIS) <= T"
+    first = next(n for n in range(1, 60) if cx.variance("ring-5", "PDIS", n) > n)
+    assert cx.check("ring-5", statement, "1..60").claims[statement].witness.horizon == first
+
+
+def test_horizons():
+    assert describe_horizons(read_horizons("7, 1..3,2")) == "1..3,7"
+    for bad in ("0..3", "5..2", "all", "", [1.5]):
+        with pytest.raises(cx.InputError):
+            read_horizons(bad)
+    with pytest.raises(cx.LimitError):
+        read_horizons("1..999999999999")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status"),
+    [
+        (["theorem-6-bandit"], 0),
+        (["theorem-6-bandit", "--claim", "theorem-6"], 1),
+        (["two-classes", "--claim", "theorem-5"], 3),
+        (["counterexample-b", "--claim", "theorem-2", "--claim", "theorem-6"], 1),
+        (["nowhere.toml", "theorem-6-bandit", "--claim", "theorem-6"], 2),
+        (["circle", "--free", "p"], 2),
+        (["ring-5", "--claim", "Var(IS) > 0", "--horizons", "1000000000"], 2),
+    ],
+)
+def test_exit_statuses(arguments, status):
+    assert run(*arguments).exit_code == status
+
+
+def test_json_lines_and_junit(tmp_path):
+    report = tmp_path / "claims.xml"
+    claims = ["--claim", "theorem-6", "--claim", "Var(IS) < 1"]
+    done = run("theorem-6-bandit", "missing.toml", "ring-5", "-T", 1, *claims, "--format", "json", "--junit", report)
+    lines = [json.loads(line) for line in done.stdout.splitlines()]
+    assert [line["claims"]["theorem-6"]["verdict"] for line in lines] == ["violated", "holds"]
+    root = ElementTree.parse(report).getroot()
+    assert [root.get(key) for key in ("tests", "failures", "errors")] == ["5", "1", "1"]
+    assert "9/16" in root.find(".//failure").get("message")
+
+
+@pytest.mark.parametrize("name", [entry.name for entry in cx.catalog()])
+def test_every_catalog_model_is_decided_and_shown(name):
+    result = cx.check(name)
+    assert result.passed, [one.summary for one in result.claims.values()]
+    assert all(claim in result.render(format) for claim in ("theorem-1", "corollary-5") for format in ("table", "csv"))
+    assert pickle.loads(pickle.dumps(result)).to_dict() == json.loads(result.render("json"))
+
+
+def test_a_claims_list_joins_a_plain_check():
+    document = cx.load("counterexample-a").to_dict() | {"claims": ["Var(PDIS) <= Var(IS)"]}
+    result = cx.check(document)
+    assert (len(result.claims), result.passed) == (13, False)
+
+
+def test_assert_holds_fails_on_anything_but_holds():
+    cx.assert_holds("counterexample-a", "theorem-2")
+    with pytest.raises(AssertionError, match=r"violated at T = 1.*9/16.*1/4"):
+        cx.assert_holds("theorem-6-bandit", "theorem-6")
+    with pytest.raises(AssertionError, match="not applicable: ergodic fails"):
+        cx.assert_holds("two-classes", "theorem-5")
+
+
+def test_a_float_cannot_decide_a_claim():
+    claim = cx.Claim("mine", "", cx.Bound(lambda facts, n: facts.variance("IS", n), "<=", lambda facts, n: 0.5))
+    with pytest.raises(cx.InputError, match="not exact"):
+        cx.check("counterexample-a", claim)
+
+
+def test_the_plugin_on_the_example_project(tmp_path):
+    project = shutil.copytree(Path(__file__).parents[2] / "examples" / "ci_project", tmp_path / "project")
+    (project / "plain.cisexact.toml").write_text(cx.catalog("theorem-6-bandit"))
+    (project / "false.cisexact.toml").write_text('claims = ["Var(IS) < 1/2"]\n' + cx.catalog("theorem-6-bandit"))
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", "-q"], cwd=project, capture_output=True, text=True, check=False
+    )
+    assert "1 failed, 16 passed, 1 skipped, 1 xfailed" in done.stdout, done.stdout
+    assert "the left side is 9/16" in done.stdout
+    assert run(project / "models" / "corridor.cisexact.toml", "--horizons", "1..50").exit_code == 0
+
+
+def test_the_plugin_imports_nothing_heavy():
+    code = "import sys, cisexact.pytest_plugin; print({'flint', 'sympy', 'numpy', 'click'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "set()\n"
