@@ -174,3 +174,10 @@ def test_a_strengthened_claim_is_caught(claim):
 
 def test_a_stronger_exponent_that_is_still_true_is_undecided():
     assert judged("ring-5", lower_bounds.theorem_4_lower(strength=30)).verdict == "undecided"
+
+
+@pytest.mark.parametrize(("reward", "target"), [("1/10^30", "3/5"), (1, "(1/2 + 1/10^6)"), (1, "(1/2 + 1/10^40)")])
+def test_t0_does_not_depend_on_the_scale_of_rewards_or_the_gap_between_policies(reward, target):
+    found = cx.check(bandit((reward, 0), target)).claims
+    assert [found[claim].outcome.constants["T0"] for claim in ("theorem-4-lower", "theorem-5")] == [0, 1]
+    assert found["corollary-2"].verdict == "holds"

@@ -62,7 +62,8 @@ def _discount_is_mild(own_k: fmpq | None, facts: Facts) -> Finding:
     with ctx.workprec(known.bits):
         least = (-known.kappa / 2).exp()
         return Finding(
-            _sign(arb(discount) - least), f"γ = {shorten(discount)} and e^(-κ/2) is {Enclosure.from_ball(least)}"
+            bool(discount) and _sign(known.kappa / 2 + arb(discount).log()),
+            f"γ = {shorten(discount)} and e^(-κ/2) is {Enclosure.from_ball(least)}",
         )
 
 

@@ -11,13 +11,16 @@ from flint import arb, ctx, fmpq
 
 from cisexact.algebra.closed_form import ClosedForm
 from cisexact.algebra.eventual_sign import evaluate
+from cisexact.algebra.exact import ZERO, total
 from cisexact.algebra.linear_system import LinearSystem
 from cisexact.algebra.powers import term, terms
 from cisexact.algebra.spread import Spread
 from cisexact.claims.facts import Facts
+from cisexact.claims.hypotheses import visits
 from cisexact.claims.theorems.ergodic import Constants, is_nonnegative
 from cisexact.claims.theorems.sequences import mean_form, reward_form, reward_system, systems, variance_form
 from cisexact.errors import NoAnswerError
+from cisexact.model.reachability import reachable_states
 from cisexact.progress import track
 
 MAX_GAP = 5_000
@@ -45,7 +48,10 @@ def theorem_4_certificate(facts: Facts, known: Constants) -> Certificate:
 
     def covered(horizon: int) -> bool:
         largest = min(fmpq(horizon), 1 / (1 - discount)) if discount < 1 else fmpq(horizon)
-        return bool(3 * c * horizon / 8 >= (sigma + (arb(largest) / value(horizon, bits)).log()).max(arb(1)))
+        return bool(
+            3 * c * horizon / 8
+            >= (sigma + (arb(largest * facts.once(_largest_reward)) / value(horizon, bits)).log()).max(arb(1))
+        )
 
     def holds(horizon: int) -> bool | None:
         def margin(bits: int) -> arb:
@@ -57,10 +63,10 @@ def theorem_4_certificate(facts: Facts, known: Constants) -> Certificate:
         return is_nonnegative(margin, bits)
 
     with ctx.workprec(bits):
-        vacuous, settled = _vacuous_until(kappa), _first(covered)
-    start = _last_failure(holds, vacuous, settled - 1)
+        vacuous, settled = _vacuous_until(kappa), _first(covered, bits)
+    start, gap = _close_gap(holds, vacuous, settled - 1)
     argument = f"The bound is not positive up to T = {vacuous}, and the tail inequality covers every T >= {settled}."
-    return Certificate(start, argument + _gap(max(vacuous, start - 1), settled - 1))
+    return Certificate(start, argument + gap)
 
 
 def theorem_5_certificate(facts: Facts, known: Constants) -> Certificate:
@@ -90,19 +96,35 @@ def theorem_5_certificate(facts: Facts, known: Constants) -> Certificate:
             if mean and discount ** (t - 1) and not gain > 0:
                 gain, dropped = arb(square), t
             surplus += weight * gain
+        largest, floor = facts.once(_largest_reward), _reward_floor(facts, early)
         decay = 3 * c / 4 - kappa
 
         def paid(last: int) -> bool:
             tail = arb(discount) ** (2 * last) * (2 * sigma - decay * (last + 1)).exp() / (4 * -(-decay).expm1())
-            return last >= early and bool(tail <= surplus)
+            if last >= early and floor and 3 * c * last / 8 >= sigma + arb(largest / floor).log():
+                return True  # (B) holds at every later step.
+            return last >= early and bool(tail * largest**2 <= surplus)
 
-        vacuous, last = _vacuous_until(kappa), _first(paid)
-    start = max(dropped, _last_failure(holds, max(vacuous, early), last)) + 1
+        vacuous, last = _vacuous_until(kappa), _first(paid, bits)
+    failed, gap = _close_gap(holds, max(vacuous, early), last)
     argument = (
         f"Each term from T0 up to t = {max(vacuous, last)} is at most its share of E[PDIS²]. Every later term is too, "
         "or is so small that the surplus of the first terms covers them all."
     )
-    return Certificate(start, argument)
+    return Certificate(max(dropped, failed) + 1, argument + gap)
+
+
+def _largest_reward(facts: Facts) -> fmpq:
+    return max(one.reward for visit in facts.once(visits, True) for choice in visit.choices for one in choice.outcomes)
+
+
+def _reward_floor(facts: Facts, step: int) -> fmpq:
+    """A lower bound on E_π r_t for every t ≥ ``step``: the least such mean at ``step`` from any reachable start."""
+    system, states = facts.once(reward_system, 1), reachable_states(facts.model, "behavior", None)
+    means = dict(system.output)
+    for _ in range(step - 1):
+        means = {s: total(chance * means.get(following, ZERO) for following, chance in system.rows[s]) for s in states}
+    return min(means.values())
 
 
 def _ball(form: ClosedForm | Spread, system: LinearSystem, n: int, bits: int) -> arb:
@@ -114,12 +136,12 @@ def _vacuous_until(kappa: arb) -> int:
     return int((arb(4).log() / kappa).lower().floor().unique_fmpz())
 
 
-def _first(proved: Callable[[int], bool]) -> int:
+def _first(proved: Callable[[int], bool], bits: int) -> int:
     """A horizon at which ``proved`` is true: the first, if it stays true from then on."""
     high = 1
     while not proved(high):
         high *= 2
-        if high > 1 << 200:
+        if high > 1 << 4 * bits:
             raise NoAnswerError("no horizon was found from which the tail inequality applies")
     low = high // 2
     while high - low > 1:
@@ -128,14 +150,11 @@ def _first(proved: Callable[[int], bool]) -> int:
     return high
 
 
-def _last_failure(holds: Callable[[int], bool | None], low: int, high: int) -> int:
-    """The largest horizon in (low, high] at which ``holds`` is not shown to be true, or 0."""
+def _close_gap(holds: Callable[[int], bool | None], low: int, high: int) -> tuple[int, str]:
+    """The largest horizon in (low, high] at which ``holds`` is not shown to be true, or 0; and what was done."""
     stop = max(low, high - MAX_GAP)
     for horizon in track(range(high, stop, -1), "Closing the gap", max(high - stop, 0)):
         if not holds(horizon):
-            return horizon
-    return stop if stop > low else 0
-
-
-def _gap(low: int, high: int) -> str:
-    return f" Horizons {low + 1}..{high} were compared one by one." if high > low else ""
+            return horizon, f" Compared one by one down from {high}, it is first not shown to hold at {horizon}."
+    done = f" {stop + 1}..{high} were compared one by one." if high > stop else ""
+    return (stop, f"{done} That is the limit, so a smaller T0 may also be true.") if stop > low else (0, done)
