@@ -24,6 +24,8 @@ from .claims.claim import (
     Outcome as Outcome,
 )
 from .claims.facts import Facts as Facts
+from .claims.proofs.proof import Proof as Proof
+from .claims.proofs.prove import prove as prove
 from .claims.registry import theorems as theorems
 from .errors import (
     CisexactError as CisexactError,

@@ -12,6 +12,10 @@ class InputError(CisexactError, ValueError):
     """A model, an option or a user's function is not valid."""
 
 
+class DivisionError(InputError):
+    """An expression divides by zero."""
+
+
 class LimitError(CisexactError):
     """The work or its result would pass a stated limit."""
 

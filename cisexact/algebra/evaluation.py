@@ -11,7 +11,7 @@ from cisexact.algebra.rational_function import RationalFunction
 from cisexact.algebra.sizes import MAX_POWER_BITS, PowerBudget, check_product, check_sum
 from cisexact.algebra.tokens import excerpt
 from cisexact.algebra.tree import Call, Name, Node, Number, Power, Product, Sum
-from cisexact.errors import InputError, suggestion
+from cisexact.errors import DivisionError, InputError, suggestion
 
 CallHook: TypeAlias = Callable[[Call, list[Any]], Any]
 
@@ -63,7 +63,7 @@ class Evaluator:
         try:
             return 1 / value
         except ZeroDivisionError:
-            raise InputError("it divides by zero.") from None
+            raise DivisionError("it divides by zero.") from None
 
     def power(self, base: Any, exponent: Any) -> Any:
         exact_base = isinstance(base, fmpq | RationalFunction)

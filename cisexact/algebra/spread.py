@@ -64,18 +64,18 @@ class Spread:
     def generating_function(self, first: Sequence[Exact]) -> tuple[Coefficients, Coefficients]:
         """Coprime P and Q, with Q(0) = 1, for the sequence whose `order` first terms are given."""
         numeric = self.is_numeric and is_numeric(first)
-        rest = _annihilator(self.rest, numeric)
+        rest = annihilator(self.rest, numeric)
         count = len(rest) * (len(rest) - 1) // 2
         sums = power_sums(rest, 2 * count + 1)
         # The products of two roots, a root with itself included.
         square = from_power_sums([(sums[k] ** 2 + sums[2 * k]) / 2 for k in range(1, count + 1)])
-        whole = polynomial(_annihilator(self.main, numeric), numeric=numeric) * polynomial(square, numeric=numeric)
+        whole = polynomial(annihilator(self.main, numeric), numeric=numeric) * polynomial(square, numeric=numeric)
         below = whole.coeffs()[::-1]
         above = [total(b * u for b, u in zip(below, first[n::-1], strict=False)) for n in range(self.order)]
         return lowest_terms(above, below)
 
 
-def _annihilator(form: ClosedForm, numeric: bool) -> list[Exact]:
+def annihilator(form: ClosedForm, numeric: bool = True) -> list[Exact]:
     product = polynomial((ONE,), numeric=numeric)
     for mode in form.modes:
         for _ in mode.coefficients:

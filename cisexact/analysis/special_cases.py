@@ -7,14 +7,13 @@ It is undefined where two of its roots meet, or one of them vanishes, and there 
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
-from flint import fmpq_poly
-
 from cisexact.algebra.algebraic import real_roots
 from cisexact.algebra.closed_form import ClosedForm
 from cisexact.algebra.conditions import Condition, Region
 from cisexact.algebra.exact import ZERO, RationalFunction
 from cisexact.algebra.factoring import irreducible_factors
 from cisexact.algebra.formatting import readable
+from cisexact.algebra.line import univariate
 from cisexact.algebra.rational_function import quotient
 from cisexact.analysis.term_variances import relation
 from cisexact.errors import InputError
@@ -54,8 +53,7 @@ def degenerate_values(model: Model, forms: Iterable[ClosedForm]) -> tuple[str, .
 def _may_vanish(pole: RationalFunction, region: Region) -> bool:
     if len(pole.parameters) == 1:
         (name,) = pole.parameters
-        powers = {sum(exponents): number for exponents, number in pole.numerator.terms()}
-        roots = real_roots(fmpq_poly([powers.get(k, 0) for k in range(max(powers) + 1)]))
+        roots = real_roots(univariate(pole.numerator))
         allowed = region.ranges.get(name)
         return any(allowed is None or root in allowed for root in roots)
     return relation(pole, ZERO, region) not in ("<", ">")

@@ -9,9 +9,9 @@ from cisexact.claims.claim import Claim, Stated
 from cisexact.claims.facts import Facts
 from cisexact.claims.horizons import HorizonsLike, describe_horizons, read_horizons
 from cisexact.claims.judgment import Judgment, judge
-from cisexact.claims.registry import ClaimLike, resolve_claim, theorems
+from cisexact.claims.registry import ClaimLike, own_estimators, resolve_claim, theorems
 from cisexact.errors import InputError
-from cisexact.estimators.registry import EstimatorLike, resolve_all
+from cisexact.estimators.registry import EstimatorLike
 from cisexact.model.loading import ModelSource, load
 from cisexact.model.model import Model
 from cisexact.progress import track
@@ -85,7 +85,7 @@ def _chosen(
     model: Model, claims: ClaimLike | Iterable[ClaimLike] | None, estimators: Iterable[EstimatorLike], K: object
 ) -> dict[str, tuple[Claim, bool]]:
     """Each claim, and whether the user named it."""
-    own = {one.name: one for one in resolve_all(listed)} if (listed := list(estimators)) else {}
+    own = own_estimators(estimators)
     known = theorems(K)
     named = model.claims if claims is None else [claims] if isinstance(claims, str | Claim) else list(claims)
     if claims is not None and not named:

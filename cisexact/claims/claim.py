@@ -1,6 +1,6 @@
 """What a claim is: hypotheses that are tested on a model, and a conclusion that is judged on it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
@@ -19,11 +19,15 @@ class Finding(NamedTuple):
 
 @dataclass(frozen=True)
 class Hypothesis:
-    """``test(facts)`` returns a `Finding`, or just True or False."""
+    """``test(facts)`` returns a `Finding`, or just True or False.
+
+    For proofs over parameters, ``nonnegative(facts)`` may give values that are all at least 0 exactly when it holds.
+    """
 
     id: str
     statement: str
     test: Callable[[Facts], Finding | bool]
+    nonnegative: Callable[[Facts], Iterable[Exact]] | None = None
 
     def finding(self, facts: Facts) -> Finding:
         """The test, run once on these facts. It is undecided if the test has no answer or passes a limit."""
@@ -109,17 +113,13 @@ class Stated:
 
     statement: Statement
 
+    def at(self, facts: Facts, horizon: int) -> list[Sides]:
+        pairs = zip(self.statement.relations, facts.sides(self.statement, horizon), strict=True)
+        return [Sides(horizon, a, one.relation, b, one.holds(a, b), text=str(one)) for one, (a, b) in pairs]
+
     def __call__(self, facts: Facts) -> Outcome:
-        sides = []
-        for horizon in facts.horizons:
-            found = [
-                Sides(horizon, left, one.relation, right, one.holds(left, right), text=str(one))
-                for one, (left, right) in zip(
-                    self.statement.relations, facts.sides(self.statement, horizon), strict=True
-                )
-            ]
-            sides.append(next((one for one in found if not one.holds), found[0]))
-        return Outcome.of(sides)
+        found = (self.at(facts, horizon) for horizon in facts.horizons)
+        return Outcome.of([next((one for one in sides if not one.holds), sides[0]) for sides in found])
 
 
 @dataclass(frozen=True)

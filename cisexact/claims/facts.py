@@ -30,6 +30,9 @@ class Facts:
     def __init__(self, model: Model, horizons: Sequence[int], engine: Engine = "auto") -> None:
         self.model, self.horizons, self.engine = model, tuple(horizons), engine
         self.last = model.resolve_horizon(self.horizons[-1])
+        # What the formulas so far need of the parameters, beyond the model's own conditions.
+        self.needs_positive_target = False
+        self.conditions: set[str] = set()
         self._known: dict[Hashable, Any] = {}
         self._estimators: dict[int, Estimator] = {}
 
@@ -101,6 +104,7 @@ class Facts:
             prepared = self._estimators[key].on(self.model, None)
         except (NoAnswerError, InputError, LimitError):  # It may still have an answer at each horizon.
             return None
+        self.needs_positive_target |= prepared.needs_positive_target
         return Recursion(self.model, [prepared], self.last) if prepared.recurrence else None
 
     def _series(self, key: int, power: int) -> list[Exact]:
@@ -110,7 +114,11 @@ class Facts:
 
     def _alone(self, key: int, horizon: int) -> Callable[[int], Exact]:
         solver = self.once(Facts._solver, horizon)
-        return solver.raw_moments(self._estimators[key].on(self.model, horizon)).power
+        prepared = self._estimators[key].on(self.model, horizon)
+        raw = solver.raw_moments(prepared)
+        self.needs_positive_target |= prepared.needs_positive_target
+        self.conditions.update(raw.conditions)
+        return raw.power
 
     def _solver(self, horizon: int) -> Solver:
         return Solver(self.model, horizon, self.engine)

@@ -51,23 +51,27 @@ def _coverage(ever: bool) -> Hypothesis:
     return Hypothesis("coverage", "μ > 0 wherever π > 0", test)
 
 
-def _rewards(id: str, statement: str, allowed: Callable[[Exact], bool], ever: bool) -> Hypothesis:
+def _rewards(id: str, statement: str, margins: Callable[[Exact], list[Exact]], ever: bool) -> Hypothesis:
     def test(facts: Facts) -> Finding:
         for visit in facts.once(visits, ever):
             for choice in visit.choices:
                 for outcome in choice.outcomes:
-                    if not allowed(outcome.reward):
+                    if any(margin < 0 for margin in margins(outcome.reward)):
                         return Finding(False, f"{place(facts, visit, choice)} earns {shorten(outcome.reward)}")
         return Finding(True)
 
-    return Hypothesis(id, statement, test)
+    def nonnegative(facts: Facts) -> list[Exact]:
+        choices = (choice for visit in facts.once(visits, ever) for choice in visit.choices)
+        return [margin for choice in choices for one in choice.outcomes for margin in margins(one.reward)]
+
+    return Hypothesis(id, statement, test, nonnegative)
 
 
 def _standing(ever: bool) -> tuple[Hypothesis, Hypothesis, Hypothesis]:
     return (
         _coverage(ever),
-        _rewards("nonnegative-rewards", "r >= 0", lambda reward: bool(reward >= 0), ever),
-        _rewards("bounded-rewards", "|r| <= 1", lambda reward: bool(-1 <= reward <= 1), ever),
+        _rewards("nonnegative-rewards", "r >= 0", lambda reward: [reward], ever),
+        _rewards("bounded-rewards", "|r| <= 1", lambda reward: [1 - reward, 1 + reward], ever),
     )
 
 

@@ -1,7 +1,7 @@
 """From what users write to claims."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TypeAlias
 
 from cisexact.claims.claim import Claim, Stated
@@ -9,6 +9,7 @@ from cisexact.claims.statement import parse_statement
 from cisexact.claims.theorems import corollaries, lower_bounds, orderings, upper_bounds
 from cisexact.errors import InputError, suggestion
 from cisexact.estimators.estimator import Estimator
+from cisexact.estimators.registry import EstimatorLike, resolve_all
 
 ClaimLike: TypeAlias = str | Claim
 
@@ -30,6 +31,11 @@ def theorems(K: object = None) -> dict[str, Claim]:
         corollaries.COROLLARY_5,
     )
     return {claim.id: claim for claim in claims}
+
+
+def own_estimators(estimators: Iterable[EstimatorLike]) -> dict[str, Estimator]:
+    """Users' estimators, by the names that statements use."""
+    return {one.name: one for one in resolve_all(listed)} if (listed := list(estimators)) else {}
 
 
 def resolve_claim(

@@ -4,25 +4,19 @@ statement = chain {"and" chain}
 chain     = expression relation expression {relation expression}
 """
 
-import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from cisexact.algebra.evaluation import Evaluator
 from cisexact.algebra.parser import Parser
+from cisexact.algebra.sign_problem import COMPARISONS
 from cisexact.algebra.tree import Call, Node, names_in, walk
 from cisexact.errors import InputError, LimitError
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.registry import resolve
 
-RELATIONS: dict[str, Callable[[Any, Any], Any]] = {
-    "<": operator.lt,
-    "<=": operator.le,
-    "==": operator.eq,
-    ">=": operator.ge,
-    ">": operator.gt,
-}
+RELATIONS = {sign: compare for sign, compare in COMPARISONS.items() if sign != "!="}
 QUANTITIES = {"Var": "variance", "Mean": "mean", "Bias": "bias", "MSE": "mse"}
 HORIZON, VALUE = "T", "value"
 MAX_LENGTH = 10_000
@@ -74,7 +68,7 @@ class Statement:
             try:
                 return evaluator(names, call).evaluate(side)
             except InputError as error:
-                raise InputError(f"cannot evaluate {text!r:.80}: {error}") from None
+                raise type(error)(f"cannot evaluate {text!r:.80}: {error}") from None
 
         return [(value(one.left, one.left_text), value(one.right, one.right_text)) for one in self.relations]
 

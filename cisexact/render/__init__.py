@@ -28,6 +28,8 @@ VIEWS = {
     "Growth": "growth.growth",
     "EstimatorGrowth": "growth.estimator_growth",
     "Check": "check.check",
+    "Proof": "proof.proof",
+    "Search": "search.search",
     "Paths": "paths.paths",
     "Distributions": "paths.distributions",
 }

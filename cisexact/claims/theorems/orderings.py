@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from itertools import combinations_with_replacement
 from typing import NamedTuple
 
-from cisexact.algebra.exact import ONE, ZERO, Exact, total
+from cisexact.algebra.exact import ONE, ZERO, Exact, RationalFunction, total
 from cisexact.algebra.formatting import shorten
 from cisexact.claims.claim import Bound, Claim, Finding, Hypothesis
 from cisexact.claims.facts import Facts
@@ -37,7 +37,7 @@ def weight_covariances(facts: Facts) -> Iterator[Covariance]:
     for visit in every:
         by_step.setdefault(visit.t, []).append(visit)
     rewards = [one.reward for visit in every for choice in visit.choices for one in choice.outcomes]
-    signed = bool(facts.model.free_parameters) or any(reward < 0 for reward in rewards)
+    signed = any(isinstance(reward, RationalFunction) or reward < 0 for reward in rewards)
     ends = sorted(by_step) if varies else [last]
     if len(rewards) * last * (last if signed else 1) > MAX_OPERATIONS:
         raise LimitError(f"there are too many covariances to test at T = {last}; use a shorter horizon")
@@ -113,6 +113,7 @@ THEOREM_1 = Claim(
             "weight-covariances",
             "from every reachable state, Cov(ρ_{1:k}, r_t ρ_{1:k}) >= 0 for 1 <= t <= k <= T",
             _weights_and_rewards_covary,
+            lambda facts: (one.value for one in weight_covariances(facts)),
         ),
     ),
 )
@@ -126,6 +127,7 @@ THEOREM_2 = Claim(
             "term-covariances",
             "Cov(ρ_{1:t} r_t, ρ_{1:k} r_k) >= Cov(w_t r_t, w_k r_k) for 1 <= t <= k <= T",
             _terms_covary_more,
+            lambda facts: (first - second for *_, first, second in term_covariances(facts)),
         ),
     ),
 )

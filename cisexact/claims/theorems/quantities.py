@@ -1,8 +1,8 @@
 """The quantities that the bounds are made of."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cisexact.algebra.exact import ONE, ZERO, Exact, RationalFunction, total
 from cisexact.analysis.growth import variance_growth
@@ -42,6 +42,10 @@ def squared_weights(facts: Facts) -> list[Exact]:
     ]
 
 
+def excess_weights(facts: Facts, base: Exact) -> list[Exact]:
+    return [weight - base for weight in facts.once(squared_weights)]
+
+
 def squared_rewards(facts: Facts) -> list[Exact]:
     """E_μ[r_t²] for each step."""
     return [
@@ -68,13 +72,11 @@ def largest_squared_ratio(facts: Facts) -> Exact:
     return largest(facts, "M", (squared_ratio(visit.choices) for visit in facts.once(visits, True)))
 
 
-def discounted_sums(
-    facts: Facts, terms: Callable[[Facts], list[Exact]], power: int, growth: Exact = ONE
-) -> list[Exact]:
-    """Σ_{t≤T} growth^t γ^(power·(t-1)) term_t, at index T."""
+def discounted_sums(facts: Facts, terms: tuple[Any, ...], power: int, growth: Exact = ONE) -> list[Exact]:
+    """Σ_{t≤T} growth^t γ^(power·(t-1)) term_t, at index T. ``terms`` is a function of the facts, then its arguments."""
     factor = facts.model.discount**power
     return list(
-        accumulate((growth**t * factor ** (t - 1) * x for t, x in enumerate(facts.once(terms), 1)), initial=ZERO)
+        accumulate((growth**t * factor ** (t - 1) * x for t, x in enumerate(facts.once(*terms), 1)), initial=ZERO)
     )
 
 

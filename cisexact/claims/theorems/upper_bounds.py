@@ -11,10 +11,10 @@ from cisexact.claims.facts import Facts
 from cisexact.claims.hypotheses import BOUNDED_REWARDS, COVERAGE, NONNEGATIVE_REWARDS
 from cisexact.claims.theorems.quantities import (
     discounted_sums,
+    excess_weights,
     largest_ratio,
     largest_squared_ratio,
     squared_rewards,
-    squared_weights,
 )
 
 _UNIT_REWARDS = (COVERAGE, NONNEGATIVE_REWARDS, BOUNDED_REWARDS)
@@ -30,24 +30,16 @@ def _m(facts: Facts) -> dict[str, Any]:
 
 
 def _pdis(facts: Facts, horizon: int) -> Exact:
-    sums = facts.once(discounted_sums, squared_rewards, 2, facts.once(largest_ratio) ** 2)
+    sums = facts.once(discounted_sums, (squared_rewards,), 2, facts.once(largest_ratio) ** 2)
     return horizon * sums[horizon] - facts.value(horizon) ** 2
 
 
-def _excess_over_one(facts: Facts) -> list[Exact]:
-    return [weight - ONE for weight in facts.once(squared_weights)]
-
-
-def _excess_over_half(facts: Facts) -> list[Exact]:
-    return [weight - fmpq(1, 2) for weight in facts.once(squared_weights)]
-
-
 def _theorem_6(facts: Facts, horizon: int) -> Exact:
-    return horizon * facts.once(discounted_sums, _excess_over_one, 1)[horizon]
+    return horizon * facts.once(discounted_sums, (excess_weights, ONE), 1)[horizon]
 
 
 def _theorem_6_repaired(facts: Facts, horizon: int) -> Exact:
-    return horizon * facts.once(discounted_sums, _excess_over_half, 2)[horizon]
+    return horizon * facts.once(discounted_sums, (excess_weights, fmpq(1, 2)), 2)[horizon]
 
 
 THEOREM_4_UPPER = Claim(

@@ -1,0 +1,1 @@
+"""The search for the smallest model in which something is true."""

@@ -1,0 +1,181 @@
+"""Moments of many small models at once, by following every path with arrays in place of numbers.
+
+The same code runs on floats with error bounds, and on arrays of exact fractions for the near-ties.
+"""
+
+from collections.abc import Callable, Hashable
+from functools import cached_property, reduce
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cisexact.algebra.ball_array import BallArray
+from cisexact.algebra.exact import ONE, ZERO, to_exact
+from cisexact.claims.searching.space import Block, Digits
+from cisexact.claims.theorems import quantities
+from cisexact.estimators.classical import IS, ON, PDIS, SIS
+from cisexact.estimators.registry import EstimatorLike, resolve
+
+MAX_PATHS = 300
+_SCREENED = (IS, PDIS, SIS, ON)
+
+
+class CannotScreenError(Exception):
+    """The goal needs something that only the engines give."""
+
+
+class Node(NamedTuple):
+    """The last step of one path in every model, with the path's probability under each policy."""
+
+    parent: int
+    state: Any
+    next: Any
+    reward: Any
+    ratio: Any
+    target: Any
+    behavior: Any
+    possible: Any
+
+
+class BatchFacts:
+    """The part of `Facts` that statements and the finite bounds use, at the block's horizon."""
+
+    def __init__(self, block: Block, digits: Digits, *, exact: bool) -> None:
+        if (block.space.actions * (1 + block.space.random)) ** block.horizon > MAX_PATHS:
+            raise CannotScreenError
+        self.model = SimpleNamespace(discount=block.space.discount)
+        self._block, self._digits, self._exact = block, digits, exact
+        self._known: dict[Hashable, Any] = {}
+        chances = block.space.chances
+        self._chances, self._rewards = self._numbers(chances), self._numbers(block.space.rewards)
+        self._ratios = self._numbers([p / q if q else ZERO for p in chances for q in chances])
+
+    def value(self, horizon: int) -> Any:
+        return self.mean(ON, horizon)
+
+    def mean(self, estimator: EstimatorLike, _: int) -> Any:
+        return self._moments(estimator)[0]
+
+    def variance(self, estimator: EstimatorLike, _: int) -> Any:
+        return self._moments(estimator)[1]
+
+    def bias(self, estimator: EstimatorLike, horizon: int) -> Any:
+        return self.mean(estimator, horizon) - self.value(horizon)
+
+    def mse(self, estimator: EstimatorLike, horizon: int) -> Any:
+        return self.variance(estimator, horizon) + self.bias(estimator, horizon) ** 2
+
+    def once(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """The bounds' quantities. Those that read the model have an array form here; the rest are made of them."""
+        match function:
+            case quantities.squared_rewards:
+                return [sum(node.behavior * node.reward**2 for node in layer) for layer in self._layers]
+            case quantities.squared_weights:
+                steps = zip(self._layers, self._weights, strict=True)
+                return [sum(node.behavior * w**2 for node, w in zip(*step, strict=True)) for step in steps]
+            case quantities.largest_ratio:
+                return self._largest(lambda state: [ratio for _, ratio in self._choices(state)])
+            case quantities.largest_squared_ratio:
+                return self._largest(lambda state: [sum(target * ratio for target, ratio in self._choices(state))])
+            case quantities.discounted_sums | quantities.excess_weights:
+                return function(self, *arguments)
+        raise CannotScreenError
+
+    def _numbers(self, values: Any) -> Any:
+        return np.array(list(values), dtype=object) if self._exact else BallArray.of(values)
+
+    def _where(self, mask: Any, values: Any, otherwise: int) -> Any:
+        return np.where(mask, values, to_exact(otherwise)) if self._exact else values.where(mask, otherwise)
+
+    def _choices(self, state: int) -> list[tuple[Any, Any]]:
+        target, behavior = self._digits.target[:, state].T, self._digits.behavior[:, state].T
+        count = len(self._block.space.chances)
+        return [(self._chances[p], self._ratios[p * count + q]) for p, q in zip(target, behavior, strict=True)]
+
+    def _largest(self, candidates: Callable[[int], list[Any]]) -> Any:
+        if ZERO in self._block.space.probabilities:  # The behavior might not reach every state.
+            raise CannotScreenError
+        values = [value for state in range(self._block.states) for value in candidates(state)]
+        return reduce(np.maximum if self._exact else BallArray.maximum, values)  # type: ignore[arg-type]
+
+    @cached_property
+    def _layers(self) -> list[list[Node]]:
+        start = np.zeros(len(self._digits.index), dtype=np.int64)
+        layers = [[Node(0, start, start, None, None, ONE, ONE, start == 0)]]
+        for _ in range(self._block.horizon):
+            layers.append([child for i, node in enumerate(layers[-1]) for child in self._children(i, node)])
+        return layers[1:]
+
+    def _children(self, number: int, node: Node) -> list[Node]:
+        """An episode that has ended goes on by the first action's first branch. Place 0 holds 0, and place 1 holds 1."""
+        block, digits, tables = self._block, self._digits, self._block.tables
+        ended, models = node.next == block.states, np.arange(len(digits.index))
+        state = np.where(ended, 0, node.next)
+        children = []
+        for action in range(block.space.actions):
+            p, q = (np.where(ended, int(not action), rows[models, state, action]) for rows in digits[1:3])
+            law, ratio = digits.law[models, state, action], self._ratios[p * len(block.space.chances) + q]
+            target, behavior = node.target * self._chances[p], node.behavior * self._chances[q]
+            for branch in range(tables.next.shape[1]):
+                chance = np.where(ended, int(not branch), tables.chance[law, branch])
+                reward = self._where(~ended, self._rewards[tables.reward[law, branch]], 0)
+                masses = [x * self._chances[chance] if block.space.random else x for x in (target, behavior)]
+                following = np.where(ended, node.next, tables.next[law, branch])
+                possible = node.possible & (q > 0) & (chance > 0)
+                children.append(Node(number, node.next, following, reward, ratio, *masses, possible))  # type: ignore[call-arg]
+        return children
+
+    @cached_property
+    def _weights(self) -> list[list[Any]]:
+        """w_t on each node."""
+        found = []
+        for layer in self._layers:
+            ratios = []
+            for state in range(self._block.states + self._block.space.terminal):
+                here = [node.state == state for node in layer]
+                target, behavior = (
+                    sum(self._where(mask, getattr(node, role), 0) for mask, node in zip(here, layer, strict=True))
+                    for role in ("target", "behavior")
+                )
+                reached = reduce(np.logical_or, (mask & node.possible for mask, node in zip(here, layer, strict=True)))
+                ratios.append(target / self._where(reached, behavior, 1))
+            states = (sum(self._where(node.state == s, ratio, 0) for s, ratio in enumerate(ratios)) for node in layer)
+            found.append([ratio * node.ratio for ratio, node in zip(states, layer, strict=True)])
+        return found
+
+    def _moments(self, name: EstimatorLike) -> tuple[Any, Any]:
+        if (estimator := resolve(name)) not in _SCREENED:
+            raise CannotScreenError
+        if estimator.name not in self._known:
+            values = self._estimates(estimator.name)
+            masses = [getattr(node, estimator.policy) * x for node, x in zip(self._layers[-1], values, strict=True)]
+            mean = sum(masses)
+            self._known[estimator.name] = mean, sum(m * x for m, x in zip(masses, values, strict=True)) - mean * mean
+        moments: tuple[Any, Any] = self._known[estimator.name]
+        return moments
+
+    def _estimates(self, name: str) -> list[Any]:
+        """The estimator's own recurrence, along every path."""
+        recurrence = resolve(name).recurrence
+        assert recurrence is not None
+        registers = [dict(recurrence.start)]
+        for t, layer in enumerate(self._layers):
+            weights = self._weights[t] if name == SIS.name else [None] * len(layer)
+            steps = (
+                SimpleNamespace(reward=_truthy(node.reward), ratio=node.ratio, marginal_ratio=w, **vars(self.model))
+                for node, w in zip(layer, weights, strict=True)
+            )
+            registers = [dict(recurrence.update(registers[n.parent], s)) for n, s in zip(layer, steps, strict=True)]
+        return [values[recurrence.output] for values in registers]
+
+
+class _Truthy(np.ndarray[Any, Any]):
+    """Answers ``if step.reward`` with yes. A built-in update asks only to skip work."""
+
+    def __bool__(self) -> bool:
+        return True
+
+
+def _truthy(values: Any) -> Any:
+    return values.view(_Truthy) if isinstance(values, np.ndarray) else values

@@ -1,0 +1,80 @@
+"""What a search looks for."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from cisexact.claims.claim import Claim, Sides, Stated
+from cisexact.claims.facts import Facts
+from cisexact.claims.judgment import judge
+from cisexact.claims.registry import ClaimLike, own_estimators, resolve_claim
+from cisexact.errors import CisexactError, DivisionError, InputError, NoAnswerError
+from cisexact.estimators.registry import EstimatorLike
+from cisexact.model.model import Model
+
+
+@dataclass(frozen=True)
+class Goal:
+    """A model on which ``wanted`` is true: a statement, or a function of the model. With ``refute``, a model on which
+    that claim is violated, less the hypotheses in ``drop``. It is kept as it was given, so that it can be pickled."""
+
+    wanted: ClaimLike | Callable[[Model], Any]
+    refute: bool = False
+    drop: tuple[str, ...] = ()
+    estimators: tuple[EstimatorLike, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.drop and not self.refute:
+            raise InputError("hypotheses can be dropped only from a claim that is to be refuted. Add --refute CLAIM")
+        if self.claim is None and self.refute:
+            raise InputError("refute takes a claim's ID, a statement or a Claim; negate a predicate yourself")
+
+    @cached_property
+    def claim(self) -> Claim | None:
+        if callable(self.wanted):
+            return None
+        return resolve_claim(self.wanted, own=own_estimators(self.estimators)).without(*self.drop)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "claim"}
+
+    def describe(self) -> str:
+        """To follow "a model in which"."""
+        if self.claim is None:
+            return f"{getattr(self.wanted, '__name__', 'the predicate')} is true"
+        without = f" without {' and '.join(self.drop)}" if self.drop else ""
+        return f"{self.claim.id}{without} is violated" if self.refute else self.claim.id
+
+    def holds(self, model: Model) -> bool:
+        """Exactly, at the model's own horizon. Raises `NoAnswerError` if that is undecided."""
+        return self.evidence(model) is not None
+
+    def evidence(self, model: Model) -> tuple[Sides, ...] | None:
+        """The comparisons that show that the model meets the goal, or None if it does not."""
+        if self.claim is None:
+            return () if self._predicate(model) else None
+        facts = Facts(model, [model.resolve_horizon()])
+        if any(hypothesis.finding(facts).holds is False for hypothesis in self.claim.hypotheses):
+            return None
+        try:
+            judgment = judge(self.claim, facts, named=True)
+        except DivisionError:
+            return None
+        if judgment.verdict == "undecided":
+            raise NoAnswerError(str(judgment.reason))
+        if self.refute:
+            return judgment.witness and (judgment.witness,)
+        if judgment.verdict != "holds":
+            return None
+        conclusion = self.claim.conclusion
+        return tuple(conclusion.at(facts, facts.last)) if isinstance(conclusion, Stated) else judgment.outcome.sides
+
+    def _predicate(self, model: Model) -> bool:
+        assert callable(self.wanted)
+        try:
+            return bool(self.wanted(model))
+        except CisexactError:
+            raise
+        except Exception as error:
+            raise InputError(f"the predicate failed on {model.to_dict()}: {type(error).__name__}: {error}") from error

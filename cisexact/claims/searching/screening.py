@@ -1,0 +1,85 @@
+"""Rule models out in batches. Floats with error bounds settle most, and exact arrays settle the near-ties.
+
+Screening only ever discards a model that provably misses the goal. What is left is confirmed by the engines.
+"""
+
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+
+from cisexact.algebra.ball_array import BallArray
+from cisexact.algebra.evaluation import Evaluator
+from cisexact.algebra.exact import ONE
+from cisexact.algebra.sign_problem import COMPARISONS
+from cisexact.claims.claim import Bound, Stated
+from cisexact.claims.searching.batch import BatchFacts, CannotScreenError
+from cisexact.claims.searching.goal import Goal
+from cisexact.claims.searching.space import Block, Digits
+from cisexact.claims.statement import HORIZON, VALUE
+from cisexact.errors import DivisionError
+
+_EXACT_BATCH = 1_024
+
+
+def candidates(goal: Goal, block: Block, digits: Digits) -> Any:
+    """A mask of the models that may meet the goal."""
+    try:
+        with np.errstate(all="ignore"):
+            true, false = _judged(goal, block, digits, exact=False)
+        near = np.flatnonzero(~(true | false))
+        for start in range(0, len(near), _EXACT_BATCH):
+            some = near[start : start + _EXACT_BATCH]
+            true[some], false[some] = _judged(goal, block, digits.select(some), exact=True)
+    except CannotScreenError:
+        return np.ones(len(digits.index), dtype=bool)
+    except DivisionError:  # By a number that is 0 for every model.
+        return np.zeros(len(digits.index), dtype=bool)
+    return false if goal.refute else true
+
+
+def _judged(goal: Goal, block: Block, digits: Digits, *, exact: bool) -> tuple[Any, Any]:
+    """Where the conclusion is certainly true, and where certainly false. Neither, where it may divide by zero."""
+    count = len(digits.index)
+    defined, true, false = np.ones(count, dtype=bool), np.ones(count, dtype=bool), np.zeros(count, dtype=bool)
+
+    class Arrays(Evaluator):
+        def reciprocal(self, value: Any) -> Any:
+            if isinstance(value, fmpq):
+                return super().reciprocal(value)
+            nonzero = np.not_equal(_signs(value), 0)
+            np.logical_and(defined, nonzero, out=defined)
+            return 1 / (np.where(nonzero, value, ONE) if exact else value)
+
+        def power(self, base: Any, exponent: Any) -> Any:
+            if not isinstance(exponent, fmpq) or (
+                not isinstance(base, fmpq) and not (exponent.q == 1 and abs(exponent) < 100)
+            ):
+                raise CannotScreenError
+            return super().power(base, exponent)
+
+    for left, relation, right in _sides(goal, BatchFacts(block, digits, exact=exact), block.horizon, Arrays):
+        signs = _signs(difference := left - right)
+        known, holds = np.not_equal(signs, 0) | (not isinstance(difference, BallArray)), COMPARISONS[relation](signs, 0)
+        true &= known & holds
+        false |= known & np.logical_not(holds)
+    return true & defined, false & defined
+
+
+def _sides(goal: Goal, facts: Any, horizon: int, evaluator: type[Evaluator]) -> list[tuple[Any, str, Any]]:
+    conclusion = goal.claim and goal.claim.conclusion
+    if isinstance(conclusion, Bound) and isinstance(goal.wanted, str):  # A user's own bound may read anything.
+        return [(conclusion.truth(facts, horizon), conclusion.relation, conclusion.bound(facts, horizon))]
+    if not isinstance(conclusion, Stated):
+        raise CannotScreenError
+    statement = conclusion.statement
+    names = {HORIZON: fmpq(horizon), VALUE: facts.value(horizon) if VALUE in statement.names else None}
+    sides = statement.sides(names, lambda kind, estimator: getattr(facts, kind)(estimator, horizon), evaluator)
+    return [(left, one.relation, right) for one, (left, right) in zip(statement.relations, sides, strict=True)]
+
+
+def _signs(values: Any) -> Any:
+    """-1, 0 or 1. For balls, 0 means that the sign is not certain."""
+    if isinstance(values, BallArray):
+        return np.asarray(values.is_positive(), dtype=int) - (-values).is_positive()
+    return np.asarray(values > 0, dtype=int) - np.asarray(values < 0, dtype=int)

@@ -1,0 +1,252 @@
+"""The models that a search may visit, numbered so that the smallest come first.
+
+A model is a row of digits: for each state, a row of each policy, and for each action the law of its outcome.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import combinations, permutations, product
+from string import ascii_lowercase
+from typing import Any, NamedTuple
+
+import numpy as np
+from flint import fmpq
+
+from cisexact.algebra.exact import ONE, ZERO
+from cisexact.analysis.setting import positive_integer
+from cisexact.errors import InputError, LimitError
+from cisexact.model.entries import EntryReader
+from cisexact.model.messages import located
+from cisexact.model.model import Model
+
+MAX_BLOCK = 2**62
+MAX_DIGIT = 100_000
+MAX_STATES, MAX_ACTIONS, MAX_HORIZON = 5, 4, 50
+
+Branch = tuple[int, int, int]
+"""The next state, and the places of a reward and of a probability in their lists. State ``states`` is terminal."""
+
+
+@dataclass(frozen=True)
+class Space:
+    """Up to ``states`` states and ``horizon`` steps, with ``actions`` actions in each state, starting in the first.
+
+    With ``random``, an action may have two outcomes. With ``terminal``, it may end the episode.
+    """
+
+    states: int
+    actions: int
+    horizon: int
+    rewards: tuple[fmpq, ...]
+    probabilities: tuple[fmpq, ...]
+    random: bool
+    terminal: bool
+    discount: fmpq
+
+    def __post_init__(self) -> None:
+        for name, limit in (("states", MAX_STATES), ("actions", MAX_ACTIONS), ("horizon", MAX_HORIZON)):
+            if positive_integer(name, getattr(self, name)) > limit:
+                raise LimitError(f"{name} is {getattr(self, name)}, and a search takes at most {limit}")
+        if not all(0 <= value <= 1 for value in (*self.probabilities, self.discount)):
+            raise InputError("probabilities and the discount must lie in [0, 1]")
+        if max(len(self.probabilities) ** (self.actions - 1), self._most_laws) > MAX_DIGIT:
+            raise LimitError(f"a state would have over {MAX_DIGIT:,} rows or outcomes. Use fewer numbers")
+        if not self.rows:
+            raise InputError(f"no {self.actions} of the probabilities add up to 1. Add some, such as 1/{self.actions}")
+        if any(block.size > MAX_BLOCK for block in self.blocks):
+            raise LimitError("the space has over 2^62 models of one size. Use fewer states, actions or numbers")
+
+    @property
+    def _most_laws(self) -> int:
+        outcomes = (self.states + self.terminal) * len(self.rewards)
+        return outcomes + self.random * outcomes * (outcomes - 1) // 2 * len(self.probabilities)
+
+    @cached_property
+    def chances(self) -> tuple[fmpq, ...]:
+        """Every probability that a model can hold, after 0 and 1."""
+        return tuple(dict.fromkeys((ZERO, ONE, *self.probabilities, *(1 - value for value in self.probabilities))))
+
+    @cached_property
+    def rows(self) -> list[tuple[int, ...]]:
+        """The rows of a policy, as places in `chances`, simplest first."""
+        allowed = {ONE} if self.actions == 1 else set(self.probabilities)
+        rows = ((*head, 1 - sum(head, ZERO)) for head in product(self.probabilities, repeat=self.actions - 1))
+        found = [tuple(map(self.chances.index, row)) for row in rows if row[-1] in allowed]
+        return sorted(found, key=self._row_level)
+
+    def laws(self, states: int) -> list[tuple[Branch, ...]]:
+        """The laws of one action's outcome, simplest first."""
+        outcomes = list(product(range(states + self.terminal), range(len(self.rewards))))
+        laws: list[tuple[Branch, ...]] = [((*outcome, 1),) for outcome in outcomes]
+        splits = [(i, self.chances.index(1 - value)) for i, value in enumerate(self.chances) if 0 < value < 1]
+        for (first, second), (one, other) in product(combinations(outcomes, 2), splits if self.random else ()):
+            laws.append(((*first, one), (*second, other)))
+        return sorted(laws, key=self._law_level)
+
+    @cached_property
+    def blocks(self) -> list["Block"]:
+        """By states, then horizon, then the largest numerator or denominator in the model."""
+        found = []
+        for states in range(1, self.states + 1):
+            rows, laws = list(map(self._row_level, self.rows)), list(map(self._law_level, self.laws(states)))
+            counts = [(sum(r <= k for r in rows), sum(law <= k for law in laws)) for k in sorted({*rows, *laws})]
+            # With one step, no second state is ever acted in.
+            for horizon in range(1 if states == 1 else 2, self.horizon + 1):
+                pairs = zip(counts, [(0, 0), *counts], strict=False)
+                found += [Block(self, states, horizon, *now, *before) for now, before in pairs if all(now)]
+        return found
+
+    def _row_level(self, row: tuple[int, ...]) -> int:
+        return max(_height(self.chances[i]) for i in row)
+
+    def _law_level(self, law: tuple[Branch, ...]) -> int:
+        return max(max(_height(self.rewards[reward]), _height(self.chances[chance])) for _, reward, chance in law)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    def to_dict(self) -> dict[str, Any]:
+        numbers = {name: list(map(str, getattr(self, name))) for name in ("rewards", "probabilities")}
+        return self.__getstate__() | numbers | {"discount": str(self.discount)}
+
+    def describe(self) -> str:
+        outcomes = "one or two outcomes for each action" if self.random else "deterministic transitions"
+        return (
+            f"1 to {self.states} states, {self.actions} actions in each, one start state, "
+            f"{'perhaps a' if self.terminal else 'no'} terminal state, T = 1..{self.horizon}, discount {self.discount}, "
+            f"{outcomes}, rewards in {{{', '.join(map(str, self.rewards))}}}, "
+            f"and probabilities in {{{', '.join(map(str, self.probabilities))}}}"
+        )
+
+
+class Digits(NamedTuple):
+    """Many models. ``target`` and ``behavior`` are (model, state, action) places in `Space.chances`; so is ``law``, in
+    the list of laws."""
+
+    index: Any
+    target: Any
+    behavior: Any
+    law: Any
+
+    def select(self, kept: Any) -> "Digits":
+        return Digits(*(array[kept] for array in self))
+
+
+class Laws(NamedTuple):
+    """Arrays by (law, branch). A missing branch has probability 0. ``relabelled`` maps laws under each permutation."""
+
+    next: Any
+    reward: Any
+    chance: Any
+    relabelled: list[tuple[tuple[int, ...], Any]]
+
+
+@dataclass(frozen=True)
+class Block:
+    """The models with these states and this horizon that use the first ``rows`` and ``laws``, and not only old ones."""
+
+    space: Space
+    states: int
+    horizon: int
+    rows: int
+    laws: int
+    old_rows: int
+    old_laws: int
+
+    @property
+    def size(self) -> int:
+        """The numbers that `decode` takes, duplicates included."""
+        return int((self.rows**2 * self.laws**self.space.actions) ** self.states)
+
+    @property
+    def tables(self) -> Laws:
+        return _law_tables(self.space, self.states)
+
+    def decode(self, start: int, stop: int) -> Digits:
+        """The models with these numbers, less those that repeat a smaller model or relabel another."""
+        index = np.arange(start, stop, dtype=np.int64)
+        shape = (self.laws,) * (self.states * self.space.actions) + (self.rows,) * (2 * self.states)
+        digits = np.stack(np.unravel_index(index, shape[::-1])[::-1], axis=1)
+        law, rows = np.split(digits, [self.states * self.space.actions], axis=1)
+        new = (law >= self.old_laws).any(axis=1) | (rows >= self.old_rows).any(axis=1)
+        policies = np.array(self.space.rows)[rows]
+        found = Digits(index, policies[:, ::2], policies[:, 1::2], law.reshape(len(index), self.states, -1))
+        found = found.select(new & (np.diff(self._keys(found, found.law), axis=2) >= 0).all(axis=(1, 2)))
+        found = found.select(self._acts_everywhere(found))
+        return found.select(self._is_least(found))
+
+    def model(self, index: int) -> Model:
+        digits, tables, space = self.decode(index, index + 1), self.tables, self.space
+        names, actions = [f"s{i + 1}" for i in range(self.states)] + ["end"], ascii_lowercase[: space.actions]
+        transitions = [
+            {"state": names[state], "action": action, "next": names[following]}
+            | {"probability": str(space.chances[chance]), "reward": str(space.rewards[reward])}
+            for state in range(self.states)
+            for action, law in zip(actions, digits.law[0, state], strict=True)
+            for following, reward, chance in zip(tables.next[law], tables.reward[law], tables.chance[law], strict=True)
+            if chance
+        ]
+        policies = {
+            role: {
+                name: {action: str(space.chances[chance]) for action, chance in zip(actions, row, strict=True)}
+                for name, row in zip(names, getattr(digits, role)[0], strict=False)
+            }
+            for role in ("target", "behavior")
+        }
+        ends = ["end"] if any(row["next"] == "end" for row in transitions) else []
+        fields = {"horizon": self.horizon, "discount": str(space.discount), "start": names[0], "terminal": ends}
+        return Model.from_dict(fields | {"transitions": transitions} | policies, source="found")
+
+    def _keys(self, digits: Digits, law: Any) -> Any:
+        """One number for each action. Sorting a state's numbers undoes any relabelling of its actions."""
+        chances = len(self.space.chances)
+        return (law * chances + digits.target) * chances + digits.behavior
+
+    def _acts_everywhere(self, digits: Digits) -> Any:
+        """Whether some path, by actions that either policy takes, acts in each state before the horizon."""
+        taken = ((digits.target > 0) | (digits.behavior > 0))[..., None] & (self.tables.chance[digits.law] > 0)
+        successors = np.bitwise_or.reduce(np.where(taken, 1 << self.tables.next[digits.law], 0), axis=(2, 3))
+        reached = np.ones(len(digits.index), dtype=np.int64)
+        for _ in range(min(self.horizon, self.states) - 1):
+            inside = reached[:, None] >> np.arange(self.states) & 1
+            reached = reached | np.bitwise_or.reduce(successors * inside, axis=1)
+        return ~reached & ((1 << self.states) - 1) == 0
+
+    def _is_least(self, digits: Digits) -> Any:
+        """Whether no relabelling of the later states comes first."""
+        count, width = len(digits.index), self.states * self.space.actions
+        own, least = self._keys(digits, digits.law).reshape(count, width), np.ones(count, dtype=bool)
+        for order, laws in self.tables.relabelled:
+            other = np.sort(self._keys(digits, laws[digits.law])[:, order], axis=2).reshape(count, width)
+            first = (own != other).argmax(axis=1)
+            least &= (own <= other)[np.arange(count), first]
+        return least
+
+
+@lru_cache(8)
+def _law_tables(space: Space, states: int) -> Laws:
+    laws = space.laws(states)
+    places = {law: i for i, law in enumerate(laws)}
+    padded = np.array([(*law, (0, 0, 0))[: 1 + space.random] for law in laws])
+    relabelled = []
+    for later in list(permutations(range(1, states)))[1:]:
+        order = (0, *later)  # The state that takes each new label.
+        label = [*(order.index(state) for state in range(states)), states]
+        images = [places[tuple(sorted((label[following], *rest) for following, *rest in law))] for law in laws]  # type: ignore[index]
+        relabelled.append((order, np.array(images)))
+    return Laws(padded[..., 0], padded[..., 1], padded[..., 2], relabelled)
+
+
+def read_numbers(name: str, numbers: object) -> tuple[fmpq, ...]:
+    """``"0,1,1/2"``, one number or several, simplest first."""
+    listed = numbers.split(",") if isinstance(numbers, str) else numbers if isinstance(numbers, Iterable) else [numbers]
+    with located(name):
+        found = {EntryReader(()).expression(number).evaluate({}) for number in listed}
+    if not found:
+        raise InputError(f"{name} is empty. Give at least one number")
+    return tuple(sorted(found, key=lambda value: (_height(value), abs(value), value < 0)))
+
+
+def _height(value: fmpq) -> int:
+    return int(max(abs(value.p), value.q))
