@@ -42,7 +42,7 @@ class Interval(NamedTuple):
 
 
 class Cell(NamedTuple):
-    """A point or an open interval. ``sample`` is the simplest fraction in it; for an irrational point, just below it."""
+    """A point or an open interval. ``sample`` is the simplest fraction in it, or just below it if it has none."""
 
     interval: Interval
     sample: fmpq

@@ -33,7 +33,7 @@ def decide(problem: SignProblem) -> Decision:
     if not clauses:
         return Decision("the signs of the factors")
     rest = SignProblem(problem.ranges, problem.domain, clauses)
-    size = sum(bit_size(atom.value) for one in (rest.domain, *clauses) for atom in one)
+    size = 1 + sum(bit_size(atom.value) for one in (rest.domain, *clauses) for atom in one)
     for point in islice(small_points(problem.ranges), min(_GRID_POINTS, 20 + _GRID_BITS // size)):
         if rest.fails_at(point):
             return Decision("trying small fractions", point)

@@ -54,6 +54,19 @@ class Sides(NamedTuple):
     vacuous: bool = False
     text: str = ""
 
+    def to_dict(self) -> dict[str, Any]:
+        fields = {"horizon": self.horizon, "comparison": self.text, "holds": self.holds}
+        return fields | {"left": plain(self.left), "relation": self.relation, "right": plain(self.right)}
+
+
+def plain(value: Any) -> Any:
+    """A side or a constant as JSON."""
+    if value is None or isinstance(value, bool | int | str):
+        return value
+    if isinstance(value, Mapping):
+        return {key: plain(part) for key, part in value.items()}
+    return value.to_dict() if hasattr(value, "to_dict") else str(value)
+
 
 @dataclass(frozen=True)
 class Outcome:

@@ -1,6 +1,5 @@
 """A claim's verdict on one model."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -10,7 +9,7 @@ from cisexact.algebra.decimals import decimal_text
 from cisexact.algebra.enclosure import Enclosure
 from cisexact.algebra.exact import bit_size
 from cisexact.algebra.formatting import shorten
-from cisexact.claims.claim import Claim, Outcome, Sides
+from cisexact.claims.claim import Claim, Outcome, Sides, plain
 from cisexact.claims.facts import Facts
 from cisexact.claims.horizons import describe_horizons
 from cisexact.errors import InputError, LimitError, NoAnswerError
@@ -142,15 +141,6 @@ def tightness(sides: Sides) -> Enclosure | None:
     with ctx.workprec(80):
         left, right = (arb(side) if isinstance(side, fmpq) else side.ball() for side in (sides.left, sides.right))
         return None if left.contains(0) else Enclosure.from_ball(right / left)
-
-
-def plain(value: Any) -> Any:
-    """A side or a constant as JSON."""
-    if value is None or isinstance(value, bool | int | str):
-        return value
-    if isinstance(value, Mapping):
-        return {key: plain(part) for key, part in value.items()}
-    return value.to_dict() if hasattr(value, "to_dict") else str(value)
 
 
 def _spoken(side: Any) -> str:

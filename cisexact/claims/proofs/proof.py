@@ -8,7 +8,6 @@ from cisexact.algebra.algebraic import Algebraic
 from cisexact.algebra.line import Interval
 from cisexact.algebra.sign_problem import SignProblem
 from cisexact.claims.claim import Sides
-from cisexact.claims.judgment import plain
 from cisexact.errors import InputError
 from cisexact.model.model import Model
 from cisexact.result import Result
@@ -54,7 +53,7 @@ class Proof(Result):
         return self.model.at({name: str(value) for name, value in values.items()}).replace(horizon=self.horizon)
 
     def smtlib(self) -> str:
-        """The question in SMT-LIB 2, for any solver of real arithmetic: unsat means true wherever ``valid_where`` holds."""
+        """The question in SMT-LIB 2, for any solver of real arithmetic: unsat means that it is true."""
         if self.problem is None:
             raise InputError("only a statement over free parameters, whose formulas were found, has SMT-LIB to export")
         return self.problem.smtlib()
@@ -68,11 +67,7 @@ class Proof(Result):
             "method": self.method or None,
             "witness": {name: x.text() for name, x in self.point.items()} if self.verdict == "disproved" else None,
             "horizon": self.horizon,
-            "sides": [
-                {"horizon": one.horizon, "comparison": one.text, "holds": one.holds}
-                | {"left": plain(one.left), "relation": one.relation, "right": plain(one.right)}
-                for one in self.sides
-            ],
+            "sides": [one.to_dict() for one in self.sides],
             "region": None if self.region is None else [one.to_dict() for one in self.region],
             "valid_where": list(self.valid_where),
             "notes": list(self.notes),

@@ -108,7 +108,7 @@ class BatchFacts:
         return layers[1:]
 
     def _children(self, number: int, node: Node) -> list[Node]:
-        """An episode that has ended goes on by the first action's first branch. Place 0 holds 0, and place 1 holds 1."""
+        """An episode that has ended goes on by the first branch of all. Place 0 holds 0, and place 1 holds 1."""
         block, digits, tables = self._block, self._digits, self._block.tables
         ended, models = node.next == block.states, np.arange(len(digits.index))
         state = np.where(ended, 0, node.next)

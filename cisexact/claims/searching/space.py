@@ -114,7 +114,8 @@ class Space:
         outcomes = "one or two outcomes for each action" if self.random else "deterministic transitions"
         return (
             f"1 to {self.states} states, {self.actions} actions in each, one start state, "
-            f"{'perhaps a' if self.terminal else 'no'} terminal state, T = 1..{self.horizon}, discount {self.discount}, "
+            f"{'perhaps a' if self.terminal else 'no'} terminal state, T = 1..{self.horizon}, "
+            f"every state within reach before T, discount {self.discount}, "
             f"{outcomes}, rewards in {{{', '.join(map(str, self.rewards))}}}, "
             f"and probabilities in {{{', '.join(map(str, self.probabilities))}}}"
         )

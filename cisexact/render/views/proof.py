@@ -1,5 +1,7 @@
 """A proof or a counterexample."""
 
+from collections.abc import Sequence
+
 from flint import fmpq
 
 from cisexact.claims.claim import Sides
@@ -26,10 +28,7 @@ def proof(result: Proof) -> Document:
         blocks.append(
             Paragraph("Counterexample: ", ", ".join(f"{k} = {x.text()}" for k, x in result.point.items()), ".")
         )
-    rows = [_row(one) for one in result.sides]
-    columns = ["T", "comparison", "left", "right", "true"]
-    blocks += [Table(columns, rows[:_ROWS_SHOWN])] if rows else []
-    blocks += [Note(f"The first {_ROWS_SHOWN} of {len(rows)} comparisons.")] if len(rows) > _ROWS_SHOWN else []
+    blocks += comparisons(result.sides)
     record: list[Cell] = [
         result.statement,
         result.horizons,
@@ -40,6 +39,12 @@ def proof(result: Proof) -> Document:
     ]
     data = Table(["statement", "horizons", "verdict", "witness", "region", "reason"], [record])
     return Document(*blocks, *map(Note, result.notes), *rounding(result.model.rounding), data=data)
+
+
+def comparisons(sides: Sequence[Sides]) -> list[Block]:
+    table = Table(["T", "comparison", "left", "right", "true"], map(_row, sides[:_ROWS_SHOWN]))
+    more = [Note(f"The first {_ROWS_SHOWN} of {len(sides)} comparisons.")] if len(sides) > _ROWS_SHOWN else []
+    return [table, *more] if sides else []
 
 
 def _region(result: Proof) -> list[Block]:
@@ -58,7 +63,7 @@ def _region(result: Proof) -> list[Block]:
 def _row(sides: Sides) -> list[Cell]:
     left, right = (Value(x, decimal=True) if isinstance(x, fmpq) else x for x in (sides.left, sides.right))
     return [
-        str(sides.horizon),
+        str(sides.horizon or "large"),
         sides.text or f"left {sides.relation} right",
         left,
         right,

@@ -1,0 +1,137 @@
+"""Find the smallest model in which a statement is true, or a claim is violated."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from typing import Any
+
+from cisexact.claims.claim import Sides
+from cisexact.claims.proofs.proof import Proof
+from cisexact.claims.proofs.prove import prove
+from cisexact.claims.registry import ClaimLike
+from cisexact.claims.searching.executors import executor_for
+from cisexact.claims.searching.goal import Goal
+from cisexact.claims.searching.running import run_scan
+from cisexact.claims.searching.scanning import Scan
+from cisexact.claims.searching.shrinking import shrink as shrink_model
+from cisexact.claims.searching.space import Space, read_numbers
+from cisexact.errors import InputError
+from cisexact.estimators.registry import EstimatorLike
+from cisexact.model.loading import ModelSource, load
+from cisexact.model.model import Model
+from cisexact.result import Result
+
+REWARDS, PROBABILITIES = "0,1", "1/2,1/3,2/3,1/4,3/4"
+
+# A dropped hypothesis could not fail among the default numbers alone.
+_MORE_REWARDS = {"nonnegative-rewards": ",-1", "bounded-rewards": ",2"}
+_MORE_PROBABILITIES = {"coverage": ",0,1", "ergodic": ",0,1"}
+
+
+@dataclass(frozen=True, repr=False)
+class Search(Result):
+    """``model`` is None if ``space`` holds none, apart from ``undecided`` models. After shrinking there is no space.
+
+    ``examined`` counts the distinct models up to the one found, and ``sides`` has the comparisons on it.
+    """
+
+    goal: Goal
+    model: Model | None
+    examined: int
+    space: Space | None = None
+    undecided: int = 0
+    sides: tuple[Sides, ...] = ()
+
+    @property
+    def found(self) -> bool:
+        return self.model is not None
+
+    @property
+    def states(self) -> int | None:
+        """Not counting terminal states."""
+        return self.model and len(self.model.states) - len(self.model.terminal)
+
+    @property
+    def horizon(self) -> int | None:
+        return self.model and self.model.horizon
+
+    def proof(self) -> Proof:
+        """The statement proved, or the claim disproved, on the model: what certificates and exports are made from."""
+        if self.model is None or self.goal.claim is None:
+            raise InputError("only a model that was found for a statement or a claim has a proof")
+        return prove(self.model, self.goal.claim, self.horizon, timeout=None)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "goal": self.goal.describe(),
+            "found": self.found,
+            "states": self.states,
+            "horizon": self.horizon,
+            "examined": self.examined,
+            "undecided": self.undecided,
+            "space": self.space and self.space.to_dict(),
+            "sides": [one.to_dict() for one in self.sides],
+            "model": self.model and self.model.to_dict(),
+        }
+
+
+def search(
+    statement: str | Callable[[Model], Any] | None = None,
+    *,
+    refute: ClaimLike | None = None,
+    drop: str | Iterable[str] = (),
+    shrink: ModelSource | None = None,
+    estimators: Iterable[EstimatorLike] = (),
+    states: int = 2,
+    actions: int = 2,
+    horizon: int = 3,
+    rewards: object = None,
+    probabilities: object = None,
+    random: bool = False,
+    terminal: bool = False,
+    discount: object = 1,
+    jobs: int = 1,
+    scheduler: str | None = None,
+    executor: Executor | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+) -> Search:
+    """The first model in which a statement, or a function of the model, is true; or in which ``refute`` is violated.
+
+    Models come by states, then horizon, then the simplest numbers, up to the bounds ``states`` and ``horizon``.
+    With ``shrink``, that model is made smaller instead. Statements may name any of ``estimators``.
+
+    >>> search(refute="theorem-6").states
+    1
+    """
+    wanted = statement if refute is None else refute
+    if wanted is None or (statement is not None and refute is not None):
+        raise InputError("give either a statement that should be true, or a claim to refute")
+    goal = Goal(wanted, refute is not None, (drop,) if isinstance(drop, str) else tuple(drop), tuple(estimators))
+    if shrink is not None:
+        model, examined = shrink_model(load(shrink), goal)
+        return Search(goal, _described(model, goal), examined, sides=goal.evidence(model) or ())
+    rewards = _widened(REWARDS, _MORE_REWARDS, goal) if rewards is None else rewards
+    probabilities = _widened(PROBABILITIES, _MORE_PROBABILITIES, goal) if probabilities is None else probabilities
+    numbers = read_numbers("rewards", rewards), read_numbers("probabilities", probabilities)
+    scan = Scan(
+        Space(states, actions, horizon, *numbers, random, terminal, read_numbers("discount", [discount])[0]), goal
+    )
+    if executor is not None and (jobs != 1 or scheduler is not None):
+        raise InputError("give an executor, or jobs, or a scheduler, and only one of them")
+    with executor_for(jobs, scheduler) as own:
+        done = run_scan(scan, executor=executor or own, checkpoint=checkpoint)
+    if done.hit is None:
+        return Search(goal, None, done.examined, scan.space, done.undecided)
+    model = scan.block(done.hit[0]).model(done.hit[1])
+    if (sides := goal.evidence(model)) is None:  # A checkpoint may have been edited, or its predicate changed.
+        raise InputError(f"the model recorded as found is not one in which {goal.describe()}. Delete the checkpoint")
+    return Search(goal, _described(model, goal), done.examined, scan.space, done.undecided, sides)
+
+
+def _widened(default: str, more: dict[str, str], goal: Goal) -> str:
+    return default + "".join(more.get(hypothesis, "") for hypothesis in goal.drop)
+
+
+def _described(model: Model, goal: Goal) -> Model:
+    return Model.from_dict({"description": f"A model in which {goal.describe()}."} | model.to_dict(), source="found")
