@@ -15,6 +15,7 @@ from .analysis.setting import Unanswered as Unanswered
 from .analysis.total_variance import TotalVariance as TotalVariance, total_variance as total_variance
 from .analysis.variance import compare as compare, moments as moments, variance as variance
 from .claims.assertions import assert_holds as assert_holds
+from .claims.certificates import Verification as Verification, certificate as certificate, verify as verify
 from .claims.check import Check as Check, check as check
 from .claims.claim import (
     Bound as Bound,
@@ -27,6 +28,7 @@ from .claims.facts import Facts as Facts
 from .claims.proofs.proof import Proof as Proof
 from .claims.proofs.prove import prove as prove
 from .claims.registry import theorems as theorems
+from .claims.searching.search import Search as Search, search as search
 from .errors import (
     CisexactError as CisexactError,
     CoverageWarning as CoverageWarning,
@@ -49,5 +51,7 @@ from .estimators.estimator import (
 from .model.catalog import catalog as catalog, init as init
 from .model.loading import load as load
 from .model.model import Model as Model
+from .render.exports.latex import latex_proof as latex_proof
+from .render.exports.script import python_script as python_script
 
 __version__: str

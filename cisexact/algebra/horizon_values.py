@@ -67,7 +67,7 @@ class Sequence:
         return self + -Sequence.of(other)
 
     def __rsub__(self, other: Any) -> Sequence:
-        return -self + other
+        return (-self).__add__(other)
 
     def __pow__(self, exponent: Any) -> Sequence:
         if not isinstance(exponent, int) or not 0 <= exponent <= _MAX_POWER:
@@ -76,7 +76,7 @@ class Sequence:
 
     def __rpow__(self, base: Any) -> Sequence:
         """base^(aT + b)."""
-        offset, slope = self.main.at(0), self.main.at(1) - self.main.at(0)
+        offset, slope = fmpq(self.main.at(0)), fmpq(self.main.at(1) - self.main.at(0))
         linear = not self.squares and self.main == geometric(offset) + geometric(slope, degree=1)
         if not (linear and base and offset.q == slope.q == 1 and max(abs(offset), abs(slope)) <= _MAX_POWER):
             raise NoAnswerError("an exponent that depends on T must be a·T + b, with small whole a and b")
@@ -87,7 +87,7 @@ class Sequence:
         if self.squares or len(modes) != 1 or modes[0].degree > 1 or len(modes[0].coefficients) > 1:
             raise NoAnswerError("over all horizons a divisor must be geometric in T; multiply both sides by it instead")
         inverse = geometric(1 / modes[0].coefficients[0][0], 1 / modes[0].base)
-        return Sequence(inverse + ClosedForm((), self.valid_from)) * other
+        return Sequence(inverse + ClosedForm((), self.valid_from)).__mul__(other)
 
     def expanded(self) -> ClosedForm:
         found = self.main
@@ -101,7 +101,8 @@ class Signs:
 
     def __init__(self, sequence: Sequence) -> None:
         self.valid_from = sequence.valid_from
-        self._flip, self._form = 1, sequence.main if not sequence.squares else None
+        self._flip = 1
+        self._form: ClosedForm | Spread = sequence.main
         if len(sequence.squares) == 1:
             ((rest, weight),) = sequence.squares.items()
             main = _product(sequence.main, geometric(-1 / weight)) + ClosedForm((), self.valid_from)

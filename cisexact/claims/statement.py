@@ -62,7 +62,7 @@ class Statement:
         """Both sides of each relation. ``quantity("variance", estimator)`` gives Var, and likewise the others."""
 
         def call(node: Call, _: list[Any]) -> Any:
-            return quantity(QUANTITIES[_SPELLINGS[node.name]], self.estimators[node.text])
+            return quantity(quantity_of(node), self.estimators[node.text])
 
         def value(side: Node, text: str) -> Any:
             try:
@@ -71,6 +71,11 @@ class Statement:
                 raise type(error)(f"cannot evaluate {text!r:.80}: {error}") from None
 
         return [(value(one.left, one.left_text), value(one.right, one.right_text)) for one in self.relations]
+
+
+def quantity_of(call: Call) -> str:
+    """Such as "variance" for ``Var(X)``."""
+    return QUANTITIES[_SPELLINGS[call.name]]
 
 
 def parse_statement(text: str, own: Mapping[str, Estimator] | None = None) -> Statement:

@@ -22,6 +22,9 @@ COMMANDS = (
     "formula",
     "growth",
     "check",
+    "prove",
+    "search",
+    "verify",
     "catalog",
     "init",
 )

@@ -30,6 +30,7 @@ VIEWS = {
     "Check": "check.check",
     "Proof": "proof.proof",
     "Search": "search.search",
+    "Verification": "verification.verification",
     "Paths": "paths.paths",
     "Distributions": "paths.distributions",
 }

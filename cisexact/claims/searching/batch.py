@@ -9,9 +9,10 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
+from flint import fmpq
 
 from cisexact.algebra.ball_array import BallArray
-from cisexact.algebra.exact import ONE, ZERO, to_exact
+from cisexact.algebra.exact import ONE, ZERO
 from cisexact.claims.searching.space import Block, Digits
 from cisexact.claims.theorems import quantities
 from cisexact.estimators.classical import IS, ON, PDIS, SIS
@@ -86,7 +87,7 @@ class BatchFacts:
         return np.array(list(values), dtype=object) if self._exact else BallArray.of(values)
 
     def _where(self, mask: Any, values: Any, otherwise: int) -> Any:
-        return np.where(mask, values, to_exact(otherwise)) if self._exact else values.where(mask, otherwise)
+        return np.where(mask, values, fmpq(otherwise)) if self._exact else values.where(mask, otherwise)
 
     def _choices(self, state: int) -> list[tuple[Any, Any]]:
         target, behavior = self._digits.target[:, state].T, self._digits.behavior[:, state].T
@@ -97,7 +98,7 @@ class BatchFacts:
         if ZERO in self._block.space.probabilities:  # The behavior might not reach every state.
             raise CannotScreenError
         values = [value for state in range(self._block.states) for value in candidates(state)]
-        return reduce(np.maximum if self._exact else BallArray.maximum, values)  # type: ignore[arg-type]
+        return reduce(np.maximum if self._exact else BallArray.maximum, values)
 
     @cached_property
     def _layers(self) -> list[list[Node]]:

@@ -50,11 +50,11 @@ class Search(Result):
     @property
     def states(self) -> int | None:
         """Not counting terminal states."""
-        return self.model and len(self.model.states) - len(self.model.terminal)
+        return None if self.model is None else len(self.model.states) - len(self.model.terminal)
 
     @property
     def horizon(self) -> int | None:
-        return self.model and self.model.horizon
+        return None if self.model is None else self.model.horizon
 
     def proof(self) -> Proof:
         """The statement proved, or the claim disproved, on the model: what certificates and exports are made from."""

@@ -234,7 +234,7 @@ def _law_tables(space: Space, states: int) -> Laws:
     for later in list(permutations(range(1, states)))[1:]:
         order = (0, *later)  # The state that takes each new label.
         label = [*(order.index(state) for state in range(states)), states]
-        images = [places[tuple(sorted((label[following], *rest) for following, *rest in law))] for law in laws]  # type: ignore[index]
+        images = [places[tuple(sorted((label[state], r, p) for state, r, p in law))] for law in laws]
         relabelled.append((order, np.array(images)))
     return Laws(padded[..., 0], padded[..., 1], padded[..., 2], relabelled)
 

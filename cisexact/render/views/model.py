@@ -24,7 +24,8 @@ def model_table(model: Model) -> list[Block]:
     ]
     starts: list[Inline] = []
     for state, chance in model.start[:_ROWS_SHOWN]:
-        starts += [", ", str(model.states[state]), *([] if chance == 1 else [" (", Value(chance), ")"])]
+        starts += ", ", str(model.states[state])
+        starts += () if chance == 1 else (" (", Value(chance), ")")
     more = " and more" if len(model.start) > _ROWS_SHOWN else ""
     return [
         Table(["state", "action", "target", "behavior", "next", "probability", "reward"], rows[:_ROWS_SHOWN]),

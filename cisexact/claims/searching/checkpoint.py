@@ -1,0 +1,56 @@
+"""How far a search has come, and the file that lets it resume."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from cisexact.claims.searching.scanning import Scan
+from cisexact.errors import InputError
+from cisexact.model.files import write_whole
+
+KIND, FORMAT = "cisexact checkpoint", 1
+
+
+class Progress(NamedTuple):
+    """The first ``chunks_done`` chunks are examined. ``hit`` is the chunk and the number of the model found."""
+
+    chunks_done: int = 0
+    examined: int = 0
+    undecided: int = 0
+    hit: tuple[int, int] | None = None
+
+
+def save_checkpoint(path: str | os.PathLike[str], scan: Scan, progress: Progress) -> None:
+    document = {"kind": KIND, "format": FORMAT, "search": _identity(scan), "progress": progress._asdict()}
+    write_whole(path, json.dumps(document, indent=2) + "\n")
+
+
+def load_checkpoint(path: str | os.PathLike[str], scan: Scan) -> Progress:
+    """The recorded progress, or none if there is no such file."""
+    if not os.path.exists(path):
+        return Progress()
+    try:
+        document = json.loads(Path(path).read_text(encoding="utf-8-sig"))
+        kind, version = document["kind"], document["format"]
+        if (kind, version) == (KIND, FORMAT):
+            search, progress = dict(document["search"]), Progress(**document["progress"])
+            hit = None if progress.hit is None else (progress.hit[0], progress.hit[1])
+    except (ValueError, LookupError, TypeError, RecursionError):
+        raise InputError(f"{path} is not a checkpoint, or is damaged. Name another file, or delete it") from None
+    if (kind, version) != (KIND, FORMAT):
+        raise InputError(f"{path} is not a checkpoint of format {FORMAT}. Name another file, or upgrade cisexact")
+    for part, value in _identity(scan).items():
+        if search.get(part) != value:
+            raise InputError(f"{path} belongs to a search with another {part}: {search.get(part)}. Name another file")
+    counts = (*progress[:3], *(hit or ()))
+    if (
+        not all(type(n) is int and n >= 0 for n in counts)
+        or max(progress.chunks_done, hit[0] + 1 if hit else 0) > scan.chunks
+    ):
+        raise InputError(f"{path} is damaged: its counts are impossible. Delete it to start again")
+    return progress._replace(hit=hit)
+
+
+def _identity(scan: Scan) -> dict[str, Any]:
+    return {"goal": scan.goal.describe(), "space": scan.space.to_dict(), "chunk": scan.chunk}

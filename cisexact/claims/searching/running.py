@@ -1,0 +1,64 @@
+"""Run a search's chunks on any executor. Results are read in order, so the workers never change the answer."""
+
+import os
+import pickle
+from collections import deque
+from collections.abc import Generator
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
+from contextlib import closing
+from time import monotonic
+
+from cisexact.claims.searching.checkpoint import Progress, load_checkpoint, save_checkpoint
+from cisexact.claims.searching.scanning import Scan, Scanned
+from cisexact.errors import InputError, LimitError
+from cisexact.progress import track
+
+WINDOW = 256
+"""The most chunks that are submitted and not yet read."""
+SECONDS_BETWEEN_CHECKPOINTS = 2
+
+
+def run_scan(
+    scan: Scan, *, executor: Executor | None = None, checkpoint: str | os.PathLike[str] | None = None
+) -> Progress:
+    """Examine chunks until the first hit, or the last chunk."""
+    progress = Progress() if checkpoint is None else load_checkpoint(checkpoint, scan)
+    if progress.hit is not None:
+        return progress
+    numbers, saved = range(progress.chunks_done, scan.chunks), float("-inf")
+    results = (scan(number) for number in numbers) if executor is None else _in_order(scan, numbers, executor)
+    try:
+        with closing(results):
+            for examined, undecided, hit in track(results, "Searching", scan.chunks - progress.chunks_done):
+                found = None if hit is None else (progress.chunks_done, hit)
+                progress = Progress(progress[0] + 1, progress[1] + examined, progress[2] + undecided, found)
+                if found:
+                    break
+                if checkpoint is not None and monotonic() - saved > SECONDS_BETWEEN_CHECKPOINTS:
+                    save_checkpoint(checkpoint, scan, progress)
+                    saved = monotonic()
+    finally:
+        if checkpoint is not None and progress.chunks_done:
+            save_checkpoint(checkpoint, scan, progress)
+    return progress
+
+
+def _in_order(scan: Scan, numbers: range, executor: Executor) -> Generator[Scanned]:
+    if isinstance(executor, ProcessPoolExecutor):
+        try:
+            pickle.dumps(scan)
+        except (pickle.PicklingError, AttributeError, TypeError) as error:
+            raise InputError(f"other processes need functions defined at the top of a module: {error}") from None
+    pending: deque[Future[Scanned]] = deque()
+    try:
+        for count, number in enumerate(numbers):
+            pending.append(executor.submit(scan, number))
+            if len(pending) >= min(WINDOW, 8 + count // 2):  # Small at first, since most searches end early.
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    except BrokenExecutor as error:
+        raise LimitError(f"a worker died ({error}). With a checkpoint, the same command resumes") from None
+    finally:
+        for future in pending:
+            future.cancel()

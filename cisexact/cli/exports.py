@@ -1,0 +1,57 @@
+"""The options that write a proof to files."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cisexact.claims.certificates import certificate
+from cisexact.claims.proofs.proof import Proof
+from cisexact.cli.options import OUTPUT, Command
+from cisexact.cli.streams import save, tell
+from cisexact.errors import InputError, LimitError, NoAnswerError
+from cisexact.render.exports.latex import latex_proof
+from cisexact.render.exports.script import python_script
+
+_FORMS: dict[str, tuple[Callable[[Proof], str], str]] = {
+    "certificate": (lambda proof: json.dumps(certificate(proof), indent=2) + "\n", "JSON that `verify` recomputes."),
+    "latex": (latex_proof, "A LaTeX proof, with the table of paths."),
+    "script": (python_script, "A Python script that needs only fractions."),
+    "smtlib": (Proof.smtlib, "The question over parameters, for any SMT solver."),
+}
+
+
+@dataclass(frozen=True)
+class Exports:
+    paths: dict[str, Path]
+
+    def __bool__(self) -> bool:
+        return bool(self.paths)
+
+    def write(self, proof: Proof) -> None:
+        """A form that this proof does not have is skipped with a warning, since the verdict still stands."""
+        for form, path in self.paths.items():
+            try:
+                text = _FORMS[form][0](proof)
+            except (InputError, LimitError, NoAnswerError) as error:
+                tell("Warning", f"{path} is not written: {error}")
+            else:
+                save(path, text)
+
+
+def export_options(command: Command) -> Command:
+    """Passes the files that were asked for as ``exports``."""
+
+    @wraps(command)
+    def gathered(**arguments: Any) -> Any:
+        paths = {form: path for form in _FORMS if (path := arguments.pop(form)) is not None}
+        return command(exports=Exports(paths), **arguments)
+
+    decorated: Command = gathered
+    for form, (_, description) in reversed(_FORMS.items()):
+        decorated = click.option(f"--{form}", type=OUTPUT, metavar="FILE", help=description)(decorated)
+    return decorated

@@ -1,0 +1,93 @@
+"""The same answer on any executor, and after any interruption."""
+
+import os
+import shutil
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+import cisexact as cx
+from cisexact.progress import reporting_to
+
+STATEMENT = "Var(SIS) > 6 * Var(PDIS) > 0"
+SAMPLE = Path(__file__).parents[1] / "samples" / "checkpoint-1.json"
+
+
+def outcome(**options):
+    found = cx.search(STATEMENT, **options)
+    return found.examined, found.model
+
+
+def after(chunks, action):
+    """Runs ``action`` once that many chunks have been read."""
+
+    def tracker(items, description, total):
+        for count, item in enumerate(items):
+            if description == "Searching" and count == chunks:
+                action()
+            yield item
+
+    return reporting_to(tracker)
+
+
+def interrupt():
+    raise KeyboardInterrupt
+
+
+@pytest.fixture(scope="module")
+def serial():
+    found = outcome()
+    assert found[1] is not None
+    return found
+
+
+def test_processes_and_threads_give_the_serial_answer(serial):
+    assert outcome(jobs=2) == serial
+    with ThreadPoolExecutor(3) as threads:
+        assert outcome(executor=threads) == serial
+    with pytest.raises(cx.InputError, match="top of a module"):
+        cx.search(lambda model: True, jobs=2)
+
+
+def test_a_dask_cluster_that_loses_a_worker_gives_the_serial_answer(serial):
+    from distributed import Client, LocalCluster
+
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(**options, silence_logs=50) as cluster, Client(cluster, set_as_default=False) as client:
+        victims, killed = sorted(client.run(os.getpid).values())[:1], []
+        with after(2, lambda: killed.append(os.kill(victims[0], signal.SIGKILL))):
+            assert outcome(scheduler=cluster.scheduler_address) == serial
+        assert killed
+
+
+def test_an_interrupted_search_resumes(serial, tmp_path):
+    path = tmp_path / "search.json"
+    with after(4, interrupt), pytest.raises(KeyboardInterrupt):
+        outcome(checkpoint=path)
+    assert '"chunks_done": 4' in path.read_text()
+    assert outcome(checkpoint=path) == serial
+    with after(0, interrupt):
+        assert outcome(checkpoint=path) == serial
+
+
+def test_the_saved_checkpoint_resumes(serial, tmp_path):
+    assert outcome(checkpoint=shutil.copy(SAMPLE, tmp_path)) == serial
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("6 *", "7 *", "another goal"),
+        ('"format": 1', '"format": 2', "upgrade"),
+        ("{", "", "damaged"),
+        (": 4", ": -4", "damaged"),
+    ],
+)
+def test_a_foreign_checkpoint_is_refused_and_kept(tmp_path, old, new, message):
+    path, text = tmp_path / "search.json", SAMPLE.read_text().replace(old, new)
+    path.write_text(text)
+    with pytest.raises(cx.InputError, match=message):
+        outcome(checkpoint=path)
+    assert path.read_text() == text
