@@ -11,7 +11,7 @@ from typing import Any, Literal
 from cisexact.algebra.algebraic import Algebraic
 from cisexact.algebra.expression import parse_expression
 from cisexact.analysis.solver import Engine
-from cisexact.claims.claim import Claim, Stated
+from cisexact.claims.claim import Bound, Claim, Stated
 from cisexact.claims.facts import Facts
 from cisexact.claims.horizons import read_horizons
 from cisexact.claims.proofs.all_horizons import FIRST_HORIZONS
@@ -37,7 +37,7 @@ _IN_BOUNDS = ("IS", "PDIS", "SIS", "ASIS")
 
 @dataclass(frozen=True, repr=False)
 class Verification(Result):
-    """``claimed`` is the certificate's own verdict. ``reason`` names the first difference, or why there is no answer."""
+    """``claimed`` is the certificate's own verdict. ``reason`` is the first difference, or why there is no answer."""
 
     verdict: Literal["verified", "refuted", "undecided"]
     statement: str
@@ -132,23 +132,26 @@ def _engine(proof: Proof) -> Engine:
 
 def _values(proof: Proof, claim: Claim, engine: Engine) -> list[dict[str, Any]]:
     model, horizons = _recorded(proof)
-    facts, conclusion, found = Facts(model, horizons, engine), claim.conclusion, []
+    facts, found = Facts(model, horizons, engine), []
     for horizon in horizons:
         moments = {
             name: {"mean": str(facts.mean(name, horizon)), "variance": str(facts.variance(name, horizon))}
             for name in estimators_of(claim)
         }
         try:
-            sides = (
-                facts.sides(conclusion.statement, horizon)
-                if isinstance(conclusion, Stated)
-                else [conclusion.at(facts, horizon)]
-            )  # type: ignore[attr-defined]
+            sides = _sides(claim, facts, horizon)
         except NoAnswerError:  # A bound that holds a maximum of formulas is no one formula.
             sides = []
         pairs = [{"left": str(left), "right": str(right)} for left, right in sides]
         found.append({"horizon": horizon, "value": str(facts.value(horizon)), "estimators": moments, "sides": pairs})
     return found
+
+
+def _sides(claim: Claim, facts: Facts, horizon: int) -> list[tuple[Any, Any]]:
+    if isinstance(claim.conclusion, Bound):
+        return [claim.conclusion.at(facts, horizon)]
+    assert isinstance(claim.conclusion, Stated), "only bounds and statements have proofs"
+    return facts.sides(claim.conclusion.statement, horizon)
 
 
 def _reproved(model: Model, claim: Claim, given: Mapping[str, Any], timeout: float | None) -> Proof:

@@ -11,7 +11,7 @@ import pytest
 import cisexact as cx
 from cisexact.progress import reporting_to
 
-STATEMENT = "Var(SIS) > 6 * Var(PDIS) > 0"
+STATEMENT = "Var(SIS) > 4 * Var(PDIS) > 0"
 SAMPLE = Path(__file__).parents[1] / "samples" / "checkpoint-1.json"
 
 
@@ -79,7 +79,7 @@ def test_the_saved_checkpoint_resumes(serial, tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("6 *", "7 *", "another goal"),
+        ("4 *", "7 *", "another goal"),
         ('"format": 1', '"format": 2', "upgrade"),
         ("{", "", "damaged"),
         (": 4", ": -4", "damaged"),
