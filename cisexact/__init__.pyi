@@ -2,6 +2,8 @@ from .algebra.algebraic import Algebraic as Algebraic
 from .algebra.closed_form_sympy import T as T
 from .algebra.enclosure import Enclosure as Enclosure
 from .algebra.symbolic import parse as parse
+from .analysis.auditing.audit import Audit as Audit, audit as audit
+from .analysis.auditing.battery import assert_estimator as assert_estimator, battery as battery
 from .analysis.covariance import covariance as covariance
 from .analysis.efficiency import EfficiencyBounds as EfficiencyBounds, efficiency_bounds as efficiency_bounds
 from .analysis.enclosures import EnclosedComparison as EnclosedComparison, EnclosedMoments as EnclosedMoments
@@ -11,6 +13,7 @@ from .analysis.growth import Growth as Growth, growth as growth
 from .analysis.limits import Limit as Limit, Limits as Limits
 from .analysis.moments import Comparison as Comparison, Moments as Moments
 from .analysis.paths import Paths as Paths, paths as paths
+from .analysis.sampling import Sample as Sample, sample as sample
 from .analysis.setting import Unanswered as Unanswered
 from .analysis.total_variance import TotalVariance as TotalVariance, total_variance as total_variance
 from .analysis.variance import compare as compare, moments as moments, variance as variance
@@ -48,7 +51,10 @@ from .estimators.estimator import (
     Statistic as Statistic,
     Step as Step,
 )
+from .model.array_model import ArrayModel as ArrayModel
+from .model.arrays import from_arrays as from_arrays
 from .model.catalog import catalog as catalog, init as init
+from .model.environments import from_gymnasium as from_gymnasium
 from .model.loading import load as load
 from .model.model import Model as Model
 from .render.exports.latex import latex_proof as latex_proof

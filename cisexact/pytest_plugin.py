@@ -21,10 +21,10 @@ class ModelFile(pytest.File):
 
     def collect(self) -> Iterator[pytest.Item]:
         from cisexact.claims.registry import theorems
-        from cisexact.model.loading import load
+        from cisexact.model.loading import exact_model
 
         try:
-            model = load(self.path)
+            model = exact_model(self.path)
         except CisexactError as error:
             raise self.CollectError(str(error)) from None
         for claim in dict.fromkeys(model.claims or theorems()):

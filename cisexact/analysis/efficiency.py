@@ -7,7 +7,7 @@ from flint import fmpq
 
 from cisexact.algebra.exact import Exact
 from cisexact.estimators.efficiency import bound_from, covered_values
-from cisexact.model.loading import ModelSource, load
+from cisexact.model.loading import ModelSource, exact_model
 from cisexact.result import Result, as_sympy
 
 
@@ -36,7 +36,7 @@ class EfficiencyBounds(Result):
 
 def efficiency_bounds(model: ModelSource, horizon: int | None = None) -> EfficiencyBounds:
     """The bounds for MDPs and for history-dependent dynamics. They need coverage, and ignore [q_estimate]."""
-    loaded = load(model)
+    loaded = exact_model(model)
     steps = loaded.resolve_horizon(horizon)
     values = covered_values(loaded, steps)
     exact = ExactBounds(bound_from(values, markov=True), bound_from(values, markov=False))

@@ -24,7 +24,7 @@ from cisexact.estimators.doubly_robust import DR, DRL
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.registry import EstimatorLike, resolve, resolve_all
 from cisexact.estimators.sope import sope
-from cisexact.model.loading import ModelSource, load
+from cisexact.model.loading import ModelSource, exact_model
 from cisexact.model.reachability import coverage_gaps
 from cisexact.model.values import longest_episode
 from cisexact.result import Result
@@ -150,7 +150,7 @@ class _Question:
     """The checked arguments, and the target policy's value, which all estimators share."""
 
     def __init__(self, model: ModelSource, horizon: int | None, episodes: int, digits: int) -> None:
-        self.model = load(model)
+        self.model = exact_model(model)
         if free := self.model.free_parameters:
             raise InputError(
                 f"{self.model.source}: interval arithmetic needs numbers, and these parameters are free: "

@@ -21,7 +21,7 @@ from cisexact.deadline import within
 from cisexact.errors import LimitError, NoAnswerError
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.registry import EstimatorLike, resolve, resolve_all
-from cisexact.model.loading import ModelSource, load
+from cisexact.model.loading import ModelSource, exact_model
 from cisexact.model.model import Model
 from cisexact.result import Result
 
@@ -156,7 +156,7 @@ def formula(
     >>> formula("corollary-3-signed", "PDIS").variance
     (5/4)**T - 1
     """
-    model, chosen = specialized(load(model), where), resolve(estimator)
+    model, chosen = specialized(exact_model(model), where), resolve(estimator)
     found = within(timeout, partial(_formula, model, chosen))
     warn(coverage_cautions(model, None, [chosen]))
     return found
@@ -169,7 +169,7 @@ def formulas(
     where: Where | None = None,
 ) -> Formulas:
     """`formula` for several estimators. One that has none gives its reason instead."""
-    model, chosen = specialized(load(model), where), resolve_all(estimators)
+    model, chosen = specialized(exact_model(model), where), resolve_all(estimators)
     found = {one.name: Unanswered.attempt(one.name, partial(_formula, model, one)) for one in chosen}
     cautions: tuple[str, ...] = ()
     with suppress(NoAnswerError):  # Then no estimator has a formula either.

@@ -18,7 +18,7 @@ from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.estimators.classical import SIS
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.registry import EstimatorLike, resolve, resolve_all
-from cisexact.model.loading import ModelSource, load
+from cisexact.model.loading import ModelSource, exact_model
 from cisexact.model.model import Model
 from cisexact.progress import track
 from cisexact.result import Result
@@ -86,7 +86,7 @@ def _growth(model: Model, estimators: tuple[Estimator, ...]) -> Growth:
 
 
 def _numeric(source: ModelSource) -> Model:
-    model = load(source)
+    model = exact_model(source)
     if names := model.free_parameters:
         raise InputError(
             f"{model.source}: growth needs a value for {', '.join(names)}. Give one with --set {names[0]}=VALUE "

@@ -22,7 +22,7 @@ from cisexact.errors import LimitError, NoAnswerError, TimeLimitError
 from cisexact.estimators.classical import ON
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.registry import EstimatorLike, resolve, resolve_all
-from cisexact.model.loading import ModelSource, load
+from cisexact.model.loading import ModelSource, exact_model
 from cisexact.model.model import Model
 from cisexact.result import Result
 
@@ -159,7 +159,7 @@ def limit(model: ModelSource, estimator: EstimatorLike, *, episodes: int = 1) ->
     >>> limit("infinite-variance", "IS").variance
     oo
     """
-    model, chosen = load(model), resolve(estimator)
+    model, chosen = exact_model(model), resolve(estimator)
     found = _Limiter(model, positive_integer("episodes", episodes)).limit(chosen)
     cautions = _cautions(model, [chosen])
     warn(cautions)
@@ -170,7 +170,7 @@ def limits(
     model: ModelSource, estimators: EstimatorLike | Iterable[EstimatorLike] | None = None, *, episodes: int = 1
 ) -> Limits:
     """`limit` for several estimators. One whose variance has none gives its reason instead."""
-    model, chosen, episodes = load(model), resolve_all(estimators), positive_integer("episodes", episodes)
+    model, chosen, episodes = exact_model(model), resolve_all(estimators), positive_integer("episodes", episodes)
     limiter = _Limiter(model, episodes)
     found = {one.name: Unanswered.attempt(one.name, partial(limiter.limit, one)) for one in chosen}
     cautions = _cautions(model, chosen)

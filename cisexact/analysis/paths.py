@@ -14,7 +14,7 @@ from cisexact.engines.trajectories import trajectories, trajectory_graph
 from cisexact.errors import InputError, suggestion
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.registry import EstimatorLike, resolve_all
-from cisexact.model.loading import ModelSource, load
+from cisexact.model.loading import ModelSource, exact_model
 from cisexact.model.tables import PolicyRole
 from cisexact.result import Result
 
@@ -89,7 +89,7 @@ def paths(
     >>> paths("theorem-6-bandit", "IS").distribution("IS")
     {Fraction(0, 1): Fraction(1, 2), Fraction(3, 2): Fraction(1, 2)}
     """
-    model = load(model)
+    model = exact_model(model)
     horizon = model.resolve_horizon(horizon)
     chosen = [estimator.on(model, horizon) for estimator in resolve_all(estimators)]
     graph = trajectory_graph(model, horizon)

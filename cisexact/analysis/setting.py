@@ -46,6 +46,15 @@ def positive_integer(name: str, value: object) -> int:
     return int(value)
 
 
+def require_numbers(model: Model, purpose: str) -> Model:
+    if names := model.free_parameters:
+        raise InputError(
+            f"{model.source}: {purpose} needs a value for {', '.join(names)}. "
+            f"Give one with --set {names[0]}=VALUE (Model.at in Python)."
+        )
+    return model
+
+
 def is_infinite(horizon: object) -> bool:
     """Whether this is ``"inf"``, ``math.inf``, ``sympy.oo`` or another spelling of them."""
     return not isinstance(horizon, Integral) and str(horizon).strip().lower() in ("inf", "infinity", "oo", "∞")

@@ -12,7 +12,7 @@ from cisexact.engines.recursion import Recursion
 from cisexact.errors import InputError, LimitError, suggestion
 from cisexact.estimators.classical import ON
 from cisexact.estimators.estimator import Estimator, Statistic, StatisticLike, blaming
-from cisexact.model.loading import ModelSource, load
+from cisexact.model.loading import ModelSource, exact_model
 from cisexact.model.model import Model
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ class Solver:
     def __init__(self, model: ModelSource, horizon: int | None, engine: Engine = "auto") -> None:
         if engine not in get_args(Engine):
             raise InputError(f"unknown engine {engine!r}. {suggestion(engine, get_args(Engine))}")
-        self.model: Model = load(model)
+        self.model: Model = exact_model(model)
         self.horizon = self.model.resolve_horizon(horizon)
         self._engine = engine
         self._solved: list[tuple[LinearSystem, Exact]] = []

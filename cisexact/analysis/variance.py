@@ -1,14 +1,16 @@
 """The main question, sent on to exact arithmetic, to enclosures or to the limit in the horizon."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, Literal, TypeAlias, get_args
 
 from cisexact.analysis import moments as exact
-from cisexact.analysis.setting import is_infinite
+from cisexact.analysis.setting import Unanswered, is_infinite
 from cisexact.analysis.solver import Engine
-from cisexact.errors import InputError, suggestion
-from cisexact.estimators.registry import EstimatorLike
-from cisexact.model.loading import ModelSource
+from cisexact.errors import InputError, LimitError, suggestion
+from cisexact.estimators.registry import EstimatorLike, resolve, resolve_all
+from cisexact.model.loading import ModelSource, load
+from cisexact.model.model import Model
 
 Arithmetic: TypeAlias = Literal["exact", "interval"]
 
@@ -39,7 +41,13 @@ def moments(
     if route == "interval":
         from cisexact.analysis.enclosures import enclose
 
-        return enclose(model, estimator, horizon, episodes=episodes)
+        if isinstance(loaded := load(model), Model):
+            return enclose(loaded, estimator, horizon, episodes=episodes)
+        found = compare(loaded, [resolve(estimator)], horizon, episodes=episodes, arithmetic=arithmetic)
+        (answer,) = found.estimators.values()
+        if isinstance(answer, Unanswered):
+            raise LimitError(answer.reason)
+        return replace(answer, warnings=found.warnings)
     return exact.moments(model, estimator, horizon, episodes=episodes, engine=engine, order=order)
 
 
@@ -76,7 +84,11 @@ def compare(
     if route == "interval":
         from cisexact.analysis.enclosures import enclose_all
 
-        return enclose_all(model, estimators, horizon, episodes=episodes)
+        if isinstance(loaded := load(model), Model):
+            return enclose_all(loaded, estimators, horizon, episodes=episodes)
+        from cisexact.analysis.large_enclosures import enclose_large
+
+        return enclose_large(loaded, resolve_all(estimators), horizon, episodes)
     return exact.compare(
         model, estimators, horizon, episodes=episodes, engine=engine, order=order, covariances=covariances
     )

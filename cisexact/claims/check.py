@@ -12,7 +12,7 @@ from cisexact.claims.judgment import Judgment, judge
 from cisexact.claims.registry import ClaimLike, own_estimators, resolve_claim, theorems
 from cisexact.errors import InputError
 from cisexact.estimators.registry import EstimatorLike
-from cisexact.model.loading import ModelSource, load
+from cisexact.model.loading import ModelSource, exact_model
 from cisexact.model.model import Model
 from cisexact.progress import track
 from cisexact.result import Result
@@ -60,7 +60,7 @@ def check(
     >>> check("theorem-6-bandit").claims["theorem-6"].verdict
     'violated'
     """
-    model = load(model)
+    model = exact_model(model)
     if free := model.free_parameters:
         raise InputError(
             f"{model.source}: {', '.join(free)} {'is' if len(free) == 1 else 'are'} free. Give a value with "

@@ -25,6 +25,7 @@ COMMANDS = (
     "prove",
     "search",
     "verify",
+    "sample",
     "catalog",
     "init",
 )

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
 from functools import wraps
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import click
 
@@ -14,6 +14,9 @@ from cisexact.estimators.approximate import weights_from
 from cisexact.estimators.registry import DEFAULT_ESTIMATORS, NAMES
 from cisexact.model.loading import load
 from cisexact.model.model import Model
+
+if TYPE_CHECKING:
+    from cisexact.model.array_model import ArrayModel
 
 Command: TypeAlias = Callable[..., Any]
 
@@ -38,7 +41,7 @@ _OVERRIDES = (
     click.option("--set", "settings", metavar="NAME=VALUE", multiple=True, help="Give a parameter a value. Repeats."),
     click.option("--free", metavar="NAME", multiple=True, help="Keep a parameter as a symbol. Repeats."),
     click.option("--discount", metavar="X", help="Override the discount."),
-    click.option("--target", metavar="POLICY", help="uniform, one row such as 1/4,3/4, or a file."),
+    click.option("--target", metavar="POLICY", help="uniform, one row such as 1/4,3/4, greedy:0.1, or a file."),
     click.option("--behavior", "--behaviour", "behavior", metavar="POLICY", help="As for --target."),
     click.option("--weights", metavar="TABLE", help="Weights for ASIS: a file, or one row for every state."),
     click.option("--weights-from", metavar="MODEL", help="Weights for ASIS: the stationary ratio in another model."),
@@ -61,15 +64,25 @@ class Overrides:
     q_estimate: str | None
 
     def load(self, source: str) -> Model:
+        if not isinstance(model := self.load_any(source), Model):
+            raise model.too_large()
+        return model
+
+    def load_any(self, source: str) -> "Model | ArrayModel":
         if is_infinite(self.horizon):
             raise InputError("only the variance command takes -T inf. Give a whole number of steps.")
-        values = _values(self.settings)
-        free = [name.strip() for names in self.free for name in names.split(",")]
-        if both := [name for name in free if name in values]:
-            raise InputError(f"the parameter {both[0]!r} is given to both --set and --free. Drop one of them.")
-        # The policies come last because they may be derived from all the rest.
-        model = load(source).replace(horizon=self.horizon, discount=self.discount).at(values).free(*free)
-        model = model.replace(target=self.target, behavior=self.behavior)
+        values: dict[str, str | None] = dict(_values(self.settings))
+        for name in (name.strip() for names in self.free for name in names.split(",")):
+            if values.setdefault(name, None) is not None:
+                raise InputError(f"the parameter {name!r} is given to both --set and --free. Drop one of them.")
+        model = load(source).replace(horizon=self.horizon, discount=self.discount)
+        if not isinstance(model, Model):
+            if values or self.weights or self.weights_from or self.q_estimate:
+                raise InputError(f"{source} is a large model, which has no parameters or tables. Drop those options.")
+            return model.replace(target=self.target, behavior=self.behavior)
+        # A greedy policy is derived from the model's parameters, and may bring one of its own.
+        own = {parameter.name: values.pop(parameter.name) for parameter in model.parameters if parameter.name in values}
+        model = _assigned(_assigned(model, own).replace(target=self.target, behavior=self.behavior), values)
         if self.weights_from is not None:
             if self.weights is not None:
                 raise InputError("--weights and --weights-from both give the weights. Drop one of them.")
@@ -99,6 +112,11 @@ def model(command: Command) -> Command:
         return command(model=overrides.load(model), **arguments)
 
     return click.argument("model")(overrides(loaded))
+
+
+def _assigned(model: Model, values: dict[str, str | None]) -> Model:
+    given = {name: value for name, value in values.items() if value is not None}
+    return model.at(given).free(*(name for name in values if name not in given))
 
 
 def _values(settings: Iterable[str]) -> dict[str, str]:

@@ -12,7 +12,7 @@ from cisexact.estimators.classical import weighted_return
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.estimator import Estimator, Recurrence, Registers, Step, blaming
 from cisexact.estimators.world import World
-from cisexact.model.loading import ModelSource, load
+from cisexact.model.loading import ModelSource, exact_model
 from cisexact.model.long_run import long_run_law
 from cisexact.model.marginals import Law, state_laws
 from cisexact.model.model import Model
@@ -46,7 +46,7 @@ def asis(
     """
     if not stationary and world is None:
         raise InputError("stationary=False takes the weights from a world's laws at each step, so give world= too")
-    second = None if world is None else load(world)
+    second = None if world is None else exact_model(world)
 
     def prepare(model: Model, horizon: int | None) -> Estimator:
         if callable(weights):
@@ -72,9 +72,9 @@ def weights_from(model: ModelSource, world: ModelSource, horizon: int | None = N
 
     A table has no gaps, so a reachable pair with no reward and no defined ratio is given the weight 0.
     """
-    model = load(model)
+    model = exact_model(model)
     steps = model.resolve_horizon(horizon)
-    weights = _from_world(model, load(world), steps, stationary)
+    weights = _from_world(model, exact_model(world), steps, stationary)
     changes = weights.varies or model.dynamics_depend_on_step
     if changes and steps * sum(map(len, model.definition.layout.offered)) > MAX_TABLE_ENTRIES:
         raise LimitError(

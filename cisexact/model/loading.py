@@ -3,21 +3,35 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 from cisexact.errors import InputError, suggestion
 from cisexact.model.catalog import catalog, catalog_names
 from cisexact.model.files import SUFFIXES, parse_document, read_document
 from cisexact.model.messages import located, shown
 from cisexact.model.model import Model
+from cisexact.model.sources import imported
 
-ModelSource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | Model
+if TYPE_CHECKING:
+    from cisexact.model.array_model import ArrayModel
+
+ModelSource: TypeAlias = Union[str, os.PathLike[str], Mapping[str, Any], Model, "ArrayModel"]
 
 
-def load(source: ModelSource) -> Model:
-    """The model in a ``.toml`` or ``.json`` file, in the catalog, or in a dict of the same shape as a file."""
+def exact_model(source: ModelSource) -> Model:
+    """`load`, for the questions that need every number exactly."""
+    if not isinstance(model := load(source), Model):
+        raise model.too_large()
+    return model
+
+
+def load(source: ModelSource) -> "Model | ArrayModel":
+    """The model in a ``.toml``, ``.json`` or ``.npz`` file, in the catalog, in a dict of a file's shape, or in a
+    Gymnasium environment, which ``"gym:ID"`` names. Only large arrays give an `ArrayModel`."""
     if isinstance(source, Model):
         return source
+    if (found := imported(source)) is not None:
+        return found
     if isinstance(source, Mapping):
         return Model.from_dict(source)
     if not isinstance(source, str | os.PathLike):

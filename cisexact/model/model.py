@@ -15,11 +15,12 @@ from cisexact.algebra.conditions import Region
 from cisexact.algebra.exact import ONE, ZERO, Exact
 from cisexact.errors import InputError
 from cisexact.model.definition import POLICIES, STEP, VALUE_TABLES, Definition, Parameter, TableName
+from cisexact.model.derived_policies import as_table, exploration
 from cisexact.model.entries import EntryReader, read_horizon, read_text
 from cisexact.model.evaluation import Evaluator, Step
 from cisexact.model.files import SUFFIXES, file_kind, write_whole
 from cisexact.model.messages import located
-from cisexact.model.parameters import assign
+from cisexact.model.parameters import assign, read_parameters
 from cisexact.model.policies import TableReader
 from cisexact.model.reader import read_definition
 from cisexact.model.tables import ABSORB, Name, StepTable
@@ -176,11 +177,21 @@ class Model:
         """The model with other parts. None leaves a part as it is.
 
         A policy is a table as in a file, ``"uniform"``, one row such as ``"1/4,3/4"`` in the order of `actions`,
-        or the path of a TOML or JSON file that holds the table.
+        or the path of a TOML or JSON file that holds the table. It may also be an array, a ``.npy`` file, one action
+        for each state, a function of the state, or ``"greedy:0.1"``.
         """
-        entries = self._entry_reader()
+        if (target is not None or behavior is not None) and (horizon is not None or discount is not None):
+            rest = self.replace(horizon=horizon, discount=discount)  # A greedy policy depends on these.
+            return rest.replace(target=target, behavior=behavior, weights=weights, q_estimate=q_estimate, name=name)
+        with located(self.source):
+            parameters = self._with_exploration(target, behavior)
+            with located("target"):
+                target = as_table(self, target)
+            with located("behavior"):
+                behavior = as_table(self, behavior)
+        entries = EntryReader((parameter.name for parameter in parameters), self.rounding)
         tables = {"target": target, "behavior": behavior, "weights": weights, "q_estimate": q_estimate}
-        changes: dict[str, Any] = {}
+        changes: dict[str, Any] = {} if parameters == self.parameters else {"parameters": parameters}
         with located(self.source):
             if horizon is not None:
                 changes["horizon"] = read_horizon(horizon)
@@ -253,6 +264,12 @@ class Model:
                 return step(t).table()
 
         return lru_cache(_STEPS_CACHED)(table)
+
+    def _with_exploration(self, *policies: object) -> tuple[Parameter, ...]:
+        """The parameters, and any that only the ε of a greedy policy names."""
+        names = {name for epsilon in map(exploration, policies) if epsilon for name in epsilon.names}
+        new = dict.fromkeys(names - {STEP, *(parameter.name for parameter in self.parameters)}, "[0, 1]")
+        return tuple(sorted((*self.parameters, *read_parameters(new, self._entry_reader())), key=lambda one: one.name))
 
     def _entry_reader(self) -> EntryReader:
         return EntryReader((parameter.name for parameter in self.parameters), self.rounding)

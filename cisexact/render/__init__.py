@@ -31,6 +31,8 @@ VIEWS = {
     "Proof": "proof.proof",
     "Search": "search.search",
     "Verification": "verification.verification",
+    "Audit": "audit.audit",
+    "Sample": "sample.sample",
     "Paths": "paths.paths",
     "Distributions": "paths.distributions",
 }

@@ -14,7 +14,7 @@ from cisexact.claims.registry import ClaimLike, own_estimators, resolve_claim
 from cisexact.deadline import within
 from cisexact.errors import InputError, NoAnswerError, TimeLimitError
 from cisexact.estimators.registry import EstimatorLike
-from cisexact.model.loading import ModelSource, load
+from cisexact.model.loading import ModelSource, exact_model
 
 DEFAULT_TIMEOUT = 120.0
 
@@ -31,10 +31,10 @@ def prove(
 
     ``horizons`` is as for `check`, or ``"all"``. After ``timeout`` seconds the verdict is undecided.
 
-    >>> [str(part) for part in prove(load("counterexample-a").free("p"), "Var(IS) < Var(PDIS)").region]
+    >>> [str(part) for part in prove(exact_model("counterexample-a").free("p"), "Var(IS) < Var(PDIS)").region]
     ['(1/2, 3/4)']
     """
-    model, claim = load(model), resolve_claim(statement, own=own_estimators(estimators))
+    model, claim = exact_model(model), resolve_claim(statement, own=own_estimators(estimators))
     conclusion = claim.conclusion
     if not isinstance(conclusion, Stated | Bound):
         raise InputError(f"{claim.id} is not a bound at each horizon, so it cannot be named here. Use check")

@@ -18,7 +18,7 @@ from cisexact.claims.searching.shrinking import shrink as shrink_model
 from cisexact.claims.searching.space import Space, read_numbers
 from cisexact.errors import InputError
 from cisexact.estimators.registry import EstimatorLike
-from cisexact.model.loading import ModelSource, load
+from cisexact.model.loading import ModelSource, exact_model
 from cisexact.model.model import Model
 from cisexact.result import Result
 
@@ -109,7 +109,7 @@ def search(
         raise InputError("give either a statement that should be true, or a claim to refute")
     goal = Goal(wanted, refute is not None, (drop,) if isinstance(drop, str) else tuple(drop), tuple(estimators))
     if shrink is not None:
-        model, examined = shrink_model(load(shrink), goal)
+        model, examined = shrink_model(exact_model(shrink), goal)
         return Search(goal, _described(model, goal), examined, sides=goal.evidence(model) or ())
     rewards = _widened(REWARDS, _MORE_REWARDS, goal) if rewards is None else rewards
     probabilities = _widened(PROBABILITIES, _MORE_PROBABILITIES, goal) if probabilities is None else probabilities

@@ -4,7 +4,7 @@ from cisexact.cli import options
 from cisexact.cli.streams import show, write
 from cisexact.errors import InputError
 from cisexact.model.catalog import catalog
-from cisexact.model.loading import load
+from cisexact.model.loading import exact_model
 from cisexact.model.writer import document_text
 from cisexact.render.views.catalog import Listing
 
@@ -20,4 +20,4 @@ def command(name: str | None, format: str) -> None:
     text = catalog(name)
     if format in ("csv", "latex"):
         raise InputError(f"a model cannot be written as {format}. Leave out --format for TOML, or use --format json.")
-    write(document_text(load(name).to_dict(), ".json") if format == "json" else text, data=True)
+    write(document_text(exact_model(name).to_dict(), ".json") if format == "json" else text, data=True)

@@ -34,7 +34,7 @@ from cisexact.cli.streams import show
 def command(model: str, overrides: options.Overrides, estimators: str | None, format: str, **choices: Any) -> Status:
     """Exact mean, bias, variance and MSE of each estimator. -T inf gives their limits."""
     infinite = is_infinite(overrides.horizon)
-    loaded = (replace(overrides, horizon=None) if infinite else overrides).load(model)
+    loaded = (replace(overrides, horizon=None) if infinite else overrides).load_any(model)
     result = compare(loaded, estimators, "inf" if infinite else None, **choices)
     show(result, format)
     return status_of_answers(result.estimators.values(), named=estimators is not None)

@@ -1,0 +1,1 @@
+"""Anyone's estimator, run on every episode."""

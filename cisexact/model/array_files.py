@@ -1,0 +1,42 @@
+"""Reading NumPy's files, never with pickle."""
+
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from cisexact.errors import InputError, LimitError
+
+MAX_BYTES = 2 * 10**9
+
+
+def read_npz(path: str | os.PathLike[str]) -> dict[str, Any]:
+    with _readable(".npz", "savez"), zipfile.ZipFile(path) as archive:
+        if (size := sum(member.file_size for member in archive.infolist())) > MAX_BYTES:
+            raise LimitError(f"its arrays take {size / 1e9:.1f} GB, and the limit is {MAX_BYTES / 1e9:.0f} GB.")
+        return {
+            name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name), allow_pickle=False)
+            for name in archive.namelist()
+        }
+
+
+def read_npy(path: str | os.PathLike[str]) -> Any:
+    with _readable(".npy", "save"), open(path, "rb") as file:
+        return np.lib.format.read_array(file, allow_pickle=False)
+
+
+@contextmanager
+def _readable(kind: str, function: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"it cannot be read: {error.strerror or error}.") from None
+    except (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(
+            f"it is not a {kind} file of plain arrays ({error}). Write numbers with numpy.{function}; "
+            "arrays of Python objects are never unpickled."
+        ) from None

@@ -1,0 +1,9 @@
+"""The exact answers that go with a sample of episodes."""
+
+from cisexact.analysis.sampling import Sample
+from cisexact.render.document import Document, Note
+from cisexact.render.views.moments import comparison
+
+
+def sample(result: Sample) -> Document:
+    return comparison(result.exact) + Document(Note(f"The episodes were drawn with seed {result.seed}."))
