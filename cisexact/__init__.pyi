@@ -2,8 +2,10 @@ from .algebra.algebraic import Algebraic as Algebraic
 from .algebra.closed_form_sympy import T as T
 from .algebra.enclosure import Enclosure as Enclosure
 from .algebra.symbolic import parse as parse
+from .analysis.advice import Advice as Advice, advise as advise
 from .analysis.auditing.audit import Audit as Audit, audit as audit
 from .analysis.auditing.battery import assert_estimator as assert_estimator, battery as battery
+from .analysis.behavior import BestBehavior as BestBehavior, best_behavior as best_behavior
 from .analysis.covariance import covariance as covariance
 from .analysis.efficiency import EfficiencyBounds as EfficiencyBounds, efficiency_bounds as efficiency_bounds
 from .analysis.enclosures import EnclosedComparison as EnclosedComparison, EnclosedMoments as EnclosedMoments
@@ -28,6 +30,7 @@ from .claims.claim import (
     Outcome as Outcome,
 )
 from .claims.facts import Facts as Facts
+from .claims.optimize import Optimum as Optimum, optimize as optimize
 from .claims.proofs.proof import Proof as Proof
 from .claims.proofs.prove import prove as prove
 from .claims.registry import theorems as theorems
@@ -59,5 +62,7 @@ from .model.loading import load as load
 from .model.model import Model as Model
 from .render.exports.latex import latex_proof as latex_proof
 from .render.exports.script import python_script as python_script
+from .render.plots import plot as plot
+from .render.report import report as report
 
 __version__: str

@@ -19,10 +19,8 @@ def within(seconds: float | None, work: Callable[[], Answer]) -> Answer:
 
     Where processes cannot be forked, as on Windows, so must ``work``.
     """
-    if seconds is None:
+    if (seconds := checked_seconds(seconds)) is None:
         return work()
-    if isinstance(seconds, bool) or not isinstance(seconds, Real) or not 0 < seconds <= 10**6:
-        raise InputError(f"the timeout is {seconds!r}; expected a positive number of seconds, up to a million")
     context: Any = multiprocessing.get_context("fork" if "fork" in multiprocessing.get_all_start_methods() else "spawn")
     receiver, sender = context.Pipe(duplex=False)
     process = context.Process(target=_serve, args=(work, sender), daemon=True)
@@ -44,6 +42,12 @@ def within(seconds: float | None, work: Callable[[], Answer]) -> Answer:
         raise error
     result: Answer = answer
     return result
+
+
+def checked_seconds(seconds: float | None) -> float | None:
+    if seconds is not None and (isinstance(seconds, bool) or not isinstance(seconds, Real) or not 0 < seconds <= 10**6):
+        raise InputError(f"the timeout is {seconds!r}; expected a positive number of seconds, up to a million")
+    return seconds
 
 
 def _serve(work: Callable[[], object], sender: Connection) -> None:

@@ -10,6 +10,7 @@ from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpz, fmpz_mpoly
 from cisexact.algebra.exact import Exact, RationalFunction
 from cisexact.algebra.factoring import factor
 from cisexact.algebra.ranges import Range
+from cisexact.algebra.rational_function import variable
 
 COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "<": operator.lt,
@@ -48,6 +49,15 @@ class SignProblem:
         """The parameters' names in SMT-LIB, kept apart from its own words."""
         return {name: f"x_{name}" if name.isascii() else f"x{i}" for i, name in enumerate(self.ranges)}
 
+    @property
+    def bounds(self) -> tuple[Atom, ...]:
+        """The ranges, as atoms."""
+        found = []
+        for name, one in self.ranges.items():
+            found += [] if one.lower is None else [Atom(variable(name) - one.lower, ">=" if one.lower_closed else ">")]
+            found += [] if one.upper is None else [Atom(variable(name) - one.upper, "<=" if one.upper_closed else "<")]
+        return tuple(found)
+
     def contains(self, point: Mapping[str, fmpq]) -> bool:
         inside = all(point[name] in allowed for name, allowed in self.ranges.items())
         return inside and all(atom.holds_at(point) for atom in self.domain)
@@ -64,6 +74,13 @@ class SignProblem:
         lines += [f"(assert {_atom(atom, symbols)})" for atom in self.domain]
         clauses = [_applied("or", [_atom(atom, symbols) for atom in one], "false") for one in self.clauses]
         return "\n".join([*lines, f"(assert (not {_applied('and', clauses, 'true')}))", "(check-sat)", ""])
+
+
+def value_at(value: Exact, point: Mapping[str, fmpq]) -> fmpq:
+    """As `RationalFunction.at` with every parameter given, and far quicker."""
+    if not isinstance(value, RationalFunction):
+        return value
+    return _evaluated(value.numerator, value.names, point) / _evaluated(value.denominator, value.names, point)
 
 
 def _evaluated(polynomial: fmpz_mpoly, names: tuple[str, ...], point: Mapping[str, fmpq]) -> fmpq:

@@ -121,7 +121,7 @@ def explain(
         if isinstance(prepared, Unanswered):
             splits[name] = prepared
             continue
-        splits[name] = Unanswered.attempt(name, partial(_split, solver, prepared))
+        splits[name] = Unanswered.attempt(name, partial(variance_split, solver, prepared))
         strict |= prepared.needs_positive_target
         if prepared.conditioning:
             totals[name] = Unanswered.attempt(name, partial(total_variance, model, prepared, horizon))
@@ -150,7 +150,7 @@ def explain(
     )
 
 
-def _split(solver: Solver, estimator: Estimator) -> VarianceSplit:
+def variance_split(solver: Solver, estimator: Estimator) -> VarianceSplit:
     if estimator.conditioning is None:
         return VarianceSplit.of(estimator.name, term_moments(solver.model, estimator, solver.horizon))
     from cisexact.engines.enumeration import conditional_terms

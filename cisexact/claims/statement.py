@@ -93,6 +93,12 @@ def parse_statement(text: str, own: Mapping[str, Estimator] | None = None) -> St
     return Statement(text.strip(), tuple(relations), {name: (own or {}).get(name) or resolve(name) for name in named})
 
 
+def parse_objective(text: str, own: Mapping[str, Estimator] | None = None) -> Statement:
+    """One expression, as the statement that it is at least 0."""
+    Parser(text[: MAX_LENGTH + 1], text_calls=_SPELLINGS).whole()
+    return parse_statement(f"{text} >= 0", own)
+
+
 def _chain(parser: Parser) -> list[Relation]:
     left, left_text = _side(parser)
     if parser.token.text not in RELATIONS:

@@ -25,6 +25,11 @@ COMMANDS = (
     "prove",
     "search",
     "verify",
+    "advise",
+    "optimize",
+    "best-behavior",
+    "plot",
+    "report",
     "sample",
     "catalog",
     "init",
@@ -42,7 +47,7 @@ class _Commands(click.Group):
             if ctx.resilient_parsing or cmd_name.startswith("-"):
                 return None
             ctx.fail(f"unknown command {cmd_name!r}. {suggestion(cmd_name, COMMANDS)}")
-        command: click.Command = import_module(f"cisexact.cli.commands.{cmd_name}").command
+        command: click.Command = import_module(f"cisexact.cli.commands.{cmd_name.replace('-', '_')}").command
         return command
 
     def make_context(self, *args: Any, **kwargs: Any) -> click.Context:

@@ -33,6 +33,9 @@ VIEWS = {
     "Verification": "verification.verification",
     "Audit": "audit.audit",
     "Sample": "sample.sample",
+    "Advice": "advice.advice",
+    "Optimum": "advice.optimum",
+    "BestBehavior": "advice.behavior",
     "Paths": "paths.paths",
     "Distributions": "paths.distributions",
 }

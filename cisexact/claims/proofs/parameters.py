@@ -11,9 +11,8 @@ from flint import fmpq
 
 from cisexact.algebra.exact import bit_size
 from cisexact.algebra.line import Cell, cells, union
-from cisexact.algebra.rational_function import variable
 from cisexact.algebra.real_solver import decide
-from cisexact.algebra.sign_problem import Atom, SignProblem
+from cisexact.algebra.sign_problem import SignProblem
 from cisexact.claims.claim import Claim
 from cisexact.claims.proofs.points import refuted_at, truth_at
 from cisexact.claims.proofs.proof import Proof
@@ -35,11 +34,8 @@ def prove_over_parameters(start: Proof, claim: Claim, horizons: Sequence[int]) -
 
 
 def _on_a_line(start: Proof, problem: SignProblem, claim: Claim, horizons: Sequence[int]) -> Proof:
-    ((name, inner),) = problem.ranges.items()
+    (name,), domain = problem.ranges, problem.bounds + problem.domain
     (declared,) = (one.range for one in start.model.parameters if one.value is None)
-    x, domain = variable(name), list(problem.domain)
-    domain += [] if inner.lower is None else [Atom(x - inner.lower, ">=" if inner.lower_closed else ">")]
-    domain += [] if inner.upper is None else [Atom(x - inner.upper, "<=" if inner.upper_closed else "<")]
     line = cells(declared, (atom.value for atoms in (domain, *problem.clauses) for atom in atoms))
 
     def truth(cell: Cell) -> bool | None:

@@ -1,0 +1,185 @@
+"""The parameter values that minimise a variance, an MSE, or any expression of the statement language."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import partial
+from itertools import islice
+from typing import Any
+
+from flint import fmpq
+
+from cisexact.algebra.algebraic import Algebraic
+from cisexact.algebra.exact import ZERO, Exact, RationalFunction, to_exact, to_python
+from cisexact.algebra.line import cells
+from cisexact.algebra.minimum import Candidate, candidates, least
+from cisexact.algebra.real_solver import small_points
+from cisexact.algebra.sign_problem import SignProblem, value_at
+from cisexact.claims.claim import Claim, Stated
+from cisexact.claims.facts import Facts
+from cisexact.claims.proofs.prove import DEFAULT_TIMEOUT, prove
+from cisexact.claims.proofs.translation import translate
+from cisexact.claims.registry import own_estimators
+from cisexact.claims.statement import parse_objective
+from cisexact.deadline import within
+from cisexact.errors import InputError, NoAnswerError
+from cisexact.estimators.registry import EstimatorLike
+from cisexact.model.loading import ModelSource, exact_model
+from cisexact.model.model import Model
+from cisexact.model.reachability import coverage_gaps
+from cisexact.result import Result
+
+SECONDS_TO_PROVE = 10
+_GRID_POINTS, _STARTS = 200, 3
+_DENOMINATORS = (*range(1, 13), 20, 50, 100, 1_000, 10_000, 1_000_000)
+
+Extended = Algebraic | str
+"""A real number, ``"oo"`` or ``"-oo"``."""
+
+
+@dataclass(frozen=True, repr=False)
+class Optimum(Result):
+    """If it is not ``attained``, ``value`` is the infimum, approached toward ``point``. Unless it is ``proved`` global,
+    it is only the best point found. ``gradient`` is given with several parameters."""
+
+    model_name: str
+    objective: str
+    horizon: int
+    point: Mapping[str, Extended]
+    value: Extended
+    attained: bool
+    proved: bool
+    gradient: Mapping[str, Exact] | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def minimizer(self) -> dict[str, Any]:
+        """In SymPy."""
+        return {name: _in_sympy(value) for name, value in self.point.items()}
+
+    @property
+    def minimum(self) -> Any:
+        return _in_sympy(self.value)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "model": self.model_name,
+            "objective": self.objective,
+            "horizon": self.horizon,
+            "minimizer": {name: _fields(value) for name, value in self.point.items()},
+            "minimum": _fields(self.value),
+            "attained": self.attained,
+            "global": self.proved,
+            "gradient": self.gradient and {name: str(slope) for name, slope in self.gradient.items()},
+            "notes": list(self.notes),
+        }
+
+
+def optimize(
+    model: ModelSource,
+    objective: str,
+    horizon: int | None = None,
+    *,
+    timeout: float | None = DEFAULT_TIMEOUT,
+    estimators: Iterable[EstimatorLike] = (),
+) -> Optimum:
+    """Minimise over the model's free parameters. With one, the answer is exact and global.
+
+    >>> optimize(exact_model("counterexample-a").free("p"), "Var(SIS)").minimizer
+    {'p': 3/5}
+    """
+    model, own = exact_model(model), list(estimators)
+    if not model.free_parameters:
+        names = ", ".join(one.name for one in model.parameters) or "it has none; declare one under [parameters]"
+        raise InputError(f"{model.source}: no parameter is free. Free one with --free NAME ({names})")
+    steps, statement = model.resolve_horizon(horizon), parse_objective(objective, own_estimators(own))
+    found = within(timeout, partial(_minimize, model, Claim(objective, objective, Stated(statement)), steps))
+    if found.proved or not isinstance(found.value, Algebraic) or found.gradient is None:
+        return found
+    ends = {end for one in model.parameters if one.value is None for end in (one.range.lower, one.range.upper)}
+    if all(not slope or found.point[name] in ends for name, slope in found.gradient.items()):
+        claim = f"{objective} >= {found.value.text()}"
+        return replace(
+            found, proved=prove(model, claim, steps, timeout=SECONDS_TO_PROVE, estimators=own).verdict == "proved"
+        )
+    return found
+
+
+def _minimize(model: Model, claim: Claim, horizon: int) -> Optimum:
+    problem, _ = translate(model, claim, [horizon])
+    *divisors, function = (atom for (atom,) in problem.clauses)
+    problem = replace(problem, domain=(*problem.domain, *divisors))
+    if len(problem.ranges) > 1:
+        point = _best_point(function.value, problem)
+        slopes = {name: _slope(function.value, name, point) for name in point}
+        exact = {name: Algebraic.of(value) for name, value in point.items()}
+        return Optimum(
+            model.name, claim.id, horizon, exact, Algebraic.of(value_at(function.value, point)), True, False, slopes
+        )
+    (name,) = problem.ranges
+    best = least(list(_on_a_line(model, claim, horizon, function.value, problem)))
+    where = best.point or ("oo" if best.direction > 0 else "-oo")
+    notes = []
+    if (
+        best.attained
+        and best.point
+        and (x := best.point.rational) is not None
+        and coverage_gaps(model.at({name: str(x)}), horizon)
+    ):
+        notes.append("At this point the behavior does not cover the target, so estimators may be biased. Try the MSE.")
+    return Optimum(
+        model.name, claim.id, horizon, {name: where}, best.value or "-oo", best.attained, True, None, tuple(notes)
+    )
+
+
+def _on_a_line(model: Model, claim: Claim, horizon: int, function: Exact, problem: SignProblem) -> Iterator[Candidate]:
+    (name,), domain = problem.ranges, problem.bounds + problem.domain
+    (declared,) = (one.range for one in model.parameters if one.value is None)
+    slope = function.derivative(name) if isinstance(function, RationalFunction) else ZERO
+    line = cells(declared, [function, slope, *(atom.value for atom in domain)])
+    inside = [cell for cell in line if all(cell.satisfies(atom, name) for atom in domain)]
+    yield from candidates(function, name, inside)
+    assert isinstance(claim.conclusion, Stated)
+    for cell in line:  # Where the formula may not hold, the value is computed with numbers.
+        if cell not in inside and cell.interval.lower_closed and cell.irrational is None:
+            with suppress(InputError, NoAnswerError):
+                (sides,) = claim.conclusion.at(Facts(model.at({name: str(cell.sample)}), [horizon]), horizon)
+                yield Candidate(Algebraic.of(sides.left), Algebraic.of(cell.sample), True)
+
+
+def _best_point(function: Exact, problem: SignProblem) -> dict[str, fmpq]:
+    """Floats propose points; the choice among them is exact."""
+    from scipy.optimize import minimize
+
+    def point(values: Iterable[float], denominator: int = 10**9) -> dict[str, Any]:
+        fractions = (to_exact(Fraction(value).limit_denominator(denominator)) for value in values)
+        return dict(zip(problem.ranges, fractions, strict=True))
+
+    def height(values: Iterable[float]) -> float:
+        inside = problem.contains(there := point(values))
+        return float(max(min(to_python(value_at(function, there)), 10**300), -(10**300))) if inside else 1e301
+
+    grid = [one for one in islice(small_points(problem.ranges), _GRID_POINTS) if problem.contains(one)]
+    if not grid:
+        raise NoAnswerError("no valid point was found among small fractions to start from")
+    grid.sort(key=partial(value_at, function))
+    for start in grid[:_STARTS]:
+        first = [float(to_python(value)) for value in start.values()]
+        end = minimize(height, first, method="Nelder-Mead", options={"xatol": 1e-9, "fatol": 1e-14}).x
+        grid += filter(problem.contains, (point(end, denominator) for denominator in _DENOMINATORS))
+    return min(grid, key=partial(value_at, function))
+
+
+def _slope(function: Exact, name: str, point: Mapping[str, fmpq]) -> Exact:
+    return value_at(function.derivative(name), point) if isinstance(function, RationalFunction) else ZERO
+
+
+def _fields(value: Extended) -> dict[str, str]:
+    return {"exact": value, "decimal": value.replace("oo", "inf")} if isinstance(value, str) else value.to_dict()
+
+
+def _in_sympy(value: Extended) -> Any:
+    from cisexact.algebra.symbolic import parse
+
+    return parse(value) if isinstance(value, str) else value.to_sympy()

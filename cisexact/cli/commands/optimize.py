@@ -1,0 +1,17 @@
+import click
+
+from cisexact.claims.optimize import optimize
+from cisexact.claims.proofs.prove import DEFAULT_TIMEOUT
+from cisexact.cli import options
+from cisexact.cli.streams import show
+from cisexact.model.model import Model
+
+
+@click.command("optimize")
+@options.model
+@click.argument("objective")
+@click.option("--timeout", default=DEFAULT_TIMEOUT, show_default=True, metavar="SECONDS", help="Stop after this long.")
+@options.format
+def command(model: Model, objective: str, timeout: float, format: str) -> None:
+    """The parameters that minimise a variance or MSE, such as "Var(PDIS)"."""
+    show(optimize(model, objective, timeout=timeout), format)

@@ -1,0 +1,87 @@
+"""Variance against the horizon, with the bounds and the changes of ranking."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import combinations
+from math import isfinite
+from typing import Any
+
+from matplotlib.ticker import MaxNLocator
+
+from cisexact.analysis.enclosures import enclose
+from cisexact.analysis.setting import require_numbers
+from cisexact.claims.facts import Facts
+from cisexact.claims.judgment import judge
+from cisexact.claims.registry import theorems
+from cisexact.errors import LimitError, NoAnswerError
+from cisexact.estimators.estimator import Estimator
+from cisexact.model.model import Model
+from cisexact.render.plots.style import COLORS, answers, finish, label, line_style, log_axis, logarithm
+
+EXACT_HORIZONS = 200
+"""Up to here every horizon is exact, and changes of ranking are found. Later ones are sampled and enclosed."""
+_SAMPLES = 16
+_LONGEST_BOUND = 5_000
+_BOUNDS = {
+    "theorem-4-upper": ("IS", "upper"),
+    "theorem-4-lower": ("IS", "lower"),
+    "pdis-upper": ("PDIS", "upper"),
+    "theorem-5": ("PDIS", "lower"),
+    "theorem-6-repaired": ("SIS", "upper"),
+}
+
+
+def horizon(ax: Any, model: Model, estimators: Sequence[Estimator]) -> None:
+    last = require_numbers(model, "a plot against the horizon").resolve_horizon()
+    facts = Facts(model, range(1, min(last, EXACT_HORIZONS) + 1))
+    later = sorted({n for k in range(1, _SAMPLES + 1) if (n := last * k // _SAMPLES) > facts.last})
+    found, missing = answers(estimators, partial(_variances, facts, later))
+    heights = []
+    for index, (name, values) in enumerate(found.items()):
+        heights += (logarithms := list(map(logarithm, values.values())))
+        zero = "" if all(map(isfinite, logarithms)) else " (0 not drawn)"
+        style = line_style(index, last) | ({"markevery": (0.03 * index, 0.12)} if later else {})
+        ax.plot(list(values), logarithms, label=label(name) + zero, **style)
+    for claim, (name, side) in _BOUNDS.items():
+        if name in found and (bound := _bound(facts, later, claim, quick=name != "SIS")):
+            heights += bound.values()
+            index = list(found).index(name)
+            dashes = (0, (8 - 2 * (index % 3), 2, *(1, 2) * (index % 3))) if side == "upper" else (0, (1, 2 + index))
+            style = {"color": COLORS[index % len(COLORS)], "linewidth": 0.8, "linestyle": dashes}
+            ax.plot(list(bound), list(bound.values()), label=f"{name} {side} bound ({claim})", **style)
+    if changes := list(_changes(found, facts.horizons)):
+        text = "ranking changes" + (f" (T ≤ {facts.last})" if later else "")
+        ax.scatter(*zip(*changes, strict=True), marker="x", color="black", s=40, zorder=5, linewidths=1.2, label=text)
+    log_axis(ax.yaxis, heights)
+    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+    finish(ax, label(model.name), "horizon $T$", "variance", missing)
+
+
+def _variances(facts: Facts, later: Sequence[int], estimator: Estimator) -> dict[int, Any]:
+    """A curve stops where a limit is passed."""
+    values = {n: facts.variance(estimator, n) for n in facts.horizons}
+    with suppress(LimitError, NoAnswerError):
+        for n in later:
+            values[n] = enclose(facts.model, estimator, n, digits=6).variance
+    return values
+
+
+def _bound(facts: Facts, later: Sequence[int], claim: str, *, quick: bool) -> dict[int, float]:
+    """The logarithms of a bound that applies, where it is positive."""
+    beyond = [n for n in later if n <= _LONGEST_BOUND] if quick else []
+    judgments = (judge(theorems()[claim], one) for one in (facts, *([Facts(facts.model, beyond)] if beyond else [])))
+    sides = (one for judgment in judgments if judgment.verdict == "holds" for one in judgment.outcome.sides)
+    heights = {one.horizon: logarithm(one.right) for one in sides if one.horizon and one.holds}
+    return {n: height for n, height in heights.items() if isfinite(height)}
+
+
+def _changes(found: Mapping[str, Mapping[int, Any]], horizons: Sequence[int]) -> Iterator[tuple[int, float]]:
+    """The horizons at which one estimator overtakes another, with the height of the new leader."""
+    for first, second in combinations(found.values(), 2):
+        ahead = None
+        for n in horizons:
+            if first[n] != second[n]:
+                if ahead is not None and ahead != (first[n] < second[n]):
+                    yield n, logarithm(min(first[n], second[n]))
+                ahead = first[n] < second[n]

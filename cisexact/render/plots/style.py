@@ -1,0 +1,85 @@
+"""What the pictures share. Lines differ in dash and marker as well as colour, so they read in grey too."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from math import ceil, floor, isfinite, log10, nan
+from typing import Any, TypeVar
+
+from flint import arb, fmpq
+from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator
+
+from cisexact.algebra.enclosure import Enclosure
+from cisexact.analysis.setting import Unanswered
+from cisexact.errors import LimitError, NoAnswerError
+from cisexact.estimators.estimator import Estimator
+from cisexact.render.text import visible
+
+Answer = TypeVar("Answer")
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+COLORS = ("#D55E00", "#0072B2", "#009E73", "#000000", "#CC79A7", "#E69F00", "#56B4E9")
+_DASHES = ("-", "--", "-.", ":")
+_MARKERS = "os^DvPX"
+_NAME_LENGTH = 24
+
+
+def label(name: object) -> str:
+    """A user's name as text: never mathematics, and not so long that it covers the picture."""
+    text = visible(str(name))
+    return (text if len(text) <= _NAME_LENGTH else f"{text[: _NAME_LENGTH - 1]}…").replace("$", r"\$")
+
+
+def line_style(index: int, points: int) -> dict[str, Any]:
+    """Markers are staggered, so that curves that coincide all show."""
+    gap = max(points // 8, 1)
+    return {
+        "color": COLORS[index % len(COLORS)],
+        "linestyle": _DASHES[index % len(_DASHES)],
+        "marker": _MARKERS[index % len(_MARKERS)],
+        "markevery": (index * gap // 4 % gap, gap),
+        "markersize": 5,
+        "markerfacecolor": "white",
+        "linewidth": 1.5,
+    }
+
+
+def logarithm(value: fmpq | Enclosure) -> float:
+    """log10, at any size. It is nan, which is not drawn, unless the value is positive."""
+    ball = value.ball() if isinstance(value, Enclosure) else arb(value)
+    return float(ball.log() / arb(10).log()) if ball > 0 else nan
+
+
+def log_axis(axis: Any, logarithms: Sequence[float]) -> None:
+    """Label an axis on which logarithms are drawn, so that it works past 10^308."""
+    finite = [x for x in logarithms if isfinite(x)] or [0.0]
+    low, high = min(finite), max(finite)
+    if high - low > 2 or max(abs(low), abs(high)) > 6:
+        axis.set_major_locator(MaxNLocator(7, integer=True))
+        axis.set_major_formatter(FuncFormatter(lambda x, _: f"$10^{{{x + 0:.10g}}}$"))
+    else:
+        steps = (1, 2, 5) if high - low > 0.7 else (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8)
+        ticks = [k + log10(step) for k in range(floor(low) - 1, ceil(high) + 1) for step in steps]
+        axis.set_major_locator(FixedLocator(ticks))
+        axis.set_major_formatter(FuncFormatter(lambda x, _: f"{10**x:.3g}"))
+        axis.axes.set_ylim(low - 0.1, high + 0.1)
+
+
+def answers(
+    estimators: Sequence[Estimator], answer: Callable[[Estimator], Answer]
+) -> tuple[dict[str, Answer], list[str]]:
+    """Each estimator's answer, and the names of those that have none. If none has, that is the error."""
+    found = {one.name: Unanswered.attempt(one.name, partial(answer, one)) for one in estimators}
+    missing = [one for one in found.values() if isinstance(one, Unanswered)]
+    if len(missing) == len(found):
+        raise (LimitError if missing[0].limit else NoAnswerError)(missing[0].reason)
+    kept = {name: one for name, one in found.items() if not isinstance(one, Unanswered)}
+    return kept, [one.estimator for one in missing]
+
+
+def finish(ax: Any, title: str, x: str, y: str, missing: Sequence[str] = ()) -> None:
+    """Titles, and a legend outside the Axes, where it covers nothing."""
+    ax.set_title(title + (f" (no answer for {', '.join(map(label, missing))})" if missing else ""), fontsize=11)
+    ax.set(xlabel=x, ylabel=y)
+    ax.spines[["top", "right"]].set_visible(False)
+    if ax.get_legend_handles_labels()[0]:
+        ax.legend(loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, fontsize=9, handlelength=3)

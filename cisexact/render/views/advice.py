@@ -1,0 +1,122 @@
+"""Advice on estimators, the best parameters, and the best behavior policy."""
+
+from flint import fmpq
+
+from cisexact.algebra.algebraic import Algebraic
+from cisexact.algebra.symbolic import sympy_latex
+from cisexact.analysis.advice import Advice, Need
+from cisexact.analysis.behavior import BestBehavior
+from cisexact.claims.optimize import Extended, Optimum
+from cisexact.render.document import Cell, Document, Math, Note, Paragraph, Rounded, Table, Value
+from cisexact.render.views.common import reasons, title
+
+_ROWS_SHOWN = 20
+_WIDTH = 200
+
+
+def advice(result: Advice) -> Document:
+    needs = {name: one for name, one in result.estimators.items() if isinstance(one, Need)}
+    rows = needs | ({"(bound)": result.bound} if isinstance(result.bound, Need) else {})
+    columns = ["estimator", "variance", "bias", "guaranteed", "normal", "kurtosis", "needs"]
+    best, practical = result.best, result.best_practical
+    verdict = f"{best} needs the fewest." if best else "No estimator is guaranteed to reach that error."
+    if practical and practical != best:
+        verdict += f" Of those that need only logged episodes, {practical} does."
+    return Document(
+        title(result.model_name, result.horizon),
+        Paragraph(
+            "Episodes for an error of ",
+            Rounded(result.error),
+            " with confidence ",
+            Rounded(result.confidence),
+            f". {verdict}",
+        ),
+        Table(columns, (_need(name, one) for name, one in rows.items())),
+        Note("Guaranteed is by Chebyshev's inequality, allowing for the bias. Normal is an approximation."),
+        *(
+            [Note("(bound) is the efficiency bound, for estimators that do not know the dynamics.")]
+            * (len(rows) > len(needs))
+        ),
+        *(Note(f"{name}: {one.caution}.") for name, one in needs.items() if one.caution),
+        *reasons([*result.estimators.values(), result.bound]),
+        data=Table(
+            ["estimator", "variance", "bias", "chebyshev", "normal", "needs"],
+            (
+                [name, *(None if x is None else Value(fmpq(x)) for x in one[:4]), one.knowledge]
+                for name, one in rows.items()
+            ),
+        ),
+    )
+
+
+def _need(name: str, one: Need) -> list[Cell]:
+    counts = (n and (f"{int(n):,}" if n < 10**12 else Rounded(fmpq(n))) for n in (one.chebyshev, one.normal))
+    return [
+        name,
+        Rounded(one.variance),
+        Rounded(one.bias),
+        *counts,
+        one.kurtosis and Rounded(one.kurtosis, 3),
+        one.knowledge,
+    ]
+
+
+def optimum(result: Optimum) -> Document:
+    if not result.attained:
+        verdict = "There is no minimum: the infimum is approached at an open end."
+    else:
+        verdict = (
+            "This is the global minimum." if result.proved else "This is the best point found. It is not proved global."
+        )
+    named = {**result.point, result.objective: result.value}
+    gradient = result.gradient or {}
+    slopes: list[list[Cell]] = [[name, Value(slope, decimal=True)] for name, slope in gradient.items()]
+    whole = [[name, *(x.to_dict().values() if isinstance(x, Algebraic) else (x, x))] for name, x in named.items()]
+    return Document(
+        title(result.model_name, result.horizon),
+        Paragraph(verdict),
+        Table(["quantity", "exact", "decimal"], (_number(name, value) for name, value in named.items())),
+        *([Table(["parameter", "slope"], slopes)] if slopes else []),
+        *map(Note, result.notes),
+        data=Table(["quantity", "exact", "decimal"], whole),
+    )
+
+
+def _number(name: str, value: Extended) -> list[Cell]:
+    if isinstance(value, str):
+        return [name, Math(value, value.replace("oo", r"\infty")), None]
+    if (fraction := value.rational) is not None:
+        return [name, Value(fraction), Rounded(fraction, 10)]
+    short = len(text := value.text()) <= _WIDTH
+    exact = Math(text, sympy_latex(value.to_sympy())) if short else f"algebraic, of degree {value.degree} (see JSON)"
+    return [name, exact, f"~{value.decimal(10)}"]
+
+
+def behavior(result: BestBehavior) -> Document:
+    model = result.model
+    rows: list[list[Cell]] = [
+        [
+            str(t),
+            str(model.states[state]),
+            str(model.actions[choice.action]),
+            Value(choice.target),
+            Value(choice.behavior),
+        ]
+        for t in range(1, model.resolve_horizon() + 1 if model.probabilities_depend_on_step else 2)
+        for state, choices in enumerate(model.table(t))
+        if state not in model.terminal
+        for choice in choices
+    ]
+    columns = ["step", "state", "action", "target", "behavior"]
+    present, rounded = (Value(x, decimal=True) for x in result.exact)
+    return Document(
+        title(model.name, model.horizon),
+        Table(
+            ["behavior", "Var PDIS"],
+            [["present", present], ["best, rounded", rounded], ["best, enclosed", result.optimum]],
+        ),
+        Table(columns, rows[:_ROWS_SHOWN]),
+        *([Note(f"The first {_ROWS_SHOWN} of {len(rows):,} probabilities.")] * (len(rows) > _ROWS_SHOWN)),
+        *([Note("The policy is the same at every step.")] * (not model.probabilities_depend_on_step)),
+        data=Table(columns, rows),
+    )

@@ -1,0 +1,93 @@
+import json
+
+import pytest
+import sympy
+from click.testing import CliRunner
+from hypothesis import given, settings
+from sympy import Rational, oo
+
+import cisexact as cx
+from cisexact.cli import main
+from support.models import random_model, seeds, with_parameters
+
+A = cx.load("counterexample-a")
+
+
+def optimize(*arguments):
+    return cx.optimize(*arguments, timeout=None)
+
+
+def bandit(allowed, other=0):
+    document = cx.load("theorem-6-bandit").to_dict() | {"parameters": {"q": allowed}}
+    document["transitions"][1]["reward"] = other
+    return document | {"behavior": {"*": {"a": "q", "b": "1 - q"}}}
+
+
+def test_the_command():
+    found = json.loads(
+        CliRunner().invoke(main, ["optimize", "counterexample-a", "Var(SIS)", "--free", "p", "--format", "json"]).stdout
+    )
+    assert (found["minimizer"]["p"]["exact"], found["minimum"]["exact"], found["global"]) == ("3/5", "1/5", True)
+    assert float(found["minimum"]["decimal"]) == 0.2
+
+
+def test_an_irrational_minimum():
+    """9/(16 q) + 2/(16 (1 - q)) is least at q = 3/(3 + √2), where it is (3 + √2)²/16."""
+    found = optimize(bandit("(0, 1)"), "Var(IS) + value^2 + 1/(8 * (1 - q))")
+    assert sympy.simplify(found.minimizer["q"] - 3 / (3 + sympy.sqrt(2))) == 0
+    assert sympy.simplify(found.minimum - (3 + sympy.sqrt(2)) ** 2 / 16) == 0
+
+
+@pytest.mark.parametrize(
+    ("allowed", "objective", "point", "value", "attained"),
+    [
+        ("(0, 1)", "Var(IS)", 1, 0, False),
+        ("(0, 3/4]", "Var(IS)", Rational(3, 4), Rational(3, 16), True),
+        ("[0, 1]", "MSE(IS)", 1, 0, True),
+        ("(0, 1)", "-Var(IS)", 0, -oo, False),
+        ("(0, 1)", "1 / (q - 1/2)", Rational(1, 2), -oo, False),
+        ("(0, 1)", "Mean(IS)", Rational(1, 2), Rational(3, 4), True),
+    ],
+)
+def test_ends_and_poles(allowed, objective, point, value, attained):
+    found = optimize(bandit(allowed), objective)
+    assert (found.minimizer["q"], found.minimum, found.attained) == (point, value, attained)
+    assert ("open end" in str(found)) == (not attained)
+
+
+def test_an_unbounded_range():
+    found = optimize(
+        bandit("(0, 1)", "1/r") | {"parameters": {"q": {"range": "(0, 1)", "default": "1/2"}, "r": "[1, inf)"}}, "value"
+    )
+    assert (found.minimizer["r"], found.minimum, found.attained) == (oo, Rational(3, 4), False)
+
+
+@settings(max_examples=15)
+@given(seeds)
+def test_no_point_of_a_grid_is_lower(seed):
+    model = cx.load(with_parameters(random_model(seed, states=2))).at(p="2/3")
+    found = optimize(model, "Var(PDIS)", 2)
+    lowest = min(cx.moments(model.at(q=f"{k}/40"), "PDIS", 2).exact.variance for k in range(1, 40))
+    assert found.value <= lowest
+    assert float(lowest) - float(found.value.decimal()) < 0.1 + float(lowest) / 10
+
+
+def test_several_parameters():
+    both = A.free("p", "q")
+    found = optimize(both, "Var(ON) * 0 + (p - 1/3)^2 + (q - 2/7)^2 + 1")
+    assert (found.minimizer, found.minimum, found.proved) == ({"p": Rational(1, 3), "q": Rational(2, 7)}, 1, True)
+    found = optimize(both, "Var(IS) + (p - 1/2)^2")
+    p, q = sympy.symbols("p q")
+    objective, point = (
+        cx.variance(both, "IS") + (p - Rational(1, 2)) ** 2,
+        {p: found.minimizer["p"], q: found.minimizer["q"]},
+    )
+    assert (found.minimum, found.proved) == (objective.subs(point), False)
+    assert cx.parse(found.to_dict()["gradient"]["q"]) == objective.diff(q).subs(point)
+
+
+def test_bad_questions_are_named():
+    with pytest.raises(cx.InputError, match=r"--free NAME \(p, q\)"):
+        optimize(A, "Var(IS)")
+    with pytest.raises(cx.InputError, match="position 9"):
+        optimize(A.free("p"), "Var(IS) < 1")

@@ -1,0 +1,146 @@
+"""Pictures, and the report."""
+
+import json
+import math
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+from click.testing import CliRunner
+from matplotlib.figure import Figure
+
+import cisexact as cx
+from cisexact.cli import main
+
+HOSTILE = "<script>alert(1)</script>$\\x{"
+CHROMIUM = shutil.which("chromium")
+
+
+def drawn(*arguments, **options):
+    ax = Figure().add_subplot()
+    assert cx.plot(*arguments, ax=ax, **options) is ax
+    ax.figure.draw_without_rendering()
+    return ax
+
+
+def curves(ax):
+    return {line.get_label(): line.get_xydata() for line in ax.lines}
+
+
+def hostile():
+    text = json.dumps(cx.load("counterexample-a").to_dict())
+    return json.loads(text.replace("s2", json.dumps(HOSTILE)[1:-1])) | {"name": HOSTILE, "description": HOSTILE}
+
+
+def test_the_horizon_plot_has_the_variances_the_bounds_and_the_changes():
+    ax = drawn("counterexample-c-repeated", "horizon", "IS,PDIS,SIS", horizon=20)
+    assert curves(ax)["PDIS"][1] == pytest.approx([2, math.log10(168 / 625)])
+    assert curves(ax)["IS upper bound (theorem-4-upper)"][0] == pytest.approx([1, math.log10(26 / 25 - 4 / 25)])
+    assert sorted(ax.collections[0].get_offsets()[:, 0]) == [9, 11, 15]
+
+
+def test_it_works_past_the_range_of_floats():
+    ax = drawn("corollary-3-signed", estimators="PDIS", horizon=10**6)
+    assert curves(ax)["PDIS"][-1] == pytest.approx([10**6, 10**6 * math.log10(5 / 4)])
+    assert any(re.fullmatch(r"\$10\^\{\d{5}\}\$", tick.get_text()) for tick in ax.get_yticklabels())
+
+
+def test_the_curves_in_a_parameter_and_in_episodes():
+    for p, height in curves(drawn(cx.load("counterexample-a").free("p")))["SIS"]:
+        assert 10**height == pytest.approx(5 * p * p - 6 * p + 2)
+    assert curves(drawn("counterexample-a", "episodes", "IS,WIS"))["IS"][-1] == pytest.approx([4, math.log10(0.12e-4)])
+
+
+def test_the_map_of_winners():
+    ax = drawn(cx.load("counterexample-a").free("p", "q"), estimators="IS,PDIS")
+    is_wins = ax.collections[0].get_paths()[0]
+    assert [is_wins.contains_point((p, 0.5)) for p in (0.4, 0.6, 0.9)] == [False, True, False]
+
+
+def test_laws_and_graphs_carry_their_numbers():
+    assert drawn("counterexample-c", "covariance", "PDIS").images[0].get_array()[0, 1] == pytest.approx(-4 / 125)
+    assert [line[0, 0] for line in drawn("theorem-6-bandit", "distribution", "IS").collections[0].get_segments()] == [
+        0,
+        1.5,
+    ]
+    assert "a: P=2/3, r=-1\na: P=1/3, r=-100" in [text.get_text() for text in drawn("same-next-state", "mdp").texts]
+    assert {"b: 1/2, r=1", "9/25"} <= {text.get_text() for text in drawn("counterexample-a", "paths").texts}
+
+
+@pytest.mark.parametrize("kind", ["mdp", "paths", "horizon", "episodes", "distribution", "covariance"])
+def test_names_stay_text(kind):
+    assert "<script>" in drawn(hostile(), kind).get_title()
+
+
+@pytest.mark.parametrize(("ending", "start"), [("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")])
+def test_the_command_writes_each_format(tmp_path, ending, start):
+    out = tmp_path / f"picture.{ending}"
+    assert CliRunner().invoke(main, ["plot", "counterexample-a", "--kind", "mdp", "--out", str(out)]).exit_code == 0
+    assert out.read_bytes().startswith(start)
+
+
+def test_what_cannot_be_drawn_is_named(monkeypatch):
+    for options, message in (({"out": "x.gif"}, "must end in"), ({"kind": "winner"}, "2 free parameters")):
+        with pytest.raises(cx.InputError, match=message):
+            cx.plot("counterexample-a", **options)
+    monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
+    with pytest.raises(cx.InputError, match=r'pip install "\.\[plot\]"'):
+        cx.plot("counterexample-a")
+
+
+@pytest.fixture(scope="module")
+def page(tmp_path_factory):
+    path = tmp_path_factory.mktemp("report") / "report.html"
+    cx.report(hostile(), path)
+    return path
+
+
+def test_the_report_is_whole_and_offline(page):
+    text = page.read_text(encoding="utf-8")
+    assert re.findall("<h2>(.*?)</h2>", text) == [
+        "Model",
+        "Variances",
+        "Formulas",
+        "Growth",
+        "Claims",
+        "Advice",
+        "Pictures",
+    ]
+    assert ("<script" in text, "Left out" in text, "<mfrac>" in text, "theorem-6 is violated" in text) == (
+        False,
+        False,
+        True,
+        True,
+    )
+    assert {source[:5] for source in re.findall('(?:src|href)="([^#].*?)"', text)} == {"data:"}
+
+
+def test_a_part_that_does_not_apply_says_so_and_the_rest_appears():
+    text = cx.report(cx.load("circle").free("p"), estimators="PDIS", timeout=None)
+    assert "Left out: circle: advice needs a value for p" in text
+    assert 'alt="Variance against a parameter"' in text
+    assert "It degenerates where p = 1/2" in text
+
+
+@pytest.mark.skipif(not CHROMIUM, reason="needs chromium")
+def test_the_report_in_a_browser(page, tmp_path):
+    probe = """<script>onload = () => { document.title = JSON.stringify([
+        [...document.images].filter(image => image.naturalWidth > 100).length,
+        [...document.querySelectorAll("mfrac")].every(f => f.children[0].getBoundingClientRect().top <
+        f.children[1].getBoundingClientRect().top), document.documentElement.scrollWidth <= innerWidth,
+        document.querySelector("h1").textContent.length]) }</script>"""
+    (probed := tmp_path / "probed.html").write_text(page.read_text(encoding="utf-8") + probe, encoding="utf-8")
+    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
+    command = [
+        CHROMIUM,
+        *flags.split(),
+        f"--user-data-dir={tmp_path / 'profile'}",
+        *["--no-sandbox"] * (os.geteuid() == 0),
+    ]
+    done = subprocess.run(
+        [*command, "--dump-dom", probed.as_uri()], capture_output=True, text=True, timeout=120, check=True
+    )
+    assert json.loads(re.search("<title>(.*?)</title>", done.stdout)[1]) == [6, True, True, len(HOSTILE)]
