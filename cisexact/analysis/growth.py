@@ -11,7 +11,7 @@ from cisexact.algebra.exact import Exact
 from cisexact.analysis.marginal_growth import MarginalTerms
 from cisexact.analysis.orders import EstimatorGrowth, orders, shortest_period
 from cisexact.analysis.rankings import Bracketed, Entrant, Ranking, Solved, ranking
-from cisexact.analysis.setting import coverage_cautions, warn
+from cisexact.analysis.setting import coverage_cautions, require_numbers, warn
 from cisexact.analysis.systems import moment_systems
 from cisexact.deadline import within
 from cisexact.errors import InputError, LimitError, NoAnswerError
@@ -64,14 +64,14 @@ def growth(
     >>> growth("counterexample-c-repeated").ranking("IS", "PDIS").horizon
     9
     """
-    found = within(timeout, partial(_growth, _numeric(model), resolve_all(estimators)))
+    found = within(timeout, partial(_growth, require_numbers(exact_model(model), "growth"), resolve_all(estimators)))
     warn(found.warnings)
     return found
 
 
 def variance_growth(model: ModelSource, estimator: EstimatorLike) -> EstimatorGrowth:
     """One estimator's growth, without the work of rankings. Where nothing is proved, it is undecided with a reason."""
-    return _entrant(_numeric(model), resolve(estimator)).growth
+    return _entrant(require_numbers(exact_model(model), "growth"), resolve(estimator)).growth
 
 
 def _growth(model: Model, estimators: tuple[Estimator, ...]) -> Growth:
@@ -83,16 +83,6 @@ def _growth(model: Model, estimators: tuple[Estimator, ...]) -> Growth:
         cautions = coverage_cautions(model, None, estimators)
     found = {entrant.growth.estimator: entrant.growth for entrant in entrants}
     return Growth(model.name, found, rankings, cautions, model.rounding)
-
-
-def _numeric(source: ModelSource) -> Model:
-    model = exact_model(source)
-    if names := model.free_parameters:
-        raise InputError(
-            f"{model.source}: growth needs a value for {', '.join(names)}. Give one with --set {names[0]}=VALUE "
-            "(Model.at in Python), or use formula, which keeps parameters."
-        )
-    return model
 
 
 def _entrant(model: Model, estimator: Estimator) -> Entrant:

@@ -38,6 +38,8 @@ h3 { font-size: 1rem; margin: 1.5rem 0 .4rem }
 p { margin: .35rem 0; overflow-x: auto; overflow-y: hidden; padding: .1rem 0 }
 table { border-collapse: collapse; margin: .6rem 0; display: block; overflow-x: auto; overflow-wrap: normal }
 th, td { padding: .2rem 1.2rem .2rem 0; border-bottom: 1px solid #ddd; font-variant-numeric: tabular-nums }
+td { max-width: 21rem; overflow-wrap: break-word }
+p:has(math) { white-space: nowrap }
 th { border-bottom-color: #555 }
 nav a { margin-right: 1rem; color: #0060a0 }
 math { math-style: normal; font-size: 1.1em }

@@ -129,11 +129,13 @@ def test_a_part_that_does_not_apply_says_so_and_the_rest_appears():
 def test_the_report_in_a_browser(page, tmp_path):
     probe = """<script>onload = () => { document.title = JSON.stringify([
         [...document.images].filter(image => image.naturalWidth > 100).length,
-        [...document.querySelectorAll("mfrac")].every(f => f.children[0].getBoundingClientRect().top <
+        [...document.querySelectorAll("mfrac")].map(f => [...f.children].map(c => c.getBoundingClientRect().top))
+            .every(([above, below]) => above < below),
         f.children[1].getBoundingClientRect().top), document.documentElement.scrollWidth <= innerWidth,
         document.querySelector("h1").textContent.length]) }</script>"""
     (probed := tmp_path / "probed.html").write_text(page.read_text(encoding="utf-8") + probe, encoding="utf-8")
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
+    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
+    flags += " --disable-component-update --disable-sync"
     command = [
         CHROMIUM,
         *flags.split(),

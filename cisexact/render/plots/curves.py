@@ -17,7 +17,7 @@ from cisexact.errors import InputError, LimitError
 from cisexact.estimators.estimator import Estimator
 from cisexact.model.model import Model
 from cisexact.progress import track
-from cisexact.render.plots.style import COLORS, answers, finish, label, line_style, log_axis, logarithm
+from cisexact.render.plots.style import COLORS, answers, finish, heading, label, line_style, log_axis, logarithm
 
 _POINTS, _GRID = 200, 90
 _EPISODES = tuple(sorted({round(10 ** (k / 8)) for k in range(33)}))
@@ -41,7 +41,7 @@ def parameter(ax: Any, model: Model, estimators: Sequence[Estimator]) -> None:
     if finite := [y for y in heights if y == y]:
         ax.set_ylim(min(finite) - 0.2, max(finite) + 0.2)
     log_axis(ax.yaxis, heights)
-    finish(ax, f"{label(model.name)}, $T$ = {model.horizon}", label(name), "variance", missing)
+    finish(ax, f"{heading(model)}, $T$ = {model.horizon}", label(name), "variance", missing)
 
 
 def winner(ax: Any, model: Model, estimators: Sequence[Estimator]) -> tuple[float, float]:
@@ -71,7 +71,7 @@ def winner(ax: Any, model: Model, estimators: Sequence[Estimator]) -> tuple[floa
             edgecolor="black",
             label=label(name) + ("" if wins.any() else " (nowhere)"),
         )
-    finish(ax, f"Least MSE: {label(model.name)}, $T$ = {model.horizon}", *map(label, names), missing)  # type: ignore[call-arg]
+    finish(ax, f"Least MSE: {heading(model)}, $T$ = {model.horizon}", *map(label, names), missing)  # type: ignore[call-arg]
     return 5.6, 4.4
 
 
@@ -86,7 +86,7 @@ def episodes(ax: Any, model: Model, estimators: Sequence[Estimator]) -> None:
     log_axis(ax.yaxis, heights)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{10**x:,.0f}"))
-    finish(ax, f"{label(model.name)}, $T$ = {model.horizon}", "episodes", "mean squared error", missing)
+    finish(ax, f"{heading(model)}, $T$ = {model.horizon}", "episodes", "mean squared error", missing)
 
 
 def _errors(model: Model, estimator: Estimator) -> list[Exact]:

@@ -14,7 +14,7 @@ from cisexact.engines.trajectories import ROOT, count_paths, trajectory_graph
 from cisexact.errors import LimitError
 from cisexact.estimators.estimator import Estimator
 from cisexact.model.model import Model
-from cisexact.render.plots.style import label
+from cisexact.render.plots.style import heading, label
 
 MAX_STATES, MAX_ARROWS, MAX_LEAVES = 8, 20, 32
 
@@ -63,7 +63,7 @@ def mdp(ax: Any, model: Model, _: Sequence[Estimator]) -> tuple[float, float]:
         )
     low, high = np.vstack(corners).min(axis=0), np.vstack(corners).max(axis=0)
     ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal", xticks=[], yticks=[], frame_on=False)
-    ax.set_title(label(model.name) + " (step 1)" * model.dynamics_depend_on_step, fontsize=11)
+    ax.set_title(heading(model) + " (step 1)" * model.dynamics_depend_on_step, fontsize=11)
     key = _key(model)
     ax.set_xlabel("\n".join(key), fontsize=8, linespacing=1.5)
     return max(high[0] - low[0], 4.5), high[1] - low[1] + 0.5 + 0.18 * len(key)
@@ -97,7 +97,7 @@ def paths(ax: Any, model: Model, _: Sequence[Estimator]) -> tuple[float, float]:
         ax.text(steps + offset, 0.8, name, va="center", fontsize=8, weight="bold")
     ax.set(xlim=(-0.2, steps + 1.5), ylim=(0.4 - len(leaves), 1.2), xticks=[], yticks=[], frame_on=False)
     ax.set_title(
-        f"{label(model.name)}, " + (f"$T$ = {horizon}" if steps == horizon else f"steps 1 to {steps} of {horizon}"),
+        f"{heading(model)}, " + (f"$T$ = {horizon}" if steps == horizon else f"steps 1 to {steps} of {horizon}"),
         fontsize=11,
     )
     ax.set_xlabel("Edges: action, probability under the behavior, reward. Right: the path's probabilities.", fontsize=8)

@@ -17,7 +17,7 @@ from cisexact.claims.registry import theorems
 from cisexact.errors import LimitError, NoAnswerError
 from cisexact.estimators.estimator import Estimator
 from cisexact.model.model import Model
-from cisexact.render.plots.style import COLORS, answers, finish, label, line_style, log_axis, logarithm
+from cisexact.render.plots.style import COLORS, answers, finish, heading, label, line_style, log_axis, logarithm
 
 EXACT_HORIZONS = 200
 """Up to here every horizon is exact, and changes of ranking are found. Later ones are sampled and enclosed."""
@@ -32,7 +32,7 @@ _BOUNDS = {
 }
 
 
-def horizon(ax: Any, model: Model, estimators: Sequence[Estimator]) -> None:
+def horizon(ax: Any, model: Model, estimators: Sequence[Estimator]) -> tuple[float, float]:
     last = require_numbers(model, "a plot against the horizon").resolve_horizon()
     facts = Facts(model, range(1, min(last, EXACT_HORIZONS) + 1))
     later = sorted({n for k in range(1, _SAMPLES + 1) if (n := last * k // _SAMPLES) > facts.last})
@@ -55,7 +55,8 @@ def horizon(ax: Any, model: Model, estimators: Sequence[Estimator]) -> None:
         ax.scatter(*zip(*changes, strict=True), marker="x", color="black", s=40, zorder=5, linewidths=1.2, label=text)
     log_axis(ax.yaxis, heights)
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
-    finish(ax, label(model.name), "horizon $T$", "variance", missing)
+    finish(ax, heading(model), "horizon $T$", "variance", missing)
+    return 8.4, 4.4
 
 
 def _variances(facts: Facts, later: Sequence[int], estimator: Estimator) -> dict[int, Any]:

@@ -5,6 +5,7 @@ from math import floor, isfinite
 from typing import Any
 
 import numpy as np
+from flint import fmpq
 from matplotlib import colormaps
 
 from cisexact.algebra.exact import ZERO
@@ -14,7 +15,7 @@ from cisexact.analysis.setting import require_numbers
 from cisexact.analysis.solver import Solver
 from cisexact.estimators.estimator import Estimator
 from cisexact.model.model import Model
-from cisexact.render.plots.style import COLORS, answers, finish, label, logarithm
+from cisexact.render.plots.style import COLORS, answers, finish, heading, label, logarithm
 
 _LABELLED_STEPS = 3
 
@@ -31,7 +32,7 @@ def distribution(ax: Any, model: Model, estimators: Sequence[Estimator]) -> tupl
         ax.vlines(values, -row, tops, color=color, linewidth=1.3)
         ax.plot(values, tops, "o", color=color, markersize=3.5 if len(law) < 50 else 1.5)
         ax.annotate(label(name), (1.01, -row + 0.3), xycoords=ax.get_yaxis_transform(), fontsize=10)
-    value = float(Solver(model, None).value)
+    value = float(fmpq(Solver(model, None).value))
     ax.axvline(value, color="0.3", linestyle="--", linewidth=0.8, zorder=0)
     ticks = [
         (-row + height, text)
@@ -42,7 +43,7 @@ def distribution(ax: Any, model: Model, estimators: Sequence[Estimator]) -> tupl
     ax.set_ylim(1 - len(laws) - 0.05, 0.9)
     finish(
         ax,
-        f"{label(model.name)}, $T$ = {model.horizon}",
+        f"{heading(model)}, $T$ = {model.horizon}",
         "estimate from one episode (dashed: the true value)",
         "probability",
     )
@@ -54,7 +55,7 @@ def covariance(ax: Any, model: Model, estimators: Sequence[Estimator]) -> tuple[
     solver = Solver(require_numbers(model, "a heat map"), None)
     found, missing = answers(estimators, lambda one: variance_split(solver, one.on(model, solver.horizon)).covariance)
     steps = solver.horizon
-    largest = max((abs(x) for matrix in found.values() for row in matrix for x in row), default=ZERO) or ZERO + 1
+    largest = max((abs(fmpq(x)) for matrix in found.values() for row in matrix for x in row), default=ZERO) or ZERO + 1
     exponent = floor(size) if isfinite(size := logarithm(largest)) and abs(size) > 3 else 0
     unit, pitch = (ZERO + 10) ** exponent, steps * 1.15
     limit = float(largest / unit)
@@ -77,7 +78,7 @@ def covariance(ax: Any, model: Model, estimators: Sequence[Estimator]) -> tuple[
     scale = f" / $10^{{{exponent}}}$" if exponent else ""
     ax.figure.colorbar(image, cax=ax.inset_axes((1.02, 0, 0.06 / len(found), 1)), label=f"covariance{scale}")
     dotted = steps > _LABELLED_STEPS and any(x < 0 for matrix in found.values() for row in matrix for x in row)
-    finish(ax, label(model.name), "step $k$" + " (dots mark negative entries)" * dotted, "step $t$", missing)
+    finish(ax, heading(model), "step $k$" + " (dots mark negative entries)" * dotted, "step $t$", missing)
     ax.spines[:].set_visible(False)
     return 1.6 + 1.7 * len(found), 2.9
 

@@ -12,6 +12,7 @@ from cisexact.algebra.enclosure import Enclosure
 from cisexact.analysis.setting import Unanswered
 from cisexact.errors import LimitError, NoAnswerError
 from cisexact.estimators.estimator import Estimator
+from cisexact.model.model import Model
 from cisexact.render.text import visible
 
 Answer = TypeVar("Answer")
@@ -20,24 +21,27 @@ Answer = TypeVar("Answer")
 COLORS = ("#D55E00", "#0072B2", "#009E73", "#000000", "#CC79A7", "#E69F00", "#56B4E9")
 _DASHES = ("-", "--", "-.", ":")
 _MARKERS = "os^DvPX"
-_NAME_LENGTH = 24
 
 
-def label(name: object) -> str:
+def label(name: object, length: int = 24) -> str:
     """A user's name as text: never mathematics, and not so long that it covers the picture."""
     text = visible(str(name))
-    return (text if len(text) <= _NAME_LENGTH else f"{text[: _NAME_LENGTH - 1]}…").replace("$", r"\$")
+    return (text if len(text) <= length else f"{text[: length - 1]}…").replace("$", r"\$")
+
+
+def heading(model: Model) -> str:
+    return label(model.name, 50)
 
 
 def line_style(index: int, points: int) -> dict[str, Any]:
-    """Markers are staggered, so that curves that coincide all show."""
+    """Markers are staggered and shrink, so that curves that coincide all show."""
     gap = max(points // 8, 1)
     return {
         "color": COLORS[index % len(COLORS)],
         "linestyle": _DASHES[index % len(_DASHES)],
         "marker": _MARKERS[index % len(_MARKERS)],
         "markevery": (index * gap // 4 % gap, gap),
-        "markersize": 5,
+        "markersize": max(7.5 - 1.2 * index, 3.5),
         "markerfacecolor": "white",
         "linewidth": 1.5,
     }

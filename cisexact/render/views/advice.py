@@ -56,7 +56,7 @@ def _need(name: str, one: Need) -> list[Cell]:
         Rounded(one.variance),
         Rounded(one.bias),
         *counts,
-        one.kurtosis and Rounded(one.kurtosis, 3),
+        Rounded(one.kurtosis, 3) if one.kurtosis else None,
         one.knowledge,
     ]
 
