@@ -89,6 +89,18 @@ class Evaluator:
         return self._call(node, arguments)
 
 
+class DivisorRecorder(Evaluator):
+    """Adds everything that it divides by to ``divisors``."""
+
+    def __init__(self, divisors: list[Any], values: Mapping[str, Any], call: CallHook | None = None) -> None:
+        super().__init__(values, call)
+        self._divisors = divisors
+
+    def reciprocal(self, value: Any) -> Any:
+        self._divisors.append(value)
+        return super().reciprocal(value)
+
+
 def _pairwise(level: list[Any], combine: Callable[[Any, Any], Any], check: Callable[[Any, Any], None]) -> Any:
     """Combine neighbours round by round, which keeps long sums and products near linear time."""
     while len(level) > 1:

@@ -6,7 +6,7 @@ from typing import Any
 
 from flint import fmpq
 
-from cisexact.algebra.evaluation import Evaluator
+from cisexact.algebra.evaluation import DivisorRecorder, Evaluator
 from cisexact.algebra.parser import Parser
 from cisexact.algebra.rational_function import Exact
 from cisexact.algebra.tokens import excerpt
@@ -33,25 +33,15 @@ class Expression:
 
     def divisors(self, values: Mapping[str, Exact]) -> list[Exact]:
         """Everything that evaluating it divides by, even what then cancels."""
-        evaluator = _DivisorRecorder(values)
-        evaluator.evaluate(self.tree)
-        return evaluator.divisors
+        found: list[Exact] = []
+        DivisorRecorder(found, values).evaluate(self.tree)
+        return found
 
     def __str__(self) -> str:
         return self.text
 
     def __reduce__(self) -> tuple[Any, ...]:
         return parse_expression, (self.text,)  # Pickle would recurse too deeply in the deepest trees.
-
-
-class _DivisorRecorder(Evaluator):
-    def __init__(self, values: Mapping[str, Exact]) -> None:
-        super().__init__(values)
-        self.divisors: list[Exact] = []
-
-    def reciprocal(self, value: Any) -> Any:
-        self.divisors.append(value)
-        return super().reciprocal(value)
 
 
 def parse_expression(text: str) -> Expression:

@@ -72,7 +72,7 @@ class Sequence:
     def __pow__(self, exponent: Any) -> Sequence:
         if not isinstance(exponent, int) or not 0 <= exponent <= _MAX_POWER:
             raise NoAnswerError(f"a quantity that depends on T can be raised only to whole powers up to {_MAX_POWER}")
-        return Sequence.of(1) if not exponent else self if exponent == 1 else self ** (exponent - 1) * self
+        return self * 0 + 1 if not exponent else self if exponent == 1 else self ** (exponent - 1) * self
 
     def __rpow__(self, base: Any) -> Sequence:
         """base^(aT + b)."""

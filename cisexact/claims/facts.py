@@ -64,7 +64,7 @@ class Facts:
         return self.variance(estimator, horizon) + self.bias(estimator, horizon) ** 2
 
     def sides(
-        self, statement: Statement, horizon: int, evaluator: type[Evaluator] = Evaluator
+        self, statement: Statement, horizon: int, evaluator: Callable[..., Evaluator] = Evaluator
     ) -> list[tuple[Exact, Exact]]:
         """Both sides of each relation of the statement."""
         names = self.parameters | {HORIZON: fmpq(horizon)}

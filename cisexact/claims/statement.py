@@ -57,7 +57,7 @@ class Statement:
         self,
         names: Mapping[str, Any],
         quantity: Callable[[str, Estimator], Any],
-        evaluator: type[Evaluator] = Evaluator,
+        evaluator: Callable[..., Evaluator] = Evaluator,
     ) -> list[tuple[Any, Any]]:
         """Both sides of each relation. ``quantity("variance", estimator)`` gives Var, and likewise the others."""
 

@@ -161,3 +161,35 @@ def test_the_timeout_is_hard():
 )
 def test_the_simplest_fraction(low, high, simplest):
     assert simplest_between(*(end and Algebraic.of(fmpq(end)) for end in (low, high))) == fmpq(simplest)
+
+
+def test_nothing_is_proved_of_a_model_that_is_valid_nowhere():
+    rows = {
+        "target": {"*": {"a": "p + q - 3/2", "b": "5/2 - p - q"}},
+        "behavior": {"*": {"a": "1/4 - p*q", "b": "3/4 + p*q"}},
+    }
+    assert prove(bandit(p="(0, 1)", q="(0, 1)") | rows, "1 > 2").verdict == "undecided"
+
+
+@pytest.mark.parametrize(
+    ("chance", "parameters", "verdict"),
+    [
+        ("(2*x - 1)^2", {"x": "(0, 1)"}, "disproved"),
+        ("(2*x^2 - 1)^2", {"x": "(0, 1)"}, "undecided"),
+        ("x", {"x": "(-1, 2)", "y": "(0, 1)"}, "disproved"),
+        ("(x - y)^2", {"x": "(0, 1)", "y": "(0, 1)"}, "disproved"),
+    ],
+)
+def test_coverage_that_fails_inside_the_declared_range_is_never_passed_over(chance, parameters, verdict):
+    model = bandit(**parameters) | {"behavior": {"*": {"a": chance, "b": f"1 - {chance}"}}}
+    assert prove(model, "Bias(IS) == 0").verdict == verdict
+
+
+def test_all_horizons_miss_no_late_exception():
+    rows = [{"state": i, "action": "a", "next": i + 1, "reward": {43: 1, 44: -1}.get(i, 0)} for i in range(45)]
+    chain = {"start": 0, "terminal": [45], "transitions": rows, "target": "uniform", "behavior": "uniform"}
+    assert prove(chain, "value == 0", "all").horizon == 44
+    with pytest.raises(cx.InputError, match="divides by zero"):
+        prove(chain, "(1 / (1 - value))^0 == 1", "all")
+    drifting = bandit() | {"behavior": {"*": {"a": "t/100", "b": "1 - t/100"}}}
+    assert prove(drifting, "T > 0", "all").verdict == "undecided"

@@ -84,6 +84,6 @@ def _differences(model: Model, statement: Statement) -> list[Sequence]:
         return bias if kind == "bias" else variance + bias**2
 
     names = Facts(model, [1]).parameters | {HORIZON: Sequence(geometric(ONE, degree=1))}
-    if VALUE in statement.names:
+    if VALUE in statement.names or model.dynamics_depend_on_step:  # A closed form shows that every step is valid.
         names[VALUE] = moments(id(ON))[0]
     return [Sequence.of(left - right) for left, right in statement.sides(names, quantity)]

@@ -6,19 +6,23 @@ parameters' ranges are computed again with that value set.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from flint import fmpq
 
 from cisexact.algebra.exact import bit_size
+from cisexact.algebra.formatting import shorten
 from cisexact.algebra.line import Cell, cells, union
-from cisexact.algebra.real_solver import decide
-from cisexact.algebra.sign_problem import SignProblem
+from cisexact.algebra.real_solver import decide, small_points
+from cisexact.algebra.sign_problem import Atom, SignProblem
 from cisexact.claims.claim import Claim
 from cisexact.claims.proofs.points import refuted_at, truth_at
 from cisexact.claims.proofs.proof import Proof
-from cisexact.claims.proofs.translation import translate
+from cisexact.claims.proofs.translation import NothingToJudgeError, translate
 from cisexact.errors import InputError, NoAnswerError
 from cisexact.model.model import Model
+
+_EDGE_POINTS = 300
 
 
 def prove_over_parameters(start: Proof, claim: Claim, horizons: Sequence[int]) -> Proof:
@@ -29,6 +33,8 @@ def prove_over_parameters(start: Proof, claim: Claim, horizons: Sequence[int]) -
         return _on_a_line(start, problem, claim, horizons)
     try:
         return _in_space(start, problem, claim, horizons)
+    except NothingToJudgeError:
+        raise
     except NoAnswerError as error:
         return replace(start, reason=str(error))
 
@@ -46,15 +52,23 @@ def _on_a_line(start: Proof, problem: SignProblem, claim: Claim, horizons: Seque
 
     truths = [truth(cell) for cell in line]
     if not (judged := union(line, (holds is not None for holds in truths))):
-        raise NoAnswerError(f"the hypotheses hold for no value of {name}")
+        raise NothingToJudgeError(f"no value of {name} gives a valid model on which the hypotheses hold")
+    # The model may be valid at an irrational end of the domain, where neither the formulas nor the engine can judge it.
+    closure = [Atom(atom.value, atom.relation[0] + "=") for atom in domain if atom.relation != "!="]
+    skipped = (cell for cell, holds in zip(line, truths, strict=True) if holds is None and cell.irrational)
+    edges = ", ".join(cell.interval.ends[0] for cell in skipped if all(cell.satisfies(atom, name) for atom in closure))
+    unjudged = (
+        f"a probability or a divisor vanishes at {name} = {edges}, and an irrational value cannot be judged there"
+    )
     start = replace(
         start,
         method="isolating the real roots",
         region=union(line, map(bool, truths)),
         valid_where=(f"{name} in {' or '.join(map(str, judged))}",),
+        notes=(*start.notes, *([f"One exception: {unjudged}."] if edges else [])),
     )
     if not (failing := [cell for cell, holds in zip(line, truths, strict=True) if holds is False]):
-        return replace(start, verdict="proved")
+        return replace(start, reason=unjudged, notes=()) if edges else replace(start, verdict="proved")
     # An interval shows a failure more plainly than a tie at its end does.
     best = min(failing, key=lambda c: (c.irrational is not None, c.interval.lower_closed, bit_size(c.sample)))
     if (point := best.irrational) is None:
@@ -68,34 +82,38 @@ def _in_space(start: Proof, problem: SignProblem, claim: Claim, horizons: Sequen
     start = replace(start, method=method)
     if point is not None:
         return refuted_at(start, point, claim, horizons)
-    if claim.hypotheses and decide(replace(problem, clauses=((),))).counterexample is None:
-        raise NoAnswerError("the hypotheses hold for no values of the parameters")
+    if problem.domain and decide(replace(problem, clauses=((),))).counterexample is None:
+        raise NothingToJudgeError("no values of the parameters give a valid model on which the hypotheses hold")
     notes = list(start.notes)
     for name, end, face in _faces(start.model, problem):
         try:
             found = prove_over_parameters(Proof(face, start.statement, start.horizons, "undecided"), claim, horizons)
-        except NoAnswerError as error:
-            found = replace(start, reason=str(error))
+        except NothingToJudgeError:
+            continue
         if found.verdict == "disproved" and found.counterexample is not None:
             values = {key: value.rational for key, value in found.point.items()}
             return refuted_at(replace(start, method=found.method), {name: end, **values}, claim, horizons)
-        if found.verdict == "proved":
-            notes.append(
-                f"It is also proved at {name} = {end}, where {', '.join(found.valid_where) or 'all is valid'}."
-            )
-        elif claim.hypotheses and found.verdict == "undecided":
-            notes.append(f"At {name} = {end} it is not judged: {found.reason}.")
-        else:
+        if found.verdict != "proved":
             raise NoAnswerError(f"it is true inside the range, and at {name} = {end} it is not proved")
+        notes.append(f"It is also proved at {name} = {end}, for {', '.join(found.valid_where) or 'all values'}.")
+    if edges := [atom for atom in problem.domain if atom.relation != ">="]:
+        for point in islice(small_points(problem.ranges), _EDGE_POINTS):
+            on_edge = any(Atom(atom.value, "==").holds_at(point) for atom in edges)
+            if on_edge and truth_at(start.model, point, claim, horizons).holds is False:
+                return refuted_at(replace(start, method="trying small fractions"), point, claim, horizons)
+        equations = " or ".join(f"{shorten(atom.value)} = 0" for atom in edges)
+        notes.append(f"The formulas may not hold where {equations}. That edge was only sampled, and is not proved.")
     return replace(start, verdict="proved", notes=tuple(notes))
 
 
 def _faces(model: Model, problem: SignProblem) -> Iterator[tuple[str, fmpq, Model]]:
-    """The valid models at closed ends of the ranges, which the problem may leave out."""
+    """The valid models at the ends of the ranges, which the problem may leave out."""
     for one in model.parameters:
-        for end in (one.range.lower, one.range.upper) if one.value is None else ():
-            if end is not None and end in one.range and (problem.domain or end not in problem.ranges[one.name]):
+        inner = problem.ranges.get(one.name)
+        for end in dict.fromkeys((inner.lower, inner.upper) if inner else ()):
+            if inner and end is not None and end in one.range and (problem.domain or end not in inner):
                 try:
-                    yield one.name, end, model.at({one.name: str(end)})
+                    face = model.at({one.name: str(end)})
                 except InputError:
                     continue
+                yield one.name, end, face

@@ -1,16 +1,20 @@
 """A claim on a model with free parameters, as a question about signs."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from functools import partial
 
 from cisexact.algebra.conditions import Region
-from cisexact.algebra.evaluation import Evaluator
+from cisexact.algebra.evaluation import DivisorRecorder
 from cisexact.algebra.exact import Exact, RationalFunction
 from cisexact.algebra.sign_problem import Atom, SignProblem
 from cisexact.claims.claim import Bound, Claim, Hypothesis, Stated
 from cisexact.claims.facts import Facts
 from cisexact.errors import NoAnswerError
 from cisexact.model.model import Model
+
+
+class NothingToJudgeError(NoAnswerError):
+    """No values of the parameters give a valid model on which the hypotheses hold."""
 
 
 class _Cases(Facts):
@@ -45,13 +49,14 @@ def _assumptions(hypothesis: Hypothesis, facts: Facts) -> list[Atom]:
         values = dict.fromkeys(hypothesis.nonnegative(facts))
         if all(isinstance(value, RationalFunction) or value >= 0 for value in values):
             return [Atom(value, ">=") for value in values if isinstance(value, RationalFunction)]
-        raise NoAnswerError(f"the hypothesis {hypothesis.id} fails for all values of the parameters")
+        raise NothingToJudgeError(f"the hypothesis {hypothesis.id} fails for all values of the parameters")
     try:
         found = hypothesis.finding(facts)
     except TypeError:  # It compared formulas.
         raise NoAnswerError(f"the hypothesis {hypothesis.id} needs values for the parameters") from None
     if not found.holds:
-        raise NoAnswerError(f"the hypothesis {hypothesis.id} does not hold: {found.detail}")
+        error = NoAnswerError if found.holds is None else NothingToJudgeError
+        raise error(f"the hypothesis {hypothesis.id} is not shown to hold: {found.detail}")
     return []
 
 
@@ -72,13 +77,7 @@ def _clauses(claim: Claim, facts: _Cases) -> list[tuple[Atom, ...]]:
 def _stated(conclusion: Stated, facts: Facts, horizon: int) -> Iterator[Atom]:
     """A statement is not true where it divides by zero, even if the divisor then cancels."""
     divisors: list[Exact] = []
-
-    class Recording(Evaluator):
-        def reciprocal(self, value: Any) -> Any:
-            divisors.append(value)
-            return super().reciprocal(value)
-
-    sides = facts.sides(conclusion.statement, horizon, Recording)
+    sides = facts.sides(conclusion.statement, horizon, partial(DivisorRecorder, divisors))
     yield from (Atom(value, "!=") for value in divisors if isinstance(value, RationalFunction))
     for relation, (left, right) in zip(conclusion.statement.relations, sides, strict=True):
         yield Atom(left - right, relation.relation)
