@@ -18,6 +18,7 @@ from cisexact.claims.proofs.all_horizons import FIRST_HORIZONS
 from cisexact.claims.proofs.points import prove_at_model
 from cisexact.claims.proofs.proof import Proof
 from cisexact.claims.proofs.prove import DEFAULT_TIMEOUT, prove
+from cisexact.claims.proofs.translation import translate
 from cisexact.claims.registry import resolve_claim
 from cisexact.engines.trajectories import count_paths
 from cisexact.errors import DivisionError, InputError, LimitError, NoAnswerError
@@ -84,10 +85,15 @@ def verify(
 
 
 def claim_of(proof: Proof) -> Claim:
+    """The built-in claim that the proof is about. A file holds only its text."""
+    problem = "only built-in estimators and claims can be written to a file"
     try:
-        return resolve_claim(proof.statement)
+        claim = resolve_claim(proof.statement)
     except InputError as error:
-        raise InputError(f"only built-in estimators and claims can be written to a file: {error}") from None
+        raise InputError(f"{problem}: {error}") from None
+    if not _is_about(proof, claim):
+        raise InputError(f"{problem}, and {shown(proof.statement)} gives a built-in name to one of your own")
+    return claim
 
 
 def estimators_of(claim: Claim) -> list[str]:
@@ -99,6 +105,18 @@ def estimators_of(claim: Claim) -> list[str]:
 
 class _WrongWitnessError(Exception):
     pass
+
+
+def _is_about(proof: Proof, claim: Claim) -> bool:
+    """Whether this claim gives the proof's own numbers or formulas."""
+    if not isinstance(claim.conclusion, Stated | Bound):
+        return False
+    if proof.problem is not None:
+        return translate(proof.model, claim, read_horizons(proof.horizons))[0] == proof.problem
+    if not (horizons := sorted({one.horizon for one in proof.sides if one.horizon})):
+        return True
+    facts = Facts(proof.model, horizons)
+    return all((one.left, one.right) in _sides(claim, facts, one.horizon) for one in proof.sides if one.horizon)
 
 
 def _document(proof: Proof, claim: Claim, engine: Engine) -> dict[str, Any]:

@@ -154,4 +154,8 @@ class Claim:
         for name in dropped:
             if name not in ids:
                 raise InputError(f"{self.id} has no hypothesis {name!r}. {suggestion(name, ids)}")
-        return replace(self, hypotheses=tuple(one for one in self.hypotheses if one.id not in dropped))
+        if not dropped:
+            return self
+        kept = tuple(one for one in self.hypotheses if one.id not in dropped)
+        joint = "and" if " without " in self.id else "without"
+        return replace(self, id=f"{self.id} {joint} {' and '.join(dict.fromkeys(dropped))}", hypotheses=kept)

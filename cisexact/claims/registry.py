@@ -41,15 +41,17 @@ def own_estimators(estimators: Iterable[EstimatorLike]) -> dict[str, Estimator]:
 def resolve_claim(
     claim: ClaimLike, known: Mapping[str, Claim] | None = None, own: Mapping[str, Estimator] | None = None
 ) -> Claim:
-    """A claim from its ID, in any letter case, or from a statement that may name the estimators in ``own``."""
+    """A claim from its ID, perhaps "ID without HYPOTHESIS", or from a statement that may name the estimators in
+    ``own``."""
     if isinstance(claim, Claim):
         return claim
     if not isinstance(claim, str):
         raise InputError(f"the claim {claim!r:.60} is not an ID, a statement or a Claim")
     if re.fullmatch(r"[\w\s-]*", claim):
         known = known or theorems()
-        if (name := re.sub(r"[\s_]+", "-", claim.strip().lower())) not in known:
+        first, _, dropped = " ".join(claim.lower().split()).partition(" without ")
+        if (name := re.sub(r"[\s_]+", "-", first)) not in known:
             raise InputError(f"{claim!r:.60} is neither a claim's ID nor a comparison. {suggestion(name, known)}")
-        return known[name]
+        return known[name].without(*dropped.split(" and ")) if dropped else known[name]
     statement = parse_statement(claim, own)
     return Claim(statement.text, statement.text, Stated(statement))

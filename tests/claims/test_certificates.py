@@ -113,3 +113,10 @@ def test_cvc5_reaches_the_same_answer(index):
     while not (command := parser.nextCommand()).isNull():
         printed += command.invoke(solver, parser.getSymbolManager())
     assert printed.strip() == {"proved": "unsat", "disproved": "sat"}[found.verdict]
+
+
+def test_a_dropped_hypothesis_is_part_of_what_is_certified():
+    found = cx.search(refute="theorem-1", drop="nonnegative-rewards").proof()
+    document = cx.certificate(found)
+    assert (document["statement"], cx.verify(document).verdict) == ("theorem-1 without nonnegative-rewards", "verified")
+    assert 'variance("PDIS"), variance("IS")' in cx.python_script(found)

@@ -23,7 +23,7 @@ def space(states, horizon, rewards="0,1", probabilities="1/3,2/3", random=False,
     return Space(states, 2, horizon, *numbers, random, terminal, fmpq(discount))
 
 
-@pytest.mark.parametrize("order", permutations(["IS", "PDIS", "SIS"]))
+@pytest.mark.parametrize("order", list(permutations(["IS", "PDIS", "SIS"])))
 def test_all_six_orderings(order):
     found = cx.search(" < ".join(f"Var({name})" for name in order), horizon=2)
     first, second, third = (cx.variance(found.model, name, engine="paths") for name in order)

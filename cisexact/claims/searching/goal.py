@@ -43,8 +43,7 @@ class Goal:
         """To follow "a model in which"."""
         if self.claim is None:
             return f"{getattr(self.wanted, '__name__', 'the predicate')} is true"
-        without = f" without {' and '.join(self.drop)}" if self.drop else ""
-        return f"{self.claim.id}{without} is violated" if self.refute else self.claim.id
+        return f"{self.claim.id} is violated" if self.refute else self.claim.id
 
     def holds(self, model: Model) -> bool:
         """Exactly, at the model's own horizon. Raises `NoAnswerError` if that is undecided."""

@@ -4,13 +4,15 @@ c is the mean of KL(μ ‖ π) under μ's stationary law. f solves f - Pf = log 
 σ = max f - min f. Then K = σ²/4 and κ = c²/(8K).
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from flint import arb, arb_mat, ctx, fmpq
 
 from cisexact.algebra.enclosure import Enclosure
 from cisexact.algebra.expression import parse_expression
+from cisexact.algebra.roots import precisions
 from cisexact.claims.claim import Finding, Hypothesis
 from cisexact.claims.facts import Facts
 from cisexact.claims.hypotheses import LASTING_COVERAGE, STATIONARY, place, visits
@@ -67,7 +69,7 @@ def read_k(value: object) -> fmpq | None:
 def constants(facts: Facts, own_k: fmpq | None = None) -> Constants:
     if not all(hypothesis.finding(facts).holds for hypothesis in (STATIONARY, LASTING_COVERAGE, ERGODIC)):
         raise NoAnswerError("κ is defined only for an ergodic model with coverage")
-    for bits in precisions(128):
+    for bits in takewhile(MAX_BITS.__ge__, precisions(128)):
         with ctx.workprec(bits):
             c, sigma = facts.once(_solve, bits)
             sharp = sigma**2 / 4
@@ -77,12 +79,6 @@ def constants(facts: Facts, own_k: fmpq | None = None) -> Constants:
                 k = sharp if own_k is None else arb(own_k)
                 return Constants(c, sigma, k, c**2 / (8 * k), bits)
     raise NoAnswerError(f"c and K are not enclosed closely enough at {MAX_BITS:,} bits")
-
-
-def precisions(bits: int) -> Iterator[int]:
-    while bits <= MAX_BITS:
-        yield bits
-        bits *= 2
 
 
 def is_nonnegative(value: Callable[[int], arb], bits: int) -> bool | None:

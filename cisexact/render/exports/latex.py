@@ -19,6 +19,7 @@ from cisexact.render.views.proof import comparisons
 MAX_PATHS = 256
 MAX_BITS = 150  # Longer numbers would be shortened in the tables, and a proof must show every digit.
 
+_COMPARISONS_A_TABLE = 12  # The view leaves out any more, and a proof must show them all.
 _PREAMBLE = "\\documentclass{article}\n\\usepackage{amsmath,booktabs}\n\\usepackage[margin=2cm]{geometry}\n"
 
 
@@ -30,7 +31,9 @@ def latex_proof(proof: Proof) -> str:
         raise LimitError(f"a LaTeX proof lists at most {MAX_PATHS} paths and 60 transitions. Try search --shrink")
     found = paths(model, [*example.estimators, "ON"])
     numbers = [side for one in example.sides for side in (one.left, one.right)]
-    if any(bit_size(number) > MAX_BITS for number in numbers):
+    for path in found.paths:
+        numbers += [x for x in (path.probability, path.target_probability, *path.estimates.values()) if x is not None]
+    if any(bit_size(to_exact(number)) > MAX_BITS for number in numbers):
         raise LimitError("the numbers are too long to print whole. Try search --shrink")
     truth = "is false" if proof.verdict == "disproved" else "is true"
     document = Document(
@@ -64,7 +67,9 @@ def _sum(law: Sequence[tuple[Any, Any]], power: str) -> str:
 
 
 def _conclusion(example: Example) -> list[Block]:
-    blocks: list[Block] = [Paragraph("The value is the mean of ON. So:"), *comparisons(example.sides)]
+    blocks: list[Block] = [Paragraph("The value is the mean of ON. So:")]
+    for first in range(0, len(example.sides), _COMPARISONS_A_TABLE):
+        blocks += comparisons(example.sides[first : first + _COMPARISONS_A_TABLE])
     if not isinstance(example.claim.conclusion, Stated):
         held = "; ".join(one.statement for one in example.claim.hypotheses) or "none"
         blocks.append(

@@ -105,8 +105,10 @@ def _checks(example: Example) -> list[str]:
             relation = next(one for one in conclusion.statement.relations if str(one) == sides.text)
             left, right = (_code(side, conclusion.statement, example.model) for side in (relation.left, relation.right))
         else:
-            left, right = _BOUNDS.get(example.claim.id, (f'variance("{example.estimators[0]}")', _number(sides.right)))
-            quoted = "" if example.claim.id in _BOUNDS else " Its value is quoted, not recomputed."
+            left, right = _BOUNDS.get(
+                example.claim.id.split()[0], (f'variance("{example.estimators[0]}")', _number(sides.right))
+            )
+            quoted = "" if example.claim.id.split()[0] in _BOUNDS else " Its value is quoted, not recomputed."
             lines.append(f"# The hypotheses of the bound are not checked here.{quoted}")
         lines += [
             f"left, right = {left}, {right}",
