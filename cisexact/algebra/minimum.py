@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from flint import arb, arb_poly, ctx, fmpq_poly
+from flint import ctx
 
 from cisexact.algebra.algebraic import Algebraic
 from cisexact.algebra.exact import Exact, RationalFunction
 from cisexact.algebra.line import Cell, univariate, vanishes
 from cisexact.algebra.polynomials import inverse_modulo, polynomial
+from cisexact.algebra.roots import value_at
 from cisexact.algebra.sign_problem import Atom
 
 _BITS = 256
@@ -44,7 +45,12 @@ def candidates(function: Exact, name: str, cells: Sequence[Cell]) -> list[Candid
             points[end] = points.get(end, False) or cell.interval.lower_closed
     # An exact value costs a resultant, so it is found only where a ball cannot rule the point out.
     with ctx.workprec(_BITS + max(above.numer().height_bits(), below.numer().height_bits())):
-        balls = {point: _at(above, point.ball(ctx.prec)) / _at(below, point.ball(ctx.prec)) for point in points}
+        balls = {
+            point: (
+                value_at(above.coeffs(), point.ball(ctx.prec)) / value_at(below.coeffs(), point.ball(ctx.prec))
+            ).real
+            for point in points
+        }
         kept = [point for point, ball in balls.items() if not any(other < ball for other in balls.values())]
     for point in kept:
         modulus = polynomial(point.minimal)
@@ -61,7 +67,3 @@ def _lower_end(cell: Cell, slope: Exact, name: str) -> tuple[Algebraic | None, i
     """A point, or the end of an interval toward which the function falls."""
     rises = cell.interval.lower_closed or Atom(slope, ">").holds_at({name: cell.sample})
     return (cell.interval.lower, -1) if rises else (cell.interval.upper, 1)
-
-
-def _at(part: fmpq_poly, point: arb) -> arb:
-    return arb_poly([arb(coefficient) for coefficient in part.coeffs()])(point)

@@ -14,7 +14,14 @@ from cisexact.algebra.exact import Exact
 from cisexact.algebra.linear_system import LinearSystem
 from cisexact.algebra.powers import terms
 from cisexact.algebra.powers.limits import INTERVAL_REMEDY
-from cisexact.analysis.setting import Unanswered, coverage_cautions, is_infinite, positive_integer, warn
+from cisexact.analysis.setting import (
+    Unanswered,
+    coverage_cautions,
+    is_infinite,
+    positive_integer,
+    require_numbers,
+    warn,
+)
 from cisexact.analysis.solver import Solver
 from cisexact.analysis.systems import MomentSystems, moment_systems
 from cisexact.engines.balls import ball_moments
@@ -150,12 +157,7 @@ class _Question:
     """The checked arguments, and the target policy's value, which all estimators share."""
 
     def __init__(self, model: ModelSource, horizon: int | None, episodes: int, digits: int) -> None:
-        self.model = exact_model(model)
-        if free := self.model.free_parameters:
-            raise InputError(
-                f"{self.model.source}: interval arithmetic needs numbers, and these parameters are free: "
-                f"{', '.join(free)}. Give them values with --set (Model.at in Python)"
-            )
+        self.model = require_numbers(exact_model(model), "interval arithmetic")
         if is_infinite(horizon):
             raise InputError("interval arithmetic needs a finite horizon; use exact arithmetic for the limit")
         self.horizon = self.model.resolve_horizon(horizon)

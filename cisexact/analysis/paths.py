@@ -8,10 +8,11 @@ from typing import Any
 import networkx as nx
 
 from cisexact.algebra.exact import RationalFunction, to_exact, total
-from cisexact.analysis.setting import coverage_problem, warn
+from cisexact.analysis.setting import coverage_cautions, warn
 from cisexact.engines.enumeration import estimates
 from cisexact.engines.trajectories import trajectories, trajectory_graph
 from cisexact.errors import InputError, suggestion
+from cisexact.estimators.classical import IS
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.registry import EstimatorLike, resolve_all
 from cisexact.model.loading import ModelSource, exact_model
@@ -96,7 +97,7 @@ def paths(
     found = trajectories(model, horizon, graph)
     columns = {estimator.name: estimates(estimator, found) for estimator in chosen}
     rows = tuple(Path(*path, {name: column[i] for name, column in columns.items()}) for i, path in enumerate(found))
-    cautions = () if (problem := coverage_problem(model, horizon)) is None else (f"{problem}.",)
+    cautions = coverage_cautions(model, horizon, [IS])
     warn(cautions)
     policies = {estimator.name: estimator.policy for estimator in chosen}
     return Paths(model.name, horizon, rows, policies, nx.freeze(graph), model.validity(horizon), cautions)

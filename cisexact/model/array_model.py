@@ -20,7 +20,7 @@ from cisexact.algebra.exact import to_python
 from cisexact.errors import InputError, LimitError
 from cisexact.model.array_files import read_npy
 from cisexact.model.entries import EntryReader, read_horizon
-from cisexact.model.messages import located, shown
+from cisexact.model.messages import clipped, located, shown
 from cisexact.model.tables import Name, PolicyRole
 from cisexact.progress import track
 
@@ -209,7 +209,7 @@ def policy_array(role: str, policy: Any, offered: Any, states: tuple[Name, ...],
             raise InputError(
                 f"{role}: {shown(policy)} is not uniform, a .npy file, or a row of {len(actions)} numbers."
             )
-        return np.tile([float(to_python(EntryReader(()).number(entry))) for entry in row], (len(states), 1))
+        return np.tile([_float_of(role, EntryReader(()).number(entry)) for entry in row], (len(states), 1))
     if callable(policy):
         live = offered.any(axis=1)
         policy = [
@@ -222,6 +222,15 @@ def policy_array(role: str, policy: Any, offered: Any, states: tuple[Name, ...],
     if array.shape != offered.shape:
         raise InputError(f"{role} has shape {array.shape}; expected {offered.shape}, or one action for each state.")
     return array.copy()
+
+
+def _float_of(role: str, value: fmpq) -> float:
+    """Arrays hold floats, so an exact entry must be one that its float reads back as."""
+    if not 0 <= value <= 1 or EntryReader(()).number(near := float(to_python(value))) != value:
+        raise InputError(
+            f"{role}: {clipped(value)} is not a probability that floats keep. Use up to 12 decimal digits."
+        )
+    return near
 
 
 def _row(value: Any, actions: tuple[Name, ...]) -> Any:

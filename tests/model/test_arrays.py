@@ -159,3 +159,9 @@ def test_a_large_model_refuses_exact_work_and_takes_new_policies(large):
     for policy in ([0, 1, 0], lambda state: state, "0,1"):
         assert 2 in cx.moments(model.replace(target=policy), "PDIS", arithmetic="interval").mean
     assert cx.compare(model, "DR", arithmetic="interval").estimators["DR"].limit
+
+
+@pytest.mark.parametrize("row", ["1e-400,1-1e-400", "123456789/987654323,1-123456789/987654323"])
+def test_an_exact_row_that_floats_would_change_is_refused(large, row):
+    with pytest.raises(cx.InputError, match="floats keep"):
+        large(**counterexample(), terminal=[2], layout="SAS").replace(behavior=row)

@@ -131,7 +131,7 @@ def test_the_report_in_a_browser(page, tmp_path):
         [...document.images].filter(image => image.naturalWidth > 100).length,
         [...document.querySelectorAll("mfrac")].map(f => [...f.children].map(c => c.getBoundingClientRect().top))
             .every(([above, below]) => above < below),
-        f.children[1].getBoundingClientRect().top), document.documentElement.scrollWidth <= innerWidth,
+        document.documentElement.scrollWidth <= innerWidth,
         document.querySelector("h1").textContent.length]) }</script>"""
     (probed := tmp_path / "probed.html").write_text(page.read_text(encoding="utf-8") + probe, encoding="utf-8")
     flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"

@@ -34,7 +34,7 @@ def _table(table: Table) -> str:
     rows = [[as_text(cell) for cell in row] for row in table.rows]
     widths = [max(map(cell_len, column)) for column in zip(header, *rows, strict=True)]
     too_wide = sum(widths) + len(GAP) * (len(widths) - 1) > WIDTH
-    if too_wide and any(is_long(text) for row in rows for text in row[1:]):
+    if too_wide and len(header) > 2 and any(is_long(text) for row in rows for text in row[1:]):
         return _records(header, rows)
     return "\n".join(_line(row, widths) for row in [header, ["-" * width for width in widths], *rows])
 
@@ -43,7 +43,12 @@ def _records(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     """One value a line, so that the terminal's own wrapping cannot mix the digits of two columns."""
     widths = [0, max(map(cell_len, header[1:])), 0]
     return "\n\n".join(
-        "\n".join([row[0], *(_line(["", *field], widths) for field in zip(header[1:], row[1:], strict=True))])
+        "\n".join(
+            [
+                f"{header[0]} = {row[0]}" if row[0].isdigit() else row[0],
+                *(_line(["", *field], widths) for field in zip(header[1:], row[1:], strict=True)),
+            ]
+        )
         for row in rows
     )
 
