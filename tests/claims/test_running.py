@@ -3,12 +3,15 @@
 import os
 import shutil
 import signal
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 import cisexact as cx
+from cisexact.claims.searching.executors import executor_for
 from cisexact.progress import reporting_to
 
 STATEMENT = "Var(SIS) > 4 * Var(PDIS) > 0"
@@ -49,6 +52,18 @@ def test_processes_and_threads_give_the_serial_answer(serial):
         assert outcome(executor=threads) == serial
     with pytest.raises(cx.InputError, match="top of a module"):
         cx.search(lambda model: True, jobs=2)
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
+def test_a_pool_with_cancelled_work_ends_quietly():
+    for _ in range(10):
+        before = set(threading.enumerate())
+        with executor_for(2) as pool:
+            futures = [pool.submit(time.sleep, 60) for _ in range(20)]
+            assert futures[-1].cancel()
+        for thread in set(threading.enumerate()) - before:
+            thread.join(30)
+        assert all(future.done() for future in futures)
 
 
 def test_a_dask_cluster_that_loses_a_worker_gives_the_serial_answer(serial):

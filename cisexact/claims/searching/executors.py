@@ -2,8 +2,9 @@
 
 import signal
 from collections.abc import Iterator
-from concurrent.futures import Executor, ProcessPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor
+from contextlib import contextmanager, suppress
+from time import monotonic, sleep
 
 from cisexact.analysis.setting import positive_integer
 from cisexact.errors import InputError
@@ -32,9 +33,22 @@ def _local(jobs: int) -> Iterator[Executor]:
     finally:
         # A chunk that is still running may take minutes, and Python 3.11 has no public way to end it.
         workers = list((pool._processes or {}).values())
+        if workers:
+            _drop_waiting_work(pool)
         pool.shutdown(wait=False, cancel_futures=True)
         for worker in workers:
             worker.kill()
+
+
+def _drop_waiting_work(pool: ProcessPoolExecutor) -> None:
+    """In Python 3.11 a pool prints a traceback if a worker dies while it holds a cancelled future. It has let go of
+    them all once it comes to a marker that is queued last."""
+    with suppress(BrokenExecutor):
+        marker = pool.submit(int)
+        pool.shutdown(wait=False, cancel_futures=True)
+        deadline = monotonic() + 1
+        while not (marker.running() or marker.done()) and monotonic() < deadline:
+            sleep(0.001)
 
 
 @contextmanager
