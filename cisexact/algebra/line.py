@@ -99,6 +99,18 @@ def union(ordered: Sequence[Cell], chosen: Iterable[bool]) -> tuple[Interval, ..
     return tuple(Interval(s[0].lower, s[-1].upper, s[0].lower_closed, s[-1].upper_closed) for s in spans)
 
 
+def irrational_edges(line: Iterable[Cell], domain: Sequence[Atom], name: str) -> list[str]:
+    """The irrational points that the domain leaves out, and would hold if its inequalities were not strict."""
+    closure = [Atom(atom.value, atom.relation[0] + "=") for atom in domain if atom.relation != "!="]
+    return [
+        cell.interval.ends[0]
+        for cell in line
+        if cell.irrational
+        and all(cell.satisfies(atom, name) for atom in closure)
+        and not all(cell.satisfies(atom, name) for atom in domain)
+    ]
+
+
 def simplest_between(left: Algebraic | None, right: Algebraic | None) -> fmpq:
     """A fraction strictly between them, with the least denominator unless they are very close."""
     bits = 64

@@ -34,8 +34,8 @@ class Variances(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class BestBehavior(Result):
-    """``model`` has the rounded policy. ``optimum`` encloses the variance before rounding, which no behavior beats
-    without a bias."""
+    """``model`` has the rounded policy. ``optimum`` encloses the variance before rounding, which no behavior that
+    covers the target beats."""
 
     model: Model
     exact: Variances

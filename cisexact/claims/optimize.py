@@ -1,6 +1,6 @@
 """The parameter values that minimise a variance, an MSE, or any expression of the statement language."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -12,12 +12,13 @@ from flint import fmpq
 
 from cisexact.algebra.algebraic import Algebraic
 from cisexact.algebra.exact import ZERO, Exact, RationalFunction, to_exact, to_python
-from cisexact.algebra.line import cells
+from cisexact.algebra.line import Cell, cells
 from cisexact.algebra.minimum import Candidate, candidates, least
 from cisexact.algebra.real_solver import small_points
 from cisexact.algebra.sign_problem import SignProblem, value_at
 from cisexact.claims.claim import Claim, Stated
 from cisexact.claims.facts import Facts
+from cisexact.claims.proofs.parameters import sampled_edges, unjudged_edges
 from cisexact.claims.proofs.prove import DEFAULT_TIMEOUT, prove
 from cisexact.claims.proofs.translation import translate
 from cisexact.claims.registry import own_estimators
@@ -95,21 +96,22 @@ def optimize(
         raise InputError(f"{model.source}: no parameter is free. Free one with --free NAME ({names})")
     steps, statement = model.resolve_horizon(horizon), parse_objective(objective, own_estimators(own))
     found = within(timeout, partial(_minimize, model, Claim(objective, objective, Stated(statement)), steps))
-    if found.proved or not isinstance(found.value, Algebraic) or found.gradient is None:
+    if not isinstance(found.value, Algebraic) or found.gradient is None:
         return found
     ends = {end for one in model.parameters if one.value is None for end in (one.range.lower, one.range.upper)}
     if all(not slope or found.point[name] in ends for name, slope in found.gradient.items()):
-        claim = f"{objective} >= {found.value.text()}"
-        return replace(
-            found, proved=prove(model, claim, steps, timeout=SECONDS_TO_PROVE, estimators=own).verdict == "proved"
-        )
+        proof = prove(model, f"{objective} >= {found.value.text()}", steps, timeout=SECONDS_TO_PROVE, estimators=own)
+        if proof.verdict == "proved" and proof.problem is not None:
+            if sampled_edges(proof.problem):
+                return replace(found, notes=("No point inside the valid region is lower.", proof.notes[-1]))
+            return replace(found, proved=True)
     return found
 
 
 def _minimize(model: Model, claim: Claim, horizon: int) -> Optimum:
-    problem, _ = translate(model, claim, [horizon])
-    *divisors, function = (atom for (atom,) in problem.clauses)
-    problem = replace(problem, domain=(*problem.domain, *divisors))
+    valid, _ = translate(model, claim, [horizon])
+    *divisors, function = (atom for (atom,) in valid.clauses)
+    problem = replace(valid, domain=(*valid.domain, *divisors))
     if len(problem.ranges) > 1:
         point = _best_point(function.value, problem)
         slopes = {name: _slope(function.value, name, point) for name in point}
@@ -118,9 +120,13 @@ def _minimize(model: Model, claim: Claim, horizon: int) -> Optimum:
             model.name, claim.id, horizon, exact, Algebraic.of(value_at(function.value, point)), True, False, slopes
         )
     (name,) = problem.ranges
-    best = least(list(_on_a_line(model, claim, horizon, function.value, problem)))
+    line = _cut(model, function.value, problem)
+    if not (found := list(_on_a_line(model, claim, horizon, function.value, problem, line))):
+        raise NoAnswerError(f"no fraction {name} gives a valid model on which the objective has a value")
+    best = least(found)
     where = best.point or ("oo" if best.direction > 0 else "-oo")
-    notes = []
+    unjudged = unjudged_edges(line, valid.bounds + valid.domain, name)
+    notes = [f"One exception: {unjudged}."] if unjudged else []
     if (
         best.attained
         and best.point
@@ -129,15 +135,29 @@ def _minimize(model: Model, claim: Claim, horizon: int) -> Optimum:
     ):
         notes.append("At this point the behavior does not cover the target, so estimators may be biased. Try the MSE.")
     return Optimum(
-        model.name, claim.id, horizon, {name: where}, best.value or "-oo", best.attained, True, None, tuple(notes)
+        model.name,
+        claim.id,
+        horizon,
+        {name: where},
+        best.value or "-oo",
+        best.attained,
+        not unjudged,
+        None,
+        tuple(notes),
     )
 
 
-def _on_a_line(model: Model, claim: Claim, horizon: int, function: Exact, problem: SignProblem) -> Iterator[Candidate]:
+def _cut(model: Model, function: Exact, problem: SignProblem) -> list[Cell]:
+    """Cells on which the function is monotone."""
+    (free,) = (one for one in model.parameters if one.value is None)
+    slope = function.derivative(free.name) if isinstance(function, RationalFunction) else ZERO
+    return cells(free.range, [function, slope, *(atom.value for atom in problem.bounds + problem.domain)])
+
+
+def _on_a_line(
+    model: Model, claim: Claim, horizon: int, function: Exact, problem: SignProblem, line: Sequence[Cell]
+) -> Iterator[Candidate]:
     (name,), domain = problem.ranges, problem.bounds + problem.domain
-    (declared,) = (one.range for one in model.parameters if one.value is None)
-    slope = function.derivative(name) if isinstance(function, RationalFunction) else ZERO
-    line = cells(declared, [function, slope, *(atom.value for atom in domain)])
     inside = [cell for cell in line if all(cell.satisfies(atom, name) for atom in domain)]
     yield from candidates(function, name, inside)
     assert isinstance(claim.conclusion, Stated)

@@ -91,3 +91,23 @@ def test_bad_questions_are_named():
         optimize(A, "Var(IS)")
     with pytest.raises(cx.InputError, match="position 9"):
         optimize(A.free("p"), "Var(IS) < 1")
+
+
+def test_an_irrational_edge_leaves_the_minimum_unproved():
+    """At q = 1/√2 the behavior never takes a, so Var IS is 0, and it is at least 27/16 everywhere else."""
+    model = bandit("(0, 1)") | {"behavior": {"*": {"a": "(q^2 - 1/2)^2", "b": "1 - (q^2 - 1/2)^2"}}}
+    found = optimize(model, "Var(IS)")
+    assert not found.proved
+    assert "sqrt(2)/2" in found.notes[0]
+    assert "not proved global" in str(found)
+    assert optimize(bandit("(0, 1)"), "1 / (q^2 - 1/2)^2").proved
+
+
+def test_an_edge_that_is_only_sampled_leaves_the_minimum_unproved():
+    model = bandit("(0, 1)") | {
+        "parameters": {"q": "(0, 1)", "r": "(0, 1)"},
+        "behavior": {"*": {"a": "1 - q - r", "b": "q + r"}},
+    }
+    found = optimize(model, "0 * Var(IS) + (q - 1/4)^2 + (r - 1/4)^2")
+    assert (found.minimum, found.proved) == (0, False)
+    assert "only sampled" in found.notes[-1]

@@ -12,7 +12,7 @@ from flint import fmpq
 
 from cisexact.algebra.exact import bit_size
 from cisexact.algebra.formatting import shorten
-from cisexact.algebra.line import Cell, cells, union
+from cisexact.algebra.line import Cell, cells, irrational_edges, union
 from cisexact.algebra.real_solver import decide, small_points
 from cisexact.algebra.sign_problem import Atom, SignProblem
 from cisexact.claims.claim import Claim
@@ -53,28 +53,36 @@ def _on_a_line(start: Proof, problem: SignProblem, claim: Claim, horizons: Seque
     truths = [truth(cell) for cell in line]
     if not (judged := union(line, (holds is not None for holds in truths))):
         raise NothingToJudgeError(f"no value of {name} gives a valid model on which the hypotheses hold")
-    # The model may be valid at an irrational end of the domain, where neither the formulas nor the engine can judge it.
-    closure = [Atom(atom.value, atom.relation[0] + "=") for atom in domain if atom.relation != "!="]
-    skipped = (cell for cell, holds in zip(line, truths, strict=True) if holds is None and cell.irrational)
-    edges = ", ".join(cell.interval.ends[0] for cell in skipped if all(cell.satisfies(atom, name) for atom in closure))
-    unjudged = (
-        f"a probability or a divisor vanishes at {name} = {edges}, and an irrational value cannot be judged there"
-    )
+    unjudged = unjudged_edges(line, domain, name)
     start = replace(
         start,
         method="isolating the real roots",
         region=union(line, map(bool, truths)),
         valid_where=(f"{name} in {' or '.join(map(str, judged))}",),
-        notes=(*start.notes, *([f"One exception: {unjudged}."] if edges else [])),
+        notes=(*start.notes, *([f"One exception: {unjudged}."] if unjudged else [])),
     )
     if not (failing := [cell for cell, holds in zip(line, truths, strict=True) if holds is False]):
-        return replace(start, reason=unjudged, notes=()) if edges else replace(start, verdict="proved")
+        return replace(start, reason=unjudged, notes=()) if unjudged else replace(start, verdict="proved")
     # An interval shows a failure more plainly than a tie at its end does.
     best = min(failing, key=lambda c: (c.irrational is not None, c.interval.lower_closed, bit_size(c.sample)))
     if (point := best.irrational) is None:
         return refuted_at(start, {name: best.sample}, claim, horizons)
     note = "It fails only at irrational values, so the witness is checked in the engine's formulas, by exact division."
     return replace(start, verdict="disproved", point={name: point}, notes=(*start.notes, note))
+
+
+def unjudged_edges(line: Sequence[Cell], domain: Sequence[Atom], name: str) -> str | None:
+    """The model may be valid at an irrational end of the domain, where neither formulas nor the engine can judge it."""
+    if edges := ", ".join(irrational_edges(line, domain, name)):
+        return (
+            f"a probability or a divisor vanishes at {name} = {edges}, and an irrational value cannot be judged there"
+        )
+    return None
+
+
+def sampled_edges(problem: SignProblem) -> list[Atom]:
+    """With several parameters, a proof leaves out the points at which one of these is 0."""
+    return [atom for atom in problem.domain if atom.relation != ">="]
 
 
 def _in_space(start: Proof, problem: SignProblem, claim: Claim, horizons: Sequence[int]) -> Proof:
@@ -96,7 +104,7 @@ def _in_space(start: Proof, problem: SignProblem, claim: Claim, horizons: Sequen
         if found.verdict != "proved":
             raise NoAnswerError(f"it is true inside the range, and at {name} = {end} it is not proved")
         notes.append(f"It is also proved at {name} = {end}, for {', '.join(found.valid_where) or 'all values'}.")
-    if edges := [atom for atom in problem.domain if atom.relation != ">="]:
+    if edges := sampled_edges(problem):
         for point in islice(small_points(problem.ranges), _EDGE_POINTS):
             on_edge = any(Atom(atom.value, "==").holds_at(point) for atom in edges)
             if on_edge and truth_at(start.model, point, claim, horizons).holds is False:

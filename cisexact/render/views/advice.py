@@ -62,12 +62,12 @@ def _need(name: str, one: Need) -> list[Cell]:
 
 
 def optimum(result: Optimum) -> Document:
-    if not result.attained:
-        verdict = "There is no minimum: the infimum is approached at an open end."
-    else:
-        verdict = (
-            "This is the global minimum." if result.proved else "This is the best point found. It is not proved global."
-        )
+    verdict = {
+        (True, True): "This is the global minimum.",
+        (True, False): "This is the best point found. It is not proved global.",
+        (False, True): "There is no minimum: the infimum is approached at an open end.",
+        (False, False): "This is the least limit found. It is not proved global.",
+    }[result.attained, result.proved]
     named = {**result.point, result.objective: result.value}
     gradient = result.gradient or {}
     slopes: list[list[Cell]] = [[name, Value(slope, decimal=True)] for name, slope in gradient.items()]
