@@ -15,7 +15,7 @@ from cisexact.analysis.setting import Unanswered, coverage_cautions, require_num
 from cisexact.errors import CoverageWarning, InputError, LimitError, NoAnswerError
 from cisexact.estimators.efficiency import efficiency_bound
 from cisexact.estimators.estimator import Estimator
-from cisexact.estimators.registry import EstimatorLike, knowledge_needed, resolve_all
+from cisexact.estimators.registry import EstimatorLike, resolve_all
 from cisexact.model.entries import EntryReader
 from cisexact.model.loading import ModelSource, exact_model
 from cisexact.model.messages import located
@@ -145,14 +145,20 @@ def advise(
 
 
 def _need(model: Model, estimator: Estimator, horizon: int, error: fmpq, confidence: fmpq) -> Need:
-    if estimator.on(model, horizon).batch:
+    if (prepared := estimator.on(model, horizon)).batch:
         raise NoAnswerError("it is not an average over episodes; use variance --episodes N for its exact error")
     with warnings.catch_warnings(action="ignore", category=CoverageWarning):
         exact = moments(model, estimator, horizon).exact
         with suppress(LimitError):
             exact = moments(model, estimator, horizon, order=4).exact
     need = _counts(exact.variance, exact.bias, error, confidence)
-    return need._replace(kurtosis=exact.kurtosis, knowledge=knowledge_needed(estimator, model))
+    return need._replace(kurtosis=exact.kurtosis, knowledge=_knowledge(prepared))
+
+
+def _knowledge(estimator: Estimator) -> str | None:
+    if estimator.policy == "target":
+        return "running the target policy"
+    return "the true law of its statistic" if estimator.conditioning else estimator.needs
 
 
 def _counts(variance: fmpq, bias: fmpq, error: fmpq, confidence: fmpq) -> Need:

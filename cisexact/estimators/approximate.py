@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any, TypeAlias, cast
 
@@ -10,7 +10,7 @@ from cisexact.algebra.exact import ONE, ZERO, Exact, bit_size, to_exact, to_pyth
 from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.estimators.classical import weighted_return
 from cisexact.estimators.episode import Episode
-from cisexact.estimators.estimator import Estimator, Recurrence, Registers, Step, blaming
+from cisexact.estimators.estimator import TRUE_MARGINALS, Estimator, Recurrence, Registers, Step, blaming
 from cisexact.estimators.world import World
 from cisexact.model.loading import ModelSource, exact_model
 from cisexact.model.long_run import long_run_law
@@ -59,7 +59,8 @@ def asis(
             chosen = _from_table(model)
         else:
             chosen = _from_long_run(model, model, {state: state for state in range(len(model.states))})
-        return _estimator(name, chosen, horizon)
+        given = weights is not None or second is not None or model.has_table("weights")
+        return replace(_estimator(name, chosen, horizon), needs=None if given else TRUE_MARGINALS)
 
     return Estimator(name, prepare=prepare)
 

@@ -9,7 +9,7 @@ from operator import mul
 from typing import Any
 
 from cisexact.estimators.episode import Episode
-from cisexact.estimators.estimator import Estimator, Recurrence, Registers, Step
+from cisexact.estimators.estimator import TRUE_MARGINALS, Estimator, Recurrence, Registers, Step
 
 _START = {"weight": 1, "total": 0}
 
@@ -55,7 +55,7 @@ def _on_update(x: Registers, step: Step) -> Registers:
     return {"weight": x["weight"] * step.discount, "total": x["total"] + x["weight"] * step.reward}
 
 
-IS = Estimator("IS", _is, Recurrence(_START, _is_update, "total", flint=True))
-PDIS = Estimator("PDIS", _pdis, Recurrence(_START, _pdis_update, "total", flint=True))
-SIS = Estimator("SIS", _sis, Recurrence(_START, _sis_update, "total", flint=True))
+IS = Estimator("IS", _is, Recurrence(_START, _is_update, "total", flint=True), needs=None)
+PDIS = Estimator("PDIS", _pdis, Recurrence(_START, _pdis_update, "total", flint=True), needs=None)
+SIS = Estimator("SIS", _sis, Recurrence(_START, _sis_update, "total", flint=True), needs=TRUE_MARGINALS)
 ON = Estimator("ON", _on, Recurrence(_START, _on_update, "total", flint=True), policy="target")

@@ -15,7 +15,7 @@ from cisexact.algebra.exact import ZERO, Exact, to_exact, to_python, total
 from cisexact.errors import InputError, NoAnswerError
 from cisexact.estimators.efficiency import bound_from
 from cisexact.estimators.episode import Episode
-from cisexact.estimators.estimator import Estimator, Recurrence, Registers, Step, blaming
+from cisexact.estimators.estimator import TRUE_MARGINALS, Estimator, Recurrence, Registers, Step, blaming
 from cisexact.model.files import SUFFIXES
 from cisexact.model.model import Model
 from cisexact.model.policies import EVERY_STATE
@@ -87,7 +87,10 @@ def _prepare(q: QLike | None, name: str, model: Model, horizon: int | None, *, m
             known_variance = partial(bound_from, values, markov=markov)
     start = {"weight": 1, "total": 0} | ({"discount": 1} if markov else {})
     recurrence = Recurrence(start, partial(_drl_update if markov else _dr_update, critic), "total", flint=True)
-    return Estimator(name, partial(_definition, critic, markov), recurrence, known_variance=known_variance)
+    needs = TRUE_MARGINALS if markov else None
+    if q is None and not model.has_table("q_estimate"):
+        needs = f"{needs} and Q" if needs else "the true Q"
+    return Estimator(name, partial(_definition, critic, markov), recurrence, known_variance=known_variance, needs=needs)
 
 
 def _definition(critic: _Critic, markov: bool, episode: Episode) -> Any:

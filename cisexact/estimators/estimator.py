@@ -44,6 +44,8 @@ class Step(Protocol):
 
 
 Registers = Mapping[str, Any]
+TRUE_MARGINALS = "the true marginals"
+_NOT_STATED = "not stated"
 
 
 @dataclass(frozen=True)
@@ -120,8 +122,9 @@ class Estimator:
     estimator for that model. Its horizon is None when one estimator must serve all horizons; if none can, it raises
     `NoAnswerError`.
 
-    Two extras are optional. ``known_variance()`` is a quicker route to the variance of an estimator that is known to be
-    unbiased. ``marginal_weight(t, state, action)`` is its stand-in for w_t, or None where it needs none.
+    Three extras are optional. ``known_variance()`` is a quicker route to the variance of an estimator that is known to
+    be unbiased. ``marginal_weight(t, state, action)`` is its stand-in for w_t, or None where it needs none. ``needs``
+    tells `advise` what it uses beyond logged episodes and the two policies; None is nothing.
     """
 
     name: str
@@ -134,6 +137,7 @@ class Estimator:
     prepare: Callable[[Model, int | None], Estimator] | None = None
     known_variance: Callable[[], Any] | None = None
     marginal_weight: Callable[[int, Name, Name], Any] | None = None
+    needs: str | None = _NOT_STATED
 
     def __post_init__(self) -> None:
         kinds = (self.definition or self.recurrence, self.conditioning, self.batch, self.prepare)
@@ -155,7 +159,8 @@ class Estimator:
         if self.prepare is None:
             return self
         with blaming(self.name, lambda: "while it was prepared"):
-            return replace(self.prepare(model, horizon).on(model, horizon), name=self.name)
+            prepared = self.prepare(model, horizon).on(model, horizon)
+        return replace(prepared, name=self.name, needs=prepared.needs if self.needs == _NOT_STATED else self.needs)
 
 
 @contextmanager

@@ -35,5 +35,5 @@ def _per_decision(sample: Sequence[tuple[tuple[Pair, ...], int]]) -> Any:
 
 
 _START = (Fraction(1), 0)
-WIS = Estimator("WIS", batch=Batch(Statistic(_START, _whole), _weighted_mean))
-WPDIS = Estimator("WPDIS", batch=Batch(Statistic((_START,), _each_step), _per_decision))
+WIS = Estimator("WIS", batch=Batch(Statistic(_START, _whole), _weighted_mean), needs=None)
+WPDIS = Estimator("WPDIS", batch=Batch(Statistic((_START,), _each_step), _per_decision), needs=None)

@@ -14,7 +14,6 @@ from cisexact.estimators.episode import Episode
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.normalized import WIS, WPDIS
 from cisexact.estimators.sope import sope
-from cisexact.model.model import Model
 
 EstimatorLike: TypeAlias = str | Estimator | Callable[[Episode], Any]
 
@@ -59,18 +58,3 @@ def resolve_all(estimators: EstimatorLike | Iterable[EstimatorLike] | None) -> t
     if not found:
         raise InputError(f"no estimator is named; choose from {', '.join(NAMES)}")
     return tuple(found.values())
-
-
-def knowledge_needed(estimator: Estimator, model: Model) -> str | None:
-    """What the estimator uses beyond logged episodes and the two policies, as far as that is known."""
-    if estimator.policy == "target":
-        return "running the target policy"
-    if estimator.conditioning:
-        return "the true law of its statistic"
-    if (
-        estimator in (SIS, DRL)
-        or estimator.name.startswith("SOPE:")
-        or (estimator == ASIS and not model.has_table("weights"))
-    ):
-        return "the true marginals" + " and Q" * (estimator == DRL and not model.has_table("q_estimate"))
-    return "the true Q" if estimator == DR and not model.has_table("q_estimate") else None

@@ -8,7 +8,7 @@ from typing import Any
 from cisexact.errors import InputError, LimitError
 from cisexact.estimators.classical import PDIS, SIS, weighted_return
 from cisexact.estimators.episode import Episode
-from cisexact.estimators.estimator import Estimator, Recurrence, Registers, Step
+from cisexact.estimators.estimator import TRUE_MARGINALS, Estimator, Recurrence, Registers, Step
 from cisexact.model.messages import shown
 from cisexact.model.model import Model
 from cisexact.model.values import longest_episode
@@ -35,12 +35,12 @@ def _sope(n: int) -> Estimator:
 def _prepare(n: int, model: Model, horizon: int | None) -> Estimator:
     definition = partial(_definition, n)
     if n == 0:
-        return Estimator("SOPE", definition, SIS.recurrence)
+        return Estimator("SOPE", definition, SIS.recurrence, needs=TRUE_MARGINALS)
     if horizon is None or n < horizon - 1:
         horizon = longest_episode(model, horizon)
     if horizon is not None and n >= horizon - 1:
-        return Estimator("SOPE", definition, PDIS.recurrence)
-    return Estimator("SOPE", definition, _recurrence(n, horizon))
+        return Estimator("SOPE", definition, PDIS.recurrence, needs=None)
+    return Estimator("SOPE", definition, _recurrence(n, horizon), needs=TRUE_MARGINALS)
 
 
 def _definition(n: int, episode: Episode) -> Any:

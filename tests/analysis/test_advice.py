@@ -3,6 +3,7 @@
 import json
 import math
 from fractions import Fraction
+from itertools import product
 from statistics import NormalDist
 
 import pytest
@@ -55,6 +56,32 @@ def test_heavy_tails_and_special_knowledge_are_marked():
     assert cx.advise("counterexample-a", "1/100").estimators["IS"].caution is None
 
 
+@pytest.mark.parametrize(
+    ("estimator", "needs"),
+    [
+        (lambda episode: sum(episode.marginal_ratios), "not stated"),
+        (cx.Estimator("mine", lambda episode: 1, needs=None), None),
+        ("SOPE:1", "the true marginals"),
+        ("SOPE:2", None),
+        (cx.dr(), "the true Q"),
+        (cx.dr(1), None),
+        (cx.drl(), "the true marginals and Q"),
+        (cx.drl(1), "the true marginals"),
+        (cx.asis(), "the true marginals"),
+        (cx.asis(lambda t, state, action: 1), None),
+        ("RCIS", "the true law of its statistic"),
+    ],
+)
+def test_what_an_estimator_needs(estimator, needs):
+    (found,) = cx.advise(ring(5), estimators=estimator, horizon=3).estimators.values()
+    assert found.knowledge == needs
+
+
+def test_the_verdict_speaks_only_of_what_was_computed():
+    assert "No estimator was computed." in str(cx.advise("counterexample-a", estimators="WIS"))
+    assert "of those computed" in " ".join(str(cx.advise("counterexample-a", estimators="WIS,IS")).split())
+
+
 @pytest.mark.parametrize(("error", "confidence"), [(0, 0.9), (0.1, 95), (0.1, 1), ("x", 0.9)])
 def test_bad_goals_are_refused(error, confidence):
     with pytest.raises(cx.InputError):
@@ -81,3 +108,40 @@ def test_the_best_behavior_is_unbiased_and_nearly_unbeaten(document):
     assert cx.moments(found.model, "PDIS").bias == 0
     assert optimum <= found.variance <= optimum + Rational(1, 1000)
     assert optimum <= min(found.present, cx.variance(document, "ON", 3))
+
+
+def chain(n, reward):
+    """At each of n steps a pays -reward and b pays reward, and then the end pays reward. After a, u is exactly 0."""
+    steps = [
+        {"state": f"s{i}", "action": action, "next": f"s{i + 1}", "probability": 1, "reward": f"{sign}{reward}"}
+        for i in range(n)
+        for action, sign in (("a", "-"), ("b", ""))
+    ]
+    last = {"state": f"s{n}", "action": "a", "next": "end", "probability": 1, "reward": reward}
+    policies = {"target": "uniform", "behavior": "uniform"}
+    return {"horizon": n + 1, "start": {"s0": 1}, "terminal": ["end"], "transitions": [*steps, last], **policies}
+
+
+def test_no_policy_with_that_denominator_is_better():
+    model = chain(3, "1")
+    policies = (
+        {f"s{i}": {"a": f"{k}/7", "b": f"{7 - k}/7"} for i, k in enumerate(counts)} | {"s3": {"a": 1}}
+        for counts in product(range(1, 7), repeat=3)
+    )
+    least = min(cx.variance(model | {"behavior": policy}, "PDIS") for policy in policies)
+    assert cx.best_behavior(model, denominator=7).variance == least
+
+
+def test_rounding_does_not_compound_where_u_is_zero():
+    model = chain(20, "1/3")
+    coarse, fine = (cx.best_behavior(model, denominator=10**k) for k in (3, 30))
+    assert fine.variance < coarse.variance < coarse.present == Rational(20, 9)
+    assert Rational(coarse.optimum.to_dict()["upper"]) < Rational(1, 10**50)
+
+
+def test_a_better_present_behavior_is_noted():
+    document = cx.load("theorem-6-bandit").to_dict() | {"target": "uniform"}
+    document["transitions"][1]["reward"] = 2
+    document["behavior"] = {"*": {"a": "1/3", "b": "2/3"}}
+    assert "present behavior has less" in str(cx.best_behavior(document))
+    assert "present behavior has less" not in str(cx.best_behavior(document, denominator=3))

@@ -12,6 +12,7 @@ from cisexact.render.views.common import reasons, title
 
 _ROWS_SHOWN = 20
 _WIDTH = 200
+_WORSE = "The present behavior has less variance. It needs another denominator, or it does not cover the target."
 
 
 def advice(result: Advice) -> Document:
@@ -19,7 +20,11 @@ def advice(result: Advice) -> Document:
     rows = needs | ({"(bound)": result.bound} if isinstance(result.bound, Need) else {})
     columns = ["estimator", "variance", "bias", "guaranteed", "normal", "kurtosis", "needs"]
     best, practical = result.best, result.best_practical
-    verdict = f"{best} needs the fewest." if best else "No estimator is guaranteed to reach that error."
+    among = "" if len(needs) == len(result.estimators) else " of those computed"
+    if best:
+        verdict = f"{best} needs the fewest{among}."
+    else:
+        verdict = f"No estimator{among} is guaranteed to reach that error." if needs else "No estimator was computed."
     if practical and practical != best:
         verdict += f" Of those that need only logged episodes, {practical} does."
     return Document(
@@ -65,7 +70,7 @@ def optimum(result: Optimum) -> Document:
     verdict = {
         (True, True): "This is the global minimum.",
         (True, False): "This is the best point found. It is not proved global.",
-        (False, True): "There is no minimum: the infimum is approached at an open end.",
+        (False, True): "There is no minimum: the infimum is approached at an open end of the valid values.",
         (False, False): "This is the least limit found. It is not proved global.",
     }[result.attained, result.proved]
     named = {**result.point, result.objective: result.value}
@@ -115,6 +120,7 @@ def behavior(result: BestBehavior) -> Document:
             ["behavior", "Var PDIS"],
             [["present", present], ["best, rounded", rounded], ["best, enclosed", result.optimum]],
         ),
+        *([Note(_WORSE)] * (result.exact.variance > result.exact.present)),
         Table(columns, rows[:_ROWS_SHOWN]),
         *([Note(f"The first {_ROWS_SHOWN} of {len(rows):,} probabilities.")] * (len(rows) > _ROWS_SHOWN)),
         *([Note("The policy is the same at every step.")] * (not model.probabilities_depend_on_step)),
