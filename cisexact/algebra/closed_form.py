@@ -24,6 +24,7 @@ from cisexact.algebra.polynomials import (
     polynomial,
     power_modulo,
     power_sums,
+    stripped,
 )
 from cisexact.algebra.powers import generating_function
 from cisexact.progress import track
@@ -142,11 +143,5 @@ def _merged(modes: Iterable[Mode]) -> tuple[Mode, ...]:
     sums: dict[Coefficients, list[Coefficients]] = {}
     for mode in modes:
         pairs = zip_longest(sums.get(mode.factor, ()), mode.coefficients, fillvalue=())
-        sums[mode.factor] = [_stripped([a + b for a, b in zip_longest(*pair, fillvalue=ZERO)]) for pair in pairs]
-    return tuple(Mode(factor, kept) for factor, parts in sums.items() if (kept := _stripped(parts)))
-
-
-def _stripped(values: list[Any]) -> tuple[Any, ...]:
-    while values and not values[-1]:
-        values.pop()
-    return tuple(values)
+        sums[mode.factor] = [tuple(stripped([a + b for a, b in zip_longest(*pair, fillvalue=ZERO)])) for pair in pairs]
+    return tuple(Mode(factor, kept) for factor, parts in sums.items() if (kept := tuple(stripped(parts))))

@@ -10,6 +10,7 @@ from flint import fmpq, fmpz_mpoly
 from cisexact.algebra.factoring import factor
 from cisexact.algebra.ranges import Range
 from cisexact.algebra.rational_function import Exact, RationalFunction, polynomial_text, quotient
+from cisexact.algebra.sign_problem import COMPARISONS
 from cisexact.algebra.signs import proved_sign
 
 _MIRRORED = {">": "<", ">=": "<=", "!=": "!="}
@@ -69,7 +70,7 @@ def simplify_conditions(conditions: Iterable[Condition], ranges: Mapping[str, Ra
         for condition in dict.fromkeys(pending):
             for part in _split(condition, before):
                 if isinstance(part.value, fmpq):
-                    if not _holds(part):
+                    if not COMPARISONS[part.relation](part.value, 0):
                         return None
                 elif not _fold(part, box):
                     kept.append(part)
@@ -80,11 +81,6 @@ def simplify_conditions(conditions: Iterable[Condition], ranges: Mapping[str, Ra
     if any(condition.relation != "!=" and -condition.value in strict for condition in kept):
         return None
     return Region(box, tuple(condition for condition in dict.fromkeys(kept) if not _implied(condition, strict)))
-
-
-def _holds(condition: Condition) -> bool:
-    value = condition.value
-    return bool({">": value > 0, ">=": value >= 0, "!=": value != 0}[condition.relation])
 
 
 def _implied(condition: Condition, positive: set[Exact]) -> bool:

@@ -67,8 +67,12 @@ def by_residue(found: Sequence[Branch], values: Sequence[Value]) -> tuple[Value,
     """One value for each branch, laid out over their smallest period."""
     period = _checked(lcm(*(branch.step for branch in found)))
     places = {n: i for i, branch in enumerate(found) for n in range(branch.offset, period, branch.step)}
-    cycle = tuple(values[places[n]] for n in range(period))
-    return next(cycle[:p] for p in range(1, period + 1) if period % p == 0 and cycle[p:] == cycle[:-p])
+    return shortest_period([values[places[n]] for n in range(period)])
+
+
+def shortest_period(cycle: Sequence[Value]) -> tuple[Value, ...]:
+    items = tuple(cycle)
+    return next(items[:p] for p in range(1, len(items) + 1) if len(items) % p == 0 and items[p:] == items[:-p])
 
 
 def radius(modes: Sequence[Mode], bits: int) -> arb:

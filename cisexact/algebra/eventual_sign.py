@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
 
-from flint import acb, acb_poly, arb, ctx
+from flint import acb, acb_poly, arb, ctx, fmpq
 
 from cisexact.algebra.closed_form import ClosedForm, Mode
 from cisexact.algebra.dominance import Branch, Root, branches, by_residue, radius
@@ -50,11 +50,11 @@ def sign_at(left: ClosedForm | Spread, right: ClosedForm | Spread | None, n: int
     evaluator = _evaluator(_Operands(left, right))
     for bits in _SIGN_BITS:
         if not (value := evaluator.ball(n, bits)).contains(0) or value.is_zero():
-            return _sign(value)
-    return _sign(evaluator.terms.at(n))
+            return sign_of(value)
+    return sign_of(evaluator.terms.at(n))
 
 
-def _sign(value: arb) -> int:
+def sign_of(value: arb | fmpq) -> int:
     return int(value > 0) - int(value < 0)
 
 
@@ -76,11 +76,11 @@ def _settled(branch: Branch) -> tuple[int, int]:
     if (top := branch.dominant) is None:
         return 0, 0
     leading = _weights(top, _WEIGHT_BITS)[-1].real
-    sign = _sign(leading)
+    sign = sign_of(leading)
     attempts = ((bits, _opposing(branch.terms, top, sign, bits)) for bits in precisions(128))
     bits, decays = next(pair for pair in attempts if pair[1] is not None)
     with ctx.workprec(bits):
-        first = _least(lambda k: bool(sum(decay.bound_from(k) for decay in decays or ()) < abs(leading)))
+        first = first_passing(lambda k: bool(sum(decay.bound_from(k) for decay in decays or ()) < abs(leading)))
     return sign, branch.step * (first - 1) + branch.offset + 1
 
 
@@ -122,7 +122,7 @@ def _sizes(mode: Mode) -> list[arb]:
     return [sum(map(abs, column)) for column in zip(*rows, strict=True)]
 
 
-def _least(holds: Callable[[int], bool]) -> int:
+def first_passing(holds: Callable[[int], bool]) -> int:
     """A k ≥ 1 that passes the test; the least, if all later ones pass too."""
     low, high = 0, 1
     while not holds(high):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice, product
 
-from flint import fmpq, fmpq_poly
+from flint import fmpq
 
 from cisexact.algebra.algebraic import real_roots
 from cisexact.algebra.asymptotics import Leading, asymptotics
@@ -12,7 +12,9 @@ from cisexact.algebra.conditions import Condition, Region
 from cisexact.algebra.convergence import MAX_PIVOT_BITS, NEVER, Tendency, narrowed
 from cisexact.algebra.exact import ONE, ZERO, Exact, RationalFunction, bit_size
 from cisexact.algebra.formatting import shorten
+from cisexact.algebra.line import univariate
 from cisexact.algebra.ranges import Range
+from cisexact.algebra.sign_problem import COMPARISONS
 from cisexact.algebra.spread import Spread
 from cisexact.errors import LimitError, NoAnswerError
 
@@ -45,7 +47,7 @@ def is_inhabited(region: Region, conditions: tuple[Condition, ...]) -> bool:
     axes = [[_inside(part.ranges.get(name, Range()), share) for share in _SHARES] for name in names]
     for point in islice(product(*axes), _MAX_POINTS):
         values = dict(zip(names, point, strict=True))
-        if all(_holds(one, one.value.at(values)) for one in part.conditions):
+        if all(COMPARISONS[one.relation](one.value.at(values), 0) for one in part.conditions):
             return True
     return False
 
@@ -62,16 +64,11 @@ def _may_change_sign(polynomial: RationalFunction, region: Region) -> bool:
     if len(polynomial.parameters) > 1:
         return True
     interval = region.ranges.get(polynomial.parameters[0], Range())
-    powers = {sum(exponents): number for exponents, number in polynomial.numerator.terms()}
     return any(
         not (interval.lower is not None and root < interval.lower)
         and not (interval.upper is not None and root > interval.upper)
-        for root in real_roots(fmpq_poly([powers.get(k, 0) for k in range(max(powers) + 1)]))
+        for root in real_roots(univariate(polynomial.numerator))
     )
-
-
-def _holds(condition: Condition, value: fmpq) -> bool:
-    return bool(value > 0 or (condition.relation == "!=" if value else condition.relation == ">="))
 
 
 def _inside(interval: Range, share: fmpq) -> fmpq:

@@ -11,7 +11,8 @@ from flint import fmpq, fmpq_poly
 from cisexact.algebra.closed_form import ClosedForm, Mode, from_generating_function
 from cisexact.algebra.eventual_sign import SignPattern, sign_at, sign_pattern
 from cisexact.algebra.exact import ONE, ZERO
-from cisexact.algebra.polynomials import from_power_sums, lowest_terms, power_sums
+from cisexact.algebra.polynomials import lowest_terms
+from cisexact.algebra.roots import products
 from cisexact.algebra.spread import MAX_ORDER, Spread, annihilator
 from cisexact.errors import NoAnswerError
 
@@ -127,7 +128,6 @@ def _product(first: ClosedForm, second: ClosedForm) -> ClosedForm:
     left, right = annihilator(first), annihilator(second)
     if (order := (len(left) - 1) * (len(right) - 1)) > MAX_ORDER:
         raise NoAnswerError(f"a product in the statement has a recurrence of order {order:,}; the limit is {MAX_ORDER}")
-    sums = [a * b for a, b in zip(power_sums(left, order + 1), power_sums(right, order + 1), strict=True)]
-    below = fmpq_poly(list(from_power_sums(sums[1:])[::-1]))
+    below = fmpq_poly(list(products(tuple(left), tuple(right))[::-1]))
     above = (below * fmpq_poly([first.at(n) * second.at(n) for n in range(order)])).coeffs()[:order]
     return from_generating_function(*lowest_terms(above, below.coeffs())) + start

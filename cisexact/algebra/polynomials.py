@@ -28,6 +28,13 @@ def polynomial(coefficients: Sequence[Exact], *, numeric: bool = True) -> Any:
     return fmpq_poly(list(coefficients)) if numeric else _Parametric(coefficients)
 
 
+def stripped(coefficients: list[Any]) -> list[Any]:
+    """The same list, with its trailing zeros removed."""
+    while coefficients and not coefficients[-1]:
+        coefficients.pop()
+    return coefficients
+
+
 def monic_factors(coefficients: Sequence[Exact]) -> list[tuple[Coefficients, int]]:
     """The monic irreducible factors with their multiplicities, over the rationals or the field of the parameters."""
     if is_numeric(coefficients):
@@ -111,9 +118,7 @@ class _Parametric:
     """The operations of ``fmpq_poly`` that closed forms need, for coefficients that hold parameters."""
 
     def __init__(self, coefficients: Iterable[Exact]) -> None:
-        self._values = list(coefficients)
-        while self._values and not self._values[-1]:
-            self._values.pop()
+        self._values = stripped(list(coefficients))
 
     def coeffs(self) -> list[Exact]:
         return list(self._values)

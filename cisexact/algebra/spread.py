@@ -10,12 +10,11 @@ from cisexact.algebra.closed_form import ClosedForm
 from cisexact.algebra.exact import ONE, Exact, total
 from cisexact.algebra.polynomials import (
     Coefficients,
-    from_power_sums,
     is_numeric,
     lowest_terms,
     polynomial,
-    power_sums,
 )
+from cisexact.algebra.roots import pair_products
 from cisexact.errors import LimitError
 
 MAX_ORDER = 300
@@ -64,11 +63,7 @@ class Spread:
     def generating_function(self, first: Sequence[Exact]) -> tuple[Coefficients, Coefficients]:
         """Coprime P and Q, with Q(0) = 1, for the sequence whose `order` first terms are given."""
         numeric = self.is_numeric and is_numeric(first)
-        rest = annihilator(self.rest, numeric)
-        count = len(rest) * (len(rest) - 1) // 2
-        sums = power_sums(rest, 2 * count + 1)
-        # The products of two roots, a root with itself included.
-        square = from_power_sums([(sums[k] ** 2 + sums[2 * k]) / 2 for k in range(1, count + 1)])
+        square = pair_products(tuple(annihilator(self.rest, numeric)))
         whole = polynomial(annihilator(self.main, numeric), numeric=numeric) * polynomial(square, numeric=numeric)
         below = whole.coeffs()[::-1]
         above = [total(b * u for b, u in zip(below, first[n::-1], strict=False)) for n in range(self.order)]

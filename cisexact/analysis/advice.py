@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -148,9 +147,10 @@ def _need(model: Model, estimator: Estimator, horizon: int, error: fmpq, confide
     if (prepared := estimator.on(model, horizon)).batch:
         raise NoAnswerError("it is not an average over episodes; use variance --episodes N for its exact error")
     with warnings.catch_warnings(action="ignore", category=CoverageWarning):
-        exact = moments(model, estimator, horizon).exact
-        with suppress(LimitError):
-            exact = moments(model, estimator, horizon, order=4).exact
+        try:
+            exact = moments(model, prepared, horizon, order=4).exact
+        except LimitError:
+            exact = moments(model, prepared, horizon).exact
     need = _counts(exact.variance, exact.bias, error, confidence)
     return need._replace(kurtosis=exact.kurtosis, knowledge=_knowledge(prepared))
 

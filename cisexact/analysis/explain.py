@@ -14,7 +14,7 @@ from cisexact.analysis.solver import Solver
 from cisexact.analysis.term_variances import PairRanking, VarianceSplit, rank_pair
 from cisexact.analysis.total_variance import TotalVariance, total_variance
 from cisexact.engines.terms import check_horizon, listed_term_moments, term_moments
-from cisexact.errors import InputError, LimitError, NoAnswerError, suggestion
+from cisexact.errors import InputError, LimitError, suggestion
 from cisexact.estimators.classical import IS, PDIS, SIS
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.registry import EstimatorLike, resolve_all
@@ -72,7 +72,7 @@ class Explanation(Result):
         if (name := names.get(estimator) or names.get(str(estimator).upper())) is None:
             raise InputError(f"{estimator!r} was not explained. {suggestion(estimator, self.estimators)}")
         if isinstance(split := self.estimators[name], Unanswered):
-            raise (LimitError if split.limit else NoAnswerError)(split.reason)
+            raise split.error
         return sympy.ImmutableMatrix([[to_sympy(value) for value in row] for row in split.covariance])
 
     def to_dict(self) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """The mean and the variance as formulas in the horizon."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -14,7 +13,7 @@ from cisexact.algebra.powers import term, terms
 from cisexact.algebra.spread import Spread
 from cisexact.algebra.symbolic import sympy_latex, sympy_text, to_sympy
 from cisexact.analysis.leading import leading_terms
-from cisexact.analysis.setting import Unanswered, coverage_cautions, positive_integer, warn
+from cisexact.analysis.setting import Unanswered, coverage_cautions, lasting_cautions, positive_integer, warn
 from cisexact.analysis.special_cases import Where, degenerate_values, specialized
 from cisexact.analysis.systems import MomentSystems, moment_systems
 from cisexact.deadline import within
@@ -171,9 +170,7 @@ def formulas(
     """`formula` for several estimators. One that has none gives its reason instead."""
     model, chosen = specialized(exact_model(model), where), resolve_all(estimators)
     found = {one.name: Unanswered.attempt(one.name, partial(_formula, model, one)) for one in chosen}
-    cautions: tuple[str, ...] = ()
-    with suppress(NoAnswerError):  # Then no estimator has a formula either.
-        cautions = coverage_cautions(model, None, chosen)
+    cautions = lasting_cautions(model, chosen)
     warn(cautions)
     return Formulas(model.name, found, cautions, model.rounding)
 

@@ -1,17 +1,17 @@
 """How variances grow with the horizon, and which is the lower in the end."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
 from typing import Any
 
+from cisexact.algebra.dominance import shortest_period
 from cisexact.algebra.exact import Exact
 from cisexact.analysis.marginal_growth import MarginalTerms
-from cisexact.analysis.orders import EstimatorGrowth, orders, shortest_period
+from cisexact.analysis.orders import EstimatorGrowth, orders
 from cisexact.analysis.rankings import Bracketed, Entrant, Ranking, Solved, ranking
-from cisexact.analysis.setting import coverage_cautions, require_numbers, warn
+from cisexact.analysis.setting import lasting_cautions, require_numbers, warn
 from cisexact.analysis.systems import moment_systems
 from cisexact.deadline import within
 from cisexact.errors import InputError, LimitError, NoAnswerError
@@ -78,9 +78,7 @@ def _growth(model: Model, estimators: tuple[Estimator, ...]) -> Growth:
     entrants = [_entrant(model, one) for one in track(estimators, "Finding the growth", len(estimators))]
     pairs = list(combinations(entrants, 2))
     rankings = tuple(ranking(*pair) for pair in track(pairs, "Ranking", len(pairs)))
-    cautions: tuple[str, ...] = ()
-    with suppress(NoAnswerError):  # Then every estimator is undecided too.
-        cautions = coverage_cautions(model, None, estimators)
+    cautions = lasting_cautions(model, estimators)
     found = {entrant.growth.estimator: entrant.growth for entrant in entrants}
     return Growth(model.name, found, rankings, cautions, model.rounding)
 
@@ -101,7 +99,7 @@ def _entrant(model: Model, estimator: Estimator) -> Entrant:
 
 def _from_marginals(model: Model) -> Entrant:
     sis = Bracketed(MarginalTerms(model))
-    bounds = sis.terms.bounds()
+    bounds = sis.terms.bounds
     if (bounds.always and bounds.lower == bounds.upper) or sis.stays_positive():
         return Entrant(EstimatorGrowth(SIS.name, (bounds.upper,)), sis)
     reason = "it has no closed form, and the marginals give only bounds"

@@ -1,10 +1,8 @@
 """The limits of the mean, bias, variance and MSE as the horizon grows without bound."""
 
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import groupby
 from typing import Any, NamedTuple
 
 from cisexact.algebra.closed_form import ClosedForm, closed_form
@@ -16,7 +14,13 @@ from cisexact.algebra.linear_system import LinearSystem
 from cisexact.algebra.spread import Spread
 from cisexact.analysis.divergence import variance_explodes
 from cisexact.analysis.moments import FIELDS
-from cisexact.analysis.setting import Unanswered, coverage_cautions, positive_integer, warn
+from cisexact.analysis.setting import (
+    Unanswered,
+    lasting_cautions,
+    positive_integer,
+    tied_groups,
+    warn,
+)
 from cisexact.analysis.systems import moment_systems
 from cisexact.errors import LimitError, NoAnswerError, TimeLimitError
 from cisexact.estimators.classical import ON
@@ -131,7 +135,7 @@ class Limits(Result):
                 if one.ends["mse"].where or isinstance(mse.value, RationalFunction):
                     return None
                 errors[name] = mse.infinite, mse.value
-        return tuple(tuple(tied) for _, tied in groupby(sorted(errors, key=errors.__getitem__), errors.__getitem__))
+        return tied_groups(errors)
 
     def to_dict(self) -> dict[str, Any]:
         value = self.value_end
@@ -161,7 +165,7 @@ def limit(model: ModelSource, estimator: EstimatorLike, *, episodes: int = 1) ->
     """
     model, chosen = exact_model(model), resolve(estimator)
     found = _Limiter(model, positive_integer("episodes", episodes)).limit(chosen)
-    cautions = _cautions(model, [chosen])
+    cautions = lasting_cautions(model, [chosen])
     warn(cautions)
     return replace(found, warnings=cautions)
 
@@ -173,15 +177,9 @@ def limits(
     model, chosen, episodes = exact_model(model), resolve_all(estimators), positive_integer("episodes", episodes)
     limiter = _Limiter(model, episodes)
     found = {one.name: Unanswered.attempt(one.name, partial(limiter.limit, one)) for one in chosen}
-    cautions = _cautions(model, chosen)
+    cautions = lasting_cautions(model, chosen)
     warn(cautions)
     return Limits(model.name, episodes, limiter.value, found, model.validity(1), cautions, model.rounding)
-
-
-def _cautions(model: Model, estimators: Iterable[Estimator]) -> tuple[str, ...]:
-    with suppress(NoAnswerError):  # Then no estimator has a limit either.
-        return coverage_cautions(model, None, estimators)
-    return ()
 
 
 class _Moment:

@@ -9,14 +9,15 @@ from typing import Any, NamedTuple, cast
 
 from flint import arb, ctx, fmpq
 
-from cisexact.algebra.closed_form import ClosedForm, Mode
+from cisexact.algebra.closed_form import ClosedForm
 from cisexact.algebra.eventual_sign import sign_pattern
-from cisexact.algebra.exact import ONE, ZERO, Exact
+from cisexact.algebra.exact import ZERO, Exact
+from cisexact.algebra.horizon_values import geometric
 from cisexact.algebra.roots import complex_roots, ends, value_at_root
 from cisexact.algebra.spread import Spread
 from cisexact.analysis.marginal_growth import MarginalTerms, Ratios, Site, Term, periodic_part
 from cisexact.errors import NoAnswerError
-from cisexact.model.marginals import state_kernel
+from cisexact.model.marginals import state_laws
 from cisexact.progress import track
 
 BITS = 192
@@ -55,16 +56,15 @@ def variance_balls(terms: MarginalTerms, horizon: int, less: Ratios = ({},)) -> 
         moves = {
             s: [(to, _ball(p), _ball(gain) if gain else None) for to, p, gain in row] for s, row in terms.moves.items()
         }
-        rows = state_kernel(terms.model.table(1), "target")
-        kernel = [[(to, _ball(chance)) for to, chance in row.items()] for row in rows]
+        targets = state_laws(terms.model, "target", arb)
         zero, discount = arb(0), _ball(terms.model.discount)
-        target = behavior = {state: _ball(chance) for state, chance in terms.model.start}
+        behavior = {state: _ball(chance) for state, chance in terms.model.start}
         partial = dict.fromkeys(behavior, zero)  # E[the sum so far; the state]
         mean, second, found = zero, zero, []
         for n in track(range(horizon), "Enclosing the variance of SIS", horizon):
             masses: dict[int, arb] = {}
             sums: dict[int, arb] = {}
-            scale = discount**n
+            scale, target = discount**n, next(targets)
             for state, mass in behavior.items():
                 weight = scale * (target.get(state, zero) / mass - _ball(less[n % len(less)].get(state, ZERO)))
                 for to, chance, gain in moves[state]:
@@ -75,7 +75,7 @@ def variance_balls(terms: MarginalTerms, horizon: int, less: Ratios = ({},)) -> 
                         mean += flow * added
                         carried += flow * added
                     masses[to], sums[to] = masses.get(to, zero) + flow, sums.get(to, zero) + carried
-            behavior, partial, target = masses, sums, _advanced(target, kernel)
+            behavior, partial = masses, sums
             found.append(second - mean * mean)
         return found
 
@@ -124,8 +124,8 @@ def vanishes(spread: Spread) -> bool:
 
 def _affine(spread: Spread, factor: fmpq, shift: fmpq) -> Spread:
     """factor² · spread + shift"""
-    main = spread.main.times(_geometric(factor**2)) + ClosedForm((_geometric(shift),) if shift else ())
-    return Spread(main, spread.rest.times(_geometric(factor)))
+    main = spread.main.times(*geometric(factor**2).modes) + geometric(shift)
+    return Spread(main, spread.rest.times(*geometric(factor).modes))
 
 
 def _site_decays(terms: MarginalTerms, site: Site, live: Sequence[Term], ratio: fmpq) -> tuple[int, list[_Decay]]:
@@ -150,7 +150,7 @@ def _floor(terms: MarginalTerms, site: Site, live: Sequence[Term]) -> tuple[int,
     probes = [terms.period * (site.behavior.valid_from + len(terms.moves)) + term.residue for term in live]
     scale = _rounded_down(min(cast(fmpq, site.behavior.at(n)) / base**n for n in probes), 4) / 2
     for _ in range(8 if scale > 0 else 0):
-        pattern = sign_pattern(site.behavior, ClosedForm((_geometric(scale, base),)))
+        pattern = sign_pattern(site.behavior, geometric(scale, base))
         if all(sign > 0 for sign in _along(pattern.signs, terms.period, live)):
             return pattern.start, scale, base
         scale /= 16
@@ -171,18 +171,6 @@ def _majorant(form: ClosedForm) -> list[_Decay]:
             for degree, weight in enumerate(cast(Any, mode.coefficients)):
                 found.append(_Decay(value_at_root(weight, factor, place, 64).abs_upper(), degree, root.abs_upper()))
     return found
-
-
-def _advanced(law: dict[int, arb], kernel: Sequence[Sequence[tuple[int, arb]]]) -> dict[int, arb]:
-    following: dict[int, arb] = {}
-    for state, mass in law.items():
-        for to, chance in kernel[state]:
-            following[to] = following[to] + mass * chance if to in following else mass * chance
-    return following
-
-
-def _geometric(scale: fmpq, base: Exact = ONE) -> Mode:
-    return Mode((-base, ONE), ((scale,),))
 
 
 def _ball(value: Exact) -> arb:

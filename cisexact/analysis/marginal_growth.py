@@ -15,10 +15,11 @@ from flint import fmpq, fmpq_poly
 
 from cisexact.algebra.algebraic import Algebraic
 from cisexact.algebra.closed_form import ClosedForm, closed_form
+from cisexact.algebra.dominance import shortest_period
 from cisexact.algebra.exact import ONE, ZERO, Exact, total
 from cisexact.algebra.linear_system import LinearSystem
 from cisexact.algebra.spread import Spread
-from cisexact.analysis.orders import CONSTANT, UNIT, VANISHED, Bounds, Order, orders, shortest_period
+from cisexact.analysis.orders import CONSTANT, UNIT, VANISHED, Bounds, Order, orders
 from cisexact.errors import LimitError
 from cisexact.model.marginals import state_kernel
 from cisexact.model.model import Model
@@ -109,6 +110,7 @@ class MarginalTerms:
             return None
         return Spread.of(*map(closed_form, self._systems(self.limit_ratios)))
 
+    @cached_property
     def bounds(self) -> Bounds:
         if self.surrogate is not None:
             found = orders(self.surrogate)

@@ -3,13 +3,12 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import groupby
 from typing import Any, NamedTuple
 
 from cisexact.algebra.exact import Exact, RationalFunction
 from cisexact.algebra.formatting import shorten
 from cisexact.analysis.covariance import pairwise_covariances
-from cisexact.analysis.setting import Unanswered, coverage_problem, positive_integer, warn
+from cisexact.analysis.setting import Unanswered, coverage_problem, positive_integer, tied_groups, warn
 from cisexact.analysis.solver import Engine, Solver
 from cisexact.analysis.weights import weight_error
 from cisexact.errors import InputError, LimitError, NoAnswerError
@@ -92,7 +91,7 @@ class Comparison(Result):
         errors = {name: one.exact.mse for name, one in self.estimators.items() if isinstance(one, Moments)}
         if any(isinstance(error, RationalFunction) for error in errors.values()):
             return None
-        return tuple(tuple(tied) for _, tied in groupby(sorted(errors, key=errors.__getitem__), errors.__getitem__))
+        return tied_groups(errors)
 
     def to_dict(self) -> dict[str, Any]:
         found = {

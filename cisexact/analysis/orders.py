@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from flint import fmpq
 
@@ -14,7 +13,6 @@ from cisexact.algebra.closed_form import ClosedForm
 from cisexact.algebra.spread import Spread
 from cisexact.result import Result
 
-Item = TypeVar("Item")
 GrowthClass: TypeAlias = Literal["exponential", "polynomial", "bounded", "undecided"]
 
 UNIT = Algebraic.of(fmpq(1))
@@ -134,8 +132,3 @@ class EstimatorGrowth(Result):
 def orders(sequence: ClosedForm | Spread) -> tuple[Order, ...]:
     """The order along each residue. The period is also one of the leading constants, so it may not be the shortest."""
     return tuple(VANISHED if one is None else Order(one.rate, one.degree) for one in asymptotics(sequence).residues)
-
-
-def shortest_period(cycle: Sequence[Item]) -> tuple[Item, ...]:
-    items = tuple(cycle)
-    return next(items[:length] for length in range(1, len(items) + 1) if items[length:] + items[:length] == items)

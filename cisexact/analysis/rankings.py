@@ -10,13 +10,14 @@ from typing import Any, Literal, NamedTuple, TypeAlias, cast
 from flint import arb, ctx, fmpq
 
 from cisexact.algebra.closed_form import closed_form
-from cisexact.algebra.eventual_sign import evaluate, sign_at, sign_pattern
+from cisexact.algebra.dominance import shortest_period
+from cisexact.algebra.eventual_sign import evaluate, sign_at, sign_of, sign_pattern
 from cisexact.algebra.exact import Exact
 from cisexact.algebra.powers import terms
 from cisexact.algebra.spread import Spread
 from cisexact.analysis.marginal_brackets import BITS, Gap, bracket, gaps, most_steps, vanishes, variance_balls
 from cisexact.analysis.marginal_growth import MarginalTerms
-from cisexact.analysis.orders import VANISHED, EstimatorGrowth, shortest_period
+from cisexact.analysis.orders import VANISHED, EstimatorGrowth
 from cisexact.analysis.systems import MomentSystems
 from cisexact.engines.recursion import Recursion
 from cisexact.errors import LimitError, NoAnswerError
@@ -168,7 +169,7 @@ def _both_solved(found: Ranking, left: Solved, right: Solved) -> Iterator[Rankin
     reach = max(min(start, _EXACT_HORIZONS), left.spread.valid_from, right.spread.valid_from)
     ours, theirs = left.first(reach), right.first(reach)
     signs = [
-        _sign(ours[n] - theirs[n]) if n <= reach else sign_at(left.spread, right.spread, n)
+        sign_of(ours[n] - theirs[n]) if n <= reach else sign_at(left.spread, right.spread, n)
         for n in track(range(1, start), "Comparing early horizons", start - 1)
     ]
     yield _completed(found, signs)
@@ -180,14 +181,14 @@ def _one_solved(found: Ranking, sis: Bracketed, rival: Solved, side: int) -> Ite
     if surrogate is None:
         raise NoAnswerError("SIS has no closed form, and its weights do not converge geometrically")
     slacks: Sequence[fmpq] = _SLACKS
-    if sis.terms.bounds().lower is not None:  # Then the gap is negligible, and the widest slack that works is best.
+    if sis.terms.bounds.lower is not None:  # Then the gap is negligible, and the widest slack that works is best.
         for slack in _SLACKS:
             if proved := _outside(bracket(surrogate, Gap(1, fmpq(0), fmpq(1)), slack), rival.spread):
                 break
         else:
             raise NoAnswerError("SIS has no closed form, and the leading terms are equal or too close")
         slacks = [slack, (1 + slack) / 2]
-        if sis.terms.bounds().always:
+        if sis.terms.bounds.always:
             yield (found := replace(found, pattern=_names(found, [side * sign for sign in proved[0]])))
     for gap in sis.gaps():
         brackets = dict.fromkeys(bracket(surrogate, gap, slack) for slack in slacks)
@@ -225,7 +226,7 @@ def _early_signs(sis: Bracketed, rival: Solved, start: int) -> Iterator[int]:
     for n, ours in track(enumerate(variance_balls(sis.terms, start - 1), 1), "Comparing early horizons", start - 1):
         with ctx.workprec(BITS):
             theirs = arb(known[n]) if n < len(known) else evaluate(rival.spread, n, BITS)
-        yield (ours > theirs) - (ours < theirs) or _sign(sis.exactly(n) - known[n])
+        yield (ours > theirs) - (ours < theirs) or sign_of(sis.exactly(n) - known[n])
 
 
 def _completed(found: Ranking, signs: Sequence[int]) -> Ranking:
@@ -245,7 +246,3 @@ def _check_horizons(start: int, limit: int) -> None:
 
 def _names(found: Ranking, signs: Iterable[int]) -> tuple[str | None, ...]:
     return tuple(found.first if sign < 0 else found.second if sign else None for sign in signs)
-
-
-def _sign(value: fmpq) -> int:
-    return int(value > 0) - int(value < 0)

@@ -1,8 +1,10 @@
 """What the questions share: their arguments checked once, and the cautions that go with every answer."""
 
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import groupby
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -35,6 +37,11 @@ class Unanswered:
             return answer()
         except (LimitError, NoAnswerError) as error:
             return cls.because(estimator, error)
+
+    @property
+    def error(self) -> LimitError | NoAnswerError:
+        """The reverse of `because`."""
+        return (LimitError if self.limit else NoAnswerError)(self.reason)
 
     def to_dict(self, *fields: str) -> dict[str, Any]:
         return {**dict.fromkeys(fields), "reason": self.reason}
@@ -77,6 +84,18 @@ def coverage_cautions(model: Model, horizon: int | None, estimators: Iterable[Es
     off_policy = any(estimator.policy == "behavior" for estimator in estimators)
     problem = coverage_problem(model, horizon) if off_policy else None
     return () if problem is None else (f"{problem}. Off-policy estimators may be biased.",)
+
+
+def lasting_cautions(model: Model, estimators: Iterable[Estimator]) -> tuple[str, ...]:
+    """`coverage_cautions` over all horizons. Where that has no answer, no estimator has one either."""
+    with suppress(NoAnswerError):
+        return coverage_cautions(model, None, estimators)
+    return ()
+
+
+def tied_groups(errors: Mapping[str, Any]) -> tuple[tuple[str, ...], ...]:
+    """The names by rising error, with equal ones together."""
+    return tuple(tuple(tied) for _, tied in groupby(sorted(errors, key=errors.__getitem__), errors.__getitem__))
 
 
 def warn(messages: tuple[str, ...]) -> None:

@@ -1,39 +1,19 @@
 """The hypotheses that several claims share. Only what the behavior policy can reach counts."""
 
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable
 
 from cisexact.algebra.exact import Exact
 from cisexact.algebra.formatting import shorten
 from cisexact.claims.claim import Finding, Hypothesis
 from cisexact.claims.facts import Facts
-from cisexact.model.reachability import coverage_gaps, reachable_states
+from cisexact.model.reachability import Visit, behavior_visits, coverage_gaps
 from cisexact.model.tables import Choice
-
-
-class Visit(NamedTuple):
-    """A state, not terminal, with the actions that the behavior takes there. ``t`` is 1 if the step does not matter."""
-
-    t: int
-    state: int
-    choices: tuple[Choice, ...]
 
 
 def visits(facts: Facts, ever: bool = False) -> list[Visit]:
     """What the behavior can reach by the last horizon or, in a model that does not depend on the step, ``ever``."""
-    return list(_visits(facts, ever))
-
-
-def _visits(facts: Facts, ever: bool) -> Iterator[Visit]:
-    model = facts.model
-    varies = model.dynamics_depend_on_step
-    first = {state for state, _ in model.start}
-    live = first if varies else set(reachable_states(model, "behavior", None if ever else facts.last))
-    for t in range(1, facts.last + 1 if varies else 2):
-        taken = {s: tuple(choice for choice in model.table(t)[s] if choice.behavior) for s in live - model.terminal}
-        yield from (Visit(t, state, taken[state]) for state in sorted(taken))
-        if not (live := {one.next for choices in taken.values() for choice in choices for one in choice.outcomes}):
-            return
+    varies = facts.model.dynamics_depend_on_step
+    return list(behavior_visits(facts.model, None if ever and not varies else facts.last, by_step=varies))
 
 
 def place(facts: Facts, visit: Visit, choice: Choice) -> str:

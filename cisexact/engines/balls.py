@@ -5,7 +5,7 @@ for it is put into the resulting polynomials. An update that needs the ratio's v
 """
 
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
 from itertools import combinations_with_replacement, count
 from typing import Any, TypeAlias
@@ -22,9 +22,8 @@ from cisexact.engines.stepwise import keeps, largest_coefficients
 from cisexact.engines.tracing import Edge, Tracer
 from cisexact.errors import InputError, LimitError
 from cisexact.estimators.estimator import Estimator
-from cisexact.model.marginals import state_kernel
+from cisexact.model.marginals import state_laws
 from cisexact.model.model import Model
-from cisexact.model.tables import PolicyRole
 from cisexact.progress import track
 
 Flows: TypeAlias = list[tuple[int, int, list[tuple[int, arb]]]]
@@ -70,7 +69,7 @@ class _Walk:
         self._monomials = list(combinations_with_replacement(range(registers), 2))
         self._constant = cache(tracer.constant_edges)
         self._known: dict[int, deque[tuple[Sequence[Edge], Flows]]] = defaultdict(lambda: deque(maxlen=_FLOWS_KEPT))
-        self._laws = zip(count(1), _ball_laws(tracer.model, "target"), _ball_laws(tracer.model, "behavior"))
+        self._laws = zip(count(1), state_laws(tracer.model, "target", arb), state_laws(tracer.model, "behavior", arb))
         self._law = next(self._laws)
         self._exact_ratios = None if isinstance(tracer, _OpenTracer) else Forecast(horizon, 0, stores_values=False)
         self._recurring = 0.0  # the predicted seconds so far, without what is done only once
@@ -153,18 +152,3 @@ def _lift(lifter: Lifter, state: int, edges: Sequence[Edge]) -> Flows:
 
 def _rounded(weight: Any) -> Any:
     return arb_poly([arb(part) for part in (weight.coeffs() if isinstance(weight, fmpq_poly) else [weight])])
-
-
-def _ball_laws(model: Model, policy: PolicyRole) -> Iterator[dict[int, arb]]:
-    """The laws of s_1, s_2, ... Nothing is subtracted, so even the smallest mass keeps its digits."""
-    law = {state: arb(mass) for state, mass in model.start}
-    table, kernel = None, []
-    for t in count(1):
-        yield law
-        if model.table(t) is not table:
-            table = model.table(t)
-            kernel = [[(j, arb(chance)) for j, chance in row.items()] for row in state_kernel(table, policy)]
-        previous, law = law, {}
-        for state, mass in previous.items():
-            for j, chance in kernel[state]:
-                law[j] = law[j] + mass * chance if j in law else mass * chance

@@ -16,9 +16,8 @@ from cisexact.model.loading import ModelSource, exact_model
 from cisexact.model.long_run import long_run_law
 from cisexact.model.marginals import Law, state_laws
 from cisexact.model.model import Model
-from cisexact.model.reachability import reachable_states
+from cisexact.model.reachability import behavior_visits
 from cisexact.model.tables import Choice, Name
-from cisexact.progress import track
 
 WeightSource: TypeAlias = Mapping[Any, Any] | str | os.PathLike[str] | Callable[[int, Name, Name], Any]
 
@@ -145,13 +144,8 @@ def _estimator(name: str, weights: _Weights, horizon: int | None) -> Estimator:
 
 
 def _visits(model: Model, horizon: int | None, *, by_step: bool) -> Iterator[tuple[int, int, Choice]]:
-    """What the behavior can do before the horizon: at each step, or else once, as step 1."""
-    live = {state for state, _ in model.start} if by_step else set(reachable_states(model, "behavior", horizon))
-    steps = horizon if by_step and horizon else 1
-    for t in track(range(1, steps + 1), "Finding the weights", steps):
-        taken = [(s, choice) for s in sorted(live - model.terminal) for choice in model.table(t)[s] if choice.behavior]
-        yield from ((t, state, choice) for state, choice in taken)
-        live = {outcome.next for _, choice in taken for outcome in choice.outcomes}
+    for t, state, choices in behavior_visits(model, horizon, by_step=by_step):
+        yield from ((t, state, choice) for choice in choices)
 
 
 def _choice(model: Model, t: int, state: int, action: int) -> Choice:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable
-from functools import lru_cache
 from typing import Any, TypeAlias
 
 from cisexact.errors import InputError, suggestion
@@ -20,7 +19,6 @@ EstimatorLike: TypeAlias = str | Estimator | Callable[[Episode], Any]
 DEFAULT_ESTIMATORS = ("IS", "PDIS", "SIS", "ON")
 _BUILT_IN = {estimator.name: estimator for estimator in (IS, PDIS, SIS, ON, RCIS, ASIS, DR, DRL, WIS, WPDIS)}
 NAMES = (*_BUILT_IN, "SOPE:n")
-_sope = lru_cache(sope)  # The same name twice is then the same estimator.
 
 
 def resolve(estimator: EstimatorLike) -> Estimator:
@@ -35,7 +33,7 @@ def resolve(estimator: EstimatorLike) -> Estimator:
     if name.startswith("SOPE"):
         if not (steps := re.fullmatch(r"SOPE\s*:\s*([0-9]{1,18})", name)):
             raise InputError(f"the estimator {estimator!r:.60} needs a whole number of steps, as in SOPE:2")
-        return _sope(int(steps[1]))
+        return sope(int(steps[1]))
     if name in ("CIS", "ECIS"):
         raise InputError(f"{name} needs a statistic: in Python, use conditional_is or extended_conditional_is")
     if name not in _BUILT_IN:

@@ -1,9 +1,10 @@
 """The law of the state at each step, by the forward recursion."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import count
+from typing import Any
 
-from cisexact.algebra.exact import ZERO, Exact
+from cisexact.algebra.exact import ZERO, Exact, to_exact
 from cisexact.model.model import Model
 from cisexact.model.tables import PolicyRole, StepTable
 
@@ -21,16 +22,19 @@ def state_kernel(table: StepTable, policy: PolicyRole) -> tuple[Law, ...]:
     return rows
 
 
-def state_laws(model: Model, policy: PolicyRole) -> Iterator[Law]:
-    """The laws of s_1, s_2, ..., without end."""
-    law = dict(model.start)
+def state_laws(model: Model, policy: PolicyRole, number: Callable[[Exact], Any] = to_exact) -> Iterator[dict[int, Any]]:
+    """The laws of s_1, s_2, ..., without end, in the arithmetic of ``number``.
+
+    Nothing is subtracted, so in balls even the smallest mass keeps its digits.
+    """
+    law = {state: number(mass) for state, mass in model.start}
     table: StepTable | None = None
-    kernel: tuple[Law, ...] = ()
+    kernel: list[dict[int, Any]] = []
     for t in count(1):
         yield law
         if model.table(t) is not table:
             table = model.table(t)
-            kernel = state_kernel(table, policy)
+            kernel = [{j: number(chance) for j, chance in row.items()} for row in state_kernel(table, policy)]
         previous, law = law, {}
         for state, mass in previous.items():
             for following, chance in kernel[state].items():

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from itertools import count
+from typing import NamedTuple
 
 from cisexact.errors import LimitError, NoAnswerError
 from cisexact.model.model import Model
@@ -14,6 +15,25 @@ MAX_ENTRIES = 2_000_000
 def reachable_states(model: Model, policy: PolicyRole, horizon: int | None) -> frozenset[int]:
     """The states that the policy can be in at some step up to ``horizon``, or ever. Terminal states count."""
     return frozenset(state for state, _ in _visits(model, lambda choice: choice.probability(policy) != 0, horizon))
+
+
+class Visit(NamedTuple):
+    """A state, not terminal, with the actions that the behavior takes there. ``t`` is 1 if the step does not matter."""
+
+    t: int
+    state: int
+    choices: tuple[Choice, ...]
+
+
+def behavior_visits(model: Model, horizon: int | None, *, by_step: bool) -> Iterator[Visit]:
+    """What the behavior can do by the horizon: at each step, or else once, as step 1."""
+    live = {state for state, _ in model.start} if by_step else set(reachable_states(model, "behavior", horizon))
+    steps = horizon if by_step and horizon else 1
+    for t in track(range(1, steps + 1), "Following the behavior", steps):
+        taken = {s: tuple(choice for choice in model.table(t)[s] if choice.behavior) for s in live - model.terminal}
+        yield from (Visit(t, state, taken[state]) for state in sorted(taken))
+        if not (live := {one.next for choices in taken.values() for choice in choices for one in choice.outcomes}):
+            return
 
 
 def coverage_gaps(model: Model, horizon: int | None) -> tuple[tuple[int, int], ...]:

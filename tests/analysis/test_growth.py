@@ -168,7 +168,7 @@ def test_brackets_hold_the_exact_variance(document):
     assert all(floor.at(t) <= exact[t] <= ceiling.at(t) for t in range(gap.start, len(exact)))
     for ball, value in zip(variance_balls(terms, 20), exact[1:], strict=False):
         assert abs(ball - value) < 1e-12
-    assert terms.bounds().upper == (Order(UNIT, 1) if document == ring(3) else CONSTANT)
+    assert terms.bounds.upper == (Order(UNIT, 1) if document == ring(3) else CONSTANT)
 
 
 def test_free_parameters_need_values():

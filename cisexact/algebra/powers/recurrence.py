@@ -14,6 +14,7 @@ from operator import mul
 from flint import fmpz, fmpz_poly
 
 from cisexact.algebra.exact import Exact
+from cisexact.algebra.polynomials import stripped
 from cisexact.algebra.powers.cleared import ClearedSystem, Integral, Scaling
 from cisexact.algebra.powers.factors import Factor, order, reversed_characteristic
 from cisexact.algebra.powers.stepping import Stepping
@@ -64,7 +65,7 @@ def find_recurrence(system: ClearedSystem, factors: list[Factor]) -> Recurrence:
     """The shortest recurrence. It is proved, not fitted: the product of ``factors`` annihilates the matrix."""
     degree, below = order(factors), [system.scaling.constant(1)]
     for part, power in track(factors, "Components", len(factors)):
-        factor = _stripped(reversed_characteristic(system, part))
+        factor = stripped(reversed_characteristic(system, part))
         for _ in range(power if len(factor) > 1 else 0):
             below = _product(below, factor, degree + 1)
     above = _product(list(track(Stepping(system).numerators(degree), "Steps", degree)), below, degree)
@@ -139,10 +140,4 @@ def _difference(first: Polynomial, second: Polynomial, shift: int = 0) -> Polyno
     if not second:
         return first
     zero = second[0] * 0
-    return _stripped([a - b for a, b in zip_longest(first, [zero] * shift + second, fillvalue=zero)])
-
-
-def _stripped(polynomial: Polynomial) -> Polynomial:
-    while polynomial and not polynomial[-1]:
-        polynomial.pop()
-    return polynomial
+    return stripped([a - b for a, b in zip_longest(first, [zero] * shift + second, fillvalue=zero)])

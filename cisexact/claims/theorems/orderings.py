@@ -8,10 +8,11 @@ from cisexact.algebra.exact import ONE, ZERO, Exact, RationalFunction, total
 from cisexact.algebra.formatting import shorten
 from cisexact.claims.claim import Bound, Claim, Finding, Hypothesis
 from cisexact.claims.facts import Facts
-from cisexact.claims.hypotheses import COVERAGE, LASTING_COVERAGE, LASTING_NONNEGATIVE_REWARDS, Visit, visits
+from cisexact.claims.hypotheses import COVERAGE, LASTING_COVERAGE, LASTING_NONNEGATIVE_REWARDS, visits
 from cisexact.engines.terms import term_moments
 from cisexact.errors import LimitError, NoAnswerError
 from cisexact.estimators.classical import PDIS, SIS
+from cisexact.model.reachability import Visit
 from cisexact.progress import track
 
 MAX_OPERATIONS = 20_000_000

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from flint import arb, ctx, fmpq
 
 from cisexact.algebra.closed_form import ClosedForm
-from cisexact.algebra.eventual_sign import evaluate
+from cisexact.algebra.eventual_sign import evaluate, first_passing
 from cisexact.algebra.exact import ZERO, total
 from cisexact.algebra.linear_system import LinearSystem
 from cisexact.algebra.powers import term, terms
@@ -138,16 +138,13 @@ def _vacuous_until(kappa: arb) -> int:
 
 def _first(proved: Callable[[int], bool], bits: int) -> int:
     """A horizon at which ``proved`` is true: the first, if it stays true from then on."""
-    high = 1
-    while not proved(high):
-        high *= 2
-        if high > 1 << 4 * bits:
+
+    def checked(horizon: int) -> bool:
+        if horizon > 1 << 4 * bits:
             raise NoAnswerError("no horizon was found from which the tail inequality applies")
-    low = high // 2
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (low, middle) if proved(middle) else (middle, high)
-    return high
+        return proved(horizon)
+
+    return first_passing(checked)
 
 
 def _close_gap(holds: Callable[[int], bool | None], low: int, high: int) -> tuple[int, str]:

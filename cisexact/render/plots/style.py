@@ -10,7 +10,6 @@ from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator
 
 from cisexact.algebra.enclosure import Enclosure
 from cisexact.analysis.setting import Unanswered
-from cisexact.errors import LimitError, NoAnswerError
 from cisexact.estimators.estimator import Estimator
 from cisexact.model.model import Model
 from cisexact.render.text import visible
@@ -75,7 +74,7 @@ def answers(
     found = {one.name: Unanswered.attempt(one.name, partial(answer, one)) for one in estimators}
     missing = [one for one in found.values() if isinstance(one, Unanswered)]
     if len(missing) == len(found):
-        raise (LimitError if missing[0].limit else NoAnswerError)(missing[0].reason)
+        raise missing[0].error
     kept = {name: one for name, one in found.items() if not isinstance(one, Unanswered)}
     return kept, [one.estimator for one in missing]
 
