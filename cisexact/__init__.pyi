@@ -1,24 +1,24 @@
-from .algebra.algebraic import Algebraic as Algebraic
-from .algebra.closed_form_sympy import T as T
-from .algebra.enclosure import Enclosure as Enclosure
-from .algebra.symbolic import parse as parse
-from .analysis.advice import Advice as Advice, advise as advise
+from .algebra.balls.enclosure import Enclosure as Enclosure
+from .algebra.expressions.symbolic import parse as parse
+from .algebra.numbers.algebraic import Algebraic as Algebraic
+from .algebra.sequences.closed_form_sympy import T as T
 from .analysis.auditing.audit import Audit as Audit, audit as audit
 from .analysis.auditing.battery import assert_estimator as assert_estimator, battery as battery
-from .analysis.behavior import BestBehavior as BestBehavior, best_behavior as best_behavior
-from .analysis.covariance import covariance as covariance
-from .analysis.efficiency import EfficiencyBounds as EfficiencyBounds, efficiency_bounds as efficiency_bounds
-from .analysis.enclosures import EnclosedComparison as EnclosedComparison, EnclosedMoments as EnclosedMoments
-from .analysis.explain import Explanation as Explanation, explain as explain
-from .analysis.formula import Formula as Formula, Formulas as Formulas, formula as formula, formulas as formulas
-from .analysis.growth import Growth as Growth, growth as growth
-from .analysis.limits import Limit as Limit, Limits as Limits
-from .analysis.moments import Comparison as Comparison, Moments as Moments
-from .analysis.paths import Paths as Paths, paths as paths
-from .analysis.sampling import Sample as Sample, sample as sample
+from .analysis.auditing.sampling import Sample as Sample, sample as sample
+from .analysis.explaining.efficiency import EfficiencyBounds as EfficiencyBounds, efficiency_bounds as efficiency_bounds
+from .analysis.explaining.explain import Explanation as Explanation, explain as explain
+from .analysis.explaining.paths import Paths as Paths, paths as paths
+from .analysis.explaining.total_variance import TotalVariance as TotalVariance, total_variance as total_variance
+from .analysis.horizon.formula import Formula as Formula, Formulas as Formulas, formula as formula, formulas as formulas
+from .analysis.horizon.growth import Growth as Growth, growth as growth
+from .analysis.horizon.limits import Limit as Limit, Limits as Limits
+from .analysis.moments.covariance import covariance as covariance
+from .analysis.moments.enclosures import EnclosedComparison as EnclosedComparison, EnclosedMoments as EnclosedMoments
+from .analysis.moments.exact import Comparison as Comparison, Moments as Moments
+from .analysis.moments.variance import compare as compare, moments as moments, variance as variance
+from .analysis.planning.advice import Advice as Advice, advise as advise
+from .analysis.planning.behavior import BestBehavior as BestBehavior, best_behavior as best_behavior
 from .analysis.setting import Unanswered as Unanswered
-from .analysis.total_variance import TotalVariance as TotalVariance, total_variance as total_variance
-from .analysis.variance import compare as compare, moments as moments, variance as variance
 from .claims.assertions import assert_holds as assert_holds
 from .claims.certificates import Verification as Verification, certificate as certificate, verify as verify
 from .claims.check import Check as Check, check as check
@@ -55,10 +55,10 @@ from .estimators.estimator import (
     Step as Step,
 )
 from .model.array_model import ArrayModel as ArrayModel
-from .model.arrays import from_arrays as from_arrays
 from .model.catalog import catalog as catalog, init as init
-from .model.environments import from_gymnasium as from_gymnasium
-from .model.loading import load as load
+from .model.io.arrays import from_arrays as from_arrays
+from .model.io.environments import from_gymnasium as from_gymnasium
+from .model.io.loading import load as load
 from .model.model import Model as Model
 from .render.exports.latex import latex_proof as latex_proof
 from .render.exports.script import python_script as python_script

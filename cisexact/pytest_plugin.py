@@ -21,7 +21,7 @@ class ModelFile(pytest.File):
 
     def collect(self) -> Iterator[pytest.Item]:
         from cisexact.claims.registry import theorems
-        from cisexact.model.loading import exact_model
+        from cisexact.model.io.loading import exact_model
 
         try:
             model = exact_model(self.path)

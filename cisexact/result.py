@@ -34,7 +34,7 @@ def as_sympy(field: str, doc: str) -> "cached_property[Any]":
 
     def convert(self: Any) -> Any:
         value = getattr(self.exact, field)
-        return None if value is None else import_module("cisexact.algebra.symbolic").to_sympy(value)
+        return None if value is None else import_module("cisexact.algebra.expressions.symbolic").to_sympy(value)
 
     convert.__doc__ = doc
     return cached_property(convert)

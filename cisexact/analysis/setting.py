@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 
 from cisexact.errors import CoverageWarning, InputError, LimitError, NoAnswerError
 from cisexact.estimators.estimator import Estimator
+from cisexact.model.chains.reachability import coverage_gaps
 from cisexact.model.model import Model
-from cisexact.model.reachability import coverage_gaps
 
 Answer = TypeVar("Answer")
 

@@ -6,7 +6,7 @@ from cisexact.claims.check import Check, check
 from cisexact.claims.horizons import HorizonsLike
 from cisexact.claims.registry import ClaimLike
 from cisexact.estimators.registry import EstimatorLike
-from cisexact.model.loading import ModelSource
+from cisexact.model.io.loading import ModelSource
 
 
 def assert_holds(

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from cisexact.algebra.algebraic import Algebraic
-from cisexact.algebra.expression import parse_expression
-from cisexact.analysis.solver import Engine
+from cisexact.algebra.expressions.expression import parse_expression
+from cisexact.algebra.numbers.algebraic import Algebraic
+from cisexact.analysis.moments.solver import Engine
 from cisexact.claims.claim import Bound, Claim, Stated
 from cisexact.claims.facts import Facts
 from cisexact.claims.horizons import read_horizons
@@ -20,9 +20,9 @@ from cisexact.claims.proofs.proof import Proof
 from cisexact.claims.proofs.prove import DEFAULT_TIMEOUT, prove
 from cisexact.claims.proofs.translation import translate
 from cisexact.claims.registry import resolve_claim
-from cisexact.engines.trajectories import count_paths
+from cisexact.engines.paths.trajectories import count_paths
 from cisexact.errors import DivisionError, InputError, LimitError, NoAnswerError
-from cisexact.model.files import write_whole
+from cisexact.model.io.files import write_whole
 from cisexact.model.messages import located, shown
 from cisexact.model.model import Model
 from cisexact.result import Result

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from cisexact.algebra.exact import Exact
+from cisexact.algebra.numbers.exact import Exact
 from cisexact.claims.claim import Claim, Stated
 from cisexact.claims.facts import Facts
 from cisexact.claims.horizons import HorizonsLike, describe_horizons, read_horizons
@@ -12,7 +12,7 @@ from cisexact.claims.judgment import Judgment, judge
 from cisexact.claims.registry import ClaimLike, own_estimators, resolve_claim, theorems
 from cisexact.errors import InputError
 from cisexact.estimators.registry import EstimatorLike
-from cisexact.model.loading import ModelSource, exact_model
+from cisexact.model.io.loading import ModelSource, exact_model
 from cisexact.model.model import Model
 from cisexact.progress import track
 from cisexact.result import Result

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
-from cisexact.algebra.exact import Exact, to_exact
+from cisexact.algebra.numbers.exact import Exact, to_exact
 from cisexact.claims.facts import Facts
 from cisexact.claims.statement import RELATIONS, Statement
 from cisexact.errors import InputError, LimitError, NoAnswerError, suggestion

@@ -6,12 +6,12 @@ from typing import Any, TypeVar
 
 from flint import fmpq
 
-from cisexact.algebra.evaluation import Evaluator
-from cisexact.algebra.exact import Exact
-from cisexact.algebra.rational_function import variable
-from cisexact.analysis.solver import Engine, Solver
+from cisexact.algebra.expressions.evaluation import Evaluator
+from cisexact.algebra.numbers.exact import Exact
+from cisexact.algebra.numbers.rational_function import variable
+from cisexact.analysis.moments.solver import Engine, Solver
 from cisexact.claims.statement import HORIZON, VALUE, Statement
-from cisexact.engines.recursion import Recursion
+from cisexact.engines.linear.recursion import Recursion
 from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.estimators.classical import ON
 from cisexact.estimators.estimator import Estimator

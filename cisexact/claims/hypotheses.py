@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from cisexact.algebra.exact import Exact
-from cisexact.algebra.formatting import shorten
+from cisexact.algebra.numbers.exact import Exact
+from cisexact.algebra.printing.formatting import shorten
 from cisexact.claims.claim import Finding, Hypothesis
 from cisexact.claims.facts import Facts
-from cisexact.model.reachability import Visit, behavior_visits, coverage_gaps
+from cisexact.model.chains.reachability import Visit, behavior_visits, coverage_gaps
 from cisexact.model.tables import Choice
 
 

@@ -5,10 +5,10 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from flint import arb, ctx, fmpq
 
-from cisexact.algebra.decimals import decimal_text
-from cisexact.algebra.enclosure import Enclosure
-from cisexact.algebra.exact import bit_size
-from cisexact.algebra.formatting import shorten
+from cisexact.algebra.balls.enclosure import Enclosure
+from cisexact.algebra.numbers.decimals import decimal_text
+from cisexact.algebra.numbers.exact import bit_size
+from cisexact.algebra.printing.formatting import shorten
 from cisexact.claims.claim import Claim, Outcome, Sides, plain
 from cisexact.claims.facts import Facts
 from cisexact.claims.horizons import describe_horizons

@@ -10,12 +10,12 @@ from typing import Any
 
 from flint import fmpq
 
-from cisexact.algebra.algebraic import Algebraic
-from cisexact.algebra.exact import ZERO, Exact, RationalFunction, to_exact, to_python
-from cisexact.algebra.line import Cell, cells
-from cisexact.algebra.minimum import Candidate, candidates, least
-from cisexact.algebra.real_solver import small_points
-from cisexact.algebra.sign_problem import SignProblem, value_at
+from cisexact.algebra.numbers.algebraic import Algebraic
+from cisexact.algebra.numbers.exact import ZERO, Exact, RationalFunction, to_exact, to_python
+from cisexact.algebra.regions.line import Cell, cells
+from cisexact.algebra.regions.minimum import Candidate, candidates, least
+from cisexact.algebra.regions.real_solver import small_points
+from cisexact.algebra.regions.sign_problem import SignProblem, value_at
 from cisexact.claims.claim import Claim, Stated
 from cisexact.claims.facts import Facts
 from cisexact.claims.proofs.parameters import sampled_edges, unjudged_edges
@@ -26,9 +26,9 @@ from cisexact.claims.statement import parse_objective
 from cisexact.deadline import within
 from cisexact.errors import InputError, NoAnswerError
 from cisexact.estimators.registry import EstimatorLike
-from cisexact.model.loading import ModelSource, exact_model
+from cisexact.model.chains.reachability import coverage_gaps
+from cisexact.model.io.loading import ModelSource, exact_model
 from cisexact.model.model import Model
-from cisexact.model.reachability import coverage_gaps
 from cisexact.result import Result
 
 SECONDS_TO_PROVE = 10
@@ -200,6 +200,6 @@ def _fields(value: Extended) -> dict[str, str]:
 
 
 def _in_sympy(value: Extended) -> Any:
-    from cisexact.algebra.symbolic import parse
+    from cisexact.algebra.expressions.symbolic import parse
 
     return parse(value) if isinstance(value, str) else value.to_sympy()

@@ -8,10 +8,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from cisexact.algebra.evaluation import Evaluator
-from cisexact.algebra.parser import Parser
-from cisexact.algebra.sign_problem import COMPARISONS
-from cisexact.algebra.tree import Call, Node, names_in, walk
+from cisexact.algebra.expressions.evaluation import Evaluator
+from cisexact.algebra.expressions.parser import Parser
+from cisexact.algebra.expressions.tree import Call, Node, names_in, walk
+from cisexact.algebra.regions.sign_problem import COMPARISONS
 from cisexact.errors import InputError, LimitError
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.registry import resolve

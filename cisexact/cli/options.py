@@ -12,7 +12,7 @@ from cisexact.analysis.setting import is_infinite
 from cisexact.errors import InputError
 from cisexact.estimators.approximate import weights_from
 from cisexact.estimators.registry import DEFAULT_ESTIMATORS, NAMES
-from cisexact.model.loading import load
+from cisexact.model.io.loading import load
 from cisexact.model.model import Model
 
 if TYPE_CHECKING:

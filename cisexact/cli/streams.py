@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 
 from cisexact.errors import CoverageWarning, InputError
-from cisexact.model.files import write_whole
+from cisexact.model.io.files import write_whole
 from cisexact.render import render
 from cisexact.render.text import visible
 from cisexact.result import Result

@@ -6,8 +6,8 @@ Floats here decide only whether work is attempted.
 from collections.abc import Callable, Iterable
 from math import log2
 
-from cisexact.algebra.exact import Exact, bit_size
-from cisexact.algebra.powers.limits import INTERVAL_REMEDY
+from cisexact.algebra.linear.powers.limits import INTERVAL_REMEDY
+from cisexact.algebra.numbers.exact import Exact, bit_size
 from cisexact.errors import LimitError
 
 MAX_STEP_OPERATIONS = 30_000_000

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from cisexact.algebra.exact import Exact, to_python
+from cisexact.algebra.numbers.exact import Exact, to_python
 from cisexact.model.model import Model
 from cisexact.model.tables import ABSORB, Choice, Name, Outcome
 

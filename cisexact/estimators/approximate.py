@@ -6,17 +6,17 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any, TypeAlias, cast
 
-from cisexact.algebra.exact import ONE, ZERO, Exact, bit_size, to_exact, to_python
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, bit_size, to_exact, to_python
 from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.estimators.classical import weighted_return
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.estimator import TRUE_MARGINALS, Estimator, Recurrence, Registers, Step, blaming
 from cisexact.estimators.world import World
-from cisexact.model.loading import ModelSource, exact_model
-from cisexact.model.long_run import long_run_law
-from cisexact.model.marginals import Law, state_laws
+from cisexact.model.chains.long_run import long_run_law
+from cisexact.model.chains.marginals import Law, state_laws
+from cisexact.model.chains.reachability import behavior_visits
+from cisexact.model.io.loading import ModelSource, exact_model
 from cisexact.model.model import Model
-from cisexact.model.reachability import behavior_visits
 from cisexact.model.tables import Choice, Name
 
 WeightSource: TypeAlias = Mapping[Any, Any] | str | os.PathLike[str] | Callable[[int, Name, Name], Any]

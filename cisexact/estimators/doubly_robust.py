@@ -11,17 +11,17 @@ from numbers import Rational, Real
 from operator import mul
 from typing import Any, TypeAlias
 
-from cisexact.algebra.exact import ZERO, Exact, to_exact, to_python, total
+from cisexact.algebra.numbers.exact import ZERO, Exact, to_exact, to_python, total
 from cisexact.errors import InputError, NoAnswerError
 from cisexact.estimators.efficiency import bound_from
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.estimator import TRUE_MARGINALS, Estimator, Recurrence, Registers, Step, blaming
-from cisexact.model.files import SUFFIXES
+from cisexact.model.chains.reachability import coverage_gaps
+from cisexact.model.chains.values import TargetValues
+from cisexact.model.io.files import SUFFIXES
+from cisexact.model.io.policies import EVERY_STATE
 from cisexact.model.model import Model
-from cisexact.model.policies import EVERY_STATE
-from cisexact.model.reachability import coverage_gaps
 from cisexact.model.tables import Choice, Name
-from cisexact.model.values import TargetValues
 
 QFunction: TypeAlias = Callable[[int, Name, Name], Any]
 QLike: TypeAlias = QFunction | Mapping[Any, Any] | Sequence[Any] | str | os.PathLike[str] | int | Rational

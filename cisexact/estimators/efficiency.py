@@ -10,13 +10,13 @@ from typing import Any
 
 from flint import fmpq, fmpz
 
-from cisexact.algebra.exact import ONE, ZERO, Exact, bit_size, to_exact, total
-from cisexact.algebra.scaled import ScaledMatrix, ScaledVector, Unreduced
+from cisexact.algebra.linear.scaled import ScaledMatrix, ScaledVector, Unreduced
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, bit_size, to_exact, total
 from cisexact.errors import NoAnswerError
+from cisexact.model.chains.reachability import coverage_gaps
+from cisexact.model.chains.values import TargetValues, by_step, check_operations, too_large
 from cisexact.model.model import Model
-from cisexact.model.reachability import coverage_gaps
 from cisexact.model.tables import ABSORB, Choice, Outcome, StepTable
-from cisexact.model.values import TargetValues, by_step, check_operations, too_large
 from cisexact.progress import track
 
 MAX_RATIO_BITS = 2 * 10**7

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any
 
-from cisexact.algebra.exact import to_exact
+from cisexact.algebra.numbers.exact import to_exact
 from cisexact.errors import InputError
 from cisexact.model.tables import Name
 

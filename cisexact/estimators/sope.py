@@ -9,9 +9,9 @@ from cisexact.errors import InputError, LimitError
 from cisexact.estimators.classical import PDIS, SIS, weighted_return
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.estimator import TRUE_MARGINALS, Estimator, Recurrence, Registers, Step
+from cisexact.model.chains.values import longest_episode
 from cisexact.model.messages import shown
 from cisexact.model.model import Model
-from cisexact.model.values import longest_episode
 
 MAX_WINDOWS = 50
 """Products of ratios that are open at once. The variance follows every pair of them."""

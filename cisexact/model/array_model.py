@@ -15,11 +15,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import fmpq
 
-from cisexact.algebra.decimals import DOUBLE, SINGLE
-from cisexact.algebra.exact import to_python
+from cisexact.algebra.numbers.decimals import DOUBLE, SINGLE
+from cisexact.algebra.numbers.exact import to_python
 from cisexact.errors import InputError, LimitError
-from cisexact.model.array_files import read_npy
-from cisexact.model.entries import EntryReader, read_horizon
+from cisexact.model.io.array_files import read_npy
+from cisexact.model.io.entries import EntryReader, read_horizon
 from cisexact.model.messages import clipped, located, shown
 from cisexact.model.tables import Name, PolicyRole
 from cisexact.progress import track

@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from flint import fmpq
 
-from cisexact.algebra.expression import Expression
-from cisexact.algebra.ranges import Range
+from cisexact.algebra.expressions.expression import Expression
+from cisexact.algebra.regions.ranges import Range
 from cisexact.model.tables import Name
 
 STEP = "t"

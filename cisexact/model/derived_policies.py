@@ -6,10 +6,10 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from cisexact.algebra.exact import ZERO, Exact, RationalFunction, bit_size, total
-from cisexact.algebra.expression import Expression, parse_expression
+from cisexact.algebra.expressions.expression import Expression, parse_expression
+from cisexact.algebra.numbers.exact import ZERO, Exact, RationalFunction, bit_size, total
 from cisexact.errors import CisexactError, InputError, LimitError
-from cisexact.model.entries import is_integer, is_list
+from cisexact.model.io.entries import is_integer, is_list
 from cisexact.model.messages import located, shown
 from cisexact.model.tables import Name
 from cisexact.progress import track
@@ -37,7 +37,7 @@ def as_table(model: Model, policy: Any) -> Any:
     if (epsilon := exploration(policy)) is not None and policy not in model.actions:
         return _greedy(model, epsilon.text)
     if isinstance(policy, str | os.PathLike) and os.fspath(policy).lower().endswith(".npy"):
-        from cisexact.model.array_files import read_npy
+        from cisexact.model.io.array_files import read_npy
 
         with located(os.fspath(policy)):
             return _by_state(model, read_npy(policy))

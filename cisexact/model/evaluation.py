@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from flint import fmpq
 
-from cisexact.algebra.exact import ONE, ZERO, Exact, total
-from cisexact.algebra.expression import Expression
-from cisexact.algebra.rational_function import variable
+from cisexact.algebra.expressions.expression import Expression
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, total
+from cisexact.algebra.numbers.rational_function import variable
 from cisexact.errors import InputError, LimitError
 from cisexact.model.definition import STEP, Definition, Row, Transition
 from cisexact.model.messages import clipped, located, relocated

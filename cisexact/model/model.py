@@ -11,21 +11,21 @@ from typing import Any
 
 from flint import fmpq
 
-from cisexact.algebra.conditions import Region
-from cisexact.algebra.exact import ONE, ZERO, Exact
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact
+from cisexact.algebra.regions.conditions import Region
 from cisexact.errors import InputError
 from cisexact.model.definition import POLICIES, STEP, VALUE_TABLES, Definition, Parameter, TableName
 from cisexact.model.derived_policies import as_table, exploration
-from cisexact.model.entries import EntryReader, read_horizon, read_text
 from cisexact.model.evaluation import Evaluator, Step
-from cisexact.model.files import SUFFIXES, file_kind, write_whole
+from cisexact.model.io.entries import EntryReader, read_horizon, read_text
+from cisexact.model.io.files import SUFFIXES, file_kind, write_whole
+from cisexact.model.io.parameters import assign, read_parameters
+from cisexact.model.io.policies import TableReader
+from cisexact.model.io.reader import read_definition
+from cisexact.model.io.writer import document_text, to_document
 from cisexact.model.messages import located
-from cisexact.model.parameters import assign, read_parameters
-from cisexact.model.policies import TableReader
-from cisexact.model.reader import read_definition
 from cisexact.model.tables import ABSORB, Name, StepTable
 from cisexact.model.validity import valid_region
-from cisexact.model.writer import document_text, to_document
 
 STEPS_CHECKED_WHEN_BUILT = 4
 _STEPS_CACHED = 16

@@ -4,7 +4,7 @@ import re
 from dataclasses import fields, replace
 from typing import Any
 
-from cisexact.algebra.expression import Expression, parse_expression
+from cisexact.algebra.expressions.expression import Expression, parse_expression
 from cisexact.errors import InputError, suggestion
 from cisexact.model.model import Model
 

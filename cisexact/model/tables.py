@@ -5,7 +5,7 @@ States and actions are indices into ``Model.states`` and ``Model.actions``.
 
 from typing import Literal, NamedTuple, TypeAlias
 
-from cisexact.algebra.exact import Exact
+from cisexact.algebra.numbers.exact import Exact
 
 Name: TypeAlias = str | int
 PolicyRole: TypeAlias = Literal["target", "behavior"]

@@ -5,9 +5,9 @@ Engines treat a probability that depends on a parameter as non-zero, so where on
 
 from collections.abc import Iterator
 
-from cisexact.algebra.conditions import Condition, Region, simplify_conditions
-from cisexact.algebra.exact import ONE, Exact, RationalFunction
-from cisexact.algebra.expression import Expression
+from cisexact.algebra.expressions.expression import Expression
+from cisexact.algebra.numbers.exact import ONE, Exact, RationalFunction
+from cisexact.algebra.regions.conditions import Condition, Region, simplify_conditions
 from cisexact.errors import InputError
 from cisexact.model.definition import STEP, VALUE_TABLES, Definition
 from cisexact.model.evaluation import Evaluator

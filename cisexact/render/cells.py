@@ -4,10 +4,10 @@ import re
 
 from flint import fmpq
 
-from cisexact.algebra.decimals import decimal_text
-from cisexact.algebra.enclosure import Enclosure
-from cisexact.algebra.exact import Exact, RationalFunction
-from cisexact.algebra.formatting import shorten, shorten_latex
+from cisexact.algebra.balls.enclosure import Enclosure
+from cisexact.algebra.numbers.decimals import decimal_text
+from cisexact.algebra.numbers.exact import Exact, RationalFunction
+from cisexact.algebra.printing.formatting import shorten, shorten_latex
 from cisexact.render.document import Cell, Math, Rounded, Value
 from cisexact.render.text import latex_text, visible
 

@@ -9,8 +9,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from cisexact.algebra.enclosure import Enclosure
-from cisexact.algebra.exact import Exact
+from cisexact.algebra.balls.enclosure import Enclosure
+from cisexact.algebra.numbers.exact import Exact
 
 
 @dataclass(frozen=True)

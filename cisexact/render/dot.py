@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from cisexact.algebra.exact import to_exact
+from cisexact.algebra.numbers.exact import to_exact
 from cisexact.render.cells import as_text
 from cisexact.render.document import Value
 from cisexact.render.text import visible

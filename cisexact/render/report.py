@@ -7,17 +7,17 @@ from contextlib import suppress
 from functools import partial
 from html import escape
 
-from cisexact.analysis.advice import advise
-from cisexact.analysis.formula import formulas
-from cisexact.analysis.growth import growth
-from cisexact.analysis.moments import compare
+from cisexact.analysis.horizon.formula import formulas
+from cisexact.analysis.horizon.growth import growth
+from cisexact.analysis.moments.exact import compare
+from cisexact.analysis.planning.advice import advise
 from cisexact.claims.check import check
 from cisexact.deadline import checked_seconds, within
 from cisexact.errors import CisexactError
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.registry import EstimatorLike, resolve_all
-from cisexact.model.files import write_whole
-from cisexact.model.loading import ModelSource, exact_model
+from cisexact.model.io.files import write_whole
+from cisexact.model.io.loading import ModelSource, exact_model
 from cisexact.model.model import Model
 from cisexact.progress import track
 from cisexact.render import view

@@ -5,7 +5,7 @@ import sympy
 from flint import fmpq, fmpq_poly
 
 import cisexact
-from cisexact.algebra.algebraic import Algebraic, real_roots
+from cisexact.algebra.numbers.algebraic import Algebraic, real_roots
 
 X = fmpq_poly([0, 1])
 TWO, THREE = Algebraic.of(2).root(2), Algebraic.of(3).root(2)

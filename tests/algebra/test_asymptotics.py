@@ -3,17 +3,17 @@ import pickle
 import pytest
 from flint import arb, ctx, fmpq, fmpq_poly
 
-from cisexact.algebra.algebraic import Algebraic, real_roots
-from cisexact.algebra.asymptotics import asymptotics
-from cisexact.algebra.closed_form import ClosedForm, Mode, closed_form, from_generating_function
-from cisexact.algebra.eventual_sign import SignPattern, evaluate, sign_at, sign_pattern
-from cisexact.algebra.powers import terms
-from cisexact.algebra.rational_function import variable
-from cisexact.algebra.spread import Spread
-from cisexact.analysis.systems import moment_systems
+from cisexact.algebra.linear.powers import terms
+from cisexact.algebra.numbers.algebraic import Algebraic, real_roots
+from cisexact.algebra.numbers.rational_function import variable
+from cisexact.algebra.sequences.asymptotics import asymptotics
+from cisexact.algebra.sequences.closed_form import ClosedForm, Mode, closed_form, from_generating_function
+from cisexact.algebra.sequences.eventual_sign import SignPattern, evaluate, sign_at, sign_pattern
+from cisexact.algebra.sequences.spread import Spread
+from cisexact.analysis.horizon.systems import moment_systems
 from cisexact.errors import LimitError, NoAnswerError
 from cisexact.estimators.registry import resolve
-from cisexact.model.loading import load
+from cisexact.model.io.loading import load
 from support.models import random_model, ring
 
 X = fmpq_poly([0, 1])

@@ -6,9 +6,9 @@ from math import prod
 import pytest
 from flint import fmpq
 
-from cisexact.algebra.conditions import Condition, simplify_conditions
-from cisexact.algebra.ranges import parse_range
-from cisexact.algebra.rational_function import variable
+from cisexact.algebra.numbers.rational_function import variable
+from cisexact.algebra.regions.conditions import Condition, simplify_conditions
+from cisexact.algebra.regions.ranges import parse_range
 
 p, q = variable("p"), variable("q")
 UNIT = {"p": parse_range("[0, 1]"), "q": parse_range("(0, 1)")}

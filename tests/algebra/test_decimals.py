@@ -5,7 +5,7 @@ import pytest
 from flint import fmpq
 from hypothesis import given, settings, strategies as st
 
-from cisexact.algebra.decimals import decimal_text, read_decimal
+from cisexact.algebra.numbers.decimals import decimal_text, read_decimal
 from cisexact.errors import InputError
 
 

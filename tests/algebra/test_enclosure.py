@@ -6,7 +6,7 @@ from math import inf
 import pytest
 from flint import arb, ctx, fmpq
 
-from cisexact.algebra.enclosure import Enclosure
+from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.errors import NoAnswerError
 from cisexact.render import write
 from cisexact.render.document import Document, Table

@@ -5,11 +5,11 @@ import pytest
 from flint import arb, fmpq
 from hypothesis import given, settings, strategies as st
 
-from cisexact.algebra.evaluation import Evaluator
-from cisexact.algebra.expression import constant, parse_expression
-from cisexact.algebra.parser import MAX_NESTING, Parser
-from cisexact.algebra.rational_function import variable
-from cisexact.algebra.tree import Call, Name, Number
+from cisexact.algebra.expressions.evaluation import Evaluator
+from cisexact.algebra.expressions.expression import constant, parse_expression
+from cisexact.algebra.expressions.parser import MAX_NESTING, Parser
+from cisexact.algebra.expressions.tree import Call, Name, Number
+from cisexact.algebra.numbers.rational_function import variable
 from cisexact.errors import InputError, LimitError
 
 

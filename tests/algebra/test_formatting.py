@@ -6,10 +6,10 @@ from math import prod
 import pytest
 from flint import fmpq
 
-from cisexact.algebra.expression import parse_expression
-from cisexact.algebra.formatting import latex, readable, shorten, shorten_latex
-from cisexact.algebra.rational_function import variable
-from cisexact.algebra.symbolic import sympy_latex, to_sympy
+from cisexact.algebra.expressions.expression import parse_expression
+from cisexact.algebra.expressions.symbolic import sympy_latex, to_sympy
+from cisexact.algebra.numbers.rational_function import variable
+from cisexact.algebra.printing.formatting import latex, readable, shorten, shorten_latex
 
 p, q = variable("p"), variable("q")
 LONG_NUMBER = fmpq(-(10**5000) - 7, 10**4000)

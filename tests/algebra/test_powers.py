@@ -9,14 +9,14 @@ from math import comb
 import pytest
 from flint import fmpq
 
-from cisexact.algebra.exact import RationalFunction, to_exact, to_python
-from cisexact.algebra.linear_system import LinearSystem, components, trim
-from cisexact.algebra.powers import annihilator, generating_function, limbs, term, terms
-from cisexact.algebra.powers.choice import shortest_recurrence
-from cisexact.algebra.powers.cleared import clear
-from cisexact.algebra.powers.reduced import Reduced, as_episodic
-from cisexact.algebra.powers.stepping import Stepping
-from cisexact.algebra.rational_function import variable
+from cisexact.algebra.linear.linear_system import LinearSystem, components, trim
+from cisexact.algebra.linear.powers import annihilator, generating_function, limbs, term, terms
+from cisexact.algebra.linear.powers.choice import shortest_recurrence
+from cisexact.algebra.linear.powers.cleared import clear
+from cisexact.algebra.linear.powers.reduced import Reduced, as_episodic
+from cisexact.algebra.linear.powers.stepping import Stepping
+from cisexact.algebra.numbers.exact import RationalFunction, to_exact, to_python
+from cisexact.algebra.numbers.rational_function import variable
 from cisexact.errors import InputError, LimitError
 from cisexact.progress import reporting_to
 
@@ -261,8 +261,8 @@ def test_long_loops_report_progress():
 def test_small_systems_import_no_array_library():
     code = (
         "import sys; from flint import fmpq\n"
-        "from cisexact.algebra.linear_system import LinearSystem\n"
-        "from cisexact.algebra.powers import term, terms\n"
+        "from cisexact.algebra.linear.linear_system import LinearSystem\n"
+        "from cisexact.algebra.linear.powers import term, terms\n"
         "row = ((0, fmpq(1, 3)), (1, fmpq(1, 2)))\n"
         "system = LinearSystem(row, (row, row), row)\n"
         "term(system, 100), terms(system, 100)\n"

@@ -3,7 +3,7 @@ from fractions import Fraction
 import pytest
 from flint import fmpq
 
-from cisexact.algebra.ranges import Range, parse_range
+from cisexact.algebra.regions.ranges import Range, parse_range
 from cisexact.errors import InputError
 
 

@@ -3,10 +3,10 @@ import random
 import pytest
 from flint import fmpq
 
-from cisexact.algebra import solving
-from cisexact.algebra.exact import ONE, ZERO, total
-from cisexact.algebra.rational_function import variable
-from cisexact.algebra.solving import solve
+from cisexact.algebra.linear import solving
+from cisexact.algebra.linear.solving import solve
+from cisexact.algebra.numbers.exact import ONE, ZERO, total
+from cisexact.algebra.numbers.rational_function import variable
 from cisexact.errors import InputError, LimitError, NoAnswerError
 
 p, q = variable("p"), variable("q")

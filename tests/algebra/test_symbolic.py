@@ -2,8 +2,8 @@ import pytest
 import sympy as sp
 from flint import fmpq
 
-from cisexact.algebra.rational_function import variable
-from cisexact.algebra.symbolic import from_sympy, parse, sympy_latex, sympy_text, to_sympy
+from cisexact.algebra.expressions.symbolic import from_sympy, parse, sympy_latex, sympy_text, to_sympy
+from cisexact.algebra.numbers.rational_function import variable
 from cisexact.errors import InputError, LimitError
 
 p, q, x, T = sp.symbols("p q x T")

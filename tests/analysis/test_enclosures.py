@@ -7,10 +7,10 @@ import pytest
 from flint import arb, ctx, fmpq
 
 import cisexact as cx
-from cisexact.algebra.ball_powers import by_squaring, by_stepping
-from cisexact.algebra.enclosure import Enclosure
-from cisexact.algebra.linear_system import LinearSystem
-from cisexact.analysis.enclosures import enclose, enclose_all
+from cisexact.algebra.balls.enclosure import Enclosure
+from cisexact.algebra.linear.ball_powers import by_squaring, by_stepping
+from cisexact.algebra.linear.linear_system import LinearSystem
+from cisexact.analysis.moments.enclosures import enclose, enclose_all
 from cisexact.analysis.setting import Unanswered
 from cisexact.estimators.classical import ON
 from cisexact.estimators.doubly_robust import dr, drl

@@ -7,8 +7,8 @@ import pytest
 import sympy
 
 import cisexact as cx
-from cisexact.algebra.exact import to_exact, to_python
-from cisexact.analysis.solver import Solver
+from cisexact.algebra.numbers.exact import to_exact, to_python
+from cisexact.analysis.moments.solver import Solver
 from tests.support.models import random_model, ring
 
 

@@ -6,12 +6,12 @@ from click.testing import CliRunner
 from flint import fmpq
 
 import cisexact as cx
-from cisexact.analysis.growth import variance_growth
-from cisexact.analysis.marginal_brackets import bracket, gaps, variance_balls
-from cisexact.analysis.marginal_growth import MarginalTerms
-from cisexact.analysis.orders import CONSTANT, UNIT, Bounds, Order
+from cisexact.analysis.horizon.growth import variance_growth
+from cisexact.analysis.horizon.marginal_brackets import bracket, gaps, variance_balls
+from cisexact.analysis.horizon.marginal_growth import MarginalTerms
+from cisexact.analysis.horizon.orders import CONSTANT, UNIT, Bounds, Order
 from cisexact.cli import main
-from cisexact.engines.recursion import Recursion
+from cisexact.engines.linear.recursion import Recursion
 from cisexact.estimators.registry import resolve
 from support.models import random_model, ring
 

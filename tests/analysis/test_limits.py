@@ -8,12 +8,12 @@ import sympy
 from sympy import Rational, oo
 
 import cisexact as cx
-from cisexact.algebra.closed_form import closed_form
-from cisexact.algebra.form_limits import form_limit
-from cisexact.algebra.spread import Spread
-from cisexact.analysis.divergence import variance_explodes
-from cisexact.analysis.limits import limit, limits
-from cisexact.analysis.systems import moment_systems
+from cisexact.algebra.sequences.closed_form import closed_form
+from cisexact.algebra.sequences.form_limits import form_limit
+from cisexact.algebra.sequences.spread import Spread
+from cisexact.analysis.horizon.divergence import variance_explodes
+from cisexact.analysis.horizon.limits import limit, limits
+from cisexact.analysis.horizon.systems import moment_systems
 from cisexact.estimators.registry import resolve
 from cisexact.render import FORMATS
 from tests.support.models import random_model, ring, with_parameters

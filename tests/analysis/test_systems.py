@@ -5,15 +5,15 @@ import sympy
 from flint import fmpq
 
 import cisexact
-from cisexact.algebra.powers import terms
-from cisexact.algebra.symbolic import to_sympy
-from cisexact.analysis.systems import moment_systems
+from cisexact.algebra.expressions.symbolic import to_sympy
+from cisexact.algebra.linear.powers import terms
+from cisexact.analysis.horizon.systems import moment_systems
 from cisexact.errors import NoAnswerError
 from cisexact.estimators.doubly_robust import drl
 from cisexact.estimators.estimator import Estimator, Recurrence
 from cisexact.estimators.registry import resolve
-from cisexact.model import recurrent_ratios
-from cisexact.model.loading import load
+from cisexact.model.chains import recurrent_ratios
+from cisexact.model.io.loading import load
 from cisexact.model.model import Model
 from support.models import random_model, ring
 

@@ -7,8 +7,8 @@ from hypothesis import given, settings, strategies as st
 from sympy import Rational
 
 import cisexact as cx
-from cisexact.algebra.algebraic import Algebraic
-from cisexact.algebra.line import simplest_between
+from cisexact.algebra.numbers.algebraic import Algebraic
+from cisexact.algebra.regions.line import simplest_between
 from support.models import random_model, ring, seeds, with_parameters
 
 A = cx.load("counterexample-a")

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from flint import fmpq
 
 import cisexact as cx
-from cisexact.algebra.ball_array import BallArray
+from cisexact.algebra.balls.ball_array import BallArray
 from cisexact.claims.searching.goal import Goal
 from cisexact.claims.searching.screening import candidates
 from cisexact.claims.searching.space import Space, read_numbers

@@ -1,6 +1,6 @@
 import pytest
 
-from cisexact.analysis import moments
+from cisexact.analysis.moments import exact as moments
 from cisexact.cli.commands import variance
 from cisexact.cli.status import Status, worst
 from cisexact.errors import LimitError, NoAnswerError

@@ -10,7 +10,7 @@ import sympy
 from hypothesis import given, settings, strategies as st
 
 import cisexact as cx
-from cisexact.engines.recursion import Recursion
+from cisexact.engines.linear.recursion import Recursion
 from cisexact.estimators.registry import resolve
 from support.models import documents, random_model, ring, seeds, with_parameters, with_step
 

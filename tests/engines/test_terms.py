@@ -6,10 +6,10 @@ from operator import mul
 import pytest
 
 import cisexact as cx
-from cisexact.algebra.exact import to_exact, total
-from cisexact.analysis.solver import Solver
-from cisexact.engines import batches
-from cisexact.engines.terms import listed_term_moments, term_moments
+from cisexact.algebra.numbers.exact import to_exact, total
+from cisexact.analysis.moments.solver import Solver
+from cisexact.engines.linear import batches
+from cisexact.engines.linear.terms import listed_term_moments, term_moments
 from cisexact.estimators.classical import IS, ON, PDIS, SIS
 from cisexact.estimators.estimator import Estimator, Recurrence
 from tests.support.models import random_model, ring, with_parameters, with_step

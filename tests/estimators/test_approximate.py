@@ -4,14 +4,14 @@ import pytest
 from flint import fmpq
 
 import cisexact as cx
-from cisexact.algebra.rational_function import variable
-from cisexact.analysis.solver import Solver
-from cisexact.analysis.weights import weight_error, weight_errors
-from cisexact.engines.recursion import Recursion
+from cisexact.algebra.numbers.rational_function import variable
+from cisexact.analysis.moments.solver import Solver
+from cisexact.analysis.moments.weights import weight_error, weight_errors
+from cisexact.engines.linear.recursion import Recursion
 from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.estimators.approximate import ASIS, asis, weights_from
 from cisexact.estimators.classical import SIS
-from cisexact.model.loading import load
+from cisexact.model.io.loading import load
 from tests.support.models import random_model, ring, with_parameters, with_step
 
 ENGINES = ("paths", "recursion")

@@ -8,13 +8,13 @@ from flint import fmpq
 from hypothesis import given, settings, strategies as st
 
 import cisexact as cx
-from cisexact.analysis.efficiency import efficiency_bounds
-from cisexact.analysis.solver import Solver
-from cisexact.engines.recursion import Recursion
+from cisexact.analysis.explaining.efficiency import efficiency_bounds
+from cisexact.analysis.moments.solver import Solver
+from cisexact.engines.linear.recursion import Recursion
 from cisexact.estimators.classical import ON, PDIS, SIS
 from cisexact.estimators.doubly_robust import DR, DRL, dr, drl
 from cisexact.estimators.efficiency import efficiency_bound
-from cisexact.model.values import TargetValues
+from cisexact.model.chains.values import TargetValues
 from cisexact.render import write
 from cisexact.render.views.efficiency import bounds
 from support.models import documents, random_model, ring, seeds, with_parameters, with_step

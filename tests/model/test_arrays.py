@@ -9,9 +9,9 @@ from click.testing import CliRunner
 from sympy import Rational, Symbol
 
 import cisexact as cx
-from cisexact.algebra.exact import to_exact
+from cisexact.algebra.numbers.exact import to_exact
 from cisexact.cli import main
-from cisexact.model import arrays
+from cisexact.model.io import arrays
 
 pytestmark = pytest.mark.filterwarnings("ignore::cisexact.CoverageWarning")
 

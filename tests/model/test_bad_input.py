@@ -4,8 +4,8 @@ import pytest
 
 from cisexact.errors import InputError, LimitError
 from cisexact.model.catalog import catalog
-from cisexact.model.files import MAX_FILE_BYTES
-from cisexact.model.loading import load
+from cisexact.model.io.files import MAX_FILE_BYTES
+from cisexact.model.io.loading import load
 
 GOOD = """\
 horizon = 2

@@ -8,12 +8,12 @@ import pytest
 import sympy
 from flint import fmpq
 
-from cisexact.algebra.rational_function import variable
+from cisexact.algebra.numbers.rational_function import variable
 from cisexact.errors import InputError, NoAnswerError
 from cisexact.model.catalog import catalog, init
-from cisexact.model.files import write_whole
-from cisexact.model.loading import load
-from cisexact.model.reachability import coverage_gaps, reachable_states
+from cisexact.model.chains.reachability import coverage_gaps, reachable_states
+from cisexact.model.io.files import write_whole
+from cisexact.model.io.loading import load
 
 
 def row(state, action, following, **rest):

@@ -8,7 +8,7 @@ import pytest
 from flint import fmpq, fmpz
 from rich.cells import cell_len
 
-from cisexact.algebra.rational_function import variable
+from cisexact.algebra.numbers.rational_function import variable
 from cisexact.errors import InputError
 from cisexact.render import write
 from cisexact.render.document import Document, Heading, Math, Note, Paragraph, Rounded, Table, Value

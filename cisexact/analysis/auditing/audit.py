@@ -7,16 +7,16 @@ from fractions import Fraction
 from itertools import product
 from typing import Any, NamedTuple
 
-from cisexact.algebra.exact import Exact, to_exact, to_python, total
-from cisexact.algebra.formatting import shorten
+from cisexact.algebra.numbers.exact import Exact, to_exact, to_python, total
+from cisexact.algebra.printing.formatting import shorten
 from cisexact.analysis.auditing.subject import TOLERANCE, Inputs, Subject, agrees, describe, reference_on
+from cisexact.analysis.moments.solver import Solver
 from cisexact.analysis.setting import coverage_cautions, positive_integer, warn
-from cisexact.analysis.solver import Solver
 from cisexact.errors import InputError, LimitError
 from cisexact.estimators.classical import IS
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.registry import EstimatorLike, resolve
-from cisexact.model.loading import ModelSource
+from cisexact.model.io.loading import ModelSource
 from cisexact.progress import track
 from cisexact.result import Result
 
@@ -38,7 +38,7 @@ class Difference(NamedTuple):
 
 def _field(name: str) -> property:
     def convert(self: "Audit") -> Any:
-        from cisexact.algebra.symbolic import to_sympy
+        from cisexact.algebra.expressions.symbolic import to_sympy
 
         value = self.moments[name]
         return value if isinstance(value, float) else to_sympy(value)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from cisexact.analysis.auditing.audit import Difference, audit
 from cisexact.analysis.auditing.subject import TOLERANCE, Inputs, Subject, agrees, reference_on
-from cisexact.engines.trajectories import Trajectory
+from cisexact.engines.paths.trajectories import Trajectory
 from cisexact.errors import InputError, NoAnswerError
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.registry import EstimatorLike, resolve

@@ -9,10 +9,10 @@ from functools import cached_property
 from numbers import Rational, Real
 from typing import Any, Literal, TypeAlias, get_args
 
-from cisexact.algebra.exact import RationalFunction, to_exact, to_python
-from cisexact.engines.enumeration import estimates
-from cisexact.engines.replay import statistic_of
-from cisexact.engines.trajectories import Trajectory
+from cisexact.algebra.numbers.exact import RationalFunction, to_exact, to_python
+from cisexact.engines.paths.enumeration import estimates
+from cisexact.engines.paths.replay import statistic_of
+from cisexact.engines.paths.trajectories import Trajectory
 from cisexact.errors import InputError, suggestion
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.estimator import Estimator, blaming
@@ -58,7 +58,7 @@ class Subject:
 
     @cached_property
     def _padder(self) -> Any:
-        from cisexact.analysis.padded import Padder
+        from cisexact.analysis.auditing.padded import Padder
 
         return Padder(self.model, self.horizon)
 

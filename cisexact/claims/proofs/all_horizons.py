@@ -4,11 +4,11 @@ from dataclasses import replace
 from functools import cache
 from math import lcm
 
-from cisexact.algebra.closed_form import closed_form
-from cisexact.algebra.exact import ONE
-from cisexact.algebra.horizon_values import Sequence, Signs, geometric
-from cisexact.algebra.spread import Spread
-from cisexact.analysis.systems import moment_systems
+from cisexact.algebra.numbers.exact import ONE
+from cisexact.algebra.sequences.closed_form import closed_form
+from cisexact.algebra.sequences.horizon_values import Sequence, Signs, geometric
+from cisexact.algebra.sequences.spread import Spread
+from cisexact.analysis.horizon.systems import moment_systems
 from cisexact.claims.claim import Claim
 from cisexact.claims.facts import Facts
 from cisexact.claims.proofs.points import prove_at_model

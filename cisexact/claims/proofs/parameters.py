@@ -10,11 +10,11 @@ from itertools import islice
 
 from flint import fmpq
 
-from cisexact.algebra.exact import bit_size
-from cisexact.algebra.formatting import shorten
-from cisexact.algebra.line import Cell, cells, irrational_edges, union
-from cisexact.algebra.real_solver import decide, small_points
-from cisexact.algebra.sign_problem import Atom, SignProblem
+from cisexact.algebra.numbers.exact import bit_size
+from cisexact.algebra.printing.formatting import shorten
+from cisexact.algebra.regions.line import Cell, cells, irrational_edges, union
+from cisexact.algebra.regions.real_solver import decide, small_points
+from cisexact.algebra.regions.sign_problem import Atom, SignProblem
 from cisexact.claims.claim import Claim
 from cisexact.claims.proofs.points import refuted_at, truth_at
 from cisexact.claims.proofs.proof import Proof

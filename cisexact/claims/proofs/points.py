@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from flint import fmpq
 
-from cisexact.algebra.algebraic import Algebraic
+from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.claims.claim import Claim, Sides, Stated
 from cisexact.claims.facts import Facts
 from cisexact.claims.judgment import judge

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from cisexact.algebra.algebraic import Algebraic
-from cisexact.algebra.line import Interval
-from cisexact.algebra.sign_problem import SignProblem
+from cisexact.algebra.numbers.algebraic import Algebraic
+from cisexact.algebra.regions.line import Interval
+from cisexact.algebra.regions.sign_problem import SignProblem
 from cisexact.claims.claim import Sides
 from cisexact.errors import InputError
 from cisexact.model.model import Model

@@ -14,7 +14,7 @@ from cisexact.claims.registry import ClaimLike, own_estimators, resolve_claim
 from cisexact.deadline import within
 from cisexact.errors import InputError, NoAnswerError, TimeLimitError
 from cisexact.estimators.registry import EstimatorLike
-from cisexact.model.loading import ModelSource, exact_model
+from cisexact.model.io.loading import ModelSource, exact_model
 
 DEFAULT_TIMEOUT = 120.0
 

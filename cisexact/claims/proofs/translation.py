@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from cisexact.algebra.conditions import Region
-from cisexact.algebra.evaluation import DivisorRecorder
-from cisexact.algebra.exact import Exact, RationalFunction
-from cisexact.algebra.sign_problem import Atom, SignProblem
+from cisexact.algebra.expressions.evaluation import DivisorRecorder
+from cisexact.algebra.numbers.exact import Exact, RationalFunction
+from cisexact.algebra.regions.conditions import Region
+from cisexact.algebra.regions.sign_problem import Atom, SignProblem
 from cisexact.claims.claim import Bound, Claim, Hypothesis, Stated
 from cisexact.claims.facts import Facts
 from cisexact.errors import NoAnswerError

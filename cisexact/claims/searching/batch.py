@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import fmpq
 
-from cisexact.algebra.ball_array import BallArray
-from cisexact.algebra.exact import ONE, ZERO
+from cisexact.algebra.balls.ball_array import BallArray
+from cisexact.algebra.numbers.exact import ONE, ZERO
 from cisexact.claims.searching.space import Block, Digits
 from cisexact.claims.theorems import quantities
 from cisexact.estimators.classical import IS, ON, PDIS, SIS

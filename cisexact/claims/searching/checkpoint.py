@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from cisexact.claims.searching.scanning import Scan
 from cisexact.errors import InputError
-from cisexact.model.files import write_whole
+from cisexact.model.io.files import write_whole
 
 KIND, FORMAT = "cisexact checkpoint", 1
 

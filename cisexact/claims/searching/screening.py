@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from cisexact.algebra.ball_array import BallArray
-from cisexact.algebra.evaluation import Evaluator
-from cisexact.algebra.exact import ONE
-from cisexact.algebra.sign_problem import COMPARISONS
+from cisexact.algebra.balls.ball_array import BallArray
+from cisexact.algebra.expressions.evaluation import Evaluator
+from cisexact.algebra.numbers.exact import ONE
+from cisexact.algebra.regions.sign_problem import COMPARISONS
 from cisexact.claims.claim import Bound, Stated
 from cisexact.claims.searching.batch import BatchFacts, CannotScreenError
 from cisexact.claims.searching.goal import Goal

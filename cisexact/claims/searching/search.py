@@ -18,7 +18,7 @@ from cisexact.claims.searching.shrinking import shrink as shrink_model
 from cisexact.claims.searching.space import Space, read_numbers
 from cisexact.errors import InputError
 from cisexact.estimators.registry import EstimatorLike
-from cisexact.model.loading import ModelSource, exact_model
+from cisexact.model.io.loading import ModelSource, exact_model
 from cisexact.model.model import Model
 from cisexact.result import Result
 

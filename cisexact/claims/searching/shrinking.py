@@ -6,7 +6,7 @@ from fractions import Fraction
 from itertools import count
 from typing import Any, NamedTuple
 
-from cisexact.algebra.exact import to_python
+from cisexact.algebra.numbers.exact import to_python
 from cisexact.claims.searching.goal import Goal
 from cisexact.errors import CoverageWarning, InputError, LimitError, NoAnswerError
 from cisexact.model.model import Model

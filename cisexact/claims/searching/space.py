@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import fmpq
 
-from cisexact.algebra.exact import ONE, ZERO
+from cisexact.algebra.numbers.exact import ONE, ZERO
 from cisexact.analysis.setting import positive_integer
 from cisexact.errors import InputError, LimitError
-from cisexact.model.entries import EntryReader
+from cisexact.model.io.entries import EntryReader
 from cisexact.model.messages import located
 from cisexact.model.model import Model
 

@@ -7,12 +7,12 @@ from typing import Any
 
 from flint import arb, ctx, fmpq
 
-from cisexact.algebra.enclosure import Enclosure
-from cisexact.algebra.exact import ZERO, Exact
-from cisexact.algebra.formatting import shorten
-from cisexact.analysis.marginal_growth import occupancy
-from cisexact.analysis.orders import VANISHED, orders
-from cisexact.analysis.weights import weight_errors
+from cisexact.algebra.balls.enclosure import Enclosure
+from cisexact.algebra.numbers.exact import ZERO, Exact
+from cisexact.algebra.printing.formatting import shorten
+from cisexact.analysis.horizon.marginal_growth import occupancy
+from cisexact.analysis.horizon.orders import VANISHED, orders
+from cisexact.analysis.moments.weights import weight_errors
 from cisexact.claims.claim import Bound, Claim, Finding, Hypothesis, Outcome, Sides
 from cisexact.claims.facts import Facts
 from cisexact.claims.hypotheses import ASYMPTOTIC
@@ -22,8 +22,8 @@ from cisexact.claims.theorems.quantities import growth_of, largest, largest_rati
 from cisexact.claims.theorems.sequences import reward_form
 from cisexact.errors import NoAnswerError
 from cisexact.estimators.approximate import ASIS
-from cisexact.model.long_run import long_run_law, recurrent_classes
-from cisexact.model.reachability import reachable_states
+from cisexact.model.chains.long_run import long_run_law, recurrent_classes
+from cisexact.model.chains.reachability import reachable_states
 
 
 def corollary_2(K: object = None, strength: int = 1) -> Claim:

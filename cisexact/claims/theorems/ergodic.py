@@ -10,16 +10,16 @@ from typing import Any, NamedTuple
 
 from flint import arb, arb_mat, ctx, fmpq
 
-from cisexact.algebra.enclosure import Enclosure
-from cisexact.algebra.expression import parse_expression
-from cisexact.algebra.roots import precisions
+from cisexact.algebra.balls.enclosure import Enclosure
+from cisexact.algebra.expressions.expression import parse_expression
+from cisexact.algebra.numbers.roots import precisions
 from cisexact.claims.claim import Finding, Hypothesis
 from cisexact.claims.facts import Facts
 from cisexact.claims.hypotheses import LASTING_COVERAGE, STATIONARY, place, visits
 from cisexact.errors import InputError, NoAnswerError
-from cisexact.model.long_run import long_run_law, recurrent_classes
-from cisexact.model.marginals import state_kernel
-from cisexact.model.reachability import reachable_states
+from cisexact.model.chains.long_run import long_run_law, recurrent_classes
+from cisexact.model.chains.marginals import state_kernel
+from cisexact.model.chains.reachability import reachable_states
 from cisexact.model.tables import Choice
 
 MAX_BITS = 1 << 13

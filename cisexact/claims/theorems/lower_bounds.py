@@ -6,9 +6,9 @@ from typing import Any
 
 from flint import arb, ctx, fmpq
 
-from cisexact.algebra.enclosure import Enclosure
-from cisexact.algebra.powers import term, terms
-from cisexact.analysis.orders import VANISHED, orders
+from cisexact.algebra.balls.enclosure import Enclosure
+from cisexact.algebra.linear.powers import term, terms
+from cisexact.analysis.horizon.orders import VANISHED, orders
 from cisexact.claims.claim import Claim, Outcome, Sides
 from cisexact.claims.facts import Facts
 from cisexact.claims.hypotheses import ASYMPTOTIC, LASTING_NONNEGATIVE_REWARDS

@@ -4,15 +4,15 @@ from collections.abc import Iterator, Mapping
 from itertools import combinations_with_replacement
 from typing import NamedTuple
 
-from cisexact.algebra.exact import ONE, ZERO, Exact, RationalFunction, total
-from cisexact.algebra.formatting import shorten
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, total
+from cisexact.algebra.printing.formatting import shorten
 from cisexact.claims.claim import Bound, Claim, Finding, Hypothesis
 from cisexact.claims.facts import Facts
 from cisexact.claims.hypotheses import COVERAGE, LASTING_COVERAGE, LASTING_NONNEGATIVE_REWARDS, visits
-from cisexact.engines.terms import term_moments
+from cisexact.engines.linear.terms import term_moments
 from cisexact.errors import LimitError, NoAnswerError
 from cisexact.estimators.classical import PDIS, SIS
-from cisexact.model.reachability import Visit
+from cisexact.model.chains.reachability import Visit
 from cisexact.progress import track
 
 MAX_OPERATIONS = 20_000_000

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from cisexact.algebra.exact import ONE, ZERO, Exact, RationalFunction, total
-from cisexact.analysis.growth import variance_growth
-from cisexact.analysis.orders import EstimatorGrowth
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, total
+from cisexact.analysis.horizon.growth import variance_growth
+from cisexact.analysis.horizon.orders import EstimatorGrowth
 from cisexact.claims.facts import Facts
 from cisexact.claims.hypotheses import visits
 from cisexact.engines.forecast import Forecast
-from cisexact.model.marginals import Law, state_laws
+from cisexact.model.chains.marginals import Law, state_laws
 from cisexact.model.tables import Choice, StepTable
 from cisexact.progress import track
 

@@ -1,10 +1,10 @@
 """Closed forms of the per-step sequences that the asymptotic claims speak of."""
 
-from cisexact.algebra.closed_form import ClosedForm, closed_form
-from cisexact.algebra.exact import ZERO, Exact, total
-from cisexact.algebra.linear_system import LinearSystem
-from cisexact.algebra.spread import Spread
-from cisexact.analysis.systems import MomentSystems, moment_systems
+from cisexact.algebra.linear.linear_system import LinearSystem
+from cisexact.algebra.numbers.exact import ZERO, Exact, total
+from cisexact.algebra.sequences.closed_form import ClosedForm, closed_form
+from cisexact.algebra.sequences.spread import Spread
+from cisexact.analysis.horizon.systems import MomentSystems, moment_systems
 from cisexact.claims.facts import Facts
 from cisexact.errors import NoAnswerError
 from cisexact.estimators.registry import resolve

@@ -1,4 +1,4 @@
-"""Arguments that cover every horizon in Theorems 4 and 5. docs/claims.md proves them.
+"""Arguments that cover every horizon in Theorems 4 and 5. docs/reference/claims/claims.md proves them.
 
 For 0 ≤ G ≤ H with E_π G = v, the inequality E[ρ_{1:T}² G²] ≥ v² e^(κT)/4 holds if (A) T ≤ ln 4/κ, or
 (B) T ≥ (8/(3c)) (σ + ln(H/v)). The horizons that neither covers are finitely many, and are compared one by one.
@@ -9,18 +9,18 @@ from typing import NamedTuple
 
 from flint import arb, ctx, fmpq
 
-from cisexact.algebra.closed_form import ClosedForm
-from cisexact.algebra.eventual_sign import evaluate, first_passing
-from cisexact.algebra.exact import ZERO, total
-from cisexact.algebra.linear_system import LinearSystem
-from cisexact.algebra.powers import term, terms
-from cisexact.algebra.spread import Spread
+from cisexact.algebra.linear.linear_system import LinearSystem
+from cisexact.algebra.linear.powers import term, terms
+from cisexact.algebra.numbers.exact import ZERO, total
+from cisexact.algebra.sequences.closed_form import ClosedForm
+from cisexact.algebra.sequences.eventual_sign import evaluate, first_passing
+from cisexact.algebra.sequences.spread import Spread
 from cisexact.claims.facts import Facts
 from cisexact.claims.hypotheses import visits
 from cisexact.claims.theorems.ergodic import Constants, is_nonnegative
 from cisexact.claims.theorems.sequences import mean_form, reward_form, reward_system, systems, variance_form
 from cisexact.errors import NoAnswerError
-from cisexact.model.reachability import reachable_states
+from cisexact.model.chains.reachability import reachable_states
 from cisexact.progress import track
 
 MAX_GAP = 5_000

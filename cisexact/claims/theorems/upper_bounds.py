@@ -4,8 +4,8 @@ from typing import Any
 
 from flint import fmpq
 
-from cisexact.algebra.algebraic import Algebraic
-from cisexact.algebra.exact import ONE, Exact
+from cisexact.algebra.numbers.algebraic import Algebraic
+from cisexact.algebra.numbers.exact import ONE, Exact
 from cisexact.claims.claim import Bound, Claim
 from cisexact.claims.facts import Facts
 from cisexact.claims.hypotheses import BOUNDED_REWARDS, COVERAGE, NONNEGATIVE_REWARDS

@@ -1,6 +1,6 @@
 import click
 
-from cisexact.analysis.advice import advise
+from cisexact.analysis.planning.advice import advise
 from cisexact.cli import options
 from cisexact.cli.status import Status, status_of_answers
 from cisexact.cli.streams import show

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from cisexact.analysis.behavior import best_behavior
+from cisexact.analysis.planning.behavior import best_behavior
 from cisexact.cli import options
 from cisexact.cli.streams import show
 from cisexact.model.model import Model

@@ -1,6 +1,6 @@
 import click
 
-from cisexact.analysis.explain import explain
+from cisexact.analysis.explaining.explain import explain
 from cisexact.cli import options
 from cisexact.cli.status import Status, status_of_answers
 from cisexact.cli.streams import show

@@ -2,7 +2,7 @@ from functools import partial
 
 import click
 
-from cisexact.analysis.formula import formulas
+from cisexact.analysis.horizon.formula import formulas
 from cisexact.analysis.setting import Unanswered
 from cisexact.cli import options
 from cisexact.cli.status import Status, status_of_answers

@@ -16,7 +16,7 @@ from cisexact.model.model import Model
 def command(model: Model, estimators: str | None, distribution: bool, dot: Path | None, format: str) -> None:
     """Every trajectory, with its probability and estimates."""
     # These load NetworkX, which `cisexact --help` should not wait for.
-    from cisexact.analysis.paths import paths
+    from cisexact.analysis.explaining.paths import paths
     from cisexact.render.views.paths import Distributions
 
     result = paths(model, estimators)

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from cisexact.analysis.sampling import sample
+from cisexact.analysis.auditing.sampling import sample
 from cisexact.cli import options
 from cisexact.cli.status import Status, status_of_answers
 from cisexact.cli.streams import show

@@ -3,9 +3,9 @@ from typing import Any, get_args
 
 import click
 
+from cisexact.analysis.moments.solver import Engine
+from cisexact.analysis.moments.variance import Arithmetic, compare
 from cisexact.analysis.setting import is_infinite
-from cisexact.analysis.solver import Engine
-from cisexact.analysis.variance import Arithmetic, compare
 from cisexact.cli import options
 from cisexact.cli.status import Status, status_of_answers
 from cisexact.cli.streams import show

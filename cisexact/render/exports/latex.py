@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from cisexact.algebra.exact import bit_size, to_exact, total
-from cisexact.algebra.formatting import latex
-from cisexact.analysis.paths import Paths, paths
+from cisexact.algebra.numbers.exact import bit_size, to_exact, total
+from cisexact.algebra.printing.formatting import latex
+from cisexact.analysis.explaining.paths import Paths, paths
 from cisexact.claims.claim import Stated
 from cisexact.claims.proofs.proof import Proof
-from cisexact.engines.trajectories import count_paths
+from cisexact.engines.paths.trajectories import count_paths
 from cisexact.errors import LimitError
 from cisexact.render import view, write
 from cisexact.render.document import Block, Document, Heading, Math, Paragraph

@@ -3,13 +3,13 @@
 Code is made from the parsed statement and from indices. Names appear only as ``repr`` in comments.
 """
 
-from cisexact.algebra.exact import Exact, bit_size
-from cisexact.algebra.tree import Call, Name, Node, Number, Power, Product, Sum
+from cisexact.algebra.expressions.tree import Call, Name, Node, Number, Power, Product, Sum
+from cisexact.algebra.numbers.exact import Exact, bit_size
 from cisexact.claims.claim import Stated
 from cisexact.claims.facts import Facts
 from cisexact.claims.proofs.proof import Proof
 from cisexact.claims.statement import HORIZON, VALUE, Statement, quantity_of
-from cisexact.engines.trajectories import count_paths
+from cisexact.engines.paths.trajectories import count_paths
 from cisexact.errors import LimitError, NoAnswerError
 from cisexact.model.model import Model
 from cisexact.render.exports import Example, example_of

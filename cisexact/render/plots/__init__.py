@@ -10,8 +10,8 @@ from typing import Any
 from cisexact.errors import InputError, suggestion
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.registry import EstimatorLike, resolve_all
-from cisexact.model.files import write_whole
-from cisexact.model.loading import ModelSource, exact_model
+from cisexact.model.io.files import write_whole
+from cisexact.model.io.loading import ModelSource, exact_model
 from cisexact.model.model import Model
 
 KINDS = {

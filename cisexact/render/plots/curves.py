@@ -8,10 +8,10 @@ import numpy as np
 from flint import fmpq
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from cisexact.algebra.conditions import Region
-from cisexact.algebra.exact import Exact
-from cisexact.algebra.sign_problem import Atom, value_at
-from cisexact.analysis.moments import moments
+from cisexact.algebra.numbers.exact import Exact
+from cisexact.algebra.regions.conditions import Region
+from cisexact.algebra.regions.sign_problem import Atom, value_at
+from cisexact.analysis.moments.exact import moments
 from cisexact.analysis.setting import require_numbers
 from cisexact.errors import InputError, LimitError
 from cisexact.estimators.estimator import Estimator

@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib.patches import Circle, FancyArrowPatch
 from matplotlib.path import Path
 
-from cisexact.algebra.exact import Exact, to_exact
-from cisexact.algebra.formatting import shorten
-from cisexact.engines.trajectories import ROOT, count_paths, trajectory_graph
+from cisexact.algebra.numbers.exact import Exact, to_exact
+from cisexact.algebra.printing.formatting import shorten
+from cisexact.engines.paths.trajectories import ROOT, count_paths, trajectory_graph
 from cisexact.errors import LimitError
 from cisexact.estimators.estimator import Estimator
 from cisexact.model.model import Model

@@ -9,7 +9,7 @@ from typing import Any
 
 from matplotlib.ticker import MaxNLocator
 
-from cisexact.analysis.enclosures import enclose
+from cisexact.analysis.moments.enclosures import enclose
 from cisexact.analysis.setting import require_numbers
 from cisexact.claims.facts import Facts
 from cisexact.claims.judgment import judge

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from flint import arb, fmpq
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator
 
-from cisexact.algebra.enclosure import Enclosure
+from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.analysis.setting import Unanswered
 from cisexact.estimators.estimator import Estimator
 from cisexact.model.model import Model

@@ -2,10 +2,10 @@
 
 from flint import fmpq
 
-from cisexact.algebra.algebraic import Algebraic
-from cisexact.algebra.symbolic import sympy_latex
-from cisexact.analysis.advice import Advice, Need
-from cisexact.analysis.behavior import BestBehavior
+from cisexact.algebra.expressions.symbolic import sympy_latex
+from cisexact.algebra.numbers.algebraic import Algebraic
+from cisexact.analysis.planning.advice import Advice, Need
+from cisexact.analysis.planning.behavior import BestBehavior
 from cisexact.claims.optimize import Extended, Optimum
 from cisexact.render.document import Cell, Document, Math, Note, Paragraph, Rounded, Table, Value
 from cisexact.render.views.common import reasons, title

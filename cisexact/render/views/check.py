@@ -5,8 +5,8 @@ from typing import Any
 
 from flint import fmpq
 
-from cisexact.algebra.enclosure import Enclosure
-from cisexact.algebra.exact import bit_size
+from cisexact.algebra.balls.enclosure import Enclosure
+from cisexact.algebra.numbers.exact import bit_size
 from cisexact.claims.check import Check
 from cisexact.claims.claim import Sides
 from cisexact.claims.horizons import describe_horizons

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from cisexact.algebra.exact import Exact
+from cisexact.algebra.numbers.exact import Exact
 from cisexact.analysis.setting import Unanswered
 from cisexact.render.document import Heading, Note, Rounded
 

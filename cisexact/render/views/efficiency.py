@@ -1,6 +1,6 @@
 """The two efficiency bounds."""
 
-from cisexact.analysis.efficiency import EfficiencyBounds
+from cisexact.analysis.explaining.efficiency import EfficiencyBounds
 from cisexact.render.document import Cell, Document, Note, Table, Value
 from cisexact.render.views.common import rounding, title, validity
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from cisexact.algebra.enclosure import Enclosure
-from cisexact.analysis.enclosures import EnclosedComparison, EnclosedMoments
-from cisexact.analysis.moments import FIELDS
+from cisexact.algebra.balls.enclosure import Enclosure
+from cisexact.analysis.moments.enclosures import EnclosedComparison, EnclosedMoments
+from cisexact.analysis.moments.exact import FIELDS
 from cisexact.analysis.setting import Unanswered
 from cisexact.render.document import Block, Cell, Document, Math, Note, Paragraph, Table
 from cisexact.render.views.common import reasons, rounding, title

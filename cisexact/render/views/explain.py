@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from cisexact.algebra.exact import Exact, RationalFunction, bit_size, total
-from cisexact.analysis.explain import Explanation, TermConditioning
-from cisexact.analysis.marginals import Marginal, Marginals
+from cisexact.algebra.numbers.exact import Exact, RationalFunction, bit_size, total
+from cisexact.analysis.explaining.explain import Explanation, TermConditioning
+from cisexact.analysis.explaining.marginals import Marginal, Marginals
+from cisexact.analysis.explaining.term_variances import MIRRORED, PairRanking, Relation, VarianceSplit
 from cisexact.analysis.setting import Unanswered
-from cisexact.analysis.term_variances import MIRRORED, PairRanking, Relation, VarianceSplit
 from cisexact.render.document import Block, Cell, Document, Heading, Inline, Note, Paragraph, Rounded, Table, Value
 from cisexact.render.views.common import reasons, rounding, title, validity
 from cisexact.render.views.efficiency import bounds

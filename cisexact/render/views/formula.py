@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from cisexact.algebra.symbolic import sympy_latex, sympy_text
-from cisexact.analysis.formula import Formula, Formulas
+from cisexact.algebra.expressions.symbolic import sympy_latex, sympy_text
+from cisexact.analysis.horizon.formula import Formula, Formulas
 from cisexact.errors import LimitError, NoAnswerError
 from cisexact.render.document import Block, Cell, Document, Heading, Math, Note, Paragraph, Table
 from cisexact.render.views.common import reasons, rounding, title, validity

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from cisexact.algebra.algebraic import Algebraic
-from cisexact.algebra.symbolic import sympy_latex
-from cisexact.analysis.growth import Growth
-from cisexact.analysis.orders import UNIT, VANISHED, EstimatorGrowth, Order
-from cisexact.analysis.rankings import Ranking
+from cisexact.algebra.expressions.symbolic import sympy_latex
+from cisexact.algebra.numbers.algebraic import Algebraic
+from cisexact.analysis.horizon.growth import Growth
+from cisexact.analysis.horizon.orders import UNIT, VANISHED, EstimatorGrowth, Order
+from cisexact.analysis.horizon.rankings import Ranking
 from cisexact.render.document import Block, Cell, Document, Heading, Math, Note, Paragraph, Table
 from cisexact.render.views.common import rounding, title
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from cisexact.analysis.limits import End, Limit, Limits
-from cisexact.analysis.moments import FIELDS
+from cisexact.analysis.horizon.limits import End, Limit, Limits
+from cisexact.analysis.moments.exact import FIELDS
 from cisexact.analysis.setting import Unanswered
 from cisexact.render.document import Cell, Document, Math, Note, Paragraph, Table, Value
 from cisexact.render.views.common import reasons, rounding, title, validity

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from cisexact.algebra.exact import Exact
-from cisexact.analysis.moments import EXTRAS, FIELDS, Comparison, Moments
+from cisexact.algebra.numbers.exact import Exact
+from cisexact.analysis.moments.exact import EXTRAS, FIELDS, Comparison, Moments
 from cisexact.analysis.setting import Unanswered
 from cisexact.render.document import Block, Cell, Document, Math, Note, Paragraph, Table, Value
 from cisexact.render.views.common import reasons, rounding, title, validity

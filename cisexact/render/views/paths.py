@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from cisexact.algebra.exact import to_exact
-from cisexact.analysis.paths import Paths
+from cisexact.algebra.numbers.exact import to_exact
+from cisexact.analysis.explaining.paths import Paths
 from cisexact.render.document import Cell, Document, Note, Table, Value
 from cisexact.render.views.common import title, validity
 from cisexact.result import Result

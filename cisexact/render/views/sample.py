@@ -1,6 +1,6 @@
 """The exact answers that go with a sample of episodes."""
 
-from cisexact.analysis.sampling import Sample
+from cisexact.analysis.auditing.sampling import Sample
 from cisexact.render.document import Document, Note
 from cisexact.render.views.moments import comparison
 

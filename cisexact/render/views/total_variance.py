@@ -1,7 +1,7 @@
 """The law of total variance for a conditioning."""
 
-from cisexact.algebra.exact import total
-from cisexact.analysis.total_variance import TotalVariance
+from cisexact.algebra.numbers.exact import total
+from cisexact.analysis.explaining.total_variance import TotalVariance
 from cisexact.render.document import Block, Cell, Document, Heading, Note, Paragraph, Table, Value
 from cisexact.render.views.common import validity
 

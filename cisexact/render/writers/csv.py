@@ -3,9 +3,9 @@
 import csv
 import io
 
-from cisexact.algebra.decimals import decimal_text
-from cisexact.algebra.enclosure import Enclosure
-from cisexact.algebra.exact import RationalFunction
+from cisexact.algebra.balls.enclosure import Enclosure
+from cisexact.algebra.numbers.decimals import decimal_text
+from cisexact.algebra.numbers.exact import RationalFunction
 from cisexact.errors import InputError
 from cisexact.render.document import Cell, Document, Math, Rounded, Value
 from cisexact.render.text import visible

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 from html import escape
 
-from cisexact.algebra.exact import RationalFunction
-from cisexact.algebra.formatting import latex
+from cisexact.algebra.numbers.exact import RationalFunction
+from cisexact.algebra.printing.formatting import latex
 from cisexact.render.cells import FORMULA_WIDTH, as_text
 from cisexact.render.document import Block, Cell, Document, Heading, Math, Note, Table, Value
 

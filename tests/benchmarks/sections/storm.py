@@ -4,7 +4,7 @@ from flint import fmpq, fmpz
 from harness import Check, duration, equal, measure, memory
 from rings import label, variance_call
 
-from cisexact.algebra.rational_function import polynomial_ring, quotient
+from cisexact.algebra.numbers.rational_function import polynomial_ring, quotient
 
 # States, horizon, whether in p and q, and the least speed-up that passes.
 WORK = [(500, 400, False, 3), (64, 1000, False, 3), (8, 5000, False, 20), (5, 40, True, 3)]

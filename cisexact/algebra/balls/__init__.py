@@ -1,0 +1,1 @@
+"""Certified bounds on numbers that are too long to keep exactly."""

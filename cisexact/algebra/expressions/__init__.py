@@ -1,0 +1,1 @@
+"""Users' text, read into syntax trees and evaluated without being run."""

@@ -1,0 +1,56 @@
+"""Arithmetic expressions as users write them: numbers, names, ``+ - * / ^`` and parentheses."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from flint import fmpq
+
+from cisexact.algebra.expressions.evaluation import DivisorRecorder, Evaluator
+from cisexact.algebra.expressions.parser import Parser
+from cisexact.algebra.expressions.tokens import excerpt
+from cisexact.algebra.expressions.tree import Node, Number, names_in
+from cisexact.algebra.numbers.rational_function import Exact
+from cisexact.errors import InputError, LimitError
+
+
+@dataclass(frozen=True, slots=True)
+class Expression:
+    """Made by `parse_expression` or `constant`. Two expressions are equal when their texts are."""
+
+    text: str
+    tree: Node = field(compare=False, repr=False)
+    names: frozenset[str] = field(compare=False, repr=False)
+
+    def evaluate(self, values: Mapping[str, Exact]) -> Exact:
+        """The value when each name has the given one. See `Evaluator` for values of other types."""
+        if isinstance(self.tree, Number):
+            return self.tree.value
+        try:
+            return Evaluator(values).evaluate(self.tree)
+        except (InputError, LimitError) as error:
+            raise type(error)(f"cannot evaluate {excerpt(self.text)}: {error}") from None
+
+    def divisors(self, values: Mapping[str, Exact]) -> list[Exact]:
+        """Everything that evaluating it divides by, even what then cancels."""
+        found: list[Exact] = []
+        DivisorRecorder(found, values).evaluate(self.tree)
+        return found
+
+    def __str__(self) -> str:
+        return self.text
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return parse_expression, (self.text,)  # Pickle would recurse too deeply in the deepest trees.
+
+
+def parse_expression(text: str) -> Expression:
+    tree = Parser(text).whole()
+    return Expression(text, tree, names_in(tree))
+
+
+def constant(value: Exact) -> Expression:
+    """The expression that spells ``value``. The parameters of a rational function are its names."""
+    if isinstance(value, fmpq):
+        return Expression(str(value), Number(value), frozenset())
+    return parse_expression(str(value))

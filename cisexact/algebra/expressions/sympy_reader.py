@@ -1,0 +1,197 @@
+"""Text to SymPy through our own parser. Importing this imports SymPy.
+
+SymPy evaluates as it builds, so the size of each power and call is checked first.
+"""
+
+from typing import Any
+
+import sympy
+from flint import fmpq
+from sympy.polys.polyerrors import BasePolynomialError
+
+from cisexact.algebra.expressions.evaluation import Evaluator
+from cisexact.algebra.expressions.parser import Parser
+from cisexact.algebra.expressions.sizes import MAX_POWER_BITS, magnitude
+from cisexact.algebra.expressions.symbolic import to_sympy
+from cisexact.algebra.expressions.tokens import excerpt
+from cisexact.algebra.expressions.tree import Call, Name, Node, Product, Sum, names_in, walk
+from cisexact.algebra.numbers.rational_function import RationalFunction, variable
+from cisexact.errors import InputError, LimitError
+
+MAX_RADICAND_BITS = 8_192
+MAX_ORDER = 1_000  # For whatever SymPy expands term by term.
+_ARITIES = {"sqrt": 1, "exp": 1, "log": 1, "Abs": 1, "Mod": 2, "binomial": 2, "RootSum": 2, "Lambda": 2, "CRootOf": 2}
+_INFINITIES = {"oo": sympy.oo, "-oo": -sympy.oo}
+
+
+def read(text: str) -> Any:
+    if text.strip() in _INFINITIES:
+        return _INFINITIES[text.strip()]
+    tree = Parser(text, calls=_ARITIES).whole()
+    try:
+        result = _lift(_Reader(MAX_POWER_BITS + 8 * len(text)).evaluate(tree))
+        if result.has(sympy.zoo, sympy.nan):
+            raise InputError("its value is undefined.")
+    except (InputError, LimitError) as error:
+        raise type(error)(f"cannot read {excerpt(text)}: {error}") from None
+    return result
+
+
+class _Reader(Evaluator):
+    """Values stay FLINT fractions for as long as they are rational, since Python's gcd is quadratic."""
+
+    def __init__(self, bits: int) -> None:
+        super().__init__({}, bits=bits)
+        self._radicands: set[Any] = set()
+
+    def evaluate(self, node: Node) -> Any:
+        match node:
+            case Call(name, arguments) if len(arguments) != _ARITIES[name]:
+                raise InputError(f"{name} takes {_ARITIES[name]} argument(s), not {len(arguments)}.")
+            case Call("RootSum", (polynomial, Call("Lambda", (Name(bound), body)))):
+                return self._root_sum(polynomial, bound, body)
+            case Call("RootSum" | "Lambda"):
+                raise InputError("a sum over roots is written RootSum(polynomial, Lambda(x, expression)).")
+            case Call("CRootOf", (polynomial, index)):
+                return self._root(polynomial, self.evaluate(index))
+            case Call("Mod", (dividend, divisor)):
+                return self._remainder(dividend, self.evaluate(divisor))
+            case Product((Sum((), (first,)), *factors), divisors):
+                # Alone, the sign would be distributed over a sum in the first factor.
+                values = [self.evaluate(factor) for factor in (first, *factors)]
+                return self.product([fmpq(-1), *values, *(self.reciprocal(self.evaluate(d)) for d in divisors)])
+        return super().evaluate(node)
+
+    def name(self, name: str) -> Any:
+        return self.values[name] if name in self.values else sympy.Symbol(name)
+
+    def sum(self, terms: list[Any]) -> Any:
+        numbers, others = _separate(terms)
+        number = super().sum(numbers or [fmpq(0)])
+        return _lower(sympy.Add(to_sympy(number), *others)) if others else number
+
+    def product(self, factors: list[Any]) -> Any:
+        numbers, others = _separate(factors)
+        number = super().product(numbers or [fmpq(1)])
+        return _lower(sympy.Mul(to_sympy(number), *others)) if others else number
+
+    def power(self, base: Any, exponent: Any) -> Any:
+        if isinstance(base, fmpq) and isinstance(exponent, fmpq) and exponent.q == 1:
+            return super().power(base, exponent)
+        base, exponent = _lift(base), _lift(exponent)
+        if exponent.is_number or exponent.has(sympy.log) or not all(p.exp.is_number for p in base.atoms(sympy.Pow)):
+            self.budget.charge(_bits(base) * _height(exponent))
+        if exponent.is_number and not exponent.is_Integer:
+            self._check_root(base, exponent)
+        return _lower(sympy.Pow(base, exponent))
+
+    def call(self, node: Call, arguments: list[Any]) -> Any:
+        first = _lift(arguments[0])
+        match node.name:
+            case "sqrt":
+                return self.power(first, fmpq(1, 2))
+            case "exp":
+                for logarithm in first.atoms(sympy.log):
+                    self._check_root(logarithm.args[0], sympy.S.Half)
+                    self.budget.charge(_bits(logarithm) * _height(first))
+                return self.power(sympy.E, first)
+            case "binomial":
+                return self._binomial(first, _lift(arguments[1]))
+            case "log":
+                return _lower(sympy.log(first))
+        return _lower(sympy.Abs(first))
+
+    def _check_root(self, base: Any, exponent: Any) -> None:
+        """SymPy tries to factor the numbers under a root, and multiplies roots together."""
+        self._radicands.add(base.as_coeff_Mul()[0])
+        if sum(map(_bits, self._radicands)) > MAX_RADICAND_BITS:
+            raise LimitError(f"the numbers under its roots pass the limit of {MAX_RADICAND_BITS:,} bits.")
+        if base.is_Add and _height(exponent) > MAX_ORDER:
+            raise LimitError(f"a fractional power of a sum passes the limit of {MAX_ORDER:,}.")
+
+    def _binomial(self, top: Any, bottom: Any) -> Any:
+        if top.is_number and bottom.is_number:
+            if not (top.is_Rational and bottom.is_Integer):
+                raise InputError("binomial(n, k) of numbers needs a rational n and an integer k.")
+            if bottom > MAX_ORDER:
+                raise LimitError(f"binomial(n, k) passes the limit of k = {MAX_ORDER:,}.")
+            self.budget.charge(_bits(top) * max(int(bottom), 0))
+        return _lower(sympy.binomial(top, bottom))
+
+    def _remainder(self, dividend: Node, divisor: Any) -> Any:
+        if not isinstance(divisor, fmpq) or divisor == 0:
+            raise InputError("Mod(a, m) needs a rational m other than 0.")
+        return _lower(sympy.Mod(self._polynomial(dividend), to_sympy(divisor)))
+
+    def _root(self, node: Node, index: Any) -> Any:
+        polynomial = self._polynomial(node)
+        if len(polynomial.free_symbols) != 1 or not isinstance(index, fmpq) or index.q != 1:
+            raise InputError("CRootOf needs a polynomial in one variable and an integer.")
+        if not 0 <= index < (degree := int(sympy.degree(polynomial))):
+            raise InputError(f"the roots of this polynomial are numbered from 0 to {degree - 1}.")
+        return _lower(sympy.CRootOf(polynomial, int(index.p)))
+
+    def _root_sum(self, node: Node, bound: str, body: Node) -> Any:
+        if any(isinstance(inner, Call) and inner.name == "RootSum" for inner in walk(body)):
+            raise InputError("one RootSum cannot stand inside another.")
+        polynomial, symbol = self._polynomial(node), sympy.Symbol(bound)
+        unknowns = {symbol} & polynomial.free_symbols or polynomial.free_symbols
+        if len(unknowns) != 1:
+            raise InputError(f"RootSum needs a polynomial in {excerpt(bound)}.")
+        function = sympy.Lambda(symbol, _lift(self.evaluate(body)))
+        # SymPy substitutes the roots of linear factors at once, so they go through our own checks first.
+        (unknown,) = unknowns
+        try:
+            for part, _ in sympy.factor_list(sympy.Poly(polynomial, unknown))[1]:
+                if part.degree() == 1:
+                    self._check_substitution(body, bound, _lower(-part.nth(0) / part.nth(1)))
+            return _lower(sympy.RootSum(polynomial, function, unknown, auto=False))
+        except BasePolynomialError:
+            raise InputError(f"RootSum needs a polynomial in {excerpt(bound)}.") from None
+
+    def _check_substitution(self, body: Node, bound: str, value: Any) -> None:
+        outer, self.values = self.values, {**self.values, bound: value}
+        self.evaluate(body)
+        self.values = outer
+
+    def _polynomial(self, node: Node) -> Any:
+        """An argument that SymPy will expand, evaluated by FLINT under the limits on size."""
+        names = tuple(names_in(node))
+        exact = Evaluator({name: variable(name, names) for name in names})
+        exact.budget = self.budget
+        value = exact.evaluate(node)
+        if isinstance(value, RationalFunction):
+            degree = max(value.numerator.total_degree(), value.denominator.total_degree())
+            if degree > MAX_ORDER:
+                raise LimitError(f"a polynomial in a call passes the limit of degree {MAX_ORDER:,}.")
+            if len(names) == 1 and not value.denominator.is_constant():
+                raise InputError("Mod, CRootOf and RootSum take a polynomial, not a quotient of polynomials.")
+        return to_sympy(value)
+
+
+def _separate(values: list[Any]) -> tuple[list[fmpq], list[Any]]:
+    return [v for v in values if isinstance(v, fmpq)], [v for v in values if not isinstance(v, fmpq)]
+
+
+def _lift(value: Any) -> Any:
+    return to_sympy(value) if isinstance(value, fmpq) else value
+
+
+def _lower(expr: Any) -> Any:
+    return fmpq(expr.p, expr.q) if expr.is_Rational else expr
+
+
+def _bits(expr: Any) -> float:
+    """About how many bits the numbers in ``expr`` would take if they were multiplied out."""
+    if expr.is_Rational:
+        return magnitude(expr.p) + magnitude(expr.q)
+    if expr.is_Pow:
+        return _bits(expr.base) * _height(expr.exp)
+    if isinstance(expr, sympy.exp) or expr is sympy.E:
+        return 1.5 * _height(expr.as_base_exp()[1])
+    return float(sum(map(_bits, expr.args)))
+
+
+def _height(exponent: Any) -> float:
+    """About the largest factor by which an exponent can multiply the size of its base."""
+    return float(2.0 ** min(64.0, magnitude(exponent.p) if exponent.is_Rational else _bits(exponent)))

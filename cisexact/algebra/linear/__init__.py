@@ -1,0 +1,1 @@
+"""Sparse linear systems, and the kernels that raise them to a power."""

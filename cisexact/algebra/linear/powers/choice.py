@@ -1,0 +1,101 @@
+"""Which kernel answers a question. Every kernel gives the same exact answer; only the time differs."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from cisexact.algebra.linear.linear_system import LinearSystem
+from cisexact.algebra.linear.powers import costs, limbs
+from cisexact.algebra.linear.powers.cleared import ClearedSystem, clear
+from cisexact.algebra.linear.powers.factors import annihilating_factors, order
+from cisexact.algebra.linear.powers.growth import Growth, recurrence_growth, system_growth
+from cisexact.algebra.linear.powers.limits import PROBE_SECONDS, Cost
+from cisexact.algebra.linear.powers.recurrence import Recurrence, find_recurrence
+from cisexact.algebra.linear.powers.reduced import Reduced, as_episodic
+from cisexact.algebra.linear.powers.stepping import Stepping
+from cisexact.algebra.numbers.exact import Exact
+from cisexact.errors import LimitError
+
+_NEGLIGIBLE_SECONDS = 1e-3  # not worth the search for a better kernel
+_WORTH_SCIPY_SECONDS = 1e-2  # shorter work never imports NumPy or SciPy
+
+
+class Kernel(Protocol):
+    def term(self, n: int) -> Exact: ...
+
+    def terms(self, n: int) -> list[Exact]: ...
+
+
+@dataclass(frozen=True)
+class _Known:
+    """Terms that were found while choosing."""
+
+    values: list[Exact]
+
+    def term(self, n: int) -> Exact:
+        return self.values[n]
+
+    def terms(self, n: int) -> list[Exact]:
+        return self.values[: n + 1]
+
+
+def choose(system: LinearSystem, n: int, every: bool) -> Kernel:
+    """The kernel predicted to be fastest for term n of a trimmed system, or for ``every`` term up to it."""
+    if episodic := as_episodic(system):
+        return episodic
+    if (cleared := clear(system)) is None:
+        return Reduced(system)
+    steps = float(min(n, 10**30))
+    growth, norm = _measure(cleared)
+    options: list[tuple[Cost, Kernel]] = [(costs.stepping_cost(cleared, growth, steps, every), Stepping(cleared))]
+    if norm is not None and norm <= limbs.MAX_NORM and options[0][0].seconds > _WORTH_SCIPY_SECONDS:
+        options.append((costs.limbs_cost(cleared, growth, norm, steps, every), limbs.Limbs(cleared)))
+    cost, kernel = min(options, key=_rank)
+
+    if cost.excess or (cost.seconds > _NEGLIGIBLE_SECONDS and n > _least_order(cleared)):
+        factors = annihilating_factors(system)
+        finding = costs.finding_cost(cleared, growth, factors)
+        if _worth_finding(finding, costs.recurrence_cost(order(factors), growth, steps, every), cost):
+            recurrence = find_recurrence(cleared, factors)
+            using = costs.recurrence_cost(len(recurrence.below) - 1, recurrence_growth(recurrence, n), steps, every)
+            cost, kernel = min([(using, recurrence), (cost, kernel)], key=_rank)
+
+    if cost.excess:
+        try:  # a sparse system with many parameters stays far below its predicted size for a while
+            return _Known(Reduced(system, PROBE_SECONDS).terms(n))
+        except LimitError:
+            raise cost.refusal(cleared.scaling.names) from None
+    return kernel
+
+
+def shortest_recurrence(system: LinearSystem) -> Recurrence:
+    """Of a trimmed system. Raises `LimitError` if finding it is predicted to be too much work."""
+    remedy = "Use a model with fewer states, or give values to its parameters with --set."
+    if (cleared := clear(system)) is None:
+        raise LimitError(f"the common denominator of the model is too long to find a recurrence. {remedy}")
+    factors = annihilating_factors(system)
+    if excess := costs.finding_cost(cleared, _measure(cleared)[0], factors).excess:
+        raise LimitError(f"finding the recurrence is predicted to need {excess}. {remedy}")
+    return find_recurrence(cleared, factors)
+
+
+def _measure(system: ClearedSystem) -> tuple[Growth, int | None]:
+    norm = None if system.scaling.names else limbs.norm(system)
+    return system_growth(system, norm), norm
+
+
+def _least_order(system: ClearedSystem) -> int:
+    """A horizon below which a recurrence is unlikely to pay: finding one takes about a step for each node."""
+    return min(len(system.rows), 500)
+
+
+def _worth_finding(finding: Cost, using: Cost, otherwise: Cost) -> bool:
+    """``using`` assumes that nothing cancels, so a search that is cheap enough is made even if it seems not to pay."""
+    if finding.excess:
+        return False
+    if otherwise.excess:
+        return not using.excess or finding.seconds <= PROBE_SECONDS
+    return finding.seconds + using.seconds < otherwise.seconds or finding.seconds < otherwise.seconds / 20
+
+
+def _rank(option: tuple[Cost, Kernel]) -> tuple[bool, float]:
+    return option[0].excess is not None, option[0].seconds

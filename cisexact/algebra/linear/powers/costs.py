@@ -1,0 +1,113 @@
+"""What each kernel is predicted to take. The constants are seconds on one core of a current server.
+
+``every`` is true when all terms up to n are wanted, and false for term n alone.
+"""
+
+from math import log2
+
+from cisexact.algebra.linear.powers.cleared import ClearedSystem
+from cisexact.algebra.linear.powers.factors import Factor, order
+from cisexact.algebra.linear.powers.growth import Growth
+from cisexact.algebra.linear.powers.limbs import MAX_NORM, MAX_STRIDE
+from cisexact.algebra.linear.powers.limits import Cost
+from cisexact.algebra.linear.powers.stepping import DENSE_ADVANTAGE
+
+_PYTHON_ENTRY = 2e-7  # one product and sum, called from Python
+_POLYNOMIAL_ENTRY = 1.5e-6
+_MONOMIAL = 3e-8  # one product of two monomials with short coefficients
+_WORD = 1e-9  # one product of two 64-bit words, with its share of memory traffic
+_LIMB = 4e-10  # one product in a sparse matrix product
+_ARRAY_CALL = 5e-6
+
+
+def stepping_cost(system: ClearedSystem, growth: Growth, n: float, every: bool) -> Cost:
+    reach = n if every else n / 2
+    nodes, entries = len(system.rows), system.entries + every * len(system.output)
+    seconds = n * _step_seconds(system, growth, entries, 0.6 * reach)
+    if not every:
+        seconds += nodes * _product_seconds(growth, reach)
+    return _with_results(growth, n, every, seconds, 3 * nodes * _bytes(growth, reach))
+
+
+def limbs_cost(system: ClearedSystem, growth: Growth, norm: int, n: float, every: bool) -> Cost:
+    reach = n if every else n / 2
+    nodes, limbs = len(system.rows), growth.bits(reach / 2) / 32 + 3
+    stride = min(MAX_STRIDE, log2(MAX_NORM) // max(log2(norm + 1), 1)) or 1
+    step = (system.entries + 3 * nodes / stride) * limbs * _LIMB + _ARRAY_CALL * (3 if every else 1 / stride)
+    ends = n * len(system.output) * (1e-6 + limbs * 2e-8) if every else nodes * (3e-6 + _product_seconds(growth, reach))
+    return _with_results(growth, n, every, 1e-3 + n * step + ends, 3 * 2 * nodes * 8 * 2 * limbs)
+
+
+def finding_cost(system: ClearedSystem, growth: Growth, factors: list[Factor]) -> Cost:
+    """Of finding the shortest recurrence."""
+    degree = order(factors)
+    seconds = 2e-4 + degree * _step_seconds(system, growth, system.entries, 0.6 * degree)
+    if system.scaling.names:
+        for part, _ in factors:
+            entries = sum(len(system.rows[node]) for node in part)
+            seconds += len(part) ** 2 / 3 * _step_seconds(system, growth, entries, len(part) / 2)
+            seconds += len(part) ** 3 / 6 * _product_seconds(growth, len(part) / 4)
+        seconds += degree**2 * _product_seconds(growth, degree / 3) + degree * growth.monomials(degree) * 2e-6
+    else:
+        seconds += sum(len(part) ** 3 * (len(part) * growth.step.bits / 60 + 4) * 7e-10 for part, _ in factors)
+        seconds += (3 + len(factors) / 3) * _multiplication_seconds(degree * growth.bits(degree))
+    return Cost(seconds, (8 * degree + 3 * len(system.rows)) * _bytes(growth, degree))
+
+
+def recurrence_cost(degree: int, growth: Growth, n: float, every: bool) -> Cost:
+    """Of using a recurrence whose denominator has this degree."""
+    if every:
+        fixed = _POLYNOMIAL_ENTRY if growth.scaling.names else _PYTHON_ENTRY
+        weight = growth.step * (degree / 2)
+        words = (growth.bits(0.6 * n) / 64 + 1) * (weight.bits / 64 + 1)
+        each = fixed + growth.monomials(0.6 * n) * weight.monomials * (_MONOMIAL + words * _WORD)
+        return _with_results(growth, n, every, n * degree * each, 0)
+    seconds, memory = 0.0, 0.0
+    for level in range(int(log2(n + 1)) + 1):
+        reach = min(n, degree * 2.0 ** (level + 1))
+        length = min(degree, n / 2 ** (level + 1)) + 1
+        memory = max(memory, 12 * length * _bytes(growth, reach))
+        if growth.scaling.names:
+            seconds += length**2 * _product_seconds(growth, reach / 3)
+        else:
+            seconds += 1e-5 + length * 1e-6 + 3 * _multiplication_seconds(length * growth.bits(reach) / 2)
+    return _with_results(growth, n, every, seconds, memory)
+
+
+def _with_results(growth: Growth, n: float, every: bool, seconds: float, memory: float) -> Cost:
+    """Adds putting the results in lowest terms, and keeping them."""
+    count, typical = (n + 1, 0.6 * n) if every else (1, n)
+    reduction = 1e-6 + 15 * _multiplication_seconds(growth.result_size(typical) / 2)
+    if growth.scaling.names:
+        reduction = 1e-5 + reduction / 5 + growth.monomials(typical) * 3e-7
+    kept = count * (64 + growth.result_size(typical) / 8 + 16 * growth.monomials(typical))
+    return Cost(seconds + count * reduction, memory + kept, growth.result_size(n), growth.monomials(n))
+
+
+def _step_seconds(system: ClearedSystem, growth: Growth, entries: int, n: float) -> float:
+    """One step at about step n."""
+    words = growth.bits(n) / 64 + 1
+    product = _WORD * words * min(growth.step.bits / 64 + 1, 20 * log2(words + 1))
+    if system.scaling.names:
+        sample = [len(value) for row in system.rows[:: len(system.rows) // 32 + 1] for _, value in row] or [1]
+        return entries * (_POLYNOMIAL_ENTRY + growth.monomials(n) * sum(sample) / len(sample) * (_MONOMIAL + product))
+    nodes = len(system.rows)
+    return 1e-6 + entries * product + _PYTHON_ENTRY * min(entries, nodes + nodes * nodes / DENSE_ADVANTAGE)
+
+
+def _product_seconds(growth: Growth, n: float) -> float:
+    """Multiplying two numerators of step n."""
+    if not growth.scaling.names:
+        return _multiplication_seconds(growth.bits(n))
+    sparse = growth.monomials(n) ** 2 * (_MONOMIAL / 3 + _multiplication_seconds(growth.bits(n)))
+    box = (growth.first + growth.step * n) * 2
+    return _POLYNOMIAL_ENTRY + min(sparse, _multiplication_seconds(box.monomials * (box.bits + 64)))
+
+
+def _multiplication_seconds(bits: float) -> float:
+    words = bits / 64 + 1
+    return float(_WORD * words * min(words / 2, 3 * words**0.45, 16 * log2(words + 1)))
+
+
+def _bytes(growth: Growth, n: float) -> float:
+    return growth.monomials(n) * (32 + growth.bits(n) / 8)

@@ -1,0 +1,101 @@
+"""Square linear systems, solved exactly."""
+
+from collections.abc import Sequence
+
+from flint import fmpq_mat, fmpz_mpoly
+
+from cisexact.algebra.numbers.exact import Exact, RationalFunction
+from cisexact.algebra.numbers.rational_function import polynomial_ring, quotient
+from cisexact.errors import InputError, LimitError, NoAnswerError
+from cisexact.progress import track
+
+MAX_UNKNOWNS = 1_000
+MAX_UNKNOWNS_WITH_PARAMETERS = 100
+MAX_TERM_PRODUCTS = 200_000_000
+"""Products of two terms of polynomials, over one elimination."""
+
+_SINGULAR = "the linear system is singular, so it has no single solution"
+_REMEDY = "give the parameters values with --set, or use a smaller model"
+
+
+def solve(matrix: Sequence[Sequence[Exact]], right_side: Sequence[Exact]) -> list[Exact]:
+    """The x with ``matrix · x = right_side``. With parameters, it holds wherever the determinant is not zero."""
+    size = len(right_side)
+    if len(matrix) != size or any(len(row) != size for row in matrix):
+        raise InputError(f"the right side has {size} entries, so the matrix must have {size} rows of {size}")
+    check_size(size)
+    rows = [[*row, value] for row, value in zip(matrix, right_side, strict=True)]
+    names = {name for row in rows for value in row if isinstance(value, RationalFunction) for name in value.names}
+    if names:
+        return _solve_with_parameters(rows, tuple(sorted(names)))
+    try:
+        return list(fmpq_mat([row[:-1] for row in rows]).solve(fmpq_mat(size, 1, right_side)).entries()) if size else []
+    except ZeroDivisionError:
+        raise NoAnswerError(_SINGULAR) from None
+
+
+def check_size(unknowns: int) -> None:
+    """Refuse a system that is too large, before its matrix is built."""
+    if unknowns > MAX_UNKNOWNS:
+        raise LimitError(
+            f"a linear system in {unknowns:,} unknowns passes the limit of {MAX_UNKNOWNS:,}; use a smaller model"
+        )
+
+
+def _solve_with_parameters(system: list[list[Exact]], names: tuple[str, ...]) -> list[Exact]:
+    """Bareiss's elimination: every division is exact, so no gcd is taken until the end."""
+    size = len(system)
+    if size > MAX_UNKNOWNS_WITH_PARAMETERS:
+        raise LimitError(
+            f"a linear system with parameters in {size:,} unknowns passes the limit of "
+            f"{MAX_UNKNOWNS_WITH_PARAMETERS}; {_REMEDY}"
+        )
+    rows = [_cleared(row, names) for row in system]
+    times = _Multiplier()
+    determinant = polynomial_ring(len(names)).constant(1)
+    for k in track(range(size), "Solving a linear system", size):
+        if not (candidates := [(len(rows[i][k]), i) for i in range(k, size) if rows[i][k]]):
+            raise NoAnswerError(_SINGULAR)
+        _, shortest = min(candidates)
+        rows[k], rows[shortest] = rows[shortest], rows[k]
+        pivot = rows[k]
+        for row in rows[k + 1 :]:
+            for j in range(k + 1, size + 1):
+                if row[j] or (row[k] and pivot[j]):
+                    row[j] = (times(row[j], pivot[k]) - times(row[k], pivot[j])) / determinant
+        determinant = pivot[k]
+    scaled: dict[int, fmpz_mpoly] = {}  # determinant · x is a polynomial, by Cramer's rule
+    for k in reversed(range(size)):
+        rest = times(rows[k][size], determinant)
+        for j, known in scaled.items():
+            rest -= times(rows[k][j], known)
+        scaled[k] = rest / rows[k][k]
+    return [quotient(names, scaled[k], determinant) for k in range(size)]
+
+
+def _cleared(row: Sequence[Exact], names: tuple[str, ...]) -> list[fmpz_mpoly]:
+    """The row times the least common multiple of its denominators."""
+    ring = polynomial_ring(len(names))
+    parts = [
+        x.over(names) if isinstance(x, RationalFunction) else (ring.constant(x.p), ring.constant(x.q)) for x in row
+    ]
+    common = ring.constant(1)
+    for _, below in parts:
+        common *= below / below.gcd(common)
+    return [above * (common / below) for above, below in parts]
+
+
+class _Multiplier:
+    """Multiplies polynomials, until the work passes its limit."""
+
+    def __init__(self) -> None:
+        self._spent = 0
+
+    def __call__(self, first: fmpz_mpoly, second: fmpz_mpoly) -> fmpz_mpoly:
+        self._spent += len(first) * len(second)
+        if self._spent > MAX_TERM_PRODUCTS:
+            raise LimitError(
+                f"solving a linear system with parameters passes the limit of {MAX_TERM_PRODUCTS:,} products "
+                f"of terms; {_REMEDY}"
+            )
+        return first * second

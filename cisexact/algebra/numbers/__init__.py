@@ -1,0 +1,1 @@
+"""Exact numbers: fractions, rational functions, polynomials and their roots."""

@@ -1,0 +1,157 @@
+"""Polynomials in one unknown over exact values, as tuples of coefficients from the constant up.
+
+`polynomial` gives an object to compute with: FLINT's ``fmpq_poly`` for numbers, or a stand-in for parameters.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from itertools import zip_longest
+from typing import Any, TypeAlias
+
+from flint import fmpq, fmpq_poly, fmpz_mpoly
+
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, total
+from cisexact.algebra.numbers.factoring import irreducible_factors
+from cisexact.algebra.numbers.rational_function import polynomial_ring, quotient, variable
+
+Coefficients: TypeAlias = tuple[Exact, ...]
+
+_UNKNOWN = ""  # Sorts before every parameter, and can be no parameter's name.
+
+
+def is_numeric(values: Iterable[Exact]) -> bool:
+    return not any(isinstance(value, RationalFunction) for value in values)
+
+
+def polynomial(coefficients: Sequence[Exact], *, numeric: bool = True) -> Any:
+    return fmpq_poly(list(coefficients)) if numeric else _Parametric(coefficients)
+
+
+def stripped(coefficients: list[Any]) -> list[Any]:
+    """The same list, with its trailing zeros removed."""
+    while coefficients and not coefficients[-1]:
+        coefficients.pop()
+    return coefficients
+
+
+def monic_factors(coefficients: Sequence[Exact]) -> list[tuple[Coefficients, int]]:
+    """The monic irreducible factors with their multiplicities, over the rationals or the field of the parameters."""
+    if is_numeric(coefficients):
+        found = fmpq_poly(list(coefficients)).factor()[1]
+        return [(tuple((part / part.leading_coefficient()).coeffs()), int(power)) for part, power in found]
+    joined = _joined(coefficients)
+    split = ((_split(part, joined.names), power) for part, power in irreducible_factors(joined.numerator))
+    return [(tuple(value / part[-1] for value in part), power) for part, power in split if len(part) > 1]
+
+
+def lowest_terms(above: Sequence[Exact], below: Sequence[Exact]) -> tuple[Coefficients, Coefficients]:
+    """The same quotient of polynomials with no common factor, and with constant term 1 in the denominator."""
+    if is_numeric([*above, *below]):
+        first, second = fmpq_poly(list(above)), fmpq_poly(list(below))
+        common = first.gcd(second)
+        above, below = (first / common).coeffs(), (second / common).coeffs()
+    elif isinstance(ratio := _joined(above) / _joined(below), RationalFunction):
+        above, below = _split(ratio.numerator, ratio.names), _split(ratio.denominator, ratio.names)
+    else:
+        above, below = [ratio] if ratio else [], [ONE]
+    return tuple(value / below[0] for value in above), tuple(value / below[0] for value in below)
+
+
+def inverse_modulo(value: Any, modulus: Any) -> Any:
+    if isinstance(value, fmpq_poly):
+        return value.xgcd(modulus)[1]
+    (before, weight_before), (last, weight) = (modulus, modulus * ZERO), (value % modulus, _Parametric([ONE]))
+    while last.degree() > 0:
+        scale = 1 / last.coeffs()[-1]  # Monic remainders keep the coefficients small.
+        last, weight = last * scale, weight * scale
+        times, remainder = divmod(before, last)
+        before, weight_before, last, weight = last, weight, remainder, weight_before - times * weight
+    return weight * (1 / last.coeffs()[0])
+
+
+def power_modulo(base: Any, exponent: int, modulus: Any) -> Any:
+    result = (base * ZERO + ONE) % modulus
+    for bit in bin(exponent)[2:]:
+        result = result * result % modulus
+        if bit == "1":
+            result = result * base % modulus
+    return result
+
+
+def power_sums(monic: Sequence[Exact], count: int) -> list[Exact]:
+    """Σ α^k over the roots α, for k below ``count``, by Newton's identities."""
+    degree = len(monic) - 1
+    sums: list[Exact] = [fmpq(degree)]
+    for k in range(1, count):
+        earlier = total(monic[degree - i] * sums[k - i] for i in range(1, min(k - 1, degree) + 1))
+        sums.append(-earlier - (k * monic[degree - k] if k <= degree else ZERO))
+    return sums[:count]
+
+
+def from_power_sums(sums: Sequence[Exact]) -> Coefficients:
+    """The monic polynomial whose roots have Σ α^k = ``sums[k - 1]``."""
+    falling: list[Exact] = [ONE]
+    for k in range(1, len(sums) + 1):
+        falling.append(-total(a * b for a, b in zip(reversed(falling), sums, strict=False)) / k)
+    return tuple(reversed(falling))
+
+
+def _joined(coefficients: Sequence[Exact]) -> Any:
+    """One rational function, whose first variable is the unknown."""
+    unknown = variable(_UNKNOWN)
+    return total(value * unknown**i for i, value in enumerate(coefficients))
+
+
+def _split(part: fmpz_mpoly, names: tuple[str, ...]) -> list[Exact]:
+    if names[0] != _UNKNOWN:
+        return [quotient(names, part, part.context().constant(1))]
+    ring = polynomial_ring(len(names))
+    columns: list[dict[tuple[int, ...], Any]] = [{} for _ in range(part.degrees()[0] + 1)]
+    for exponents, number in part.terms():
+        columns[exponents[0]][0, *exponents[1:]] = number
+    values = (quotient(names, ring.from_dict(column), ring.constant(1)) for column in columns)
+    return [RationalFunction(names[1:], *v.over(names[1:])) if isinstance(v, RationalFunction) else v for v in values]
+
+
+class _Parametric:
+    """The operations of ``fmpq_poly`` that closed forms need, for coefficients that hold parameters."""
+
+    def __init__(self, coefficients: Iterable[Exact]) -> None:
+        self._values = stripped(list(coefficients))
+
+    def coeffs(self) -> list[Exact]:
+        return list(self._values)
+
+    def degree(self) -> int:
+        return len(self._values) - 1
+
+    def derivative(self) -> _Parametric:
+        return _Parametric(i * value for i, value in enumerate(self._values) if i)
+
+    def __add__(self, other: Any) -> _Parametric:
+        values = other._values if isinstance(other, _Parametric) else [other]
+        return _Parametric(a + b for a, b in zip_longest(self._values, values, fillvalue=ZERO))
+
+    def __sub__(self, other: Any) -> _Parametric:
+        return self.__add__(other * -ONE)
+
+    def __mul__(self, other: Any) -> _Parametric:
+        if not isinstance(other, _Parametric):
+            return _Parametric(value * other for value in self._values)
+        product: list[Exact] = [ZERO] * (len(self._values) + len(other._values))
+        for i, left in enumerate(self._values):
+            for j, right in enumerate(other._values):
+                product[i + j] = product[i + j] + left * right
+        return _Parametric(product)
+
+    def __divmod__(self, other: _Parametric) -> tuple[_Parametric, _Parametric]:
+        remainder, times = list(self._values), []
+        while len(remainder) > other.degree():
+            times.append(remainder.pop() / other._values[-1])
+            for i, value in enumerate(other._values[:-1], len(remainder) - other.degree()):
+                remainder[i] = remainder[i] - times[-1] * value
+        return _Parametric(reversed(times)), _Parametric(remainder)
+
+    def __mod__(self, other: _Parametric) -> _Parametric:
+        return divmod(self, other)[1]

@@ -1,0 +1,1 @@
+"""Sequences that obey linear recurrences: closed forms, limits, orders and signs."""

@@ -1,0 +1,49 @@
+"""Closed forms as SymPy expressions in T. Importing this imports SymPy."""
+
+from collections.abc import Sequence
+from itertools import count
+from typing import Any
+
+import sympy
+
+from cisexact.algebra.expressions.symbolic import parse, to_sympy
+from cisexact.algebra.numbers.exact import ZERO, Exact, RationalFunction, bit_size
+from cisexact.algebra.printing.formatting import readable
+from cisexact.algebra.sequences.closed_form import ClosedForm, Mode
+
+T = sympy.Symbol("T")
+
+_MAX_RADICAND_BITS = 256  # SymPy tries to factor what stands under a root.
+
+
+def expression(form: ClosedForm, unknown: Any) -> Any:
+    """Powers of rational bases, square roots for quadratic factors, and a RootSum over ``unknown`` for the others."""
+    return sympy.Add(*(term for mode in form.modes for term in _terms(mode, unknown)))
+
+
+def fresh_symbol(taken: Sequence[str], stem: str = "x") -> Any:
+    names = (f"{stem}{i or ''}" for i in count())
+    return sympy.Symbol(next(name for name in names if name not in taken))
+
+
+def factored(value: Exact) -> Any:
+    return parse(readable(value)) if isinstance(value, RationalFunction) else to_sympy(value)
+
+
+def polynomial_in(unknown: Any, coefficients: Sequence[Exact]) -> Any:
+    return sympy.Add(*(factored(value) * unknown**i for i, value in enumerate(coefficients) if value))
+
+
+def _terms(mode: Mode, unknown: Any) -> list[Any]:
+    if mode.degree == 1:
+        weight = polynomial_in(T, [coefficient[0] if coefficient else ZERO for coefficient in mode.coefficients])
+        return [weight * factored(mode.base) ** T]
+    middle = -mode.factor[1] / 2
+    if mode.degree == 2 and bit_size(radicand := middle**2 - mode.factor[0]) <= _MAX_RADICAND_BITS:
+        pairs = [(*coefficient, ZERO, ZERO)[:2] for coefficient in mode.coefficients]
+        even, odd = polynomial_in(T, [a + b * middle for a, b in pairs]), polynomial_in(T, [b for _, b in pairs])
+        root = sympy.sqrt(factored(radicand))
+        return [(even + sign * root * odd) * (factored(middle) + sign * root) ** T for sign in (1, -1)]
+    weight = sympy.Add(*(polynomial_in(unknown, coefficient) * T**j for j, coefficient in enumerate(mode.coefficients)))
+    roots = sympy.Add(*(to_sympy(value) * unknown**i for i, value in enumerate(mode.factor)))
+    return [sympy.RootSum(roots, sympy.Lambda(unknown, weight * unknown**T), unknown, auto=False)]

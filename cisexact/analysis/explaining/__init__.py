@@ -1,0 +1,1 @@
+"""Why one estimator has less variance than another."""

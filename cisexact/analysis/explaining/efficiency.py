@@ -1,0 +1,43 @@
+"""The least variance per episode that a regular estimator can reach when it does not know the dynamics."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from flint import fmpq
+
+from cisexact.algebra.numbers.exact import Exact
+from cisexact.estimators.efficiency import bound_from, covered_values
+from cisexact.model.io.loading import ModelSource, exact_model
+from cisexact.result import Result, as_sympy
+
+
+class ExactBounds(NamedTuple):
+    mdp: Exact
+    history: Exact
+
+
+@dataclass(frozen=True, repr=False)
+class EfficiencyBounds(Result):
+    """Both bounds for one episode. They are the variances of DRL and of DR with the true Q."""
+
+    model: str
+    horizon: int
+    exact: ExactBounds
+    valid_where: tuple[str, ...]
+    rounding: fmpq
+
+    mdp = as_sympy("mdp", "The bound for estimators that assume an MDP.")
+    history = as_sympy("history", "The bound for estimators that let the dynamics depend on the whole history.")
+
+    def to_dict(self) -> dict[str, Any]:
+        bounds = {name: str(value) for name, value in self.exact._asdict().items()}
+        return {"horizon": self.horizon, **bounds, "valid_where": list(self.valid_where)}
+
+
+def efficiency_bounds(model: ModelSource, horizon: int | None = None) -> EfficiencyBounds:
+    """The bounds for MDPs and for history-dependent dynamics. They need coverage, and ignore [q_estimate]."""
+    loaded = exact_model(model)
+    steps = loaded.resolve_horizon(horizon)
+    values = covered_values(loaded, steps)
+    exact = ExactBounds(bound_from(values, markov=True), bound_from(values, markov=False))
+    return EfficiencyBounds(loaded.name, steps, exact, loaded.validity(steps), loaded.rounding)

@@ -1,0 +1,1 @@
+"""The variance as a function of the horizon: formulas, growth, rankings and limits."""

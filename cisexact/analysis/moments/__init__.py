@@ -1,0 +1,1 @@
+"""The mean and the variance at one horizon."""

@@ -1,0 +1,1 @@
+"""Which estimator, how many episodes and which behavior policy to use."""

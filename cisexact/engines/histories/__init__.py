@@ -1,0 +1,1 @@
+"""Moments of estimators that depend on a running statistic, over merged histories."""

@@ -1,0 +1,1 @@
+"""Moments of estimators that are linear recurrences along the episode."""

@@ -1,0 +1,1 @@
+"""Moments as sums over every trajectory."""

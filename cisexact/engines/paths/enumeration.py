@@ -1,0 +1,123 @@
+"""The paths engine: estimators evaluated on every trajectory, and summed.
+
+It works in ``Fraction`` from plain definitions, and so shares no arithmetic with the recursion.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from fractions import Fraction
+from functools import partial
+from math import prod
+from typing import Any
+
+from cisexact.algebra.numbers.exact import grouped_totals, to_exact, to_python
+from cisexact.engines.histories.conditioning import Classes, ClassSums
+from cisexact.engines.paths.replay import run_recurrence, statistic_of
+from cisexact.engines.paths.trajectories import MAX_PATH_LENGTH, MAX_PATH_STEPS, Trajectory
+from cisexact.errors import LimitError
+from cisexact.estimators.episode import Episode
+from cisexact.estimators.estimator import Estimator, StatisticLike, blaming
+from cisexact.progress import track
+
+
+def on_each_path(estimator: Estimator, function: Callable[[Episode], Any], paths: Sequence[Trajectory]) -> list[Any]:
+    """``function`` on each path, or None where the estimator's policy never goes."""
+    values: list[Any] = []
+    with blaming(estimator.name, lambda: f"on the episode {paths[len(values)].episode.describe()}"):
+        for path in track(paths, f"Evaluating {estimator.name}", len(paths)):
+            values.append(function(path.episode) if path.probability_under(estimator.policy) else None)
+    return values
+
+
+def estimates(estimator: Estimator, paths: Sequence[Trajectory]) -> list[Any]:
+    """The estimator on each path by itself, or None where its policy never goes."""
+    if estimator.conditioning:
+        return [None if terms is None else sum(terms, Fraction(0)) for terms in conditional_terms(estimator, paths)]
+    function = _definition(estimator, paths)
+    return on_each_path(estimator, lambda episode: to_python(to_exact(function(episode))), paths)
+
+
+def distribution(estimator: Estimator, paths: Sequence[Trajectory]) -> dict[Any, Any]:
+    """Each value of the estimator with its probability."""
+    return _law(estimator, estimates(estimator, paths), paths)
+
+
+def statistic_law(estimator: Estimator, statistic: StatisticLike, paths: Sequence[Trajectory]) -> dict[Any, Any]:
+    boxed = on_each_path(estimator, lambda episode: (statistic_of(statistic, episode),), paths)
+    return {value: chance for (value,), chance in _law(estimator, boxed, paths).items()}
+
+
+def conditional_terms(estimator: Estimator, paths: Sequence[Trajectory]) -> list[list[Any] | None]:
+    """On each path, γ^(t-1) r_t times its conditional weight, for each step taken."""
+    assert estimator.conditioning is not None
+    per_step = estimator.conditioning.per_step
+    weights = []
+    for rows in _conditioned(estimator, paths):
+        masses = grouped_totals((row[0], [chance, chance * row[1]]) for chance, row in _taken(paths, rows))
+        means = {key: weight / mass for key, (mass, weight) in masses.items()}
+        weights.append([None if row is None else means[row[0]] for row in rows])
+    return [
+        [weights[k if per_step else 0][i] * reward for k, reward in enumerate(path.episode.discounted_rewards)]
+        if path.probability
+        else None
+        for i, path in enumerate(paths)
+    ]
+
+
+def conditional_classes(estimator: Estimator, paths: Sequence[Trajectory]) -> list[Classes]:
+    """The sums over each class of the statistic: at each step, or once for the whole episode."""
+    found = []
+    for rows in _conditioned(estimator, paths):
+        sums = grouped_totals(
+            (key, [chance * ratio**i * reward**j for i, j in ClassSums.POWERS])
+            for chance, (key, ratio, reward) in _taken(paths, rows)
+        )
+        found.append({key: ClassSums(*map(to_exact, values)) for key, values in sums.items()})
+    return found
+
+
+def _conditioned(estimator: Estimator, paths: Sequence[Trajectory]) -> list[list[Any]]:
+    """For each conditioning and each path: the statistic, the product of ratios, and what that weighs."""
+    assert estimator.conditioning is not None
+    statistic = estimator.conditioning.statistic
+
+    def whole(episode: Episode) -> tuple[Any, Any, Any]:
+        return statistic_of(statistic, episode), prod(episode.ratios, start=Fraction(1)), episode.discounted_return
+
+    def until(t: int, episode: Episode) -> tuple[Any, Any, Any]:
+        prefix = episode.prefix(t)
+        return statistic_of(statistic, prefix), prod(prefix.ratios), prefix.discount ** (t - 1) * prefix.rewards[-1]
+
+    if not estimator.conditioning.per_step:
+        return [on_each_path(estimator, whole, paths)]
+    longest = max(len(path.episode) for path in paths if path.probability)
+    if len(paths) * longest**2 > 2 * MAX_PATH_STEPS:
+        raise LimitError(
+            f"{estimator.name} would read every prefix of {len(paths):,} paths. Use a shorter horizon, "
+            "or give the statistic as a running summary (cisexact.Statistic), which merges histories"
+        )
+    return [on_each_path(estimator, partial(until, t), paths) for t in range(1, longest + 1)]
+
+
+def _definition(estimator: Estimator, paths: Sequence[Trajectory]) -> Callable[[Episode], Any]:
+    if estimator.definition is not None:
+        return estimator.definition
+    if (batch := estimator.batch) is not None:
+        return lambda episode: batch.combine([(statistic_of(batch.statistic, episode), 1)])
+    assert estimator.recurrence is not None, "estimators are prepared before they reach an engine"
+    horizon = paths[0].episode.horizon
+    if horizon > MAX_PATH_LENGTH or horizon * len(paths) > MAX_PATH_STEPS:
+        raise LimitError(f"{estimator.name} would take {horizon:,} steps on every path; use the recursion engine")
+    return partial(run_recurrence, estimator.recurrence)
+
+
+def _taken(paths: Sequence[Trajectory], rows: Sequence[Any]) -> Iterable[tuple[Any, Any]]:
+    return ((path.probability, row) for path, row in zip(paths, rows, strict=True) if row is not None)
+
+
+def _law(estimator: Estimator, values: Sequence[Any], paths: Sequence[Trajectory]) -> dict[Any, Any]:
+    chances = (
+        (value, [path.probability_under(estimator.policy)])
+        for path, value in zip(paths, values, strict=True)
+        if value is not None
+    )
+    return {value: chance for value, (chance,) in grouped_totals(chances).items()}

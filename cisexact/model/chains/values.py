@@ -1,0 +1,124 @@
+"""The target policy's true values Q_t and V_t, by the backward recursion."""
+
+from collections.abc import Callable, Iterator
+from itertools import count
+from typing import TypeVar
+
+from cisexact.algebra.linear.scaled import ScaledMatrix, ScaledVector
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, bit_size, to_exact, total
+from cisexact.errors import LimitError
+from cisexact.model.chains.marginals import state_kernel
+from cisexact.model.model import Model
+from cisexact.model.tables import Choice, StepTable
+from cisexact.progress import track
+
+MAX_OPERATIONS = 30_000_000
+"""Transitions times steps."""
+MAX_BITS = 10**9
+MAX_SYMBOLIC_BITS = 10**7
+"""The sizes of all the values, added up."""
+
+_COST_OF_A_NEW_TABLE = 30
+_STEPS_BEFORE_JUDGING = 64
+
+Built = TypeVar("Built")
+
+
+class TargetValues:
+    """Q_t and V_t at each step and state that either policy can reach.
+
+    ``steps`` is the horizon, or the length of the longest episode if that is shorter.
+    """
+
+    def __init__(self, model: Model, horizon: int) -> None:
+        self.model = model
+        self.steps = longest_episode(model, horizon) or 0
+        self._layers = list(_backward(model, self.steps))
+
+    def vector(self, t: int) -> ScaledVector:
+        """V_t by state, and then the constant 1."""
+        return self._layers[max(0, min(self.steps + 1 - t, len(self._layers) - 1))]
+
+    def v(self, t: int, state: int) -> Exact:
+        return self.vector(t).at(state)
+
+    def q(self, t: int, choice: Choice) -> Exact:
+        """``choice`` is from the model's table at step ``t``."""
+        discount = self.model.discount
+        return to_exact(total(p * (reward + discount * self.v(t + 1, to)) for to, p, reward in choice.outcomes))
+
+
+def longest_episode(model: Model, horizon: int | None) -> int | None:
+    """The most steps that any mix of the two policies can take before a terminal state, or else the horizon."""
+    varies = model.probabilities_depend_on_step
+    if not model.terminal or (varies and horizon is None):
+        return horizon
+    live = {state for state, _ in model.start} - model.terminal
+    for t in count():
+        if not live:
+            return t
+        if t == horizon or (t >= len(model.states) and not varies):  # Without t in the model, a cycle stays open.
+            break
+        if t > len(model.states) + _STEPS_BEFORE_JUDGING and horizon is not None:
+            check_operations(model, horizon)
+        table = model.table(t + 1 if varies else 1)
+        choices = (choice for state in live for choice in table[state] if choice.target or choice.behavior)
+        live = {outcome.next for choice in choices for outcome in choice.outcomes} - model.terminal
+    return horizon
+
+
+def by_step(model: Model, build: Callable[[StepTable], Built]) -> Callable[[int], Built]:
+    """``build(model.table(t))``, built only once if the table never changes."""
+    if model.dynamics_depend_on_step:
+        return lambda t: build(model.table(t))
+    built = build(model.table(1))
+    return lambda _: built
+
+
+def check_operations(model: Model, steps: int) -> None:
+    each = len(model.definition.transitions) * (_COST_OF_A_NEW_TABLE if model.dynamics_depend_on_step else 1)
+    if steps * (each + _COST_OF_A_NEW_TABLE) > MAX_OPERATIONS:
+        raise too_large(model, "following every step would take too long", steps)
+
+
+def too_large(model: Model, reason: str, steps: int) -> LimitError:
+    remedy = "give the parameters values with --set, or use" if model.free_parameters else "use"
+    return LimitError(f"{reason} at T = {steps}; {remedy} a shorter horizon")
+
+
+def _backward(model: Model, steps: int) -> Iterator[ScaledVector]:
+    """The values with 0, 1, ... steps to go, until the horizon or until they stop changing."""
+    symbolic, varies = bool(model.free_parameters), model.dynamics_depend_on_step
+    backup = by_step(model, lambda table: ScaledMatrix(_backup_rows(table, model.discount), symbolic=symbolic))
+    vector = ScaledVector.of([*(ZERO for _ in model.states), ONE], symbolic=symbolic)
+    yield vector
+    stored = 0
+    for done in track(range(1, steps + 1), "Finding the true values", steps):
+        # Values that settle at all do so within one step for each state.
+        unsettled = varies or done > len(model.states) + 1
+        if unsettled:
+            check_operations(model, steps)
+        previous, vector = vector, backup(steps + 1 - done) @ vector
+        if not varies and vector.equals(previous):
+            return
+        size = _size(vector, symbolic)
+        stored += size
+        ahead = (steps - done) * size * (done + steps) // (2 * done) if done >= 8 else 0
+        if stored + (ahead if unsettled else 0) > (MAX_SYMBOLIC_BITS if symbolic else MAX_BITS):
+            raise too_large(model, "the exact values Q_t and V_t would grow too large", steps)
+        yield vector
+
+
+def _size(vector: ScaledVector, symbolic: bool) -> int:
+    if symbolic:
+        return sum(bit_size(to_exact(value)) for value in vector.numerators)
+    return len(vector.numerators) * int(vector.denominator.bit_length())
+
+
+def _backup_rows(table: StepTable, discount: Exact) -> Iterator[dict[int, Exact]]:
+    """V_t = r + γ P V_{t+1}. The rewards are the column of the constant."""
+    constant = len(table)
+    for choices, law in zip(table, state_kernel(table, "target"), strict=True):
+        reward = total(choice.target * p * reward for choice in choices for _, p, reward in choice.outcomes if reward)
+        yield {state: discount * chance for state, chance in law.items()} | {constant: reward}
+    yield {constant: ONE}

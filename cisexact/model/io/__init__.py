@@ -1,0 +1,1 @@
+"""Reading and writing models: files, arrays and environments."""

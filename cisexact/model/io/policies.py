@@ -1,0 +1,153 @@
+"""Policies, and the tables shaped like them, as a file writes them and as the command line does."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from flint import fmpq
+
+from cisexact.algebra.expressions.expression import constant
+from cisexact.algebra.numbers.exact import ONE, ZERO
+from cisexact.errors import InputError, suggestion
+from cisexact.model.definition import POLICIES, Layout, Row, Schedule, Table
+from cisexact.model.io.entries import Entry, EntryReader, is_integer, is_list, normal, read_name, read_named
+from cisexact.model.io.files import SUFFIXES, read_document
+from cisexact.model.messages import clipped, located, shown
+
+EVERY_STATE = "*"
+_NOTHING = constant(ZERO)
+
+
+class TableReader:
+    """Reads the table ``role``. The rows of a policy are distributions; those of other tables are plain values."""
+
+    def __init__(self, role: str, layout: Layout, entries: EntryReader) -> None:
+        self.role = role
+        self.is_policy = role in POLICIES
+        self.layout = layout
+        self.entries = entries
+        self.actions = {str(name): index for index, name in enumerate(layout.actions)}
+
+    def table(self, table: object) -> Table:
+        """A table as a model file holds it."""
+        with located(self.role):
+            rows = self._rows_by_state(table)
+        schedules: list[Schedule | None] = []
+        defaults: dict[tuple[int, ...], Schedule] = {}
+        for state, name in enumerate(map(str, self.layout.states)):
+            offered, place = self.layout.offered[state], f"{self.role}, {self.layout.place(state)}"
+            if state in self.layout.terminal:
+                schedules.append(None)
+            elif name in rows:
+                schedules.append(self._schedule(rows[name], offered, place, shared=False))
+            elif EVERY_STATE in rows:
+                if offered not in defaults:
+                    defaults[offered] = self._schedule(rows[EVERY_STATE], offered, f'{place} (row "*")', shared=True)
+                schedules.append(defaults[offered])
+            elif self.is_policy:
+                raise InputError(f'{place}: there is no row. Add one, or a row "*" for every state not listed.')
+            else:
+                schedules.append(None)
+        return tuple(schedules)
+
+    def option(self, value: Any) -> Table:
+        """A table as in a file, the name of a file that holds one, or one row in the order of the model's actions."""
+        if isinstance(value, os.PathLike) or (isinstance(value, str) and value.lower().endswith(SUFFIXES)):
+            with located(str(value)):
+                return self.table(self._from_file(read_document(Path(value))))
+        if isinstance(value, str) and not _is_uniform(value):
+            return self.table({EVERY_STATE: value if normal(value) in self.actions else self._listed(value)})
+        return self.table({EVERY_STATE: self._listed(value)} if is_list(value) else value)
+
+    def _from_file(self, document: Any) -> Any:
+        """The file is the table itself, or has it under its own key, as a model file does."""
+        if isinstance(document, Mapping):
+            states = set(map(str, self.layout.states))
+            for key, value in document.items():
+                if key.casefold().replace("behaviour", "behavior") == self.role and key not in states:
+                    return value
+        return document
+
+    def _listed(self, row: Any) -> dict[str, Any]:
+        values = row.split(",") if isinstance(row, str) else row
+        if len(values) != len(self.actions):
+            raise InputError(
+                f"{self.role}: {shown(row)} is not a row for this model. Give {len(self.actions)} numbers separated "
+                f"by commas, for the actions {clipped(', '.join(self.actions))}; "
+                f"or {'uniform, one action, or ' if self.is_policy else ''}a .toml or .json file."
+            )
+        return dict(zip(self.actions, values, strict=True))
+
+    def _rows_by_state(self, table: object) -> dict[str, Any]:
+        if self.is_policy and _is_uniform(table):
+            return {EVERY_STATE: table}
+        if not isinstance(table, Mapping):
+            raise InputError(f'expected a row for each state, such as "*" = {{ a = 1 }}, not {shown(table)}.')
+        rows = read_named(table, "a state")
+        states = dict.fromkeys(map(str, self.layout.states))
+        for name in rows:
+            if name in states or name == EVERY_STATE:
+                continue
+            if name in self.actions:
+                raise InputError(f'{name!r} is an action, not a state. Write a row: "*" = {{ {name} = ... }}.')
+            if name.casefold() in ("transitions", "start", "terminal", "horizon", "discount", "claims"):
+                raise InputError(f"{name!r} is not a state. In TOML, move it above the first [table] heading.")
+            raise InputError(f"unknown state {shown(name)}. {suggestion(name, states)}")
+        return rows
+
+    def _schedule(self, value: Any, offered: tuple[int, ...], place: str, *, shared: bool) -> Schedule:
+        if not is_list(value):
+            return Schedule((self._row(value, offered, place, shared),))
+        # [1, 0] could be two probabilities or two actions, so neither is guessed.
+        if not value or not all(isinstance(row, Mapping | str) for row in value):
+            raise InputError(
+                f"{place}: a list holds one row for each step, and {shown(value)} does not. "
+                f"Name the actions in each row, as in {{ {self.layout.actions[offered[0]]} = 1 }}."
+            )
+        rows = (self._row(row, offered, f"{place}, step {t}", shared) for t, row in enumerate(value, 1))
+        return Schedule(tuple(rows), per_step=True)
+
+    def _row(self, row: object, offered: tuple[int, ...], place: str, shared: bool) -> Row:
+        with located(place):
+            named = read_named(row, "an action") if isinstance(row, Mapping) else self._shorthand(row, offered)
+        entries: dict[int, Entry] = {}
+        for name, value in named.items():
+            if name not in self.actions:
+                raise InputError(f"{place}: unknown action {shown(name)}. {suggestion(name, self._names(offered))}")
+            with located(f"{place}, action {self.layout.actions[self.actions[name]]!r}"):
+                entry = self.entries.entry(value, step=True)
+                if self.actions[name] in offered:
+                    entries[self.actions[name]] = entry
+                elif entry.expression != _NOTHING and (self.is_policy or not shared):
+                    raise InputError(
+                        f"the entry is {clipped(entry.expression.text)}, but the state has no such action. Give the "
+                        f"state a row over {clipped(', '.join(self._names(offered)))}, or add the transition."
+                    )
+        actions = sorted(entries)
+        if not self.is_policy:
+            return tuple((action, self.entries.settled(entries[action])) for action in actions)
+        probabilities = self.entries.distribution([entries[action] for action in actions])
+        return tuple(pair for pair in zip(actions, probabilities, strict=True) if pair[1] != _NOTHING)
+
+    def _shorthand(self, row: object, offered: tuple[int, ...]) -> dict[str, Any]:
+        names = self._names(offered)
+        if not self.is_policy:
+            return dict.fromkeys(names, row)
+        if _is_uniform(row):
+            if row in names and len(names) > 1:
+                raise InputError(f"{row!r} is also one of this state's actions. Write the row's probabilities out.")
+            return dict.fromkeys(names, fmpq(1, len(names)))
+        if not isinstance(row, str) and not is_integer(row):
+            raise InputError(f'{shown(row)} is not a row. Write {{ {names[0]} = 1 }}, "uniform" or an action\'s name.')
+        name = str(read_name(row, "an action"))
+        if name not in self.actions:
+            raise InputError(f"unknown action {shown(name)}. {suggestion(name, [*names, 'uniform'])}")
+        return {name: ONE}
+
+    def _names(self, actions: tuple[int, ...]) -> list[str]:
+        return [str(self.layout.actions[action]) for action in actions]
+
+
+def _is_uniform(value: object) -> bool:
+    return isinstance(value, str) and value.strip().casefold() == "uniform"

@@ -1,0 +1,32 @@
+"""ICU-Sepsis (Choudhary, Gupta and Thomas), from the arrays in the ``icu-sepsis`` package, which is not imported."""
+
+from importlib.metadata import PackageNotFoundError, distribution
+
+from cisexact.errors import InputError
+from cisexact.model.array_model import ArrayModel
+from cisexact.model.io.array_files import read_npz
+from cisexact.model.io.arrays import from_arrays
+from cisexact.model.model import Model
+
+_TERMINAL = (713, 714, 715)  # Death, survival, and the absorbing state after them.
+_STEP_LIMIT = 500
+
+
+def icu_sepsis() -> Model | ArrayModel:
+    """With the clinicians' policy as the target, and a uniform behavior."""
+    try:
+        arrays = read_npz(str(distribution("icu-sepsis").locate_file("icu_sepsis/envs/assets/dynamics.npz")))
+    except PackageNotFoundError:
+        raise InputError("this model needs its package. Install it with: pip install icu-sepsis") from None
+    transitions, rewards, start, expert = (arrays[key] for key in ("tx_mat", "r_mat", "d_0", "expert_policy"))
+    return from_arrays(
+        transitions,
+        rewards,
+        start,
+        expert,
+        "uniform",
+        layout="SAS",
+        terminal=_TERMINAL,
+        horizon=_STEP_LIMIT,
+        name="icu-sepsis",
+    )
