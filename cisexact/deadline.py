@@ -4,14 +4,28 @@ import multiprocessing
 import signal
 import warnings
 from collections.abc import Callable
+from functools import partial, wraps
 from multiprocessing.connection import Connection
 from numbers import Real
-from typing import Any, TypeVar
+from typing import Any, ParamSpec, TypeVar, cast
 
 from cisexact.errors import InputError, LimitError, TimeLimitError
 from cisexact.progress import reporting_to
 
 Answer = TypeVar("Answer")
+Arguments = ParamSpec("Arguments")
+
+
+def timed(function: Callable[Arguments, Answer]) -> Callable[Arguments, Answer]:
+    """Enforces the keyword ``timeout``, which the function declares with the default None and need not read."""
+
+    @wraps(function)
+    def limited(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Answer:
+        if (seconds := cast("float | None", kwargs.pop("timeout", None))) is None:
+            return function(*args, **kwargs)
+        return within(seconds, partial(limited, *args, **kwargs))
+
+    return limited
 
 
 def within(seconds: float | None, work: Callable[[], Answer]) -> Answer:

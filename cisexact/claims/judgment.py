@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from flint import arb, ctx, fmpq
+from flint import arb, fmpq
 
 from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.algebra.numbers.decimals import decimal_text
 from cisexact.algebra.numbers.exact import bit_size
+from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.printing.formatting import shorten
 from cisexact.claims.claim import Claim, Outcome, Sides, plain
 from cisexact.claims.facts import Facts
@@ -138,7 +139,7 @@ def tightness(sides: Sides) -> Enclosure | None:
     """The bound over the truth, where both are numbers and the truth is not 0."""
     if not all(isinstance(side, fmpq | Enclosure) for side in (sides.left, sides.right)):
         return None
-    with ctx.workprec(80):
+    with working_precision(80):
         left, right = (arb(side) if isinstance(side, fmpq) else side.ball() for side in (sides.left, sides.right))
         return None if left.contains(0) else Enclosure.from_ball(right / left)
 

@@ -10,6 +10,7 @@ from flint import arb, ctx, fmpq, fmpz
 
 from cisexact.algebra.numbers.decimals import decimal_text
 from cisexact.algebra.numbers.exact import ZERO, to_exact
+from cisexact.algebra.numbers.precision import working_precision
 from cisexact.errors import NoAnswerError
 
 DIGITS = 15
@@ -102,7 +103,7 @@ class Enclosure:
     def ball(self) -> arb:
         """A ball that holds the whole interval, and is hardly wider at any working precision."""
         bits = max(int(end.significand.q.bit_length()) + end.exponent.bit_length() for end in (self.lower, self.upper))
-        with ctx.workprec(max(ctx.prec, 4 * bits + 128)):
+        with working_precision(max(ctx.prec, 4 * bits + 128)):
             return self.lower.ball().union(self.upper.ball())
 
     def nonnegative(self) -> Enclosure:

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from functools import total_ordering
 from typing import Any
 
-from flint import arb, ctx, fmpq, fmpq_poly, fmpz
+from flint import arb, fmpq, fmpq_poly, fmpz
 
 from cisexact.algebra.numbers.decimals import decimal_text
 from cisexact.algebra.numbers.polynomials import monic_factors, power_modulo
+from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import Monic, ends, images, precisions, products, real_balls, value_at
 from cisexact.errors import LimitError
 
@@ -38,7 +39,7 @@ class Algebraic:
         factors = [factor for factor, _ in monic_factors(polynomial)]
         bits = 64
         while factors:
-            with ctx.workprec(bits):
+            with working_precision(bits):
                 value = ball(bits)
                 factors = [factor for factor in factors if value_at(factor, value).contains(0)]
             if len(factors) == 1:

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from flint import acb, acb_poly, arb, ctx, fmpq, fmpq_poly
+from flint import acb, acb_poly, arb, fmpq, fmpq_poly
 
 from cisexact.algebra.numbers.polynomials import from_power_sums, power_sums
+from cisexact.algebra.numbers.precision import working_precision
 from cisexact.errors import LimitError
 
 Monic = tuple[fmpq, ...]
@@ -33,7 +34,7 @@ def complex_roots(factor: Monic, bits: int) -> tuple[acb, ...]:
 
 @lru_cache(maxsize=512)
 def _complex_roots(factor: Monic, bits: int) -> tuple[acb, ...]:
-    with ctx.workprec(bits):
+    with working_precision(bits):
         if len(factor) == 2:
             return (acb(-factor[0]),)
         return tuple(root for root, _ in fmpq_poly(list(factor)).numer().complex_roots())
@@ -51,7 +52,7 @@ def value_at_root(coefficients: tuple[fmpq, ...], factor: Monic, place: int, bit
     """Good to ``bits`` bits, for a polynomial of lower degree than the irreducible ``factor``."""
     working = 2 * bits
     while True:
-        with ctx.workprec(working):
+        with working_precision(working):
             value = value_at(coefficients, complex_roots(factor, working)[place])
         if not any(coefficients) or value.rel_accuracy_bits() >= bits:
             return value

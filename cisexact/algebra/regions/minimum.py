@@ -8,6 +8,7 @@ from flint import ctx
 from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.algebra.numbers.exact import Exact, RationalFunction
 from cisexact.algebra.numbers.polynomials import inverse_modulo, polynomial
+from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import value_at
 from cisexact.algebra.regions.line import Cell, univariate, vanishes
 from cisexact.algebra.regions.sign_problem import Atom
@@ -44,7 +45,7 @@ def candidates(function: Exact, name: str, cells: Sequence[Cell]) -> list[Candid
         else:
             points[end] = points.get(end, False) or cell.interval.lower_closed
     # An exact value costs a resultant, so it is found only where a ball cannot rule the point out.
-    with ctx.workprec(_BITS + max(above.numer().height_bits(), below.numer().height_bits())):
+    with working_precision(_BITS + max(above.numer().height_bits(), below.numer().height_bits())):
         balls = {
             point: (
                 value_at(above.coeffs(), point.ball(ctx.prec)) / value_at(below.coeffs(), point.ball(ctx.prec))

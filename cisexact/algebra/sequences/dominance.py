@@ -9,10 +9,11 @@ from functools import reduce
 from math import lcm
 from typing import NamedTuple, TypeVar
 
-from flint import acb, arb, ctx
+from flint import acb, arb
 
 from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.algebra.numbers.exact import bit_size
+from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import complex_roots, precisions
 from cisexact.algebra.sequences.closed_form import Mode
 from cisexact.algebra.sequences.expansion import Expansion, Product
@@ -96,7 +97,7 @@ def _rival(terms: Expansion) -> Product | None:
     """The fastest product that is not proved to grow more slowly than ``main``."""
     if not terms.products:
         return None
-    with ctx.workprec(_BITS):
+    with working_precision(_BITS):
         top, radii = radius(terms.main.modes, _BITS), {m: radius([m], _BITS) for m in terms.multiplied_modes()}
         sizes = [((radii[product.left] * radii[product.right]).upper(), product) for product in terms.products]
         size, product = max(sizes, key=lambda pair: pair[0])
@@ -107,7 +108,7 @@ def _dominant_or_period(modes: Sequence[Mode]) -> Root | int:
     contenders = [Root(mode, place) for mode in modes for place in range(mode.degree)]
     most = max(_TIE_BITS, 4 * max(bit_size(value) for mode in modes for value in mode.factor))
     for bits in precisions(_BITS):
-        with ctx.workprec(bits):
+        with working_precision(bits):
             balls = [root.ball(bits) for root in contenders]
             floor = max(abs(ball).lower() for ball in balls)
             kept = [(root, ball) for root, ball in zip(contenders, balls, strict=True) if not abs(ball) < floor]

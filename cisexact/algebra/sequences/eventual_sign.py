@@ -8,8 +8,9 @@ from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
 
-from flint import acb, acb_poly, arb, ctx, fmpq
+from flint import acb, acb_poly, arb, fmpq
 
+from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import complex_roots, precisions, value_at_root
 from cisexact.algebra.sequences.closed_form import ClosedForm, Mode
 from cisexact.algebra.sequences.dominance import Branch, Root, branches, by_residue, radius
@@ -79,7 +80,7 @@ def _settled(branch: Branch) -> tuple[int, int]:
     sign = sign_of(leading)
     attempts = ((bits, _opposing(branch.terms, top, sign, bits)) for bits in precisions(128))
     bits, decays = next(pair for pair in attempts if pair[1] is not None)
-    with ctx.workprec(bits):
+    with working_precision(bits):
         first = first_passing(lambda k: bool(sum(decay.bound_from(k) for decay in decays or ()) < abs(leading)))
     return sign, branch.step * (first - 1) + branch.offset + 1
 
@@ -87,7 +88,7 @@ def _settled(branch: Branch) -> tuple[int, int]:
 def _opposing(terms: Expansion, top: Root, sign: int, bits: int) -> list[_Decay] | None:
     """Bounds on the other terms over k^d β^k, or None if this precision does not show how fast they decay."""
     degree, decays = len(top.mode.coefficients) - 1, []
-    with ctx.workprec(bits):
+    with working_precision(bits):
         rate = top.ball(bits).real
         for root in (Root(mode, place) for mode in terms.main.modes for place in range(mode.degree)):
             ball = root.ball(bits)
@@ -162,7 +163,7 @@ class _Evaluator:
         if n < self.terms.main.valid_from:
             raise NoAnswerError(f"the closed form holds only from horizon {self.terms.main.valid_from}, not at {n}")
         bits += 32 * (n.bit_length() // 16 + 1)  # A complex power loses up to 1.5 bits for each squaring.
-        with ctx.workprec(bits):
+        with working_precision(bits):
             if bits not in self._shares:
                 self._shares[bits] = [_shares(mode, bits) for mode in self._modes]
             point = acb(n)

@@ -7,9 +7,10 @@ the later ones add at most a tail that is bounded mode by mode. Together they bo
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, cast
 
-from flint import arb, ctx, fmpq
+from flint import arb, fmpq
 
 from cisexact.algebra.numbers.exact import ZERO, Exact
+from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import complex_roots, ends, value_at_root
 from cisexact.algebra.sequences.closed_form import ClosedForm
 from cisexact.algebra.sequences.eventual_sign import sign_pattern
@@ -52,7 +53,7 @@ def most_steps(terms: MarginalTerms) -> int:
 
 def variance_balls(terms: MarginalTerms, horizon: int, less: Ratios = ({},)) -> list[arb]:
     """The variance at T = 1, ..., ``horizon`` of SIS, with ``less`` taken from each state's ratio."""
-    with ctx.workprec(BITS):
+    with working_precision(BITS):
         moves = {
             s: [(to, _ball(p), _ball(gain) if gain else None) for to, p, gain in row] for s, row in terms.moves.items()
         }
@@ -98,7 +99,7 @@ def gaps(terms: MarginalTerms) -> Iterator[Gap]:
 
 
 def _gap(terms: MarginalTerms, ratios: Ratios, decays: Sequence[_Decay], steps: int) -> Gap | None:
-    with ctx.workprec(BITS):
+    with working_precision(BITS):
         tail = sum((decay.sum_from(steps) for decay in decays), arb(0))
         # A large tail would cost more horizons later than doubling the steps costs now.
         if not tail.is_finite() or (not tail < 1 and 2 * steps <= most_steps(terms)):
@@ -137,7 +138,7 @@ def _site_decays(terms: MarginalTerms, site: Site, live: Sequence[Term], ratio: 
     above = _majorant(site.target)
     if terms.model.discount != 1 and periodic_part(site.target).modes:
         above = [_Decay(arb(1), 0, arb(1))]
-    with ctx.workprec(BITS):
+    with working_precision(BITS):
         above += [one._replace(scale=one.scale * ratio) for one in (_majorant(site.behavior) if ratio else ())]
         factor, shrink = _ball(site.square / scale).sqrt(), _ball(terms.model.discount) / arb(base).sqrt()
         return start, [_Decay(one.scale * factor, one.degree, one.base * shrink) for one in above]

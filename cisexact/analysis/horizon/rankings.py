@@ -7,10 +7,11 @@ from functools import cached_property
 from itertools import chain, groupby, islice
 from typing import Any, Literal, NamedTuple, TypeAlias, cast
 
-from flint import arb, ctx, fmpq
+from flint import arb, fmpq
 
 from cisexact.algebra.linear.powers import terms
 from cisexact.algebra.numbers.exact import Exact
+from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.sequences.closed_form import closed_form
 from cisexact.algebra.sequences.dominance import shortest_period
 from cisexact.algebra.sequences.eventual_sign import evaluate, sign_at, sign_of, sign_pattern
@@ -224,7 +225,7 @@ def _outside(limits: tuple[Spread, Spread], rival: Spread) -> tuple[tuple[int, .
 def _early_signs(sis: Bracketed, rival: Solved, start: int) -> Iterator[int]:
     known = rival.first(max(min(start, _EXACT_HORIZONS), rival.spread.valid_from))
     for n, ours in track(enumerate(variance_balls(sis.terms, start - 1), 1), "Comparing early horizons", start - 1):
-        with ctx.workprec(BITS):
+        with working_precision(BITS):
             theirs = arb(known[n]) if n < len(known) else evaluate(rival.spread, n, BITS)
         yield (ours > theirs) - (ours < theirs) or sign_of(sis.exactly(n) - known[n])
 

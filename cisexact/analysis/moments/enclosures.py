@@ -14,6 +14,7 @@ from cisexact.algebra.linear.linear_system import LinearSystem
 from cisexact.algebra.linear.powers import terms
 from cisexact.algebra.linear.powers.limits import INTERVAL_REMEDY
 from cisexact.algebra.numbers.exact import Exact
+from cisexact.algebra.numbers.precision import working_precision
 from cisexact.analysis.horizon.systems import MomentSystems, moment_systems
 from cisexact.analysis.moments.solver import Solver
 from cisexact.analysis.setting import (
@@ -241,7 +242,7 @@ class _Question:
         """Raise the precision until every enclosure has its digits, or more of it is too dear."""
         # T steps lose log T bits to rounding, and E[X²] - E[X]² usually as many again.
         bits, work = 4 * self._digits + 2 * self.horizon.bit_length() + 64, Work()
-        with ctx.workprec(bits):
+        with working_precision(bits):
             found = compute(work)
         retried = False
         while (short := [one for one in found if one.digits < self._digits]) and bits < MAX_BITS:
@@ -249,7 +250,7 @@ class _Question:
                 break
             bits, retried = min(3 * bits, MAX_BITS), True
             try:
-                with ctx.workprec(bits):
+                with working_precision(bits):
                     found = compute(work)
             except LimitError:
                 break

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from functools import cache, partial
 
 import numpy as np
-from flint import arb, ctx
+from flint import arb
 
 from cisexact.algebra.balls.enclosure import Enclosure
+from cisexact.algebra.numbers.precision import working_precision
 from cisexact.analysis.moments.enclosures import EnclosedComparison, EnclosedMoments
 from cisexact.analysis.setting import Unanswered, positive_integer, warn
 from cisexact.engines.linear.large import LargeModel
@@ -42,7 +43,7 @@ def enclose_large(
         means = (Enclosure.from_ball(ball) for ball in (value(), mean, bias))
         return EnclosedMoments(estimator.name, steps, episodes, *means, variance, mse, notes=notes)  # type: ignore[call-arg, arg-type, misc]
 
-    with ctx.workprec(80), np.errstate(all="ignore"):
+    with working_precision(80), np.errstate(all="ignore"):
         results = {one.name: Unanswered.attempt(one.name, partial(answer, one)) for one in estimators}
         enclosed = Enclosure.from_ball(value())
     off_policy = any(one.policy == "behavior" for one in estimators)

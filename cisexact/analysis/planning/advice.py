@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
-from flint import arb, ctx, fmpq, fmpz
+from flint import arb, fmpq, fmpz
 
 from cisexact.algebra.numbers.exact import ZERO, Exact
+from cisexact.algebra.numbers.precision import working_precision
 from cisexact.analysis.moments.exact import moments
 from cisexact.analysis.setting import Unanswered, coverage_cautions, require_numbers, warn
 from cisexact.errors import CoverageWarning, InputError, LimitError, NoAnswerError
@@ -168,6 +169,6 @@ def _counts(variance: fmpq, bias: fmpq, error: fmpq, confidence: fmpq) -> Need:
     if not variance:
         return Need(variance, bias, fmpz(1), fmpz(1))
     scale = variance / room**2
-    with ctx.workprec(128 + confidence.q.bit_length() + min(scale.ceil().bit_length(), _LONGEST_COUNT_BITS)):
+    with working_precision(128 + confidence.q.bit_length() + min(scale.ceil().bit_length(), _LONGEST_COUNT_BITS)):
         mantissa, exponent = (2 * arb(confidence).erfinv() ** 2 * scale).upper().man_exp()
     return Need(variance, bias, (scale / (1 - confidence)).ceil(), (mantissa * fmpq(2) ** int(exponent)).ceil())

@@ -11,10 +11,11 @@ from functools import partial
 from heapq import heapreplace
 from typing import Any, NamedTuple
 
-from flint import arb, ctx, fmpq
+from flint import arb, fmpq
 
 from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.algebra.numbers.exact import ZERO, Exact
+from cisexact.algebra.numbers.precision import working_precision
 from cisexact.analysis.moments.exact import moments
 from cisexact.analysis.setting import positive_integer, require_numbers
 from cisexact.errors import InputError, LimitError
@@ -66,7 +67,7 @@ def best_behavior(model: ModelSource, horizon: int | None = None, *, denominator
     steps = min(steps, longest_episode(model, steps) or steps)
     if steps * len(model.definition.transitions) > MAX_ENTRIES:
         raise LimitError(f"a policy for each of {steps:,} steps passes {MAX_ENTRIES:,} entries. Use a shorter horizon")
-    with ctx.workprec(_BITS + 2 * shares.bit_length()):
+    with working_precision(_BITS + 2 * shares.bit_length()):
         policy, optimum = _rounded_policy(model, steps, shares), _optimum(model, steps)
     best = model.replace(horizon=steps, behavior=policy)
     return BestBehavior(best, Variances(*(moments(one, PDIS, steps).exact.variance for one in (model, best))), optimum)

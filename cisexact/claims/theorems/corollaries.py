@@ -5,10 +5,11 @@ from itertools import accumulate
 from math import lcm
 from typing import Any
 
-from flint import arb, ctx, fmpq
+from flint import arb, fmpq
 
 from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.algebra.numbers.exact import ZERO, Exact
+from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.printing.formatting import shorten
 from cisexact.analysis.horizon.marginal_growth import occupancy
 from cisexact.analysis.horizon.orders import VANISHED, orders
@@ -59,7 +60,7 @@ def corollary_4(degree: int = 2) -> Claim:
 
 def _discount_is_mild(own_k: fmpq | None, facts: Facts) -> Finding:
     known, discount = facts.once(constants, own_k), facts.model.discount
-    with ctx.workprec(known.bits):
+    with working_precision(known.bits):
         least = (-known.kappa / 2).exp()
         return Finding(
             bool(discount) and _sign(known.kappa / 2 + arb(discount).log()),
@@ -71,7 +72,7 @@ def _supremum(facts: Facts, own_k: fmpq | None) -> arb | None:
     """Of the ε that the hypothesis allows: κ + 2 log(γβ), where β is the rate of E_π r_t along its slowest residue."""
     known = facts.once(constants, own_k)
     rate = min(orders(facts.once(reward_form, 1))).rate * facts.model.discount
-    with ctx.workprec(known.bits):
+    with working_precision(known.bits):
         return known.kappa + 2 * rate.ball(known.bits).log() if rate > 0 else None
 
 
@@ -84,7 +85,7 @@ def _rewards_last(own_k: fmpq | None, facts: Facts) -> Finding:
 def _grows_exponentially(own_k: fmpq | None, strength: int, facts: Facts) -> Outcome:
     known, supremum = facts.once(constants, own_k), facts.once(_supremum, own_k)
     growth = facts.once(growth_of, "PDIS")
-    with ctx.workprec(known.bits):
+    with working_precision(known.bits):
         claimed, true = None if supremum is None else supremum * strength, true_exponent(facts, "PDIS")
         numbers = known.enclosures() | exponents(claimed, true)
         if claimed is None or true is None:

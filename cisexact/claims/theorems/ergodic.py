@@ -8,10 +8,11 @@ from collections.abc import Callable
 from itertools import takewhile
 from typing import Any, NamedTuple
 
-from flint import arb, arb_mat, ctx, fmpq
+from flint import arb, arb_mat, fmpq
 
 from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.algebra.expressions.expression import parse_expression
+from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import precisions
 from cisexact.claims.claim import Finding, Hypothesis
 from cisexact.claims.facts import Facts
@@ -70,7 +71,7 @@ def constants(facts: Facts, own_k: fmpq | None = None) -> Constants:
     if not all(hypothesis.finding(facts).holds for hypothesis in (STATIONARY, LASTING_COVERAGE, ERGODIC)):
         raise NoAnswerError("κ is defined only for an ergodic model with coverage")
     for bits in takewhile(MAX_BITS.__ge__, precisions(128)):
-        with ctx.workprec(bits):
+        with working_precision(bits):
             c, sigma = facts.once(_solve, bits)
             sharp = sigma**2 / 4
             if own_k is not None and sharp > own_k:
@@ -84,7 +85,7 @@ def constants(facts: Facts, own_k: fmpq | None = None) -> Constants:
 def is_nonnegative(value: Callable[[int], arb], bits: int) -> bool | None:
     """Whether the number that ``value(bits)`` encloses is at least 0. None if four times the precision cannot tell."""
     for more in (bits, 2 * bits, 4 * bits):
-        with ctx.workprec(more):
+        with working_precision(more):
             if (ball := value(more)) >= 0 or ball < 0:
                 return bool(ball >= 0)
     return None

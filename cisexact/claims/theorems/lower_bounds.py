@@ -8,6 +8,7 @@ from flint import arb, ctx, fmpq
 
 from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.algebra.linear.powers import term, terms
+from cisexact.algebra.numbers.precision import working_precision
 from cisexact.analysis.horizon.orders import VANISHED, orders
 from cisexact.claims.claim import Claim, Outcome, Sides
 from cisexact.claims.facts import Facts
@@ -71,7 +72,7 @@ def _judged(
     # The certificates rest on the hypotheses, even if a caller has dropped some from the claim.
     supported = strength == 1 and all(hypothesis.finding(facts).holds for hypothesis in HYPOTHESES)
     certificate = certify(facts, known) if supported else None
-    with ctx.workprec(known.bits):
+    with working_precision(known.bits):
         kappa, start = known.kappa * strength, certificate.start if certificate else 1
         sides = [
             _sides(horizon, truth, bound, binding=certificate is not None and horizon > start)

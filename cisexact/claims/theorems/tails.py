@@ -7,11 +7,12 @@ For 0 ≤ G ≤ H with E_π G = v, the inequality E[ρ_{1:T}² G²] ≥ v² e^(�
 from collections.abc import Callable
 from typing import NamedTuple
 
-from flint import arb, ctx, fmpq
+from flint import arb, fmpq
 
 from cisexact.algebra.linear.linear_system import LinearSystem
 from cisexact.algebra.linear.powers import term, terms
 from cisexact.algebra.numbers.exact import ZERO, total
+from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.sequences.closed_form import ClosedForm
 from cisexact.algebra.sequences.eventual_sign import evaluate, first_passing
 from cisexact.algebra.sequences.spread import Spread
@@ -62,7 +63,7 @@ def theorem_4_certificate(facts: Facts, known: Constants) -> Certificate:
 
         return is_nonnegative(margin, bits)
 
-    with ctx.workprec(bits):
+    with working_precision(bits):
         vacuous, settled = _vacuous_until(kappa), _first(covered, bits)
     start, gap = _close_gap(holds, vacuous, settled - 1)
     argument = f"The bound is not positive up to T = {vacuous}, and the tail inequality covers every T >= {settled}."
@@ -88,7 +89,7 @@ def theorem_5_certificate(facts: Facts, known: Constants) -> Certificate:
         found = True if t > 1 and not discount else is_nonnegative(margin, bits)
         return not term(first, t - 1) or None if found is None else found
 
-    with ctx.workprec(bits):
+    with working_precision(bits):
         surplus, dropped = arb(0), 0
         for t, (mean, square) in enumerate(zip(means, squares, strict=True), 1):
             weight = arb(discount ** (2 * t - 2))
