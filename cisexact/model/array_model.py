@@ -17,9 +17,10 @@ from flint import fmpq
 
 from cisexact.algebra.numbers.decimals import DOUBLE, SINGLE
 from cisexact.algebra.numbers.exact import to_python
-from cisexact.errors import InputError, LimitError
+from cisexact.errors import InputError, LimitError, suggestion
 from cisexact.model.io.array_files import read_npy
-from cisexact.model.io.entries import EntryReader, read_horizon
+from cisexact.model.io.entries import EntryReader, read_horizon, read_named
+from cisexact.model.io.reader import start_law
 from cisexact.model.messages import clipped, located, shown
 from cisexact.model.tables import Name, PolicyRole
 from cisexact.progress import track
@@ -84,7 +85,13 @@ class ArrayModel:
             return read_horizon(self.horizon if horizon is None else horizon)
 
     def replace(
-        self, *, horizon: object = None, discount: object = None, target: object = None, behavior: object = None
+        self,
+        *,
+        horizon: object = None,
+        discount: object = None,
+        target: object = None,
+        behavior: object = None,
+        start: object = None,
     ) -> ArrayModel:
         """A policy is ``"uniform"``, one row, an array, a ``.npy`` file, one action for each state, or a function."""
         changes: dict[str, Any] = {}
@@ -93,6 +100,9 @@ class ArrayModel:
                 changes["horizon"] = read_horizon(horizon)
             if discount is not None:
                 changes["discount"] = read_discount(discount)
+            if start is not None:
+                with located("start"):
+                    changes["start"] = self._start(start)
             for role, policy in (("target", target), ("behavior", behavior)):
                 if policy is not None:
                     changes[role] = policy_array(role, policy, self.offered, self.states, self.actions)
@@ -140,6 +150,15 @@ class ArrayModel:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), tuple(getattr(self, name) for name in self.__dataclass_fields__)
+
+    def _start(self, start: object) -> Any:
+        law = start_law(start, self.states, set(np.flatnonzero(self.terminal).tolist()))
+        index, array = {str(name): state for state, name in enumerate(self.states)}, np.zeros(len(self.states))
+        for name, chance in read_named(law if isinstance(law, Mapping) else {law: 1}, "a state").items():
+            if name not in index:
+                raise InputError(f"unknown state {shown(name)}. {suggestion(name, index)}")
+            array[index[name]] = _float_of("start", EntryReader(()).number(chance))
+        return array
 
     def _check(self) -> None:
         columns, live = self.transitions, ~self.terminal

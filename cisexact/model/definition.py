@@ -8,6 +8,7 @@ from flint import fmpq
 
 from cisexact.algebra.expressions.expression import Expression
 from cisexact.algebra.regions.ranges import Range
+from cisexact.model.assumptions import Assumption
 from cisexact.model.tables import Name
 
 STEP = "t"
@@ -68,8 +69,17 @@ class Layout:
         return f"state {self.states[state]!r}" + ("" if action is None else f", action {self.actions[action]!r}")
 
 
+class CheckOptions(NamedTuple):
+    """How the file asks for its claims to be checked. ``horizons`` is text such as ``"all"`` or ``"1..20"``."""
+
+    horizons: str | None = None
+    episodes: int | None = None
+
+
 @dataclass(frozen=True)
 class Definition:
+    """Every part of a model. Two models are equal when their definitions are."""
+
     name: str | None
     description: str
     horizon: int | None
@@ -84,6 +94,8 @@ class Definition:
     q_estimate: Table | None
     claims: tuple[str, ...]
     rounding: fmpq = field(compare=False)
+    assumptions: tuple[Assumption, ...] = ()
+    check: CheckOptions = field(default_factory=CheckOptions)
 
     def schedules(self, *tables: str) -> Iterator[Schedule]:
         return (schedule for name in tables for schedule in getattr(self, name) or () if schedule is not None)

@@ -8,13 +8,14 @@ from flint import fmpq
 from cisexact.algebra.expressions.expression import Expression
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, total
 from cisexact.algebra.numbers.rational_function import variable
+from cisexact.algebra.regions.conditions import Condition
 from cisexact.errors import InputError, LimitError
 from cisexact.model.definition import STEP, Definition, Row, Transition
 from cisexact.model.messages import clipped, located, relocated
-from cisexact.model.tables import ABSORB, Choice, Outcome, StepTable
+from cisexact.model.tables import ABSORB, Choice, StepTable, Successor
 
 
-class Evaluator:
+class ModelNumbers:
     """The numbers of one model. Each distinct entry is evaluated once, or once a step if it uses ``t``."""
 
     def __init__(self, definition: Definition) -> None:
@@ -33,14 +34,18 @@ class Evaluator:
         self.constants: dict[str, Exact] = {}
         self.shared: dict[Exact, Exact] = {ZERO: ZERO, ONE: ONE}
 
-    def at(self, t: int, *, identically: bool = False) -> "Step":
-        return Step(self, t, identically)
+    def assumed(self) -> tuple[Condition, ...]:
+        """What the assumptions ask of the free parameters."""
+        return tuple(condition for one in self.definition.assumptions for condition in one.conditions(self.values))
+
+    def at(self, t: int, *, identically: bool = False) -> "StepNumbers":
+        return StepNumbers(self, t, identically)
 
 
-class Step:
+class StepNumbers:
     """The numbers at step ``t``. With ``identically``, rows must sum to 1 for every value of every parameter."""
 
-    def __init__(self, model: Evaluator, t: int, identically: bool) -> None:
+    def __init__(self, model: ModelNumbers, t: int, identically: bool) -> None:
         self.model = model
         self.definition = model.definition
         self.layout = model.layout
@@ -93,7 +98,7 @@ class Step:
 
     def _choices(self, state: int) -> tuple[Choice, ...]:
         if state in self.layout.terminal:
-            return (Choice(ABSORB, ONE, ONE, (Outcome(state, ONE, ZERO),)),)
+            return (Choice(ABSORB, ONE, ONE, (Successor(state, ONE, ZERO),)),)
         target, behavior = self._policy("target", state), self._policy("behavior", state)
         return tuple(
             Choice(action, target.get(action, ZERO), behavior.get(action, ZERO), self._outcomes(state, action))
@@ -116,7 +121,7 @@ class Step:
         values = self._distribution([entry for _, entry in row], place)
         return {action: value for (action, _), value in zip(row, values, strict=True)}
 
-    def _outcomes(self, state: int, action: int) -> tuple[Outcome, ...]:
+    def _outcomes(self, state: int, action: int) -> tuple[Successor, ...]:
         rows = self.model.rows[state, action]
 
         def place(index: int | None) -> str:
@@ -127,7 +132,7 @@ class Step:
         outcomes = []
         for index, (row, probability) in enumerate(zip(rows, probabilities, strict=True)):
             try:
-                outcomes.append(Outcome(row.next, probability, self.value(row.reward)))
+                outcomes.append(Successor(row.next, probability, self.value(row.reward)))
             except (InputError, LimitError) as error:
                 raise relocated(error, f"{place(index)}, reward") from None
         if len({row.next for row in rows}) < len(rows):
@@ -181,12 +186,12 @@ class Step:
         return f" at {', '.join(fixed)}" if fixed else ""
 
 
-def _merged(outcomes: list[Outcome]) -> list[Outcome]:
+def _merged(outcomes: list[Successor]) -> list[Successor]:
     mass: dict[tuple[int, Exact], Exact] = {}
     for following, probability, reward in outcomes:
         key = following, reward
         mass[key] = mass[key] + probability if key in mass else probability
-    return [Outcome(following, probability, reward) for (following, reward), probability in mass.items()]
+    return [Successor(following, probability, reward) for (following, reward), probability in mass.items()]
 
 
 def _with_decimal(value: Exact) -> str:
@@ -209,3 +214,6 @@ def _sum_remedy(entries: Sequence[Expression], values: list[Exact], mass: Exact)
                 meant = ", ".join(f'"{fraction}"' for fraction in nearest)
                 return f"If they are rounded, write fractions in quotes: {clipped(meant)}."
     return "Correct them, or add or remove an entry."
+
+
+Evaluator = ModelNumbers

@@ -12,16 +12,17 @@ from typing import Any
 from flint import fmpq
 
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact
-from cisexact.algebra.regions.conditions import Region
+from cisexact.algebra.regions.conditions import Condition, Region
 from cisexact.errors import InputError
-from cisexact.model.definition import POLICIES, STEP, VALUE_TABLES, Definition, Parameter, TableName
+from cisexact.model.assumptions import read_assumptions
+from cisexact.model.definition import POLICIES, STEP, VALUE_TABLES, CheckOptions, Definition, Parameter, TableName
 from cisexact.model.derived_policies import as_table, exploration
-from cisexact.model.evaluation import Evaluator, Step
+from cisexact.model.evaluation import ModelNumbers, StepNumbers
 from cisexact.model.io.entries import EntryReader, read_horizon, read_text
 from cisexact.model.io.files import SUFFIXES, file_kind, write_whole
 from cisexact.model.io.parameters import assign, read_parameters
 from cisexact.model.io.policies import TableReader
-from cisexact.model.io.reader import read_definition
+from cisexact.model.io.reader import other_start, read_definition
 from cisexact.model.io.writer import document_text, to_document
 from cisexact.model.messages import located
 from cisexact.model.tables import ABSORB, Name, StepTable
@@ -48,6 +49,7 @@ class Model:
             first = self._step(1)
             first.discount()
             first.start()
+            self._evaluator.assumed()
         for t in range(1, steps + 1):
             self.table(t)
         if self.free_parameters:
@@ -106,6 +108,21 @@ class Model:
     def claims(self) -> tuple[str, ...]:
         return self.definition.claims
 
+    @property
+    def check_options(self) -> CheckOptions:
+        """The horizons and episodes at which the file asks for its claims to be checked."""
+        return self.definition.check
+
+    @property
+    def assumptions(self) -> tuple[str, ...]:
+        """The inequalities given to `assume`, as text."""
+        return tuple(map(str, self.definition.assumptions))
+
+    @cached_property
+    def assumed(self) -> tuple[Condition, ...]:
+        """The assumptions as sign conditions on the free parameters."""
+        return self._evaluator.assumed()
+
     @cached_property
     def discount(self) -> Exact:
         return self._step(1).discount()
@@ -163,6 +180,50 @@ class Model:
         """The model with values for parameters: ``at(p="3/4")``, or ``at({"lambda": 0.9})``."""
         return self._assigned({**(values or {}), **named})
 
+    def assume(self, *inequalities: str) -> Model:
+        """The model with its parameters narrowed by inequalities, which hold wherever the parameters are free.
+
+        Parameters
+        ----------
+        *inequalities : str
+            Chains of comparisons between expressions in the parameters, such as ``"3/5 <= p <= 9/10"`` or ``"p > q"``.
+
+        Returns
+        -------
+        Model
+            It keeps the assumptions through `at`, `free`, `replace` and `save`.
+
+        Raises
+        ------
+        InputError
+            If no values meet the assumptions, or a parameter has a value that breaks one.
+
+        Examples
+        --------
+        >>> import cisexact as cx
+        >>> cx.load("coin").free("p").assume("3/5 <= p <= 9/10").assumptions
+        ('3/5 <= p <= 9/10',)
+        """
+        names = [parameter.name for parameter in self.parameters]
+        with located(self.source):
+            new = [one for text in inequalities for one in read_assumptions(read_text(text), names)]
+        return self._changed(assumptions=tuple(dict.fromkeys((*self.definition.assumptions, *new)))) if new else self
+
+    def declare(self, name: str, allowed: str = "(-inf, inf)") -> Model:
+        """The model with a new free parameter in the range ``allowed``. One that it has already is left as it is.
+
+        Examples
+        --------
+        >>> import cisexact as cx
+        >>> cx.load("coin").at(p="3/5").declare("c", "(0, inf)").free_parameters
+        ('c',)
+        """
+        with located(self.source):
+            (new,) = read_parameters({name: allowed}, EntryReader(()))
+        if any(parameter.name == new.name for parameter in self.parameters):
+            return self
+        return self._changed(parameters=tuple(sorted((*self.parameters, new), key=lambda one: one.name)))
+
     def replace(
         self,
         *,
@@ -173,6 +234,7 @@ class Model:
         weights: object = None,
         q_estimate: object = None,
         name: str | None = None,
+        start: object = None,
     ) -> Model:
         """The model with other parts. None leaves a part as it is.
 
@@ -182,7 +244,9 @@ class Model:
         """
         if (target is not None or behavior is not None) and (horizon is not None or discount is not None):
             rest = self.replace(horizon=horizon, discount=discount)  # A greedy policy depends on these.
-            return rest.replace(target=target, behavior=behavior, weights=weights, q_estimate=q_estimate, name=name)
+            return rest.replace(
+                target=target, behavior=behavior, weights=weights, q_estimate=q_estimate, name=name, start=start
+            )
         with located(self.source):
             parameters = self._with_exploration(target, behavior)
             with located("target"):
@@ -198,6 +262,9 @@ class Model:
             if discount is not None:
                 with located("discount"):
                     changes["discount"] = entries.expression(discount)
+            if start is not None:
+                with located("start"):
+                    changes["start"] = other_start(start, self.definition, entries)
             if name is not None:
                 with located("name"):
                     changes["name"] = read_text(name)
@@ -245,11 +312,11 @@ class Model:
         return type(self), (self.definition, self.source)
 
     @cached_property
-    def _evaluator(self) -> Evaluator:
-        return Evaluator(self.definition)
+    def _evaluator(self) -> ModelNumbers:
+        return ModelNumbers(self.definition)
 
     @cached_property
-    def _step(self) -> Callable[[int], Step]:
+    def _step(self) -> Callable[[int], StepNumbers]:
         evaluator = self._evaluator
         return lru_cache(_STEPS_CACHED)(lambda t: evaluator.at(t, identically=t <= STEPS_CHECKED_WHEN_BUILT))
 

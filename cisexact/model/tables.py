@@ -14,7 +14,7 @@ ABSORB = -1
 """The one action of a terminal state: both policies take it, it earns 0, and it leads back to that state."""
 
 
-class Outcome(NamedTuple):
+class Successor(NamedTuple):
     """One value of (next state, reward). Its probability is not zero."""
 
     next: int
@@ -28,7 +28,7 @@ class Choice(NamedTuple):
     action: int
     target: Exact
     behavior: Exact
-    outcomes: tuple[Outcome, ...]
+    outcomes: tuple[Successor, ...]
 
     def probability(self, policy: PolicyRole) -> Exact:
         return self.target if policy == "target" else self.behavior
@@ -36,3 +36,5 @@ class Choice(NamedTuple):
 
 StepTable: TypeAlias = tuple[tuple[Choice, ...], ...]
 """The choices of each state."""
+
+Outcome = Successor

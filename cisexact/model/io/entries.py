@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from flint import fmpq, fmpz
 
+from cisexact import budget
 from cisexact.algebra.expressions.expression import Expression, constant, parse_expression
 from cisexact.algebra.numbers.decimals import DOUBLE, SINGLE, read_decimal, split_decimal
 from cisexact.algebra.numbers.exact import ZERO, RationalFunction, to_exact, total
@@ -118,6 +119,9 @@ def read_horizon(value: Any) -> int:
             number = None
     if not is_integer(number) or number < 1:
         raise InputError(f"the horizon is {shown(value)}. It counts steps, so give a whole number of at least 1.")
+    if number > budget.HORIZON:
+        digits, limit = len(str(fmpz(int(number)))), len(str(int(budget.HORIZON))) - 1
+        raise budget.refusal(f"the horizon has {digits:,} digits, and the limit is 10^{limit}", budget.SHORTER_HORIZON)
     return int(number)
 
 

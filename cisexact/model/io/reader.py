@@ -1,16 +1,18 @@
 """From a document in format 1, whether TOML, JSON or Python, to a definition."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from cisexact.algebra.expressions.expression import Expression, constant
 from cisexact.algebra.numbers.exact import ONE, ZERO
 from cisexact.errors import InputError, LimitError, suggestion
-from cisexact.model.definition import POLICIES, VALUE_TABLES, Definition, Layout, Row, Transition
+from cisexact.model.assumptions import read_assumptions
+from cisexact.model.definition import POLICIES, VALUE_TABLES, CheckOptions, Definition, Layout, Row, Transition
 from cisexact.model.io.entries import (
     Entry,
     EntryReader,
+    is_integer,
     is_list,
     read_fields,
     read_horizon,
@@ -25,7 +27,18 @@ from cisexact.model.tables import Name
 
 FORMAT = 1
 _REQUIRED = ("start", "transitions", *POLICIES)
-_OPTIONAL = ("format", "name", "description", "horizon", "discount", "terminal", "parameters", "claims")
+_OPTIONAL = (
+    "format",
+    "name",
+    "description",
+    "horizon",
+    "discount",
+    "terminal",
+    "parameters",
+    "assume",
+    "claims",
+    "check",
+)
 _ROW_KEYS = ("state", "action", "next", "probability", "reward")
 
 
@@ -64,6 +77,11 @@ def read_definition(document: object) -> Definition:
         description = read_text(fields.get("description", ""))
     with located("claims"):
         claims = tuple(map(read_text, _one_or_many(fields.get("claims", []))))
+    with located("assume"):
+        texts = map(read_text, _one_or_many(fields.get("assume", [])))
+        assumptions = [one for text in texts for one in read_assumptions(text, sorted(entries.parameters))]
+    with located("check"):
+        check = _read_check(fields.get("check", {}))
     roles = [role for role in (*POLICIES, *VALUE_TABLES) if role in fields]
     tables = {role: TableReader(role, layout, entries).table(fields[role]) for role in roles}
     return Definition(
@@ -81,6 +99,8 @@ def read_definition(document: object) -> Definition:
         q_estimate=tables.get("q_estimate"),
         claims=claims,
         rounding=entries.rounding,
+        assumptions=tuple(dict.fromkeys(assumptions)),
+        check=check,
     )
 
 
@@ -100,6 +120,18 @@ def _check_required(fields: Mapping[str, Any]) -> None:
                 f"the key {key!r} is missing. Add it; `cisexact init` shows a whole model."
                 + ("" if key in POLICIES else " In TOML it must stand above the first [table] heading.")
             )
+
+
+def _read_check(table: object) -> CheckOptions:
+    fields = read_fields(table, CheckOptions._fields)
+    horizons, episodes = fields.get("horizons"), fields.get("episodes")
+    if episodes is not None and not (is_integer(episodes) and episodes >= 1):
+        raise InputError(f"episodes is {shown(episodes)}. Give a whole number of at least 1.")
+    with located("horizons"):
+        text = (
+            None if horizons is None else str(read_horizon(horizons)) if is_integer(horizons) else read_text(horizons)
+        )
+    return CheckOptions(text, None if episodes is None else int(episodes))
 
 
 def _one_or_many(value: Any) -> list[Any]:
@@ -196,6 +228,23 @@ def _resolve(rows: list[_NamedRow], layout: Layout, entries: EntryReader) -> tup
         Transition(*key, states[str(row.next)], next(probabilities[key]), row.reward)
         for key, row in zip(keys, rows, strict=True)
     )
+
+
+def other_start(start: object, definition: Definition, entries: EntryReader) -> Row:
+    """A start as in a file, or ``"uniform"`` over the states that are not terminal."""
+    layout = definition.layout
+    row = dict(_read_start(start_law(start, layout.states, layout.terminal), layout, entries))
+    # A terminal state that nothing names would be taken for a misspelling when the model is read again.
+    unnamed = layout.terminal - {transition.next for transition in definition.transitions} - row.keys()
+    return tuple(sorted((row | dict.fromkeys(unnamed, constant(ZERO))).items()))
+
+
+def start_law(start: object, states: Sequence[Name], terminal: Collection[int]) -> object:
+    """``"uniform"`` as a distribution, unless a state has that name. Any other start is left as it is."""
+    if not isinstance(start, str) or start.strip().casefold() != "uniform" or start in states:
+        return start
+    live = [name for state, name in enumerate(states) if state not in terminal]
+    return dict.fromkeys(live, ONE / max(len(live), 1))
 
 
 def _read_start(start: object, layout: Layout, entries: EntryReader) -> Row:

@@ -24,6 +24,7 @@ def to_document(definition: Definition) -> dict[str, Any]:
         "start": {str(states[state]): _entry(entry) for state, entry in definition.start},
         "terminal": [states[state] for state in sorted(layout.terminal)] or None,
         "claims": list(definition.claims) or None,
+        "assume": [str(assumption) for assumption in definition.assumptions] or None,
         "transitions": [
             {
                 "state": states[row.state],
@@ -35,6 +36,7 @@ def to_document(definition: Definition) -> dict[str, Any]:
             for row in definition.transitions
         ],
         "parameters": {parameter.name: _parameter(parameter) for parameter in definition.parameters} or None,
+        "check": {key: value for key, value in definition.check._asdict().items() if value is not None} or None,
         **{role: _table(getattr(definition, role), layout) for role in (*POLICIES, *VALUE_TABLES)},
     }
     return {key: value for key, value in document.items() if value is not None}

@@ -1,0 +1,109 @@
+"""Assumptions narrow a model's parameters with inequalities, such as ``3/5 <= p <= 9/10`` or ``p > q``.
+
+They are kept as they were written. With the parameters' present values put in, they become sign conditions on the
+parameters that are still free.
+"""
+
+from collections.abc import Collection, Iterator, Mapping
+from itertools import pairwise
+from typing import NamedTuple
+
+from flint import fmpq
+
+from cisexact.algebra.expressions.expression import Expression, parse_expression
+from cisexact.algebra.expressions.parser import Parser
+from cisexact.algebra.numbers.exact import Exact
+from cisexact.algebra.regions.conditions import Condition
+from cisexact.errors import DivisionError, InputError, LimitError, suggestion
+from cisexact.model.messages import clipped, located, shown
+
+MAX_LENGTH = 10_000
+_RELATIONS = ("<", "<=", ">", ">=", "==", "!=")
+
+
+class Assumption(NamedTuple):
+    """A chain of comparisons, with one relation between each two neighboring sides."""
+
+    sides: tuple[Expression, ...]
+    relations: tuple[str, ...]
+
+    def __str__(self) -> str:
+        rest = (f" {relation} {side}" for relation, side in zip(self.relations, self.sides[1:], strict=True))
+        return f"{self.sides[0]}{''.join(rest)}"
+
+    @property
+    def names(self) -> frozenset[str]:
+        return frozenset().union(*(side.names for side in self.sides))
+
+    def conditions(self, values: Mapping[str, Exact]) -> tuple[Condition, ...]:
+        """What it asks of the free parameters. It is an error if the values of the others already break it."""
+        with located(f"the assumption {shown(str(self))}"):
+            try:
+                found = list(self._conditions(values))
+            except DivisionError:
+                found = [Condition(fmpq(0), "!=")]
+        if not all(_may_hold(condition) for condition in found):
+            fixed = [name for name in sorted(self.names) if isinstance(values[name], fmpq)]
+            if not fixed:
+                raise InputError(f"no values meet the assumption {shown(str(self))}. Correct it, or drop it.")
+            setting = ", ".join(f"{name} = {clipped(values[name])}" for name in fixed)
+            raise InputError(
+                f"{setting} is outside the assumption {shown(str(self))}. "
+                f"Choose a value inside it, or make {fixed[0]} free first."
+            )
+        return tuple(condition for condition in found if not isinstance(condition.value, fmpq))
+
+    def _conditions(self, values: Mapping[str, Exact]) -> Iterator[Condition]:
+        sides = [side.evaluate(values) for side in self.sides]
+        yield from (Condition(divisor, "!=") for side in self.sides for divisor in side.divisors(values))
+        for (left, right), relation in zip(pairwise(sides), self.relations, strict=True):
+            if relation == "!=":
+                yield Condition(left - right, "!=")
+            if relation in (">", ">=", "=="):
+                yield Condition(left - right, ">" if relation == ">" else ">=")
+            if relation in ("<", "<=", "=="):
+                yield Condition(right - left, ">" if relation == "<" else ">=")
+
+
+def read_assumptions(text: object, parameters: Collection[str]) -> list[Assumption]:
+    """The chains of comparisons in ``text``, which ``and`` joins."""
+    if not isinstance(text, str):
+        raise InputError(f'{shown(text)} is not an assumption. Write one as text, such as "1/2 <= p < 1".')
+    if len(text) > MAX_LENGTH:
+        raise LimitError(f"an assumption has {len(text):,} characters, and the limit is {MAX_LENGTH:,}. Split it.")
+    parser = Parser(text)
+    found = [_chain(parser)]
+    while parser.accept("and"):
+        found.append(_chain(parser))
+    if parser.token.kind != "end":
+        parser.fail("an operator, a comparison, 'and' or the end")
+    for assumption in found:
+        for name in sorted(assumption.names - set(parameters)):
+            remedy = suggestion(name, parameters) if parameters else "The model has none."
+            raise InputError(f"the assumption {shown(text)} names {shown(name)}, which is not a parameter. {remedy}")
+        if not assumption.names:
+            raise InputError(f'the assumption {shown(text)} names no parameter. Write one such as "1/2 <= p < 1".')
+    return found
+
+
+def _chain(parser: Parser) -> Assumption:
+    sides, relations = [_side(parser)], []
+    if parser.token.text not in _RELATIONS:
+        parser.fail(f"a comparison ({' '.join(_RELATIONS)})")
+    while parser.token.text in _RELATIONS:
+        relations.append(parser.advance().text)
+        sides.append(_side(parser))
+    return Assumption(tuple(sides), tuple(relations))
+
+
+def _side(parser: Parser) -> Expression:
+    start = parser.token.start
+    parser.expression()
+    return parse_expression(parser.source[start : parser.token.start].strip())
+
+
+def _may_hold(condition: Condition) -> bool:
+    value = condition.value
+    if not isinstance(value, fmpq):
+        return True
+    return {">": value > 0, ">=": value >= 0, "!=": value != 0}[condition.relation]
