@@ -32,6 +32,9 @@ def valid_region(evaluator: Evaluator, steps: int, *, strict_target: bool) -> Re
             defined = [Condition(x, "!=") for x in entry.divisors(step.values) if isinstance(x, RationalFunction)]
             for condition in (*defined, *_conditions(kind, value, strict_target)):
                 conditions.setdefault(condition, kind)
+    for condition in evaluator.assumed():
+        conditions.setdefault(condition, "assumed")
+    used.update(*(assumption.names for assumption in definition.assumptions))
     ranges = {name: allowed for name, allowed in free.items() if name in used}
     region = simplify_conditions(list(conditions), ranges)
     if region is None:
