@@ -1,11 +1,15 @@
 """What a claim is: hypotheses that are tested on a model, and a conclusion that is judged on it."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
-from cisexact.algebra.numbers.exact import Exact, to_exact
-from cisexact.claims.facts import Facts
+from flint import fmpq
+
+from cisexact.algebra.expressions.evaluation import DivisorRecorder
+from cisexact.algebra.numbers.exact import ZERO, Exact, to_exact
+from cisexact.claims.facts import EVERY, Facts, When
 from cisexact.claims.statement import RELATIONS, Statement
 from cisexact.errors import InputError, LimitError, NoAnswerError, suggestion
 
@@ -28,6 +32,7 @@ class Hypothesis:
     statement: str
     test: Callable[[Facts], Finding | bool]
     nonnegative: Callable[[Facts], Iterable[Exact]] | None = None
+    per_horizon: bool = False
 
     def finding(self, facts: Facts) -> Finding:
         """The test, run once on these facts. It is undecided if the test has no answer or passes a limit."""
@@ -94,6 +99,26 @@ class Outcome:
         return next((one for one in self.sides if one.holds is False), None)
 
 
+class Comparison(NamedTuple):
+    """Two exact values or two sequences in T, and the relation that is claimed between them."""
+
+    left: Any
+    relation: str
+    right: Any
+    text: str = ""
+
+
+Clause = tuple[Comparison, ...]
+"""It holds when one of its comparisons does."""
+
+
+@dataclass(frozen=True)
+class Largest:
+    """The largest of several formulas in the parameters. Which one that is depends on the parameters."""
+
+    formulas: tuple[Any, ...]
+
+
 @dataclass(frozen=True)
 class Bound:
     """A conclusion ``truth(facts, T) relation bound(facts, T)``, at each horizon or with ``last_only`` the largest."""
@@ -103,9 +128,25 @@ class Bound:
     bound: Callable[[Facts, int], Any]
     constants: Callable[[Facts], Mapping[str, Any]] | None = None
     last_only: bool = False
+    sequences: Callable[[Facts], tuple[Any, Any]] | None = None
+    sufficient: Callable[[Facts], Iterator[Comparison]] | None = None
+
+    def clauses(self, facts: Facts, horizon: When) -> list[Clause]:
+        if horizon is not EVERY:
+            truth, bound = self.truth(facts, horizon), self.bound(facts, horizon)
+        elif self.sequences is None:
+            raise NoAnswerError("the bound is given one horizon at a time")
+        else:
+            truth, bound = self.sequences(facts)
+        bounds = bound.formulas if isinstance(bound, Largest) else (bound,)
+        if horizon is not EVERY:
+            truth, bounds = to_exact(truth), tuple(map(to_exact, bounds))
+        return [tuple(Comparison(truth, self.relation, one) for one in bounds)]
 
     def at(self, facts: Facts, horizon: int) -> tuple[Exact, Exact]:
         truth, bound = self.truth(facts, horizon), self.bound(facts, horizon)
+        if isinstance(bound, Largest):
+            bound = facts.choose_largest("U", bound.formulas)
         try:
             return to_exact(truth), to_exact(bound)
         except TypeError as error:
@@ -125,6 +166,14 @@ class Stated:
     """A conclusion in the statement language. Each horizon shows its first relation that fails, or else its first."""
 
     statement: Statement
+
+    def clauses(self, facts: Facts, horizon: When) -> list[Clause]:
+        """A statement is not true where it divides by zero, even if the divisor then cancels."""
+        divisors: list[Any] = []
+        sides = facts.sides(self.statement, horizon, partial(DivisorRecorder, divisors))
+        defined = [Comparison(one, "!=", ZERO, "a divisor") for one in divisors if not isinstance(one, fmpq)]
+        pairs = zip(self.statement.relations, sides, strict=True)
+        return [(one,) for one in (*defined, *(Comparison(a, one.relation, b, str(one)) for one, (a, b) in pairs))]
 
     def at(self, facts: Facts, horizon: int) -> list[Sides]:
         pairs = zip(self.statement.relations, facts.sides(self.statement, horizon), strict=True)
@@ -147,6 +196,22 @@ class Claim:
     conclusion: Callable[[Facts], Outcome]
     hypotheses: tuple[Hypothesis, ...] = ()
     known_false: bool = False
+    one_episode: bool = False
+
+    def episodes(self, asked: int) -> int:
+        """The number of episodes that the claim is about, when ``asked`` were asked for."""
+        return 1 if self.one_episode else asked
+
+    def clauses(self, facts: Facts, horizon: When) -> list[Clause]:
+        """The conclusion at one horizon, or as sequences in T if ``horizon`` is `EVERY`. Every clause must hold."""
+        if not isinstance(self.conclusion, Bound | Stated):
+            raise NoAnswerError(f"{self.id} is not a comparison at each horizon")
+        return self.conclusion.clauses(facts.single if self.one_episode else facts, horizon)
+
+    def sufficient(self, facts: Facts) -> Iterator[Comparison]:
+        """Comparisons of sequences, each of which implies the conclusion at any horizon where it is true."""
+        if isinstance(self.conclusion, Bound) and self.conclusion.sufficient and not facts.model.free_parameters:
+            yield from self.conclusion.sufficient(facts.single if self.one_episode else facts)
 
     def without(self, *dropped: str) -> "Claim":
         """The stronger claim that lacks the hypotheses with these IDs."""

@@ -13,7 +13,12 @@ from cisexact.model.tables import Choice
 def visits(facts: Facts, ever: bool = False) -> list[Visit]:
     """What the behavior can reach by the last horizon or, in a model that does not depend on the step, ``ever``."""
     varies = facts.model.dynamics_depend_on_step
-    return list(behavior_visits(facts.model, None if ever and not varies else facts.last, by_step=varies))
+    return list(behavior_visits(facts.model, _reach(facts, ever), by_step=varies))
+
+
+def _reach(facts: Facts, ever: bool) -> int | None:
+    """The last step that counts, or None for all."""
+    return None if (ever or facts.onward) and not facts.model.dynamics_depend_on_step else facts.last
 
 
 def place(facts: Facts, visit: Visit, choice: Choice) -> str:
@@ -24,7 +29,7 @@ def place(facts: Facts, visit: Visit, choice: Choice) -> str:
 def _coverage(ever: bool) -> Hypothesis:
     def test(facts: Facts) -> Finding:
         model = facts.model
-        if not (gaps := coverage_gaps(model, None if ever and not model.dynamics_depend_on_step else facts.last)):
+        if not (gaps := coverage_gaps(model, _reach(facts, ever))):
             return Finding(True)
         return Finding(False, f"at {model.definition.layout.place(*gaps[0])}, π > 0 and μ = 0")
 

@@ -124,6 +124,7 @@ class Judgment:
 
 def judge(claim: Claim, facts: Facts, *, named: bool = False) -> Judgment:
     """Test each hypothesis, and judge the conclusion even if one fails, so that both sides can be shown."""
+    facts = facts.single if claim.one_episode else facts
     tested = tuple(Tested(one.id, one.statement, *one.finding(facts)) for one in claim.hypotheses)
     applies, limit = all(one.holds is not False for one in tested), False
     try:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import TypeAlias
 
 from cisexact.claims.claim import Claim, Stated
@@ -30,7 +31,7 @@ def theorems(K: object = None) -> dict[str, Claim]:
         corollaries.corollary_4(),
         corollaries.COROLLARY_5,
     )
-    return {claim.id: claim for claim in claims}
+    return {claim.id: replace(claim, one_episode=True) for claim in claims}
 
 
 def own_estimators(estimators: Iterable[EstimatorLike]) -> dict[str, Estimator]:

@@ -62,7 +62,7 @@ def test_the_witness_is_the_smallest_horizon():
 
 def test_horizons():
     assert describe_horizons(read_horizons("7, 1..3,2")) == "1..3,7"
-    for bad in ("0..3", "5..2", "all", "", [1.5]):
+    for bad in ("0..3", "5..2", "0..", "2,5..", "", [1.5]):
         with pytest.raises(cx.InputError):
             read_horizons(bad)
     with pytest.raises(cx.LimitError):

@@ -1,7 +1,6 @@
 """Corollaries 2 to 5. The first three are compared with the exact growth of the variance."""
 
 from functools import partial
-from itertools import accumulate
 from math import lcm
 from typing import Any
 
@@ -19,7 +18,7 @@ from cisexact.claims.facts import Facts
 from cisexact.claims.hypotheses import ASYMPTOTIC
 from cisexact.claims.theorems.ergodic import ERGODIC, constants, read_k
 from cisexact.claims.theorems.lower_bounds import exponents, refutation, true_exponent
-from cisexact.claims.theorems.quantities import growth_of, largest, largest_ratio
+from cisexact.claims.theorems.quantities import growth_of, largest, largest_ratio, rising
 from cisexact.claims.theorems.sequences import reward_form
 from cisexact.errors import NoAnswerError
 from cisexact.estimators.approximate import ASIS
@@ -149,7 +148,7 @@ def _has_weights(facts: Facts) -> Finding:
 def _weight_errors(facts: Facts) -> list[Exact]:
     """ε_w at each horizon, from 0."""
     errors = weight_errors(facts.model, ASIS.on(facts.model, facts.last), facts.last)
-    return list(accumulate(errors, lambda a, b: largest(facts, "ε_w", [b] if not a else [a, b]), initial=ZERO))
+    return [largest(filter(None, errors[:count])) if any(errors[:count]) else ZERO for count in range(len(errors) + 1)]
 
 
 def _weight_error(facts: Facts, horizon: int) -> Exact:
@@ -172,7 +171,7 @@ COROLLARY_5 = Claim(
     Bound(
         lambda facts, horizon: facts.mse(ASIS, horizon),
         "<=",
-        lambda facts, horizon: 2 * facts.variance("SIS", horizon) + 2 * horizon**2 * _weight_error(facts, horizon),
+        lambda f, n: rising(lambda error: 2 * f.variance("SIS", n) + 2 * n**2 * error, _weight_error(f, n)),
         lambda facts: {"epsilon_w": _weight_error(facts, facts.last)},
     ),
     (*ASYMPTOTIC, BOUNDED_WEIGHTS, Hypothesis("weights", "ASIS has weights", _has_weights)),

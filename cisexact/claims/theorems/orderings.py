@@ -7,7 +7,7 @@ from typing import NamedTuple
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, total
 from cisexact.algebra.printing.formatting import shorten
 from cisexact.claims.claim import Bound, Claim, Finding, Hypothesis
-from cisexact.claims.facts import Facts
+from cisexact.claims.facts import EVERY, Facts
 from cisexact.claims.hypotheses import COVERAGE, LASTING_COVERAGE, LASTING_NONNEGATIVE_REWARDS, visits
 from cisexact.engines.linear.terms import term_moments
 from cisexact.errors import LimitError, NoAnswerError
@@ -100,7 +100,12 @@ def _terms_covary_more(facts: Facts) -> Finding:
 
 
 def _no_worse(better: str, worse: str) -> Bound:
-    return Bound(lambda f, n: f.variance(better, n), "<=", lambda f, n: f.variance(worse, n), last_only=True)
+    return Bound(
+        lambda facts, horizon: facts.variance(better, horizon),
+        "<=",
+        lambda facts, horizon: facts.variance(worse, horizon),
+        sequences=lambda facts: (facts.variance(better, EVERY), facts.variance(worse, EVERY)),
+    )
 
 
 THEOREM_1 = Claim(
@@ -115,6 +120,7 @@ THEOREM_1 = Claim(
             "from every reachable state, Cov(ρ_{1:k}, r_t ρ_{1:k}) >= 0 for 1 <= t <= k <= T",
             _weights_and_rewards_covary,
             lambda facts: (one.value for one in weight_covariances(facts)),
+            per_horizon=True,
         ),
     ),
 )
@@ -129,6 +135,7 @@ THEOREM_2 = Claim(
             "Cov(ρ_{1:t} r_t, ρ_{1:k} r_k) >= Cov(w_t r_t, w_k r_k) for 1 <= t <= k <= T",
             _terms_covary_more,
             lambda facts: (first - second for *_, first, second in term_covariances(facts)),
+            per_horizon=True,
         ),
     ),
 )

@@ -1,12 +1,13 @@
 """The quantities that the bounds are made of."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import accumulate
 from typing import Any, NamedTuple
 
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, total
 from cisexact.analysis.horizon.growth import variance_growth
 from cisexact.analysis.horizon.orders import EstimatorGrowth
+from cisexact.claims.claim import Largest
 from cisexact.claims.facts import Facts
 from cisexact.claims.hypotheses import visits
 from cisexact.engines.forecast import Forecast
@@ -62,14 +63,14 @@ def squared_ratio(choices: Iterable[Choice]) -> Exact:
     return total(choice.target**2 / choice.behavior for choice in choices if choice.behavior)
 
 
-def largest_ratio(facts: Facts) -> Exact:
+def largest_ratio(facts: Facts) -> Any:
     """U = max π/μ."""
-    return largest(facts, "U", (c.target / c.behavior for visit in facts.once(visits, True) for c in visit.choices))
+    return largest(c.target / c.behavior for visit in facts.once(visits, True) for c in visit.choices)
 
 
-def largest_squared_ratio(facts: Facts) -> Exact:
+def largest_squared_ratio(facts: Facts) -> Any:
     """M² = max_s Σ_a π²/μ."""
-    return largest(facts, "M", (squared_ratio(visit.choices) for visit in facts.once(visits, True)))
+    return largest(squared_ratio(visit.choices) for visit in facts.once(visits, True))
 
 
 def discounted_sums(facts: Facts, terms: tuple[Any, ...], power: int, growth: Exact = ONE) -> list[Exact]:
@@ -84,9 +85,14 @@ def growth_of(facts: Facts, estimator: str) -> EstimatorGrowth:
     return variance_growth(facts.model, estimator)
 
 
-def largest(facts: Facts, name: str, values: Iterable[Exact]) -> Exact:
-    """The maximum that is called ``name``. Formulas have no order, so among them the caller's case decides."""
+def rising(function: Callable[[Any], Any], value: Any) -> Any:
+    """A function that does not fall, of a value that may be the largest of several formulas."""
+    return Largest(tuple(map(function, value.formulas))) if isinstance(value, Largest) else function(value)
+
+
+def largest(values: Iterable[Exact]) -> Any:
+    """The maximum. Formulas have no order, so they are all kept."""
     distinct = list(dict.fromkeys(values)) or [ONE]
     if len(distinct) > 1 and any(isinstance(value, RationalFunction) for value in distinct):
-        return facts.choose_largest(name, distinct)
+        return Largest(tuple(distinct))
     return max(distinct)
