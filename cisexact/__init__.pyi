@@ -12,6 +12,7 @@ from .analysis.explaining.total_variance import TotalVariance as TotalVariance, 
 from .analysis.horizon.formula import Formula as Formula, Formulas as Formulas, formula as formula, formulas as formulas
 from .analysis.horizon.growth import Growth as Growth, growth as growth
 from .analysis.horizon.limits import Limit as Limit, Limits as Limits
+from .analysis.horizon.orders import EstimatorGrowth as EstimatorGrowth
 from .analysis.moments.covariance import covariance as covariance
 from .analysis.moments.enclosures import EnclosedComparison as EnclosedComparison, EnclosedMoments as EnclosedMoments
 from .analysis.moments.exact import Comparison as Comparison, Moments as Moments
@@ -38,6 +39,7 @@ from .claims.searching.search import Search as Search, search as search
 from .errors import (
     CisexactError as CisexactError,
     CoverageWarning as CoverageWarning,
+    IgnoredOptionWarning as IgnoredOptionWarning,
     InputError as InputError,
     LimitError as LimitError,
     NoAnswerError as NoAnswerError,

@@ -32,6 +32,10 @@ class CoverageWarning(UserWarning):
     """The target policy takes an action that the behavior policy never takes."""
 
 
+class IgnoredOptionWarning(UserWarning):
+    """An option was given that has no effect on this question."""
+
+
 def suggestion(word: object, known: Iterable[object]) -> str:
     """The sentence that follows "unknown ...": the nearest spelling, or else the choices."""
     names = [str(name) for name in known]

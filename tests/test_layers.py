@@ -8,7 +8,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [  # from the bottom
-    {"deadline", "errors", "progress", "result"},
+    {"budget", "checker", "deadline", "errors", "progress", "result", "worker"},
     {"algebra"},
     {"model"},
     {"estimators"},

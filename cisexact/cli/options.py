@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
 from functools import wraps
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import click
 
 from cisexact.analysis.setting import is_infinite
+from cisexact.cli.outputs import MODEL_OUTPUT as MODEL_OUTPUT, OUTPUT as OUTPUT
 from cisexact.errors import InputError
 from cisexact.estimators.approximate import weights_from
-from cisexact.estimators.registry import DEFAULT_ESTIMATORS, NAMES
+from cisexact.estimators.registry import DEFAULT_ESTIMATORS, NAMES, EstimatorLike
 from cisexact.model.io.loading import load
 from cisexact.model.model import Model
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 Command: TypeAlias = Callable[..., Any]
 
-OUTPUT = click.Path(dir_okay=False, allow_dash=True, readable=False, path_type=Path)
+Estimators: TypeAlias = str | list[EstimatorLike] | None
 
 # None unless given, since naming an estimator changes the exit status when it has no answer.
 estimators = click.option(
@@ -33,6 +33,12 @@ estimators = click.option(
 )
 format = click.option(
     "--format", type=click.Choice(["table", "json", "csv", "latex"], case_sensitive=False), default="table"
+)
+episodes = click.option(
+    "--episodes", type=click.IntRange(min=1), default=1, metavar="N", help="Estimate from N episodes.  [default: 1]"
+)
+gradient = click.option(
+    "--gradient", metavar="NAME", help="Differentiate each estimator in this parameter of the target."
 )
 timeout = click.option("--timeout", type=float, metavar="SECONDS", help="Stop after this long.")
 

@@ -1,82 +1,59 @@
-"""Progress bars on standard error, for work that turns out to be long."""
+"""Progress on standard error, for work that turns out to be long.
 
-from __future__ import annotations
+The work runs in a worker, so this process is free to draw: a line with the time so far, and a bar for each loop.
+"""
 
 import sys
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Iterator
 from contextlib import contextmanager
 from time import monotonic
 from typing import TYPE_CHECKING
 
-from cisexact.progress import Item, reporting_to
+from cisexact.progress import Stage, reporting_to
 from cisexact.render.text import visible
 
 if TYPE_CHECKING:
-    from rich.progress import Progress
+    from rich.live import Live
 
 QUIET_SECONDS = 1.0
-REDRAW_SECONDS = 0.1
+
+_drawn: "list[Live]" = []
 
 
 @contextmanager
 def progress_on_terminal() -> Iterator[None]:
-    if not sys.stderr.isatty():
-        yield
-        return
-    bars = _Bars()
+    began = monotonic()
+
+    def show(stages: tuple[Stage, ...]) -> None:
+        if (seconds := monotonic() - began) >= QUIET_SECONDS:
+            _draw(stages, seconds)
+
     try:
-        with reporting_to(bars.track):
+        with reporting_to(show if sys.stderr.isatty() else None):
             yield
     finally:
-        bars.close()
+        clear_progress()
 
 
-class _Bars:
-    """One bar for each running loop. The loops do the drawing, because FLINT would starve a thread."""
+def clear_progress() -> None:
+    """Leaves the screen to a result or a message."""
+    while _drawn:
+        _drawn.pop().stop()
 
-    def __init__(self) -> None:
-        self._quiet_until = monotonic() + QUIET_SECONDS
-        self._display: Progress | None = None
 
-    def track(self, items: Iterable[Item], description: str, total: int | None) -> Iterator[Item]:
-        if total is None and isinstance(items, Sized):
-            total = len(items)
-        display, task = None, None
-        due = max(self._quiet_until, monotonic() + REDRAW_SECONDS)
-        try:
-            for done, item in enumerate(items):
-                if (now := monotonic()) >= due:
-                    due = now + REDRAW_SECONDS
-                    if display is None or task is None:
-                        display = self._open()
-                        task = display.add_task(visible(description), total=total, completed=done)
-                    display.update(task, completed=done, refresh=True)
-                yield item
-        finally:
-            if display is not None and task is not None:
-                display.remove_task(task)
-                if not display.tasks:  # leave the screen to the result
-                    self.close()
+def _draw(stages: tuple[Stage, ...], seconds: float) -> None:
+    from rich.console import Console, Group
+    from rich.live import Live
+    from rich.progress_bar import ProgressBar
+    from rich.table import Table
+    from rich.text import Text
 
-    def close(self) -> None:
-        display, self._display = self._display, None
-        if display is not None:
-            display.stop()
-
-    def _open(self) -> Progress:
-        if self._display is None:
-            from rich.console import Console
-            from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
-
-            self._display = Progress(
-                TextColumn("{task.description}", markup=False),
-                BarColumn(),
-                MofNCompleteColumn(),
-                TimeRemainingColumn(),
-                console=Console(stderr=True),
-                auto_refresh=False,
-                transient=True,
-                redirect_stdout=False,
-            )
-            self._display.start()
-        return self._display
+    bars = Table.grid(padding=(0, 1))
+    for description, done, total in stages:
+        count = f"{done:,}" if total is None else f"{done:,}/{total:,}"
+        bars.add_row(Text(visible(description)), ProgressBar(total, done, width=30), count)
+    if not _drawn:
+        console = Console(stderr=True)
+        _drawn.append(Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False))
+        _drawn[0].start()
+    _drawn[0].update(Group(f"Working for {seconds:.0f} s. Ctrl-C stops it.", bars), refresh=True)

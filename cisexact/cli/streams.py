@@ -5,15 +5,18 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import click
 
-from cisexact.errors import CoverageWarning, InputError
+from cisexact.cli.progress import clear_progress
+from cisexact.errors import CoverageWarning, IgnoredOptionWarning, InputError
 from cisexact.model.io.files import write_whole
 from cisexact.render import render
 from cisexact.render.text import visible
 from cisexact.result import Result
+from cisexact.worker import in_caller
 
 
 def show(result: Result, format: str) -> None:
@@ -26,7 +29,7 @@ def show_text(rendered: str, format: str) -> None:
 
 def write(text: str, *, data: bool) -> None:
     """``data`` is for programs, and so is UTF-8 whatever the terminal's encoding."""
-    click.echo(text.encode("utf-8", "backslashreplace") if data else text, nl=False)
+    in_caller(partial(_echo, text.encode("utf-8", "backslashreplace") if data else text, err=False))
 
 
 def save(path: Path, text: str, *, overwrite: bool = True) -> None:
@@ -41,7 +44,12 @@ def save(path: Path, text: str, *, overwrite: bool = True) -> None:
 
 def tell(label: str, message: str) -> None:
     """A message on standard error. It may quote users' names, so control characters are spelled out."""
-    click.echo("\n".join(map(visible, f"{label}: {message}".split("\n"))), err=True)
+    in_caller(partial(_echo, "\n".join(map(visible, f"{label}: {message}".split("\n"))) + "\n", err=True))
+
+
+def _echo(text: str | bytes, *, err: bool) -> None:
+    clear_progress()
+    click.echo(text, nl=False, err=err)
 
 
 def tolerate_any_encoding() -> None:
@@ -63,5 +71,6 @@ def warnings_as_lines() -> Iterator[None]:
 
     with warnings.catch_warnings():
         warnings.simplefilter("always", CoverageWarning)
+        warnings.simplefilter("always", IgnoredOptionWarning)
         warnings.showwarning = tell_once
         yield

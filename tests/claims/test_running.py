@@ -1,17 +1,18 @@
 """The same answer on any executor, and after any interruption."""
 
+import json
 import os
 import shutil
 import signal
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 import cisexact as cx
-from cisexact.claims.searching.executors import executor_for
+from cisexact.claims.searching.executors import submitting
 from cisexact.progress import reporting_to
 
 STATEMENT = "Var(SIS) > 4 * Var(PDIS) > 0"
@@ -26,13 +27,11 @@ def outcome(**options):
 def after(chunks, action):
     """Runs ``action`` once that many chunks have been read."""
 
-    def tracker(items, description, total):
-        for count, item in enumerate(items):
-            if description == "Searching" and count == chunks:
-                action()
-            yield item
+    def listener(stages):
+        if [stage[:2] for stage in stages] == [("Searching", chunks)]:
+            action()
 
-    return reporting_to(tracker)
+    return reporting_to(listener, seconds_apart=0)
 
 
 def interrupt():
@@ -50,23 +49,21 @@ def test_processes_and_threads_give_the_serial_answer(serial):
     assert outcome(jobs=2) == serial
     with ThreadPoolExecutor(3) as threads:
         assert outcome(executor=threads) == serial
-    with pytest.raises(cx.InputError, match="top of a module"):
-        cx.search(lambda model: True, jobs=2)
+    assert cx.search(lambda model: model.horizon == 2, jobs=2).horizon == 2
+    with ProcessPoolExecutor(1) as pool, pytest.raises(cx.InputError, match="top of a module"):
+        cx.search(lambda model: True, executor=pool)
 
 
 @pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
-def test_a_pool_with_cancelled_work_ends_quietly():
-    for _ in range(10):
-        before = set(threading.enumerate())
-        with executor_for(2) as pool:
-            futures = [pool.submit(time.sleep, 60) for _ in range(20)]
-            assert futures[-1].cancel()
-        for thread in set(threading.enumerate()) - before:
-            thread.join(30)
-        assert all(future.done() for future in futures)
+def test_workers_that_are_still_busy_end_quietly():
+    before = set(threading.enumerate())
+    with submitting(time.sleep, jobs=2) as submit:
+        futures = [submit(10**6) for _ in range(20)]
+    assert all(future.done() for future in futures)
+    assert set(threading.enumerate()) <= before
 
 
-def test_a_dask_cluster_that_loses_a_worker_gives_the_serial_answer(serial):
+def test_a_search_outlives_a_dask_worker_and_resumes_after_losing_the_cluster(serial, tmp_path):
     from distributed import Client, LocalCluster
 
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
@@ -75,6 +72,10 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_serial_answer(serial):
         with after(2, lambda: killed.append(os.kill(victims[0], signal.SIGKILL))):
             assert outcome(scheduler=cluster.scheduler_address) == serial
         assert killed
+        path = tmp_path / "search.json"
+        with after(2, cluster.close), pytest.raises(cx.LimitError, match="the same command resumes"):
+            cx.search("Var(IS) < 0", scheduler=cluster.scheduler_address, checkpoint=path)
+    assert json.loads(path.read_text())["progress"]["chunks_done"] >= 3
 
 
 def test_an_interrupted_search_resumes(serial, tmp_path):

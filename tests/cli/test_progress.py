@@ -8,7 +8,7 @@ from cisexact.cli import progress
 from cisexact.progress import track
 
 
-@pytest.mark.parametrize(("terminal", "tick", "shown"), [(True, 0.5, True), (True, 0.05, False), (False, 0.5, False)])
+@pytest.mark.parametrize(("terminal", "tick", "shown"), [(True, 1, True), (True, 0.05, False), (False, 1, False)])
 def test_progress_needs_a_terminal_and_a_second(monkeypatch, terminal, tick, shown):
     screen = io.StringIO()
     screen.isatty = lambda: terminal

@@ -1,58 +1,82 @@
-"""The executors that the command line can ask for: local processes, or a Dask cluster."""
+"""Where the chunks of a search run: here, in local processes, on a Dask cluster, or on the user's executor."""
 
-import signal
-from collections.abc import Iterator
-from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor
-from contextlib import contextmanager, suppress
-from time import monotonic, sleep
+import pickle
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from queue import SimpleQueue
+from typing import TypeAlias
 
 from cisexact.analysis.setting import positive_integer
+from cisexact.claims.searching.scanning import Scan, Scanned
 from cisexact.errors import InputError
+from cisexact.worker import LostWorkerError, Worker
 
 MAX_JOBS = 1_024
 CONNECT_SECONDS = 5
 
+Submit: TypeAlias = Callable[[int], Future[Scanned]]
+"""Starts the examination of the chunk with this number."""
+
 
 @contextmanager
-def executor_for(jobs: int = 1, scheduler: str | None = None) -> Iterator[Executor | None]:
+def submitting(
+    scan: Scan, jobs: int = 1, scheduler: str | None = None, executor: Executor | None = None
+) -> Iterator[Submit | None]:
     """None for one job, which runs in this process."""
+    if executor is not None and (jobs != 1 or scheduler is not None):
+        raise InputError("give an executor, or jobs, or a scheduler, and only one of them")
     if positive_integer("jobs", jobs) > MAX_JOBS or (jobs > 1 and scheduler is not None):
         raise InputError(f"give up to {MAX_JOBS:,} jobs or a scheduler, and not both")
+    if isinstance(executor, ProcessPoolExecutor):
+        try:
+            pickle.dumps(scan)
+        except (pickle.PicklingError, AttributeError, TypeError) as error:
+            raise InputError(f"other processes need functions defined at the top of a module: {error}") from None
     if scheduler is None and jobs == 1:
-        yield None
+        yield None if executor is None else partial(executor.submit, scan)
         return
-    with _local(jobs) if scheduler is None else _cluster(scheduler) as executor:
-        yield executor
+    with _local(scan, jobs) if scheduler is None else _cluster(scan, scheduler) as submit:
+        yield submit
 
 
-@contextmanager
-def _local(jobs: int) -> Iterator[Executor]:
-    pool = ProcessPoolExecutor(jobs, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN))
-    try:
-        yield pool
-    finally:
-        # A chunk that is still running may take minutes, and Python 3.11 has no public way to end it.
-        workers = list((pool._processes or {}).values())
-        if workers:
-            _drop_waiting_work(pool)
-        pool.shutdown(wait=False, cancel_futures=True)
+class _Processes(ThreadPoolExecutor):
+    """Each of its threads waits on a worker, which has its own copy of the scan."""
+
+    def __init__(self, workers: list[Worker[Scanned]]) -> None:
+        super().__init__(len(workers))
+        self._idle: SimpleQueue[Worker[Scanned]] = SimpleQueue()
         for worker in workers:
-            worker.kill()
+            self._idle.put(worker)
 
+    def scan(self, number: int) -> Future[Scanned]:
+        return self.submit(self._on_idle_worker, number)
 
-def _drop_waiting_work(pool: ProcessPoolExecutor) -> None:
-    """In Python 3.11 a pool prints a traceback if a worker dies while it holds a cancelled future. It has let go of
-    them all once it comes to a marker that is queued last."""
-    with suppress(BrokenExecutor):
-        marker = pool.submit(int)
-        pool.shutdown(wait=False, cancel_futures=True)
-        deadline = monotonic() + 1
-        while not (marker.running() or marker.done()) and monotonic() < deadline:
-            sleep(0.001)
+    def _on_idle_worker(self, number: int) -> Scanned:
+        worker = self._idle.get()
+        try:
+            return worker.call(number)
+        except LostWorkerError as error:
+            raise BrokenExecutor(error) from None
+        finally:
+            self._idle.put(worker)
 
 
 @contextmanager
-def _cluster(address: str) -> Iterator[Executor]:
+def _local(scan: Scan, jobs: int) -> Iterator[Submit]:
+    with ExitStack() as stack:
+        pool = _Processes([stack.enter_context(Worker(scan)) for _ in range(jobs)])
+        try:
+            yield pool.scan
+        finally:  # A chunk that is still running may take minutes, so its worker is stopped and not waited for.
+            pool.shutdown(wait=False, cancel_futures=True)
+            stack.close()
+            pool.shutdown()
+
+
+@contextmanager
+def _cluster(scan: Scan, address: str) -> Iterator[Submit]:
     try:
         from distributed import Client
     except ImportError:
@@ -64,4 +88,4 @@ def _cluster(address: str) -> Iterator[Executor]:
             f"no Dask scheduler answers at {address!r}: {error}. Start one with `dask scheduler`"
         ) from None
     with client:
-        yield client.get_executor(pure=False)
+        yield partial(client.get_executor(pure=False).submit, scan)

@@ -1,16 +1,16 @@
 """Run a search's chunks on any executor. Results are read in order, so the workers never change the answer."""
 
 import os
-import pickle
 from collections import deque
 from collections.abc import Generator
-from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, CancelledError, Future
 from contextlib import closing
 from time import monotonic
 
 from cisexact.claims.searching.checkpoint import Progress, load_checkpoint, save_checkpoint
+from cisexact.claims.searching.executors import Submit
 from cisexact.claims.searching.scanning import Scan, Scanned
-from cisexact.errors import InputError, LimitError
+from cisexact.errors import LimitError
 from cisexact.progress import track
 
 WINDOW = 256
@@ -18,15 +18,13 @@ WINDOW = 256
 SECONDS_BETWEEN_CHECKPOINTS = 2
 
 
-def run_scan(
-    scan: Scan, *, executor: Executor | None = None, checkpoint: str | os.PathLike[str] | None = None
-) -> Progress:
+def run_scan(scan: Scan, *, submit: Submit | None = None, checkpoint: str | os.PathLike[str] | None = None) -> Progress:
     """Examine chunks until the first hit, or the last chunk."""
     progress = Progress() if checkpoint is None else load_checkpoint(checkpoint, scan)
     if progress.hit is not None:
         return progress
     numbers, saved = range(progress.chunks_done, scan.chunks), float("-inf")
-    results = (scan(number) for number in numbers) if executor is None else _in_order(scan, numbers, executor)
+    results = (scan(number) for number in numbers) if submit is None else _in_order(numbers, submit)
     try:
         with closing(results):
             for examined, undecided, hit in track(results, "Searching", scan.chunks - progress.chunks_done):
@@ -43,22 +41,18 @@ def run_scan(
     return progress
 
 
-def _in_order(scan: Scan, numbers: range, executor: Executor) -> Generator[Scanned]:
-    if isinstance(executor, ProcessPoolExecutor):
-        try:
-            pickle.dumps(scan)
-        except (pickle.PicklingError, AttributeError, TypeError) as error:
-            raise InputError(f"other processes need functions defined at the top of a module: {error}") from None
+def _in_order(numbers: range, submit: Submit) -> Generator[Scanned]:
     pending: deque[Future[Scanned]] = deque()
     try:
         for count, number in enumerate(numbers):
-            pending.append(executor.submit(scan, number))
+            pending.append(submit(number))
             if len(pending) >= min(WINDOW, 8 + count // 2):  # Small at first, since most searches end early.
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
-    except BrokenExecutor as error:
-        raise LimitError(f"a worker died ({error}). With a checkpoint, the same command resumes") from None
+    except (BrokenExecutor, CancelledError, OSError) as error:  # The last two are how Dask reports a lost cluster.
+        cause = "a worker died" if isinstance(error, BrokenExecutor) else "the connection to the workers was lost"
+        raise LimitError(f"{cause}. With --checkpoint FILE, the same command resumes where it stopped") from error
     finally:
         for future in pending:
             future.cancel()

@@ -10,7 +10,7 @@ from cisexact.claims.claim import Sides
 from cisexact.claims.proofs.proof import Proof
 from cisexact.claims.proofs.prove import prove
 from cisexact.claims.registry import ClaimLike
-from cisexact.claims.searching.executors import executor_for
+from cisexact.claims.searching.executors import submitting
 from cisexact.claims.searching.goal import Goal
 from cisexact.claims.searching.running import run_scan
 from cisexact.claims.searching.scanning import Scan
@@ -117,10 +117,8 @@ def search(
     scan = Scan(
         Space(states, actions, horizon, *numbers, random, terminal, read_numbers("discount", [discount])[0]), goal
     )
-    if executor is not None and (jobs != 1 or scheduler is not None):
-        raise InputError("give an executor, or jobs, or a scheduler, and only one of them")
-    with executor_for(jobs, scheduler) as own:
-        done = run_scan(scan, executor=executor or own, checkpoint=checkpoint)
+    with submitting(scan, jobs, scheduler, executor) as submit:
+        done = run_scan(scan, submit=submit, checkpoint=checkpoint)
     if done.hit is None:
         return Search(goal, None, done.examined, scan.space, done.undecided)
     model = scan.block(done.hit[0]).model(done.hit[1])

@@ -10,7 +10,9 @@ from cisexact.model.catalog import init
 
 
 @click.command("init")
-@click.option("--out", type=options.OUTPUT, default="-", help="The .toml file to write.  [default: standard output]")
+@click.option(
+    "--out", type=options.MODEL_OUTPUT, default="-", help="The .toml file to write.  [default: standard output]"
+)
 @click.option("--force", is_flag=True, help="Replace the file if it exists.")
 def command(out: Path, force: bool) -> None:
     """Write a commented starter model."""

@@ -8,11 +8,8 @@ from cisexact.cli import options
 from cisexact.cli.exports import Exports, export_options
 from cisexact.cli.status import Status
 from cisexact.cli.streams import show
-from cisexact.errors import InputError
 from cisexact.model.io.files import file_kind
 from cisexact.model.messages import located
-
-_FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 
 
 @click.command("search")
@@ -20,7 +17,7 @@ _FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 @click.option("--refute", metavar="CLAIM", help="Look for a violation of this ID or statement instead.")
 @click.option("--drop", metavar="HYPOTHESIS", multiple=True, help="Refute the claim without it. Repeats.")
 @click.option("--shrink", metavar="MODEL", help="Make this model smaller, instead of searching a space.")
-@click.option("--out", type=_FILE, metavar="FILE", help="Write the model, as .toml or .json.")
+@click.option("--out", type=options.MODEL_OUTPUT, metavar="FILE", help="Write the model, as .toml or .json.")
 @click.option("--states", "--max-states", "states", default=2, show_default=True, help="The most states.")
 @click.option("--actions", default=2, show_default=True, help="Actions in each state.")
 @click.option("-T", "--horizon", "--max-horizon", "horizon", default=3, show_default=True, help="The most steps.")
@@ -31,7 +28,7 @@ _FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 @click.option("--discount", metavar="X", default="1", show_default=True)
 @click.option("-j", "--jobs", default=1, metavar="N", help="Local processes to use.")
 @click.option("--scheduler", metavar="ADDRESS", help="Use the Dask cluster at this address.")
-@click.option("--checkpoint", type=_FILE, metavar="FILE", help="Record progress here, and resume from it.")
+@click.option("--checkpoint", type=options.OUTPUT, metavar="FILE", help="Record progress here, and resume from it.")
 @export_options
 @options.format
 def command(statement: str | None, out: Path | None, exports: Exports, format: str, **choices: Any) -> Status:
@@ -39,8 +36,6 @@ def command(statement: str | None, out: Path | None, exports: Exports, format: s
     if out is not None:  # Before the work, not after it.
         with located(str(out)):
             file_kind(out)
-        if not out.parent.is_dir():
-            raise InputError(f"{out}: there is no folder {str(out.parent)!r}. Make it first.")
     result = search(statement, **choices)
     show(result, format)
     if result.model is None:

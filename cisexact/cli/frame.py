@@ -1,0 +1,61 @@
+"""What every command gets without asking: a timeout, a prompt Ctrl-C, progress, and the check on its outputs."""
+
+import warnings
+from collections.abc import Mapping
+from copy import copy
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+import click
+
+from cisexact.cli.outputs import check_outputs, outputs_of
+from cisexact.cli.progress import progress_on_terminal
+from cisexact.deadline import checked_seconds
+from cisexact.errors import IgnoredOptionWarning
+from cisexact.worker import Worker
+
+OWN_PROCESS = "own process"
+"""The context's object when cisexact is the program, and is not called from another one."""
+
+
+def framed(name: str, example: str, *, computes: bool) -> click.Command:
+    """The command of that name, with ``--timeout`` and ``--force`` if they apply and it has none of its own."""
+    command = copy(bare := _bare(name))
+    own = {one.name for one in bare.params}
+    added = []
+    if computes and "timeout" not in own:
+        added.append(click.Option(["--timeout"], type=float, metavar="SECONDS", help="Stop after this long."))
+    if outputs_of(bare) and "force" not in own:
+        added.append(click.Option(["--force"], is_flag=True, help="Let an output replace a model or an input."))
+
+    def run(**given: Any) -> object:
+        check_outputs(bare, given, force=bool(given.get("force")))
+        _warn_of_conflicts(given)
+        seconds = checked_seconds({one.name: given.pop(str(one.name)) for one in added}.get("timeout"))
+        work = partial(_invoke, name, given)
+        with progress_on_terminal():
+            if seconds is None and not (computes and click.get_current_context().obj == OWN_PROCESS):
+                return work()
+            with Worker(work) as worker:
+                return worker.call(seconds=seconds)
+
+    command.params, command.callback = [*bare.params, *added], run
+    command.epilog = f"\b\nExample:\n  cisexact {name} {example}"
+    return command
+
+
+def _bare(name: str) -> click.Command:
+    command: click.Command = import_module(f"cisexact.cli.commands.{name.replace('-', '_')}").command
+    return command
+
+
+def _invoke(name: str, given: Mapping[str, object]) -> object:
+    callback = _bare(name).callback
+    assert callback is not None
+    return callback(**given)
+
+
+def _warn_of_conflicts(given: Mapping[str, object]) -> None:
+    if given.get("horizon") is not None and given.get("horizons") is not None:
+        warnings.warn("-T has no effect beside --horizons.", IgnoredOptionWarning, stacklevel=1)
