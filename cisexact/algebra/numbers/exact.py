@@ -39,12 +39,12 @@ def to_python(value: Exact) -> Any:
 
 
 def _staying_in_python(operator: str) -> Callable[..., Any]:
-    def method(self: RationalFunction, *other: object) -> Any:
+    def python_operator(self: RationalFunction, *other: object) -> Any:
         plain = (to_exact(value) if isinstance(value, RationalFunction) else value for value in other)
         result = getattr(to_exact(self), operator)(*plain)
         return result if result is NotImplemented else to_python(result)
 
-    return method
+    return python_operator
 
 
 class _PythonFunction(RationalFunction):

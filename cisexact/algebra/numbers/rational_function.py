@@ -1,16 +1,20 @@
 """Quotients of integer polynomials in named parameters, on FLINT.
 
 Values are always in lowest terms, and an operation whose result is constant returns an ``fmpq``.
-So a ``RationalFunction`` is never equal to a number, and never zero.
+So a ``RationalFunction`` is never equal to a number, and never zero. That is wrong at some values of the parameters,
+so a user's comparisons are reported to a `Watcher`, which can also give formulas an order.
 """
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from numbers import Rational
 from typing import Any, TypeAlias
 
 from flint import fmpq, fmpz, fmpz_mpoly, fmpz_mpoly_ctx
+
+from cisexact.algebra.numbers.watching import WATCHER, user_watcher
 
 
 def polynomial_ring(variables: int) -> fmpz_mpoly_ctx:
@@ -103,22 +107,41 @@ class RationalFunction:
     def __pow__(self, exponent: int) -> Exact:
         if not isinstance(exponent, int | fmpz):
             return NotImplemented
+        if exponent < 0 and (watcher := user_watcher()) and watcher.is_zero(self._plain()):
+            raise ZeroDivisionError(f"division by {self}, which is zero here")
         above, below = self.numerator ** abs(exponent), self.denominator ** abs(exponent)
         return _coprime_quotient(self.names, *((above, below) if exponent >= 0 else (below, above)))
 
+    def __bool__(self) -> bool:
+        return not ((watcher := user_watcher()) and watcher.is_zero(self._plain()))
+
     def __eq__(self, other: object) -> bool:
+        if watcher := user_watcher():
+            gap = self._minus(other)
+            return watcher.is_zero(gap) if isinstance(gap, RationalFunction) else gap == 0
         if not isinstance(other, RationalFunction):
             return False
         names = _union(self.names, other.names)
         return self.over(names) == other.over(names)
 
     def __hash__(self) -> int:
-        return hash((self.parameters, *self.numerator.coeffs()[:8], *self.denominator.coeffs()[:8]))
+        run = watcher.hashed(self) if (watcher := user_watcher()) else 0
+        return hash((run, self.parameters, *self.numerator.coeffs()[:8], *self.denominator.coeffs()[:8]))
 
     def __lt__(self, other: object) -> bool:
-        raise TypeError(f"a value that depends on {', '.join(self.parameters)} has no order; give each a value first")
+        return self._compared(other) < 0
 
-    __le__ = __gt__ = __ge__ = __lt__
+    def __le__(self, other: object) -> bool:
+        return self._compared(other) <= 0
+
+    def __gt__(self, other: object) -> bool:
+        return self._compared(other) > 0
+
+    def __ge__(self, other: object) -> bool:
+        return self._compared(other) >= 0
+
+    def __abs__(self) -> RationalFunction:
+        return -self if self < 0 else self
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, (self.names, self.numerator.to_dict(), self.denominator.to_dict())
@@ -134,6 +157,30 @@ class RationalFunction:
         return f"{above}/{below}" if single else f"{above}/({below})"
 
     __repr__ = __str__
+
+    def _plain(self) -> RationalFunction:
+        return RationalFunction(self.names, self.numerator, self.denominator)
+
+    def _minus(self, other: object) -> Exact | None:
+        """The difference from anything that a ``Fraction`` can be compared with; its sign alone, from an infinity."""
+        if isinstance(other, float) and not math.isnan(other):
+            if math.isinf(other):
+                return fmpq(-1 if other > 0 else 1)
+            other = fmpq(*other.as_integer_ratio())
+        operand = other._plain() if isinstance(other, RationalFunction) else _as_number(other)
+        return None if operand is None else self._plain() - operand
+
+    def _compared(self, other: object) -> int:
+        """The sign of ``self - other``."""
+        if (gap := self._minus(other)) is None:
+            raise TypeError(f"a formula cannot be compared with the {type(other).__name__} {other!r:.60}")
+        if not isinstance(gap, RationalFunction):
+            return (gap > 0) - (gap < 0)
+        if (watcher := WATCHER.get()) is None:
+            raise TypeError(
+                f"a value that depends on {', '.join(gap.parameters)} has no order; give each a value first"
+            )
+        return watcher.sign(gap)
 
     def _aligned(self, other: object) -> tuple[tuple[str, ...], fmpz_mpoly, fmpz_mpoly, fmpz_mpoly, fmpz_mpoly] | None:
         if isinstance(other, RationalFunction):

@@ -1,0 +1,45 @@
+"""How a formula reports that someone has branched on it.
+
+A formula such as ``2*p`` answers False to ``== 1``, which is wrong at p = 1/2. The package's own tests of this kind
+only skip work, but a user's function may return something else there. So a formula tells the active `Watcher` of each
+question that a user's code asks. As with `warnings`, the call stack says whose code that is, so no engine has to take
+part. The watcher itself is in `cisexact.algebra.regions.branches`.
+"""
+
+import sys
+from contextvars import ContextVar
+from types import FrameType
+from typing import Any, Protocol
+
+_LIBRARIES = sys.stdlib_module_names | {"flint", "networkx", "numpy", "sympy"}
+_RELAYS = {"__eq__", "__ne__", "__hash__", "__bool__", "__truediv__", "__rtruediv__", "__pow__", "python_operator"}
+"""Operators that only pass their caller's question on, if they are the package's own or a dataclass made them."""
+
+
+class Watcher(Protocol):
+    """Answers questions about a formula, and remembers what the answers assumed."""
+
+    def is_zero(self, formula: Any) -> bool: ...
+
+    def sign(self, formula: Any) -> int: ...
+
+    def hashed(self, formula: Any) -> int:
+        """A number to mix into the hash, so that a user's cache cannot carry an answer from one run to the next."""
+
+
+WATCHER: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
+
+
+def user_watcher() -> Watcher | None:
+    """The active watcher, if the operator that calls this was applied by a user's code."""
+    if (watcher := WATCHER.get()) is None:
+        return None
+    frame: FrameType | None = sys._getframe(2)
+    while frame is not None:
+        code, package = frame.f_code, str(frame.f_globals.get("__name__")).partition(".")[0]
+        ours = package == "cisexact"
+        relays = code.co_name in _RELAYS and (ours or code.co_filename == "<string>")
+        if not relays and package not in _LIBRARIES:
+            return None if ours else watcher
+        frame = frame.f_back
+    return None

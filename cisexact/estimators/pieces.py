@@ -1,0 +1,26 @@
+"""A question about estimators, answered on each piece of a parameter's range where they branch on it."""
+
+from collections.abc import Callable, Mapping
+
+from flint import fmpq
+
+from cisexact.algebra.regions.pieces import NoValueError, Piece, Value, split
+from cisexact.errors import InputError
+from cisexact.model.model import Model
+
+
+def by_pieces(model: Model, compute: Callable[[Model], Value]) -> tuple[Piece[Value], ...]:
+    """``compute`` on each piece. It is given the model, which at a rational point has that value for the parameter.
+
+    ``compute`` must prepare its estimators itself, and keep nothing that they computed from one call to the next.
+    A point at which there is no model is left out. If nothing branches, there is one call and one piece.
+    """
+
+    def run(values: Mapping[str, fmpq]) -> Value:
+        try:
+            there = model.at(values)
+        except InputError:
+            raise NoValueError from None
+        return compute(there)
+
+    return split(run, {parameter.name: parameter.range for parameter in model.parameters if parameter.value is None})
