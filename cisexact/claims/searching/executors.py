@@ -1,12 +1,13 @@
 """Where the chunks of a search run: here, in local processes, on a Dask cluster, or on the user's executor."""
 
+import logging
 import pickle
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from queue import SimpleQueue
-from typing import TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from cisexact.analysis.setting import positive_integer
 from cisexact.claims.searching.scanning import Scan, Scanned
@@ -16,7 +17,13 @@ from cisexact.worker import LostWorkerError, Worker
 MAX_JOBS = 1_024
 CONNECT_SECONDS = 5
 
-Submit: TypeAlias = Callable[[int], Future[Scanned]]
+
+class Pending(Protocol):
+    def result(self) -> Scanned: ...
+    def cancel(self) -> object: ...
+
+
+Submit: TypeAlias = Callable[[int], Pending]
 """Starts the examination of the chunk with this number."""
 
 
@@ -87,5 +94,47 @@ def _cluster(scan: Scan, address: str) -> Iterator[Submit]:
         raise InputError(
             f"no Dask scheduler answers at {address!r}: {error}. Start one with `dask scheduler`"
         ) from None
-    with client:
-        yield partial(client.get_executor(pure=False).submit, scan)
+
+    def submit(number: int) -> _OnCluster:
+        with _while_connected(client):
+            return _OnCluster(client, client.submit(scan, number, pure=False))
+
+    # Dask logs a traceback for each attempt to reach a lost scheduler.
+    log = logging.getLogger("distributed.client")
+    level = log.level
+    log.setLevel(logging.CRITICAL)
+    try:
+        yield submit
+    finally:
+        with suppress(OSError, CancelledError):
+            client.close(timeout=CONNECT_SECONDS)
+        log.setLevel(level)
+
+
+class _OnCluster(NamedTuple):
+    """Dask's own future may wait for ever once the scheduler is gone."""
+
+    client: Any
+    future: Any
+
+    def result(self) -> Scanned:
+        while True:
+            with _while_connected(self.client), suppress(TimeoutError):
+                found: Scanned = self.future.result(timeout=1)
+                return found
+
+    def cancel(self) -> None:
+        self.future.release()
+
+
+@contextmanager
+def _while_connected(client: Any) -> Iterator[None]:
+    from distributed import KilledWorker
+
+    try:
+        yield
+    except KilledWorker as error:
+        raise BrokenExecutor(error) from None
+    finally:
+        if client.status != "running":
+            raise ConnectionError

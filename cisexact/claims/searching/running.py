@@ -3,12 +3,12 @@
 import os
 from collections import deque
 from collections.abc import Generator
-from concurrent.futures import BrokenExecutor, CancelledError, Future
+from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import closing
 from time import monotonic
 
 from cisexact.claims.searching.checkpoint import Progress, load_checkpoint, save_checkpoint
-from cisexact.claims.searching.executors import Submit
+from cisexact.claims.searching.executors import Pending, Submit
 from cisexact.claims.searching.scanning import Scan, Scanned
 from cisexact.errors import LimitError
 from cisexact.progress import track
@@ -42,7 +42,7 @@ def run_scan(scan: Scan, *, submit: Submit | None = None, checkpoint: str | os.P
 
 
 def _in_order(numbers: range, submit: Submit) -> Generator[Scanned]:
-    pending: deque[Future[Scanned]] = deque()
+    pending: deque[Pending] = deque()
     try:
         for count, number in enumerate(numbers):
             pending.append(submit(number))

@@ -1,0 +1,117 @@
+"""Work under a timeout, in every kind of host program, and the end of every worker."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+
+import flint
+import psutil
+import pytest
+
+import cisexact as cx
+from cisexact.deadline import within
+from cisexact.progress import reporting_to, track
+
+PROVE = 'cx.prove("counterexample-a", "theorem-6-repaired", timeout=100).verdict'
+HOSTS = {
+    "a pool": f"""
+import multiprocessing
+def work(_): return {PROVE}
+if __name__ == "__main__":
+    with multiprocessing.Pool(1) as pool: print(*pool.map(work, [0]))
+""",
+    "no fork and no main guard": f"""
+import os
+del os.fork
+own = lambda episode: episode.rewards[0]
+assert cx.variance("coin", own, timeout=100) * 4 == 1
+print({PROVE})
+""",
+    "threads, with a function that cannot be pickled": f"""
+import threading
+lock = threading.Lock()
+threading.Thread(target=threading.Event().wait, daemon=True).start()
+assert cx.variance("coin", lambda episode: lock and episode.rewards[0], timeout=100) * 4 == 1
+print({PROVE})
+""",
+}
+# One call of FLINT that would last for ever, and defers every signal.
+STUCK = """
+import os, flint
+def stuck(episode):
+    print(os.getpid(), flush=True)
+    flint.fmpz((2**521 - 1) * (2**607 - 1)).factor()
+"""
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_a_proof_in_any_host(host, tmp_path):
+    (script := tmp_path / "host.py").write_text(f"import cisexact as cx\n{HOSTS[host]}")
+    done = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=200)
+    assert done.stdout == "proved\n", done.stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux ends a process for its parent inside a call of FLINT")
+@pytest.mark.parametrize(("stop", "status"), [(signal.SIGKILL, -signal.SIGKILL), (signal.SIGINT, 130)])
+def test_a_command_stops_inside_flint_and_leaves_no_worker(stop, status, tmp_path):
+    (tmp_path / "own.py").write_text(STUCK)
+    command = [sys.executable, "-m", "cisexact", "prove", "coin", "Var(stuck) > 0", "--load", "own.py:stuck"]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        worker = psutil.Process(int(process.stdout.readline()))
+        process.send_signal(stop)
+        assert process.wait(60) == status
+        assert process.stdout.read() == b""  # The pipe closes only when every worker has ended.
+    assert not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE
+
+
+def test_a_timeout_ends_the_worker():
+    before = psutil.Process().children()
+    with pytest.raises(cx.TimeLimitError):
+        within(0.2, lambda: time.sleep(1000))
+    assert set(psutil.Process().children()) <= set(before)
+
+
+def test_a_killed_worker_is_a_clear_error():
+    with pytest.raises(cx.LimitError, match="was killed"):
+        within(100, lambda: os.kill(os.getpid(), signal.SIGKILL))
+
+
+def test_warnings_and_progress_come_back():
+    def work():
+        warnings.warn("from afar", cx.CoverageWarning, stacklevel=1)
+        return sum(track([1, 2, 3], "Adding"))
+
+    seen = []
+    with pytest.warns(cx.CoverageWarning, match="from afar"), reporting_to(seen.extend):
+        assert within(100, work) == 6
+    assert ("Adding", 0, 3) in seen
+
+
+def test_six_threads_give_the_serial_results():
+    questions = [
+        lambda: cx.growth("counterexample-c-repeated"),
+        lambda: cx.check("circle", horizons="1..4"),
+        lambda: cx.compare("ring-5", horizon=300, arithmetic="interval"),
+        lambda: cx.advise("counterexample-a"),
+        lambda: cx.best_behavior("counterexample-a"),
+        lambda: cx.prove("circle", "Var(PDIS) <= 3^T * T^2", "all", timeout=None),
+    ]
+    start, precision, interval = threading.Barrier(6), flint.ctx.prec, sys.getswitchinterval()
+
+    def answer(question):
+        start.wait()
+        return question().to_dict()
+
+    sys.setswitchinterval(1e-5)
+    try:
+        with ThreadPoolExecutor(6) as threads:
+            together = list(threads.map(answer, questions))
+    finally:
+        sys.setswitchinterval(interval)
+    assert flint.ctx.prec == precision
+    assert together == [question().to_dict() for question in questions]
