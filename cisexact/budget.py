@@ -7,7 +7,9 @@ work is attempted, and never enter a result.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from math import log10
 
@@ -36,6 +38,9 @@ PATIENCE = 2.0
 SHORTER_HORIZON = "use a shorter horizon"
 SMALLER_MODEL = "use a smaller model"
 FEWER_EPISODES = "use fewer episodes"
+
+_allowed: ContextVar[float] = ContextVar("allowed", default=SECONDS)
+_listener: ContextVar[Callable[[Cost], None] | None] = ContextVar("listener", default=None)
 
 
 @dataclass(frozen=True)
@@ -67,7 +72,7 @@ class Cost:
             (capped(self.memory) / 1e9, MEMORY / 1e9, "GB of memory"),
             (self.entries, ENTRIES, "entries"),
             (self.operations, OPERATIONS, "exact operations"),
-            (self.seconds, SECONDS, "seconds of work"),
+            (self.seconds, allowance(), "seconds of work"),
         ):
             if amount > limit:
                 return _excess(amount, limit, unit, "about ")
@@ -77,6 +82,33 @@ class Cost:
         """Raise `LimitError` if a limit is passed. ``what`` names the work, as the subject of a sentence."""
         if excess := self.excess:
             raise refusal(f"{what} would need {excess}", *remedies)
+        if listener := _listener.get():
+            listener(self)
+
+
+def allowance() -> float:
+    """The present limit on predicted seconds."""
+    return _allowed.get()
+
+
+@contextmanager
+def allowing(seconds: float) -> Iterator[None]:
+    """Lower the limit on predicted seconds, for work that is worth doing only if it is quick."""
+    token = _allowed.set(min(seconds, allowance()))
+    try:
+        yield
+    finally:
+        _allowed.reset(token)
+
+
+@contextmanager
+def forewarning(listener: Callable[[Cost], None] | None) -> Iterator[None]:
+    """Tell the listener of each cost that passes its check, and so before that work is done."""
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
 
 
 def at_most(amount: float, limit: float, unit: str, what: str, *remedies: str) -> None:
@@ -113,4 +145,4 @@ def capped(amount: float) -> float:
 def _excess(amount: float, limit: float, unit: str, about: str = "") -> str:
     places = int(amount < 100 and amount != int(amount))
     figure = f"{about}{amount:,.{places}f}" if amount < 1e15 else "more than 10^15"
-    return f"{figure} {unit}, and the limit is {limit:,.0f}"
+    return f"{figure} {unit}, and the limit is {limit:,.{int(limit != int(limit))}f}"

@@ -197,7 +197,7 @@ def _moments(solver: Solver, estimator: Estimator, episodes: int, order: int) ->
             notes.append(f"ε_w is left out: {error}")
     if estimator.conditioning and bias and not coverage_problem(solver.model, solver.horizon):
         notes.append(f"its statistic does not determine the reward that it weighs, which biases it by {shorten(bias)}")
-    engine, validity = solver.engine_for(estimator), solver.validity(estimator, raw.conditions)
+    engine, validity = solver.exact(estimator, None, episodes).engine, solver.validity(estimator, raw.conditions)
     return Moments(estimator.name, solver.horizon, episodes, engine, exact, validity, notes=tuple(notes))
 
 

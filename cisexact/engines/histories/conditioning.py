@@ -1,4 +1,4 @@
-"""Moments of conditional importance sampling, over merged histories.
+"""Sums over the classes of a statistic, and the moments of conditional importance sampling.
 
 Each pass carries E[ρ^i S^j; history] forward, where ρ is the product of the ratios so far and S a sum of rewards.
 """
@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from math import comb
 from typing import ClassVar, TypeAlias
 
+from cisexact import budget
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, grouped_totals, total
 from cisexact.engines.forecast import Forecast
-from cisexact.engines.histories.merging import Layer, Move, merged_histories
+from cisexact.engines.histories.merging import TRANSITION_SECONDS, Layer, Move, merged_histories
 from cisexact.estimators.estimator import Estimator, Statistic
 from cisexact.model.model import Model
 from cisexact.progress import track
@@ -44,10 +45,20 @@ class MergedHistories:
         self._per_step = estimator.conditioning is not None and estimator.conditioning.per_step
         self._parameters = len(model.free_parameters)
         self.layers = merged_histories(model, estimator, statistic, horizon, padded=self._per_step)
+        self._finals: dict[tuple[tuple[int, int], ...], dict[Hashable, list[Exact]]] = {}
+
+    @property
+    def cost(self) -> budget.Cost:
+        transitions = sum(layer.width for layer in self.layers)
+        return budget.Cost(transitions * TRANSITION_SECONDS, entries=transitions)
 
     def law(self) -> dict[Hashable, Exact]:
         """The law of the statistic at the end."""
-        return {key: mass for key, (mass,) in self._final([(0, 0)]).items()}
+        return {key: mass for key, (mass,) in self.returns(0).items()}
+
+    def returns(self, order: int) -> dict[Hashable, list[Exact]]:
+        """For each value of the statistic at the end, E[G^j; that value] for j = 0 to ``order``."""
+        return self._final([(0, j) for j in range(order + 1)])
 
     def moment(self, k: int) -> Exact:
         """E[X^k] for the conditional estimator X."""
@@ -66,14 +77,14 @@ class MergedHistories:
         found = []
         for before, layer in zip(self._sweep(self.layers, [(0, 0), (1, 0), (2, 0)]), self.layers[1:], strict=False):
             rows = (
-                [
-                    before[move.source][i] * move.probability * move.ratio**i * move.reward**j
-                    for i, j in ClassSums.POWERS
-                ]
-                for move in layer.moves
+                (
+                    layer.statistics[target],
+                    [before[source][i] * chance * ratio**i * reward**j for i, j in ClassSums.POWERS],
+                )
+                for source, ratio, reward, targets in layer.moves
+                for target, chance in targets
             )
-            grouped = grouped_totals(zip((layer.statistics[move.target] for move in layer.moves), rows, strict=True))
-            found.append({key: ClassSums(*sums) for key, sums in grouped.items()})
+            found.append({key: ClassSums(*sums) for key, sums in grouped_totals(rows).items()})
         return found
 
     def _weighted_layers(self) -> list[Layer]:
@@ -83,29 +94,38 @@ class MergedHistories:
             classes = grouped_totals(zip(layer.statistics, sums, strict=True)) if layer.statistics else {}
             weights = {key: ratio / mass for key, (mass, ratio) in classes.items()}
             moves = [
-                move._replace(reward=move.reward * weights[layer.statistics[move.target]]) if move.reward else move
-                for move in layer.moves
+                Move(source, ratio, reward and reward * weights[layer.statistics[target]], [(target, chance)])
+                for source, ratio, reward, targets in layer.moves
+                for target, chance in targets
             ]
             weighted.append(Layer(moves, layer.statistics))
         return weighted
 
     def _final(self, powers: Powers) -> dict[Hashable, list[Exact]]:
-        sums = deque(self._sweep(self.layers, powers), maxlen=1)[0]
-        return grouped_totals(zip(self.layers[-1].statistics, sums, strict=True))
+        """The sums over each class at the end. An earlier pass that had these powers serves again."""
+        known = next((known for known in self._finals if set(powers) <= set(known)), tuple(powers))
+        if known not in self._finals:
+            sums = deque(self._sweep(self.layers, powers), maxlen=1)[0]
+            self._finals[known] = grouped_totals(zip(self.layers[-1].statistics, sums, strict=True))
+        places = [known.index(pair) for pair in powers]
+        return {key: [sums[place] for place in places] for key, sums in self._finals[known].items()}
 
     def _sweep(self, layers: Sequence[Layer], powers: Powers) -> Iterator[list[list[Exact]]]:
         """After each layer, E[ρ^i S^j; history] for each history and each pair of powers."""
         forecast = Forecast(len(layers), self._parameters, stores_values=False)
         place = {pair: index for index, pair in enumerate(powers)}
-        sums = [[ZERO if j else ONE for _, j in powers]]
-        for t, layer in enumerate(track(layers, "Summing over histories", len(layers)), 1):
+        sums: list[list[Exact]] = [[ZERO if j else ONE for _, j in powers]]
+        for t, layer in enumerate(track(layers, "Summing over histories"), 1):
             following: dict[int, list[Exact]] = {}
-            for move in layer.moves:
+            for move in track(layer.moves, f"Step {t - 1}"):
                 flow = _moved(sums[move.source], move, place)
-                known = following.get(move.target)
-                following[move.target] = flow if known is None else [a + b for a, b in zip(known, flow, strict=True)]
+                for target, chance in move.targets:
+                    if (known := following.get(target)) is None:
+                        following[target] = flow if chance is ONE else [x * chance for x in flow]
+                    else:
+                        following[target] = [old + x * chance for old, x in zip(known, flow, strict=True)]
             sums = list(following.values())  # Histories are numbered in the order in which moves first reach them.
-            forecast.observe(t, len(layer.moves) * len(powers), (row[-1] for row in sums).__iter__)
+            forecast.observe(t, layer.width * len(powers), (row[-1] for row in sums).__iter__)
             yield sums
 
 
@@ -117,5 +137,5 @@ def _moved(sums: Sequence[Exact], move: Move, place: dict[tuple[int, int], int])
         if move.reward:
             for lower in range(j):
                 value = value + sums[place[i, lower]] * (comb(j, lower) * move.reward ** (j - lower))
-        flow.append(value * (move.probability * move.ratio**i if i else move.probability))
+        flow.append(value * move.ratio**i if i else value)
     return flow

@@ -1,28 +1,34 @@
 """The tree of histories, with those merged that agree on the state and on a statistic's running summary."""
 
-from collections.abc import Hashable, Iterator
-from typing import Any, NamedTuple
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import cache, partial
+from typing import NamedTuple, TypeAlias, cast
 
+from cisexact import budget
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact
 from cisexact.engines.steps import ModelStep
-from cisexact.errors import LimitError
-from cisexact.estimators.estimator import Estimator, Statistic, blaming, exact_key
+from cisexact.estimators.estimator import Estimator, Statistic, Step, blaming, exact_key
 from cisexact.model.chains.marginals import StateRatios
+from cisexact.model.chains.values import longest_episode
 from cisexact.model.model import Model
+from cisexact.model.tables import Outcome
 from cisexact.progress import track
 
-MAX_MOVES = 2_000_000
-"""Transitions between merged histories, over all steps."""
+TRANSITION_SECONDS = 1.5e-5
+"""To find one transition between merged histories and to sum over it."""
+
+History: TypeAlias = tuple[int, Hashable]
+"""A state and a summary."""
 
 
 class Move(NamedTuple):
-    """From a history of one layer to one of the next. ``reward`` is discounted."""
+    """An action and a discounted reward, from a history of one layer to some of the next, each with its probability."""
 
     source: int
-    target: int
-    probability: Exact
     ratio: Exact
     reward: Exact
+    targets: Sequence[tuple[int, Exact]]
 
 
 class Layer(NamedTuple):
@@ -30,6 +36,29 @@ class Layer(NamedTuple):
 
     moves: list[Move]
     statistics: list[Hashable]
+
+    @property
+    def width(self) -> int:
+        return sum(len(move.targets) for move in self.moves)
+
+
+class _Remembering:
+    """A step that keeps what was read of it. That saves converting it again, and shows what an update depends on."""
+
+    def __init__(self, step: ModelStep) -> None:
+        self._step = step
+
+    def __getattr__(self, name: str) -> object:
+        value = self.__dict__[name] = getattr(self._step, name)
+        return value
+
+
+class _Branch(NamedTuple):
+    """The outcomes of one action that share a reward: each next state, with its probability and its step."""
+
+    ratio: Exact
+    reward: Exact
+    outcomes: list[tuple[int, Exact, _Remembering]]
 
 
 def merged_histories(
@@ -39,54 +68,90 @@ def merged_histories(
 
     With ``padded`` the summary goes on being updated in terminal states.
     """
-    ratios = StateRatios(model)
-    step: ModelStep | None = None
+    ratios, steps = StateRatios(model), longest_episode(model, horizon) or 0
+    step: _Remembering | None = None
 
-    def moves_from(t: int, state: int, summary: Any) -> Iterator[tuple[tuple[int, Any], Exact, Exact, Exact]]:
+    def moves_from(source: int, history: History, branches: Sequence[_Branch]) -> Iterator[Move]:
         nonlocal step
-        if state in model.terminal and not padded:
-            yield (state, summary), ONE, ONE, ZERO
+        if history[0] in model.terminal and not padded:
+            yield Move(source, ONE, ZERO, [(number(history[0], summary_number(history[1])), ONE)])
             return
-        for choice in model.table(t)[state]:
-            if chance := choice.probability(estimator.policy):
-                for outcome in choice.outcomes:
-                    step = ModelStep(model, ratios, t, state, choice, outcome)
-                    history = outcome.next, exact_key(statistic.update(summary, step))
-                    yield history, chance * outcome.probability, choice.target / chance, outcome.reward
+        for ratio, reward, outcomes in branches:
+            targets, summary = [], None
+            for state, probability, step in outcomes:
+                if summary is None or "next_state" in vars(outcomes[0][2]):
+                    summary = summary_number(exact_key(statistic.update(history[1], cast(Step, step))))
+                targets.append((number(state, summary), probability))
+            yield Move(source, ratio, reward, targets)
 
-    def statistics(histories: list[tuple[int, Any]]) -> list[Hashable]:
+    def summary_number(summary: Hashable) -> int:
+        return summaries.setdefault(summary, len(summaries))
+
+    def number(state: int, summary: int) -> int:
+        return numbers.setdefault((state, summary), len(numbers))
+
+    def statistics() -> list[Hashable]:
         value = statistic.value
         return [summary if value is None else exact_key(value(summary)) for _, summary in histories]
 
-    histories = [(state, statistic.start) for state, _ in model.start]
-    starts = [Move(0, i, mass, ONE, ZERO) for i, (_, mass) in enumerate(model.start)]
-    layers, discount, spent = [Layer(starts, [])], ONE, 0
-    with blaming(estimator.name, lambda: step.describe() if step else "at the start"):
-        for t in track(range(1, horizon + 1), f"Merging histories for {estimator.name}", horizon):
+    histories: list[History] = [(state, statistic.start) for state, _ in model.start]
+    layers = [Layer([Move(0, ONE, ZERO, [(i, mass) for i, (_, mass) in enumerate(model.start)])], [])]
+    discount: Exact = ONE
+    widths, spent = [0, 0], 0
+    with blaming(estimator.name, lambda: step._step.describe() if step else "at the start"):
+        for t in track(range(1, horizon + 1), f"Merging histories for {estimator.name}", min(steps, budget.ENTRIES)):
             if all(state in model.terminal for state, _ in histories):
                 break
-            numbers: dict[tuple[int, Any], int] = {}
+            branches = cache(partial(_branches, model, estimator, ratios, t, discount))
+            degrees = [sum(len(branch.outcomes) for branch in branches(state)) for state, _ in histories]
+            widths = [*widths[-2:], sum(degrees)]
+            spent += widths[-1]
+            _check_size(estimator.name, spent + _ahead(model, widths, len(histories), t, steps))
+            summaries: dict[Hashable, int] = {}
+            numbers: dict[tuple[int, int], int] = {}
             moves = [
-                Move(source, numbers.setdefault(history, len(numbers)), chance, ratio, discount * reward)
-                for source, (state, summary) in enumerate(histories)
-                for history, chance, ratio, reward in moves_from(t, state, summary)
+                move
+                for source, history in enumerate(track(histories, f"Step {t}"))
+                for move in moves_from(source, history, branches(history[0]))
             ]
-            histories, discount, spent = list(numbers), discount * model.discount, spent + len(moves)
-            layers.append(Layer(moves, statistics(histories) if padded else []))
-            # No episode that lasts longer than there are states is bound to end.
-            remaining = horizon - t if t > len(model.states) and not model.probabilities_depend_on_step else 0
-            _check_size(estimator.name, layers, spent, remaining)
-        layers[-1] = Layer(layers[-1].moves, statistics(histories) if len(layers) > 1 or not padded else [])
+            listed = list(summaries)
+            histories, discount = [(state, listed[summary]) for state, summary in numbers], discount * model.discount
+            layers.append(Layer(moves, statistics() if padded else []))
+        layers[-1] = Layer(layers[-1].moves, statistics() if len(layers) > 1 or not padded else [])
     return layers
 
 
-def _check_size(name: str, layers: list[Layer], spent: int, remaining: int) -> None:
-    """Refuse as soon as the present width, or its steady doubling, would pass the limit."""
-    before, last, width = (len(layers[max(i, 0)].moves) for i in range(len(layers) - 3, len(layers)))
+def _branches(
+    model: Model, estimator: Estimator, ratios: Callable[[int, int], Exact], t: int, discount: Exact, state: int
+) -> list[_Branch]:
+    found = []
+    for choice in model.table(t)[state]:
+        if chance := choice.probability(estimator.policy):
+            by_reward: dict[Exact, list[Outcome]] = defaultdict(list)
+            for outcome in choice.outcomes:
+                by_reward[outcome.reward].append(outcome)
+            for reward, outcomes in by_reward.items():
+                steps = [_Remembering(ModelStep(model, ratios, t, state, choice, one)) for one in outcomes]
+                ends = [(one.next, chance * one.probability, step) for one, step in zip(outcomes, steps, strict=True)]
+                found.append(_Branch(choice.target / chance, discount * reward, ends))
+    return found
+
+
+def _ahead(model: Model, widths: Sequence[int], histories: int, t: int, steps: int) -> int:
+    """A low guess at the transitions after step ``t``, from the ``widths`` of the last three steps."""
+    (before, last, width), remaining = widths, steps - t
+    if model.probabilities_depend_on_step:
+        return 0
+    if t <= len(model.states):  # The histories may yet gather in the state with the fewest ways out.
+        fewest = min(sum(len(choice.outcomes) for choice in choices if choice.behavior) for choices in model.table(1))
+        return histories * max(fewest, 1) * remaining if histories > 1_000 else 0
     doubling = width > 10_000 and width >= 1.9 * last >= 1.9**2 * before
-    ahead = width * (2 ** min(remaining + 1, 64) - 2 if doubling else remaining)
-    if spent + ahead > MAX_MOVES:
-        raise LimitError(
-            f"the statistic of {name} keeps too many histories apart: {width:,} transitions at step {len(layers) - 1}, "
-            f"and the limit is {MAX_MOVES:,} over all steps. Use a shorter horizon or a coarser statistic"
-        )
+    return int(width * (2 ** min(remaining + 1, 64) - 2 if doubling else remaining))
+
+
+def _check_size(name: str, transitions: int) -> None:
+    budget.Cost(budget.capped(transitions) * TRANSITION_SECONDS, entries=transitions).check(
+        f"{name} keeps too many histories apart: their transitions",
+        budget.SHORTER_HORIZON,
+        "an estimator with a coarser statistic",
+    )

@@ -6,28 +6,35 @@ from typing import Any
 
 from flint import fmpz
 
+from cisexact import budget
 from cisexact.algebra.numbers.exact import ONE, Exact, bit_size, grouped_totals, to_exact
-from cisexact.errors import LimitError
 from cisexact.estimators.estimator import blaming
 from cisexact.progress import track
 
-MAX_MULTISETS = 100_000
-MAX_MULTISET_BITS = 10**9
-"""The sizes of their probabilities, added up."""
-
 Sample = Sequence[tuple[Any, int]]
+
+_SAMPLE_SECONDS = 3e-5
+_PROBABILITY_BITS = 10**9
+"""The sizes of the probabilities of all samples, added up."""
+
+
+def counting_cost(outcomes: Mapping[Any, Exact], episodes: int, name: str) -> budget.Cost:
+    """Raises `LimitError` if there are too many samples."""
+    number = _count(len(outcomes), episodes)
+    if number > budget.PATHS or number * episodes * max(map(bit_size, outcomes.values())) > _PROBABILITY_BITS:
+        raise budget.refusal(
+            f"{name} on {episodes:,} episodes with {len(outcomes):,} distinct outcomes has too many samples to count "
+            f"(the limit is {budget.PATHS:,}, and fewer if they are long)",
+            budget.FEWER_EPISODES if episodes > 1 else "",
+            budget.SHORTER_HORIZON,
+        )
+    return budget.Cost(number * min(episodes, len(outcomes)) * _SAMPLE_SECONDS)
 
 
 def multisets(outcomes: Mapping[Any, Exact], episodes: int, name: str) -> Iterator[tuple[Sample, Exact]]:
     """Each way to draw ``episodes`` of the outcomes, as (outcome, count) pairs, with its multinomial probability."""
+    counting_cost(outcomes, episodes, name).check(f"counting the samples of {name}", budget.FEWER_EPISODES)
     law = list(outcomes.items())
-    # The first test keeps the binomial coefficient itself small.
-    number = comb(episodes + len(law) - 1, episodes) if min(episodes, len(law) - 1) < 20 else MAX_MULTISETS + 1
-    if number > MAX_MULTISETS or number * episodes * max(bit_size(chance) for _, chance in law) > MAX_MULTISET_BITS:
-        raise LimitError(
-            f"{name} on {episodes:,} episodes with {len(law):,} distinct outcomes has too many samples to count "
-            f"(the limit is {MAX_MULTISETS:,}, and fewer if they are long). Use fewer episodes or a shorter horizon"
-        )
 
     def draw(first: int, left: int) -> Iterator[tuple[Sample, Exact]]:
         if not left:
@@ -40,7 +47,7 @@ def multisets(outcomes: Mapping[Any, Exact], episodes: int, name: str) -> Iterat
                 for rest, mass in draw(index + 1, left - count):
                     yield ((outcome, count), *rest), ways * mass
 
-    return iter(track(draw(0, episodes), f"Counting samples for {name}", number))
+    return iter(track(draw(0, episodes), f"Counting samples for {name}", _count(len(law), episodes)))
 
 
 def batch_distribution(
@@ -50,3 +57,8 @@ def batch_distribution(
     with blaming(name, lambda: f"on a sample of {episodes} episodes"):
         rows = [(to_exact(combine(sample)), [mass]) for sample, mass in multisets(outcomes, episodes, name)]
     return {value: mass for value, (mass,) in grouped_totals(rows).items()}
+
+
+def _count(outcomes: int, episodes: int) -> int:
+    """The number of multisets, or something past the limit if even that number is too long to find."""
+    return comb(episodes + outcomes - 1, episodes) if min(episodes, outcomes - 1) < 20 else budget.PATHS + 1

@@ -9,11 +9,11 @@ from functools import partial
 from math import prod
 from typing import Any
 
+from cisexact import budget
 from cisexact.algebra.numbers.exact import grouped_totals, to_exact, to_python
 from cisexact.engines.histories.conditioning import Classes, ClassSums
 from cisexact.engines.paths.replay import run_recurrence, statistic_of
-from cisexact.engines.paths.trajectories import MAX_PATH_LENGTH, MAX_PATH_STEPS, Trajectory
-from cisexact.errors import LimitError
+from cisexact.engines.paths.trajectories import LONGEST_PATH, Trajectory
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.estimator import Estimator, StatisticLike, blaming
 from cisexact.progress import track
@@ -90,10 +90,9 @@ def _conditioned(estimator: Estimator, paths: Sequence[Trajectory]) -> list[list
     if not estimator.conditioning.per_step:
         return [on_each_path(estimator, whole, paths)]
     longest = max(len(path.episode) for path in paths if path.probability)
-    if len(paths) * longest**2 > 2 * MAX_PATH_STEPS:
-        raise LimitError(
-            f"{estimator.name} would read every prefix of {len(paths):,} paths. Use a shorter horizon, "
-            "or give the statistic as a running summary (cisexact.Statistic), which merges histories"
+    if len(paths) * longest**2 > 2 * budget.ENTRIES:
+        raise budget.refusal(
+            f"{estimator.name} would read every prefix of {len(paths):,} paths", budget.SHORTER_HORIZON
         )
     return [on_each_path(estimator, partial(until, t), paths) for t in range(1, longest + 1)]
 
@@ -105,8 +104,8 @@ def _definition(estimator: Estimator, paths: Sequence[Trajectory]) -> Callable[[
         return lambda episode: batch.combine([(statistic_of(batch.statistic, episode), 1)])
     assert estimator.recurrence is not None, "estimators are prepared before they reach an engine"
     horizon = paths[0].episode.horizon
-    if horizon > MAX_PATH_LENGTH or horizon * len(paths) > MAX_PATH_STEPS:
-        raise LimitError(f"{estimator.name} would take {horizon:,} steps on every path; use the recursion engine")
+    if horizon > LONGEST_PATH or horizon * len(paths) > budget.ENTRIES:
+        raise budget.refusal(f"{estimator.name} would take {horizon:,} steps on every path", budget.SHORTER_HORIZON)
     return partial(run_recurrence, estimator.recurrence)
 
 

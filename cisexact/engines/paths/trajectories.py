@@ -8,17 +8,14 @@ from typing import Any, NamedTuple
 
 import networkx as nx
 
+from cisexact import budget
 from cisexact.algebra.numbers.exact import to_python, total
-from cisexact.errors import LimitError
 from cisexact.estimators.episode import Episode
 from cisexact.model.model import Model
 from cisexact.model.tables import Name, PolicyRole
 from cisexact.progress import track
 
-MAX_PATHS = 100_000
-MAX_PATH_STEPS = 2_000_000
-"""The lengths of all paths, added up."""
-MAX_PATH_LENGTH = 2_000
+LONGEST_PATH = 2_000
 ROOT = 0
 
 
@@ -33,7 +30,7 @@ class Trajectory(NamedTuple):
         return self.target_probability if policy == "target" else self.probability
 
 
-def count_paths(model: Model, horizon: int) -> int:
+def count_paths(model: Model, horizon: int, remedy: str = "") -> int:
     """The number of paths that either policy can take. Raises `LimitError` as soon as a limit is passed."""
     live = Counter({(state, True, True): 1 for state, _ in model.start})
     ended = ended_steps = 0
@@ -49,11 +46,12 @@ def count_paths(model: Model, horizon: int) -> int:
                     live[outcome.next, *takers] += number
         if not live:
             break
-        if ended + live.total() > MAX_PATHS or ended_steps + t * live.total() > MAX_PATH_STEPS or t > MAX_PATH_LENGTH:
-            raise LimitError(
-                f"{model.source} has too many paths to list at T = {horizon} (the limits are {MAX_PATHS:,} paths, "
-                f"{MAX_PATH_LENGTH:,} steps in one and {MAX_PATH_STEPS:,} in all); use a horizon of at most {t - 1}, "
-                "or the recursion engine, which lists none"
+        if ended + live.total() > budget.PATHS or ended_steps + t * live.total() > budget.ENTRIES or t > LONGEST_PATH:
+            raise budget.refusal(
+                f"{model.source} has too many paths to list at T = {horizon} (the limits are {budget.PATHS:,} paths, "
+                f"{LONGEST_PATH:,} steps in one and {budget.ENTRIES:,} in all)",
+                f"use a horizon of at most {t - 1}" if t > 1 else budget.SMALLER_MODEL,
+                remedy,
             )
     return ended + live.total()
 
@@ -65,7 +63,7 @@ def trajectory_graph(model: Model, horizon: int) -> nx.DiGraph:
     Edges have those two probabilities for the one move, and after the start its ``action``, its ``reward`` and the
     action's own ``behavior`` and ``target`` probabilities.
     """
-    count_paths(model, horizon)
+    count_paths(model, horizon, "ask only for the variance, whose recursion engine lists none")
     graph = nx.DiGraph(name=model.name)
     graph.add_node(ROOT, state=None, step=0, probability=Fraction(1), target_probability=Fraction(1))
 

@@ -1,0 +1,147 @@
+"""A question about an estimator's moments, the answers that it can have, and what a route to them looks like."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Generic, Literal, NamedTuple, TypeAlias, TypeVar, cast
+
+from cisexact import budget
+from cisexact.algebra.balls.enclosure import Enclosure
+from cisexact.algebra.linear.linear_system import LinearSystem
+from cisexact.algebra.numbers.exact import Exact
+from cisexact.algebra.regions.conditions import Condition
+from cisexact.errors import LimitError, NoAnswerError, TimeLimitError
+from cisexact.estimators.classical import ON
+from cisexact.estimators.estimator import Estimator
+from cisexact.model.model import Model
+
+if TYPE_CHECKING:
+    from cisexact.model.array_model import ArrayModel
+
+Engine: TypeAlias = Literal["auto", "paths", "recursion"]
+Arithmetic: TypeAlias = Literal["exact", "interval"]
+
+Answer = TypeVar("Answer")
+Found = TypeVar("Found", covariant=True)
+
+
+class Memory:
+    """What the questions about one model have computed so far, and their refusals."""
+
+    def __init__(self) -> None:
+        self._known: dict[Hashable, object] = {}
+        self._refused: dict[Hashable, tuple[float, LimitError | NoAnswerError]] = {}
+        self._kept: dict[int, object] = {}
+
+    def once(self, key: Hashable, compute: Callable[[], Answer]) -> Answer:
+        if key not in self._known:
+            if key in self._refused and budget.allowance() <= self._refused[key][0]:
+                raise self._refused[key][1]
+            try:
+                self._known[key] = compute()
+            except TimeLimitError:
+                raise
+            except (LimitError, NoAnswerError) as error:
+                self._refused[key] = budget.allowance(), error
+                raise
+        return cast(Answer, self._known[key])
+
+    def identity(self, thing: object) -> int:
+        """A key for something that has no hash. Keeping the object keeps the key from being used again."""
+        self._kept[id(thing)] = thing
+        return id(thing)
+
+
+@dataclass(frozen=True)
+class Question:
+    """The moments up to ``order`` of one estimator on ``episodes`` episodes. A ``horizon`` of None is every horizon.
+
+    At one horizon the estimator is prepared for the model already. If ``through`` is set it serves every horizon up to
+    that one, and they will all be asked for. ``digits`` is None unless the user asked for some.
+    """
+
+    model: Model | ArrayModel
+    estimator: Estimator
+    horizon: int | None
+    episodes: int = 1
+    arithmetic: Arithmetic = "exact"
+    engine: Engine = "auto"
+    order: int = 2
+    digits: int | None = None
+    through: int | None = None
+    memory: Memory = field(default_factory=Memory, compare=False, repr=False)
+
+    @property
+    def exact_model(self) -> Model:
+        if not isinstance(self.model, Model):
+            raise self.model.too_large()
+        return self.model
+
+    @property
+    def steps(self) -> int:
+        """The horizon of a question that has one."""
+        assert self.horizon is not None
+        return self.horizon
+
+    @property
+    def draws(self) -> int:
+        """How many independent estimates are averaged. A batch estimator makes one from all the episodes."""
+        return 1 if self.estimator.batch else self.episodes
+
+    @property
+    def of_value(self) -> Question:
+        """The question whose mean is the value of the target policy."""
+        return replace(self, estimator=ON, episodes=1, order=1)
+
+    def once(self, compute: Callable[[Question], Answer], *key: Hashable) -> Answer:
+        """``compute(self)``, shared by all questions with this estimator, horizon and ``key``."""
+        whole = compute, self.memory.identity(self.estimator), self.through or self.horizon, key
+        return self.memory.once(whole, lambda: compute(self))
+
+
+class RawMoments(NamedTuple):
+    """``power(k)`` is E[X^k] for one estimate X. ``conditions`` go beyond those of the model."""
+
+    power: Callable[[int], Exact]
+    conditions: tuple[str, ...] = ()
+
+
+class Enclosed(NamedTuple):
+    """Proved bounds on the moments of the estimate from all the episodes. ``notes`` says what lacks digits."""
+
+    value: Enclosure
+    mean: Enclosure
+    bias: Enclosure
+    variance: Enclosure
+    mse: Enclosure
+    notes: tuple[str, ...] = ()
+
+
+class MomentSystems(NamedTuple):
+    """Linear systems whose n-th terms are E[X] and E[X²] on one episode at horizon n.
+
+    ``valid_where`` says for which values of the free parameters they hold. ``conditions`` are those among them that
+    the model does not impose itself.
+    """
+
+    mean: LinearSystem
+    second: LinearSystem
+    valid_where: tuple[str, ...] = ()
+    conditions: tuple[Condition, ...] = ()
+
+
+@dataclass(frozen=True)
+class Route(Generic[Found]):
+    """One way to an answer. ``cost`` and ``run`` are called only on a question to which it ``applies``.
+
+    Either may raise `LimitError`. ``engine`` is the name that results report. A ``rough`` route has a fixed precision,
+    so its enclosures may be too wide to use.
+    """
+
+    name: str
+    applies: Callable[[Question], bool]
+    cost: Callable[[Question], budget.Cost]
+    run: Callable[[Question], Found]
+    engine: Engine = "recursion"
+    rough: bool = False

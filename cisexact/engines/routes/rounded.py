@@ -1,0 +1,22 @@
+"""Enclosures from an exact route: its fractions, rounded outward."""
+
+from flint import fmpq
+
+from cisexact.algebra.balls.enclosure import DIGITS, Enclosure
+from cisexact.engines.question import Enclosed, Question, RawMoments, Route
+from cisexact.engines.routes.recursion import exact_value
+from cisexact.model.model import Model
+
+
+def rounded(route: Route[RawMoments]) -> Route[Enclosed]:
+    def run(question: Question) -> Enclosed:
+        raw = question.once(route.run, question.episodes)
+        second, mean, value = raw.power(2), raw.power(1), exact_value(question)
+        variance, bias = (second - mean**2) / question.draws, mean - value
+        value, mean, bias, variance, mse = (
+            Enclosure.exact(fmpq(x), question.digits or DIGITS)
+            for x in (value, mean, bias, variance, variance + bias**2)
+        )
+        return Enclosed(value, mean, bias, variance, mse)
+
+    return Route(f"{route.name}, rounded", lambda q: isinstance(q.model, Model) and route.applies(q), route.cost, run)

@@ -1,0 +1,54 @@
+"""Exact moments of an estimate that is made from all the episodes together, by counting the possible samples."""
+
+from collections.abc import Hashable
+
+from cisexact import budget
+from cisexact.algebra.numbers.exact import Exact, bit_size
+from cisexact.engines.histories.multisets import batch_distribution, counting_cost
+from cisexact.engines.question import Question, RawMoments, Route
+from cisexact.engines.routes.histories import merged, merges
+from cisexact.engines.routes.paths import listed_statistic, listing_cost, moments_of
+
+_SYMBOLIC_BITS = 50
+"""A bit of a formula costs about as much to add up as this many bits of a number."""
+_SUM_BITS = 10**7
+
+
+def _outcomes(question: Question) -> dict[Hashable, Exact]:
+    if merges(question):
+        return merged(question).law()
+    listing_cost(question).check(f"listing the paths for {question.estimator.name}", budget.SHORTER_HORIZON)
+    return listed_statistic(question)
+
+
+def _cost(question: Question) -> budget.Cost:
+    return counting_cost(question.once(_outcomes), question.episodes, question.estimator.name)
+
+
+def _counted_moments(question: Question) -> RawMoments:
+    name, batch = question.estimator.name, question.estimator.batch
+    assert batch is not None
+    law = batch_distribution(question.once(_outcomes), batch.combine, question.episodes, name)
+    # The denominators of all the values meet in the variance.
+    if sum(map(bit_size, law)) * (_SYMBOLIC_BITS if question.model.free_parameters else 1) > _SUM_BITS:
+        raise budget.refusal(
+            f"{name} takes {len(law):,} values, too many to add up exactly",
+            budget.FEWER_EPISODES,
+            budget.SHORTER_HORIZON,
+        )
+    return moments_of(law)
+
+
+MERGED_SAMPLES = Route(
+    "counting samples of merged histories",
+    lambda q: q.estimator.batch is not None and merges(q),
+    _cost,
+    _counted_moments,
+)
+LISTED_SAMPLES = Route(
+    "counting samples of paths",
+    lambda q: q.estimator.batch is not None and not merges(q) and q.engine != "recursion",
+    _cost,
+    _counted_moments,
+    engine="paths",
+)

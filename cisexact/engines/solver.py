@@ -1,0 +1,214 @@
+"""The one entry to any estimator's moments. It asks `cisexact.engines.plan` for the route, and remembers the work."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache, cached_property
+from numbers import Integral
+from typing import TYPE_CHECKING, get_args
+
+from cisexact import budget
+from cisexact.algebra.balls.enclosure import Enclosure
+from cisexact.algebra.numbers.exact import Exact, to_exact, total
+from cisexact.engines.histories.conditioning import Classes
+from cisexact.engines.linear.recursion import Recursion
+from cisexact.engines.plan import Plan, enclosed_moments, exact_moments, exact_route, plan
+from cisexact.engines.question import Arithmetic, Enclosed, Engine, Memory, Question, RawMoments
+from cisexact.engines.routes.histories import merged
+from cisexact.engines.routes.paths import all_paths, listed_classes
+from cisexact.errors import InputError, LimitError, NoAnswerError, TimeLimitError, suggestion
+from cisexact.estimators.classical import ON
+from cisexact.estimators.estimator import Estimator
+from cisexact.model.io.loading import ModelSource, load
+from cisexact.model.model import Model
+
+if TYPE_CHECKING:
+    from cisexact.engines.paths.trajectories import Trajectory
+
+MOST_DIGITS = 1000
+
+
+class Solved:
+    """The exact moments of the estimate from all the episodes. Each is computed on first use."""
+
+    def __init__(self, question: Question, raw: RawMoments, value: Callable[[], Exact]) -> None:
+        self.estimator, self.conditions = question.estimator, raw.conditions
+        self.needs_positive_target = question.estimator.needs_positive_target
+        self.engine = exact_route(question).engine
+        self._power, self._value, self._draws = cache(raw.power), value, question.draws
+
+    @cached_property
+    def value(self) -> Exact:
+        return self._value()
+
+    @property
+    def mean(self) -> Exact:
+        return self._power(1)
+
+    @cached_property
+    def bias(self) -> Exact:
+        return self.mean - self.value
+
+    @cached_property
+    def variance(self) -> Exact:
+        return (self._power(2) - self.mean**2) / self._draws
+
+    @cached_property
+    def mse(self) -> Exact:
+        variance = self.variance  # The larger moment comes first, so that a refusal is quick.
+        return variance + self.bias**2 if self.bias else variance
+
+    def central(self, k: int) -> Exact:
+        """The central moment of order 2, 3 or 4."""
+        if k == 2:
+            return self.variance
+        highest, second, mean, n = self._power(k), self._power(2), self.mean, self._draws
+        if k == 3:
+            return (highest - 3 * mean * second + 2 * mean**3) / n**2
+        fourth = highest - 4 * mean * self._power(3) + 6 * mean**2 * second - 3 * mean**4
+        return (fourth + 3 * (n - 1) * (second - mean**2) ** 2) / n**3
+
+
+class Solver:
+    """Any estimator's moments on one model, at one horizon or at several. ``horizon`` is the last of them.
+
+    A solver keeps what it computes. So make a new one inside each record of a user's branches, and on each piece.
+    """
+
+    def __init__(self, model: ModelSource, horizons: int | Sequence[int] | None, engine: Engine = "auto") -> None:
+        if engine not in get_args(Engine):
+            raise InputError(f"unknown engine {engine!r}. {suggestion(engine, get_args(Engine))}")
+        self.source = load(model)
+        several = isinstance(horizons, Sequence) and not isinstance(horizons, str)
+        listed = horizons if isinstance(horizons, Sequence) and several else ()
+        self.horizon = self.source.resolve_horizon(max(listed) if listed else horizons)
+        if self.horizon > budget.HORIZON:
+            raise budget.refusal("the horizon is past the limit of 10^100", budget.SHORTER_HORIZON)
+        # One pass gives every horizon up to the last, which is wasted on a few.
+        self._one_pass = engine != "paths" and len(listed) > 1 and self.horizon < 10 * len(listed)
+        self._engine, self._memory = engine, Memory()
+
+    @property
+    def model(self) -> Model:
+        """The model, for the questions that need each of its numbers exactly."""
+        if not isinstance(self.source, Model):
+            raise self.source.too_large()
+        return self.source
+
+    def exact(self, estimator: Estimator, horizon: int | None = None, episodes: int = 1) -> Solved:
+        """The exact moments. `LimitError` may come from here, or from the first use of one of them."""
+        question = self._question(estimator, horizon, episodes)
+        return self._memory.once(
+            ("exact", self._memory.identity(estimator), question.horizon, episodes),
+            lambda: Solved(question, exact_moments(question), lambda: self.exact(ON, horizon).mean),
+        )
+
+    def enclosed(
+        self, estimator: Estimator, horizon: int | None = None, episodes: int = 1, digits: int | None = None
+    ) -> Enclosed:
+        """Proved bounds on the moments: to ``digits`` digits, or by default to 15 unless floats are much quicker."""
+        question = self._question(estimator, horizon, episodes, "interval", digits)
+        key = "enclosed", self._memory.identity(estimator), question.horizon, episodes, digits
+        return self._memory.once(key, lambda: enclosed_moments(question))
+
+    def enclosed_mean(
+        self, estimator: Estimator = ON, horizon: int | None = None, digits: int | None = None
+    ) -> Enclosure:
+        """Proved bounds on the mean of one episode alone. By default that is the value of the target policy."""
+        return enclosed_moments(replace(self._question(estimator, horizon, 1, "interval", digits), order=1)).mean
+
+    def plan(
+        self,
+        estimator: Estimator,
+        horizon: int | None = None,
+        episodes: int = 1,
+        arithmetic: Arithmetic = "exact",
+        order: int = 2,
+    ) -> Plan:
+        """The route that `exact` or `enclosed` would take, and its cost."""
+        try:
+            question = self._question(estimator, horizon, episodes, arithmetic)
+        except TimeLimitError:
+            raise
+        except (LimitError, NoAnswerError) as error:
+            return Plan(None, refusal=str(error))
+        return plan(replace(question, order=order))
+
+    def prepared(self, estimator: Estimator, horizon: int | None = None) -> Estimator:
+        """The estimator as the engines run it at this horizon."""
+        steps = horizon or self.horizon
+        key = "prepared", self._memory.identity(estimator), steps
+        return self._memory.once(key, lambda: estimator.on(self.source, steps))
+
+    def raw_moments(self, estimator: Estimator, episodes: int = 1) -> RawMoments:
+        """The moments about 0 on one episode; or, for a batch estimator, on all ``episodes``."""
+        return exact_moments(self._question(estimator, None, episodes))
+
+    def product_moment(self, first: Estimator, second: Estimator) -> Exact:
+        """E[XY] on one episode, for prepared estimators."""
+        if self._engine == "recursion" or (self._engine == "auto" and first.recurrence and second.recurrence):
+            return Recursion(self.model, [first, second], self.horizon).expectation(1, 1)
+        from cisexact.engines.paths.enumeration import estimates
+
+        rows = zip(self.paths, estimates(first, self.paths), estimates(second, self.paths), strict=True)
+        return to_exact(total(path.probability_under(first.policy) * x * y for path, x, y in rows if x is not None))
+
+    def classes(self, estimator: Estimator) -> list[Classes]:
+        """The sums over the classes of a conditional estimator's statistic."""
+        question = self._question(estimator, None, 1)
+        return listed_classes(question) if exact_route(question).engine == "paths" else merged(question).classes()
+
+    def validity(self, estimator: Estimator, conditions: tuple[str, ...] = ()) -> tuple[str, ...]:
+        return (*self.model.validity(self.horizon, strict_target=estimator.needs_positive_target), *conditions)
+
+    @property
+    def value(self) -> Exact:
+        """v, the target policy's expected return."""
+        return self.exact(ON).mean
+
+    @property
+    def paths(self) -> "list[Trajectory]":
+        return all_paths(self._question(ON, None, 1))
+
+    def _question(
+        self,
+        estimator: Estimator,
+        horizon: int | None,
+        episodes: int,
+        arithmetic: Arithmetic = "exact",
+        digits: int | None = None,
+    ) -> Question:
+        steps = horizon or self.horizon
+        if arithmetic == "exact":
+            _ = self.model
+        else:
+            _check_enclosable(self.source.source, self.source.free_parameters, digits)
+        lasting = (
+            self._lasting(estimator) if self._one_pass and arithmetic == "exact" and steps <= self.horizon else None
+        )
+        chosen, through = (self.prepared(estimator, steps), None) if lasting is None else (lasting, self.horizon)
+        engine = self._engine if arithmetic == "exact" else "auto"
+        return Question(self.source, chosen, steps, episodes, arithmetic, engine, 2, digits, through, self._memory)
+
+    def _lasting(self, estimator: Estimator) -> Estimator | None:
+        """The one recurrence that serves all horizons, if there is one."""
+
+        def prepare() -> Estimator | None:
+            try:
+                prepared = estimator.on(self.model, None)
+            except (NoAnswerError, InputError, LimitError):  # It may still have an answer at each horizon.
+                return None
+            return prepared if prepared.recurrence else None
+
+        return self._memory.once(("lasting", self._memory.identity(estimator)), prepare)
+
+
+def _check_enclosable(source: str, parameters: Sequence[str], digits: int | None) -> None:
+    if parameters:
+        raise InputError(
+            f"{source}: interval arithmetic needs a value for {', '.join(parameters)}. "
+            f"Give one with --set {parameters[0]}=VALUE (Model.at in Python)."
+        )
+    if digits is not None:
+        if isinstance(digits, bool) or not isinstance(digits, Integral) or digits < 1:
+            raise InputError(f"digits is {digits!r}; expected a whole number of at least 1")
+        budget.at_most(digits, MOST_DIGITS, "digits", "the enclosure", "ask for fewer", "use exact arithmetic")
