@@ -19,4 +19,10 @@ def rounded(route: Route[RawMoments]) -> Route[Enclosed]:
         )
         return Enclosed(value, mean, bias, variance, mse)
 
-    return Route(f"{route.name}, rounded", lambda q: isinstance(q.model, Model) and route.applies(q), route.cost, run)
+    return Route(
+        f"{route.name}, rounded",
+        lambda q: isinstance(q.model, Model) and route.applies(q),
+        route.cost,
+        run,
+        route.engine,
+    )
