@@ -2,8 +2,10 @@
 
 from abc import ABC, abstractmethod
 from functools import cached_property
-from importlib import import_module
 from typing import Any
+
+from cisexact import display
+from cisexact.algebra.expressions.symbolic import to_sympy
 
 
 class Result(ABC):
@@ -15,8 +17,7 @@ class Result(ABC):
 
     def render(self, format: str = "table") -> str:
         """The result as ``table``, ``json``, ``csv``, ``latex`` or ``html`` text."""
-        # Notebooks look for display hooks on the object itself, so this one call goes up the layers.
-        return str(import_module("cisexact.render").render(self, format))
+        return display.renderer(self, format)
 
     def __repr__(self) -> str:
         return self.render()
@@ -34,7 +35,7 @@ def as_sympy(field: str, doc: str) -> "cached_property[Any]":
 
     def convert(self: Any) -> Any:
         value = getattr(self.exact, field)
-        return None if value is None else import_module("cisexact.algebra.expressions.symbolic").to_sympy(value)
+        return None if value is None else to_sympy(value)
 
     convert.__doc__ = doc
     return cached_property(convert)

@@ -1,15 +1,17 @@
-"""Imports point only down the layers."""
+"""Imports point only down the layers, with no cycle."""
 
 import ast
 from importlib.util import resolve_name
 from pathlib import Path
 
+import networkx as nx
 import pytest
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [  # from the bottom
-    {"budget", "checker", "deadline", "errors", "progress", "result", "worker"},
+    {"budget", "checker", "deadline", "display", "errors", "progress", "worker"},
     {"algebra"},
+    {"result"},
     {"model"},
     {"estimators"},
     {"engines"},
@@ -22,8 +24,14 @@ LAYERS = [  # from the bottom
 HEIGHT = {name: height for height, names in enumerate(LAYERS) for name in names}
 
 
-def imported_layers(source, package):
-    """The layers that the source imports, inside functions too."""
+SOURCES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in sorted((ROOT / "cisexact").rglob("*.py"))
+}
+
+
+def imported_modules(source, package):
+    """The package's modules that the source imports, inside functions too."""
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
             names = [alias.name for alias in node.names]
@@ -32,9 +40,28 @@ def imported_layers(source, package):
             names = [f"{module}.{alias.name}" for alias in node.names]
         else:
             continue
-        for top, layer, *_ in (f"{name}.".split(".") for name in names):
-            if top == "cisexact":
-                yield layer if layer in HEIGHT else "__init__"
+        for name in names:
+            if name.split(".")[0] == "cisexact":
+                yield name if name in SOURCES else name.rpartition(".")[0]
+
+
+def imported_layers(source, package):
+    return [[*module.split("."), "__init__"][1] for module in imported_modules(source, package)]
+
+
+def test_no_import_cycle():
+    graph = nx.DiGraph(
+        (name, imported)
+        for name, path in SOURCES.items()
+        for imported in imported_modules(
+            path.read_text(encoding="utf-8"), ".".join(path.parent.relative_to(ROOT).parts)
+        )
+    )
+    assert [sorted(part) for part in nx.strongly_connected_components(graph) if len(part) > 1] == []
+
+
+def test_the_checker_stands_apart():
+    assert list(imported_modules(SOURCES["cisexact.checker"].read_text(encoding="utf-8"), "cisexact")) == []
 
 
 def test_imports_point_down():

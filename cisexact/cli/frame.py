@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from cisexact.cli.outputs import check_outputs, outputs_of
 from cisexact.cli.progress import progress_on_terminal
@@ -17,6 +18,12 @@ from cisexact.worker import Worker
 
 OWN_PROCESS = "own process"
 """The context's object when cisexact is the program, and is not called from another one."""
+
+_OVERRIDES = {
+    "--horizons": "--horizon",
+    "--shrink": "--states --actions --horizon --rewards --probabilities --random --terminal --discount --jobs "
+    "--scheduler --checkpoint",
+}
 
 
 def framed(name: str, example: str, *, computes: bool) -> click.Command:
@@ -31,7 +38,7 @@ def framed(name: str, example: str, *, computes: bool) -> click.Command:
 
     def run(**given: Any) -> object:
         check_outputs(bare, given, force=bool(given.get("force")))
-        _warn_of_conflicts(given)
+        _warn_of_overridden(bare)
         seconds = checked_seconds({one.name: given.pop(str(one.name)) for one in added}.get("timeout"))
         work = partial(_invoke, name, given)
         with progress_on_terminal():
@@ -56,6 +63,18 @@ def _invoke(name: str, given: Mapping[str, object]) -> object:
     return callback(**given)
 
 
-def _warn_of_conflicts(given: Mapping[str, object]) -> None:
-    if given.get("horizon") is not None and given.get("horizons") is not None:
-        warnings.warn("-T has no effect beside --horizons.", IgnoredOptionWarning, stacklevel=1)
+def _warn_of_overridden(command: click.Command) -> None:
+    source = click.get_current_context().get_parameter_source
+    typed = [
+        next((flag for flag in one.opts if flag.startswith("--")), "")
+        for one in command.params
+        if source(str(one.name)) is ParameterSource.COMMANDLINE
+    ]
+    for stronger in typed:
+        for flag in typed:
+            if flag in _OVERRIDES.get(stronger, "").split():
+                warnings.warn(
+                    f"{'-T' if flag == '--horizon' else flag} has no effect beside {stronger}.",
+                    IgnoredOptionWarning,
+                    stacklevel=1,
+                )

@@ -72,7 +72,7 @@ def test_force(run, files):
 @pytest.mark.parametrize(
     ("line", "warning"),
     [
-        (f"{PROVE} -T 5 --horizons 2", "--horizon has no effect beside --horizons"),
+        (f"{PROVE} -T 5 --horizons 2", "-T has no effect beside --horizons"),
         ('search "Var(IS) > 0" --shrink counterexample-a --states 2', "--states has no effect beside --shrink"),
         ("variance coin --q-estimate 1,2", "--q-estimate has no effect"),
         ('prove coin "Var(IS) > 0" --weights 1,2', "--weights has no effect"),
