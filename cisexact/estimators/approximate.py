@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any, TypeAlias, cast
 
-from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, bit_size, to_exact, to_python
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, bit_size, to_python
 from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.estimators.classical import weighted_return
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.estimator import TRUE_MARGINALS, Estimator, Recurrence, Registers, Step, blaming
+from cisexact.estimators.settings import setting
 from cisexact.estimators.world import World
 from cisexact.model.chains.long_run import long_run_law
 from cisexact.model.chains.marginals import Law, state_laws
@@ -58,10 +59,11 @@ def asis(
             chosen = _from_table(model)
         else:
             chosen = _from_long_run(model, model, {state: state for state in range(len(model.states))})
-        given = weights is not None or second is not None or model.has_table("weights")
-        return replace(_estimator(name, chosen, horizon), needs=None if given else TRUE_MARGINALS)
+        needs = None if given or model.has_table("weights") else TRUE_MARGINALS
+        return replace(_estimator(name, chosen, horizon), needs=needs)
 
-    return Estimator(name, prepare=prepare)
+    given = weights is not None or second is not None
+    return Estimator(name, prepare=prepare, settles=True, tables=() if given else ("weights",))
 
 
 ASIS = asis()
@@ -158,7 +160,7 @@ def _choice(model: Model, t: int, state: int, action: int) -> Choice:
 def _from_function(model: Model, function: Callable[[int, Name, Name], Any], name: str) -> _Weights:
     def at(t: int, state: int, action: int) -> Exact:
         with blaming(name, lambda: f"in its weights at step {t}, {model.definition.layout.place(state, action)}"):
-            return to_exact(function(t, model.states[state], model.actions[action]))
+            return setting(function(t, model.states[state], model.actions[action]), model, t)
 
     return _Weights(model, at, varies=True)
 

@@ -1,25 +1,28 @@
 """IS, PDIS, SIS and the on-policy return.
 
+Each is written twice: as its definition on one episode, and as a recurrence, so that the engines check each other.
 In each recurrence, ``weight`` carries the discount so far as well as any ratios, so that no step needs to know ``t``.
 """
 
+from collections.abc import Callable, Iterable
 from itertools import accumulate
 from math import prod
 from operator import mul
 from typing import Any
 
+from cisexact.algebra.numbers.exact import Number
 from cisexact.estimators.episode import Episode
-from cisexact.estimators.estimator import TRUE_MARGINALS, Estimator, Recurrence, Registers, Step
+from cisexact.estimators.estimator import TRUE_MARGINALS, Estimator, Recurrence, Registers, Step, Update
 
-_START = {"weight": 1, "total": 0}
+START = {"weight": 1, "total": 0}
 
 
-def weighted_return(episode: Episode, weights: Any) -> Any:
+def weighted_return(episode: Episode, weights: Iterable[Number]) -> Number:
     """Σ γ^(t-1) weight_t r_t."""
     return sum(weight * reward for weight, reward in zip(weights, episode.discounted_rewards, strict=True))
 
 
-def _is(episode: Episode) -> Any:
+def _is(episode: Episode) -> Number:
     return prod(episode.ratios) * episode.discounted_return
 
 
@@ -28,7 +31,7 @@ def _is_update(x: Registers, step: Step) -> Registers:
     return {"weight": weight * step.discount, "total": x["total"] * step.ratio + weight * step.reward}
 
 
-def _pdis(episode: Episode) -> Any:
+def _pdis(episode: Episode) -> Number:
     return weighted_return(episode, accumulate(episode.ratios, mul))
 
 
@@ -37,7 +40,7 @@ def _pdis_update(x: Registers, step: Step) -> Registers:
     return {"weight": weight * step.discount, "total": x["total"] + weight * step.reward}
 
 
-def _sis(episode: Episode) -> Any:
+def _sis(episode: Episode) -> Number:
     return weighted_return(episode, episode.marginal_ratios)
 
 
@@ -47,7 +50,7 @@ def _sis_update(x: Registers, step: Step) -> Registers:
     return {"weight": x["weight"] * step.discount, "total": x["total"] + x["weight"] * term}
 
 
-def _on(episode: Episode) -> Any:
+def _on(episode: Episode) -> Number:
     return episode.discounted_return
 
 
@@ -55,7 +58,12 @@ def _on_update(x: Registers, step: Step) -> Registers:
     return {"weight": x["weight"] * step.discount, "total": x["total"] + x["weight"] * step.reward}
 
 
-IS = Estimator("IS", _is, Recurrence(_START, _is_update, "total", flint=True), needs=None)
-PDIS = Estimator("PDIS", _pdis, Recurrence(_START, _pdis_update, "total", flint=True), needs=None)
-SIS = Estimator("SIS", _sis, Recurrence(_START, _sis_update, "total", flint=True), needs=TRUE_MARGINALS)
-ON = Estimator("ON", _on, Recurrence(_START, _on_update, "total", flint=True), policy="target")
+def _unbiased(name: str, definition: Callable[[Episode], Number], update: Update, **traits: Any) -> Estimator:
+    recurrence = Recurrence(START, update, "total", flint=True)
+    return Estimator(name, definition, recurrence, unbiased=True, settles=True, **traits)
+
+
+IS = _unbiased("IS", _is, _is_update, needs=None)
+PDIS = _unbiased("PDIS", _pdis, _pdis_update, needs=None)
+SIS = _unbiased("SIS", _sis, _sis_update, needs=TRUE_MARGINALS)
+ON = _unbiased("ON", _on, _on_update, policy="target")

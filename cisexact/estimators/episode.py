@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any
 
-from cisexact.algebra.numbers.exact import to_exact
+from cisexact.algebra.numbers.exact import Number, to_exact
+from cisexact.algebra.numbers.watching import run_number
 from cisexact.errors import InputError
 from cisexact.model.tables import Name
 
@@ -14,31 +15,43 @@ from cisexact.model.tables import Name
 class Episode:
     """One entry for each step taken, with no padding after a terminal state.
 
-    Numbers are ``Fraction``. With free parameters they are rational functions, which have ``+ - * / **`` and no order.
+    Numbers are ``Fraction``. With free parameters they are formulas, which mix with fractions and can be compared.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> def last_ratio_only(episode: cx.Episode):
+    ...     return episode.ratios[-1] * episode.discounted_return
+    >>> cx.moments("coin", last_ratio_only).bias
+    -1/2
     """
 
     states: tuple[Name, ...]
     actions: tuple[Name, ...]
-    rewards: tuple[Any, ...]
+    rewards: tuple[Number, ...]
     next_states: tuple[Name, ...]
-    target_probabilities: tuple[Any, ...]
-    behavior_probabilities: tuple[Any, ...]
-    discount: Any
+    target_probabilities: tuple[Number, ...]
+    behavior_probabilities: tuple[Number, ...]
+    discount: Number
     horizon: int
-    marginal_ratio: Callable[[int, Name, Name], Any] | None = field(default=None, compare=False, repr=False)
+    marginal_ratio: Callable[[int, Name, Name], Number] | None = field(default=None, compare=False, repr=False)
     last_state: Name | None = field(default=None, compare=False, repr=False)
     """Where the episode ended, which ``next_states`` cannot say if it began in a terminal state."""
+
+    def __hash__(self) -> int:
+        # A cache on a user's function must not carry the branches of one run into another.
+        return hash((run_number(), self.states, self.actions, self.next_states, self.rewards))
 
     def __len__(self) -> int:
         return len(self.states)
 
     @property
-    def ratios(self) -> tuple[Any, ...]:
+    def ratios(self) -> tuple[Number, ...]:
         """ρ_t = π(a_t|s_t) / μ(a_t|s_t)."""
         return tuple(p / q for p, q in zip(self.target_probabilities, self.behavior_probabilities, strict=True))
 
     @property
-    def marginal_ratios(self) -> tuple[Any, ...]:
+    def marginal_ratios(self) -> tuple[Number, ...]:
         """w_t: the ratio of the two policies' laws of (s_t, a_t)."""
         if self.marginal_ratio is None:
             raise InputError("this episode comes from no model, so it has no marginal ratios")
@@ -46,12 +59,12 @@ class Episode:
         return tuple(self.marginal_ratio(t, state, action) for t, (state, action) in visits)
 
     @property
-    def discounted_rewards(self) -> tuple[Any, ...]:
+    def discounted_rewards(self) -> tuple[Number, ...]:
         """γ^(t-1) r_t."""
         return tuple(self.discount**k * reward for k, reward in enumerate(self.rewards))
 
     @property
-    def discounted_return(self) -> Any:
+    def discounted_return(self) -> Number:
         """G = Σ γ^(t-1) r_t."""
         return sum(self.discounted_rewards, 0 * self.discount)
 

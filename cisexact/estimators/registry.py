@@ -1,24 +1,44 @@
-"""From what users write to estimators."""
+"""From the names and functions that users give to estimators."""
 
 import re
 from collections.abc import Callable, Iterable
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
+from cisexact.algebra.numbers.exact import Number
 from cisexact.errors import InputError, suggestion
 from cisexact.estimators.approximate import ASIS
 from cisexact.estimators.classical import IS, ON, PDIS, SIS
+from cisexact.estimators.clipped import clip, tis
 from cisexact.estimators.conditional import RCIS
 from cisexact.estimators.doubly_robust import DR, DRL
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.estimator import Estimator
-from cisexact.estimators.normalized import WIS, WPDIS
+from cisexact.estimators.normalized import WDR, WIS, WPDIS
 from cisexact.estimators.sope import sope
 
-EstimatorLike: TypeAlias = str | Estimator | Callable[[Episode], Any]
+EstimatorLike: TypeAlias = str | Estimator | Callable[[Episode], Number | int]
 
 DEFAULT_ESTIMATORS = ("IS", "PDIS", "SIS", "ON")
-_BUILT_IN = {estimator.name: estimator for estimator in (IS, PDIS, SIS, ON, RCIS, ASIS, DR, DRL, WIS, WPDIS)}
-NAMES = (*_BUILT_IN, "SOPE:n")
+_BUILT_IN = {estimator.name: estimator for estimator in (IS, PDIS, SIS, ON, RCIS, ASIS, DR, DRL, WIS, WPDIS, WDR)}
+NAMES = (*_BUILT_IN, "SOPE:n", "TIS:c", "CLIP:c")
+
+_OTHER_NAMES = {
+    "IS": "OIS IPS IPW TRAJECTORYIS TRAJECTORYWISEIS TRAJIS ORDINARYIS LR",
+    "PDIS": "STEPIS STEPWISEIS PERDECISIONIS PERSTEPIS PDIPS",
+    "SIS": "MIS MARGINALIS MARGINALIZEDIS MARGINALISEDIS SAMIS STATEACTIONMARGINALIS",
+    "ON": "MC MONTECARLO ONPOLICY",
+    "ASIS": "DICE DUALDICE GENDICE MWL",
+    "DR": "AIPW DOUBLYROBUST",
+    "DRL": "MDR MARGINALDR SAMDR STATEACTIONMARGINALDR",
+    "WIS": "SNIS SNIPS SNIPW SNTIS HAJEK WEIGHTEDIS SELFNORMALIZEDIS SELFNORMALISEDIS",
+    "WPDIS": "SNPDIS PDWIS CWPDIS STEPWIS STEPWISEWIS",
+    "WDR": "SNDR WEIGHTEDDR",
+    "TIS:c": "TRUNCATED TRUNCATEDIS CAPPED CAPPEDIS CIPS CLIPPEDIS CLIPPEDIPS",
+    "CLIP:c": "CLIPPED CLIPPEDPDIS",
+}
+_MEANT = {other: name for name, others in _OTHER_NAMES.items() for other in others.split()}
+"""Papers differ on some of these, so they are suggested and not accepted."""
+_GRADIENTS = {"REINFORCE": "IS", "GPOMDP": "PDIS"}
 
 
 def resolve(estimator: EstimatorLike) -> Estimator:
@@ -28,17 +48,37 @@ def resolve(estimator: EstimatorLike) -> Estimator:
     if callable(estimator):
         return Estimator(getattr(estimator, "__name__", "estimator"), estimator)
     if not isinstance(estimator, str):
-        raise InputError(f"the estimator {estimator!r} is not a name, an Estimator or a function of an episode")
-    name = estimator.strip().upper()
-    if name.startswith("SOPE"):
-        if not (steps := re.fullmatch(r"SOPE\s*:\s*([0-9]{1,18})", name)):
+        raise InputError(f"the estimator {estimator!r:.60} is not a name, an Estimator or a function of an episode")
+    family, colon, argument = (part.strip() for part in estimator.partition(":"))
+    family = family.upper()
+    if family.startswith("SOPE") and not family.endswith(".PY"):
+        if family != "SOPE" or not re.fullmatch("[0-9]{1,18}", argument):
             raise InputError(f"the estimator {estimator!r:.60} needs a whole number of steps, as in SOPE:2")
-        return sope(int(steps[1]))
-    if name in ("CIS", "ECIS"):
-        raise InputError(f"{name} needs a statistic: in Python, use conditional_is or extended_conditional_is")
-    if name not in _BUILT_IN:
-        raise InputError(f"unknown estimator {estimator!r:.60}. {suggestion(name, NAMES)}")
-    return _BUILT_IN[name]
+        return sope(int(argument))
+    if family in ("TIS", "CLIP"):
+        if not argument:
+            raise InputError(
+                f"the estimator {family} needs a threshold, as in {family}:2, or {family}:c for a parameter"
+            )
+        return tis(argument) if family == "TIS" else clip(argument)
+    if family not in _BUILT_IN or colon:
+        raise InputError(_unknown(estimator, family))
+    return _BUILT_IN[family]
+
+
+def _unknown(text: str, family: str) -> str:
+    letters = re.sub("[^A-Z]", "", family)
+    if family in ("CIS", "ECIS"):
+        return f"{family} needs a statistic: in Python, use conditional_is or extended_conditional_is"
+    if re.search(r"\.py\s*(:|$)", text, re.IGNORECASE):
+        return (
+            f"{text!r:.60} names a Python file, which only the command line can load, as -e FILE.py:NAME or "
+            "--load FILE.py:NAME. A statement then says NAME alone. In Python, pass the estimator itself"
+        )
+    if letters in _GRADIENTS:
+        return f"unknown estimator {text!r:.60}. It is the gradient of {_GRADIENTS[letters]}: add --gradient PARAMETER."
+    advice = f"Did you mean {_MEANT[letters]!r}?" if letters in _MEANT else suggestion(family, NAMES)
+    return f"unknown estimator {text!r:.60}. {advice}"
 
 
 def resolve_all(estimators: EstimatorLike | Iterable[EstimatorLike] | None) -> tuple[Estimator, ...]:

@@ -132,7 +132,7 @@ def test_a_bad_q_is_named(q, message, engine):
 
 def test_no_answer_without_a_horizon_or_coverage():
     with pytest.raises(cx.NoAnswerError, match="true Q"):
-        DR.on(cx.load(ring(3)), None)
+        DR.on(cx.load(with_step(ring(3))), None)
     model = cx.load("no-coverage")
     with pytest.raises(cx.NoAnswerError, match="need coverage"):
         efficiency_bound(model, model.horizon, markov=True)

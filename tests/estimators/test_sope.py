@@ -56,7 +56,7 @@ def test_registers_are_reused_and_capped(n):
     model, expected = cx.load(document), raw(document, sope(n), 8, "paths")
     assert raw(document, sope(n), 8, "recursion") == expected
     assert Recursion(model, [sope(n).on(model, None)], 8).expectation(2) == expected[1]
-    assert len(sope(n).on(model, 8).recurrence.start) == min(n, 8 - n) + 2
+    assert len(sope(n).on(model, 8).recurrence.start) == (n if n < 6 else 2) + 2
 
 
 def test_the_pdis_end_is_constant_in_time():

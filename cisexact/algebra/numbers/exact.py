@@ -6,13 +6,26 @@
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from numbers import Rational
-from typing import Any
+from typing import Any, TypeAlias
 
 from flint import fmpq, fmpz
 
 from cisexact.algebra.numbers.rational_function import Exact, RationalFunction
 
-__all__ = ["ONE", "ZERO", "Exact", "RationalFunction", "bit_size", "grouped_totals", "to_exact", "to_python", "total"]
+__all__ = [
+    "ONE",
+    "ZERO",
+    "Exact",
+    "Number",
+    "RationalFunction",
+    "bit_size",
+    "grouped_totals",
+    "to_exact",
+    "to_python",
+    "total",
+]
+
+Number: TypeAlias = Any
 
 ZERO = fmpq(0)
 ONE = fmpq(1)

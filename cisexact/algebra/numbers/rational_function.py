@@ -60,6 +60,20 @@ class RationalFunction:
         index, above, below = self.names.index(name), self.numerator, self.denominator
         return quotient(self.names, above.derivative(index) * below - above * below.derivative(index), below * below)
 
+    def expanded_at_zero(self, name: str) -> tuple[Exact, Exact]:
+        """The value and the derivative where ``name`` is 0, without that name. ``ZeroDivisionError`` at a pole."""
+        if name not in self.names:
+            return self, fmpq(0)
+        index, names = self.names.index(name), tuple(other for other in self.names if other != name)
+        ring = polynomial_ring(len(names))
+
+        def coefficient(polynomial: fmpz_mpoly, power: int) -> fmpz_mpoly:
+            terms = polynomial.terms()
+            return ring.from_dict({(*k[:index], *k[index + 1 :]): c for k, c in terms if k[index] == power})
+
+        a, da, b, db = (coefficient(part, power) for part in (self.numerator, self.denominator) for power in (0, 1))
+        return quotient(names, a, b), quotient(names, da * b - a * db, b * b)
+
     def __add__(self, other: object) -> Exact:
         if (parts := self._aligned(other)) is None:
             return NotImplemented
@@ -125,7 +139,9 @@ class RationalFunction:
         return self.over(names) == other.over(names)
 
     def __hash__(self) -> int:
-        run = watcher.hashed(self) if (watcher := user_watcher()) else 0
+        if watcher := user_watcher():
+            watcher.hashed(self._plain())
+        run = watcher.run if watcher else 0
         return hash((run, self.parameters, *self.numerator.coeffs()[:8], *self.denominator.coeffs()[:8]))
 
     def __lt__(self, other: object) -> bool:

@@ -19,15 +19,23 @@ _RELAYS = {"__eq__", "__ne__", "__hash__", "__bool__", "__truediv__", "__rtruedi
 class Watcher(Protocol):
     """Answers questions about a formula, and remembers what the answers assumed."""
 
+    run: int
+    """Hashes take this in, so that a user's cache cannot carry an answer from one run to the next."""
+
     def is_zero(self, formula: Any) -> bool: ...
 
     def sign(self, formula: Any) -> int: ...
 
-    def hashed(self, formula: Any) -> int:
-        """A number to mix into the hash, so that a user's cache cannot carry an answer from one run to the next."""
+    def hashed(self, formula: Any) -> None: ...
 
 
 WATCHER: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
+
+
+def run_number() -> int:
+    """The number of the run that is being watched, or 0."""
+    watcher = WATCHER.get()
+    return 0 if watcher is None else watcher.run
 
 
 def user_watcher() -> Watcher | None:

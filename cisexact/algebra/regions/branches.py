@@ -131,9 +131,8 @@ class Branches:
                 branches.signs[formula] = sign
         return self.signs[formula]
 
-    def hashed(self, formula: RationalFunction) -> int:
+    def hashed(self, formula: RationalFunction) -> None:
         self.note(HASHED)  # The constants that share the container are out of sight.
-        return [*self._chain()][-1].run
 
     def note(self, sentence: str) -> None:
         for branches in self._chain():

@@ -1,0 +1,1 @@
+"""Derivatives of estimators in a parameter of the target policy."""

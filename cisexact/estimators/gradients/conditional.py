@@ -1,0 +1,87 @@
+"""The gradient of conditional importance sampling, whose weights E[ρ_{1:t} | φ] become E[∂ρ_{1:t} | φ].
+
+The weights belong to the model and not to one episode, so they are found first, by a pass over the merged histories.
+"""
+
+from collections.abc import Hashable
+from dataclasses import replace
+from functools import partial
+from itertools import accumulate
+
+from cisexact import budget
+from cisexact.algebra.numbers.exact import ZERO, Exact, Number, grouped_totals, to_python
+from cisexact.algebra.regions.branches import assume_distinct
+from cisexact.errors import NoAnswerError
+from cisexact.estimators.classical import weighted_return
+from cisexact.estimators.episode import Episode
+from cisexact.estimators.estimator import Conditioning, Scaled, Statistic, Step, exact_key
+from cisexact.estimators.gradients.twin import Dual, Twin, TwinStep
+from cisexact.model.tables import ABSORB
+
+_COLUMNS = ("states", "actions", "rewards", "next_states", "target_probabilities", "behavior_probabilities")
+
+
+def conditional_forms(twin: Twin, conditioning: Conditioning, horizon: int | None) -> dict[str, object]:
+    """The gradient as a function of an episode and, where its histories merge, as a `Scaled` return."""
+    if horizon is None:
+        raise NoAnswerError(f"{twin.estimator} weighs by conditional expectations, which change with the horizon")
+    given, per_step = conditioning.statistic, conditioning.per_step
+    empty = Episode((), (), (), (), (), (), to_python(twin.model.discount), horizon, twin.marginal_ratio)
+    statistic = given if isinstance(given, Statistic) else Statistic(empty, _extended, given)
+    weights = _weights(twin, statistic, horizon, per_step)
+
+    def update(summary: Hashable, step: Step) -> Hashable:
+        with twin.smooth():
+            return statistic.update(summary, step if isinstance(step, TwinStep) else twin.step(step))
+
+    def weight(t: int, summary: Hashable) -> Number:
+        with twin.smooth():
+            return to_python(weights[t][statistic.of(summary)])
+
+    def definition(episode: Episode) -> Number:
+        summaries = list(accumulate(twin.steps(episode), update, initial=statistic.start))
+        if per_step:
+            return weighted_return(episode, (weight(t, summary) for t, summary in enumerate(summaries[1:])))
+        return weight(-1, summaries[-1]) * episode.discounted_return
+
+    if per_step or statistic is not given:
+        return {"definition": definition}
+    return {"definition": definition, "scaled": Scaled(Statistic(statistic.start, update), partial(weight, -1))}
+
+
+def _weights(twin: Twin, statistic: Statistic, horizon: int, per_step: bool) -> list[dict[Hashable, Exact]]:
+    """E[∂ρ | φ] by the value of φ: after each step, or once for the whole episode."""
+    model, found, spent = twin.model, [], 0
+    histories = {(state, statistic.start): [mass, Dual(mass, ZERO, twin)] for state, mass in model.start}
+
+    def classes() -> dict[Hashable, Exact]:
+        sums = grouped_totals((exact_key(statistic.of(summary)), row) for (_, summary), row in histories.items())
+        assume_distinct(sums)
+        return {key: weight.slope / mass for key, (mass, weight) in sums.items()}
+
+    with twin.smooth():
+        for t in range(1, horizon + 1):
+            if all(state in model.terminal for state, _ in histories):
+                break
+            moves = []
+            for (state, summary), (mass, weight) in histories.items():
+                for choice in (choice for choice in model.table(t)[state] if choice.behavior):
+                    action = None if choice.action == ABSORB else model.actions[choice.action]
+                    for following, chance, reward in choice.outcomes:
+                        visit = model.states[state], action, model.states[following], reward
+                        step = TwinStep(twin, t.__int__, *visit, to_python)
+                        new = summary if action is None and not per_step else statistic.update(summary, step)
+                        flow = mass * choice.behavior * chance, weight * (choice.target * chance)
+                        moves.append(((following, exact_key(new)), flow))
+            spent += len(moves)
+            budget.Cost(entries=10 * spent).check(f"the gradient of {twin.estimator}", budget.SHORTER_HORIZON)
+            histories = grouped_totals(moves)
+            if per_step:
+                found.append(classes())
+        return found if per_step else [classes()]
+
+
+def _extended(episode: Episode, step: Step) -> Episode:
+    """A function of an episode is a running statistic whose summary is the whole history."""
+    new = step.state, step.action, step.reward, step.next_state, step.target_probability, step.behavior_probability
+    return replace(episode, **{name: (*getattr(episode, name), x) for name, x in zip(_COLUMNS, new, strict=True)})

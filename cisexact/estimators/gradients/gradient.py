@@ -1,0 +1,227 @@
+"""The derivative of an estimator in a parameter p of the target policy, with the episode and the behavior held fixed.
+
+The estimator is prepared on a `Twin` of the model, whose target has p + ε for p. Whatever it takes from the target,
+w_t and the true Q included, is then a formula in ε, and the gradient is the derivative of the result at ε = 0. The
+gradient has the form that the estimator had, so it runs on the same engines: a recurrence gains one register for each
+that it has. If the target draws the episodes, their law moves too, which adds the estimate times the score Σ ∂ log π.
+"""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from cisexact.algebra.numbers.exact import ZERO, Number, to_exact, to_python, total
+from cisexact.algebra.regions.branches import assume_distinct
+from cisexact.errors import InputError
+from cisexact.estimators.classical import ON
+from cisexact.estimators.episode import Episode
+from cisexact.estimators.estimator import Batch, Estimator, Recurrence, Registers, Scaled, Statistic, Step
+from cisexact.estimators.gradients.conditional import conditional_forms
+from cisexact.estimators.gradients.twin import Dual, Twin
+from cisexact.estimators.registry import EstimatorLike, resolve
+from cisexact.model.chains.marginals import state_kernel
+from cisexact.model.io.entries import normal
+from cisexact.model.model import Model
+
+_SCORE = "∂ log π"
+
+
+def gradient(estimator: EstimatorLike, parameter: str) -> Estimator:
+    """The estimator's derivative in a parameter p of the target policy, as an estimator of dv/dp.
+
+    IS, PDIS and DR give the off-policy REINFORCE, GPOMDP and doubly robust gradients, and ON gives REINFORCE itself.
+    The marginal ratios and the true Q are differentiated too. If it is unbiased at every p, so is the result.
+
+    Parameters
+    ----------
+    estimator : str, Estimator or callable
+        It must have no kink: one that compares a number made from the target, as ``min`` does, is refused.
+    parameter : str
+        It may have a value or be free. It may also stand in the behavior policy, which is held fixed, but not in the
+        start, the transitions, the rewards or the discount.
+
+    Returns
+    -------
+    Estimator
+        It keeps the name. In its results ``value`` is dv/dp, and the bias is measured against that.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> gpomdp = cx.moments("coin", cx.gradient("PDIS", "p"), horizon=4)
+    >>> gpomdp.mean, gpomdp.bias, gpomdp.variance
+    (4, 0, 1393/8)
+    """
+    inner = resolve(estimator)
+    if not isinstance(parameter, str) or not parameter.strip().isidentifier():
+        raise InputError(f"the gradient is in {parameter!r:.60}; expected the name of one parameter, such as 'p'")
+    if inner.derivative is not None:
+        raise InputError(f"{inner.name} is already a gradient, in {inner.derivative}. There are no second derivatives")
+    name = normal(parameter.strip())
+    return Estimator(
+        inner.name,
+        policy=inner.policy,
+        prepare=_Differentiated(inner, name),
+        settles=inner.settles,
+        parameters=inner.parameters,
+        tables=tuple(table for table in ("weights", "q_estimate") if inner.reads(table)),
+        derivative=name,
+    )
+
+
+def truth(estimator: Estimator) -> Estimator:
+    """An estimator whose mean is what this one estimates: v, or for a gradient dv/dp. Asking twice gives equals."""
+    if (name := estimator.derivative) is None:
+        return ON
+    return Estimator("ON", policy="target", prepare=_TrueSlope(name), unbiased=True, settles=True, derivative=name)
+
+
+@dataclass(frozen=True)
+class _Differentiated:
+    inner: Estimator
+    parameter: str
+
+    def __call__(self, model: Model, horizon: int | None) -> Estimator:
+        twin = Twin(model, self.parameter, self.inner.name)
+        with twin.smooth():
+            inner = self.inner.on(twin.model, horizon)
+        if inner.derivative is not None:
+            raise InputError(f"{inner.name} is already a gradient. There are no second derivatives")
+        gap = twin.vanishing_target(horizon)
+        if gap and inner.needs_positive_target:
+            raise InputError(
+                f"{inner.name} can jump where a target probability reaches 0, as at {gap}, so it has no gradient "
+                f"there. Move {self.parameter} inside its range"
+            )
+        on_policy = inner.policy == "target"
+        return Estimator(
+            inner.name,
+            **_forms(twin, inner, horizon),
+            policy=inner.policy,
+            unbiased=inner.unbiased and not gap,
+            jumps=inner.needs_positive_target or on_policy,
+            needs=inner.needs,
+        )
+
+
+def _forms(twin: Twin, inner: Estimator, horizon: int | None) -> dict[str, object]:
+    """The gradient in each form that the estimator has."""
+    on_policy = inner.policy == "target"
+    if inner.conditioning:
+        return conditional_forms(twin, inner.conditioning, horizon)
+    if inner.batch:
+        if on_policy:
+            raise InputError(
+                f"{inner.name} pools episodes that the target draws, and such a batch has no gradient here"
+            )
+        return {"batch": _batch(twin, inner.batch)}
+    forms: dict[str, object] = {}
+    if inner.definition or inner.scaled:
+        forms["definition"] = partial(_definition, twin, inner)
+    if inner.recurrence:
+        forms["recurrence"] = _recurrence(twin, inner.recurrence, on_policy)
+    if inner.scaled and not on_policy:
+        forms["scaled"] = Scaled(_statistic(twin, inner.scaled.statistic), partial(_factor, twin, inner.scaled))
+    return forms
+
+
+def _definition(twin: Twin, inner: Estimator, episode: Episode) -> Number:
+    moved = twin.episode(episode)
+    with twin.smooth():
+        if inner.definition:
+            estimate = inner.definition(moved)
+        else:
+            assert inner.scaled is not None
+            summary = inner.scaled.statistic.start
+            for step in twin.steps(episode):
+                summary = inner.scaled.statistic.update(summary, step)
+            estimate = inner.scaled.factor(inner.scaled.statistic.of(summary)) * moved.discounted_return
+    value, slope = twin.parts(estimate)
+    if inner.policy == "target":
+        slope += value * total(map(twin.score, moved.target_probabilities))
+    return to_python(slope)
+
+
+def _recurrence(twin: Twin, recurrence: Recurrence, on_policy: bool) -> Recurrence:
+    """On policy, the register beside x holds ∂x + x · score, and the score is that of the constant 1."""
+    beside = {name: f"∂ {name}" for name in recurrence.start}
+    parts = {name: twin.parts(value) for name, value in recurrence.start.items()}
+    start = {name: value for name, (value, _) in parts.items()} | {beside[name]: parts[name][1] for name in parts}
+
+    def update(x: Registers, step: Step) -> Registers:
+        moved, score = twin.step(step, flint=recurrence.flint), x[_SCORE] if on_policy else None
+        registers = {name: Dual(x[name], x[other], twin, score) for name, other in beside.items()}
+        with twin.smooth():
+            registers |= recurrence.update(dict(registers), moved)
+        gained = twin.score(moved.target_probability) if on_policy else ZERO
+        changed: dict[str, object] = {} if score is None else {_SCORE: score + gained}
+        for name, new in registers.items():
+            dual = Dual(ZERO, ZERO, twin, score) + new
+            changed |= {name: dual.value, beside.get(name, name): dual.slope + dual.value * gained}
+        return changed
+
+    return Recurrence(start | ({_SCORE: ZERO} if on_policy else {}), update, beside[recurrence.output], flint=True)
+
+
+def _statistic(twin: Twin, statistic: Statistic) -> Statistic:
+    def update(summary: Hashable, step: Step) -> Hashable:
+        with twin.smooth():
+            return statistic.update(summary, twin.step(step))
+
+    def value(summary: Hashable) -> Hashable:
+        with twin.smooth():
+            return statistic.of(summary)
+
+    return Statistic(statistic.start, update, value)
+
+
+def _factor(twin: Twin, scaled: Scaled, value: Hashable) -> Number:
+    with twin.smooth():
+        return to_python(twin.parts(scaled.factor(value))[1])
+
+
+def _batch(twin: Twin, batch: Batch) -> Batch:
+    statistic = batch.statistic
+
+    def of_episode(episode: Episode) -> Hashable:
+        assert not isinstance(statistic, Statistic)
+        with twin.smooth():
+            return statistic(twin.episode(episode))
+
+    def combine(sample: Sequence[tuple[Hashable, int]]) -> Number:
+        with twin.smooth():
+            if not batch.additive:
+                assume_distinct(value for value, _ in sample)
+            return to_python(twin.parts(batch.combine(sample))[1])
+
+    moved = _statistic(twin, statistic) if isinstance(statistic, Statistic) else of_episode
+    return Batch(moved, combine, additive=True)
+
+
+@dataclass(frozen=True)
+class _TrueSlope:
+    parameter: str
+
+    def __call__(self, model: Model, horizon: int | None) -> Estimator:
+        """REINFORCE, unless it misses an action whose probability is 0 and changes with p."""
+        twin = Twin(model, self.parameter, "ON")
+        if not twin.vanishing_target(horizon):
+            return replace(gradient(ON, self.parameter).on(model, horizon), jumps=False)
+        return Estimator("ON", recurrence=_recurrence(twin, _expected_return(twin.model), False), policy="target")
+
+
+def _expected_return(model: Model) -> Recurrence:
+    """v itself, whatever the episode: the registers hold the discounted law of the state under the target."""
+
+    def update(x: Registers, step: Step) -> Registers:
+        table = model.table(int(step.t) if model.dynamics_depend_on_step else 1)
+        changed = dict.fromkeys(x, ZERO) | {"total": x["total"]}
+        for state, (choices, row) in enumerate(zip(table, state_kernel(table, "target"), strict=True)):
+            mass = x[str(state)]
+            changed["total"] += mass * total(one.target * p * r for one in choices for _, p, r in one.outcomes)
+            for following, chance in row.items():
+                changed[str(following)] += mass * to_exact(chance * model.discount)
+        return changed
+
+    start = {str(state): ZERO for state in range(len(model.states))} | {str(s): mass for s, mass in model.start}
+    return Recurrence(start | {"total": ZERO}, update, "total", flint=True)

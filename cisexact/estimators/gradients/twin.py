@@ -1,0 +1,296 @@
+"""A model's twin, whose target policy has p + ε in place of a parameter p, and the numbers that come from it.
+
+An estimator that runs on the twin's steps and episodes returns a formula in ε. Its value and its derivative at ε = 0
+are the estimate and its gradient. Everything but the target keeps p, and so is held fixed.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+from typing import Any, NoReturn
+
+from cisexact.algebra.expressions.expression import Expression, parse_expression
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, Number, RationalFunction, to_exact, to_python
+from cisexact.algebra.numbers.rational_function import variable
+from cisexact.algebra.numbers.watching import WATCHER, run_number
+from cisexact.algebra.regions.branches import Branches, active
+from cisexact.algebra.regions.ranges import Range
+from cisexact.errors import InputError, suggestion
+from cisexact.estimators.episode import Episode
+from cisexact.estimators.estimator import Step
+from cisexact.model.chains.marginals import state_laws
+from cisexact.model.definition import Parameter, Schedule
+from cisexact.model.model import Model
+from cisexact.model.tables import Choice, Name
+
+
+class Twin:
+    """``model`` is the twin, and ``estimator`` the name that messages use."""
+
+    def __init__(self, model: Model, parameter: str, estimator: str) -> None:
+        _check(model, parameter)
+        self.parameter, self.estimator = parameter, estimator
+        self.epsilon = f"d{parameter}"
+        while any(one.name == self.epsilon for one in model.parameters):
+            self.epsilon += "_"
+        self.model = _moved(model, parameter, self.epsilon)
+        self._states = {name: index for index, name in enumerate(model.states)}
+        self._actions = {name: index for index, name in enumerate(model.actions)}
+        self._parts: dict[Exact, tuple[Exact, Exact]] = {}
+        start = state_laws(self.model, "target", lambda value: Dual(*self.parts(value), self))
+        self._later_laws = zip(start, state_laws(model, "behavior"), strict=True)
+        self._laws: list[tuple[dict[int, Dual], dict[int, Exact]]] = []
+
+    def parts(self, number: object) -> tuple[Exact, Exact]:
+        """The value and the derivative at ε = 0."""
+        value = to_exact(number)
+        if not isinstance(value, RationalFunction):
+            return value, ZERO
+        if value not in self._parts:
+            self._parts[value] = value.expanded_at_zero(self.epsilon)
+        return self._parts[value]
+
+    def score(self, probability: object) -> Exact:
+        """∂ log π."""
+        value, slope = self.parts(probability)
+        return slope / value
+
+    def step(self, step: Step, *, flint: bool = False) -> TwinStep:
+        # An engine may stand an unknown in for a reward that changes. Asking for the time makes it trace each step.
+        t = int(step.t) if self.model.dynamics_depend_on_step and step.action is not None else None
+        visit = step.state, step.action, step.next_state, step.reward
+        return TwinStep(self, lambda: int(step.t) if t is None else t, *visit, to_exact if flint else to_python)
+
+    def steps(self, episode: Episode) -> Iterator[TwinStep]:
+        visits = zip(episode.states, episode.actions, episode.next_states, episode.rewards, strict=True)
+        return (TwinStep(self, t.__int__, *visit, to_python) for t, visit in enumerate(visits, 1))
+
+    def marginal_ratio(self, t: int, state: Name, action: Name) -> Number:
+        return TwinStep(self, t.__int__, state, action, state, ZERO, to_python).marginal_ratio
+
+    def episode(self, episode: Episode) -> Episode:
+        chances = tuple(step.target_probability for step in self.steps(episode))
+        return replace(episode, target_probabilities=chances, marginal_ratio=self.marginal_ratio)
+
+    def choice(self, time: Callable[[], int], state: Name, action: Name | None) -> Choice:
+        choices = self.model.table(time() if self.model.probabilities_depend_on_step else 1)[self._states[state]]
+        return choices[0] if action is None else next(one for one in choices if one.action == self._actions[action])
+
+    def state_ratio(self, time: Callable[[], int], name: Name) -> Exact:
+        """d_t^π(s) / d_t^μ(s), to first order in ε. The time is left unread if it makes no difference."""
+        state = self._states[name]
+        if (constant := self._constant_ratios.get(state)) is not None:
+            return constant
+        return self._ratio(*self._laws_at(time()), state)
+
+    def vanishing_target(self, horizon: int | None) -> str | None:
+        """A place where the target's probability is 0 and changes with p, if there is one."""
+        model = self.model
+        for t in range(1, (horizon or 1) + 1 if model.definition.varies("target") else 2):
+            for state, choices in enumerate(model.table(t)):
+                for choice in choices:
+                    if choice.target and not self.parts(choice.target)[0]:
+                        return model.definition.layout.place(state, choice.action)
+        return None
+
+    @contextmanager
+    def smooth(self) -> Iterator[None]:
+        """Refuse a kink in what runs inside."""
+        token = WATCHER.set(_Smooth(self))
+        try:
+            yield
+        finally:
+            WATCHER.reset(token)
+
+    def _laws_at(self, t: int) -> tuple[dict[int, Dual], dict[int, Exact]]:
+        self._laws += islice(self._later_laws, max(t - len(self._laws), 0))
+        return self._laws[t - 1]
+
+    def _ratio(self, target: dict[int, Dual], behavior: dict[int, Exact], state: int) -> Exact:
+        if state not in target:
+            return ZERO
+        return to_exact(target[state].value + variable(self.epsilon) * target[state].slope) / behavior[state]
+
+    @cached_property
+    def _constant_ratios(self) -> dict[int, Exact]:
+        """d^π - c · d^μ obeys a recurrence of order at most 3 for each state, so that many zeros make it 0 for ever."""
+        if self.model.probabilities_depend_on_step:
+            return {}
+        found: dict[int, Exact] = {}
+        varying: set[int] = set()
+        for t in range(1, 3 * len(self._states) + 1):
+            target, behavior = self._laws_at(t)
+            varying |= target.keys() - behavior.keys()
+            for state in behavior.keys() - varying:
+                if found.setdefault(state, ratio := self._ratio(target, behavior, state)) != ratio:
+                    varying.add(state)
+            if len(varying) == len(self._states):
+                break
+        return {state: ratio for state, ratio in found.items() if state not in varying}
+
+
+@dataclass(frozen=True)
+class TwinStep:
+    """A `Step` of the twin. ``time()`` is called only if the time matters."""
+
+    twin: Twin
+    time: Callable[[], int]
+    state: Name
+    action: Name | None
+    next_state: Name
+    earned: object
+    number: Callable[[Exact], Number]
+
+    @property
+    def t(self) -> int:
+        return self.time()
+
+    @property
+    def reward(self) -> Number:
+        return self.number(to_exact(self.earned))
+
+    @property
+    def discount(self) -> Number:
+        return self.number(self.twin.model.discount)
+
+    @property
+    def target_probability(self) -> Number:
+        return self.number(self._choice.target)
+
+    @property
+    def behavior_probability(self) -> Number:
+        return self.number(self._choice.behavior)
+
+    @property
+    def ratio(self) -> Number:
+        return self.number(self._choice.target / self._choice.behavior)
+
+    @property
+    def marginal_ratio(self) -> Number:
+        return self.number(self.twin.state_ratio(self.time, self.state) * to_exact(self.ratio))
+
+    @cached_property
+    def _choice(self) -> Choice:
+        return self.twin.choice(self.time, self.state, self.action)
+
+
+@dataclass(frozen=True, eq=False)
+class Dual:
+    """``value + ε · slope``, where the two may be an engine's registers. It mixes with numbers and formulas in ε.
+
+    If ``unit`` is given, it is the slope of the constant 1.
+    """
+
+    value: Any
+    slope: Any
+    twin: Twin
+    unit: Any = None
+
+    def __add__(self, other: object) -> Dual:
+        if isinstance(other, Dual):
+            return replace(self, value=self.value + other.value, slope=self.slope + other.slope)
+        value, slope = self.twin.parts(other)
+        moved = self.slope + slope
+        return replace(self, value=self.value + value, slope=moved if self.unit is None else moved + self.unit * value)
+
+    def __mul__(self, other: object) -> Dual:
+        value, slope = (other.value, other.slope) if isinstance(other, Dual) else self.twin.parts(other)
+        return replace(self, value=self.value * value, slope=self.slope * value + self.value * slope)
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __neg__(self) -> Dual:
+        return self * -1
+
+    def __sub__(self, other: Number) -> Dual:
+        return self + -other
+
+    def __rsub__(self, other: object) -> Dual:
+        return -self + other
+
+    def __truediv__(self, other: object) -> Dual:
+        return self * (ONE / to_exact(other))
+
+    def _not_linear(self, *_: object) -> NoReturn:
+        raise TypeError("registers can only be added, and multiplied by numbers")
+
+    __bool__ = __eq__ = __hash__ = _not_linear
+
+
+class _Smooth(Branches):
+    """Passes questions about formulas on to the active record, and refuses those whose answer can turn on ε."""
+
+    def __init__(self, twin: Twin) -> None:
+        outer = active()
+        super().__init__(outer.position if outer else None, outer, run=run_number())
+        self._twin = twin
+
+    def is_zero(self, formula: RationalFunction) -> bool:
+        value = self._twin.parts(formula)[0]
+        zero = super().is_zero(value) if isinstance(value, RationalFunction) else not value
+        if zero:
+            self._check(formula)
+        return zero
+
+    def sign(self, formula: RationalFunction) -> int:
+        self._check(formula)
+        return super().sign(formula)
+
+    def hashed(self, formula: RationalFunction) -> None:
+        self._check(formula)
+        super().hashed(formula)
+
+    def _check(self, formula: RationalFunction) -> None:
+        twin = self._twin
+        if twin.epsilon in formula.parameters:
+            raise InputError(
+                f"{twin.estimator} has a kink in {twin.parameter}: it compares a number that depends on the target, "
+                "as min, max and abs do. So it has no gradient; use a smooth estimator, such as IS, PDIS or DR"
+            )
+
+
+def _check(model: Model, parameter: str) -> None:
+    if not isinstance(model, Model):
+        raise InputError(f"a gradient needs the parameter {parameter!r}, and a model of arrays has no parameters")
+    definition, names = model.definition, [one.name for one in model.parameters]
+    if parameter not in names:
+        remedy = suggestion(parameter, names) if names else "Write the target in terms of one."
+        raise InputError(f"{model.source}: the gradient is in {parameter!r}, which is not a parameter. {remedy}")
+    places = {
+        "the discount": [definition.discount],
+        "the start": [entry for _, entry in definition.start],
+        "the transition probabilities": [row.probability for row in definition.transitions],
+        "the rewards": [row.reward for row in definition.transitions],
+    }
+    for place, entries in places.items():
+        if any(parameter in entry.names for entry in entries):
+            raise InputError(
+                f"{model.source}: {parameter} stands in {place}, and a gradient is taken through the target policy "
+                "alone. Give the target a parameter of its own"
+            )
+    if parameter not in (
+        moving := sorted({n for entry in definition.entries("target") for n in entry.names} & {*names})
+    ):
+        remedy = f"Choose {' or '.join(moving)}" if moving else "Write the target in terms of it"
+        raise InputError(f"{model.source}: the target policy does not depend on {parameter}. {remedy}")
+
+
+def _moved(model: Model, parameter: str, epsilon: str) -> Model:
+    pattern = re.compile(rf"(?<![\w.]){re.escape(parameter)}(?!\w)")
+
+    def moved(entry: Expression) -> Expression:
+        text = pattern.sub(f"({parameter} + {epsilon})", entry.text)
+        return parse_expression(text) if parameter in entry.names else entry
+
+    def rows(schedule: Schedule) -> Schedule:
+        return schedule._replace(rows=tuple(tuple((a, moved(entry)) for a, entry in row) for row in schedule.rows))
+
+    target = tuple(schedule and rows(schedule) for schedule in model.definition.target)
+    parameters = sorted((*model.parameters, Parameter(epsilon, Range(), None, None)), key=lambda one: one.name)
+    return Model(replace(model.definition, target=target, parameters=tuple(parameters)), model.source)

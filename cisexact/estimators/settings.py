@@ -1,0 +1,46 @@
+"""An estimator's settings, such as a threshold or a value of Q. Each may be whatever an entry of a model may be."""
+
+import sys
+
+from flint import fmpq
+
+from cisexact.algebra.expressions.expression import Expression, parse_expression
+from cisexact.algebra.numbers.exact import Exact, RationalFunction, to_exact
+from cisexact.algebra.numbers.rational_function import variable
+from cisexact.errors import InputError, suggestion
+from cisexact.model.definition import STEP
+from cisexact.model.io.entries import EntryReader, normal
+from cisexact.model.model import Model
+
+
+def is_sympy(value: object) -> bool:
+    return "sympy" in sys.modules and isinstance(value, sys.modules["sympy"].Basic)
+
+
+def read_setting(value: object) -> Expression:
+    """A number, text or a SymPy expression. A float must be a short decimal, as no result reports its rounding."""
+    if isinstance(value, str):
+        return parse_expression(normal(value))
+    names = value.parameters if isinstance(value, RationalFunction) else getattr(value, "free_symbols", ())
+    reader = EntryReader(normal(str(name)) for name in names)
+    expression = reader.expression(value, step=True)
+    if reader.rounding:
+        raise InputError(f"the float {value!r} is not exact; use int, fractions.Fraction or text like '1/3'")
+    return expression
+
+
+def setting(value: object, model: Model, t: int | None = None) -> Exact:
+    """The value of a setting on a model, whose parameters it may name; and at a step, it may name ``t``."""
+    if not isinstance(value, str | Expression) and not is_sympy(value):
+        return to_exact(value)  # A float that a function returns has been rounded by its arithmetic.
+    expression = read_setting(value)
+    values: dict[str, Exact] = {} if t is None else {STEP: fmpq(t)}
+    for parameter in model.parameters:
+        free = parameter.value is None
+        values[parameter.name] = variable(parameter.name, model.free_parameters) if free else parameter.value
+    for name in sorted(expression.names - values.keys()):
+        raise InputError(
+            f"{model.source} has no parameter {name!r}. {suggestion(name, values)} "
+            f"Declare it under [parameters], or with Model.declare"
+        )
+    return expression.evaluate(values)
