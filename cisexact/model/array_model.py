@@ -119,6 +119,12 @@ class ArrayModel:
         return offered_actions(self.transitions, len(self.states), len(self.actions))
 
     @cached_property
+    def parallel(self) -> int:
+        """The most transitions that lead from one state to one next state."""
+        pairs = self.transitions.state * len(self.states) + self.transitions.next
+        return int(np.unique(pairs, return_counts=True)[1].max())
+
+    @cached_property
     def numbers(self) -> Numbers:
         columns, actions = self.transitions, len(self.actions)
         probability, first = _rescaled(columns.probability, columns.state * actions + columns.action)

@@ -7,11 +7,13 @@ from typing import Literal, NamedTuple, TypeAlias
 from flint import fmpq
 
 from cisexact.algebra.expressions.expression import Expression
+from cisexact.algebra.numbers.exact import Exact
 from cisexact.algebra.regions.ranges import Range
 from cisexact.model.assumptions import Assumption
 from cisexact.model.tables import Name
 
 STEP = "t"
+EVERY_STATE = "*"
 
 TableName: TypeAlias = Literal["weights", "q_estimate"]
 POLICIES = ("target", "behavior")
@@ -23,12 +25,15 @@ Row: TypeAlias = tuple[tuple[int, Expression], ...]
 
 @dataclass(frozen=True)
 class Parameter:
-    """A named number. It is a symbol while ``value`` is None; ``default`` only records what the file said."""
+    """A named number. It is a symbol while ``value`` is None; ``default`` only records what the file said.
+
+    The value is a formula only inside a proof, which ties one parameter to the others on a face of their region.
+    """
 
     name: str
     range: Range
     default: fmpq | None = field(compare=False)
-    value: fmpq | None
+    value: Exact | None
 
 
 class Transition(NamedTuple):

@@ -1,6 +1,6 @@
-"""From a definition to exact numbers, checking that probabilities are probabilities."""
+"""A definition is evaluated into exact numbers, step by step, and each distribution is checked on the way."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
 from flint import fmpq
@@ -53,6 +53,7 @@ class StepNumbers:
         self.identically = identically
         self.values = {**model.values, STEP: fmpq(t)}
         self._varying: dict[str, Exact] = {}
+        self._probabilities: dict[str, Exact] = {}
         self._distributions: dict[tuple[str, ...], list[Exact]] = {}
 
     def value(self, entry: Expression) -> Exact:
@@ -129,41 +130,54 @@ class StepNumbers:
             return f"transitions, {self.layout.place(state, action)}{following}"
 
         probabilities = self._distribution([row.probability for row in rows], place)
-        outcomes = []
-        for index, (row, probability) in enumerate(zip(rows, probabilities, strict=True)):
-            try:
-                outcomes.append(Successor(row.next, probability, self.value(row.reward)))
-            except (InputError, LimitError) as error:
-                raise relocated(error, f"{place(index)}, reward") from None
-        if len({row.next for row in rows}) < len(rows):
+        rewards = self._each(
+            self.value, self.model.constants, [row.reward for row in rows], lambda i: f"{place(i)}, reward"
+        )
+        following = [row.next for row in rows]
+        outcomes = list(map(Successor, following, probabilities, rewards))
+        if len(set(following)) < len(rows):
             outcomes = _merged(outcomes)
-        return tuple(outcome for outcome in outcomes if outcome.probability != 0)
+        return tuple([outcome for outcome in outcomes if outcome.probability])
 
     def _distribution(self, entries: Sequence[Expression], place: Callable[[int | None], str]) -> list[Exact]:
         """``place`` names one entry, or with None the whole row; it is called only for a message."""
-        key = tuple(entry.text for entry in entries)
+        key = tuple([entry.text for entry in entries])
         if key not in self._distributions:
-            index = None
+            values = self._each(self._probability, self._probabilities, entries, place)
             try:
-                values = []
-                for index, entry in enumerate(entries):  # noqa: B007
-                    values.append(self._probability(entry))
-                index = None
                 self._check_sum(entries, values)
             except (InputError, LimitError) as error:
-                raise relocated(error, place(index)) from None
+                raise relocated(error, place(None)) from None
             self._distributions[key] = values
         return self._distributions[key]
+
+    @staticmethod
+    def _each(
+        read: Callable[[Expression], Exact],
+        known: Mapping[str, Exact],
+        entries: Sequence[Expression],
+        place: Callable[[int], str],
+    ) -> list[Exact]:
+        """``read`` of each entry whose text is not ``known``."""
+        values: list[Exact] = []
+        try:
+            for entry in entries:
+                values.append(known[entry.text] if entry.text in known else read(entry))
+        except (InputError, LimitError) as error:
+            raise relocated(error, place(len(values))) from None
+        return values
 
     def _probability(self, entry: Expression) -> Exact:
         value = self.value(entry)
         if isinstance(value, fmpq) and value < 0:
             raise InputError(f"the probability {self._described(entry, value)} is negative. It must lie in [0, 1].")
+        self._probabilities[entry.text] = value
         return value
 
     def _check_sum(self, entries: Sequence[Expression], values: list[Exact]) -> None:
-        mass, setting = total(values), self._setting(entries)
-        if self.identically and any(entry.names - {STEP} for entry in entries):
+        mass, named = total(values), [entry for entry in entries if entry.names]
+        setting = self._setting(named)
+        if self.identically and any(entry.names - {STEP} for entry in named):
             symbols = {**self.model.symbols, STEP: fmpq(self.t)}
             with suppress(InputError, LimitError):  # a parameter in an exponent can be checked only at its value
                 mass = total(entry.evaluate(symbols) for entry in entries)

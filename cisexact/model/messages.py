@@ -1,8 +1,6 @@
 """The parts that messages about bad models share."""
 
 import reprlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from cisexact.errors import InputError, LimitError
 
@@ -28,10 +26,18 @@ def relocated(error: InputError | LimitError, place: str) -> InputError | LimitE
     return type(error)(f"{place}: {error}")
 
 
-@contextmanager
-def located(place: str) -> Iterator[None]:
-    """Put ``place`` before the message of any refusal, so that each layer names only what it knows."""
-    try:
-        yield
-    except (InputError, LimitError) as error:
-        raise relocated(error, place) from None
+class located:
+    """Put ``place`` before the message of any refusal, so that each layer names only what it knows.
+
+    It is a class because it is entered once for each entry of a policy, where a generator would cost too much.
+    """
+
+    def __init__(self, place: str) -> None:
+        self.place = place
+
+    def __enter__(self) -> None:
+        return None
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, InputError | LimitError):
+            raise relocated(error, self.place) from None

@@ -1,4 +1,5 @@
 import pytest
+import sympy
 import sympy as sp
 from flint import fmpq
 
@@ -96,3 +97,37 @@ def test_from_sympy():
 def test_unsupported_sympy(expr):
     with pytest.raises(InputError):
         from_sympy(expr)
+
+
+_P, _Q, _X = sympy.symbols("p q x")
+_ROOT = sympy.CRootOf(_X**5 - _X - 1, 0)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        sympy.Piecewise((_P / 2, sympy.Rational(1, 2) > _P), (sympy.oo, _P < 2), (-sympy.oo, True)),
+        sympy.Piecewise((1, sympy.Eq(_P, _Q)), (_Q, (_P >= 0) & (_Q < _P**2) | sympy.Ne(_Q, 1))),
+        1 - 3 * sympy.Piecewise((_ROOT**_Q, _P <= _ROOT), (0, ~((_P > 2) & (_Q > 2))), (_P, True)) ** 2,
+        sympy.Min(_P, _Q, 2) + sympy.Max(_P, 0) * sympy.sign(_Q) + sympy.re(sympy.CRootOf(_X**3 - _X - 1, 1)),
+        (_P > 0) & (_P < _Q),
+    ],
+    ids=range(5),
+)
+def test_pieces_and_conditions_read_back(value):
+    assert parse(sympy_text(value)) == value
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Piecewise((1, p))", "Piecewise(1, p < 1)", "1 + (p < 1)", "sqrt(-1) < 1", "Eq(p)", "Mod(p < 1, 2)", "p & q"],
+)
+def test_values_and_conditions_do_not_mix(text):
+    with pytest.raises(InputError, match="cannot read"):
+        parse(text)
+
+
+def test_the_deepest_condition_is_refused_in_words():
+    assert parse("(" * 49 + "p < 1" + ")" * 49) == (_P < 1)
+    with pytest.raises(LimitError, match="nested"):
+        parse("Piecewise((" * 200 + "1" + ", True))" * 200)

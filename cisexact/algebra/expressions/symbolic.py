@@ -1,43 +1,15 @@
-"""To and from SymPy, which is imported only when one of these functions is called."""
+"""Everything that the other layers ask of SymPy: converting, printing and reading back.
 
-import re
+SymPy takes long to import, so that happens only when one of these functions is called.
+"""
+
 from collections.abc import Iterable
-from itertools import pairwise
 from typing import Any
 
-from flint import fmpq, fmpz, fmpz_mpoly
+from cisexact.algebra.expressions.conversion import from_sympy, to_sympy
+from cisexact.errors import InputError
 
-from cisexact.algebra.expressions.expression import Expression, parse_expression
-from cisexact.algebra.expressions.parser import MAX_NESTING
-from cisexact.algebra.expressions.tokens import excerpt, read_token
-from cisexact.algebra.numbers.decimals import read_decimal
-from cisexact.algebra.numbers.rational_function import Exact, RationalFunction
-from cisexact.errors import InputError, LimitError
-
-_SUM, _PRODUCT, _POWER, _ATOM = range(4)
-
-
-def to_sympy(value: Exact) -> Any:
-    """The value with plain symbols: an expanded polynomial, or a quotient of two."""
-    import sympy
-
-    if not isinstance(value, RationalFunction):
-        return sympy.Rational.from_coprime_ints(int(value.p), int(value.q))
-    symbols = [sympy.Symbol(name) for name in value.names]
-    if value.denominator.is_constant():
-        return _polynomial(value.numerator, symbols, value.denominator.leading_coefficient())
-    above, below = (_polynomial(part, symbols, fmpz(1)) for part in (value.numerator, value.denominator))
-    return sympy.Mul(above, sympy.Pow(below, -1))
-
-
-def _polynomial(polynomial: fmpz_mpoly, symbols: list[Any], divisor: fmpz) -> Any:
-    import sympy
-
-    terms = []
-    for exponents, coefficient in polynomial.terms():
-        powers = (symbol ** int(exponent) for symbol, exponent in zip(symbols, exponents, strict=True) if exponent)
-        terms.append(sympy.Mul(to_sympy(fmpq(coefficient, divisor)), *powers))
-    return sympy.Add(*terms)
+__all__ = ["from_sympy", "parse", "parse_inequalities", "sympy_latex", "sympy_text", "to_sympy"]
 
 
 def sympy_text(expr: Any) -> str:
@@ -57,8 +29,26 @@ def sympy_latex(expr: Any) -> str:
 def parse(text: str) -> Any:
     """The SymPy expression for an exact value in JSON output, such as ``"5*p**2 - 6*p + 2"``.
 
-    The text is never run as code, and may be of any length. Every name is a plain symbol, ``E``, ``I`` and ``pi``
-    included; only the whole texts ``oo`` and ``-oo`` are infinite. Decimals are read exactly.
+    The text is never run as code, and may be of any length. Decimals are read exactly. Every name is a plain symbol,
+    ``E``, ``I`` and ``pi`` included, but ``oo`` is infinity as the whole text or within a ``Piecewise``.
+
+    Parameters
+    ----------
+    text : str
+        A value in SymPy's notation, which may hold ``Piecewise``, ``CRootOf`` and ``RootSum``, or a condition such as
+        ``"0 < p < 1/2"``.
+
+    Returns
+    -------
+    sympy.Basic
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> cx.parse("153/625")
+    153/625
+    >>> cx.parse("Piecewise((p/2, p < 1/2), (oo, True))").subs("p", 1)
+    oo
     """
     if not isinstance(text, str):
         raise InputError(f'parse takes a string such as "153/625", not a value of type {type(text).__name__}.')
@@ -71,51 +61,4 @@ def parse_inequalities(texts: Iterable[str]) -> Any:
     """The conjunction of conditions as we write them, such as ``0 < q < 1`` and ``2*p != 1``."""
     import sympy
 
-    relations = []
-    for text in texts:
-        parts = re.split(r" (<=|>=|!=|<|>) ", text)
-        sides = [parse(side) for side in parts[::2]]
-        relations += [sympy.Rel(*pair, sign) for pair, sign in zip(pairwise(sides), parts[1::2], strict=True)]
-    return sympy.And(*relations)
-
-
-def from_sympy(expr: Any) -> Expression:
-    """A SymPy expression of numbers, symbols, sums, products and powers. Floats are read like bare decimals."""
-    return parse_expression(_spell(expr, _SUM, 0))
-
-
-def _spell(expr: Any, context: int, depth: int) -> str:
-    """The text of ``expr``, in parentheses if it binds less tightly than its ``context``."""
-    import sympy
-
-    if depth > 3 * MAX_NESTING:
-        raise LimitError(f"a SymPy expression is nested past the limit of {MAX_NESTING} levels. Expand it first.")
-    if isinstance(expr, sympy.Rational | sympy.Float):
-        text = str(fmpq(expr.p, expr.q) if expr.is_Rational else _read_float(expr))
-        binding = _ATOM if text.isdigit() else _PRODUCT
-    elif isinstance(expr, sympy.Symbol):
-        text, binding = expr.name, _ATOM
-        if read_token(text, 0)[:2] != ("name", text):
-            raise InputError(f"the symbol {excerpt(text)} cannot name a parameter. Use letters, digits and _.")
-    elif isinstance(expr, sympy.Add):
-        text, binding = " + ".join(_spell(term, _SUM, depth + 1) for term in expr.args).replace("+ -", "- "), _SUM
-    elif isinstance(expr, sympy.Mul):
-        text = "*".join(_spell(part, _PRODUCT, depth + 1) for part in expr.args)
-        text, binding = "-" + text[3:] if text.startswith("-1*") else text, _PRODUCT
-    elif isinstance(expr, sympy.Pow):
-        if expr.exp.is_Rational and not expr.exp.is_Integer:
-            raise InputError("a SymPy expression has a root; exponents must be integers. Use a fraction near it.")
-        text, binding = "^".join(_spell(part, _ATOM, depth + 1) for part in expr.args), _POWER
-    else:
-        raise InputError(
-            f"SymPy's {type(expr).__name__} is not supported. Use rational numbers, symbols, + - * / and powers."
-        )
-    return text if binding >= context else f"({text})"
-
-
-def _read_float(number: Any) -> fmpq:
-
-    # A Float that was made from a Python float is read like that float, by its shortest text.
-    if number._prec <= 53 and 1e-300 < abs(float(number)) < 1e300:
-        return read_decimal(repr(float(number)))[0]
-    return read_decimal(str(number))[0]
+    return sympy.And(*map(parse, texts))

@@ -1,4 +1,4 @@
-"""Text to SymPy through our own parser. Importing this imports SymPy.
+"""Text becomes a SymPy expression through our own parser, and is never run. Importing this imports SymPy.
 
 SymPy evaluates as it builds, so the size of each power and call is checked first.
 """
@@ -9,10 +9,10 @@ import sympy
 from flint import fmpq
 from sympy.polys.polyerrors import BasePolynomialError
 
+from cisexact.algebra.expressions.condition_parser import RELATIONS, ConditionParser
+from cisexact.algebra.expressions.conversion import to_sympy
 from cisexact.algebra.expressions.evaluation import Evaluator
-from cisexact.algebra.expressions.parser import Parser
 from cisexact.algebra.expressions.sizes import MAX_POWER_BITS, magnitude
-from cisexact.algebra.expressions.symbolic import to_sympy
 from cisexact.algebra.expressions.tokens import excerpt
 from cisexact.algebra.expressions.tree import Call, Name, Node, Product, Sum, names_in, walk
 from cisexact.algebra.numbers.rational_function import RationalFunction, variable
@@ -21,15 +21,20 @@ from cisexact.errors import InputError, LimitError
 MAX_RADICAND_BITS = 8_192
 MAX_ORDER = 1_000  # For whatever SymPy expands term by term.
 _ARITIES = {"sqrt": 1, "exp": 1, "log": 1, "Abs": 1, "Mod": 2, "binomial": 2, "RootSum": 2, "Lambda": 2, "CRootOf": 2}
+_ARITIES |= {"sign": 1, "floor": 1, "re": 1, "im": 1, "conjugate": 1, "KroneckerDelta": 2}
+_CONDITIONS = {"And", "Or", "Not", "ITE", *RELATIONS.values()}
+_ARITIES |= {"Not": 1, "ITE": 3} | dict.fromkeys(RELATIONS.values(), 2)
+_FUNCTIONS = [*_ARITIES, "Piecewise", "Min", "Max", "And", "Or"]
 _INFINITIES = {"oo": sympy.oo, "-oo": -sympy.oo}
 
 
 def read(text: str) -> Any:
     if text.strip() in _INFINITIES:
         return _INFINITIES[text.strip()]
-    tree = Parser(text, calls=_ARITIES).whole()
+    tree = ConditionParser(text, calls=_FUNCTIONS).whole()
+    reader = _Reader(MAX_POWER_BITS + 8 * len(text))
     try:
-        result = _lift(_Reader(MAX_POWER_BITS + 8 * len(text)).evaluate(tree))
+        result = reader.condition(tree) if _is_condition(tree) else _lift(reader.evaluate(tree))
         if result.has(sympy.zoo, sympy.nan):
             raise InputError("its value is undefined.")
     except (InputError, LimitError) as error:
@@ -44,10 +49,23 @@ class _Reader(Evaluator):
         super().__init__({}, bits=bits)
         self._radicands: set[Any] = set()
 
-    def evaluate(self, node: Node) -> Any:
+    def condition(self, node: Node) -> Any:
         match node:
-            case Call(name, arguments) if len(arguments) != _ARITIES[name]:
-                raise InputError(f"{name} takes {_ARITIES[name]} argument(s), not {len(arguments)}.")
+            case Name("True" | "False" as word):
+                return sympy.true if word == "True" else sympy.false
+            case Call(name, arguments) if name in _CONDITIONS:
+                _check_arity(node)
+                part = self.evaluate if name in RELATIONS.values() else self.condition
+                return _applied(name, [_lift(part(argument)) for argument in arguments])
+        raise InputError("a value stands where a condition such as p < 1/2 is needed.")
+
+    def evaluate(self, node: Node) -> Any:
+        _check_arity(node)
+        match node:
+            case Call(name) if name in _CONDITIONS:
+                raise InputError("a condition stands where a value is needed.")
+            case Call("Piecewise", parts):
+                return self._piecewise(parts)
             case Call("RootSum", (polynomial, Call("Lambda", (Name(bound), body)))):
                 return self._root_sum(polynomial, bound, body)
             case Call("RootSum" | "Lambda"):
@@ -97,9 +115,13 @@ class _Reader(Evaluator):
                 return self.power(sympy.E, first)
             case "binomial":
                 return self._binomial(first, _lift(arguments[1]))
-            case "log":
-                return _lower(sympy.log(first))
-        return _lower(sympy.Abs(first))
+        return _lower(_applied(node.name, [*map(_lift, arguments)]))
+
+    def _piecewise(self, parts: tuple[Node, ...]) -> Any:
+        outer, self.values = self.values, {**self.values, "oo": sympy.oo}
+        values, conditions = [_lift(self.evaluate(one)) for one in parts[::2]], [*map(self.condition, parts[1::2])]
+        self.values = outer
+        return _lower(_applied("Piecewise", [*zip(values, conditions, strict=True)]))
 
     def _check_root(self, base: Any, exponent: Any) -> None:
         """SymPy tries to factor the numbers under a root, and multiplies roots together."""
@@ -167,6 +189,23 @@ class _Reader(Evaluator):
             if len(names) == 1 and not value.denominator.is_constant():
                 raise InputError("Mod, CRootOf and RootSum take a polynomial, not a quotient of polynomials.")
         return to_sympy(value)
+
+
+def _is_condition(node: Node) -> bool:
+    return isinstance(node, Call) and node.name in _CONDITIONS
+
+
+def _check_arity(node: Node) -> None:
+    if isinstance(node, Call) and len(node.arguments) != _ARITIES.get(node.name, len(node.arguments)):
+        raise InputError(f"{node.name} takes {_ARITIES[node.name]} argument(s), not {len(node.arguments)}.")
+
+
+def _applied(name: str, arguments: list[Any]) -> Any:
+    """``name`` is one of ``_FUNCTIONS``, since the parser admits no other."""
+    try:
+        return getattr(sympy, name)(*arguments)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} is undefined here: only real numbers can be compared.") from None
 
 
 def _separate(values: list[Any]) -> tuple[list[fmpq], list[Any]]:

@@ -6,7 +6,6 @@ from typing import Literal
 
 from flint import fmpq, fmpz
 
-from cisexact.algebra.expressions.tokens import excerpt
 from cisexact.errors import InputError, LimitError
 
 MAX_DECIMAL_EXPONENT = 1_000_000
@@ -30,11 +29,11 @@ SINGLE = Precision(5, 10**3, fmpq(2, 10**7), fmpq(1, 10**5))
 def split_decimal(text: str) -> tuple[fmpz, int]:
     """``(digits, exponent)`` such that the text means ``digits * 10**exponent``."""
     if (match := _DECIMAL.fullmatch(text)) is None:
-        raise InputError(f'{excerpt(text)} is not a finite number. Write a number such as 0.25 or "1/3".')
+        raise InputError(f'{text[:60]!r} is not a finite number. Write a number such as 0.25 or "1/3".')
     sign, whole, fraction, exponent_sign, exponent = match.groups("")
     if (size := fmpz(exponent or "0")) > MAX_DECIMAL_EXPONENT:
         raise LimitError(
-            f"the exponent of {excerpt(text)} is past the limit of {MAX_DECIMAL_EXPONENT:,}. Rescale the number."
+            f"the exponent of {text[:60]!r} is past the limit of {MAX_DECIMAL_EXPONENT:,}. Rescale the number."
         )
     digits = fmpz(whole + fraction)
     return -digits if sign == "-" else digits, int(-size if exponent_sign == "-" else size) - len(fraction)

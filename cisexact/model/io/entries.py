@@ -22,6 +22,7 @@ from cisexact.model.tables import Name
 
 _ALIASES = {"behaviour": "behavior"}
 _WHOLE = re.compile(r"(-?\d{1,15})\.0+")
+_FRACTION = re.compile(r"(-?[0-9]{1,100})/([1-9][0-9]{0,100})")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _NUMBER_FORMS = 'Write an integer, a decimal, or a quoted expression such as "1/3".'
 
@@ -56,7 +57,7 @@ def is_list(value: object) -> bool:
 
 
 def is_integer(value: object) -> bool:
-    return isinstance(value, Integral | fmpz) and not isinstance(value, bool)
+    return type(value) is int or (isinstance(value, Integral | fmpz) and not isinstance(value, bool))
 
 
 def read_fields(
@@ -185,6 +186,8 @@ class EntryReader:
             self.rounding = max(self.rounding, abs(_value(final) - entry.written))
 
     def _read(self, value: Any) -> Entry:
+        if type(value) is str and (fraction := _FRACTION.fullmatch(value)):  # most entries of a saved model
+            return Entry(constant(fmpq(int(fraction[1]), int(fraction[2]))))
         if isinstance(value, BareDecimal):
             return _read_float(value.text, single=False)
         if _is_sympy(value) and value.is_Float and value == float(value):

@@ -6,16 +6,21 @@ import re
 import shutil
 import tomllib
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from cisexact.errors import InputError, LimitError
 from cisexact.model.io.entries import BareDecimal
+from cisexact.model.io.transitions import ROW_KEYS
 from cisexact.model.messages import shown
 
 MAX_FILE_BYTES = 16 * 2**20
 SUFFIXES = (".toml", ".json")
 
+_PLAIN_PAIR = r"""[a-z]++ = (?:"[^"\\=\x00-\x1f\x7f]*+"|[-+.0-9eE]++)"""
+_PLAIN_ROW = rf"\{{ *+{_PLAIN_PAIR}(?:, *+{_PLAIN_PAIR})*+ *+\}}"
+_PLAIN_ROWS = re.compile(rf"(?m)^transitions = \[((?:(?:[ \t\n]|\r\n)*+{_PLAIN_ROW},?)++)(?:[ \t\n]|\r\n)*+\]")
 _BARE_FRACTION = re.compile(r"""[=:]\s*(-?\d[\d.]*\s*/\s*\d+)""")
 _DECIMAL_COMMA = re.compile(r"""[=:]\s*(-?\d+,\d+)\s*(?:[,}]|$)""")
 _BARE_WORD = re.compile(r"""=\s*((?!true\b|false\b)[^\s"'\[{\d+-][^,}#"']*|\d+\s*[-+*^]\s*[^\s,}#"'][^,}#"']*)""")
@@ -56,8 +61,8 @@ def parse_document(text: str, kind: str) -> Any:
         raise InputError("the file is empty. `cisexact init` writes a model to start from.")
     try:
         if kind == ".toml":
-            return tomllib.loads(text, parse_float=BareDecimal)
-        return json.loads(text, parse_float=BareDecimal, parse_constant=BareDecimal, object_pairs_hook=_unique)
+            return _toml_with_plain_rows(text) or tomllib.loads(text, parse_float=BareDecimal)
+        return _json(text)
     except (tomllib.TOMLDecodeError, json.JSONDecodeError) as error:
         raise InputError(f"not valid {kind[1:].upper()}: {error}.{_syntax_hint(text, str(error))}") from None
     except RecursionError:
@@ -66,6 +71,27 @@ def parse_document(text: str, kind: str) -> Any:
         raise
     except ValueError:
         raise LimitError("an integer in the file has too many digits to stand bare. Put it in quotes.") from None
+
+
+def _json(text: str) -> Any:
+    return json.loads(text, parse_float=BareDecimal, parse_constant=BareDecimal, object_pairs_hook=_unique)
+
+
+def _toml_with_plain_rows(text: str) -> dict[str, Any] | None:
+    """The document, if its transitions are so plain that quoting their keys makes JSON of them; otherwise None.
+
+    tomllib takes twenty times as long as json over the rows, which are nearly all of a large file.
+    """
+    if (block := _PLAIN_ROWS.search(text)) is None:
+        return None
+    rows, marker = block[1].rstrip().removesuffix(","), os.urandom(16).hex()
+    for key in ROW_KEYS:
+        rows = rows.replace(f"{key} =", f'"{key}":')
+    with suppress(ValueError):  # tomllib then words the error, with its line
+        document = tomllib.loads(f'{text[: block.start(1)]}"{marker}"{text[block.end(1) :]}', parse_float=BareDecimal)
+        if document.get("transitions") == [marker]:  # so the block was no part of a string or of another table
+            return document | {"transitions": _json(f"[{rows}]")}
+    return None
 
 
 def write_whole(path: str | os.PathLike[str], data: str | bytes) -> None:

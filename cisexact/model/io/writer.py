@@ -6,8 +6,17 @@ from collections.abc import Mapping
 from typing import Any
 
 from cisexact.algebra.expressions.expression import Expression
-from cisexact.model.definition import POLICIES, VALUE_TABLES, Definition, Layout, Parameter, Row, Schedule, Table
-from cisexact.model.io.policies import EVERY_STATE
+from cisexact.model.definition import (
+    EVERY_STATE,
+    POLICIES,
+    VALUE_TABLES,
+    Definition,
+    Layout,
+    Parameter,
+    Row,
+    Schedule,
+    Table,
+)
 from cisexact.model.io.reader import FORMAT
 
 

@@ -1,0 +1,151 @@
+"""The rows of ``transitions`` give a model its states and actions.
+
+A dense model has many rows and few distinct values, so the rows are read column by column, each value once.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+from cisexact.algebra.expressions.expression import Expression, constant
+from cisexact.algebra.numbers.exact import ZERO
+from cisexact.errors import InputError, LimitError, suggestion
+from cisexact.model.definition import EVERY_STATE, Layout, Transition
+from cisexact.model.io.entries import Entry, EntryReader, is_list, read_fields, read_name
+from cisexact.model.messages import relocated, shown
+from cisexact.model.tables import Name
+
+ROW_KEYS = ("state", "action", "next", "probability", "reward")
+_DEFAULTS = {"probability": 1, "reward": 0}
+
+_Read = TypeVar("_Read")
+
+
+class NamedRows(NamedTuple):
+    """The columns of the transitions, before names become indices."""
+
+    state: list[Name]
+    action: list[Name]
+    next: list[Name]
+    probability: list[Entry]
+    reward: list[Expression]
+
+    def place(self, index: int) -> str:
+        return f"transition {index + 1} (state {self.state[index]!r}, action {self.action[index]!r})"
+
+
+def read_rows(given: Any, entries: EntryReader) -> NamedRows:
+    if not is_list(given) or not given:
+        raise InputError(
+            f'transitions is {shown(given)}. Give a list of rows such as {{ state = "s1", action = "a", next = "s2" }}.'
+        )
+    rows = _with_plain_keys(given)
+
+    def column(key: str, read: Callable[[object], _Read]) -> list[_Read]:
+        default, part = _DEFAULTS.get(key), f", {key}" if key in _DEFAULTS else ""
+        return read_column([row.get(key, default) for row in rows], read, lambda i: _place(i, rows[i]) + part)
+
+    return NamedRows(
+        column("state", lambda value: read_name(value, "a state")),
+        column("action", lambda value: read_name(value, "an action")),
+        column("next", lambda value: read_name(value, "a state")),
+        column("probability", lambda value: entries.entry(value, step=True)),
+        column("reward", lambda value: entries.expression(value, step=True)),
+    )
+
+
+def read_column(values: Sequence[Any], read: Callable[[Any], _Read], place: Callable[[int], str]) -> list[_Read]:
+    """``read`` of each value, called once for each distinct one. ``place`` names an index in a refusal."""
+    mixed = len(set(map(type, values))) > 1  # 1, 1.0 and True are equal, and are not read alike
+    keys: Sequence[object] = list(zip(map(type, values), values, strict=True)) if mixed else values
+    try:
+        found = dict(zip(keys, values, strict=True))
+    except TypeError:
+        keys, found = range(len(values)), dict(enumerate(values))
+    for key, value in found.items():
+        try:
+            found[key] = read(value)
+        except (InputError, LimitError) as error:
+            raise relocated(error, place(keys.index(key))) from None
+    return [found[key] for key in keys]
+
+
+def lay_out(rows: NamedRows, terminal: list[Name], entries: EntryReader) -> tuple[Layout, tuple[Transition, ...]]:
+    """A state exists if it has rows or is terminal, so a misspelt next state cannot become a dead end.
+
+    The transitions keep their own order, which fixes that of states and actions when the model is saved.
+    """
+    states, actions = distinct(rows.state + terminal), distinct(rows.action)
+    state_index = indices(states)
+    if EVERY_STATE in state_index:
+        raise InputError('a state is named "*", which in a policy means every state. List each state by its name.')
+    for name in distinct(rows.next):
+        if str(name) not in state_index:
+            raise InputError(
+                f"{rows.place(rows.next.index(name))}: unknown next state {shown(name)}. {suggestion(name, states)} "
+                "A state needs transitions of its own, or a place in `terminal`."
+            )
+    ends = frozenset(state_index[str(name)] for name in terminal)
+    origin, taken, following = numbered(rows.state, states), numbered(rows.action, actions), numbered(rows.next, states)
+    groups: dict[tuple[int, int], list[int]] = {}
+    for index, pair in enumerate(zip(origin, taken, strict=True)):
+        groups.setdefault(pair, []).append(index)
+    offered: list[list[int]] = [[] for _ in states]
+    probabilities = [entry.expression for entry in rows.probability]
+    has_floats = any(entry.written is not None for entry in rows.probability)
+    for (state, action), members in groups.items():
+        if state in ends:
+            _check_at_rest(rows, members)
+        else:
+            offered[state].append(action)
+        if has_floats:
+            for index, one in zip(members, entries.distribution([rows.probability[i] for i in members]), strict=True):
+                probabilities[index] = one
+    layout = Layout(states, actions, ends, tuple(tuple(sorted(own)) for own in offered))
+    return layout, tuple(map(Transition, origin, taken, following, probabilities, rows.reward))
+
+
+def distinct(names: Iterable[Name]) -> tuple[Name, ...]:
+    """In the order of first appearance. The integer 1 and the text "1" are one name."""
+    first: dict[str, Name] = {}
+    for name in dict.fromkeys(names):
+        first.setdefault(str(name), name)
+    return tuple(first.values())
+
+
+def indices(names: Iterable[Name]) -> dict[str, int]:
+    return {str(name): index for index, name in enumerate(names)}
+
+
+def numbered(column: Sequence[Name], names: Iterable[Name]) -> list[int]:
+    """The index in ``names`` of each entry of the column."""
+    index = indices(names)
+    found = {name: index[str(name)] for name in set(column)}
+    return [found[name] for name in column]
+
+
+def _with_plain_keys(given: Sequence[Any]) -> list[dict[str, Any]]:
+    rows, plain = [], set()
+    for index, row in enumerate(given):
+        if type(row) is not dict or tuple(row) not in plain:
+            try:
+                row = read_fields(row, ROW_KEYS, required=ROW_KEYS[:3], nullable=False)
+            except InputError as error:
+                raise relocated(error, _place(index, row)) from None
+            plain.add(tuple(row))
+        rows.append(row)
+    return rows
+
+
+def _place(index: int, row: object) -> str:
+    given = {str(key).casefold(): value for key, value in row.items()} if isinstance(row, Mapping) else {}
+    names = ", ".join(f"{part} {shown(given[part])}" for part in ("state", "action") if part in given)
+    return f"transition {index + 1}{f' ({names})' if names else ''}"
+
+
+def _check_at_rest(rows: NamedRows, members: list[int]) -> None:
+    for index in members:
+        if str(rows.next[index]) != str(rows.state[index]) or rows.reward[index] != constant(ZERO):
+            raise InputError(
+                f"{rows.place(index)}: the state is terminal, yet this row leads to {rows.next[index]!r} with reward "
+                f"{shown(rows.reward[index].text)}. Remove the row, or take the state out of `terminal`."
+            )
