@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any, TypeAlias, cast
 
-from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, bit_size, to_python
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, Number, bit_size, to_exact, to_python
 from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.estimators.classical import weighted_return
 from cisexact.estimators.episode import Episode
@@ -20,7 +20,7 @@ from cisexact.model.io.loading import ModelSource, exact_model
 from cisexact.model.model import Model
 from cisexact.model.tables import Choice, Name
 
-WeightSource: TypeAlias = Mapping[Any, Any] | str | os.PathLike[str] | Callable[[int, Name, Name], Any]
+WeightSource: TypeAlias = Mapping[Any, object] | str | os.PathLike[str] | Callable[[int, Name, Name], object]
 
 MAX_TABLE_ENTRIES = 200_000
 MAX_RATIO_BITS = 70_000_000
@@ -123,17 +123,17 @@ def _estimator(name: str, weights: _Weights, horizon: int | None) -> Estimator:
         for visit in _visits(model, horizon, by_step=False):
             weights.checked(*visit)
 
-    def factor(t: int, state: Name, action: Name, reward: Any) -> Exact:
+    def factor(t: int, state: Name, action: Name, reward: Number) -> Exact:
         return weights.needed(t, states[state], actions[action], bool(reward)) or ZERO
 
-    def definition(episode: Episode) -> Any:
+    def definition(episode: Episode) -> Number:
         visits = enumerate(zip(episode.states, episode.actions, episode.rewards, strict=True), 1)
         return weighted_return(episode, [to_python(factor(t, *visit)) for t, visit in visits])
 
     def update(x: Registers, step: Step) -> Registers:
         term: Exact = ZERO
         if step.action is not None:
-            term = factor(step.t if weights.varies else 1, step.state, step.action, step.reward) * step.reward
+            term = factor(step.t if weights.varies else 1, step.state, step.action, step.reward) * to_exact(step.reward)
         return {"weight": x["weight"] * step.discount, "total": x["total"] + x["weight"] * term}
 
     def marginal_weight(t: int, state: Name, action: Name | None) -> Exact | None:
@@ -157,7 +157,7 @@ def _choice(model: Model, t: int, state: int, action: int) -> Choice:
     raise InputError(f"{model.source}: there is no transition for {model.definition.layout.place(state, action)}.")
 
 
-def _from_function(model: Model, function: Callable[[int, Name, Name], Any], name: str) -> _Weights:
+def _from_function(model: Model, function: Callable[[int, Name, Name], object], name: str) -> _Weights:
     def at(t: int, state: int, action: int) -> Exact:
         with blaming(name, lambda: f"in its weights at step {t}, {model.definition.layout.place(state, action)}"):
             return setting(function(t, model.states[state], model.actions[action]), model, t)

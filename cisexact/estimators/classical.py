@@ -5,14 +5,14 @@ In each recurrence, ``weight`` carries the discount so far as well as any ratios
 """
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from itertools import accumulate
 from math import prod
 from operator import mul
-from typing import Any
 
 from cisexact.algebra.numbers.exact import Number
 from cisexact.estimators.episode import Episode
-from cisexact.estimators.estimator import TRUE_MARGINALS, Estimator, Recurrence, Registers, Step, Update
+from cisexact.estimators.estimator import NOT_STATED, TRUE_MARGINALS, Estimator, Recurrence, Registers, Step, Update
 
 START = {"weight": 1, "total": 0}
 
@@ -58,12 +58,12 @@ def _on_update(x: Registers, step: Step) -> Registers:
     return {"weight": x["weight"] * step.discount, "total": x["total"] + x["weight"] * step.reward}
 
 
-def _unbiased(name: str, definition: Callable[[Episode], Number], update: Update, **traits: Any) -> Estimator:
+def _unbiased(name: str, definition: Callable[[Episode], Number], update: Update, needs: str | None) -> Estimator:
     recurrence = Recurrence(START, update, "total", flint=True)
-    return Estimator(name, definition, recurrence, unbiased=True, settles=True, **traits)
+    return Estimator(name, definition, recurrence, unbiased=True, settles=True, needs=needs)
 
 
 IS = _unbiased("IS", _is, _is_update, needs=None)
 PDIS = _unbiased("PDIS", _pdis, _pdis_update, needs=None)
 SIS = _unbiased("SIS", _sis, _sis_update, needs=TRUE_MARGINALS)
-ON = _unbiased("ON", _on, _on_update, policy="target")
+ON = replace(_unbiased("ON", _on, _on_update, needs=NOT_STATED), policy="target")

@@ -13,7 +13,7 @@ from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Rational, Real
 from typing import Any, Protocol, TypeAlias
 
-from cisexact.algebra.numbers.exact import Number
+from cisexact.algebra.numbers.exact import Key, Number
 from cisexact.errors import CisexactError, InputError
 from cisexact.estimators.episode import Episode
 from cisexact.model.definition import TableName
@@ -93,7 +93,7 @@ class Recurrence:
     562500
     """
 
-    start: Mapping[str, Any]
+    start: Mapping[str, Number]
     update: Update
     output: str
     flint: bool = False
@@ -136,7 +136,7 @@ class Statistic:
         return summary if self.value is None else self.value(summary)
 
 
-def exact_key(value: Any) -> Any:
+def exact_key(value: Key) -> Key:
     """The value of a statistic, checked: rounding in a float would split or merge its classes."""
     if isinstance(value, tuple | frozenset):
         for part in value:
@@ -181,7 +181,7 @@ class Scaled:
     """
 
     statistic: Statistic
-    factor: Callable[[Any], Number | int]
+    factor: Callable[[Any], Number]
 
     def __post_init__(self) -> None:
         if not isinstance(self.statistic, Statistic) or not callable(self.factor):
@@ -227,7 +227,7 @@ class Batch:
     """
 
     statistic: StatisticLike
-    combine: Callable[[Sequence[tuple[Any, int]]], Number | int]
+    combine: Callable[[Sequence[tuple[Any, int]]], Number]
     _: KW_ONLY
     normalized: SelfNormalized | None = None
     additive: bool = False
@@ -290,7 +290,7 @@ class Estimator:
     """
 
     name: str
-    definition: Callable[[Episode], Number | int] | None = None
+    definition: Callable[[Episode], Number] | None = None
     recurrence: Recurrence | None = None
     _: KW_ONLY
     policy: PolicyRole = "behavior"
@@ -300,7 +300,7 @@ class Estimator:
     prepare: Callable[[Model, int | None], Estimator] | None = None
     unbiased: bool = False
     settles: bool = False
-    known_variance: Callable[[], Number | int] | None = None
+    known_variance: Callable[[], Number] | None = None
     marginal_weight: Callable[[int, Name, Name], Number | None] | None = None
     true_q_weights: Callable[[Model], Recurrence | None] | None = None
     jumps: bool = False

@@ -6,7 +6,7 @@ WIS, WPDIS and WDR come in this way from IS, PDIS and DR. Finished episodes stay
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from functools import partial
-from typing import TypeAlias
+from typing import NoReturn, TypeAlias
 
 from cisexact.algebra.numbers.exact import ZERO, Number, to_python
 from cisexact.errors import NoAnswerError
@@ -105,7 +105,7 @@ def _prepare_wdr(q: QLike | None, name: str, model: Model, horizon: int | None) 
 
 
 def _unknown_critic(name: str, model: Model) -> Critic:
-    def refuse(*_: object) -> Number:
+    def refuse(*_: object) -> NoReturn:
         raise NoAnswerError(
             f"{name} uses the true Q, which changes with the horizon, so it has no one form for all horizons. "
             "Give a finite horizon, or a Q of your own in [q_estimate]"

@@ -16,7 +16,7 @@ from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.normalized import WDR, WIS, WPDIS
 from cisexact.estimators.sope import sope
 
-EstimatorLike: TypeAlias = str | Estimator | Callable[[Episode], Number | int]
+EstimatorLike: TypeAlias = str | Estimator | Callable[[Episode], Number]
 
 DEFAULT_ESTIMATORS = ("IS", "PDIS", "SIS", "ON")
 _BUILT_IN = {estimator.name: estimator for estimator in (IS, PDIS, SIS, ON, RCIS, ASIS, DR, DRL, WIS, WPDIS, WDR)}

@@ -36,8 +36,8 @@ def setting(value: object, model: Model, t: int | None = None) -> Exact:
     expression = read_setting(value)
     values: dict[str, Exact] = {} if t is None else {STEP: fmpq(t)}
     for parameter in model.parameters:
-        free = parameter.value is None
-        values[parameter.name] = variable(parameter.name, model.free_parameters) if free else parameter.value
+        given = parameter.value
+        values[parameter.name] = variable(parameter.name, model.free_parameters) if given is None else given
     for name in sorted(expression.names - values.keys()):
         raise InputError(
             f"{model.source} has no parameter {name!r}. {suggestion(name, values)} "

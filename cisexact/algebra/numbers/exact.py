@@ -3,10 +3,12 @@
 ``str(value)`` is SymPy's notation, at any length. Never compare an ``fmpq`` with a ``Fraction``: it is always unequal.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from fractions import Fraction
 from numbers import Rational
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeVar, cast, overload
 
 from flint import fmpq, fmpz
 
@@ -21,14 +23,42 @@ __all__ = [
     "bit_size",
     "grouped_totals",
     "to_exact",
+    "to_fraction",
     "to_python",
     "total",
 ]
 
-Number: TypeAlias = Any
-
 ZERO = fmpq(0)
 ONE = fmpq(1)
+
+
+class Number(Protocol):
+    """What a user's function computes with: an ``int``, a ``Fraction``, an ``fmpq`` or a formula in the parameters."""
+
+    def __add__(self, other: Any, /) -> Number: ...
+    def __radd__(self, other: Any, /) -> Number: ...
+    def __sub__(self, other: Any, /) -> Number: ...
+    def __rsub__(self, other: Any, /) -> Number: ...
+    def __mul__(self, other: Any, /) -> Number: ...
+    def __rmul__(self, other: Any, /) -> Number: ...
+    def __truediv__(self, other: Any, /) -> Number: ...
+    def __rtruediv__(self, other: Any, /) -> Number: ...
+    def __pow__(self, exponent: int, /) -> Number: ...
+    def __hash__(self) -> int: ...
+    def __neg__(self) -> Number: ...
+    def __abs__(self) -> Number: ...
+    def __lt__(self, other: Any, /) -> bool: ...
+    def __le__(self, other: Any, /) -> bool: ...
+    def __gt__(self, other: Any, /) -> bool: ...
+    def __ge__(self, other: Any, /) -> bool: ...
+
+
+class _Summable(Protocol):
+    def __add__(self, other: Any, /) -> Any: ...
+
+
+Summand = TypeVar("Summand", bound=_Summable)
+Key = TypeVar("Key", bound=Hashable)
 
 
 def to_exact(value: object) -> Exact:
@@ -44,15 +74,26 @@ def to_exact(value: object) -> Exact:
     raise TypeError(f"the {type(value).__name__} {value!r:.60} is not exact; use int or fractions.Fraction")
 
 
-def to_python(value: Exact) -> Any:
+@overload
+def to_python(value: fmpq) -> Fraction: ...
+@overload
+def to_python(value: Exact) -> Number: ...
+def to_python(value: Exact) -> Number:
     """The value as users' functions see it: a ``Fraction``, or a rational function that mixes freely with them."""
     if isinstance(value, RationalFunction):
         return _PythonFunction(value.names, value.numerator, value.denominator)
     return Fraction(int(value.p), int(value.q))
 
 
-def _staying_in_python(operator: str) -> Callable[..., Any]:
-    def python_operator(self: RationalFunction, *other: object) -> Any:
+def to_fraction(value: Exact) -> Fraction:
+    """A value that is known to hold no parameter."""
+    if isinstance(value, RationalFunction):
+        raise TypeError(f"{value!s:.60} is a formula, not a number")
+    return to_python(value)
+
+
+def _staying_in_python(operator: str) -> Callable[..., object]:
+    def python_operator(self: RationalFunction, *other: object) -> object:
         plain = (to_exact(value) if isinstance(value, RationalFunction) else value for value in other)
         result = getattr(to_exact(self), operator)(*plain)
         return result if result is NotImplemented else to_python(result)
@@ -65,7 +106,7 @@ class _PythonFunction(RationalFunction):
 
     __slots__ = ()
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return to_python, (to_exact(self),)
 
 
@@ -73,17 +114,17 @@ for _name in ("add", "radd", "sub", "rsub", "mul", "rmul", "truediv", "rtruediv"
     setattr(_PythonFunction, f"__{_name}__", _staying_in_python(f"__{_name}__"))
 
 
-def total(values: Iterable[Any]) -> Any:
-    """The sum, added pairwise so that unrelated denominators meet as late as possible."""
-    level = list(values) or [ZERO]
+def total(values: Iterable[Summand]) -> Summand:
+    """The sum, added pairwise so that unrelated denominators meet as late as possible. That of nothing is `ZERO`."""
+    level = list(values) or [cast(Summand, ZERO)]
     while len(level) > 1:
         level = [level[i] + level[i + 1] if i + 1 < len(level) else level[i] for i in range(0, len(level), 2)]
     return level[0]
 
 
-def grouped_totals(rows: Iterable[tuple[Any, Sequence[Any]]]) -> dict[Any, list[Any]]:
+def grouped_totals(rows: Iterable[tuple[Key, Sequence[Summand]]]) -> dict[Key, list[Summand]]:
     """For each key, the `total` of each column of its rows."""
-    groups: dict[Any, list[Sequence[Any]]] = {}
+    groups: dict[Key, list[Sequence[Summand]]] = {}
     for key, row in rows:
         groups.setdefault(key, []).append(row)
     return {key: [total(column) for column in zip(*group, strict=True)] for key, group in groups.items()}

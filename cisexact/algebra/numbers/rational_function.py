@@ -10,7 +10,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from numbers import Rational
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from flint import fmpq, fmpz, fmpz_mpoly, fmpz_mpoly_ctx
 
@@ -103,8 +103,9 @@ class RationalFunction:
     def __pos__(self) -> RationalFunction:
         return self
 
-    def __sub__(self, other: Any) -> Exact:
-        return self + -other
+    def __sub__(self, other: object) -> Exact:
+        operand = other if isinstance(other, RationalFunction) else _as_number(other)
+        return NotImplemented if operand is None else self + -operand
 
     def __rsub__(self, other: object) -> Exact:
         return (-self).__add__(other)
@@ -116,7 +117,9 @@ class RationalFunction:
         return NotImplemented if number is None else self * (1 / number)
 
     def __rtruediv__(self, other: object) -> Exact:
-        return (self**-1).__mul__(other)
+        inverse = self**-1
+        assert isinstance(inverse, RationalFunction)
+        return inverse.__mul__(other)
 
     def __pow__(self, exponent: int) -> Exact:
         if not isinstance(exponent, int | fmpz):
@@ -159,7 +162,7 @@ class RationalFunction:
     def __abs__(self) -> RationalFunction:
         return -self if self < 0 else self
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return _unpickle, (self.names, self.numerator.to_dict(), self.denominator.to_dict())
 
     def __str__(self) -> str:
@@ -267,6 +270,8 @@ def _evaluate(polynomial: fmpz_mpoly, point: list[Exact]) -> Exact:
     return total
 
 
-def _unpickle(names: tuple[str, ...], numerator: dict[Any, fmpz], denominator: dict[Any, fmpz]) -> RationalFunction:
+def _unpickle(
+    names: tuple[str, ...], numerator: dict[tuple[int, ...], fmpz], denominator: dict[tuple[int, ...], fmpz]
+) -> RationalFunction:
     ring = polynomial_ring(len(names))
     return RationalFunction(names, ring.from_dict(numerator), ring.from_dict(denominator))

@@ -7,6 +7,7 @@ from collections.abc import Hashable
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate
+from typing import Any
 
 from cisexact import budget
 from cisexact.algebra.numbers.exact import ZERO, Exact, Number, grouped_totals, to_python
@@ -14,14 +15,14 @@ from cisexact.algebra.regions.branches import assume_distinct
 from cisexact.errors import NoAnswerError
 from cisexact.estimators.classical import weighted_return
 from cisexact.estimators.episode import Episode
-from cisexact.estimators.estimator import Conditioning, Scaled, Statistic, Step, exact_key
+from cisexact.estimators.estimator import Conditioning, Estimator, Scaled, Statistic, Step, exact_key
 from cisexact.estimators.gradients.twin import Dual, Twin, TwinStep
 from cisexact.model.tables import ABSORB
 
 _COLUMNS = ("states", "actions", "rewards", "next_states", "target_probabilities", "behavior_probabilities")
 
 
-def conditional_forms(twin: Twin, conditioning: Conditioning, horizon: int | None) -> dict[str, object]:
+def conditional_gradient(twin: Twin, conditioning: Conditioning, horizon: int | None) -> Estimator:
     """The gradient as a function of an episode and, where its histories merge, as a `Scaled` return."""
     if horizon is None:
         raise NoAnswerError(f"{twin.estimator} weighs by conditional expectations, which change with the horizon")
@@ -45,13 +46,14 @@ def conditional_forms(twin: Twin, conditioning: Conditioning, horizon: int | Non
         return weight(-1, summaries[-1]) * episode.discounted_return
 
     if per_step or statistic is not given:
-        return {"definition": definition}
-    return {"definition": definition, "scaled": Scaled(Statistic(statistic.start, update), partial(weight, -1))}
+        return Estimator(twin.estimator, definition)
+    return Estimator(twin.estimator, definition, scaled=Scaled(Statistic(statistic.start, update), partial(weight, -1)))
 
 
 def _weights(twin: Twin, statistic: Statistic, horizon: int, per_step: bool) -> list[dict[Hashable, Exact]]:
     """E[∂ρ | φ] by the value of φ: after each step, or once for the whole episode."""
     model, found, spent = twin.model, [], 0
+    histories: dict[tuple[int, Hashable], list[Any]]
     histories = {(state, statistic.start): [mass, Dual(mass, ZERO, twin)] for state, mass in model.start}
 
     def classes() -> dict[Hashable, Exact]:
@@ -84,4 +86,5 @@ def _weights(twin: Twin, statistic: Statistic, horizon: int, per_step: bool) -> 
 def _extended(episode: Episode, step: Step) -> Episode:
     """A function of an episode is a running statistic whose summary is the whole history."""
     new = step.state, step.action, step.reward, step.next_state, step.target_probability, step.behavior_probability
-    return replace(episode, **{name: (*getattr(episode, name), x) for name, x in zip(_COLUMNS, new, strict=True)})
+    columns: dict[str, Any] = {name: (*getattr(episode, name), x) for name, x in zip(_COLUMNS, new, strict=True)}
+    return replace(episode, **columns)

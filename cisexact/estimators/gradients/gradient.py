@@ -16,7 +16,7 @@ from cisexact.errors import InputError
 from cisexact.estimators.classical import ON
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.estimator import Batch, Estimator, Recurrence, Registers, Scaled, Statistic, Step
-from cisexact.estimators.gradients.conditional import conditional_forms
+from cisexact.estimators.gradients.conditional import conditional_gradient
 from cisexact.estimators.gradients.twin import Dual, Twin
 from cisexact.estimators.registry import EstimatorLike, resolve
 from cisexact.model.chains.marginals import state_kernel
@@ -93,36 +93,26 @@ class _Differentiated:
                 f"{inner.name} can jump where a target probability reaches 0, as at {gap}, so it has no gradient "
                 f"there. Move {self.parameter} inside its range"
             )
-        on_policy = inner.policy == "target"
-        return Estimator(
-            inner.name,
-            **_forms(twin, inner, horizon),
-            policy=inner.policy,
-            unbiased=inner.unbiased and not gap,
-            jumps=inner.needs_positive_target or on_policy,
-            needs=inner.needs,
+        jumps = inner.needs_positive_target or inner.policy == "target"
+        return replace(
+            _in_each_form(twin, inner, horizon), unbiased=inner.unbiased and not gap, jumps=jumps, needs=inner.needs
         )
 
 
-def _forms(twin: Twin, inner: Estimator, horizon: int | None) -> dict[str, object]:
+def _in_each_form(twin: Twin, inner: Estimator, horizon: int | None) -> Estimator:
     """The gradient in each form that the estimator has."""
-    on_policy = inner.policy == "target"
+    on_policy, scaled = inner.policy == "target", None
     if inner.conditioning:
-        return conditional_forms(twin, inner.conditioning, horizon)
+        return conditional_gradient(twin, inner.conditioning, horizon)
     if inner.batch:
         if on_policy:
-            raise InputError(
-                f"{inner.name} pools episodes that the target draws, and such a batch has no gradient here"
-            )
-        return {"batch": _batch(twin, inner.batch)}
-    forms: dict[str, object] = {}
-    if inner.definition or inner.scaled:
-        forms["definition"] = partial(_definition, twin, inner)
-    if inner.recurrence:
-        forms["recurrence"] = _recurrence(twin, inner.recurrence, on_policy)
+            raise InputError(f"{inner.name} pools episodes that the target draws, and such a batch has no gradient")
+        return Estimator(inner.name, batch=_batch(twin, inner.batch))
     if inner.scaled and not on_policy:
-        forms["scaled"] = Scaled(_statistic(twin, inner.scaled.statistic), partial(_factor, twin, inner.scaled))
-    return forms
+        scaled = Scaled(_statistic(twin, inner.scaled.statistic), partial(_factor, twin, inner.scaled))
+    definition = partial(_definition, twin, inner) if inner.definition or inner.scaled else None
+    recurrence = _recurrence(twin, inner.recurrence, on_policy) if inner.recurrence else None
+    return Estimator(inner.name, definition, recurrence, policy=inner.policy, scaled=scaled)
 
 
 def _definition(twin: Twin, inner: Estimator, episode: Episode) -> Number:

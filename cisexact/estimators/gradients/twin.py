@@ -208,7 +208,7 @@ class Dual:
     def __neg__(self) -> Dual:
         return self * -1
 
-    def __sub__(self, other: Number) -> Dual:
+    def __sub__(self, other: Dual | Number) -> Dual:
         return self + -other
 
     def __rsub__(self, other: object) -> Dual:
