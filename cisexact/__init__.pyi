@@ -46,6 +46,7 @@ from .errors import (
     TimeLimitError as TimeLimitError,
 )
 from .estimators.approximate import asis as asis
+from .estimators.clipped import clip as clip, tis as tis
 from .estimators.conditional import conditional_is as conditional_is, extended_conditional_is as extended_conditional_is
 from .estimators.doubly_robust import dr as dr, drl as drl
 from .estimators.episode import Episode as Episode
@@ -53,9 +54,12 @@ from .estimators.estimator import (
     Batch as Batch,
     Estimator as Estimator,
     Recurrence as Recurrence,
+    Scaled as Scaled,
     Statistic as Statistic,
     Step as Step,
 )
+from .estimators.gradients.gradient import gradient as gradient
+from .estimators.normalized import wdr as wdr
 from .model.array_model import ArrayModel as ArrayModel
 from .model.catalog import catalog as catalog, init as init
 from .model.io.arrays import from_arrays as from_arrays

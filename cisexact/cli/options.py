@@ -1,6 +1,7 @@
 """The arguments and options that commands share, as decorators."""
 
-from collections.abc import Callable, Iterable
+import warnings
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields
 from functools import wraps
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -9,10 +10,12 @@ import click
 
 from cisexact.analysis.setting import is_infinite
 from cisexact.cli.outputs import MODEL_OUTPUT as MODEL_OUTPUT, OUTPUT as OUTPUT
-from cisexact.errors import InputError
+from cisexact.errors import CisexactError, IgnoredOptionWarning, InputError
 from cisexact.estimators.approximate import weights_from
-from cisexact.estimators.registry import DEFAULT_ESTIMATORS, NAMES, EstimatorLike
-from cisexact.model.io.loading import load
+from cisexact.estimators.estimator import Estimator, declared
+from cisexact.estimators.files import load_all, load_estimator
+from cisexact.estimators.registry import DEFAULT_ESTIMATORS, NAMES, resolve_all
+from cisexact.model.io import loading
 from cisexact.model.model import Model
 
 if TYPE_CHECKING:
@@ -20,17 +23,8 @@ if TYPE_CHECKING:
 
 Command: TypeAlias = Callable[..., Any]
 
-Estimators: TypeAlias = str | list[EstimatorLike] | None
+Estimators: TypeAlias = list[Estimator] | None
 
-# None unless given, since naming an estimator changes the exit status when it has no answer.
-estimators = click.option(
-    "-e",
-    "--estimators",
-    metavar="NAMES",
-    multiple=True,
-    callback=lambda _context, _option, lists: ",".join(lists) if lists else None,
-    help=f"Separated by commas, from {', '.join(NAMES)}.  [default: {','.join(DEFAULT_ESTIMATORS)}]",
-)
 format = click.option(
     "--format", type=click.Choice(["table", "json", "csv", "latex"], case_sensitive=False), default="table"
 )
@@ -46,6 +40,8 @@ _OVERRIDES = (
     click.option("-T", "--horizon", metavar="N", help="Number of steps.  [default: the model's]"),
     click.option("--set", "settings", metavar="NAME=VALUE", multiple=True, help="Give a parameter a value. Repeats."),
     click.option("--free", metavar="NAME", multiple=True, help="Keep a parameter as a symbol. Repeats."),
+    click.option("--assume", metavar="INEQUALITY", multiple=True, help='Narrow the parameters: "p > q". Repeats.'),
+    click.option("--start", metavar="STATE", help="Start in this state, or uniform."),
     click.option("--discount", metavar="X", help="Override the discount."),
     click.option("--target", metavar="POLICY", help="uniform, one row such as 1/4,3/4, greedy:0.1, or a file."),
     click.option("--behavior", "--behaviour", "behavior", metavar="POLICY", help="As for --target."),
@@ -62,12 +58,16 @@ class Overrides:
     horizon: str | None
     settings: tuple[str, ...]
     free: tuple[str, ...]
+    assume: tuple[str, ...]
+    start: str | None
     discount: str | None
     target: str | None
     behavior: str | None
     weights: str | None
     weights_from: str | None
     q_estimate: str | None
+    named: tuple[Estimator, ...]
+    """The estimators that the command names, whose thresholds may be parameters."""
 
     def load(self, source: str) -> Model:
         if not isinstance(model := self.load_any(source), Model):
@@ -81,14 +81,16 @@ class Overrides:
         for name in (name.strip() for names in self.free for name in names.split(",")):
             if values.setdefault(name, None) is not None:
                 raise InputError(f"the parameter {name!r} is given to both --set and --free. Drop one of them.")
-        model = load(source).replace(horizon=self.horizon, discount=self.discount)
+        model = loading.load(source).replace(horizon=self.horizon, discount=self.discount, start=self.start)
         if not isinstance(model, Model):
-            if values or self.weights or self.weights_from or self.q_estimate:
+            if values or self.assume or self.weights or self.weights_from or self.q_estimate:
                 raise InputError(f"{source} is a large model, which has no parameters or tables. Drop those options.")
             return model.replace(target=self.target, behavior=self.behavior)
+        model = declared(model, self.named)
         # A greedy policy is derived from the model's parameters, and may bring one of its own.
         own = {parameter.name: values.pop(parameter.name) for parameter in model.parameters if parameter.name in values}
         model = _assigned(_assigned(model, own).replace(target=self.target, behavior=self.behavior), values)
+        model = model.assume(*self.assume) if self.assume else model
         if self.weights_from is not None:
             if self.weights is not None:
                 raise InputError("--weights and --weights-from both give the weights. Drop one of them.")
@@ -96,12 +98,44 @@ class Overrides:
         return model.replace(weights=self.weights, q_estimate=self.q_estimate)
 
 
+def estimators(command: Command) -> Command:
+    """Passes ``estimators``. It is None unless given, since naming one that has no answer changes the exit status."""
+
+    @wraps(command)
+    def gathered(estimators: tuple[str, ...], gradient: str | None, **arguments: Any) -> Any:
+        chosen: Estimators = [*load_all(estimators)] if estimators else None
+        if gradient is not None:
+            from cisexact.estimators.gradients.gradient import gradient as differentiated
+
+            chosen = [differentiated(one, gradient) for one in resolve_all(chosen)]
+        return command(estimators=chosen, **arguments)
+
+    choices = (
+        f"Separated by commas, from {', '.join(NAMES)}, or FILE.py:NAME.  [default: {','.join(DEFAULT_ESTIMATORS)}]"
+    )
+    return click.option("-e", "--estimators", metavar="NAMES", multiple=True, help=choices)(gradient(gathered))
+
+
+def load(command: Command) -> Command:
+    """Passes the user's own ``estimators``, for a command whose statements may name them."""
+
+    @wraps(command)
+    def gathered(loaded: tuple[str, ...], **arguments: Any) -> Any:
+        return command(estimators=tuple(map(load_estimator, loaded)), **arguments)
+
+    meaning = "An estimator of your own, which the statement calls NAME. Repeats."
+    return click.option("--load", "loaded", metavar="FILE.py:NAME", multiple=True, help=meaning)(gathered)
+
+
 def overrides(command: Command) -> Command:
     """Passes the options that change a model as ``overrides``, for a command that loads its models itself."""
 
     @wraps(command)
     def gathered(**arguments: Any) -> Any:
-        chosen = Overrides(**{field.name: arguments.pop(field.name) for field in fields(Overrides)})
+        named, complete = _named(arguments)
+        chosen = Overrides(*(arguments.pop(field.name) for field in fields(Overrides)[:-1]), named)
+        if complete:
+            _warn_of_unread_tables(chosen)
         return command(overrides=chosen, **arguments)
 
     decorated: Command = gathered
@@ -118,6 +152,37 @@ def model(command: Command) -> Command:
         return command(model=overrides.load(model), **arguments)
 
     return click.argument("model")(overrides(loaded))
+
+
+def _named(arguments: Mapping[str, Any]) -> tuple[tuple[Estimator, ...], bool]:
+    """The estimators in ``-e`` and in the statements, and whether the command uses no others."""
+    if "estimators" in arguments:
+        return resolve_all(load_all(arguments["estimators"]) or None), True
+    if not arguments.keys() & {"statement", "objective", "claims"}:
+        return (), True
+    from cisexact.claims.statement import parse_objective, parse_statement
+
+    own = {one.name: one for one in map(load_estimator, arguments.get("loaded", ()))}
+    texts = arguments["claims"] if "claims" in arguments else [arguments.get("statement", arguments.get("objective"))]
+    named, complete = list[Estimator](), bool(texts)
+    for text in texts:
+        try:
+            named += (parse_objective if "objective" in arguments else parse_statement)(text, own).estimators.values()
+        except CisexactError:  # It is a claim's ID, or the command will report the mistake.
+            complete = False
+    return tuple(named), complete
+
+
+def _warn_of_unread_tables(chosen: Overrides) -> None:
+    weights, q = (any(one.reads(table) for one in chosen.named) for table in ("weights", "q_estimate"))
+    for flag, given, read, reader in (
+        ("--q-estimate", chosen.q_estimate, q, "DR"),
+        ("--weights", chosen.weights, weights, "ASIS"),
+        ("--weights-from", chosen.weights_from, weights, "ASIS"),
+    ):
+        if given is not None and not read:
+            message = f"{flag} has no effect, since no estimator here reads it as {reader} does."
+            warnings.warn(message, IgnoredOptionWarning, stacklevel=1)
 
 
 def _assigned(model: Model, values: dict[str, str | None]) -> Model:

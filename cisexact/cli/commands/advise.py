@@ -13,7 +13,7 @@ from cisexact.model.model import Model
 @click.option("--error", default="0.1", show_default=True, metavar="E", help="How far from the value the mean may be.")
 @click.option("--confidence", default="0.95", show_default=True, metavar="C", help="How likely it must be that close.")
 @options.format
-def command(model: Model, estimators: str | None, error: str, confidence: str, format: str) -> Status:
+def command(model: Model, estimators: options.Estimators, error: str, confidence: str, format: str) -> Status:
     """Which estimator is best, and how many episodes each needs."""
     result = advise(model, error, confidence, estimators=estimators)
     show(result, format)

@@ -11,7 +11,7 @@ from cisexact.model.model import Model
 @options.model
 @options.estimators
 @options.format
-def command(model: Model, estimators: str | None, format: str) -> Status:
+def command(model: Model, estimators: options.Estimators, format: str) -> Status:
     """Why one estimator has less variance than another."""
     result = explain(model, estimators)
     show(result, format)

@@ -13,7 +13,7 @@ from cisexact.model.model import Model
 @click.option("--distribution", is_flag=True, help="Show each estimator's values and their probabilities instead.")
 @click.option("--dot", type=options.OUTPUT, help="Also write the graph for Graphviz; with -, print only the graph.")
 @options.format
-def command(model: Model, estimators: str | None, distribution: bool, dot: Path | None, format: str) -> None:
+def command(model: Model, estimators: options.Estimators, distribution: bool, dot: Path | None, format: str) -> None:
     """Every trajectory, with its probability and estimates."""
     # These load NetworkX, which `cisexact --help` should not wait for.
     from cisexact.analysis.explaining.paths import paths

@@ -12,6 +12,6 @@ from cisexact.render.plots import KINDS, plot
 @options.estimators
 @click.option("--kind", type=click.Choice(KINDS, case_sensitive=False), help="[default: by the free parameters]")
 @click.option("--out", type=options.OUTPUT, required=True, metavar="FILE", help="Ending in .png, .svg or .pdf.")
-def command(model: Model, estimators: str | None, kind: str | None, out: Path) -> None:
+def command(model: Model, estimators: options.Estimators, kind: str | None, out: Path) -> None:
     """Draw the model, or its variances."""
     plot(model, kind, estimators, out=out)

@@ -17,7 +17,7 @@ from cisexact.model.model import Model
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)
 @click.option("--out", type=options.OUTPUT, required=True, metavar="FILE.npz")
 @options.format
-def command(model: Model, estimators: str | None, episodes: int, seed: int, out: Path, format: str) -> Status:
+def command(model: Model, estimators: options.Estimators, episodes: int, seed: int, out: Path, format: str) -> Status:
     """Write seeded episodes as arrays, with the exact answers beside them."""
     if out.suffix.lower() != ".npz":
         raise InputError(f"{out}: the arrays are written as .npz. Give the file that ending.")
