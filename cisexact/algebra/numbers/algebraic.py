@@ -1,18 +1,25 @@
-"""Real algebraic numbers, exactly."""
+"""A real algebraic number is held exactly, as its minimal polynomial and its place among the real roots."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import total_ordering
-from typing import Any
+from typing import Any, cast
 
 from flint import arb, fmpq, fmpq_poly, fmpz
 
 from cisexact.algebra.numbers.decimals import decimal_text
-from cisexact.algebra.numbers.polynomials import monic_factors, power_modulo
+from cisexact.algebra.numbers.exact import Exact
+from cisexact.algebra.numbers.polynomials import (
+    Coefficients,
+    monic_factors,
+    polynomial,
+    rational_polynomial,
+    unknown_power,
+)
 from cisexact.algebra.numbers.precision import working_precision
-from cisexact.algebra.numbers.roots import Monic, ends, images, precisions, products, real_balls, value_at
+from cisexact.algebra.numbers.roots import ends, images, precisions, products, real_balls, value_at
 from cisexact.errors import LimitError
 
 MAX_IMAGE_SIZE = 10**7
@@ -24,9 +31,26 @@ _SMALL_PRIMES = [p for p in range(2, 1000) if fmpz(p).is_prime()]
 @total_ordering
 @dataclass(frozen=True, eq=False, repr=False)
 class Algebraic:
-    """The real root of the irreducible polynomial ``minimal`` that has ``index`` real roots below it."""
+    """A real algebraic number, such as a growth rate or the end of a region.
 
-    minimal: Monic
+    It compares exactly with others of its kind and with integers, and has products, quotients, powers and roots.
+
+    Parameters
+    ----------
+    minimal : tuple of flint.fmpq
+        The coefficients of its monic irreducible polynomial, from the constant up.
+    index : int
+        How many real roots of that polynomial lie below it.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> root = cx.Algebraic.of(2).root(2)
+    >>> root, root.decimal(6), root**2 == 2
+    (sqrt(2), '1.41421', True)
+    """
+
+    minimal: Coefficients
     index: int = 0
 
     @classmethod
@@ -34,7 +58,7 @@ class Algebraic:
         return value if isinstance(value, Algebraic) else cls((-fmpq(value), fmpq(1)))
 
     @classmethod
-    def identify(cls, polynomial: Sequence[fmpq], ball: Callable[[int], arb]) -> Algebraic:
+    def identify(cls, polynomial: Sequence[Exact], ball: Callable[[int], arb]) -> Algebraic:
         """The real root of ``polynomial`` that ``ball(bits)`` closes in on. It is called at that working precision."""
         factors = [factor for factor, _ in monic_factors(polynomial)]
         bits = 64
@@ -57,7 +81,7 @@ class Algebraic:
 
     @property
     def rational(self) -> fmpq | None:
-        return -self.minimal[0] if self.degree == 1 else None
+        return -cast(fmpq, self.minimal[0]) if self.degree == 1 else None
 
     @property
     def sign(self) -> int:
@@ -116,11 +140,11 @@ class Algebraic:
             return self.identify(self.minimal[::-1], lambda bits: 1 / self.ball(bits)) ** -exponent
         if exponent == 1:
             return self
-        return self.image(power_modulo(fmpq_poly([0, 1]), exponent, fmpq_poly(list(self.minimal))))
+        return self.image(rational_polynomial(unknown_power(exponent, polynomial(self.minimal)).coeffs()))
 
     def image(self, function: fmpq_poly) -> Algebraic:
         """The value of a polynomial at this number."""
-        reduced = function % fmpq_poly(list(self.minimal))
+        reduced = function % rational_polynomial(self.minimal)
         if reduced.degree() < 1:
             return Algebraic.of(reduced[0])
         if self.degree**2 * max(reduced.numer().height_bits(), reduced.denom().bit_length()) > MAX_IMAGE_SIZE:
@@ -129,7 +153,9 @@ class Algebraic:
                 "use its certified decimal"
             )
         coefficients = tuple(reduced.coeffs())
-        return self.identify(images(self.minimal, reduced), lambda bits: value_at(coefficients, self.ball(bits)).real)
+        return self.identify(
+            images(self.minimal, polynomial(coefficients)), lambda bits: value_at(coefficients, self.ball(bits)).real
+        )
 
     def root(self, k: int) -> Algebraic:
         """The real k-th root, with the same sign."""
@@ -137,8 +163,8 @@ class Algebraic:
             raise ValueError(f"there is no real root of order {k}")
         if k == 1 or self == 0:
             return self
-        sign, spread = self.sign, fmpq_poly(list(self.minimal))(fmpq_poly([0, 1]) ** k)
-        return self.identify(spread.coeffs(), lambda bits: sign * abs(self.ball(bits)).root(k))
+        sign, composed = self.sign, rational_polynomial(self.minimal)(fmpq_poly([0, 1]) ** k)
+        return self.identify(composed.coeffs(), lambda bits: sign * abs(self.ball(bits)).root(k))
 
     def decimal(self, digits: int = 15) -> str:
         """Correctly rounded."""
@@ -160,7 +186,7 @@ class Algebraic:
 
         if self.degree > 2:
             return sympy.CRootOf(sympy.Poly([int(c) for c in self._integers()[::-1]], sympy.Symbol("x")), self.index)
-        parts = self._surd() if self.degree == 2 else (-self.minimal[0], fmpq(0), fmpq(0))
+        parts = self._surd() if self.degree == 2 else (-cast(fmpq, self.minimal[0]), fmpq(0), fmpq(0))
         middle, scale, radicand = (sympy.Rational(int(part.p), int(part.q)) for part in parts)
         return middle + scale * sympy.sqrt(radicand)
 
@@ -171,7 +197,7 @@ class Algebraic:
         return self.text()
 
     def _integers(self) -> list[fmpz]:
-        return list(fmpq_poly(list(self.minimal)).numer().coeffs())
+        return list(rational_polynomial(self.minimal).numer().coeffs())
 
     def _surd(self) -> tuple[fmpq, fmpq, fmpq]:
         """a, b and an integer c, for a + b√c."""

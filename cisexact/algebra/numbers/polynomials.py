@@ -1,15 +1,17 @@
-"""Polynomials in one unknown over exact values, as tuples of coefficients from the constant up.
+"""Polynomials in one unknown, whose coefficients are numbers or formulas in the parameters.
 
-`polynomial` gives an object to compute with: FLINT's ``fmpq_poly`` for numbers, or a stand-in for parameters.
+They are stored as tuples of coefficients from the constant up. `polynomial` gives an object to compute with, which is
+FLINT's ``fmpq_poly`` for numbers and a small stand-in for formulas.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from itertools import zip_longest
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias, TypeVar, cast
 
-from flint import fmpq, fmpq_poly, fmpz_mpoly
+from flint import fmpq, fmpq_poly, fmpz, fmpz_mpoly
 
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, total
 from cisexact.algebra.numbers.factoring import irreducible_factors
@@ -20,48 +22,99 @@ Coefficients: TypeAlias = tuple[Exact, ...]
 _UNKNOWN = ""  # Sorts before every parameter, and can be no parameter's name.
 
 
+Item = TypeVar("Item")
+
+
+class Polynomial(Protocol):
+    """The operations that serve both kinds of coefficient."""
+
+    def coeffs(self) -> list[Exact]: ...
+    def degree(self) -> int: ...
+    def derivative(self) -> Polynomial: ...
+    def __add__(self, other: Polynomial | Exact, /) -> Polynomial: ...
+    def __sub__(self, other: Polynomial | Exact, /) -> Polynomial: ...
+    def __mul__(self, other: Polynomial | Exact, /) -> Polynomial: ...
+    def __mod__(self, other: Polynomial, /) -> Polynomial: ...
+    def __divmod__(self, other: Polynomial, /) -> tuple[Polynomial, Polynomial]: ...
+
+
+class Irreducible(tuple[Exact, ...]):
+    """The coefficients of a monic irreducible polynomial. It keeps its hash, which is slow to find for fractions."""
+
+    @cached_property
+    def _hash(self) -> int:
+        return super().__hash__()
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __reduce__(self) -> tuple[type[Irreducible], tuple[Coefficients]]:
+        return Irreducible, (tuple(self),)
+
+
 def is_numeric(values: Iterable[Exact]) -> bool:
     return not any(isinstance(value, RationalFunction) for value in values)
 
 
-def polynomial(coefficients: Sequence[Exact], *, numeric: bool = True) -> Any:
-    return fmpq_poly(list(coefficients)) if numeric else _Parametric(coefficients)
+def polynomial(coefficients: Sequence[Exact], *, numeric: bool = True) -> Polynomial:
+    return cast(Polynomial, rational_polynomial(coefficients) if numeric else _Parametric(coefficients))
 
 
-def stripped(coefficients: list[Any]) -> list[Any]:
+def rational_polynomial(coefficients: Sequence[Exact]) -> fmpq_poly:
+    """For coefficients that are known to be numbers."""
+    return fmpq_poly(cast(list[fmpq], list(coefficients)))
+
+
+def stripped(coefficients: list[Item]) -> list[Item]:
     """The same list, with its trailing zeros removed."""
     while coefficients and not coefficients[-1]:
         coefficients.pop()
     return coefficients
 
 
-def monic_factors(coefficients: Sequence[Exact]) -> list[tuple[Coefficients, int]]:
+def monic_factors(coefficients: Sequence[Exact]) -> list[tuple[Irreducible, int]]:
     """The monic irreducible factors with their multiplicities, over the rationals or the field of the parameters."""
     if is_numeric(coefficients):
-        found = fmpq_poly(list(coefficients)).factor()[1]
-        return [(tuple((part / part.leading_coefficient()).coeffs()), int(power)) for part, power in found]
-    joined = _joined(coefficients)
+        found = rational_polynomial(coefficients).factor()[1]
+        return [(Irreducible((part / part.leading_coefficient()).coeffs()), int(power)) for part, power in found]
+    if not isinstance(joined := _joined(coefficients), RationalFunction):
+        return []
     split = ((_split(part, joined.names), power) for part, power in irreducible_factors(joined.numerator))
-    return [(tuple(value / part[-1] for value in part), power) for part, power in split if len(part) > 1]
+    return [(Irreducible(value / part[-1] for value in part), power) for part, power in split if len(part) > 1]
 
 
-def lowest_terms(above: Sequence[Exact], below: Sequence[Exact]) -> tuple[Coefficients, Coefficients]:
-    """The same quotient of polynomials with no common factor, and with constant term 1 in the denominator."""
-    if is_numeric([*above, *below]):
-        first, second = fmpq_poly(list(above)), fmpq_poly(list(below))
-        common = first.gcd(second)
-        above, below = (first / common).coeffs(), (second / common).coeffs()
-    elif isinstance(ratio := _joined(above) / _joined(below), RationalFunction):
-        above, below = _split(ratio.numerator, ratio.names), _split(ratio.denominator, ratio.names)
-    else:
-        above, below = [ratio] if ratio else [], [ONE]
-    return tuple(value / below[0] for value in above), tuple(value / below[0] for value in below)
+def exact_quotient(value: Polynomial, factor: Polynomial) -> Polynomial | None:
+    """``value / factor``, or None if the irreducible ``factor`` does not divide it."""
+    if isinstance(value, fmpq_poly) and isinstance(factor, fmpq_poly):
+        # Division with a remainder would build huge fractions. A monic factor's numerator is primitive.
+        above, below = value.numer(), factor.numer()
+        if above.gcd(below).degree() < 1:
+            return None
+        return cast(Polynomial, fmpq_poly(above // below) * fmpq(factor.denom(), value.denom()))
+    times, remainder = divmod(value, factor)
+    return None if remainder.coeffs() else times
 
 
-def inverse_modulo(value: Any, modulus: Any) -> Any:
-    if isinstance(value, fmpq_poly):
-        return value.xgcd(modulus)[1]
-    (before, weight_before), (last, weight) = (modulus, modulus * ZERO), (value % modulus, _Parametric([ONE]))
+def series_quotient(above: Sequence[Exact], below: Sequence[Exact], count: int) -> list[Exact]:
+    """The first coefficients of the power series ``above / below``, where ``below[0]`` is 1."""
+    found: list[Exact] = []
+    if not is_numeric([*above, *below]):
+        for n in range(count):
+            earlier = total(weight * value for weight, value in zip(below[1:], reversed(found), strict=False))
+            found.append((above[n] if n < len(above) else ZERO) - earlier)
+        return found
+    divisor, inverse = rational_polynomial(below[:count]), fmpq_poly([1])
+    for shift in reversed(range(max(count - 1, 0).bit_length())):  # Each of Newton's steps doubles the length.
+        length = ((count - 1) >> shift) + 1
+        inverse = (inverse * (2 - (divisor.truncate(length) * inverse).truncate(length))).truncate(length)
+    found += (rational_polynomial(above[:count]) * inverse).truncate(count).coeffs()
+    return found + [ZERO] * (count - len(found))
+
+
+def inverse_modulo(value: Polynomial, modulus: Polynomial) -> Polynomial:
+    if isinstance(value, fmpq_poly) and isinstance(modulus, fmpq_poly):
+        return cast(Polynomial, value.xgcd(modulus)[1])
+    (before, weight_before), (last, weight) = (modulus, modulus * ZERO), (value % modulus, modulus * ZERO + ONE)
     while last.degree() > 0:
         scale = 1 / last.coeffs()[-1]  # Monic remainders keep the coefficients small.
         last, weight = last * scale, weight * scale
@@ -70,7 +123,9 @@ def inverse_modulo(value: Any, modulus: Any) -> Any:
     return weight * (1 / last.coeffs()[0])
 
 
-def power_modulo(base: Any, exponent: int, modulus: Any) -> Any:
+def unknown_power(exponent: int, modulus: Polynomial) -> Polynomial:
+    """x^exponent modulo a polynomial."""
+    base = polynomial((ZERO, ONE), numeric=isinstance(modulus, fmpq_poly))
     result = (base * ZERO + ONE) % modulus
     for bit in bin(exponent)[2:]:
         result = result * result % modulus
@@ -97,7 +152,7 @@ def from_power_sums(sums: Sequence[Exact]) -> Coefficients:
     return tuple(reversed(falling))
 
 
-def _joined(coefficients: Sequence[Exact]) -> Any:
+def _joined(coefficients: Sequence[Exact]) -> Exact:
     """One rational function, whose first variable is the unknown."""
     unknown = variable(_UNKNOWN)
     return total(value * unknown**i for i, value in enumerate(coefficients))
@@ -107,7 +162,7 @@ def _split(part: fmpz_mpoly, names: tuple[str, ...]) -> list[Exact]:
     if names[0] != _UNKNOWN:
         return [quotient(names, part, part.context().constant(1))]
     ring = polynomial_ring(len(names))
-    columns: list[dict[tuple[int, ...], Any]] = [{} for _ in range(part.degrees()[0] + 1)]
+    columns: list[dict[tuple[int, ...], fmpz]] = [{} for _ in range(part.degrees()[0] + 1)]
     for exponents, number in part.terms():
         columns[exponents[0]][0, *exponents[1:]] = number
     values = (quotient(names, ring.from_dict(column), ring.constant(1)) for column in columns)
@@ -129,14 +184,14 @@ class _Parametric:
     def derivative(self) -> _Parametric:
         return _Parametric(i * value for i, value in enumerate(self._values) if i)
 
-    def __add__(self, other: Any) -> _Parametric:
+    def __add__(self, other: _Parametric | Exact) -> _Parametric:
         values = other._values if isinstance(other, _Parametric) else [other]
         return _Parametric(a + b for a, b in zip_longest(self._values, values, fillvalue=ZERO))
 
-    def __sub__(self, other: Any) -> _Parametric:
+    def __sub__(self, other: _Parametric | Exact) -> _Parametric:
         return self.__add__(other * -ONE)
 
-    def __mul__(self, other: Any) -> _Parametric:
+    def __mul__(self, other: _Parametric | Exact) -> _Parametric:
         if not isinstance(other, _Parametric):
             return _Parametric(value * other for value in self._values)
         product: list[Exact] = [ZERO] * (len(self._values) + len(other._values))
@@ -155,3 +210,25 @@ class _Parametric:
 
     def __mod__(self, other: _Parametric) -> _Parametric:
         return divmod(self, other)[1]
+
+
+def lowest_terms(above: Sequence[Exact], below: Sequence[Exact]) -> tuple[Coefficients, Coefficients]:
+    """The same quotient of polynomials with no common factor, and with constant term 1 in the denominator."""
+    if is_numeric([*above, *below]):
+        first, second = fmpq_poly(list(above)), fmpq_poly(list(below))
+        common = first.gcd(second)
+        above, below = (first / common).coeffs(), (second / common).coeffs()
+    elif isinstance(ratio := _joined(above) / _joined(below), RationalFunction):
+        above, below = _split(ratio.numerator, ratio.names), _split(ratio.denominator, ratio.names)
+    else:
+        above, below = [ratio] if ratio else [], [ONE]
+    return tuple(value / below[0] for value in above), tuple(value / below[0] for value in below)
+
+
+def power_modulo(base: Any, exponent: int, modulus: Any) -> Any:
+    result = (base * ZERO + ONE) % modulus
+    for bit in bin(exponent)[2:]:
+        result = result * result % modulus
+        if bit == "1":
+            result = result * base % modulus
+    return result

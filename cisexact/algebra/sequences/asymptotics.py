@@ -9,8 +9,8 @@ from cisexact.algebra.numbers.algebraic import Algebraic, rounded_text
 from cisexact.algebra.numbers.polynomials import inverse_modulo, power_modulo
 from cisexact.algebra.numbers.roots import ends, value_at_root
 from cisexact.algebra.sequences.closed_form import ClosedForm
-from cisexact.algebra.sequences.dominance import Branch, branches, by_residue
 from cisexact.algebra.sequences.expansion import Expansion
+from cisexact.algebra.sequences.old_dominance import Branch, branches, by_residue
 from cisexact.algebra.sequences.spread import Spread
 
 

@@ -8,9 +8,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
 
+from flint import arb
+
+from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.algebra.linear.linear_system import LinearSystem, components, restrict, trim
 from cisexact.algebra.linear.solving import check_size, solve
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, bit_size, total
+from cisexact.algebra.numbers.roots import ends
 from cisexact.algebra.regions.conditions import Condition, Region, simplify_conditions
 from cisexact.errors import LimitError, NoAnswerError
 from cisexact.progress import track
@@ -21,13 +25,27 @@ NEVER = Condition(ZERO, ">")
 
 @dataclass(frozen=True)
 class Tendency:
-    """Wherever ``where`` holds, a sequence tends to ``value``; or, if ``infinite``, to ``value`` (±1) times ∞."""
+    """Wherever ``where`` holds, a sequence tends to ``value``; or, if ``infinite``, to ``value`` (±1) times ∞.
+
+    A limit that is not known exactly lies in ``enclosure``, and then ``value`` is only a number near it.
+    """
 
     value: Exact
     infinite: bool = False
     where: tuple[Condition, ...] = ()
+    enclosure: Enclosure | None = None
+
+    @classmethod
+    def enclosed(cls, ball: arb) -> "Tendency":
+        return cls(ends(ball)[0], enclosure=Enclosure.from_ball(ball))
+
+    @property
+    def ball(self) -> arb | None:
+        return None if self.enclosure is None else self.enclosure.ball()
 
     def __str__(self) -> str:
+        if self.enclosure is not None:
+            return f"a number in [{self.enclosure.lower}, {self.enclosure.upper}]"
         return ("oo" if self.value > 0 else "-oo") if self.infinite else str(self.value)
 
 

@@ -5,63 +5,155 @@ Balls only suggest a period. The terms along it are then found exactly, so a wro
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import reduce
-from math import lcm
+from functools import cached_property, partial
+from math import lcm, prod
 from typing import NamedTuple, TypeVar
 
 from flint import acb, arb
 
 from cisexact.algebra.numbers.algebraic import Algebraic
-from cisexact.algebra.numbers.exact import bit_size
+from cisexact.algebra.numbers.exact import ONE, bit_size
+from cisexact.algebra.numbers.polynomials import Irreducible
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import complex_roots, precisions
-from cisexact.algebra.sequences.closed_form import Mode
-from cisexact.algebra.sequences.expansion import Expansion, Product
+from cisexact.algebra.sequences.modes import radius, shares
+from cisexact.algebra.sequences.parts import (
+    MAIN,
+    Parts,
+    Product,
+    Symbol,
+    along,
+    multiplied_out,
+    product_from,
+    substituted,
+    symbol_parts,
+    symbols_of,
+)
+from cisexact.algebra.sequences.recurrent import UNITY, Recurrent
+from cisexact.algebra.sequences.remainder import Enclosed, Source, Tail
 from cisexact.errors import LimitError, NoAnswerError
 from cisexact.progress import track
 
 MAX_PERIOD = 2520
-_BITS = 128
+_BITS = 64
 _TIE_BITS = 1024
 """Moduli that agree to this many bits, and to four times the size of their polynomials' numbers, count as tied."""
+_CONSTANT_BITS = (8, 64, 200)
+"""The precisions at which a leading coefficient that is only enclosed is tested against 0."""
 
 Value = TypeVar("Value")
 
 
 class Root(NamedTuple):
-    """A root of a mode's factor, by its place in `complex_roots`."""
+    """A root of a factor, by its place in `complex_roots`."""
 
-    mode: Mode
+    factor: Irreducible
     place: int
 
     def ball(self, bits: int) -> acb:
-        return complex_roots(self.mode.factor, bits)[self.place]
-
-    def real(self) -> Algebraic:
-        return Algebraic(self.mode.factor, self.place)
+        return complex_roots(self.factor, bits)[self.place]
 
 
 @dataclass(frozen=True)
 class Branch:
-    """``terms`` is k ↦ u(step · k + offset). It is 0 if ``dominant`` is None.
+    """``parts`` is k ↦ u(step · k + offset). It is 0 in the end if ``dominant`` is None.
 
-    Otherwise ``dominant`` is positive, and above the modulus of every other root, those of the products included.
+    Otherwise ``dominant`` is positive, and above the modulus of every other root, those of products and tails included.
     """
 
     step: int
     offset: int
-    terms: Expansion
+    parts: Parts
     dominant: Root | None
 
+    @cached_property
+    def rate(self) -> Algebraic:
+        """The growth for each unit of n, not of k."""
+        return Algebraic.of(0) if self.dominant is None else Algebraic(*self.dominant).root(self.step)
 
-def branches(sequence: Expansion) -> list[Branch]:
-    """Each n belongs to exactly one."""
+    @cached_property
+    def degree(self) -> int:
+        """The highest power of k beside the dominant root, or -1 if it has no term."""
+        return max(self._multiplicities.values(), default=0) - 1
+
+    @property
+    def leaders(self) -> Parts:
+        """The parts that share the leading term. Any beside the main one have enclosed constants."""
+        return {key: self.parts[key] for key, power in self._multiplicities.items() if power > max(self.degree, 0)}
+
+    def leading_ball(self, bits: int) -> arb:
+        """The coefficient of k^degree · dominant^k."""
+        found = arb(0)
+        with working_precision(bits + 64):
+            for key, value in self.leaders.items():
+                (share,) = (one for one in shares(value, max(bits, _BITS)) if one[:2] == self.dominant)
+                found += share.weights[-1].real * constants_ball(key, bits)
+        return found
+
+    @cached_property
+    def sign_bits(self) -> int:
+        """A precision at which the leading coefficient is clear of 0."""
+        for bits in _CONSTANT_BITS:
+            if (ball := self.leading_ball(bits)).rel_accuracy_bits() > 4:
+                return bits
+        if not ball.contains(0):
+            return bits
+        raise NoAnswerError(f"the leading coefficient has no closed form, and its enclosure {ball.str(3)} holds 0")
+
+    @cached_property
+    def _multiplicities(self) -> dict[Product, int]:
+        if self.dominant is None:
+            return {}
+        return {key: value.powers.get(self.dominant.factor, 0) for key, value in self.parts.items() if is_explicit(key)}
+
+
+def branches(parts: Parts, *, at_least_one: bool = False) -> list[Branch]:
+    """Each n belongs to exactly one. With ``at_least_one``, terms that tend to 0 are not told apart."""
+    period = _checked(lcm(*(source.period for source in sources_of(parts))))
     try:
-        return list(_split(sequence, 1, 0))
+        return [
+            branch
+            for residue in range(period)
+            for branch in _split(on_residue(parts, period, residue), period, residue, at_least_one)
+        ]
     except LimitError as error:
         if type(error) is not LimitError:  # The user's timeout is not a property of the sequence.
             raise
         raise NoAnswerError(f"the squared mean may cancel the leading terms, and to multiply it out {error}") from None
+
+
+def sources_of(parts: Parts) -> list[Source]:
+    symbols = (symbol for key in parts for symbol, _ in key)
+    return [symbol for symbol in symbols if not isinstance(symbol, Recurrent | Enclosed | Tail)]
+
+
+def on_residue(parts: Parts, period: int, residue: int) -> Parts:
+    """k ↦ u(period · k + residue), with enclosed constants and a tail in place of each remainder."""
+    if sources_of(parts):
+        parts = substituted(parts, partial(_settled, residue))
+    return along(parts, period, residue) if period > 1 else parts
+
+
+def is_explicit(key: Product) -> bool:
+    """Whether the product is a constant, so that the roots of its coefficient are those of the term."""
+    return all(isinstance(symbol, Enclosed) for symbol, _ in key)
+
+
+def constants_ball(key: Product, bits: int) -> arb:
+    """The product of the enclosed constants in it, at the working precision."""
+    return prod((symbol.ball(bits) for symbol in symbols_of(key) if isinstance(symbol, Enclosed)), start=arb(1))
+
+
+def term_radius(key: Product, coefficient: Recurrent, bits: int) -> arb:
+    """A bound on the rate at which one term grows."""
+    with working_precision(bits):
+        found = arb(1)
+        for symbol in (coefficient, *symbols_of(key)):
+            if isinstance(symbol, Recurrent):
+                found *= radius([factor for factor, _ in symbol.factors], bits)
+            elif isinstance(symbol, Tail):
+                found *= symbol.rate
+        return found
 
 
 def by_residue(found: Sequence[Branch], values: Sequence[Value]) -> tuple[Value, ...]:
@@ -76,37 +168,50 @@ def shortest_period(cycle: Sequence[Value]) -> tuple[Value, ...]:
     return next(items[:p] for p in range(1, len(items) + 1) if len(items) % p == 0 and items[p:] == items[:-p])
 
 
-def radius(modes: Sequence[Mode], bits: int) -> arb:
-    """The largest modulus of a root."""
-    return reduce(arb.max, (abs(root) for mode in modes for root in complex_roots(mode.factor, bits)), arb(0))
+def _settled(residue: int, symbol: Symbol) -> Parts:
+    if isinstance(symbol, Recurrent):
+        return {MAIN: symbol}
+    assert not isinstance(symbol, Enclosed | Tail)
+    constants = (Enclosed(symbol, residue % symbol.period, power) for power in range(symbol.degree + 1))
+    polynomial = {product_from([one]): Recurrent.geometric(ONE, degree=one.power) for one in constants}
+    return {**polynomial, **symbol_parts(symbol.tail)}
 
 
-def _split(terms: Expansion, step: int, offset: int) -> Iterator[Branch]:
-    while (product := _rival(terms)) is not None:
-        terms = terms.multiplied_out(product)
-    outcome = _dominant_or_period(terms.main.modes) if terms.main.modes else None
+def _split(parts: Parts, step: int, offset: int, at_least_one: bool) -> Iterator[Branch]:
+    while True:
+        explicit = [value for key, value in parts.items() if is_explicit(key)] + [UNITY] * at_least_one
+        factors = list(dict.fromkeys(factor for value in explicit for factor, _ in value.factors))
+        if (rival := _rival(parts, factors)) is None:
+            break
+        if any(isinstance(symbol, Tail) for symbol, _ in rival):
+            raise NoAnswerError("the leading terms cancel, and what is left has no closed form and is only bounded")
+        parts = multiplied_out(parts, rival)
+    outcome = _dominant_or_period(factors) if factors else None
     if not isinstance(outcome, int):
-        yield Branch(step, offset, terms, outcome)
+        yield Branch(step, offset, parts, outcome)
         return
     longer = _checked(step * outcome)
     for residue in track(range(outcome), "Residue classes", outcome):
-        yield from _split(terms.along(outcome, residue), longer, offset + step * residue)
+        yield from _split(along(parts, outcome, residue), longer, offset + step * residue, at_least_one)
 
 
-def _rival(terms: Expansion) -> Product | None:
-    """The fastest product that is not proved to grow more slowly than ``main``."""
-    if not terms.products:
-        return None
-    with working_precision(_BITS):
-        top, radii = radius(terms.main.modes, _BITS), {m: radius([m], _BITS) for m in terms.multiplied_modes()}
-        sizes = [((radii[product.left] * radii[product.right]).upper(), product) for product in terms.products]
-        size, product = max(sizes, key=lambda pair: pair[0])
-        return None if size < top else product
+def _rival(parts: Parts, factors: Sequence[Irreducible]) -> Product | None:
+    """The fastest product that is not proved to grow more slowly than the largest root of the factors."""
+    hidden = {key: value for key, value in parts.items() if not is_explicit(key) and value.factors}
+    for bits in (_BITS, _TIE_BITS):
+        with working_precision(bits):
+            top = radius(factors, bits) if hidden else arb(0)
+            sizes = {key: term_radius(key, value, bits).upper() for key, value in hidden.items()}
+        if not (rivals := [key for key, size in sizes.items() if not size < top]):
+            return None
+        if exact := [key for key in rivals if not any(isinstance(symbol, Tail) for symbol, _ in key)]:
+            return max(exact, key=sizes.__getitem__)
+    return rivals[0]
 
 
-def _dominant_or_period(modes: Sequence[Mode]) -> Root | int:
-    contenders = [Root(mode, place) for mode in modes for place in range(mode.degree)]
-    most = max(_TIE_BITS, 4 * max(bit_size(value) for mode in modes for value in mode.factor))
+def _dominant_or_period(factors: Sequence[Irreducible]) -> Root | int:
+    contenders = [Root(factor, place) for factor in factors for place in range(len(factor) - 1)]
+    most = max(_TIE_BITS, 4 * max(bit_size(value) for factor in factors for value in factor))
     for bits in precisions(_BITS):
         with working_precision(bits):
             balls = [root.ball(bits) for root in contenders]
@@ -115,6 +220,8 @@ def _dominant_or_period(modes: Sequence[Mode]) -> Root | int:
             contenders, orders = [root for root, _ in kept], [_order(ball) for _, ball in kept]
         if orders == [1]:
             return contenders[0]
+        if bits == _BITS:  # A near tie should not be taken for a period so soon.
+            continue
         if (period := lcm(*filter(None, orders))) > 1:
             return period
         if not any(orders) or bits >= most:

@@ -13,8 +13,8 @@ from flint import acb, acb_poly, arb, fmpq
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import complex_roots, precisions, value_at_root
 from cisexact.algebra.sequences.closed_form import ClosedForm, Mode
-from cisexact.algebra.sequences.dominance import Branch, Root, branches, by_residue, radius
 from cisexact.algebra.sequences.expansion import Expansion
+from cisexact.algebra.sequences.old_dominance import Branch, Root, branches, by_residue, radius
 from cisexact.algebra.sequences.spread import Spread
 from cisexact.errors import NoAnswerError
 

@@ -1,42 +1,246 @@
-"""Sequences f(0), f(1), ... that obey a linear recurrence with constant coefficients."""
+"""Sequences u(0), u(1), ... that obey a linear recurrence with constant coefficients.
 
-from collections.abc import Iterable, Sequence
-from math import prod
-from typing import Any, NamedTuple
+Such a sequence has a rational transform, Σ u(n) x^(-n-1) = N(x)/χ(x), where χ is its minimal polynomial. It is stored
+as N and the irreducible factors of χ. Sums and convolutions of sequences are sums and products of these fractions, and
+none of that divides by a difference of roots. The root 0 makes only the first terms exceptions.
+"""
 
-from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, total
-from cisexact.algebra.numbers.polynomials import Coefficients, polynomial
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache, reduce
+from itertools import product
+from operator import mul
+from typing import TypeAlias, TypeVar
+
+from flint import nmod
+
+from cisexact import budget
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, bit_size, total
+from cisexact.algebra.numbers.polynomials import (
+    Coefficients,
+    Irreducible,
+    Polynomial,
+    exact_quotient,
+    inverse_modulo,
+    is_numeric,
+    monic_factors,
+    polynomial,
+    series_quotient,
+    stripped,
+    unknown_power,
+)
+from cisexact.algebra.numbers.roots import images, pair_products, products
+
+Powers: TypeAlias = Mapping[Irreducible, int]
+Element = TypeVar("Element", Exact, nmod)
+
+ROOT_ZERO = Irreducible((ZERO, ONE))
+ROOT_ONE = Irreducible((-ONE, ONE))
+
+_LONG_STRIDE = 32
 
 
-class Recurrent(NamedTuple):
-    """``Σ annihilator[i] f(n + i) = 0`` for every n ≥ 0. The annihilator is monic; ``first`` are the terms it needs."""
+@dataclass(frozen=True, eq=False)
+class Recurrent:
+    """The sequence whose transform is ``numerator`` over the product of ``powers``, in lowest terms."""
 
-    annihilator: Coefficients
-    first: tuple[Exact, ...]
+    numerator: Coefficients
+    powers: Powers
 
     @classmethod
-    def fitted(cls, values: Sequence[Exact]) -> "Recurrent":
+    def reduced(cls, numerator: Sequence[Exact], powers: Powers) -> Recurrent:
+        """From a proper fraction that may not be in lowest terms."""
+        if not any(numerator):
+            return cls((), {})
+        numeric = is_numeric(numerator) and all(map(is_numeric, powers))
+        top, kept = polynomial(numerator, numeric=numeric), {}
+        for factor in sorted(powers, key=len):
+            left, divisor = powers[factor], polynomial(factor, numeric=numeric)
+            while left and (smaller := exact_quotient(top, divisor)) is not None:
+                top, left = smaller, left - 1
+            kept |= {factor: left} if left else {}
+        return cls(tuple(top.coeffs()), kept)
+
+    @classmethod
+    def obeying(cls, powers: Powers, first: Callable[[int], Sequence[Exact]]) -> Recurrent:
+        """The sequence that the product of ``powers`` is known to annihilate, given ``first(count)`` of its terms."""
+        below = expanded(powers)
+        values = first(order := len(below) - 1)[:order]
+        return cls.reduced(multiplied([below, values[::-1]])[order:], powers)
+
+    @classmethod
+    def starting(cls, annihilator: Sequence[Exact], first: Sequence[Exact]) -> Recurrent:
+        """The sequence with these first terms and ``Σ annihilator[i] u(n + i) = 0`` for every n ≥ 0."""
+        return cls.obeying(dict(monic_factors(annihilator)), lambda _: first)
+
+    @classmethod
+    def fitted(cls, values: Sequence[Exact]) -> Recurrent:
         """The shortest that starts so. It is the whole sequence if that has order at most ``len(values) / 2``."""
-        annihilator = shortest_annihilator(values, ONE)
-        return cls(annihilator, tuple(values[: len(annihilator) - 1]))
+        return cls.starting(shortest_annihilator(values, ONE), values)
+
+    @classmethod
+    def geometric(cls, scale: Exact, base: Exact = ONE, degree: int = 0) -> Recurrent:
+        """scale · n^degree · base^n."""
+        powers = {Irreducible((-base, ONE)): degree + 1}
+        return cls.obeying(powers, lambda count: [scale * n**degree * base**n for n in range(count)])
+
+    @property
+    def valid_from(self) -> int:
+        """The number of exceptional first terms."""
+        return self.powers.get(ROOT_ZERO, 0)
+
+    @cached_property
+    def factors(self) -> tuple[tuple[Irreducible, int], ...]:
+        """With their multiplicities, and without the root 0. Their product annihilates from `valid_from` on."""
+        return tuple(pair for pair in self.powers.items() if pair[0] != ROOT_ZERO)
+
+    @cached_property
+    def annihilator(self) -> Coefficients:
+        """The minimal polynomial: ``Σ annihilator[i] u(n + i) = 0`` for every n ≥ 0."""
+        return expanded(self.powers)
 
     @property
     def order(self) -> int:
-        return len(self.first)
+        return sum((len(factor) - 1) * power for factor, power in self.powers.items())
+
+    @property
+    def first(self) -> tuple[Exact, ...]:
+        """The terms that the recurrence starts from."""
+        return tuple(self.terms(self.order))
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        return is_numeric(self.numerator) and all(map(is_numeric, self.powers))
+
+    @property
+    def constant(self) -> Exact | None:
+        """The value of every term, if they are all the same."""
+        if self.powers == {ROOT_ONE: 1}:
+            return self.numerator[0]
+        return None if self else ZERO
+
+    def generating_function(self) -> tuple[Coefficients, Coefficients]:
+        """The coprime P and Q with Σ u(n) z^n = P(z)/Q(z) and Q(0) = 1."""
+        above = [ZERO] * (self.order - len(self.numerator)) + list(self.numerator[::-1])
+        return tuple(stripped(above)), tuple(stripped(list(self.annihilator[::-1])))
 
     def terms(self, count: int) -> list[Exact]:
-        values = list(self.first)
-        for n in range(count - self.order):
-            values.append(-_applied(self.annihilator[:-1], values, n))
-        return values[:count]
+        return series_quotient(*self.generating_function(), count)
+
+    def at(self, n: int) -> Exact:
+        if n <= 2 * self.order:
+            return self.terms(n + 1)[n]
+        if not self.factors:
+            return ZERO
+        bits = max((bit_size(value) - 2) / (len(factor) - 1) for factor, _ in self.factors for value in factor)
+        budget.Cost(bits=budget.capped(n) * bits).check("the exact value", budget.SHORTER_HORIZON)
+        top, modulus = (polynomial(part, numeric=self.is_numeric) for part in (self.numerator, self.annihilator))
+        shifted = (top * unknown_power(n, modulus) % modulus).coeffs()
+        return shifted[-1] if len(shifted) == self.order else ZERO
+
+    def __bool__(self) -> bool:
+        return bool(self.numerator)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Recurrent) and self.powers == other.powers and self.numerator == other.numerator
+
+    def __hash__(self) -> int:
+        return hash((frozenset(self.powers.items()), self.numerator[-1:]))
+
+    def __add__(self, other: Recurrent) -> Recurrent:
+        if not (self and other):
+            return self or other
+        powers = common_powers([self, other])
+        numeric = self.is_numeric and other.is_numeric
+        first, second = (one._numerator_over(powers, numeric) for one in (self, other))
+        return Recurrent.reduced((first + second).coeffs(), powers)
+
+    def __sub__(self, other: Recurrent) -> Recurrent:
+        return self + other.scaled(-ONE)
+
+    def scaled(self, scale: Exact) -> Recurrent:
+        return Recurrent(tuple(value * scale for value in self.numerator), self.powers) if scale else NOTHING
+
+    def __mul__(self, other: Recurrent) -> Recurrent:
+        """The termwise product, whose roots are the products of theirs."""
+        for one, two in ((self, other), (other, self)):
+            if (scale := one.constant) is not None:
+                return two.scaled(scale)
+        powers = {ROOT_ZERO: max(self.valid_from, other.valid_from)}
+        for (left, first), (right, second) in product(self.factors, other.factors):
+            for factor in _product_factors(left, right):
+                powers[factor] = max(powers.get(factor, 0), first + second - 1)
+        return Recurrent.obeying(powers, lambda count: list(map(mul, self.terms(count), other.terms(count))))
+
+    def convolved(self, other: Recurrent) -> Recurrent:
+        """n ↦ Σ u(t) · other(n - 1 - t), over 0 ≤ t < n."""
+        powers = {f: self.powers.get(f, 0) + other.powers.get(f, 0) for f in (*self.powers, *other.powers)}
+        return Recurrent.reduced(multiplied([self.numerator, other.numerator]), powers)
+
+    def along(self, step: int, offset: int) -> Recurrent:
+        """k ↦ u(step · k + offset). Roots with equal powers merge, and may cancel."""
+        powers = {ROOT_ZERO: max(-((offset - self.valid_from) // step), 0)}
+        for factor, power in self.factors:
+            image = _power_factor(factor, step)
+            powers[image] = max(powers.get(image, 0), power)
+        if max(step, offset) > _LONG_STRIDE:
+            return Recurrent.obeying(powers, lambda count: [self.at(step * k + offset) for k in range(count)])
+        return Recurrent.obeying(powers, lambda count: self.terms(step * count + offset)[offset::step])
+
+    def part(self, factors: Iterable[Irreducible]) -> Recurrent:
+        """The partial fractions that belong to some of the factors."""
+        ours = {factor: self.powers[factor] for factor in factors}
+        if not ours or len(ours) == len(self.powers):
+            return self if ours else NOTHING
+        others = {factor: power for factor, power in self.powers.items() if factor not in ours}
+        top, modulus, rest = (
+            polynomial(one, numeric=self.is_numeric) for one in (self.numerator, expanded(ours), expanded(others))
+        )
+        return Recurrent(tuple((top % modulus * inverse_modulo(rest % modulus, modulus) % modulus).coeffs()), ours)
+
+    def _numerator_over(self, powers: Powers, numeric: bool) -> Polynomial:
+        missing = expanded({factor: power - self.powers.get(factor, 0) for factor, power in powers.items()})
+        return polynomial(self.numerator, numeric=numeric) * polynomial(missing, numeric=numeric)
 
 
-def shortest_annihilator(values: Sequence[Any], one: Any) -> tuple[Any, ...]:
+NOTHING = Recurrent((), {})
+UNITY = Recurrent((ONE,), {ROOT_ONE: 1})
+
+
+def common_powers(sequences: Iterable[Recurrent]) -> Powers:
+    """The factors of the shortest recurrence that they all obey."""
+    powers: dict[Irreducible, int] = {}
+    for sequence in sequences:
+        powers |= {factor: max(power, powers.get(factor, 0)) for factor, power in sequence.powers.items()}
+    return powers
+
+
+def common_annihilator(sequences: Iterable[Recurrent]) -> Coefficients:
+    return expanded(common_powers(sequences))
+
+
+def product_of(factors: Sequence[Recurrent]) -> Recurrent:
+    return reduce(mul, factors, UNITY)
+
+
+def expanded(powers: Powers) -> Coefficients:
+    return multiplied(factor for factor, power in powers.items() for _ in range(power))
+
+
+def multiplied(factors: Iterable[Sequence[Exact]]) -> Coefficients:
+    parts = list(factors)
+    numeric = all(map(is_numeric, parts))
+    return tuple(reduce(mul, (polynomial(part, numeric=numeric) for part in (*parts, (ONE,)))).coeffs())
+
+
+def shortest_annihilator(values: Sequence[Element], one: Element) -> tuple[Element, ...]:
     """Berlekamp and Massey's algorithm in the field of ``one``. FLINT's serves neither fractions nor parameters."""
     zero = one - one
     current, previous, previous_error, gap = [one], [one], one, 1
     for n in range(len(values)):
-        if error := sum((weight * values[n - i] for i, weight in enumerate(current)), zero):
+        if error := total(weight * values[n - i] for i, weight in enumerate(current)):
             updated, scale = current + [zero] * (gap + len(previous) - len(current)), error / previous_error
             for i, weight in enumerate(previous, gap):
                 updated[i] = updated[i] - scale * weight
@@ -47,31 +251,19 @@ def shortest_annihilator(values: Sequence[Any], one: Any) -> tuple[Any, ...]:
     return tuple(reversed(current))
 
 
-def product_of(factors: Sequence[Recurrent]) -> Recurrent:
-    """The termwise product, whose order is at most the product of the orders."""
-    if len(factors) == 1:
-        return factors[0]
-    count = 2 * prod(factor.order for factor in factors)
-    columns = [factor.terms(count) for factor in factors]
-    return Recurrent.fitted([prod((column[n] for column in columns), start=ONE) for n in range(count)])
+@lru_cache(maxsize=256)
+def _product_factors(left: Irreducible, right: Irreducible) -> list[Irreducible]:
+    short, long = sorted((left, right), key=len)
+    if len(short) == 2:  # Scaling the roots keeps a factor irreducible.
+        return [Irreducible(value * (-short[0]) ** (len(long) - 1 - i) for i, value in enumerate(long))]
+    return [factor for factor, _ in monic_factors(pair_products(left) if left == right else products(left, right))]
 
 
-def common_annihilator(sequences: Iterable[Recurrent]) -> Coefficients:
-    """The shortest recurrence that they all obey."""
-    common: Coefficients = (ONE,)
-    for sequence in sequences:
-        values = sequence.terms(2 * sequence.order + len(common))
-        left = [_applied(common, values, n) for n in range(2 * sequence.order)]
-        common = multiplied([common, shortest_annihilator(left, ONE)])
-    return common
-
-
-def multiplied(factors: Iterable[Coefficients]) -> Coefficients:
-    result = polynomial((ONE,), numeric=False)
-    for factor in factors:
-        result = result * polynomial(factor, numeric=False)
-    return tuple(result.coeffs())
-
-
-def _applied(weights: Coefficients, values: Sequence[Exact], n: int) -> Exact:
-    return total(weight * values[n + i] for i, weight in enumerate(weights) if weight != ZERO)
+@lru_cache(maxsize=256)
+def _power_factor(factor: Irreducible, exponent: int) -> Irreducible:
+    """The minimal polynomial of the roots' powers, which are conjugate to one another."""
+    if exponent == 1:
+        return factor
+    modulus = polynomial(factor, numeric=is_numeric(factor))
+    ((image, _),) = monic_factors(images(factor, unknown_power(exponent, modulus)))
+    return image

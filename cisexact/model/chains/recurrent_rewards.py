@@ -28,7 +28,7 @@ def recurrent_reward(reward: Expression, values: Mapping[str, Exact]) -> tuple[R
     found: Terms = reader.evaluate(reward.tree)
     roots = [base for base, count in _multiplicities(found).items() for _ in range(count)]
     first = (total(weight * base**n * n**k for (base, k), weight in found.items()) for n in range(len(roots)))
-    return Recurrent(multiplied((-root, ONE) for root in roots), tuple(first)), reader.divisors
+    return Recurrent.starting(multiplied((-root, ONE) for root in roots), tuple(first)), reader.divisors
 
 
 def _multiplicities(terms: Terms) -> dict[Exact, int]:

@@ -1,0 +1,186 @@
+"""The closed form of a recurrent sequence, exactly and in balls.
+
+The term u(n) is the sum of the residues of x^n N(x)/χ(x). The residue at a root α is a polynomial in n times α^n, and
+its coefficients are the same polynomials in α for all the roots of one irreducible factor. `modes` finds those
+polynomials, which is slow for large factors. `shares` finds only their values at each root, which is all that a size or
+a sign needs.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache, reduce
+from typing import NamedTuple, TypeVar
+
+from flint import acb, acb_poly, arb, fmpq, fmpq_poly
+
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, total
+from cisexact.algebra.numbers.polynomials import (
+    Coefficients,
+    Irreducible,
+    Polynomial,
+    inverse_modulo,
+    is_numeric,
+    polynomial,
+    power_sums,
+    rational_polynomial,
+    unknown_power,
+)
+from cisexact.algebra.numbers.precision import working_precision
+from cisexact.algebra.numbers.roots import complex_roots, precisions
+from cisexact.algebra.sequences.recurrent import Recurrent
+from cisexact.progress import track
+
+Value = TypeVar("Value", Polynomial, acb)
+
+
+@dataclass(frozen=True)
+class Mode:
+    """Σ over the roots α of ``factor``, and over j, of ``coefficients[j](α) · n^j · α^n``.
+
+    Each coefficient is a polynomial of lower degree than the factor, and the last is not zero.
+    """
+
+    factor: Irreducible
+    coefficients: tuple[Coefficients, ...]
+
+    @property
+    def degree(self) -> int:
+        return len(self.factor) - 1
+
+    @property
+    def base(self) -> Exact:
+        """The root of a linear factor."""
+        return -self.factor[0]
+
+    def at(self, n: int) -> Exact:
+        numeric = is_numeric(self.values())
+        modulus = polynomial(self.factor, numeric=numeric)
+        weight = polynomial((), numeric=numeric)
+        for j, coefficient in enumerate(self.coefficients):
+            weight = weight + polynomial(coefficient, numeric=numeric) * fmpq(n**j)
+        value = weight * unknown_power(n, modulus) % modulus
+        return total(a * b for a, b in zip(value.coeffs(), power_sums(self.factor, self.degree), strict=False))
+
+    def values(self) -> list[Exact]:
+        return [value for part in (self.factor, *self.coefficients) for value in part]
+
+
+class Share(NamedTuple):
+    """Σ ``weights[j] · n^j · root^n``, for the root at ``place`` in `complex_roots` of the factor."""
+
+    factor: Irreducible
+    place: int
+    root: acb
+    weights: tuple[acb, ...]
+
+
+def modes(sequence: Recurrent) -> tuple[Mode, ...]:
+    """Their sum is the sequence from its ``valid_from`` on."""
+    return tuple(mode(sequence, factor) for factor, _ in track(sequence.factors, "Partial fractions"))
+
+
+@lru_cache(maxsize=256)
+def mode(sequence: Recurrent, factor: Irreducible) -> Mode:
+    numeric, power = sequence.is_numeric, sequence.powers[factor]
+    modulus = polynomial(factor, numeric=numeric)
+    above, below = ([one % modulus for one in part] for part in _taylor(sequence, power))
+    reciprocal = polynomial([-value / factor[0] for value in factor[1:]], numeric=numeric)
+    weights = _weights(above, below, inverse_modulo(below[0], modulus), reciprocal, lambda value: value % modulus)
+    return Mode(factor, tuple(tuple(weight.coeffs()) for weight in weights))
+
+
+@lru_cache(maxsize=1024)
+def shares(sequence: Recurrent, bits: int) -> tuple[Share, ...]:
+    """For a sequence of numbers. Each root, and the last of its weights, is good to ``bits`` bits."""
+    return tuple(one for factor, _ in track(sequence.factors, "Roots") for one in _shares(sequence, factor, bits))
+
+
+def ball_at(sequence: Recurrent, n: int, bits: int) -> arb:
+    """A ball around the n-th term. Each root's share is good to about ``bits`` bits; their sum may cancel."""
+    bits += 32 * (n.bit_length() // 16 + 1)  # A complex power loses up to 1.5 bits for each squaring.
+    with working_precision(bits):
+        if (value := sequence.constant) is not None or n < sequence.valid_from:
+            return as_ball(sequence.at(n) if value is None else value)
+        return sum(((weight(n) * root**n).real for root, weight in _real_parts(sequence, bits)), arb(0))
+
+
+def radius(factors: Sequence[Irreducible], bits: int) -> arb:
+    """The largest modulus of a root, or 0."""
+    return reduce(arb.max, (_radius(factor, bits) for factor in factors), arb(0))
+
+
+def as_ball(value: Exact) -> arb:
+    """A number, at the working precision."""
+    assert isinstance(value, fmpq), "only numbers have balls"
+    return arb(value)
+
+
+@lru_cache(maxsize=1024)
+def _radius(factor: Irreducible, bits: int) -> arb:
+    with working_precision(bits):
+        return reduce(arb.max, map(abs, complex_roots(factor, bits)))
+
+
+@lru_cache(maxsize=64)
+def _real_parts(sequence: Recurrent, bits: int) -> list[tuple[acb, acb_poly]]:
+    """A root above the real axis also stands for its conjugate. FLINT keeps non-real balls clear of the axis."""
+    with working_precision(bits):
+        return [
+            (one.root, acb_poly(list(one.weights)) * (1 if one.root.imag.is_zero() else 2))
+            for one in shares(sequence, bits)
+            if not one.root.imag < 0
+        ]
+
+
+def _shares(sequence: Recurrent, factor: Irreducible, bits: int) -> list[Share]:
+    exact = _taylor(sequence, sequence.powers[factor])
+    found: dict[int, Share] = {}
+    for working in precisions(1 << bits.bit_length()):  # The last weight is not 0, so this ends.
+        with working_precision(working):
+            rounded = [[acb_poly(rational_polynomial(one.coeffs())) for one in part] for part in exact]
+            for place, root in enumerate(complex_roots(factor, working)):
+                if place not in found:
+                    above, below = ([one(root) for one in part] for part in rounded)
+                    weights = _weights(above, below, 1 / below[0], 1 / root, lambda value: value)
+                    if weights[-1].rel_accuracy_bits() >= bits and all(weight.is_finite() for weight in weights):
+                        found[place] = Share(factor, place, root, tuple(weights))
+        if len(found) == len(factor) - 1:
+            break
+    return [found[place] for place in sorted(found)]
+
+
+def _taylor(sequence: Recurrent, power: int) -> tuple[list[Polynomial], list[Polynomial]]:
+    """At a root of multiplicity m, the first m Taylor coefficients of N(x + h) and of χ(x + h)/h^m."""
+
+    def coefficients(values: Coefficients, count: int) -> list[Polynomial]:
+        found = [polynomial(values, numeric=sequence.is_numeric)]
+        for i in range(1, count):
+            found.append(found[-1].derivative() * fmpq(1, i))
+        return found
+
+    return coefficients(sequence.numerator, power), coefficients(sequence.annihilator, 2 * power)[power:]
+
+
+def _weights(
+    above: list[Value], below: list[Value], scale: Value, reciprocal: Value, lowered: Callable[[Value], Value]
+) -> list[Value]:
+    """The coefficient of 1/h in (α + h)^n · above(h) / (h^m below(h)), over α^n and by powers of n.
+
+    ``scale`` is 1/below[0], ``reciprocal`` is 1/α, and ``lowered`` reduces a product.
+    """
+    series: list[Value] = []
+    for value in above:
+        for earlier, weight in zip(reversed(series), below[1:], strict=False):
+            value = value - earlier * weight
+        series.append(lowered(lowered(value) * scale))
+    # (α + h)^n = α^n Σ binomial(n, j) (h/α)^j
+    weights = [scale * ZERO] * len(series)
+    power, binomial = weights[0] + ONE, fmpq_poly([1])
+    for j, value in enumerate(reversed(series)):
+        weight = lowered(value * power)
+        for k, number in enumerate(binomial.coeffs()):
+            weights[k] = weights[k] + weight * number
+        power, binomial = lowered(power * reciprocal), binomial * fmpq_poly([-j, 1]) / (j + 1)
+    return weights
