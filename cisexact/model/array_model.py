@@ -5,68 +5,86 @@ Its numbers are what the same floats would be in a small model: each is read as 
 
 from __future__ import annotations
 
-import os
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from math import fsum
-from typing import Any, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 from flint import fmpq
 
-from cisexact.algebra.numbers.decimals import DOUBLE, SINGLE
-from cisexact.algebra.numbers.exact import to_python
-from cisexact.errors import InputError, LimitError, suggestion
-from cisexact.model.io.array_files import read_npy
-from cisexact.model.io.entries import EntryReader, read_horizon, read_named
-from cisexact.model.io.reader import start_law
+from cisexact.algebra.numbers.exact import total
+from cisexact.errors import InputError, LimitError
+from cisexact.model.columns import (
+    RELATIVE_ERROR,
+    Floats,
+    Indices,
+    Mask,
+    Numbers,
+    Transitions,
+    as_read,
+    in_range,
+    is_off,
+    nearest_float,
+    real_array,
+    rescaled,
+)
+from cisexact.model.definition import POLICIES, Layout, Note, Parameter, Row, Table, TableName
+from cisexact.model.io.entries import EntryReader, is_list, number, read_horizon, read_text
+from cisexact.model.io.policies import TableReader
+from cisexact.model.io.policy_forms import as_table, column_names, exploration, from_file, greedy_table, row_places
+from cisexact.model.io.reader import read_start
 from cisexact.model.messages import clipped, located, shown
+from cisexact.model.optimal import best_array_actions
 from cisexact.model.tables import Name, PolicyRole
-from cisexact.progress import track
 
-RELATIVE_ERROR = 5 * 2.0**-53
-"""Of each of `Numbers`: one rounding to read it, two in its row's sum, and one to divide."""
+__all__ = ["RELATIVE_ERROR", "ArrayModel", "offered_actions", "policy_rows", "read_discount"]
 
-_RANGE = 1e40  # Products of six such numbers neither overflow nor underflow.
-
-
-class Transitions(NamedTuple):
-    """Columns with one entry for each non-zero transition out of a state that is not terminal, in order."""
-
-    state: Any
-    action: Any
-    next: Any
-    probability: Any
-    reward: Any
-
-
-class Numbers(NamedTuple):
-    """The model's numbers as float64. ``rounding`` is about the largest change made in reading them."""
-
-    probability: Any
-    reward: Any
-    start: Any
-    target: Any
-    behavior: Any
-    rounding: fmpq
+_CONSTANT = "a large model's policy cannot change with the step. Give one row of numbers for each state."
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class ArrayModel:
-    """Get one from `from_arrays` or `load`. ``terminal`` is a mask, and the policies are (state, action) arrays."""
+    """An MDP and two policies held in arrays. `from_arrays`, `from_table` and `load` give one past 50,000 transitions.
+
+    Attributes
+    ----------
+    transitions : Transitions
+        The columns ``state``, ``action``, ``next``, ``probability`` and ``reward``.
+    start, terminal : numpy.ndarray
+        A distribution over the states, and a mask of them.
+    target, behavior : numpy.ndarray
+        Probabilities by state and action.
+    already_read : frozenset of str
+        The parts whose floats were rounded from exact numbers, and so are not read as fractions again.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> import numpy as np
+    >>> cx.from_arrays(np.full((250, 1, 250), 0.004), np.ones(250), 0, "uniform", "uniform", layout="SAS", horizon=9)
+    <ArrayModel 'model': 250 states, 1 actions, 62,500 transitions, horizon 9>
+    """
 
     transitions: Transitions
-    start: Any
-    target: Any
-    behavior: Any
-    terminal: Any
+    start: Floats
+    target: Floats
+    behavior: Floats
+    terminal: Mask
     states: tuple[Name, ...]
     actions: tuple[Name, ...]
     discount: fmpq
     horizon: int | None
     name: str
     source: str = field(default="model")
+    already_read: frozenset[str] = frozenset()
+    remarks: tuple[Note, ...] = ()
+
+    parameters: ClassVar[tuple[Parameter, ...]] = ()
+    free_parameters: ClassVar[tuple[str, ...]] = ()
+    depends_on_step: ClassVar[bool] = False
+    dynamics_depend_on_step: ClassVar[bool] = False
+    probabilities_depend_on_step: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         for array in (*self.transitions, self.start, self.target, self.behavior, self.terminal):
@@ -75,7 +93,14 @@ class ArrayModel:
             self._check()
 
     @property
-    def free_parameters(self) -> tuple[str, ...]:
+    def notes(self) -> tuple[str, ...]:
+        """What was supplied or left out when the model was read."""
+        return tuple(note.text for note in self.remarks)
+
+    def has_table(self, name: TableName) -> bool:
+        return False
+
+    def validity(self, horizon: int | None = None, *, strict_target: bool = False) -> tuple[str, ...]:
         return ()
 
     def resolve_horizon(self, horizon: int | None = None) -> int:
@@ -91,22 +116,35 @@ class ArrayModel:
         discount: object = None,
         target: object = None,
         behavior: object = None,
+        name: str | None = None,
         start: object = None,
     ) -> ArrayModel:
-        """A policy is ``"uniform"``, one row, an array, a ``.npy`` file, one action for each state, or a function."""
+        """The model with other parts, in the forms that `Model.replace` takes. None leaves a part as it is.
+
+        A policy may not hold parameters or change with the step.
+        """
+        if (target is not None or behavior is not None) and (horizon is not None or discount is not None):
+            rest = self.replace(horizon=horizon, discount=discount)  # A greedy policy depends on these.
+            return rest.replace(target=target, behavior=behavior, name=name, start=start)
         changes: dict[str, Any] = {}
+        read = set(self.already_read)
         with located(self.source):
             if horizon is not None:
                 changes["horizon"] = read_horizon(horizon)
             if discount is not None:
                 changes["discount"] = read_discount(discount)
+            if name is not None:
+                changes["name"] = read_text(name)
             if start is not None:
                 with located("start"):
-                    changes["start"] = self._start(start)
-            for role, policy in (("target", target), ("behavior", behavior)):
+                    changes["start"] = _floats(read_start(start, self.layout, EntryReader(())), len(self.states))
+                changes["remarks"] = tuple(note for note in self.remarks if note.about != "start")
+                read.add("start")
+            for role, policy in zip(POLICIES, (target, behavior), strict=True):
                 if policy is not None:
-                    changes[role] = policy_array(role, policy, self.offered, self.states, self.actions)
-        return replace(self, **changes) if changes else self
+                    changes[role], is_read = self._policy(role, from_file(policy))
+                    (read.add if is_read else read.discard)(role)
+        return replace(self, **changes, already_read=frozenset(read)) if changes else self
 
     def too_large(self) -> LimitError:
         return LimitError(
@@ -115,8 +153,14 @@ class ArrayModel:
         )
 
     @cached_property
-    def offered(self) -> Any:
+    def offered(self) -> Mask:
+        """Which actions each state has."""
         return offered_actions(self.transitions, len(self.states), len(self.actions))
+
+    @cached_property
+    def layout(self) -> Layout:
+        offered = [tuple(action for action, has in enumerate(row) if has) for row in self.offered.tolist()]
+        return Layout(self.states, self.actions, frozenset(np.flatnonzero(self.terminal).tolist()), tuple(offered))
 
     @cached_property
     def parallel(self) -> int:
@@ -126,16 +170,24 @@ class ArrayModel:
 
     @cached_property
     def numbers(self) -> Numbers:
+        """The floats nearest to the model's exact numbers, each within `RELATIVE_ERROR` of its own."""
         columns, actions = self.transitions, len(self.actions)
-        probability, first = _rescaled(columns.probability, columns.state * actions + columns.action)
-        reward, second = _as_read(columns.reward)
-        start, third = _rescaled(self.start, np.zeros(len(self.start)))
-        rows = np.arange(self.target.size) // actions
-        (target, fourth), (behavior, fifth) = (_rescaled(p.ravel(), rows) for p in (self.target, self.behavior))
-        rounding = fmpq(*max(first, second, third, fourth, fifth).as_integer_ratio())
-        return Numbers(probability, reward, start, target.reshape(-1, actions), behavior.reshape(-1, actions), rounding)
+        by_state = np.arange(self.target.size) // actions
+        parts: list[tuple[str, Floats, Indices | None]] = [
+            ("probability", columns.probability, columns.state * actions + columns.action),
+            ("reward", columns.reward, None),
+            ("start", self.start, np.zeros(len(self.start), int)),
+            ("target", self.target, by_state),
+            ("behavior", self.behavior, by_state),
+        ]
+        found, change = {}, 0.0
+        for part, given, rows in parts:
+            read = given.ravel() if part in self.already_read else as_read(given.ravel())
+            found[part] = (read if rows is None else rescaled(read, rows)).reshape(given.shape)
+            change = max(change, float(abs(found[part] - given).max()))
+        return Numbers(**found, rounding=fmpq(*change.as_integer_ratio()))
 
-    def reachable(self, policies: tuple[PolicyRole, ...], horizon: int) -> Any:
+    def reachable(self, policies: tuple[PolicyRole, ...], horizon: int) -> Mask:
         """A mask of the states acted in by the horizon, through actions that all of ``policies`` take."""
         columns = self.transitions
         taken = np.logical_and.reduce([getattr(self, role)[columns.state, columns.action] > 0 for role in policies])
@@ -148,23 +200,49 @@ class ArrayModel:
         return seen & ~self.terminal
 
     def place(self, state: int, action: int | None = None) -> str:
-        return f"state {self.states[state]!r}" + ("" if action is None else f", action {self.actions[action]!r}")
+        return self.layout.place(state, action)
 
     def __repr__(self) -> str:
         size = f"{len(self.states)} states, {len(self.actions)} actions, {len(self.transitions.state):,} transitions"
         return f"<ArrayModel {self.name!r}: {size}, horizon {self.horizon}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), tuple(getattr(self, name) for name in self.__dataclass_fields__)
+        return type(self), tuple(getattr(self, one.name) for one in fields(self))
 
-    def _start(self, start: object) -> Any:
-        law = start_law(start, self.states, set(np.flatnonzero(self.terminal).tolist()))
-        index, array = {str(name): state for state, name in enumerate(self.states)}, np.zeros(len(self.states))
-        for name, chance in read_named(law if isinstance(law, Mapping) else {law: 1}, "a state").items():
-            if name not in index:
-                raise InputError(f"unknown state {shown(name)}. {suggestion(name, index)}")
-            array[index[name]] = _float_of("start", EntryReader(()).number(chance))
-        return array
+    def _policy(self, role: str, policy: object) -> tuple[Floats, bool]:
+        """A policy in any of its forms as a (state, action) array, and whether its numbers have been read."""
+        layout = self.layout
+        if (given := policy_rows(role, policy)) is not None and given.shape == self.offered.shape:
+            places, array = row_places(layout, len(given), False), np.zeros_like(given)
+            names = column_names(layout, False)
+            array[list(places)] = given[list(places.values())][:, [names.index(name) for name in self.actions]]
+            return array, False
+        with located(role):
+            if (epsilon := exploration(policy, layout)) is None:
+                table = as_table(policy, layout)
+            elif epsilon.names:
+                raise InputError(
+                    f"a large model has no parameters, so {shown(policy)} needs a number, as in greedy:0.1."
+                )
+            else:
+                table = greedy_table(layout, self._best_actions, epsilon)
+        return self.policy_array(role, TableReader(role, layout, EntryReader(())).option(table)), True
+
+    def policy_array(self, role: str, table: Table) -> Floats:
+        """A table of exact probabilities as a (state, action) array."""
+        rows: dict[int, Floats] = {id(None): np.zeros(len(self.actions))}  # Many states share one schedule.
+        for state, schedule in enumerate(table):
+            if schedule is not None and id(schedule) not in rows:
+                with located(f"{role}, {self.place(state)}"):
+                    if schedule.per_step:
+                        raise InputError(_CONSTANT)
+                    rows[id(schedule)] = _floats(schedule.rows[0], len(self.actions))
+        return np.array([rows[id(schedule)] for schedule in table])
+
+    @cached_property
+    def _best_actions(self) -> Sequence[int]:
+        read = self.transitions._replace(probability=self.numbers.probability, reward=self.numbers.reward)
+        return best_array_actions(read, self.offered, nearest_float(self.discount), self.horizon, RELATIVE_ERROR)
 
     def _check(self) -> None:
         columns, live = self.transitions, ~self.terminal
@@ -174,31 +252,31 @@ class ArrayModel:
                 raise InputError(f"{name}, {place}: {values[i]} is not allowed. Give finite numbers and probabilities.")
         sums = np.zeros(self.offered.shape)
         np.add.at(sums, (columns.state, columns.action), columns.probability.astype(float))
-        for state, action in np.argwhere(self.offered & _is_off(sums, columns.probability))[:1]:
+        for state, action in np.argwhere(self.offered & is_off(sums, columns.probability))[:1]:
             raise InputError(
                 f"transitions, {self.place(state, action)}: the probabilities add up to {sums[state, action]:.15g}, "
                 "not 1. Check the row, and that the layout is the one stated."
             )
-        if not (self.start >= 0).all() or _is_off(self.start.sum(dtype=float), self.start):
+        if not (self.start >= 0).all() or is_off(self.start.sum(dtype=float), self.start):
             raise InputError(
                 f"start: it adds up to {self.start.sum():.15g} or has a negative entry. Give a distribution."
             )
-        for role in ("target", "behavior"):
+        for role in POLICIES:
             policy = getattr(self, role)
             sums = policy.sum(axis=1, dtype=float)
-            for state in np.flatnonzero(live & (~(policy >= 0).all(axis=1) | _is_off(sums, policy)))[:1]:
+            for state in np.flatnonzero(live & (~(policy >= 0).all(axis=1) | is_off(sums, policy)))[:1]:
                 raise InputError(
                     f"{role}, {self.place(state)}: the row {shown(policy[state].tolist())} adds up to "
                     f"{sums[state]:.15g}. Give probabilities that add up to 1, or list the state as terminal."
                 )
             for state, action in np.argwhere(live[:, None] & (policy > 0) & ~self.offered)[:1]:
                 raise InputError(
-                    f"transitions, {self.place(state, action)}: the probabilities add up to 0, yet the {role} takes "
-                    "that action. Give it a row, or list the state as terminal."
+                    f"transitions, {self.place(state, action)}: the probabilities add up to 0 or the reward is -inf, "
+                    f"yet the {role} takes that action. Give it a row, or list the state as terminal."
                 )
 
 
-def offered_actions(transitions: Transitions, states: int, actions: int) -> Any:
+def offered_actions(transitions: Transitions, states: int, actions: int) -> Mask:
     offered = np.zeros((states, actions), dtype=bool)
     offered[transitions.state, transitions.action] = True
     return offered
@@ -211,80 +289,25 @@ def read_discount(value: object) -> fmpq:
     return discount
 
 
-def real_array(name: str, value: Any) -> Any:
-    """Floats keep their width, since that sets how they are read."""
+def policy_rows(role: str, policy: Any) -> Floats | None:
+    """The policy as an array of floats, if it is given as rows of numbers. Those need no table."""
     try:
-        array = np.asarray(value)
-        if array.dtype.kind not in "biufO":
-            raise TypeError(f"its entries are of type {array.dtype}")
-        return array if array.dtype in (np.float32, np.float64) else array.astype(float)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{name} is not an array of real numbers: {error}.") from None
+        array = np.asarray(policy) if hasattr(policy, "ndim") or is_list(policy) else None
+    except ValueError:  # The rows differ in length or in form.
+        return None
+    return real_array(role, array) if array is not None and array.ndim == 2 and array.dtype.kind in "biuf" else None
 
 
-def policy_array(role: str, policy: Any, offered: Any, states: tuple[Name, ...], actions: tuple[Name, ...]) -> Any:
-    """A policy in any of its forms as a (state, action) array."""
-    if isinstance(policy, os.PathLike) or (isinstance(policy, str) and policy.lower().endswith(".npy")):
-        with located(str(policy)):
-            policy = read_npy(policy)
-    if isinstance(policy, str) and policy.strip().lower() == "uniform":
-        return offered / np.maximum(offered.sum(axis=1, keepdims=True), 1)
-    if isinstance(policy, str):
-        if len(row := policy.split(",")) != len(actions):
-            raise InputError(
-                f"{role}: {shown(policy)} is not uniform, a .npy file, or a row of {len(actions)} numbers."
-            )
-        return np.tile([_float_of(role, EntryReader(()).number(entry)) for entry in row], (len(states), 1))
-    if callable(policy):
-        live = offered.any(axis=1)
-        policy = [
-            _row(policy(state), actions) if acts else [0] * len(actions)
-            for state, acts in zip(states, live, strict=True)
-        ]
-    if np.ndim(policy) == 1 and len(policy) == len(states):
-        policy = [_row(action, actions) for action in np.asarray(policy).tolist()]
-    array = real_array(role, policy)
-    if array.shape != offered.shape:
-        raise InputError(f"{role} has shape {array.shape}; expected {offered.shape}, or one action for each state.")
-    return array.copy()
-
-
-def _float_of(role: str, value: fmpq) -> float:
-    """Arrays hold floats, so an exact entry must be one that its float reads back as."""
-    if not 0 <= value <= 1 or EntryReader(()).number(near := float(to_python(value))) != value:
-        raise InputError(
-            f"{role}: {clipped(value)} is not a probability that floats keep. Use up to 12 decimal digits."
-        )
-    return near
-
-
-def _row(value: Any, actions: tuple[Name, ...]) -> Any:
-    if isinstance(value, Mapping):
-        return sum(chance * np.array(_row(action, actions)) for action, chance in value.items())
-    if np.ndim(value):
-        return value
-    if value not in actions and value not in range(len(actions)):
-        raise InputError(f"{shown(value)} is not one of the actions, nor the index of one.")
-    return [float(i == (actions.index(value) if value in actions else value)) for i in range(len(actions))]
-
-
-def _is_off(sums: Any, values: Any) -> Any:
-    tolerance = (SINGLE if values.dtype == np.float32 else DOUBLE).row_tolerance
-    return ~(abs(sums - 1) <= float(tolerance))
-
-
-def _as_read(values: Any) -> tuple[Any, float]:
-    """Each distinct float is read once."""
-    distinct, places = np.unique(values, return_inverse=True)
-    read = np.array([float(to_python(EntryReader(()).number(x))) for x in track(distinct, "Reading", len(distinct))])
-    if ((read != 0) & ((abs(read) > _RANGE) | (abs(read) < 1 / _RANGE))).any():
-        raise LimitError(f"a large model's numbers must be 0, or between {1 / _RANGE:g} and {_RANGE:g} in size.")
-    return read[places], float(abs(read - distinct).max())
-
-
-def _rescaled(values: Any, rows: Any) -> tuple[Any, float]:
-    """``rows`` numbers each entry's row, and does not fall."""
-    read, _ = _as_read(values)
-    pieces = np.split(read, np.flatnonzero(np.diff(rows)) + 1)
-    rescaled = np.concatenate([piece / (fsum(piece.tolist()) or 1) for piece in pieces])
-    return rescaled, float(abs(rescaled - values).max())
+def _floats(row: Row, size: int) -> Floats:
+    """An exact distribution as the nearest floats."""
+    if any(entry.names for _, entry in row):
+        raise InputError(_CONSTANT)
+    values = {index: number(entry) for index, entry in row}
+    if (mass := total(values.values())) != 1 or any(value < 0 for value in values.values()):
+        listed = clipped(", ".join(entry.text for _, entry in row))
+        raise InputError(f"the probabilities ({listed}) sum to {clipped(mass)}. Give ones in [0, 1] that sum to 1.")
+    for value in (value for value in values.values() if value and not in_range(value)):
+        raise InputError(f"{clipped(value)} is not a probability that floats keep. Give 0, or one of at least 1e-40.")
+    array = np.zeros(size)
+    array[list(values)] = [nearest_float(value) for value in values.values()]
+    return array

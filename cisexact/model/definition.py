@@ -74,6 +74,13 @@ class Layout:
         return f"state {self.states[state]!r}" + ("" if action is None else f", action {self.actions[action]!r}")
 
 
+class Note(NamedTuple):
+    """Something that a reader supplied or left out, which the user should hear of. ``about`` names the part."""
+
+    about: str
+    text: str
+
+
 class CheckOptions(NamedTuple):
     """How the file asks for its claims to be checked. ``horizons`` is text such as ``"all"`` or ``"1..20"``."""
 
@@ -101,6 +108,7 @@ class Definition:
     rounding: fmpq = field(compare=False)
     assumptions: tuple[Assumption, ...] = ()
     check: CheckOptions = field(default_factory=CheckOptions)
+    remarks: tuple[Note, ...] = field(default=(), compare=False)
 
     def schedules(self, *tables: str) -> Iterator[Schedule]:
         return (schedule for name in tables for schedule in getattr(self, name) or () if schedule is not None)

@@ -15,16 +15,26 @@ from cisexact.algebra.numbers.exact import ONE, ZERO, Exact
 from cisexact.algebra.regions.conditions import Condition, Region
 from cisexact.errors import InputError
 from cisexact.model.assumptions import read_assumptions
-from cisexact.model.definition import POLICIES, STEP, VALUE_TABLES, CheckOptions, Definition, Parameter, TableName
-from cisexact.model.derived_policies import as_table, exploration
+from cisexact.model.definition import (
+    POLICIES,
+    STEP,
+    VALUE_TABLES,
+    CheckOptions,
+    Definition,
+    Layout,
+    Parameter,
+    TableName,
+)
 from cisexact.model.evaluation import ModelNumbers, StepNumbers
 from cisexact.model.io.entries import EntryReader, read_horizon, read_text
 from cisexact.model.io.files import SUFFIXES, file_kind, write_whole
 from cisexact.model.io.parameters import assign, read_parameters
 from cisexact.model.io.policies import TableReader
+from cisexact.model.io.policy_forms import as_table, exploration, greedy_table
 from cisexact.model.io.reader import other_start, read_definition
 from cisexact.model.io.writer import document_text, to_document
 from cisexact.model.messages import located
+from cisexact.model.optimal import best_actions
 from cisexact.model.tables import ABSORB, Name, StepTable
 from cisexact.model.validity import valid_region
 
@@ -75,6 +85,15 @@ class Model:
     @property
     def horizon(self) -> int | None:
         return self.definition.horizon
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was supplied or left out when the model was read, such as the start of a table."""
+        return tuple(note.text for note in self.definition.remarks)
+
+    @property
+    def layout(self) -> Layout:
+        return self.definition.layout
 
     @property
     def states(self) -> tuple[Name, ...]:
@@ -250,9 +269,9 @@ class Model:
         with located(self.source):
             parameters = self._with_exploration(target, behavior)
             with located("target"):
-                target = as_table(self, target)
+                target = self._as_table(target)
             with located("behavior"):
-                behavior = as_table(self, behavior)
+                behavior = self._as_table(behavior)
         entries = EntryReader((parameter.name for parameter in parameters), self.rounding)
         tables = {"target": target, "behavior": behavior, "weights": weights, "q_estimate": q_estimate}
         changes: dict[str, Any] = {} if parameters == self.parameters else {"parameters": parameters}
@@ -265,6 +284,7 @@ class Model:
             if start is not None:
                 with located("start"):
                     changes["start"] = other_start(start, self.definition, entries)
+                changes["remarks"] = tuple(note for note in self.definition.remarks if note.about != "start")
             if name is not None:
                 with located("name"):
                     changes["name"] = read_text(name)
@@ -332,9 +352,16 @@ class Model:
 
         return lru_cache(_STEPS_CACHED)(table)
 
+    def _as_table(self, policy: object) -> object:
+        if (epsilon := exploration(policy, self.layout)) is None:
+            return as_table(policy, self.layout)
+        best = best_actions(self.table, self.discount, self.horizon, self.dynamics_depend_on_step)
+        return greedy_table(self.layout, best, epsilon)
+
     def _with_exploration(self, *policies: object) -> tuple[Parameter, ...]:
         """The parameters, and any that only the ε of a greedy policy names."""
-        names = {name for epsilon in map(exploration, policies) if epsilon for name in epsilon.names}
+        epsilons = [exploration(policy, self.layout) for policy in policies]
+        names = {name for epsilon in epsilons if epsilon for name in epsilon.names}
         new = dict.fromkeys(names - {STEP, *(parameter.name for parameter in self.parameters)}, "[0, 1]")
         return tuple(sorted((*self.parameters, *read_parameters(new, self._entry_reader())), key=lambda one: one.name))
 

@@ -6,12 +6,15 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from scipy import sparse
 from sympy import Rational, Symbol
 
 import cisexact as cx
-from cisexact.algebra.numbers.exact import to_exact
+from cisexact.algebra.numbers.decimals import read_decimal
+from cisexact.algebra.numbers.exact import to_exact, to_python
 from cisexact.cli import main
-from cisexact.model.io import arrays
+from cisexact.model.columns import as_read
+from cisexact.model.importers import arrays
 
 pytestmark = pytest.mark.filterwarnings("ignore::cisexact.CoverageWarning")
 
@@ -161,7 +164,111 @@ def test_a_large_model_refuses_exact_work_and_takes_new_policies(large):
     assert cx.compare(model, "DR", arithmetic="interval").estimators["DR"].limit
 
 
-@pytest.mark.parametrize("row", ["1e-400,1-1e-400", "123456789/987654323,1-123456789/987654323"])
-def test_an_exact_row_that_floats_would_change_is_refused(large, row):
+def test_a_large_model_keeps_an_exact_row_or_refuses_it(large):
+    model = large(**counterexample(), terminal=[2], layout="SAS")
     with pytest.raises(cx.InputError, match="floats keep"):
-        large(**counterexample(), terminal=[2], layout="SAS").replace(behavior=row)
+        model.replace(behavior="1e-400,1-1e-400")
+    near = Fraction(1, 10**6) + Fraction(1, 3 * 10**16)  # Its float would be read as 1/10^6.
+    assert model.replace(behavior=[near, 1 - near]).numbers.behavior[0, 0] == float(near)
+    for row, message in (("1/3,1/3", "sum to 2/3"), ("-1,2", r"in \[0, 1\]"), ("1/t,1-1/t", "change with the step")):
+        with pytest.raises(cx.InputError, match=message):
+            model.replace(target=row)
+
+
+FORMS = [
+    "uniform",
+    "greedy",
+    "greedy:1/7",
+    "1/6,1/3,1/2",
+    "2",
+    [0.25, 0, 0.75],
+    [2, 0, 1, 1],
+    {"*": "uniform", 2: {0: "1/3", 2: "2/3"}, 3: 1},
+    lambda state: {state % 3: 0.1 + 0.2, (state + 1) % 3: 0.7},
+    np.eye(4, 3) / 2 + np.eye(4, 3, -1) / 2 + [[0, 0, 0.5], [0] * 3, [0] * 3, [0.5, 0, 0]],
+]
+
+
+@pytest.mark.parametrize("form", FORMS, ids=range(len(FORMS)))
+def test_a_policy_means_the_same_in_a_large_model_and_in_a_small_one(large, form):
+    fields = random_arrays(1) | {"horizon": 5}
+    small = cx.from_arrays(**fields).replace(target=form)
+    expected = [[float(choice.target) for choice in choices] for choices in small.table(1)[1:]]
+    assert cx.from_arrays(**fields | {"target": form}) == small
+    for model in (large(**fields).replace(target=form), large(**fields | {"target": form})):
+        assert model.numbers.target[1:] == pytest.approx(np.array(expected), rel=1e-15)
+
+
+def test_states_named_by_numbers_take_the_row_of_their_number(large):
+    fields = random_arrays(0) | {"states": [3, 2, 1, 0], "actions": [2, 1, 0]}
+    policy = np.eye(3)[[0, 0, 0, 1]]
+    assert large(**fields).replace(target=policy).target.tolist() == np.eye(3)[[1, 2, 2, 2]].tolist()
+    assert [c.target for c in cx.from_arrays(**fields).replace(target=policy).table(1)[1]] == [0, 0, 1]
+    assert large(**fields | {"target": [0, 0, 0, 1]}).target.tolist() == np.eye(3)[[2, 2, 2, 1]].tolist()
+
+
+def test_greedy_on_a_large_model_ties_what_only_rounding_separates(large):
+    transitions, rewards = np.zeros((3, 3, 3)), np.zeros((3, 3))
+    transitions[0, 0, 2] = transitions[0, 1, 1] = transitions[1, :, 2] = transitions[0, 2, 2] = 1
+    rewards[0], rewards[1] = (0.3, 0.1, -1e30), 0.2  # In floats 0.1 + 0.2 is above 0.3.
+    fields = {"transitions": transitions, "start": 0, "terminal": [2], "layout": "SAS", "behavior": "uniform"}
+    assert large(**fields, rewards=rewards, target="greedy", horizon=10**12).target[0].tolist() == [1, 0, 0]
+    rewards[1] = 0.20000000001
+    assert large(**fields, rewards=rewards, target="greedy", horizon=2).target[0].tolist() == [0, 1, 0]
+    assert large(**fields, rewards=rewards, target="greedy", horizon=1).target[0].tolist() == [1, 0, 0]
+
+
+def test_a_large_model_takes_another_start(large):
+    model = large(**counterexample(), terminal=[2], layout="SAS", states="xyz")
+    assert model.replace(start="uniform").numbers.start.tolist() == [0.5, 0.5, 0]
+    assert model.replace(start="y").numbers.start.tolist() == [0, 1, 0]
+
+
+def test_floats_are_read_in_bulk_as_they_are_one_by_one():
+    rng = np.random.default_rng(0)
+    fractions = rng.integers(-(10**6), 10**6, 600) / rng.integers(1, 2 * 10 ** rng.integers(1, 7, 600))
+    fractions = np.concatenate([fractions, fractions % 1, fractions % 200])
+    nudged = fractions + rng.uniform(-2e-15, 2e-15, 1800) * np.maximum(abs(fractions), 1)
+    values = np.concatenate(
+        [fractions, nudged, rng.random(300), [0, -1.2345678901234e-17, 1.2345678901234e-17, 2.0**60]]
+    )
+    expected = [float(to_python(read_decimal(repr(x))[0])) for x in values.tolist()]
+    assert as_read(values).tolist() == expected != values.tolist()
+
+
+def forest():
+    """The first example of pymdptoolbox."""
+    wait, cut = [[0.1, 0.9, 0], [0.1, 0, 0.9], [0.1, 0, 0.9]], [[1, 0, 0]] * 3
+    return np.array([wait, cut]), np.array([[0, 0], [0, 1], [4, 2]])
+
+
+@pytest.mark.parametrize("kind", [sparse.csr_matrix, sparse.coo_array, sparse.lil_matrix])
+def test_sparse_matrices_give_the_dense_model(kind):
+    transitions, rewards = forest()
+    rest = {"start": 0, "target": "uniform", "behavior": "1/4,3/4", "layout": "ASS"}
+    full = np.broadcast_to(rewards.T[:, :, None], transitions.shape)
+    for given in (rewards, kind(rewards), [kind(part) for part in full]):
+        assert cx.from_arrays([*map(kind, transitions)], given, **rest) == cx.from_arrays(transitions, rewards, **rest)
+    with pytest.raises(cx.InputError, match='layout "ASS"'):
+        cx.from_arrays([*map(kind, transitions)], rewards, **rest | {"layout": "SAS"})
+
+
+def test_sparse_matrices_are_never_made_dense():
+    count = 100_000  # The dense array would take 160 GB.
+    shift = sparse.csr_array((np.ones(count), (np.arange(count), (np.arange(count) + 1) % count)))
+    model = cx.from_arrays([shift, shift.T], np.arange(count), 5, "3/4,1/4", "uniform", layout="ASS")
+    assert model.transitions.next[10:12].tolist() == [6, 4]
+    assert model.transitions.reward[10:12].tolist() == [5, 5]
+
+
+def test_quantecons_two_forms_and_its_missing_action():
+    rest = {"start": 0, "target": "uniform", "behavior": "uniform", "layout": "SAS", "horizon": 2}
+    transitions, rewards = [[(0.5, 0.5), (0, 1)], [(0, 1), (0.5, 0.5)]], [[5, 10], [-1, -np.inf]]
+    model = cx.from_arrays(transitions, rewards, **rest)
+    assert cx.moments(model, "ON").mean == Rational(15, 2) + Rational(1, 4) * Rational(15, 2) - Rational(3, 4)
+    pairs = sparse.csr_matrix([(0, 1), (0, 1), (0.5, 0.5)])
+    assert cx.from_arrays(pairs, [-1, 10, 5], s_indices=[1, 0, 0], a_indices=[0, 1, 0], **rest) == model
+    with pytest.raises(cx.InputError, match=r"state 1, action 1: .*-inf, yet the target"):
+        cx.from_arrays(transitions, rewards, **rest | {"target": np.full((2, 2), 0.5)})
+    with pytest.raises(cx.InputError, match="rewards, state 0, action 0: -inf"):
+        cx.from_arrays(transitions, [[(1, -np.inf), (0, 0)], [(0, 0), (0, 0)]], **rest)

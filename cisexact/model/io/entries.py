@@ -87,7 +87,7 @@ def read_name(value: Any, kind: str) -> Name:
         return normal(str(value))
     if is_integer(value) and abs(value) < 10**100:
         return int(value)
-    if isinstance(value, float | BareDecimal) and (whole := _WHOLE.fullmatch(str(value))):
+    if isinstance(value, Real | BareDecimal) and (whole := _WHOLE.fullmatch(str(value))):
         return int(whole[1])  # data frames write the integers of a mixed row as 7.0
     raise InputError(f"{shown(value)} cannot name {kind}. Write a quoted name that is not empty, or an integer.")
 
@@ -110,20 +110,20 @@ def read_text(value: object) -> str:
 
 
 def read_horizon(value: Any) -> int:
-    number = value
+    steps = value
     if isinstance(value, str | float | BareDecimal):  # 2.0 and "2", as other programs write them
         try:
             read = EntryReader(()).entry(value)
             exact = read.expression.evaluate({})
-            number = exact.p if isinstance(exact, fmpq) and exact.q == 1 and read.written is None else None
+            steps = exact.p if isinstance(exact, fmpq) and exact.q == 1 and read.written is None else None
         except InputError:
-            number = None
-    if not is_integer(number) or number < 1:
+            steps = None
+    if not is_integer(steps) or steps < 1:
         raise InputError(f"the horizon is {shown(value)}. It counts steps, so give a whole number of at least 1.")
-    if number > budget.HORIZON:
-        digits, limit = len(str(fmpz(int(number)))), len(str(int(budget.HORIZON))) - 1
+    if steps > budget.HORIZON:
+        digits, limit = len(str(fmpz(int(steps)))), len(str(int(budget.HORIZON))) - 1
         raise budget.refusal(f"the horizon has {digits:,} digits, and the limit is 10^{limit}", budget.SHORTER_HORIZON)
-    return int(number)
+    return int(steps)
 
 
 class EntryReader:
@@ -136,6 +136,8 @@ class EntryReader:
 
     def entry(self, value: object, *, step: bool = False) -> Entry:
         """``step`` says whether ``t`` may stand here."""
+        if isinstance(value, float):
+            value = float(value)  # NumPy's float64 is one too.
         if type(value) in (str, int, float, BareDecimal):
             key = (type(value), value)
             entry = self._seen.get(key) or self._seen.setdefault(key, self._read(value))
@@ -161,7 +163,7 @@ class EntryReader:
         expression = self.expression(value)
         if expression.names:
             raise InputError(f'{shown(expression.text)} is not a number. Give one, such as "3/5".')
-        return _value(expression)
+        return number(expression)
 
     def distribution(self, entries: Sequence[Entry]) -> list[Expression]:
         """The probabilities of one row, rescaled if floats are all that keeps their sum from 1."""
@@ -169,7 +171,7 @@ class EntryReader:
         if all(entry.written is None for entry in entries):
             return expressions
         if not any(expression.names for expression in expressions):
-            values = [_value(expression) for expression in expressions]
+            values = [number(expression) for expression in expressions]
             mass = total(values)
             if 0 < abs(mass - 1) <= max(entry.tolerance for entry in entries):
                 expressions = [constant(value / mass) for value in values]
@@ -183,7 +185,7 @@ class EntryReader:
 
     def _record(self, entry: Entry, final: Expression) -> None:
         if entry.written is not None:
-            self.rounding = max(self.rounding, abs(_value(final) - entry.written))
+            self.rounding = max(self.rounding, abs(number(final) - entry.written))
 
     def _read(self, value: Any) -> Entry:
         if type(value) is str and (fraction := _FRACTION.fullmatch(value)):  # most entries of a saved model
@@ -244,7 +246,8 @@ def _is_sympy(value: object) -> bool:
     return "sympy" in sys.modules and isinstance(value, sys.modules["sympy"].Basic)
 
 
-def _value(expression: Expression) -> fmpq:
+def number(expression: Expression) -> fmpq:
+    """The value of an expression that has no names."""
     value = expression.evaluate({})
     assert isinstance(value, fmpq)
     return value

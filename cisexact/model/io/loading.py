@@ -1,14 +1,13 @@
-"""From whatever names a model to the model."""
+"""Whatever names a model, be it a file, a catalog entry or an environment, is loaded here."""
 
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, Union
+from typing import TYPE_CHECKING, Any, TypeAlias, Union, cast
 
 from cisexact.errors import InputError, suggestion
 from cisexact.model.catalog import catalog, catalog_names
 from cisexact.model.io.files import SUFFIXES, parse_document, read_document
-from cisexact.model.io.sources import imported
 from cisexact.model.messages import located, shown
 from cisexact.model.model import Model
 
@@ -16,6 +15,9 @@ if TYPE_CHECKING:
     from cisexact.model.array_model import ArrayModel
 
 ModelSource: TypeAlias = Union[str, os.PathLike[str], Mapping[str, Any], Model, "ArrayModel"]
+
+_TABLES = (".csv", ".tsv")
+_SEPSIS = ("icu-sepsis", "gym:sepsis/icu-sepsis-v1", "gym:sepsis/icu-sepsis-v2")
 
 
 def exact_model(source: ModelSource) -> Model:
@@ -26,11 +28,28 @@ def exact_model(source: ModelSource) -> Model:
 
 
 def load(source: ModelSource) -> "Model | ArrayModel":
-    """The model in a ``.toml``, ``.json`` or ``.npz`` file, in the catalog, in a dict of a file's shape, or in a
-    Gymnasium environment, which ``"gym:ID"`` names. Only large arrays give an `ArrayModel`."""
+    """The model that ``source`` names or holds.
+
+    Parameters
+    ----------
+    source : str, path, dict, environment or model
+        A ``.toml``, ``.json``, ``.csv``, ``.tsv`` or ``.npz`` file; a name in the catalog; a dict of a model file's
+        shape; or a Gymnasium environment, which ``"gym:ID"`` names.
+
+    Returns
+    -------
+    Model or ArrayModel
+        Only arrays and tables of over 50,000 transitions give an `ArrayModel`.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> cx.load("coin")
+    <Model 'coin': 1 states, 2 actions, horizon 3>
+    """
     if isinstance(source, Model):
         return source
-    if (found := imported(source)) is not None:
+    if (found := _imported(source)) is not None:
         return found
     if isinstance(source, Mapping):
         return Model.from_dict(source)
@@ -46,10 +65,41 @@ def load(source: ModelSource) -> "Model | ArrayModel":
     return Model.from_dict(document, source=name)
 
 
+def _imported(source: object) -> "Model | ArrayModel | None":
+    """The model if it comes from arrays, a table or an environment. Their libraries are imported only then."""
+    if hasattr(source, "too_large"):
+        return cast("ArrayModel", source)
+    if isinstance(source, str) and source.casefold() in _SEPSIS:
+        from cisexact.model.importers.sepsis import icu_sepsis
+
+        return icu_sepsis()
+    if hasattr(source, "unwrapped") or (isinstance(source, str) and source[:4].casefold() == "gym:"):
+        from cisexact.model.importers.environments import from_gymnasium
+
+        return from_gymnasium(source[4:].strip() if isinstance(source, str) else source)
+    if not isinstance(source, str | os.PathLike) or not os.path.exists(source):
+        return None
+    if (suffix := Path(source).suffix.lower()) == ".npz":
+        from cisexact.model.importers.arrays import from_npz
+
+        return from_npz(source)
+    if suffix in _TABLES:
+        from cisexact.model.importers.table import from_table
+
+        return from_table(source)
+    if suffix not in SUFFIXES and not (isinstance(source, str) and source.casefold() in catalog_names()):
+        raise InputError(
+            f"{source}: the file's name does not tell its format. End it in .toml or .json, or in .csv, .tsv or .npz."
+        )
+    return None
+
+
 def _not_found(name: str) -> str:
     path = Path(name)
     try:
-        files = sorted(str(file) for file in path.parent.iterdir() if file.suffix.lower() in SUFFIXES)
+        files = sorted(
+            str(file) for file in path.parent.iterdir() if file.suffix.lower() in (*SUFFIXES, *_TABLES, ".npz")
+        )
     except (OSError, ValueError):
         files = []
     if path.name != name:

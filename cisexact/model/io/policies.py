@@ -33,18 +33,19 @@ class TableReader:
         with located(self.role):
             rows = self._rows_by_state(table)
         schedules: list[Schedule | None] = []
-        defaults: dict[tuple[int, ...], Schedule] = {}
+        known: dict[tuple[int, bool, tuple[int, ...]], Schedule] = {}  # One object may be the row of many states.
         for state, name in enumerate(map(str, self.layout.states)):
-            offered, place = self.layout.offered[state], f"{self.role}, {self.layout.place(state)}"
+            offered, shared = self.layout.offered[state], name not in rows
             if state in self.layout.terminal:
                 schedules.append(None)
-            elif name in rows:
-                schedules.append(self._schedule(rows[name], offered, place, shared=False))
-            elif EVERY_STATE in rows:
-                if offered not in defaults:
-                    defaults[offered] = self._schedule(rows[EVERY_STATE], offered, f'{place} (row "*")', shared=True)
-                schedules.append(defaults[offered])
+            elif not shared or EVERY_STATE in rows:
+                row = rows[EVERY_STATE if shared else name]
+                if (key := (id(row), shared, offered)) not in known:
+                    place = f"{self.role}, {self.layout.place(state)}" + (' (row "*")' if shared else "")
+                    known[key] = self._schedule(row, offered, place, shared=shared)
+                schedules.append(known[key])
             elif self.is_policy:
+                place = f"{self.role}, {self.layout.place(state)}"
                 raise InputError(f'{place}: there is no row. Add one, or a row "*" for every state not listed.')
             else:
                 schedules.append(None)
@@ -130,7 +131,8 @@ class TableReader:
         return tuple(pair for pair in zip(actions, probabilities, strict=True) if pair[1] != _NOTHING)
 
     def _shorthand(self, row: object, offered: tuple[int, ...]) -> dict[str, Any]:
-        names = self._names(offered)
+        if not (names := self._names(offered)):
+            raise InputError("the state has no actions. Give it transitions, or list the state as terminal.")
         if not self.is_policy:
             return dict.fromkeys(names, row)
         if _is_uniform(row):

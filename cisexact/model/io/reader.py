@@ -1,6 +1,6 @@
 """A document in format 1, whether it came from TOML, JSON or Python, is read into a definition."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from flint import fmpq
@@ -25,7 +25,6 @@ from cisexact.model.io.parameters import read_parameters
 from cisexact.model.io.policies import TableReader
 from cisexact.model.io.transitions import indices, lay_out, read_rows
 from cisexact.model.messages import located, shown
-from cisexact.model.tables import Name
 
 FORMAT = 1
 _REQUIRED = ("start", "transitions", *POLICIES)
@@ -56,7 +55,7 @@ def read_definition(document: object, rounding: fmpq = ZERO) -> Definition:
         terminal = [read_name(name, "a state") for name in _one_or_many(fields.get("terminal", []))]
     layout, transitions = lay_out(rows, terminal, entries)
     with located("start"):
-        start = _read_start(fields["start"], layout, entries)
+        start = read_start(fields["start"], layout, entries)
     _check_terminals_used(layout, transitions, start)
     with located("discount"):
         discount = entries.expression(fields.get("discount", 1))
@@ -141,23 +140,22 @@ def _check_terminals_used(layout: Layout, transitions: tuple[Transition, ...], s
 
 
 def other_start(start: object, definition: Definition, entries: EntryReader) -> Row:
-    """A start as in a file, or ``"uniform"`` over the states that are not terminal."""
+    """A new start for a model that has been read."""
     layout = definition.layout
-    row = dict(_read_start(start_law(start, layout.states, layout.terminal), layout, entries))
+    row = dict(read_start(start, layout, entries))
     # A terminal state that nothing names would be taken for a misspelling when the model is read again.
     unnamed = layout.terminal - {transition.next for transition in definition.transitions} - row.keys()
     return tuple(sorted((row | dict.fromkeys(unnamed, constant(ZERO))).items()))
 
 
-def start_law(start: object, states: Sequence[Name], terminal: Collection[int]) -> object:
-    """``"uniform"`` as a distribution, unless a state has that name. Any other start is left as it is."""
-    if not isinstance(start, str) or start.strip().casefold() != "uniform" or start in states:
-        return start
-    live = [name for state, name in enumerate(states) if state not in terminal]
-    return dict.fromkeys(live, ONE / max(len(live), 1))
-
-
-def _read_start(start: object, layout: Layout, entries: EntryReader) -> Row:
+def read_start(start: object, layout: Layout, entries: EntryReader) -> Row:
+    """One state, a distribution, or ``"uniform"`` over the states that are not terminal, unless one has that name."""
+    if isinstance(start, str) and start.strip().casefold() == "uniform" and start not in layout.states:
+        live = [state for state in range(len(layout.states)) if state not in layout.terminal]
+        if not live:
+            raise InputError("every state is terminal, so there is none to start in uniformly. Name one.")
+        share = constant(ONE / len(live))
+        return tuple((state, share) for state in live)
     if is_list(start):
         raise InputError(f'{shown(start)} is a list. Name one state, or write {{ s1 = "1/2", s2 = "1/2" }}.')
     states = indices(layout.states)

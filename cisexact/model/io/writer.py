@@ -46,7 +46,7 @@ def to_document(definition: Definition) -> dict[str, Any]:
         ],
         "parameters": {parameter.name: _parameter(parameter) for parameter in definition.parameters} or None,
         "check": {key: value for key, value in definition.check._asdict().items() if value is not None} or None,
-        **{role: _table(getattr(definition, role), layout) for role in (*POLICIES, *VALUE_TABLES)},
+        **{role: table_document(getattr(definition, role), layout) for role in (*POLICIES, *VALUE_TABLES)},
     }
     return {key: value for key, value in document.items() if value is not None}
 
@@ -70,7 +70,7 @@ def _parameter(parameter: Parameter) -> str | dict[str, str]:
     return allowed if parameter.value is None else {"range": allowed, "default": str(parameter.value)}
 
 
-def _table(table: Table | None, layout: Layout) -> dict[str, Any] | None:
+def table_document(table: Table | None, layout: Layout) -> dict[str, Any] | None:
     if table is None:
         return None
     live = {str(name): table[state] for state, name in enumerate(layout.states) if state not in layout.terminal}

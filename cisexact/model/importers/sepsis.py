@@ -4,8 +4,8 @@ from importlib.metadata import PackageNotFoundError, distribution
 
 from cisexact.errors import InputError
 from cisexact.model.array_model import ArrayModel
+from cisexact.model.importers.arrays import from_arrays
 from cisexact.model.io.array_files import read_npz
-from cisexact.model.io.arrays import from_arrays
 from cisexact.model.model import Model
 
 _TERMINAL = (713, 714, 715)  # Death, survival, and the absorbing state after them.

@@ -1,0 +1,1 @@
+"""Models are made from what other programs hold: arrays, tables and Gymnasium environments."""

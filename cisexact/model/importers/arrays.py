@@ -1,0 +1,208 @@
+"""Models are made from NumPy arrays, SciPy sparse matrices and ``.npz`` files.
+
+Every form becomes columns of non-zero transitions. A large model stays in them, and a small one becomes exact.
+"""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cisexact.errors import InputError
+from cisexact.model.array_model import ArrayModel, offered_actions, policy_rows, read_discount
+from cisexact.model.columns import Floats, Mask, real_array
+from cisexact.model.definition import POLICIES, Table
+from cisexact.model.importers.kernels import by_pairs, by_states, possible
+from cisexact.model.io.array_files import read_npz
+from cisexact.model.io.entries import EntryReader, read_fields, read_horizon, read_name
+from cisexact.model.io.policies import TableReader
+from cisexact.model.io.policy_forms import as_table, exploration, from_file
+from cisexact.model.io.reader import read_definition
+from cisexact.model.io.writer import table_document
+from cisexact.model.messages import located, shown
+from cisexact.model.model import Model
+from cisexact.model.tables import Name
+
+MAX_EXACT_TRANSITIONS = 50_000
+
+_REQUIRED = ("transitions", "rewards", "start", "target", "behavior")
+_OPTIONAL = ("terminal", "horizon", "discount", "states", "actions")
+
+
+def from_arrays(
+    transitions: Any,
+    rewards: Any,
+    start: Any,
+    target: Any,
+    behavior: Any,
+    *,
+    layout: Literal["SAS", "ASS"],
+    terminal: Any = (),
+    discount: object = 1,
+    horizon: int | None = None,
+    states: Iterable[Name] | None = None,
+    actions: Iterable[Name] | None = None,
+    name: str = "model",
+    s_indices: ArrayLike | None = None,
+    a_indices: ArrayLike | None = None,
+) -> Model | ArrayModel:
+    """A model from arrays, as pymdptoolbox and QuantEcon hold them.
+
+    Parameters
+    ----------
+    transitions : array, or list of SciPy sparse matrices
+        The probabilities of the next state. An all-zero row is an action that the state lacks. Sparse matrices, one
+        for each action, are never made dense.
+    rewards : array, or list of SciPy sparse matrices
+        Of shape (S,), of shape (S, A), or shaped like ``transitions``. -inf marks an action that the state lacks.
+    start : int, array, dict or "uniform"
+        The index of one state, or a distribution.
+    target, behavior : array, or any policy that `Model.replace` takes
+        An array has shape (S, A), or holds one action for each state.
+    layout : {"SAS", "ASS"}
+        The order of three axes: (state, action, next), or (action, state, next).
+    terminal : indices or a mask
+        The rows of these states are ignored.
+    discount, horizon, states, actions, name
+        As in a model file. States and actions are numbered from 0 unless they are named.
+    s_indices, a_indices : arrays, optional
+        QuantEcon's state-action pairs. ``transitions`` then has one row, and ``rewards`` one entry, for each pair.
+
+    Returns
+    -------
+    Model or ArrayModel
+        Past 50,000 non-zero transitions it is an `ArrayModel`, which has only enclosures.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> model = cx.from_arrays([[[1], [1]]], [[1, 0]], 0, target=[[0.75, 0.25]], behavior="uniform", layout="SAS")
+    >>> cx.variance(model, "IS", horizon=1)
+    9/16
+    """
+    with located(name):
+        if layout not in ("SAS", "ASS"):
+            raise InputError(
+                f'layout is {shown(layout)}; expected "SAS" (state, action, next) or "ASS" (action, state, next).'
+            )
+        if s_indices is None and a_indices is None:
+            columns, count, width = by_states(transitions, rewards, layout)
+        else:
+            columns, count, width = by_pairs(transitions, rewards, s_indices, a_indices)
+        labels, ends = (_names("states", states, count), _names("actions", actions, width)), _terminal(terminal, count)
+        columns = possible(columns, ends, width)
+        if not len(columns.state):
+            raise InputError("transitions has no non-zero entry outside the terminal states.")
+        given = {"target": from_file(target), "behavior": from_file(behavior)}
+        arrays = {role: policy_rows(role, given[role]) for role in POLICIES}
+        offered = offered_actions(columns, count, width)
+        policies = [_policy(role, arrays[role], offered, ends) for role in POLICIES]
+        later = {"start": start} if isinstance(start, str | Mapping) else {}
+        first, steps = _start(0 if later else start, count), None if horizon is None else read_horizon(horizon)
+        gamma = read_discount(discount)
+    model = ArrayModel(columns, first, policies[0], policies[1], ends, *labels, gamma, steps, Path(name).stem, name)
+    entries, tables = EntryReader(()), {}
+    with located(name):
+        for role in (role for role in POLICIES if arrays[role] is None):
+            with located(role):
+                if exploration(given[role], model.layout) is not None:
+                    later[role] = given[role]
+                    continue
+                table = as_table(given[role], model.layout, by_position=True)
+            tables[role] = TableReader(role, model.layout, entries).option(table)
+        if len(columns.state) > MAX_EXACT_TRANSITIONS:
+            changes: dict[str, Any] = {role: model.policy_array(role, table) for role, table in tables.items()}
+            return _replaced(replace(model, **changes, already_read=frozenset(tables)) if tables else model, later)
+    return _replaced(_exact(model, tables, entries), later)
+
+
+def from_npz(path: str | os.PathLike[str]) -> Model | ArrayModel:
+    with located(str(path)):
+        fields = read_fields(read_npz(path), (*_REQUIRED, *_OPTIONAL), _REQUIRED)
+    plain = {key: value[()] if value.ndim == 0 else value for key, value in fields.items()}
+    return from_arrays(**plain, layout="SAS", name=str(path))
+
+
+def _replaced(model: Model | ArrayModel, parts: Mapping[str, Any]) -> Model | ArrayModel:
+    return model.replace(**parts) if parts else model
+
+
+def _policy(role: str, array: Floats | None, offered: Mask, ends: Mask) -> Floats:
+    """A copy of the array. A policy of another form is read later, and a uniform one holds its place."""
+    if array is None:
+        array = offered / np.maximum(offered.sum(axis=1, keepdims=True), 1)
+    if array.shape != offered.shape:
+        raise InputError(f"{role} has shape {array.shape}; expected {offered.shape}, or one action for each state.")
+    return np.where(ends[:, None], array.dtype.type(0), array)
+
+
+def _start(start: Any, count: int) -> Floats:
+    if isinstance(start, int | np.integer) and 0 <= start < count:
+        return (np.arange(count) == start).astype(float)
+    if (array := real_array("start", start)).shape != (count,):
+        raise InputError(f"start has shape {array.shape}; expected ({count},), or the index of one state.")
+    return array.copy()
+
+
+def _terminal(terminal: Any, count: int) -> Mask:
+    given = np.atleast_1d(
+        list(terminal) if isinstance(terminal, set | frozenset) else () if terminal is None else terminal
+    )
+    if given.dtype == bool and given.shape == (count,):
+        return given.copy()
+    indices = given.dtype.kind in "iuf" and given.ndim == 1 and np.isin(given, np.arange(count)).all()
+    if not indices or len(set(given.tolist())) < len(given):
+        raise InputError(
+            f"terminal is {shown(given.tolist())}; expected distinct indices below {count}, or a boolean mask."
+        )
+    return np.isin(np.arange(count), given)
+
+
+def _names(kind: str, names: Iterable[Name] | None, count: int) -> tuple[Name, ...]:
+    found = tuple(range(count)) if names is None else tuple(read_name(name, f"one of the {kind}") for name in names)
+    if len(found) != count or len(set(map(str, found))) != count:
+        raise InputError(f"{kind} has {len(set(map(str, found)))} distinct names in {len(found)}; expected {count}.")
+    return found
+
+
+def _exact(model: ArrayModel, tables: Mapping[str, Table], entries: EntryReader) -> Model:
+    """Terminal states get a loop, which keeps every state in its place."""
+    states, actions, columns = model.states, model.actions, model.transitions
+    rows = list(zip(*(column.tolist() for column in columns[:3]), *map(_entries, columns[3:]), strict=True))
+    ends, used = sorted(model.layout.terminal), np.flatnonzero(model.offered.any(axis=0)).tolist()
+    if ends:
+        rows = sorted(rows + [(s, a, s, 1, 0) for s in ends for a in used], key=lambda row: row[:3])
+    document = {
+        "name": model.name,
+        "horizon": model.horizon,
+        "discount": model.discount,
+        "start": _row(states, model.start),
+        "terminal": [states[s] for s in ends],
+        "transitions": [
+            {"state": states[s], "action": actions[a], "next": states[n], "probability": p, "reward": r}
+            for s, a, n, p, r in rows
+        ],
+    }
+    for role in POLICIES:
+        if role in tables:
+            document[role] = table_document(tables[role], model.layout)
+        else:
+            document[role] = {
+                states[s]: _row(actions, getattr(model, role)[s]) for s in np.flatnonzero(~model.terminal)
+            }
+    with located(model.source):
+        definition = read_definition(document, entries.rounding)
+    return Model(definition, model.source)
+
+
+def _entries(values: Floats) -> list[object]:
+    """A float32 keeps its type, which sets how it is read."""
+    return list(values) if values.dtype == np.float32 else list(values.tolist())
+
+
+def _row(names: tuple[Name, ...], values: Floats) -> dict[Name, object]:
+    return {name: value for name, value in zip(names, _entries(values), strict=True) if value}

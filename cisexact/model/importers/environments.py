@@ -1,0 +1,119 @@
+"""Models from Gymnasium environments that have a table ``P``.
+
+``P[s][a]`` lists (probability, next state, reward, terminated). Some end states have ordinary rows of their own, so it
+is the flag that ends an episode, not the state.
+"""
+
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from cisexact.errors import InputError
+from cisexact.model.messages import located, shown
+from cisexact.model.model import Model
+
+_END = "end"
+_HARMLESS_WRAPPERS = ("TimeLimit", "OrderEnforcing", "PassiveEnvChecker", "Record", "Render", "HumanRendering")
+
+Table = dict[int, dict[int, list[tuple[Any, int, Any, bool]]]]
+
+
+def from_gymnasium(
+    env: Any,
+    target: object = "uniform",
+    behavior: object = "uniform",
+    *,
+    horizon: int | None = None,
+    discount: object = 1,
+    start: object = None,
+) -> Model:
+    """A model from an environment or its ID. The horizon defaults to the step limit, and the start to its own.
+
+    Policies take every form of `Model.replace`.
+    """
+    if isinstance(env, str):
+        env = _make(env)
+    core, spec = getattr(env, "unwrapped", env), getattr(env, "spec", None)
+    name = getattr(spec, "id", type(core).__name__)
+    with located(f"gym:{name}"):
+        limit, table = _step_limit(env), _table(core)
+        first = _start(core, start)
+    live = _reached(table, first)
+    ends = {n for s in live for outcomes in table[s].values() for _, n, _, ended in outcomes if ended} - live
+    rows = [
+        {"state": s, "action": a, "next": _END if ended and n not in ends else n, "probability": p, "reward": r}
+        for s, choices in table.items()
+        for a, outcomes in choices.items()
+        for p, n, r, ended in ([(1, s, 0, True)] if s in ends else outcomes)
+    ]
+    terminal = [*sorted(ends), *([_END] if any(row["next"] == _END for row in rows) else [])]
+    document = {"name": name, "horizon": limit if horizon is None else horizon, "discount": discount, "start": first}
+    document |= {"terminal": terminal, "transitions": rows, "target": "uniform", "behavior": "uniform"}
+    return Model.from_dict(document, source=f"gym:{name}").replace(target=target, behavior=behavior)
+
+
+def _make(name: str) -> Any:
+    try:
+        import gymnasium
+    except ImportError:
+        raise InputError('gym: models need Gymnasium. Install it with: pip install ".[gym]"') from None
+    if ":" in name:  # Gymnasium would import the part before the colon.
+        raise InputError(f"{shown(name)} names a module to import. Make the environment in Python, and pass it in.")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return gymnasium.make(name)
+    except (gymnasium.error.Error, ImportError) as error:
+        raise InputError(f"gym:{name}: {error}") from None
+
+
+def _step_limit(env: Any) -> int | None:
+    """The tightest limit among the wrappers, none of which may change what ``P`` says."""
+    limits = []
+    while env is not getattr(env, "unwrapped", env):
+        kind = type(env)
+        if not (kind.__module__.startswith("gymnasium.") and kind.__name__.startswith(_HARMLESS_WRAPPERS)):
+            raise InputError(f"the wrapper {kind.__name__} may change steps in ways that P omits. Pass env.unwrapped.")
+        limits += [env._max_episode_steps] if kind.__name__ == "TimeLimit" else []
+        env = env.env
+    return min(limits, default=getattr(getattr(env, "spec", None), "max_episode_steps", None))
+
+
+def _table(core: Any) -> Table:
+    if not hasattr(core, "P"):
+        raise InputError("it has no transition table P, so it is not a finite MDP that can be read.")
+    if getattr(core, "fickle_passenger", False):
+        raise InputError("the fickle passenger is not in its table P. Make it with fickle_passenger=False.")
+    try:
+        return {
+            int(s): {
+                int(a): [(p, int(n), r, bool(ended)) for p, n, r, ended in outcomes if p != 0]
+                for a, outcomes in _items(choices)
+            }
+            for s, choices in _items(core.P)
+        }
+    except (TypeError, ValueError) as error:
+        raise InputError(f"P[s][a] must list (probability, next state, reward, terminated): {error}.") from None
+
+
+def _items(table: Any) -> Iterable[tuple[Any, Any]]:
+    return table.items() if isinstance(table, Mapping) else enumerate(table)
+
+
+def _start(core: Any, start: Any) -> dict[int, Any]:
+    law = getattr(core, "initial_state_distrib", None) if start is None else start
+    if law is None:
+        raise InputError("it has no initial_state_distrib. Give start=, as a state or a distribution.")
+    return {int(s): p for s, p in _items(law) if p != 0} if isinstance(law, Iterable) else {int(law): 1}
+
+
+def _reached(table: Table, start: Iterable[int]) -> set[int]:
+    """The states in which an episode can still be going on."""
+    seen = list(start)
+    known = set(seen)
+    for state in seen:
+        if state not in table:
+            raise InputError(f"P has no row for the state {state}, which an episode can reach.")
+        new = {n for outcomes in table[state].values() for _, n, _, ended in outcomes if not ended} - known
+        seen += new
+        known |= new
+    return known

@@ -1,0 +1,192 @@
+"""A CSV or TSV file, a data frame or some dicts are read into columns of cells, found by their headings."""
+
+import csv
+import os
+import re
+import sys
+from array import array
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cisexact import budget
+from cisexact.errors import InputError
+from cisexact.model.importers.cells import is_blank
+from cisexact.model.messages import clipped, shown
+from cisexact.progress import track
+
+MAX_ROWS = 3_000_000
+MAX_FILE_BYTES = 400 * 2**20
+
+_SPELLINGS = {
+    "state": "state s from fromstate statefrom idstatefrom idstate stateid source src sourcestate currentstate st obs "
+    "observation",
+    "action": "action a act idaction actionid at",
+    "next": "next nextstate statenext to tostate stateto idstateto nextstateid snext nexts sprime sp s' state' s2 st1 "
+    "newstate successor destination dest dst targetstate nextobs nextobservation",
+    "probability": "probability prob p pr proba probs probabilities transitionprobability transitionprob",
+    "reward": "reward r rew rewards rt payoff",
+    "done": "done terminal terminated isterminal",
+}
+_HEADINGS = {spelling: key for key, spellings in _SPELLINGS.items() for spelling in spellings.split()}
+_REQUIRED = ("state", "action", "next")
+_DELIMITERS = ",;\t|"
+_LINES_SEARCHED = 50
+
+
+class Sheet(NamedTuple):
+    """``columns`` has the cells under each known heading, and ``lines`` the number by which each row is named."""
+
+    columns: dict[str, Sequence[Any]]
+    lines: Sequence[int]
+    unit: str
+    ignored: list[str]
+    delimiter: str = ","
+
+    def place(self, index: int) -> str:
+        return f"{self.unit} {self.lines[index]}"
+
+
+def read_sheet(rows: Any) -> Sheet:
+    if isinstance(rows, str | os.PathLike):
+        sheet = _from_file(rows)
+    elif hasattr(rows, "columns"):
+        if any(getattr(getattr(rows, "index", None), "names", ())):
+            rows = rows.reset_index(allow_duplicates=True)
+        sheet = _from_columns(list(rows.columns), rows)
+    elif isinstance(rows, Mapping):
+        sheet = _from_columns(list(rows), rows)
+    elif isinstance(rows, Iterable):
+        sheet = _from_dicts(list(rows))
+    else:
+        raise InputError(f"{shown(rows)} is not a table. Give a file's path, a data frame, or a dict for each row.")
+    if not sheet.lines:
+        raise InputError("the table has no rows. Give one for each transition, below the header.")
+    return sheet
+
+
+def _key(heading: object) -> str | None:
+    """Letter case, spaces, punctuation and a unit in brackets do not count."""
+    text = re.sub(r"\s[(\[][^%()\[\]]*[)\]]\s*$", "", str(heading)[:100]).casefold()
+    return _HEADINGS.get(re.sub(r"[^\w'%]|_", "", re.sub("[’′]", "'", text)))
+
+
+def _find(headings: Sequence[object]) -> tuple[dict[str, int], list[str]]:
+    """Where each known column stands, and the headings of the others."""
+    keys = [_key(heading) for heading in headings]
+    places: dict[str, int] = {}
+    for place, key in enumerate(keys):
+        if key is not None and places.setdefault(key, place) != place:
+            raise InputError(
+                f"{shown(headings[places[key]])} and {shown(headings[place])} both head the {key} column. Keep one."
+            )
+    others = [str(one).strip() for one, key in zip(headings, keys, strict=True) if key is None]
+    others = [one for one in others if one and not one.startswith("Unnamed: ")]
+    for key in (*_REQUIRED, *(("probability", "reward") if others else ())):
+        if key not in places:  # A default must not stand in for a column whose heading is only misspelt.
+            raise InputError(
+                f"there is no {key} column among {clipped(', '.join(map(str, headings)))}. "
+                "Head the columns state, action, next, probability and reward."
+            )
+    return places, others
+
+
+def _from_file(path: str | os.PathLike[str]) -> Sheet:
+    try:
+        budget.at_most(os.path.getsize(path), MAX_FILE_BYTES, "bytes", "the table", budget.SMALLER_MODEL)
+        with open(path, encoding="utf-8-sig", newline="") as file:
+            return _from_lines(file)
+    except OSError as error:
+        raise InputError(f"cannot read the file: {error.strerror}. Check its path and permissions.") from None
+    except UnicodeDecodeError:
+        raise InputError('the file is not UTF-8 text. Save it as "CSV UTF-8".') from None
+
+
+def _from_lines(file: Iterator[str]) -> Sheet:
+    top = list(islice(file, _LINES_SEARCHED))
+    skipped, delimiter = _header(top)
+    reader = csv.reader(chain(top[skipped:], file), delimiter=delimiter, skipinitialspace=True)
+    lines, line = array("q"), skipped + 1
+    try:
+        headings = next(reader)
+        places, ignored = _find(headings)
+        columns: dict[str, list[str]] = {key: [] for key in places}
+        names = [(columns[key].append, place) for key, place in places.items() if key in _REQUIRED]
+        others = [(columns[key].append, place) for key, place in places.items() if key not in _REQUIRED]
+        least, most = max(places.values()) + 1, max(i for i, one in enumerate(headings, 1) if one.strip())
+        line = skipped + reader.line_num + 1
+        for row in track(reader, "Reading the table"):
+            if "".join(row).strip() and row != headings and not (len(row) < least and row[0].startswith(("#", "```"))):
+                if len(row) < least or (len(row) > most and "".join(row[most:]).strip()):
+                    hint = " A number with a comma in it needs quotes." if len(row) > most and delimiter == "," else ""
+                    raise InputError(
+                        f"line {line}: {shown(delimiter.join(row))} has {len(row)} cell(s), and the header has {most}. "
+                        f"Correct the line, or remove it.{hint}"
+                    )
+                for append, place in names:
+                    append(sys.intern(row[place]))
+                for append, place in others:
+                    append(row[place])
+                lines.append(line)
+                if len(lines) > MAX_ROWS:
+                    raise budget.refusal(f"the table has over {MAX_ROWS:,} rows", "give arrays to from_arrays")
+            line = skipped + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"line {line}: {error}. Check that its quotes are closed.") from None
+    return Sheet(dict(columns), lines, "line", ignored, delimiter)
+
+
+def _header(lines: Sequence[str]) -> tuple[int, str]:
+    """The line and the delimiter that give the most known headings, so that a title above them is passed over."""
+    if "\0" in "".join(lines):
+        raise InputError('the file holds NUL bytes, so it is not UTF-8 text. Save it as "CSV UTF-8".')
+
+    def known(index: int, delimiter: str) -> int:
+        cells = next(csv.reader([lines[index][:10_000]], delimiter=delimiter, skipinitialspace=True), [])
+        return len(set(map(_key, cells)) - {None})
+
+    found = [(known(index, delimiter), index, delimiter) for index in range(len(lines)) for delimiter in _DELIMITERS]
+    count, index, delimiter = max(found, key=itemgetter(0), default=(0, 0, ""))
+    if count < 2:
+        raise InputError(
+            "the table has no header. Begin with the line state,action,next,probability,reward, in the order of its "
+            "columns."
+        )
+    return index, delimiter
+
+
+def _from_columns(headings: list[Any], table: Any) -> Sheet:
+    places, ignored = _find(headings)
+    columns = {key: _cells(table[headings[place]]) for key, place in places.items()}
+    if len(lengths := set(map(len, columns.values()))) > 1:
+        raise InputError(f"the columns have {min(lengths)} to {max(lengths)} cells. Give them one length.")
+    empty = {i for i, cell in enumerate(columns["state"]) if type(cell) is not int and is_blank(cell)}
+    empty = {i for i in empty if all(is_blank(column[i]) for column in columns.values())}
+    kept = [i for i in range(max(lengths)) if i not in empty]
+    return Sheet(
+        {key: [cells[i] for i in kept] for key, cells in columns.items()}, [i + 1 for i in kept], "row", ignored
+    )
+
+
+def _cells(column: Any) -> list[Any]:
+    if isinstance(column, str) or not isinstance(column, Iterable):
+        raise InputError(f"{shown(column)} is not a column. Give a list of cells, or a list of dicts for the rows.")
+    if str(getattr(column, "dtype", "")).casefold() == "float32":
+        return list(np.asarray(column, np.float32))  # Its type sets how it is read.
+    return list(column.tolist() if hasattr(column, "tolist") else column)
+
+
+def _from_dicts(rows: list[Any]) -> Sheet:
+    for index, row in enumerate(rows, 1):
+        if not isinstance(row, Mapping):
+            raise InputError(
+                f"row {index}: {shown(row)} is not a dict. Give one with the keys state, action, next, ..."
+            )
+    headings = list(dict.fromkeys(key for row in rows for key in row)) or list(_REQUIRED)
+    defaults = {heading: {"probability": 1, "reward": 0}.get(_key(heading) or "") for heading in headings}
+    return _from_columns(
+        headings, {one: [row.get(one, defaults[one]) if row else None for row in rows] for one in headings}
+    )

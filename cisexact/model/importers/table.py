@@ -1,0 +1,264 @@
+"""Models are made from tables that have one transition a row.
+
+A table has no place for the start, the terminal states or the policies. What is supplied for them is kept in the
+model's notes.
+"""
+
+import os
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from numbers import Real
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from flint import fmpq
+
+from cisexact import budget
+from cisexact.algebra.numbers.exact import ONE
+from cisexact.errors import InputError
+from cisexact.model.array_model import ArrayModel, offered_actions
+from cisexact.model.columns import Floats, Indices, Transitions, is_off, nearest_float, settled
+from cisexact.model.definition import Note
+from cisexact.model.importers import arrays
+from cisexact.model.importers.cells import NumberReader, cell_name, is_blank
+from cisexact.model.importers.kernels import selected
+from cisexact.model.importers.sheets import Sheet, read_sheet
+from cisexact.model.io.entries import EntryReader
+from cisexact.model.io.reader import read_definition
+from cisexact.model.io.transitions import distinct, indices, numbered, read_column
+from cisexact.model.messages import clipped, located, shown
+from cisexact.model.model import Model
+from cisexact.model.tables import Name
+from cisexact.progress import track
+
+_DEFAULTS = {"probability": 1, "reward": 0}
+_MARKUP = re.compile(r"\x1b\[[0-9;]*m|</?[a-z]+>|&nbsp;|\*\*|\.$|[\s\u200b\ufeff]")
+_FLAGS = dict.fromkeys(("true", "yes", "1", "1.0"), True) | dict.fromkeys(("false", "no", "0", "0.0"), False)
+
+
+class _Graph(NamedTuple):
+    """The rows' states and actions as indices. The states from ``live`` on are terminal."""
+
+    states: tuple[Name, ...]
+    actions: tuple[Name, ...]
+    live: int
+    state: Indices
+    action: Indices
+    next: Indices
+
+
+def from_table(
+    rows: str | os.PathLike[str] | Iterable[Mapping[str, object]] | Mapping[str, Iterable[object]],
+    start: object = None,
+    target: object = "uniform",
+    behavior: object = "uniform",
+    *,
+    horizon: int | None = None,
+    discount: object = 1,
+) -> Model | ArrayModel:
+    """A model from a table with one transition a row.
+
+    Parameters
+    ----------
+    rows : path, data frame, dicts, or a dict of columns
+        The columns are ``state``, ``action``, ``next``, ``probability`` and ``reward``, or have their usual other
+        names. A file is CSV or TSV, as a spreadsheet saves it. A state with no rows of its own is terminal.
+    start : state, dict or "uniform", optional
+        The default is the state of the first row, and the model's ``notes`` then say so.
+    target, behavior
+        Any policy that `Model.replace` takes.
+    horizon, discount
+        As in a model file.
+
+    Returns
+    -------
+    Model or ArrayModel
+        Past 50,000 non-zero transitions it is an `ArrayModel`, which has only enclosures.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> rows = [{"state": "s", "action": a, "next": "s", "reward": r} for a, r in [("a", 1), ("b", 0)]]
+    >>> model = cx.from_table(rows, start="s", target="3/4,1/4")
+    >>> cx.variance(model, "IS", horizon=1)
+    9/16
+    """
+    source = os.fspath(rows) if isinstance(rows, str | os.PathLike) else "table"
+    with located(source):
+        sheet = read_sheet(rows)
+        graph, notes = _graph(sheet), _notes_on_columns(sheet)
+        for key, default in _DEFAULTS.items():
+            sheet.columns.setdefault(key, [default] * len(sheet.lines))
+        numbers = NumberReader([sheet.columns[key] for key in _DEFAULTS], sheet.delimiter)
+        probability = _Column(sheet, "probability", numbers)
+        _check_probabilities(sheet, graph, rough := probability.roughly())
+    if ends := graph.states[graph.live :]:
+        notes.append(Note("terminal", f"These states have no rows, so they end an episode: {_listed(ends)}."))
+    notes.append(Note("start", f"Episodes start in state {graph.states[0]!r}, the first that the table names."))
+    if np.count_nonzero(rough) > arrays.MAX_EXACT_TRANSITIONS:
+        model: Model | ArrayModel = _large(sheet, graph, numbers, probability, source, tuple(notes))
+    else:
+        model = _exact(sheet, graph, numbers, source, tuple(notes))
+    defaults = {"discount": (discount, 1), "target": (target, "uniform"), "behavior": (behavior, "uniform")}
+    given: dict[str, Any] = {
+        key: one for key, (one, usual) in defaults.items() if type(one) is not type(usual) or one != usual
+    }
+    return model.replace(horizon=horizon, start=start, **given)
+
+
+def _column(sheet: Sheet, key: str, read: Callable[[object], Any]) -> list[Any]:
+    return read_column(sheet.columns[key], read, lambda index: f"{sheet.place(index)}, {key}")
+
+
+def _graph(sheet: Sheet) -> _Graph:
+    state, following = (_column(sheet, key, partial(cell_name, kind="a state")) for key in ("state", "next"))
+    action = _column(sheet, "action", partial(cell_name, kind="an action"))
+    live, actions = distinct(state), distinct(action)
+    known = indices(live)
+    if "done" in sheet.columns:  # The flag ends an episode, whatever rows the next state has.
+        end = "end"
+        while end in known:
+            end += "_"
+        flags = _column(sheet, "done", _flag)
+        following = [end if done and str(name) in known else name for name, done in zip(following, flags, strict=True)]
+    states = distinct((*live, *following))
+    folded = {_look(name): name for name in known}
+    for name in states[len(live) :]:
+        if (other := folded.get(_look(str(name)))) is not None:
+            raise InputError(
+                f"{sheet.place(following.index(name))}, next: {name!r} has no rows, and differs from the state "
+                f"{other!r} only in case or markup. Spell them alike, or give the terminal state another name."
+            )
+    if "*" in states:
+        raise InputError('a state is named "*", which in a policy means every state. Give it another name.')
+    columns = numbered(state, states), numbered(action, actions), numbered(following, states)
+    return _Graph(states, actions, len(live), *(np.array(column, np.intp) for column in columns))
+
+
+def _look(name: str) -> str:
+    """What is left of a name without letter case, spaces, a full stop, or marks of emphasis."""
+    return _MARKUP.sub("", unicodedata.normalize("NFKC", name).casefold())
+
+
+def _flag(cell: object) -> bool:
+    if (flag := False if is_blank(cell) else _FLAGS.get(str(cell).strip().casefold())) is None:
+        raise InputError(f"{shown(cell)} does not say whether the episode ends. Write true or false, or 1 or 0.")
+    return flag
+
+
+def _notes_on_columns(sheet: Sheet) -> list[Note]:
+    notes = [Note("columns", f"These columns are ignored: {_listed(sheet.ignored)}.")] if sheet.ignored else []
+    return notes + (
+        [] if "reward" in sheet.columns else [Note("columns", "There is no reward column, so every reward is 0.")]
+    )
+
+
+def _listed(names: Sequence[Name]) -> str:
+    return ", ".join(map(shown, names[:8])) + (f" and {len(names) - 8:,} more" if len(names) > 8 else "")
+
+
+class _Column:
+    """A column of numbers. The usual cells are read once, as floats, and only the others as fractions."""
+
+    def __init__(self, sheet: Sheet, key: str, numbers: NumberReader) -> None:
+        self._sheet, self._key, self._numbers = sheet, key, numbers
+        self._known: dict[object, fmpq] = {}
+        cells = sheet.columns[key]
+        self.singles = np.array(cells) if set(map(type, cells)) == {np.float32} else None
+        self._quick = np.array([numbers.quick(cell) for cell in track(cells, "Reading numbers", len(cells))], float)
+        self._slow = np.flatnonzero(np.isnan(self._quick)).tolist()
+        self._quick[self._slow] = 0
+
+    def roughly(self) -> Floats:
+        return self._filled(self._quick.copy(), _roughly) if self.singles is None else self.singles
+
+    def nearest(self) -> Floats:
+        """The floats nearest to the numbers that a small model would have. Float32 is left for the model to read."""
+        return self._filled(settled(self._quick, self._exact), nearest_float) if self.singles is None else self.singles
+
+    def _filled(self, floats: Floats, rounded: Callable[[fmpq], float]) -> Floats:
+        floats[self._slow] = [rounded(self._exact(i)) for i in track(self._slow, "Reading numbers", len(self._slow))]
+        return floats
+
+    def _exact(self, index: int) -> fmpq:
+        cell = self._sheet.columns[self._key][index]
+        key = cell if isinstance(cell, str) else (type(cell), cell) if isinstance(cell, Real) else index
+        if key not in self._known:
+            with located(f"{self._sheet.place(index)}, {self._key}"):
+                self._known[key] = EntryReader(()).number(self._numbers.entry(cell))
+        return self._known[key]
+
+
+def _roughly(value: fmpq) -> float:
+    """A probability as a float that is 0 only if it is."""
+    if abs(value) > 10**300:
+        return np.inf if value > 0 else -np.inf
+    return int(value.p) / int(value.q) or (value != 0) * (5e-324 if value > 0 else -5e-324)
+
+
+def _check_probabilities(sheet: Sheet, graph: _Graph, probability: Floats) -> None:
+    """The model checks its numbers again, but it cannot name lines."""
+    cells = sheet.columns["probability"]
+    for index in np.flatnonzero(probability < 0)[:1]:
+        raise InputError(
+            f"{sheet.place(index)}, probability: {shown(cells[index])} is negative. It must lie in [0, 1]."
+        )
+    _, pairs = np.unique(graph.state * len(graph.actions) + graph.action, return_inverse=True)
+    sums = np.bincount(pairs, probability)
+    for index in np.flatnonzero(is_off(sums, probability)[pairs])[:1]:
+        lines = [str(sheet.lines[member]) for member in np.flatnonzero(pairs == pairs[index])]
+        raise InputError(
+            f"{sheet.unit}{'s' if len(lines) > 1 else ''} {clipped(', '.join(lines))}: the probabilities of state "
+            f"{graph.states[graph.state[index]]!r}, action {graph.actions[graph.action[index]]!r} sum to "
+            f"{sums[pairs[index]]:.15g}, not 1. Correct them; if they are rounded, write fractions such as 1/3."
+        )
+
+
+def _exact(sheet: Sheet, graph: _Graph, numbers: NumberReader, source: str, notes: tuple[Note, ...]) -> Model:
+    states, actions, entries = graph.states, graph.actions, EntryReader(())
+
+    def checked(cell: object) -> object:
+        entries.number(entry := numbers.entry(cell))
+        return entry
+
+    with located(source):
+        columns = [graph.state.tolist(), graph.action.tolist(), graph.next.tolist()]
+        columns += [_column(sheet, key, checked) for key in _DEFAULTS]
+        document = {
+            "name": Path(source).stem,
+            "start": {states[0]: 1},
+            "terminal": states[graph.live :],
+            "transitions": [
+                {"state": states[s], "action": actions[a], "next": states[n], "probability": p, "reward": r}
+                for s, a, n, p, r in zip(*columns, strict=True)
+            ],
+            "target": "uniform",
+            "behavior": "uniform",
+        }
+        definition = read_definition(document)
+    return Model(replace(definition, remarks=notes), source)
+
+
+def _large(
+    sheet: Sheet, graph: _Graph, numbers: NumberReader, chances: _Column, source: str, notes: tuple[Note, ...]
+) -> ArrayModel:
+    with located(source):
+        probability, reward = chances.nearest(), _Column(sheet, "reward", numbers).nearest()
+    order = np.lexsort((graph.next, graph.action, graph.state))
+    columns = selected(
+        Transitions(graph.state, graph.action, graph.next, probability, reward), order[probability[order] != 0]
+    )
+    count = len(graph.states)
+    budget.Cost(memory=80 * count * len(graph.actions)).check(f"{source}: its policies", budget.SMALLER_MODEL)
+    offered = offered_actions(columns, count, len(graph.actions))
+    uniform = offered / np.maximum(offered.sum(axis=1, keepdims=True), 1)
+    start, ends = (np.arange(count) == 0).astype(float), np.arange(count) >= graph.live
+    read = frozenset(key for key in _DEFAULTS if getattr(columns, key).dtype != np.float32) | {"target", "behavior"}
+    labels = graph.states, graph.actions
+    return ArrayModel(
+        columns, start, uniform, uniform, ends, *labels, ONE, None, Path(source).stem, source, read, notes
+    )
