@@ -11,7 +11,7 @@ from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.estimators.classical import weighted_return
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.estimator import TRUE_MARGINALS, Estimator, Recurrence, Registers, Step, blaming
-from cisexact.estimators.settings import setting
+from cisexact.estimators.settings import exact_setting
 from cisexact.estimators.world import World
 from cisexact.model.chains.long_run import long_run_law
 from cisexact.model.chains.marginals import Law, state_laws
@@ -43,6 +43,24 @@ def asis(
        ratio of its long-run laws or, if not ``stationary``, of its laws at each step.
     3. The model's ``[weights]`` table.
     4. The ratio of the two policies' long-run average laws of (s, a).
+
+    Parameters
+    ----------
+    weights, world, stationary : optional
+        As above.
+    name : str
+        Its name in results.
+
+    Returns
+    -------
+    Estimator
+        Its results have a ``weight_error``.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> cx.moments("coin", cx.asis({"s": {"a": "4/3", "b": "2/3"}})).bias
+    -1/4
     """
     if not stationary and world is None:
         raise InputError("stationary=False takes the weights from a world's laws at each step, so give world= too")
@@ -160,7 +178,7 @@ def _choice(model: Model, t: int, state: int, action: int) -> Choice:
 def _from_function(model: Model, function: Callable[[int, Name, Name], object], name: str) -> _Weights:
     def at(t: int, state: int, action: int) -> Exact:
         with blaming(name, lambda: f"in its weights at step {t}, {model.definition.layout.place(state, action)}"):
-            return setting(function(t, model.states[state], model.actions[action]), model, t)
+            return exact_setting(function(t, model.states[state], model.actions[action]), model, t)
 
     return _Weights(model, at, varies=True)
 

@@ -18,7 +18,7 @@ from cisexact.errors import InputError
 from cisexact.estimators.classical import START, weighted_return
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.estimator import Estimator, Recurrence, Registers, Scaled, Statistic, Step
-from cisexact.estimators.settings import read_setting, setting
+from cisexact.estimators.settings import exact_setting, read_setting
 from cisexact.model.io.parameters import RESERVED
 from cisexact.model.model import Model
 
@@ -92,7 +92,7 @@ def _capped(family: str, build: Builder, c: Expression) -> Estimator:
 
 
 def _prepare(build: Builder, name: str, c: Expression, model: Model, _horizon: int | None) -> Estimator:
-    return build(name, _positive(name, setting(c, model)))
+    return build(name, _positive(name, exact_setting(c, model)))
 
 
 def _positive(name: str, c: Exact) -> Exact:

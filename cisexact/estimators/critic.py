@@ -12,7 +12,7 @@ from typing import TypeAlias, TypeVar
 from cisexact.algebra.numbers.exact import ZERO, Exact, total
 from cisexact.errors import InputError
 from cisexact.estimators.estimator import Step, blaming
-from cisexact.estimators.settings import is_sympy, setting
+from cisexact.estimators.settings import exact_setting, is_sympy
 from cisexact.model.chains.values import TargetValues
 from cisexact.model.io.files import SUFFIXES
 from cisexact.model.io.policies import EVERY_STATE
@@ -77,7 +77,7 @@ def _tabulated(model: Model) -> Critic:
 def _call(q: QFunction, name: str, model: Model, t: int, state: int, choice: Choice) -> Exact:
     arguments = t, model.states[state], model.actions[choice.action]
     with blaming(name, lambda: f"in q{arguments!r}"):
-        return setting(q(*arguments), model, t)
+        return exact_setting(q(*arguments), model, t)
 
 
 def _as_table(q: object) -> object:

@@ -16,6 +16,7 @@ from typing import Any, Protocol, TypeAlias
 from cisexact.algebra.numbers.exact import Key, Number
 from cisexact.errors import CisexactError, InputError
 from cisexact.estimators.episode import Episode
+from cisexact.estimators.settings import exact_setting, is_written
 from cisexact.model.definition import TableName
 from cisexact.model.model import Model
 from cisexact.model.tables import Name, PolicyRole
@@ -75,7 +76,7 @@ class Recurrence:
     Parameters
     ----------
     start : mapping
-        The registers, by name, before the first step.
+        The registers, by name, before the first step. Each is whatever an entry of a model may be.
     update : callable
         ``update(x, step)``, given the registers and a `Step`.
     output : str
@@ -262,7 +263,7 @@ class Estimator:
     unbiased : bool
         It is unbiased whenever the policy that draws the episodes covers the target.
     settles : bool
-        On an episode that has ended, its value does not depend on the horizon.
+        Once the horizon is long enough for every episode to end, a longer one changes nothing.
     known_variance : callable, optional
         A quicker route to the variance of an estimator that is unbiased on this model.
     marginal_weight : callable, optional
@@ -330,6 +331,10 @@ class Estimator:
 
     def on(self, model: Model, horizon: int | None) -> Estimator:
         """The estimator that the engines run on this model: itself, unless it must be prepared."""
+        if self.recurrence and any(map(is_written, self.recurrence.start.values())):
+            with blaming(self.name, lambda: "in its start values"):
+                start = {name: exact_setting(value, model) for name, value in self.recurrence.start.items()}
+            return replace(self, recurrence=replace(self.recurrence, start=start))
         if self.prepare is None:
             return self
         with blaming(self.name, lambda: "while it was prepared"):

@@ -5,7 +5,7 @@ import sys
 from flint import fmpq
 
 from cisexact.algebra.expressions.expression import Expression, parse_expression
-from cisexact.algebra.numbers.exact import Exact, RationalFunction, to_exact
+from cisexact.algebra.numbers.exact import Exact, Number, RationalFunction, to_exact, to_python
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.errors import InputError, suggestion
 from cisexact.model.definition import STEP
@@ -19,6 +19,8 @@ def is_sympy(value: object) -> bool:
 
 def read_setting(value: object) -> Expression:
     """A number, text or a SymPy expression. A float must be a short decimal, as no result reports its rounding."""
+    if isinstance(value, Expression):
+        return value
     if isinstance(value, str):
         return parse_expression(normal(value))
     names = value.parameters if isinstance(value, RationalFunction) else getattr(value, "free_symbols", ())
@@ -29,9 +31,41 @@ def read_setting(value: object) -> Expression:
     return expression
 
 
-def setting(value: object, model: Model, t: int | None = None) -> Exact:
-    """The value of a setting on a model, whose parameters it may name; and at a step, it may name ``t``."""
-    if not isinstance(value, str | Expression) and not is_sympy(value):
+def setting(value: object, model: Model) -> Number:
+    """The value on a model of one of your estimator's settings, ready to mix with the numbers of a step or an episode.
+
+    Parameters
+    ----------
+    value : number, str or SymPy expression
+        Whatever an entry of the model may be, such as ``"lam/3"``.
+    model : Model
+        The one that the estimator's ``prepare`` was given.
+
+    Returns
+    -------
+    Fraction or formula
+        A formula if it names a parameter that is free.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> def prepare(model, horizon):
+    ...     share = cx.setting("lam/3", model)
+    ...     return cx.Estimator("shrunk", lambda episode: share * episode.discounted_return)
+    >>> cx.moments(cx.load("coin").declare("lam", "(0, 3)"), cx.Estimator("shrunk", prepare=prepare)).mean
+    lam/2
+    """
+    return to_python(exact_setting(read_setting(value), model))
+
+
+def is_written(value: object) -> bool:
+    """Whether it is an expression that has still to be evaluated."""
+    return isinstance(value, str | Expression) or is_sympy(value)
+
+
+def exact_setting(value: object, model: Model, t: int | None = None) -> Exact:
+    """`setting` as an exact value. At a step, it may name ``t``."""
+    if not is_written(value):
         return to_exact(value)  # A float that a function returns has been rounded by its arithmetic.
     expression = read_setting(value)
     values: dict[str, Exact] = {} if t is None else {STEP: fmpq(t)}

@@ -71,6 +71,8 @@ def to_exact(value: object) -> Exact:
         return fmpq(value)
     if isinstance(value, Rational):
         return fmpq(int(value.numerator), int(value.denominator))
+    if getattr(type(value), "free_symbols", None):
+        raise TypeError(f"the SymPy expression {value!r:.60} has no value yet; give it to cisexact.setting, in prepare")
     raise TypeError(f"the {type(value).__name__} {value!r:.60} is not exact; use int or fractions.Fraction")
 
 

@@ -1,0 +1,153 @@
+"""Gradients, against enumeration in dual numbers and against known values."""
+
+from fractions import Fraction
+from math import prod
+
+import pytest
+import sympy
+
+import cisexact as cx
+from cisexact.estimators.gradients.gradient import truth
+from support.models import random_model, ring, with_step
+from support.plain_estimators import Plain, Slope
+from support.rewrites import REWRITES
+
+R = sympy.Rational
+SEEDS = [1, 2, 3, 5, 7, 8, 11, 12]
+AT = Fraction(1, 3)
+
+
+def moving(seed):
+    """A random model whose target leans with p towards its first action, keeping its zeros; and its slopes."""
+    document = random_model(seed)
+    texts, slopes = {}, {}
+    for state, row in document["target"].items():
+        first = next(action for action, chance in row.items() if chance)
+        texts[state] = {a: f"(1 - p^2) * {chance} + p^2 * {int(a == first)}" for a, chance in row.items()}
+        square = Slope(AT**2, 2 * AT)
+        slopes[state] = {a: (1 - square) * chance + square * int(a == first) for a, chance in row.items()}
+    return document, document | {"target": texts, "parameters": {"p": {"range": "(0, 1)", "default": AT}}}, slopes
+
+
+def slope(estimate):
+    return Slope.of(estimate).slope
+
+
+def at(expression, **values):
+    return expression.subs({symbol: values[symbol.name] for symbol in expression.free_symbols})
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("name", ["IS", "PDIS", "SIS", "SOPE:1", "DR", "DRL", "RCIS"])
+def test_against_enumeration(name, seed):
+    document, model, slopes = moving(seed)
+    plain = Plain(document, 3, slopes)
+    found = cx.moments(model, cx.gradient(name, "p"), 3, engine="paths" if seed % 3 == 0 else "auto")
+    assert (found.mean, found.variance) == plain.moments(name, read=slope)
+    assert found.value == found.mean == slope(plain.value())
+
+
+@pytest.mark.parametrize("seed", SEEDS[:4])
+@pytest.mark.parametrize("name", ["WIS", "WPDIS", "WDR"])
+def test_self_normalized_against_enumeration(name, seed):
+    document, model, slopes = moving(seed)
+    found = cx.moments(model, cx.gradient(name, "p"), 2, episodes=2)
+    assert (found.mean, found.variance) == Plain(document, 2, slopes).moments(name, 2, slope)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_on_gives_reinforce(seed):
+    document, model, slopes = moving(seed)
+    plain = Plain(document, 3, slopes)
+    chances = {path: Slope.of(plain.chance(path, slopes)) for path in plain.dynamics}
+    second = sum((sum(plain.rewards(path)) * x.slope) ** 2 / x.value for path, x in chances.items() if x)
+    for engine in ("auto", "paths"):
+        assert cx.variance(model, cx.gradient("ON", "p"), 3, engine=engine) == second - slope(plain.value()) ** 2
+
+
+@pytest.mark.parametrize(
+    ("q", "name", "variance"),
+    [("1/2", "IS", R(1455, 2)), ("1/2", "PDIS", R(1393, 8)), ("3/4", "IS", R(472, 3)), ("3/4", "PDIS", R(184, 3))],
+)
+def test_known_values(q, name, variance):
+    found = cx.moments(cx.load("coin").at(q=q), cx.gradient(name, "p"), 4)
+    assert (found.mean, found.bias, found.variance) == (4, 0, variance)
+
+
+def test_the_behavior_is_held_fixed_though_it_has_the_parameter():
+    model = cx.load("coin").replace(behavior={"*": {"a": "p", "b": "1 - p"}}).free("p")
+    assert at(cx.variance(model, cx.gradient("PDIS", "p"), 4), p=R(3, 4)) == R(184, 3)
+
+
+def test_formulas_in_the_horizon():
+    model = cx.load("coin").free("p", "q")
+    assert cx.formula(model, cx.gradient("DR", "p")).variance == 0
+    marginal = cx.formula(model, cx.gradient("SIS", "p")).variance
+    assert at(marginal, T=sympy.Symbol("T"), q=R(1, 3)) == 2 * sympy.Symbol("T")
+    assert at(cx.formula("coin", cx.gradient("IS", "p")).variance, T=4) == R(1455, 2)
+
+
+@pytest.mark.parametrize("seed", SEEDS[:5])
+@pytest.mark.parametrize("name", ["DR", "DRL"])
+def test_the_true_q_for_all_horizons(name, seed):
+    document, model, slopes = moving(seed)
+    lasting = cx.gradient(name, "p").on(cx.load(model), None)
+    assert cx.variance(model, lasting, 3) == Plain(document, 3, slopes).moments(name, read=slope)[1]
+
+
+@pytest.mark.parametrize("name", ["IS", "SIS", "ON", "SOPE:2"])
+def test_a_users_recurrence_on_a_model_that_depends_on_the_step(name):
+    document = ring(2, p="p", parameters={"p": {"range": "(0, 1)", "default": "1/3"}})
+    document["target"] = {"*": {"right": "p / t", "left": "1 - p / t"}}
+    document["transitions"] = with_step(document)["transitions"]
+    found = cx.moments(document, cx.gradient(REWRITES[name], "p"), 4)
+    value = cx.moments(cx.load(document).free("p"), "ON", 4).mean
+    assert found.mean == at(value.diff(*value.free_symbols), p=R(1, 3))
+    assert found.variance == cx.variance(document, cx.gradient(name, "p"), 4, engine="paths")
+
+
+def test_other_forms():
+    weight = cx.Statistic(1, lambda product, step: product * step.ratio)
+    forms = [
+        lambda episode: prod(episode.ratios) * episode.discounted_return,
+        cx.Estimator("scaled", scaled=cx.Scaled(weight, lambda w: w)),
+        cx.conditional_is(lambda episode: episode.actions),
+    ]
+    assert {cx.variance("coin", cx.gradient(form, "p"), 4) for form in forms} == {R(1455, 2)}
+    history = cx.extended_conditional_is(lambda episode: episode.actions)
+    assert cx.variance("coin", cx.gradient(history, "p"), 4) == R(1393, 8)
+
+
+def test_a_constant_is_scored_on_policy():
+    counting = cx.Recurrence({"n": 1}, lambda x, _: {"n": x["n"] + 1}, "n")
+    found = cx.moments("coin", cx.gradient(cx.Estimator("count", recurrence=counting, policy="target"), "p"), 2)
+    assert (found.mean, found.variance) == (0, 3**2 * 2 * R(16, 3))  # The score of one step has variance 1/(p(1 - p)).
+
+
+def test_the_value_where_reinforce_misses_an_action():
+    model = cx.load(cx.load("coin").to_dict() | {"parameters": {"p": "[0, 1]", "q": "[0, 1]"}}).at(p=0, q="1/2")
+    assert cx.moments(model, truth(cx.gradient("IS", "p"))).mean == 3
+    assert [cx.moments(model, cx.gradient(name, "p")).bias for name in ("IS", "ON")] == [0, -3]
+    with pytest.raises(cx.InputError, match="can jump"):
+        cx.moments(model, cx.gradient("WIS", "p"))
+
+
+@pytest.mark.parametrize("name", ["TIS:2", "CLIP:9", lambda e: abs(e.ratios[0] - 1), lambda e: int(e.ratios[0] == 1.5)])
+def test_a_kink_is_refused(name):
+    with pytest.raises(cx.InputError, match="has a kink in p"):
+        cx.moments("coin", cx.gradient(name, "p"), 2)
+
+
+@pytest.mark.parametrize(
+    ("change", "parameter", "message"),
+    [
+        ({"discount": "p"}, "p", "p stands in the discount"),
+        ({"transitions": [{"state": "s", "action": a, "next": "s", "reward": "p"} for a in "ab"]}, "p", "the rewards"),
+        ({}, "q", "does not depend on q. Choose p"),
+        ({}, "pp", "not a parameter. Did you mean 'p'"),
+        ({}, "p + q", "the name of one parameter"),
+    ],
+)
+def test_bad_parameters(change, parameter, message):
+    with pytest.raises(cx.InputError, match=message):
+        cx.moments(cx.load("coin").to_dict() | change, cx.gradient("IS", parameter))
