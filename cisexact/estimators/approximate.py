@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any, TypeAlias, cast
 
-from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, Number, bit_size, to_exact, to_python
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, Number, bit_size, to_python
 from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.estimators.classical import weighted_return
 from cisexact.estimators.episode import Episode
@@ -149,9 +149,9 @@ def _estimator(name: str, weights: _Weights, horizon: int | None) -> Estimator:
         return weighted_return(episode, [to_python(factor(t, *visit)) for t, visit in visits])
 
     def update(x: Registers, step: Step) -> Registers:
-        term: Exact = ZERO
+        term: Number = ZERO
         if step.action is not None:
-            term = factor(step.t if weights.varies else 1, step.state, step.action, step.reward) * to_exact(step.reward)
+            term = factor(step.t if weights.varies else 1, step.state, step.action, step.reward) * step.reward
         return {"weight": x["weight"] * step.discount, "total": x["total"] + x["weight"] * term}
 
     def marginal_weight(t: int, state: Name, action: Name | None) -> Exact | None:
