@@ -1,84 +1,120 @@
-"""A transition of the model, as the update of a recurrence or a statistic sees it."""
+"""A transition as the update of a recurrence or a statistic sees it. Every engine hands out this one view."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
+from cisexact.algebra.linear.linear_form import unknown_form
 from cisexact.algebra.numbers.exact import Exact, to_python
 from cisexact.model.model import Model
-from cisexact.model.tables import ABSORB, Choice, Name, Outcome
+from cisexact.model.tables import ABSORB, Choice, Name, Successor
+
+STEP = "t"
+STATE_RATIO = "w"
+"""The name of d_t^π(s) / d_t^μ(s) in the state that the step leaves. Times the ratio of the action, it is w_t."""
 
 
-class ReadsStepError(BaseException):
-    """An update asked for the time where none was given. No ``except Exception`` in a user's function hides it."""
+class StepView:
+    """The `Step` that users' functions get. ``read`` collects the names of the places and unknowns that they look at.
 
+    Any of its numbers may be the name of an unknown, which is handed out as a symbol unless it is among the ``given``.
+    The others are handed out through ``number``. The ratios are functions, since they may be costly or undefined.
+    """
 
-class ModelStep:
-    """The `Step` that updates see. ``local`` records whether they looked at more than its numbers."""
-
-    __slots__ = ("_choice", "_model", "_outcome", "_ratios", "_state", "_t", "local", "number")
+    __slots__ = ("_marginal_ratio", "_numbers", "_places", "_ratio", "_t", "given", "number", "read")
 
     def __init__(
         self,
-        model: Model,
-        ratios: Callable[[int, int], Exact],
         t: int | None,
-        state: int,
-        choice: Choice,
-        outcome: Outcome,
+        places: tuple[Name, Name | None, Name],
+        numbers: tuple[Any, Any, Any, Any],
+        marginal_ratio: Callable[[], Any] | None = None,
+        ratio: str | None = None,
     ) -> None:
-        """``ratios(t, state)`` is d_t^π(state) / d_t^μ(state). Numbers are handed out through ``number``."""
-        self._model, self._ratios, self._t = model, ratios, t
-        self._state, self._choice, self._outcome = state, choice, outcome
-        self.number: Callable[[Exact], Any] = to_python
-        self.local = False
+        """``places`` are the state, the action and the next state. ``numbers`` are π, μ, the reward and the discount.
+
+        Without ``t`` the step is unknown, and without ``marginal_ratio`` the ratio of the state is.
+        """
+        self._t, self._places, self._numbers = t, places, numbers
+        self._marginal_ratio, self._ratio = marginal_ratio, ratio
+        self.number: Callable[[Any], Any] = to_python
+        self.given: Mapping[str, Exact] = {}
+        self.read: set[str] = set()
 
     @property
-    def t(self) -> int:
-        if self._t is None:
-            raise ReadsStepError
-        self.local = True
-        return self._t
+    def t(self) -> Any:
+        if self._t is not None:
+            return self._t
+        return int(self._handed(STEP)) if STEP in self.given else self._handed(STEP)
 
     @property
     def state(self) -> Name:
-        self.local = True
-        return self._model.states[self._state]
+        self.read.add("state")
+        return self._places[0]
 
     @property
     def action(self) -> Name | None:
-        self.local = True
-        return None if self._choice.action == ABSORB else self._model.actions[self._choice.action]
+        self.read.add("action")
+        return self._places[1]
 
     @property
     def next_state(self) -> Name:
-        self.local = True
-        return self._model.states[self._outcome.next]
-
-    @property
-    def reward(self) -> Any:
-        return self.number(self._outcome.reward)
-
-    @property
-    def discount(self) -> Any:
-        return self.number(self._model.discount)
+        self.read.add("next_state")
+        return self._places[2]
 
     @property
     def target_probability(self) -> Any:
-        return self.number(self._choice.target)
+        return self._handed(self._numbers[0])
 
     @property
     def behavior_probability(self) -> Any:
-        return self.number(self._choice.behavior)
+        return self._handed(self._numbers[1])
+
+    @property
+    def reward(self) -> Any:
+        return self._handed(self._numbers[2])
+
+    @property
+    def discount(self) -> Any:
+        return self._handed(self._numbers[3])
 
     @property
     def ratio(self) -> Any:
-        return self.number(self._choice.target / self._choice.behavior)
+        return self._handed(self._ratio or self._numbers[0] / self._numbers[1])
 
     @property
     def marginal_ratio(self) -> Any:
-        states = self._ratios(self.t, self._state)
-        return self.number(states * (self._choice.target / self._choice.behavior))
+        if self._marginal_ratio is None:
+            return self._handed(STATE_RATIO) * self.ratio if self._numbers[0] else self.ratio
+        self.read.add("state")
+        return self.number(self._marginal_ratio())
 
     def describe(self) -> str:
         when = "" if self._t is None else f"at step {self._t}, "
-        return f"{when}in state {self.state!r} with action {self.action!r}"
+        return f"{when}in state {self._places[0]!r} with action {self._places[1]!r}"
+
+    def _handed(self, value: Any) -> Any:
+        if not isinstance(value, str):
+            return self.number(value)
+        self.read.add(value)
+        return self.number(self.given[value]) if value in self.given else unknown_form(value)
+
+
+def model_step(
+    model: Model,
+    ratios: Callable[[int, int], Exact] | None,
+    t: int | None,
+    state: int,
+    choice: Choice,
+    outcome: Successor,
+) -> StepView:
+    """A transition of the model. ``ratios(t, state)`` is d_t^π(state) / d_t^μ(state); None leaves it unknown."""
+    action = None if choice.action == ABSORB else model.actions[choice.action]
+    return StepView(
+        t,
+        (model.states[state], action, model.states[outcome.next]),
+        (choice.target, choice.behavior, outcome.reward, model.discount),
+        None if ratios is None or t is None else lambda: ratios(t, state) * (choice.target / choice.behavior),
+    )
+
+
+ModelStep = model_step

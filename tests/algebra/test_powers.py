@@ -253,7 +253,7 @@ def test_components_of_a_deep_chain():
 
 def test_long_loops_report_progress():
     seen = []
-    with reporting_to(lambda items, description, total: seen.append(total) or items):
+    with reporting_to(lambda stages: seen.extend(one.total for one in stages[-1:] if not one.done), seconds_apart=0):
         terms(ring(3, HALF), 20)
     assert 21 in seen
 

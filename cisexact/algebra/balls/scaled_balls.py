@@ -1,67 +1,179 @@
-"""Vectors of floats with proven error bounds and a shared exponent, so that they pass 10^308 and stay certified."""
+"""Vectors and sparse matrices of floats with proven error bounds.
+
+Each has one shared exponent, so that its numbers pass 10^308 and stay certified. A zero that is known to be one stays
+exactly zero, and every other entry has a size of at least 2⁻⁵⁰⁰ beside the largest. So no product of two sizes
+underflows, and what an underflow takes from a middle is far below the bound on its error.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
-from flint import arb
+from flint import arb, fmpq
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from cisexact.algebra.balls.ball_array import BallArray
+from cisexact.algebra.linear.sparse import EXACT, Arithmetic, Rows
+
+Floats = NDArray[np.float64]
 
 UNIT_ROUNDOFF = 2.0**-53
-_UNDERFLOW = 2.0**-900  # More than can be lost to underflow in any one entry.
+_LEAST_SIZE = 2.0**-500
+_SECOND_ORDER = 1.01  # Covers the products of relative errors, which are all far below 1%.
 
 
-class ScaledBalls(NamedTuple):
-    """``balls · 2^exponent``."""
+@dataclass(frozen=True, eq=False)
+class ScaledBalls:
+    """``balls · 2^exponent``. An entry is exactly zero if and only if its radius is. Make one with `of`."""
 
     balls: BallArray
-    exponent: int = 0
+    exponent: int
 
-    def normalized(self) -> ScaledBalls:
-        """With its largest entry near 1."""
-        shift = int(np.frexp((abs(self.balls.middle) + self.balls.radius).max())[1])
-        return ScaledBalls(_shifted(self.balls, -shift), self.exponent + shift)
+    @classmethod
+    def of(cls, balls: BallArray, support: NDArray[np.bool_], exponent: int = 0) -> ScaledBalls:
+        """The balls on ``support`` and zeros elsewhere, scaled so that the largest is near 1."""
+        balls = balls.where(support, 0)
+        shift = int(np.frexp((abs(balls.middle) + balls.radius).max(initial=0))[1])
+        return cls(_shifted(balls, -shift).where(support, 0), exponent + shift)
 
-    def times(self, other: ScaledBalls) -> ScaledBalls:
-        return ScaledBalls(self.balls * other.balls, self.exponent + other.exponent).normalized()
+    @cached_property
+    def support(self) -> NDArray[np.bool_]:
+        return self.balls.radius != 0  # type: ignore[no-any-return]
 
-    def masked(self, mask: Any) -> ScaledBalls:
-        """Exactly 0 outside the mask."""
-        return ScaledBalls(self.balls.where(mask, 0), self.exponent).normalized()
+    def __bool__(self) -> bool:
+        return bool(self.support.any())
 
     def total(self) -> arb:
         middle, radius = self.balls.middle, self.balls.radius
         slack = 2 * (len(middle) + 2) * UNIT_ROUNDOFF
         error = float((radius.sum() + slack * abs(middle).sum()) * (1 + slack))
+        if not np.isfinite(error):
+            return arb("nan")
         return arb(float(middle.sum()), error) * arb(2) ** self.exponent
 
+    def times(self, factor: fmpq) -> ScaledBalls:
+        (middle,), exponent = rounded([factor])
+        return ScaledBalls.of(self.balls * _ball(middle), self.support, self.exponent + exponent)
 
-class BallMatrix(NamedTuple):
-    """Each true entry is within ``error · size`` of ``middle``, where ``size`` ≥ |``middle``|. Both are SciPy
-    arrays."""
+    def without(self, other: ScaledBalls) -> ScaledBalls:
+        return ScaledBalls.of(self.balls, self.support & ~other.support, self.exponent)
+
+    def __add__(self, other: ScaledBalls) -> ScaledBalls:
+        if not (self and other):
+            return self or other
+        exponent = max(self.exponent, other.exponent)
+        mine, theirs = (_shifted(vector.balls, vector.exponent - exponent) for vector in (self, other))
+        return ScaledBalls.of(mine + theirs, self.support | other.support, exponent)
+
+    def __mul__(self, other: ScaledBalls) -> ScaledBalls:
+        return ScaledBalls.of(self.balls * other.balls, self.support & other.support, self.exponent + other.exponent)
+
+    def __truediv__(self, other: ScaledBalls) -> ScaledBalls:
+        """Zero wherever either is zero."""
+        both = self.support & other.support
+        return ScaledBalls.of(self.balls / other.balls.where(both, 1), both, self.exponent - other.exponent)
+
+    def __matmul__(self, matrix: BallMatrix) -> ScaledBalls:
+        """A sum of n products errs by at most n roundoffs of the sum of their sizes, in any order."""
+        error = _SECOND_ORDER * (matrix.error + matrix.terms * UNIT_ROUNDOFF)
+        middle, radius = self.balls.middle, self.balls.radius
+        radius = matrix.size @ (radius + error * abs(middle)) * (1 + 4 * error)
+        return ScaledBalls.of(BallArray(matrix.middle @ middle, radius), radius != 0, self.exponent + matrix.exponent)
+
+
+@dataclass(frozen=True, eq=False)
+class BallMatrix:
+    """Each true entry is within ``error · size`` of ``middle``, times ``2^exponent``, where ``size`` ≥ |``middle``|.
+
+    Both are SciPy arrays of the transposed matrix, with which a vector's product is quickest.
+    """
 
     middle: Any
     size: Any
     error: float
+    exponent: int
 
-    def apply(self, vector: ScaledBalls) -> ScaledBalls:
-        """A sum of n products errs by at most n roundoffs of the sum of their sizes, in any order."""
-        error = 1.01 * (self.error + (int(np.diff(self.size.indptr).max()) + 2) * UNIT_ROUNDOFF)
-        middle, radius = vector.balls.middle, vector.balls.radius
-        spread = self.size @ (radius + error * abs(middle)) * (1 + 4 * error) + _UNDERFLOW
-        return ScaledBalls(BallArray(self.middle @ middle, spread), vector.exponent)
+    @classmethod
+    def of(
+        cls, values: Floats, places: tuple[Any, Any], shape: tuple[int, int], error: float, exponent: int = 0
+    ) -> BallMatrix:
+        """The matrix with these values, none of them truly zero, at the places (rows, columns).
+
+        ``error`` is relative. Where values share a place, it must cover the rounding of their sum too.
+        """
+        middle = csr_array((values, places[::-1]), shape=shape[::-1])
+        size = middle if (values > 0).all() else csr_array((abs(values), places[::-1]), shape=shape[::-1])
+        return cls._normalized(middle, size, error, exponent)
+
+    @cached_property
+    def terms(self) -> int:
+        """The most entries in a column, and two to spare."""
+        return int(np.diff(self.size.indptr).max(initial=0)) + 2
+
+    def __matmul__(self, other: BallMatrix) -> BallMatrix:
+        error = _SECOND_ORDER * (self.error + other.error + min(self.terms_in_a_row, other.terms) * UNIT_ROUNDOFF)
+        size = other.size @ self.size
+        plain = self.size is self.middle and other.size is other.middle
+        middle = size if plain else other.middle @ self.middle
+        return self._normalized(middle, size, error, self.exponent + other.exponent)
+
+    @property
+    def terms_in_a_row(self) -> int:
+        return int(np.bincount(self.size.indices, minlength=1).max()) + 2
+
+    @classmethod
+    def _normalized(cls, middle: Any, size: Any, error: float, exponent: int) -> BallMatrix:
+        """It takes over the arrays."""
+        shift = int(np.frexp(size.data.max(initial=0))[1])
+        for array in (middle,) if size is middle else (middle, size):
+            array.data = np.ldexp(array.data, -shift)
+        if size.data.min(initial=1) < _LEAST_SIZE:
+            size = size.copy()
+            size.data = np.maximum(size.data, _LEAST_SIZE)
+        return cls(middle, size, error, exponent + shift)
 
 
-def added(vectors: Sequence[ScaledBalls]) -> ScaledBalls:
-    exponent = max(vector.exponent for vector in vectors)
-    first, *others = (_shifted(vector.balls, vector.exponent - exponent) for vector in vectors)
-    return ScaledBalls(sum(others, first), exponent)
+def rounded(values: Collection[fmpq]) -> tuple[Floats, int]:
+    """The nearest floats to the values over a power of two that brings the largest near 1, and that exponent."""
+    exponent = max((int(value.p.bit_length() - value.q.bit_length()) for value in values if value), default=0)
+    up, down = max(-exponent, 0), max(exponent, 0)
+    return np.array([(int(value.p) << up) / (int(value.q) << down) for value in values], dtype=float), exponent
+
+
+def float_arithmetic(states: int) -> Arithmetic:
+    """Float balls over so many states. Coefficients stay exact until they enter a matrix, so each is rounded once."""
+    return Arithmetic(EXACT.number, partial(_vector, states), partial(_matrix, states))
+
+
+def _vector(count: int, values: Mapping[int, fmpq]) -> ScaledBalls:
+    middle, support = np.zeros(count), np.zeros(count, dtype=bool)
+    middle[list(values)], exponent = rounded(values.values())
+    support[list(values)] = [bool(value) for value in values.values()]
+    return ScaledBalls.of(_ball(middle), support, exponent)
+
+
+def _matrix(count: int, rows: Rows[fmpq], height: int | None = None, width: int | None = None) -> BallMatrix:
+    shape = count if height is None else height, count if width is None else width
+    values, exponent = rounded([value for row in rows.values() for value in row.values()])
+    places = _indices(i for i, row in rows.items() for _ in row), _indices(j for row in rows.values() for j in row)
+    return BallMatrix.of(values, places, shape, _SECOND_ORDER * UNIT_ROUNDOFF, exponent)
+
+
+def _indices(indices: Iterable[int]) -> NDArray[np.int64]:
+    return np.fromiter(indices, dtype=np.int64)
+
+
+def _ball(middle: Any) -> BallArray:
+    """Around a correctly rounded float."""
+    return BallArray(middle, 2 * UNIT_ROUNDOFF * abs(middle))
 
 
 def _shifted(balls: BallArray, shift: int) -> BallArray:
     """Exact, unless an entry underflows."""
-    shift, empty = max(shift, -4000), (balls.middle == 0) & (balls.radius == 0)
-    return BallArray(np.ldexp(balls.middle, shift), np.ldexp(balls.radius, shift) + np.where(empty, 0, _UNDERFLOW))
+    shift = max(shift, -4000)
+    return BallArray(np.ldexp(balls.middle, shift), np.ldexp(balls.radius, shift) + _LEAST_SIZE)

@@ -1,114 +1,161 @@
-"""Linear combinations of numbered unknowns. A function that is called with them reveals its matrix."""
+"""Symbols that reveal what a linear function does.
+
+A function that is called with a `Form` in place of each of its variables x_1, x_2, ... returns its own matrix. Some of
+its other inputs may be left unknown too, and the entries of the matrix are then polynomials in those unknowns. A form
+allows only the arithmetic that keeps this true, so a result holds for every value of the unknowns.
+"""
 
 from __future__ import annotations
 
-from typing import Any, NoReturn
+from collections.abc import Iterable, Mapping
+from contextvars import ContextVar
+from math import prod
+from typing import NoReturn, TypeAlias
 
-from flint import fmpq_poly
+from flint import fmpq
 
-from cisexact.algebra.numbers.exact import ONE, Exact, to_exact
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, to_exact
 
 CONSTANT = 0
-"""The unknown that stands for the number 1."""
+"""The variable that stands for the number 1."""
+
+Unknowns: TypeAlias = tuple[str, ...]
+"""A product of unknowns: their names, sorted, each as often as its power."""
+Terms: TypeAlias = dict[tuple[int, Unknowns], Exact]
+"""The non-zero coefficient of each variable times each product of unknowns."""
+
+ASSUMED_NONZERO: ContextVar[set[str]] = ContextVar("assumed_nonzero")
+"""Collects the unknowns that were tested for zero. The answer was "no", and the caller must check the other case."""
+
+_MAX_POWER = 16
 
 
 class NeedsValueError(BaseException):
-    """A function asked for the value of an `Unknown`. No ``except Exception`` in a user's function hides it."""
+    """A function needs the value of one of ``names``. No ``except Exception`` in a user's function hides it."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self.names = frozenset(names)
 
 
-class Unknown:
-    """An exact polynomial in one number that is not known yet. Linear forms take it as a coefficient.
-
-    It refuses whatever would depend on that number's value, such as a comparison.
-    """
-
-    __slots__ = ("polynomial",)
-
-    def __init__(self, polynomial: fmpq_poly) -> None:
-        self.polynomial = polynomial
-
-    def __add__(self, other: object) -> Any:
-        return other + self if isinstance(other, LinearForm) else Unknown(self.polynomial + _coefficient(other))
-
-    def __mul__(self, other: object) -> Any:
-        return other * self if isinstance(other, LinearForm) else Unknown(self.polynomial * _coefficient(other))
-
-    __radd__ = __add__
-    __rmul__ = __mul__
-
-    def __neg__(self) -> Unknown:
-        return Unknown(-self.polynomial)
-
-    def __sub__(self, other: Any) -> Any:
-        return self + -other
-
-    def __rsub__(self, other: object) -> Any:
-        return -self + other
-
-    def __truediv__(self, other: object) -> Any:
-        return self * (ONE / to_exact(other))
-
-    def _needs_value(self, *_: object) -> NoReturn:
-        raise NeedsValueError
-
-    __bool__ = __abs__ = __pow__ = __rpow__ = __rtruediv__ = __float__ = __getattr__ = __repr__ = _needs_value
-    __eq__ = __lt__ = __le__ = __gt__ = __ge__ = __hash__ = _needs_value
-
-
-def _coefficient(value: object) -> Any:
-    return value.polynomial if type(value) is Unknown else to_exact(value)
-
-
-class LinearForm:
-    """``Σ terms[i] · x_i``, with no zero coefficient."""
+class Form:
+    """A linear combination of variables, whose coefficients are polynomials in named unknowns."""
 
     __slots__ = ("terms",)
 
-    def __init__(self, terms: dict[int, Exact]) -> None:
+    def __init__(self, terms: Terms) -> None:
         self.terms = terms
 
-    def __add__(self, other: object) -> LinearForm:
-        terms = dict(self.terms)
-        for index, coefficient in as_form(other).terms.items():
-            if value := terms.pop(index) + coefficient if index in terms else coefficient:
-                terms[index] = value
-        return LinearForm(terms)
+    def __add__(self, other: object) -> Form:
+        return Form(_collected(terms_of(other).items(), dict(self.terms)))
 
-    def __mul__(self, other: object) -> LinearForm:
-        if isinstance(other, LinearForm):
-            self._not_linear()
-        factor = other.polynomial if type(other) is Unknown else to_exact(other)
-        return LinearForm({index: value * factor for index, value in self.terms.items()} if factor else {})
+    def __mul__(self, other: object) -> Form:
+        if not isinstance(other, Form):
+            factor = to_exact(other)
+            return Form({key: value * factor for key, value in self.terms.items()} if factor else {})
+        if self._has_variables() and other._has_variables():
+            self._refuse()
+        products = (
+            ((i + j, joined(first, second)), a * b)  # One of i and j is CONSTANT.
+            for (i, first), a in self.terms.items()
+            for (j, second), b in other.terms.items()
+        )
+        return Form(_collected(products, {}))
 
     __radd__ = __add__
     __rmul__ = __mul__
 
-    def __neg__(self) -> LinearForm:
+    def __pos__(self) -> Form:
+        return self
+
+    def __neg__(self) -> Form:
         return self * -1
 
-    def __sub__(self, other: object) -> LinearForm:
-        return self + -as_form(other)
+    def __sub__(self, other: object) -> Form:
+        return self + -Form(terms_of(other))
 
-    def __rsub__(self, other: object) -> LinearForm:
+    def __rsub__(self, other: object) -> Form:
         return -self + other
 
-    def __truediv__(self, other: object) -> LinearForm:
-        if isinstance(other, LinearForm):
-            self._not_linear()
-        return self.__mul__(ONE / to_exact(other))
+    def __truediv__(self, other: object) -> Form:
+        if isinstance(other, Form):
+            other._refuse()
+        return self * (ONE / to_exact(other))
 
-    def _not_linear(self, *_: object) -> NoReturn:
-        raise TypeError(
-            "registers can only be added, and multiplied by numbers; "
-            "write an estimator that is not linear as a function of an episode"
+    def __pow__(self, exponent: object) -> Form:
+        if self._has_variables() or type(exponent) is not int or not 0 < exponent <= _MAX_POWER:
+            self._refuse()
+        return prod([self] * (exponent - 1), start=self)
+
+    def __bool__(self) -> bool:
+        if len(self.terms) > 1 or self._has_variables():
+            self._refuse()
+        for (_, unknowns), value in self.terms.items():
+            ASSUMED_NONZERO.get().update(unknowns)
+            return bool(value)
+        return False
+
+    def __eq__(self, other: object) -> bool:
+        if not (type(other) in (int, fmpq) and other == 0):
+            self._refuse()
+        return not self
+
+    def _has_variables(self) -> bool:
+        return any(variable != CONSTANT for variable, _ in self.terms)
+
+    def _refuse(self, *_: object) -> NoReturn:
+        if self._has_variables():
+            raise TypeError(
+                "registers can only be added, and multiplied by numbers; "
+                "write an estimator that is not linear as a function of an episode"
+            )
+        raise NeedsValueError(name for _, unknowns in self.terms for name in unknowns)
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if name.startswith("__") or self._has_variables():
+            raise AttributeError(f"a register has no attribute {name!r}")
+        self._refuse()
+
+    def __repr__(self) -> str:
+        return "<register>" if self._has_variables() else self._refuse()
+
+    __abs__ = __rpow__ = __rtruediv__ = __float__ = __index__ = __hash__ = __lt__ = __le__ = __gt__ = __ge__ = _refuse
+
+
+def variable_form(index: int) -> Form:
+    return Form({(index, ()): ONE})
+
+
+def unknown_form(name: str) -> Form:
+    return Form({(CONSTANT, (name,)): ONE})
+
+
+def terms_of(value: object) -> Terms:
+    """The terms of a form or of an exact number."""
+    if isinstance(value, Form):
+        return value.terms
+    number = to_exact(value)
+    return {(CONSTANT, ()): number} if number else {}
+
+
+def joined(first: Unknowns, second: Unknowns) -> Unknowns:
+    """The product of two products of unknowns."""
+    return tuple(sorted(first + second)) if first and second else first or second
+
+
+def substituted(terms: Terms, values: Mapping[str, Exact]) -> Terms:
+    """The terms with these values in place of some of the unknowns."""
+    parts = (
+        (
+            (variable, tuple(name for name in unknowns if name not in values)),
+            prod((values[name] for name in unknowns if name in values), start=value),
         )
+        for (variable, unknowns), value in terms.items()
+    )
+    return _collected(parts, {})
 
-    __bool__ = __abs__ = __pow__ = __rpow__ = __rtruediv__ = __float__ = _not_linear
-    __eq__ = __lt__ = __le__ = __gt__ = __ge__ = _not_linear
 
-
-def as_form(value: object) -> LinearForm:
-    if isinstance(value, LinearForm):
-        return value
-    number = _coefficient(value)
-    return LinearForm({CONSTANT: number} if number else {})
+def _collected(parts: Iterable[tuple[tuple[int, Unknowns], Exact]], terms: Terms) -> Terms:
+    for key, part in parts:
+        if value := terms.pop(key, ZERO) + part if key in terms else part:
+            terms[key] = value
+    return terms

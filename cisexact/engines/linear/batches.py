@@ -1,11 +1,11 @@
 """Many sparse vectors that pass through the same matrices, each joining at its own step."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import reduce
 from typing import Any, TypeAlias
 
 from flint import fmpq, fmpz, fmpz_poly
 
+from cisexact.algebra.linear.sparse import common_denominator, push
 from cisexact.algebra.numbers.exact import Exact, total
 
 Vector: TypeAlias = Mapping[int, Exact]
@@ -13,15 +13,6 @@ Matrix: TypeAlias = Mapping[int, Vector]
 """What each node adds to each node."""
 
 _MAX_DENOMINATOR_BITS = 256
-
-
-def push(vector: Mapping[int, Any], matrix: Mapping[int, Mapping[int, Any]]) -> dict[int, Any]:
-    """vector · matrix, without its zeros."""
-    result: dict[int, Any] = {}
-    for node, value in vector.items():
-        for target, weight in matrix.get(node, {}).items():
-            result[target] = result[target] + value * weight if target in result else value * weight
-    return {node: value for node, value in result.items() if value}
 
 
 def dot(vector: Vector, other: Vector) -> Exact:
@@ -83,7 +74,7 @@ def batch_for(matrices: Sequence[Matrix], *, symbolic: bool) -> ExactBatch | Int
 
 
 def _denominator(values: Iterable[Any]) -> fmpz:
-    return reduce(fmpz.lcm, (value.q for value in values), fmpz(1))
+    return common_denominator(values) or fmpz(1)
 
 
 def _cleared(vector: Mapping[int, Any], scale: fmpz) -> dict[int, fmpz]:

@@ -1,160 +1,216 @@
 """From linear updates of registers to a linear recursion for their expected products.
 
-For a monomial α in the registers x, let m_t(s, α) = E[x^α; s_t = s]. If an edge s → s' has probability P and
-update x' = A x, then (A x)^α is a combination of monomials β of the same degree, and the edge adds
-P · [β](A x)^α · m_t(s, β) to m_{t+1}(s', α).
+For a monomial α in the registers x, let m_t(s, α) = E[x^α; s_t = s]. If a transition s → s' has probability P and the
+update x' = A x, then (A x)^α is a combination of monomials β of the same degree, and the transition adds
+P · [β](A x)^α · m_t(s, β) to m_{t+1}(s', α). So each pair β, α has a matrix between states, called a flow.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import cached_property, partial
 from itertools import product
 from math import prod
-from typing import TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
+from cisexact import budget
+from cisexact.algebra.linear.linear_form import Unknowns, joined
 from cisexact.algebra.linear.linear_system import LinearSystem
+from cisexact.algebra.linear.sparse import EXACT, Arithmetic, Rows
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, total
-from cisexact.engines.linear.tracing import Edge, Update
-from cisexact.errors import LimitError
+from cisexact.engines.linear.tracing import Branches, Update, updates_of
+from cisexact.model.chains.marginals import next_state_law
 
 MAX_MONOMIALS = 20_000
 
 Monomial: TypeAlias = tuple[int, ...]
 """Registers, sorted, each as often as its power."""
+FlowKey: TypeAlias = tuple[Monomial, Monomial, Unknowns]
+"""The source β, the target α, and the unknowns by which the flow is multiplied."""
 
-Block: TypeAlias = list[dict[int, Exact]]
-"""For one state and each monomial β, what m(s, β) adds to each node. Node ``s' · width + α`` is m(s', α)."""
+Key = TypeVar("Key", bound=Hashable)
 
 
-def needed_monomials(wanted: Monomial, updates: Iterable[Update]) -> list[Monomial]:
-    """``wanted`` first, then every monomial that it can depend on."""
+def needed_monomials(wanted: Iterable[Monomial], updates: Iterable[Update]) -> list[Monomial]:
+    """The ``wanted`` first, and then every monomial that they can depend on."""
     reads: dict[int, set[int]] = {}
     for update in updates:
-        for register, row in enumerate(update):
-            reads.setdefault(register, set()).update(row)
-    found, seen = [wanted], {wanted}
+        for register, terms in enumerate(update):
+            reads.setdefault(register, set()).update(source for source, _ in terms)
+    found = list(dict.fromkeys(wanted))
+    seen = set(found)
     for monomial in found:
         sources = {tuple(sorted(factors)) for factors in product(*(reads.get(register, ()) for register in monomial))}
         found += sorted(sources - seen)
         seen |= sources
-        if len(found) > MAX_MONOMIALS:
-            raise LimitError(f"the moment needs over {MAX_MONOMIALS:,} products of registers; use fewer registers")
+        budget.at_most(len(found), MAX_MONOMIALS, "products of registers", "the moment", "use fewer registers")
     return found
 
 
-def distinct_updates(edge_lists: Iterable[Sequence[Edge]]) -> list[Update]:
-    return list({id(edge.update): edge.update for edges in edge_lists for edge in edges}.values())
+def expand(
+    monomials: Iterable[Monomial], update: Update, number: Callable[[Exact], Any] = EXACT.number
+) -> dict[FlowKey, Any]:
+    """The coefficients of (A x)^α for each monomial α. They become ``number`` first, as exact ones may be long."""
+    rows = [[(source, names, number(value)) for (source, names), value in terms.items()] for terms in update]
+    known: dict[Monomial, dict[tuple[Monomial, Unknowns], Any]] = {(): {((), ()): number(ONE)}}
+
+    def power(monomial: Monomial) -> dict[tuple[Monomial, Unknowns], Any]:
+        if monomial not in known:
+            terms: dict[tuple[Monomial, Unknowns], Any] = {}
+            for (factors, unknowns), value in power(monomial[:-1]).items():
+                for source, names, weight in rows[monomial[-1]]:
+                    key = tuple(sorted((*factors, source))), joined(unknowns, names)
+                    terms[key] = terms[key] + value * weight if key in terms else value * weight
+            known[monomial] = terms
+        return known[monomial]
+
+    # A ball that only holds 0 is not equal to it.
+    return {(s, target, u): x for target in monomials for (s, u), x in power(target).items() if not x == 0}  # noqa: SIM201
 
 
-def expand(monomial: Monomial, update: Update) -> dict[Monomial, Exact]:
-    """(A x)^α as a polynomial in x."""
-    polynomial: dict[Monomial, Exact] = {(): ONE}
-    for register in monomial:
-        previous, polynomial = polynomial, {}
-        for factors, coefficient in previous.items():
-            for source, weight in update[register].items():
-                key = tuple(sorted((*factors, source)))
-                polynomial[key] = polynomial[key] + coefficient * weight if key in polynomial else coefficient * weight
-    return polynomial
+class Flow(NamedTuple):
+    """A flow as the product of two matrices, since the second is shared by many flows and has short entries."""
+
+    key: FlowKey
+    weights: Any
+    """From each state to its branches."""
+    moves: Any
+    """From each branch to the next states, or None if ``weights`` leads there already."""
 
 
-class Lifter:
-    """Makes the blocks for a list of monomials. Edges that share their numbers are expanded once."""
+class Layer:
+    """The branches out of some states, as matrices in one arithmetic."""
 
-    def __init__(self, monomials: Sequence[Monomial], *, pooled: bool = False) -> None:
-        """With ``pooled``, all that flows into the first monomial goes to node 0, whatever the next state."""
-        self.monomials = monomials
-        self._pooled = pooled
-        self._index = {monomial: i for i, monomial in enumerate(monomials)}
-        self._flows: dict[tuple[int, int, int], tuple[Edge, list[tuple[int, int, Exact]]]] = {}
+    def __init__(self, branches: Branches, arithmetic: Arithmetic = EXACT, earlier: "Layer | None" = None) -> None:
+        """It shares its `moves` with an ``earlier`` layer if it can."""
+        self._branches = [(state, branch) for state, leaving in branches.items() for branch in leaving]
+        self._arithmetic = arithmetic
+        self._outcomes = [branch.outcomes for _, branch in self._branches]
+        if earlier and "moves" in vars(earlier) and earlier._outcomes == self._outcomes:
+            self.moves = earlier.moves
 
-    def block(self, edges: Sequence[Edge]) -> Block:
-        width = len(self.monomials)
-        block: Block = [{} for _ in range(width)]
-        for edge in edges:
-            base = edge.next * width
-            for source, target, weight in self._flow(edge):
-                row, node = block[source], 0 if self._pooled and not target else base + target
-                row[node] = row[node] + weight if node in row else weight
-        return block
+    @cached_property
+    def moves(self) -> Any:
+        return self._arithmetic.matrix(dict(enumerate(map(next_state_law, self._outcomes))), height=len(self._branches))
 
-    def start(self, law: Iterable[tuple[int, Exact]], registers: Sequence[Exact]) -> dict[int, Exact]:
-        values = [prod((registers[i] for i in monomial), start=ONE) for monomial in self.monomials]
-        vector: dict[int, Exact] = {}
-        for state, mass in law:
-            for i, value in enumerate(values):
-                if value:
-                    node = 0 if self._pooled and not i else state * len(values) + i
-                    vector[node] = vector.get(node, ZERO) + mass * value
-        return vector
+    @cached_property
+    def stays(self) -> Any:
+        """Like `moves`, for flows of which only the total matters: the mass stays in the state that it would leave."""
+        rows = {i: {state: branch.share} for i, (state, branch) in enumerate(self._branches)}
+        return self._arithmetic.matrix(rows, height=len(rows))
 
-    def _flow(self, edge: Edge) -> list[tuple[int, int, Exact]]:
-        key = id(edge.update), id(edge.chance), id(edge.probability)
-        if key not in self._flows:
-            mass = edge.chance * edge.probability
-            flow = [
-                (self._index[source], target, mass * weight)
-                for target, monomial in enumerate(self.monomials)
-                for source, weight in expand(monomial, edge.update).items()
-                if weight
-            ]
-            self._flows[key] = edge, flow  # Holding the edge keeps the identities in the key alive.
-        return self._flows[key][1]
+    def weights(self, coefficients: Callable[[Update], Mapping[Key, Any]]) -> dict[Key, Any]:
+        """For each key, the matrix from states to branches of the chance times the update's coefficient."""
+        number = self._arithmetic.number
+        known: dict[int, Mapping[Key, Any]] = {}
+        weighted: dict[tuple[int, int], list[tuple[dict[int, dict[int, Any]], Any]]] = {}
+        found: dict[Key, dict[int, dict[int, Any]]] = {}
+        for i, (state, (chance, update, _, _)) in enumerate(self._branches):
+            if (pair := (id(update), id(chance))) not in weighted:
+                if id(update) not in known:
+                    known[id(update)] = coefficients(update)
+                factor = number(chance)
+                weighted[pair] = [(found.setdefault(key, {}), factor * x) for key, x in known[id(update)].items()]
+            for rows, value in weighted[pair]:
+                rows.setdefault(state, {})[i] = value
+        return {key: self._arithmetic.matrix(rows, width=len(self._branches)) for key, rows in found.items()}
+
+    def flows(self, monomials: Sequence[Monomial], pooled: Sequence[Monomial]) -> list[Flow]:
+        """The flows into these monomials. Of those that are ``pooled`` only the total matters."""
+        weights = self.weights(partial(expand, monomials, number=self._arithmetic.number))
+        return [
+            Flow(key, matrix, self.stays if key[1] in pooled else self.moves)
+            for key, matrix in weights.items()
+            if key[0] not in pooled
+        ]
 
 
-def common_growth(wanted: Monomial, monomials: Sequence[Monomial], states: Iterable[Sequence[Edge]]) -> Exact | None:
-    """The factor by which E[x^wanted] feeds itself, if it is the same in every state and it feeds nothing else.
+class Traced(Protocol):
+    """The law of the first state, the registers' first values, and branches that serve every step."""
 
-    Then only its total over the states matters.
+    @property
+    def law(self) -> Mapping[int, Exact]: ...
+    @property
+    def start(self) -> Sequence[Exact]: ...
+    @property
+    def branches(self) -> Branches: ...
+
+
+class Lifted(NamedTuple):
+    """m_1 is ``start``. m_{t+1}(α) is the sum over the ``flows`` into α of m_t(β) times the unknowns and the flow."""
+
+    monomials: list[Monomial]
+    start: dict[Monomial, dict[int, Exact]]
+    flows: dict[FlowKey, Rows[Exact]]
+
+
+def start_moments(
+    law: Mapping[int, Exact], registers: Sequence[Exact], monomials: Iterable[Monomial]
+) -> dict[Monomial, dict[int, Exact]]:
+    """m_1, without its zeros."""
+    values = {monomial: prod((registers[i] for i in monomial), start=ONE) for monomial in monomials}
+    return {monomial: {s: mass * value for s, mass in law.items()} for monomial, value in values.items() if value}
+
+
+def lift(traced: Traced, wanted: Monomial, *, pool: bool = False) -> Lifted:
+    """The recursion for E[x^wanted], which is the first of its monomials.
+
+    If that monomial feeds only itself, and by the same factor in every state, then only its total over the states
+    matters. With ``pool`` it is then kept in state 0 alone.
     """
-    feedback: dict[int, Exact] = {}
-    factors: dict[tuple[int, ...], Exact] = {}
-    for edges in states:
-        key = tuple([id(part) for edge in edges for part in edge[1:]])
-        if key in factors:
-            continue
-        for edge in edges:
-            if id(edge.update) not in feedback:
-                if any(expand(other, edge.update).get(wanted) for other in monomials[1:]):
-                    return None
-                feedback[id(edge.update)] = expand(wanted, edge.update).get(wanted, ZERO)
-        factors[key] = total(edge.chance * edge.probability * feedback[id(edge.update)] for edge in edges)
-    first, *others = list(factors.values()) or [ONE]
-    return first if all(other == first for other in others) else None
+    monomials = needed_monomials([wanted], updates_of(traced.branches))
+    start, layer = start_moments(traced.law, traced.start, monomials), Layer(traced.branches)
+    weights = layer.weights(partial(expand, monomials))
+    flows: dict[FlowKey, Rows[Exact]] = {}
+    own = wanted, wanted, ()
+    if pool and all(key == own for key in weights if key[0] == wanted):
+        factors = (weights[own] @ layer.stays).values() if own in weights else {}
+        growth, *others = [factors.get(state, {}).get(state, ZERO) for state in traced.branches]
+        if all(other == growth for other in others):
+            for key in [key for key in weights if key[1] == wanted and key != own]:
+                flows[key] = {s: {0: row[s]} for s, row in (weights.pop(key) @ layer.stays).values().items()}
+            weights.pop(own, None)
+            flows[own] = {0: {0: growth}}
+            if wanted in start:
+                start[wanted] = {0: total(start[wanted].values())}
+    flows |= {key: (matrix @ layer.moves).values() for key, matrix in weights.items()}
+    return Lifted(monomials, start, flows)
 
 
-def lift(
-    law: Iterable[tuple[int, Exact]], registers: Sequence[Exact], edges: Mapping[int, Sequence[Edge]], wanted: Monomial
-) -> LinearSystem:
-    """The system whose n-th term is E[x^wanted] after n steps, for edges that are the same at every step.
+def linear_system(lifted: Lifted, ratios: Mapping[int, Exact] | None = None) -> LinearSystem:
+    """The system whose n-th term is the first moment of ``lifted`` after n steps.
 
-    States that are not in ``edges`` may be entered only on the last step.
+    Its only unknown may be the ratio of the state, for which ``ratios`` gives constants.
     """
-    monomials = needed_monomials(wanted, distinct_updates(edges.values()))
-    growth = common_growth(wanted, monomials, edges.values())
-    lifter = Lifter(monomials, pooled=growth is not None)
-    width = len(monomials)
-    start = lifter.start(law, registers)
-    rows = {
-        state * width + source: row
-        for state, leaving in edges.items()
-        for source, row in enumerate(lifter.block(leaving))
-    }
-    if growth is not None:
-        rows[0] = {0: growth}
+    place, width = {monomial: i for i, monomial in enumerate(lifted.monomials)}, len(lifted.monomials)
+    rows: dict[int, dict[int, Exact]] = {}
+    for (source, target, unknowns), flow in lifted.flows.items():
+        offset = place[target]
+        for state, moves in flow.items():
+            row = rows.setdefault(state * width + place[source], {})
+            factor = (ratios or {}).get(state, ZERO) ** len(unknowns) if unknowns else None
+            for following, weight in moves.items():
+                node, value = following * width + offset, weight if factor is None else weight * factor
+                row[node] = row[node] + value if node in row else value
+    start = {s * width + place[monomial]: x for monomial, law in lifted.start.items() for s, x in law.items() if x}
     # Nodes are numbered as they are reached, so equal recursions give equal systems.
-    nodes = list(start)
+    nodes = sorted(start)
     number = {node: i for i, node in enumerate(nodes)}
     matrix = []
     for node in nodes:
-        row = []
-        for target, weight in rows.get(node, {}).items():
+        entries = []
+        for following, weight in sorted(rows.get(node, {}).items()):
             if weight:
-                if target not in number:
-                    number[target] = len(nodes)
-                    nodes.append(target)
-                row.append((number[target], weight))
-        matrix.append(tuple(row))
+                if following not in number:
+                    number[following] = len(nodes)
+                    nodes.append(following)
+                entries.append((number[following], weight))
+        matrix.append(tuple(entries))
     return LinearSystem(
-        start=tuple((number[node], value) for node, value in start.items() if value),
+        start=tuple(sorted((number[node], value) for node, value in start.items())),
         rows=tuple(matrix),
         output=tuple((i, ONE) for i, node in enumerate(nodes) if node % width == 0),
     )
+
+
+def distinct_updates(edge_lists: Any) -> Any:
+    """For callers that have not moved to `Trace` yet."""
+    return [edge.update for edges in edge_lists for edge in edges]

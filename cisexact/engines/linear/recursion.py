@@ -1,67 +1,281 @@
 """The recursion engine: expected products of estimators, in a number of steps linear in the horizon.
 
-Recurrences that are constant in time become powers of one matrix; the others are followed step by step.
+A recurrence that is constant in time becomes one matrix, whose powers the kernels find. Any other is walked step by
+step, and so is any whose moments are only to be enclosed, unless squaring its matrix is predicted to be quicker.
 """
 
-from collections.abc import Sequence
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cached_property
 from itertools import accumulate
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
-from cisexact.algebra.linear.linear_system import LinearSystem
-from cisexact.algebra.linear.powers import term, terms
+from flint import arb
+
+from cisexact import budget
+from cisexact.algebra.linear.ball_powers import ball_cost, ball_term, product_seconds, squaring_cost
+from cisexact.algebra.linear.linear_system import LinearSystem, trim
+from cisexact.algebra.linear.powers.choice import Chosen, choose
+from cisexact.algebra.linear.sparse import BALLS, DENSE_ADVANTAGE, EXACT
 from cisexact.algebra.numbers.exact import Exact, total
-from cisexact.engines.linear.lifting import Monomial, lift
-from cisexact.engines.linear.stepwise import Layer, step_through, trace_steps
-from cisexact.engines.linear.tracing import Tracer
+from cisexact.engines.forecast import Forecast
+from cisexact.engines.linear.lifting import Monomial, expand, lift, linear_system, needed_monomials
+from cisexact.engines.linear.tracing import Trace, unknowns_in
+from cisexact.engines.linear.walk import ModelSteps, Steps, Stride, pooled_monomials, walk
+from cisexact.engines.steps import STATE_RATIO
+from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.estimators.estimator import Estimator
-from cisexact.model.chains.reachability import reachable_states
 from cisexact.model.model import Model
+
+if TYPE_CHECKING:
+    from cisexact.engines.linear.unrolling import Unrolled
+    from cisexact.model.array_model import ArrayModel
+
+Numbers: TypeAlias = Literal["exact", "arb", "float"]
+Powers: TypeAlias = tuple[int, ...]
+"""(k_1, k_2, ...) stands for E[Π X_i^k_i]."""
+
+_MOST_TRANSITIONS_TO_UNROLL = 2_000  # Past this, the search for a recurrence of w_t is only a last resort.
 
 
 class Recursion:
-    """The joint moments of estimators X_1, X_2, ... on one episode. ``powers`` (k_1, k_2, ...) means E[Π X_i^k_i]."""
+    """The joint moments of prepared estimators X_1, X_2, ... on one episode.
+
+    With a horizon of None only `trace` and `system` are of use, and they serve all horizons. Recursions at one horizon
+    may share the list ``solved``, since an unbiased mean is often the very system of the value. Balls are computed at
+    the working precision. An array model has only the arithmetic "float".
+    """
 
     def __init__(
         self,
-        model: Model,
+        model: Model | ArrayModel,
         estimators: Sequence[Estimator],
-        horizon: int,
+        horizon: int | None,
         solved: list[tuple[LinearSystem, Exact]] | None = None,
     ) -> None:
-        """Recursions at one horizon may share ``solved``: an unbiased mean is often the very system of the value."""
-        self._tracer = Tracer(model, estimators)
-        self._horizon = horizon
+        self._model, self._estimators, self._last = model, estimators, horizon
         self._solved = [] if solved is None else solved
-        states = sorted(reachable_states(model, self._tracer.policy, horizon) | model.terminal)
-        traced = {state: self._tracer.constant_edges(state) for state in states}
-        self._constant = {state: edges for state, edges in traced.items() if edges is not None}
-        self.is_constant = len(self._constant) == len(traced)
+        self._systems: dict[Powers, LinearSystem] = {}
+        self._kernels: dict[tuple[Powers, bool], Chosen] = {}
+        self._surveyed: dict[bool, Steps] = {}
+        self._walks: dict[tuple[Powers, ...], _ExactWalk] = {}
+
+    @cached_property
+    def trace(self) -> Trace:
+        if not isinstance(self._model, Model):
+            raise self._model.too_large()
+        return Trace(self._model, self._estimators, self._last)
+
+    @property
+    def is_constant(self) -> bool:
+        return self.trace.is_constant
 
     def expectation(self, *powers: int) -> Exact:
-        """The moment at the horizon."""
-        if not self.is_constant:
-            return total(step_through(self._tracer, self._constant, self._layers, self._monomial(powers)))
+        """The exact moment at the horizon."""
+        return self.moments([powers])[0]  # type: ignore[no-any-return]
+
+    def expectations(self, *powers: int) -> list[Exact]:
+        """The exact moment at each of the horizons 0, 1, ..., in one pass."""
+        return self.series([powers])[0]
+
+    def moments(self, wanted: Sequence[Powers], arithmetic: Numbers = "exact") -> list[Any]:
+        """Each of the moments at the horizon: exact values, or else balls that hold them."""
+        if arithmetic == "exact" and self.is_constant:
+            return [self._term(powers) for powers in wanted]
+        if arithmetic == "arb" and self._by_systems(wanted):
+            return [ball_term(self.system(*powers), self._horizon) for powers in wanted]
+        return [total([*banked, held[-1]]) for banked, held in self._walked(wanted, arithmetic)]
+
+    def series(self, wanted: Sequence[Powers], arithmetic: Numbers = "exact") -> list[list[Any]]:
+        """For each of the moments, its values at the horizons 0, 1, ..., in one pass."""
+        if arithmetic == "exact" and self.is_constant:
+            return [self._kernel(powers, every=True).kernel.terms(self._horizon) for powers in wanted]
+        budget.Cost(entries=self._horizon).check("the moments at every horizon", budget.SHORTER_HORIZON)
+        found = [list(map(total, zip(accumulate(a), b, strict=True))) for a, b in self._walked(wanted, arithmetic)]
+        return [values + values[-1:] * (self._horizon + 1 - len(values)) for values in found]
+
+    def cost(self, wanted: Sequence[Powers], arithmetic: Numbers = "exact", every: bool = False) -> budget.Cost:
+        """The predicted cost of `moments`, or with ``every`` of `series`. It may raise their `LimitError` already.
+
+        What it takes to predict, such as the first steps of an exact walk, is not done again.
+        """
+        if arithmetic == "exact" and not self.is_constant:
+            return self._exact_walk(wanted).cost()
+        if arithmetic == "exact":
+            return _sum([self._kernel(powers, every=every).cost for powers in wanted])
+        by_systems = self._by_systems(wanted) if arithmetic == "arb" and not every else None
+        return by_systems or self._walking_cost(wanted, arithmetic)
+
+    def system(self, *powers: int) -> LinearSystem:
+        """The system whose n-th term is the moment at horizon n. `NoAnswerError` says why none is proved."""
+        if powers not in self._systems:
+            if self.is_constant:
+                lifted = lift(self.trace, _monomial(self.trace.outputs, powers), pool=True)
+            else:
+                lifted = lift(self._unrolled, _monomial(range(len(powers)), powers), pool=True)
+            self._systems[powers] = linear_system(lifted)
+        return self._systems[powers]
+
+    @property
+    def divisors(self) -> list[Exact]:
+        """The values that must not vanish for `system` to hold, or some reward is undefined."""
+        return self._unrolled.divisors if self.trace.rewards else []
+
+    @property
+    def _horizon(self) -> int:
+        if self._last is None:
+            raise InputError("this needs a horizon")
+        return self._last
+
+    @cached_property
+    def _unrolled(self) -> Unrolled:
+        from cisexact.engines.linear.unrolling import unroll
+
+        return unroll(self.trace)
+
+    def _kernel(self, powers: Powers, *, every: bool) -> Chosen:
+        if (powers, every) not in self._kernels:
+            self._kernels[powers, every] = choose(trim(self.system(*powers)), self._horizon, every)
+        return self._kernels[powers, every]
+
+    def _term(self, powers: Powers) -> Exact:
         system = self.system(*powers)
         for known, value in self._solved:
             if known == system:
                 return value
-        self._solved.append((system, term(system, self._horizon)))
+        self._solved.append((system, self._kernel(powers, every=False).kernel.term(self._horizon)))
         return self._solved[-1][1]
 
-    def expectations(self, *powers: int) -> list[Exact]:
-        """The moment at each of the horizons 0, 1, ..., in one pass."""
+    def _steps(self, arithmetic: Numbers) -> Steps:
+        if (exact := arithmetic == "exact") not in self._surveyed:
+            if isinstance(self._model, Model) or arithmetic != "float":
+                self._surveyed[exact] = ModelSteps(self.trace, self._horizon, exact=exact)
+            else:
+                from cisexact.engines.linear.arrays import ArraySteps
+
+                self._surveyed[exact] = ArraySteps(self._model, self._estimators, self._horizon)
+        return self._surveyed[exact]
+
+    def _exact_walk(self, wanted: Sequence[Powers]) -> _ExactWalk:
+        if (key := tuple(wanted)) not in self._walks:
+            self._walks[key] = _ExactWalk(self._steps("exact"), wanted, len(self._model.free_parameters))
+        return self._walks[key]
+
+    def _walked(self, wanted: Sequence[Powers], arithmetic: Numbers) -> list[tuple[list[Any], list[Any]]]:
+        """For each moment, what is banked and what is held at each step."""
+        if arithmetic == "exact":
+            rows = self._exact_walk(wanted).finish()
+        else:
+            self._walking_cost(wanted, arithmetic).check("the enclosure", budget.SHORTER_HORIZON)
+            steps, numbers = self._steps(arithmetic), BALLS
+            quiet: AbstractContextManager[object] = nullcontext()
+            if arithmetic == "float":
+                import numpy as np
+
+                from cisexact.algebra.balls.scaled_balls import float_arithmetic
+
+                numbers, quiet = float_arithmetic(len(self._model.states)), np.errstate(all="ignore")
+            with quiet:
+                strides = walk(steps, _monomials(steps, wanted), numbers)
+                rows = [(list(map(arb, stride.banked)), list(map(arb, stride.held))) for stride in strides]
+        return [([banked[i] for banked, _ in rows], [held[i] for _, held in rows]) for i in range(len(wanted))]
+
+    def _walking_cost(self, wanted: Sequence[Powers], arithmetic: Numbers) -> budget.Cost:
+        steps = self._steps(arithmetic)
+        survey, first = steps.survey, _monomials(steps, wanted)
+        monomials, pooled = needed_monomials(first, survey.updates), pooled_monomials(first, survey.updates)
+        keys = {key for update in survey.updates for key in expand(monomials, update) if key[0] not in pooled}
+        moving = sum(target not in pooled for _, target, _ in keys) + 2 * (STATE_RATIO in unknowns_in(survey.updates))
+        length, states, transitions, changing = map(budget.capped, survey[1:])
+        dense = states * len(self._model.states)
+        if arithmetic == "float":
+            seconds = moving * min(transitions, dense) * 3e-9 + (len(keys) + 2) * (length * 6e-5 + states * 4e-8)
+            once = 0.2 + transitions / (length or 1) * 3e-6 if isinstance(self._model, Model) else 0
+            seconds += once + (length * len(keys) * 3e-4 if changing else 0)
+        else:
+            entries = min(transitions * product_seconds(), dense * product_seconds(4e-7 / DENSE_ADVANTAGE))
+            seconds = moving * entries + (len(keys) + 2) * (length * 8e-6 + 2 * states * product_seconds())
+        return budget.Cost(seconds + changing * (2e-5 + len(keys) * 4e-6), memory=300 * length * len(wanted))
+
+    def _by_systems(self, wanted: Sequence[Powers]) -> budget.Cost | None:
+        """The cost of enclosing powers of the systems, if there are any and that is quicker than walking."""
+        if self.trace.changing:
+            return None
+        walking, survey = self._walking_cost(wanted, "arb"), self._steps("arb").survey
+        transitions = survey.transitions / (survey.steps or 1)
         if self.is_constant:
-            return terms(self.system(*powers), self._horizon)
-        values = list(accumulate(step_through(self._tracer, self._constant, self._layers, self._monomial(powers))))
-        return values + values[-1:] * (self._horizon + 1 - len(values))
+            width = len(needed_monomials([max(_monomials(self._steps("arb"), wanted), key=len)], survey.updates))
+            squaring = squaring_cost(len(self.trace.branches) * max(width - 1, 1), self._horizon)
+            promising = squaring.seconds + transitions * width * 1e-5 < walking.seconds
+        else:
+            promising = walking.seconds > budget.PATIENCE / 4 and transitions <= _MOST_TRANSITIONS_TO_UNROLL
+        if promising or walking.excess:
+            with suppress(NoAnswerError, LimitError, InputError):  # A fault within the horizon shows again in the walk.
+                cost = _sum([ball_cost(trim(self.system(*powers)), self._horizon) for powers in wanted])
+                return cost if not cost.excess and (walking.excess or cost.seconds < walking.seconds) else None
+        return None
 
-    def system(self, *powers: int) -> LinearSystem:
-        """The system whose n-th term is the moment at horizon n, for n up to this one. It needs `is_constant`."""
-        return lift(self._tracer.model.start, self._tracer.start, self._constant, self._monomial(powers))
 
-    @cached_property
-    def _layers(self) -> list[Layer]:
-        return trace_steps(self._tracer, self._constant, self._horizon)
+class _ExactWalk:
+    """An exact walk that watches its numbers grow, and can pause as soon as its whole cost is predicted."""
 
-    def _monomial(self, powers: Sequence[int]) -> Monomial:
-        return tuple(output for output, power in zip(self._tracer.outputs, powers, strict=True) for _ in range(power))
+    def __init__(self, steps: Steps, wanted: Sequence[Powers], parameters: int) -> None:
+        self._strides: Iterator[Stride] = walk(steps, _monomials(steps, wanted), EXACT)
+        self._rows: list[tuple[list[Exact], list[Exact]]] = []
+        self._refusal: BaseException | None = None
+        self._vectors, self._ratios = (
+            Forecast(steps.survey.steps, parameters, stores_values=stores) for stores in (False, True)
+        )
+
+    def cost(self) -> budget.Cost:
+        while self._vectors.cost is None and self._advance():
+            pass
+        vectors, ratios = self._vectors.cost or budget.Cost(), self._ratios.cost or budget.Cost()
+        return budget.Cost(max(vectors.seconds, ratios.seconds), bits=ratios.bits, operations=vectors.operations)
+
+    def finish(self) -> list[tuple[list[Exact], list[Exact]]]:
+        while self._advance():
+            pass
+        return self._rows
+
+    def _advance(self) -> bool:
+        if self._refusal:  # A generator that has failed would seem to have ended.
+            raise self._refusal
+        try:
+            if (stride := next(self._strides, None)) is None:
+                return False
+            self._rows.append((stride.banked, stride.held))
+            if (t := len(self._rows) - 1) and not t & (t - 1):
+                self._observe(t, stride)
+        except BaseException as error:
+            self._refusal = error
+            raise
+        return True
+
+    def _observe(self, t: int, stride: Stride) -> None:
+        ratios = stride.unknowns[STATE_RATIO].entries if STATE_RATIO in stride.unknowns else {}
+        matrices = {id(one): one for flow in stride.flows for one in flow[1:] if one is not None}.values()
+        live = max((len(vector.entries) for vector in stride.vectors.values()), default=0)
+        work = [(one.scale != 1, min(one.work, live * one.size // (len(one.rows) or 1))) for one in matrices]
+        operations = sum(size for cleared, size in work if not cleared) + 2 * len(work) + 6 * len(ratios)
+        products = sum(size for cleared, size in work if cleared)
+        sizes = [x for vector in stride.vectors.values() for x in (vector.scale, *vector.entries.values())]
+        self._vectors.observe(t, operations, sizes.copy, products)
+        if ratios:
+            self._ratios.observe(t, operations, ratios.values, products)
+
+
+def _monomial(outputs: Sequence[int], powers: Powers) -> Monomial:
+    return tuple(output for output, power in zip(outputs, powers, strict=True) for _ in range(power))
+
+
+def _monomials(steps: Steps, wanted: Sequence[Powers]) -> list[Monomial]:
+    return [_monomial(steps.recurrence.outputs, powers) for powers in wanted]
+
+
+def _sum(costs: Sequence[budget.Cost]) -> budget.Cost:
+    """Of doing one thing after another."""
+    largest = (max(getattr(cost, field) for cost in costs) for field in ("memory", "bits", "monomials"))
+    return budget.Cost(sum(cost.seconds for cost in costs), *largest)

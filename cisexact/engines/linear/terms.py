@@ -8,21 +8,25 @@ output's start value counts in b_1. With x the other registers, for t < k,
 where f_t holds E[b_t x_t; s_{t+1}], M_u carries a_u x through step u, and g_k reads off a_k b_k Π_{u>k} a_u².
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from functools import partial
 from itertools import combinations_with_replacement
 from math import log2
 from typing import NamedTuple
 
+from cisexact.algebra.linear.linear_form import substituted
+from cisexact.algebra.linear.sparse import push
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, bit_size, to_exact, total
 from cisexact.engines.forecast import Forecast
-from cisexact.engines.linear.batches import Matrix, Vector, batch_for, dot, push
-from cisexact.engines.linear.lifting import Lifter, distinct_updates, needed_monomials
-from cisexact.engines.linear.stepwise import trace_steps
-from cisexact.engines.linear.tracing import Edge, Tracer, Update
+from cisexact.engines.linear.batches import Matrix, Vector, batch_for, dot
+from cisexact.engines.linear.lifting import Layer, expand, needed_monomials, start_moments
+from cisexact.engines.linear.tracing import Branch, Branches, Trace, Update, unknowns_in, updates_of
+from cisexact.engines.linear.walk import ModelSteps, largest_coefficients, pooled_monomials
+from cisexact.engines.steps import STATE_RATIO
 from cisexact.errors import LimitError, NoAnswerError
 from cisexact.estimators.estimator import Estimator
-from cisexact.model.chains.reachability import reachable_states
+from cisexact.model.chains.marginals import StateRatios
 from cisexact.model.model import Model
 from cisexact.progress import track
 
@@ -46,14 +50,12 @@ def term_moments(model: Model, estimator: Estimator, horizon: int) -> TermMoment
         cause = "pools its episodes" if estimator.batch else "has no linear recurrence"
         raise NoAnswerError(f"{estimator.name} {cause}, so it is not split into per-step terms")
     check_horizon(horizon)
-    tracer = Tracer(model, [estimator])
-    states = sorted(reachable_states(model, tracer.policy, horizon) | model.terminal)
-    constant = {state: edges for state in states if (edges := tracer.constant_edges(state)) is not None}
-    layers = trace_steps(tracer, constant, horizon)
-    splitter = _Splitter(tracer, distinct_updates(e for layer in (constant, *layers) for e in layer.values()))
+    trace = Trace(model, [estimator], horizon)
+    survey = ModelSteps(trace, horizon, exact=True).survey
+    splitter = _Splitter(trace, [*survey.updates, *updates_of({s: trace.branches[s] for s in trace.final})])
     if splitter.output_is_read:
         raise NoAnswerError(f"another register of {estimator.name} reads its output, so it has no per-step terms")
-    steps = splitter.steps(constant, layers)
+    steps = splitter.steps(survey.steps)
     means: list[Exact] = []
     rows: list[list[Exact]] = []
     budget = _Budget(len(steps), len(model.free_parameters))
@@ -62,7 +64,7 @@ def term_moments(model: Model, estimator: Estimator, horizon: int) -> TermMoment
         rows.append([value - mean * other for value, other in zip(products, means, strict=True)] if mean else products)
         budget.observe(rows[-1])
     if not steps:  # Every episode starts at its end, and the estimate is the output's start value.
-        means, rows = [tracer.start[splitter.output]], [[ZERO]]
+        means, rows = [trace.start[splitter.output]], [[ZERO]]
     return _padded(means, rows, horizon)
 
 
@@ -97,8 +99,8 @@ def _padded(means: Sequence[Exact], rows: Sequence[Sequence[Exact]], horizon: in
     return TermMoments((*means, *zeros), (*full, *[(ZERO,) * horizon] * len(zeros)))
 
 
-class _Step(NamedTuple):
-    """The matrices of one step. Nodes are those of the `Lifter`; the others are states."""
+class _Matrices(NamedTuple):
+    """The matrices of one step. A node is a state and a monomial, numbered ``state · width + place``."""
 
     moments: dict[int, Vector]
     """Node to node: the products of the registers, with b in place of the output."""
@@ -114,67 +116,77 @@ class _Step(NamedTuple):
 class _Splitter:
     """Splits each update of the output into a and b."""
 
-    def __init__(self, tracer: Tracer, updates: Sequence[Update]) -> None:
-        self.tracer = tracer
-        (self.output,) = tracer.outputs
-        needed = [register for (register,) in needed_monomials((self.output,), updates)]
-        self.output_is_read = any(update[i].get(self.output) for update in updates for i in needed[1:])
-        self.scales = any(update[self.output].get(self.output) != ONE for update in updates)
+    def __init__(self, trace: Trace, updates: Sequence[Update]) -> None:
+        self.trace = trace
+        (self.output,) = (output,) = trace.outputs
+        needed = [register for (register,) in needed_monomials([(output,)], updates)]
+        self.output_is_read = any(key[0] == output for update in updates for i in needed[1:] for key in update[i])
+        self.scales = not pooled_monomials([(output,)], updates)
         # First b, then b², then b times each other register.
-        first = [(self.output,), *(tuple(sorted((self.output, i))) for i in needed)]
+        first = [(output,), *(tuple(sorted((output, i))) for i in needed)]
         others = [*((i,) for i in needed[1:]), *combinations_with_replacement(sorted(needed[1:]), 2)]
-        self.monomials = [*first, *others]
+        self.monomials = {monomial: place for place, monomial in enumerate([*first, *others])}
         self.width = len(self.monomials)
         self.places = {register: place for place, register in enumerate(needed[1:], 2)}
 
-    def steps(
-        self, constant: Mapping[int, Sequence[Edge]], layers: Sequence[Mapping[int, Sequence[Edge]]]
-    ) -> list[_Step]:
+    def steps(self, count: int) -> list[_Matrices]:
         """The matrices of each step, over the states in which it can begin."""
-        known: dict[int, _Step] = {}
-        live = {state for state, _ in self.tracer.model.start}
-        steps: list[_Step] = []
-        for layer in track(layers, "Splitting the steps", len(layers)):
-            step = _Step({}, {}, {}, {}, {})
-            for state in live:
-                if state in layer or not steps:
-                    part = self._leaving(state, layer.get(state) or constant[state], first=not steps)
-                elif (part := known.get(state)) is None:  # type: ignore[assignment]
-                    part = known[state] = self._leaving(state, constant[state], first=False)
-                for whole, rows in zip(step, part, strict=True):
-                    whole.update(rows)
-            steps.append(step)
-            live = {following for row in step.factor.values() for following in row}
+        trace, ratios = self.trace, StateRatios(self.trace.model)
+        fixed = {state: leaving for state, leaving in trace.branches.items() if not _unknowns(leaving)}
+        constant = self._matrices(fixed, first=False)
+        forecast = Forecast(count, len(trace.model.free_parameters), stores_values=True)
+        steps: list[_Matrices] = []
+        for t, (live, layer) in enumerate(track(trace.steps(), "Splitting the steps", count), 1):
+            shared = live.intersection(fixed) if steps else set()
+            branches = {s: _valued(layer.get(s) or trace.branches[s], trace, ratios, t, s) for s in live - shared}
+            forecast.observe(t, self.width * 4 * len(branches), partial(largest_coefficients, branches))
+            steps.append(step := self._matrices(branches, first=not steps))
+            for rows, known, width in zip(step, constant, (self.width,) * 3 + (1, 1), strict=True):
+                rows.update((node, row) for node, row in known.items() if node // width in shared)
         return steps
 
-    def _leaving(self, state: int, edges: Sequence[Edge], *, first: bool) -> _Step:
-        output, base = self.output, state * self.width
-        step = _Step({}, {}, {}, {}, {})
-        stripped = []
-        for edge in edges:
-            a, mass = edge.update[output].get(output, ZERO), edge.chance * edge.probability
-            b = {register: weight for register, weight in edge.update[output].items() if register != output}
-            stripped.append(edge._replace(update=(*edge.update[:output], b, *edge.update[output + 1 :])))
-            _add(step.factor, state, edge.next, mass * a)
-            _add(step.factor_squared, state, edge.next, mass * a * a)
-            for register, place in self.places.items():
-                if b.get(register):
-                    _add(step.read, base + place, edge.next, mass * a * b[register])
-                for source, weight in edge.update[register].items():
-                    if weight:
-                        _add(step.carry, base + self.places[source], edge.next * self.width + place, mass * a * weight)
-        step.moments.update(enumerate(Lifter(self.monomials).block(edges if first else stripped), base))
+    def _matrices(self, branches: Branches, *, first: bool) -> _Matrices:
+        layer, step = Layer(branches), _Matrices({}, {}, {}, {}, {})
+        for (name, source, target), weights in layer.weights(partial(self._coefficients, first)).items():
+            for state, moves in (weights @ layer.moves).values().items():
+                row = getattr(step, name).setdefault(self._node(state, source), {})
+                row.update((self._node(following, target), value) for following, value in moves.items())
         return step
 
+    def _node(self, state: int, place: int | None) -> int:
+        return state if place is None else state * self.width + place
 
-def _add(matrix: dict[int, Vector], source: int, target: int, value: Exact) -> None:
-    row = matrix.get(source, {})
-    matrix[source] = {**row, target: row.get(target, ZERO) + value}
+    def _coefficients(self, first: bool, update: Update) -> dict[tuple[str, int | None, int | None], Exact]:
+        """By matrix, and by the places that they lead from and to."""
+        output = self.output
+        b = dict(update[output])
+        a = b.pop((output, ()), ZERO)
+        found: dict[tuple[str, int | None, int | None], Exact] = {}
+        found["factor", None, None], found["factor_squared", None, None] = a, a * a
+        for register, place in self.places.items():
+            found["read", place, None] = a * b.get((register, ()), ZERO)
+            found |= {("carry", self.places[source], place): a * x for (source, _), x in update[register].items()}
+        stripped = update if first else (*update[:output], b, *update[output + 1 :])
+        for (source, target, _), value in expand(self.monomials, stripped).items():
+            found["moments", self.monomials[source], self.monomials[target]] = value
+        return {key: value for key, value in found.items() if value}
 
 
-def _products(splitter: _Splitter, steps: Sequence[_Step]) -> Iterator[tuple[Exact, list[Exact]]]:
+def _unknowns(leaving: Sequence[Branch]) -> frozenset[str]:
+    return unknowns_in([branch.update for branch in leaving])
+
+
+def _valued(leaving: Sequence[Branch], trace: Trace, ratios: StateRatios, t: int, state: int) -> Sequence[Branch]:
+    """The branches with the values that their unknowns have at step ``t``."""
+    values = {name: ratios(t, state) if name == STATE_RATIO else trace.value(name, t) for name in _unknowns(leaving)}
+    if not values:
+        return leaving
+    return [one._replace(update=tuple(substituted(terms, values) for terms in one.update)) for one in leaving]
+
+
+def _products(splitter: _Splitter, steps: Sequence[_Matrices]) -> Iterator[tuple[Exact, list[Exact]]]:
     """For each k: E[X_k], and E[X_t X_k] for t up to k."""
-    model, width = splitter.tracer.model, splitter.width
+    model, width = splitter.trace.model, splitter.width
     batch = batch_for([step.carry for step in steps], symbolic=bool(model.free_parameters))
     if sum(t * sum(map(len, step.carry.values())) for t, step in enumerate(steps)) > batch.OPERATIONS:
         raise LimitError(
@@ -183,7 +195,8 @@ def _products(splitter: _Splitter, steps: Sequence[_Step]) -> Iterator[tuple[Exa
         )
     tails = _tails([step.factor for step in steps], splitter)
     squared_tails = _tails([step.factor_squared for step in steps], splitter)
-    vector = Lifter(splitter.monomials).start(model.start, splitter.tracer.start)
+    start = start_moments(splitter.trace.law, splitter.trace.start, splitter.monomials)
+    vector = {s * width + splitter.monomials[one]: x for one, law in start.items() for s, x in law.items()}
     carried: list[int] = []  # The steps whose terms are not always zero.
     for k, (step, tail, squared_tail) in enumerate(zip(steps, tails, squared_tails, strict=True)):
         products: list[Exact] = [ZERO] * k
@@ -201,7 +214,7 @@ def _products(splitter: _Splitter, steps: Sequence[_Step]) -> Iterator[tuple[Exa
 
 def _tails(factors: Sequence[Matrix], splitter: _Splitter) -> list[Vector]:
     """For each step t, the expected product of the later factors, given s_{t+1}."""
-    model = splitter.tracer.model
+    model = splitter.trace.model
     tails: list[Vector] = [dict.fromkeys(range(len(model.states)), ONE)]
     if not splitter.scales or not factors:
         return tails * len(factors)

@@ -1,100 +1,313 @@
-"""Turn recurrences into matrices, by calling each update with unknowns in place of the registers.
+"""Turn recurrences into matrices, by calling each update with symbols in place of the registers.
 
-The registers of all the estimators are numbered together, from 1; register 0 is the constant 1.
+The registers of all the estimators are numbered together from 1, and register 0 is the constant 1. What changes from
+step to step is left as a named unknown: the step t, the ratio of the state's two laws, and each reward that depends on
+t. One trace then serves every step. Only where an update needs the value of an unknown, as in ``q[t]`` or
+``min(w, 2)``, is its state traced anew at each step.
 """
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import count
+from typing import Any, NamedTuple, TypeAlias
 
-from cisexact.algebra.linear.linear_form import CONSTANT, LinearForm, as_form
-from cisexact.algebra.numbers.exact import ONE, Exact, to_exact, to_python
-from cisexact.engines.steps import ModelStep, ReadsStepError
-from cisexact.errors import InputError, suggestion
+from flint import fmpq
+
+from cisexact.algebra.expressions.expression import Expression
+from cisexact.algebra.linear.linear_form import (
+    ASSUMED_NONZERO,
+    CONSTANT,
+    Form,
+    NeedsValueError,
+    Terms,
+    substituted,
+    terms_of,
+    variable_form,
+)
+from cisexact.algebra.linear.sparse import Arithmetic
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, to_exact, to_python, total
+from cisexact.engines.steps import STATE_RATIO, STEP, StepView, model_step
+from cisexact.errors import InputError, LimitError, suggestion
 from cisexact.estimators.estimator import Estimator, Recurrence, blaming
-from cisexact.model.chains.marginals import StateRatios
+from cisexact.model.chains.marginals import StateRatios, law_vectors
+from cisexact.model.chains.reachability import coverage_gaps, reachable_states
+from cisexact.model.evaluation import ModelNumbers
 from cisexact.model.model import Model
-from cisexact.model.tables import StepTable
+from cisexact.model.tables import Choice, StepTable, Successor
 
-Update: TypeAlias = tuple[dict[int, Exact], ...]
+Update: TypeAlias = tuple[Terms, ...]
 """For each register, its new value as a combination of the old ones."""
+
+PLACES = frozenset({"state", "action", "next_state"})
+_SAMPLE = fmpq(7, 5)
+
+
+class JointRecurrence:
+    """The joint update of several estimators that draw their episodes under the same policy."""
+
+    def __init__(self, estimators: Sequence[Estimator]) -> None:
+        self.policy = estimators[0].policy
+        self.name = " and ".join(estimator.name for estimator in estimators)
+        self.start: list[Exact] = [ONE]
+        self.outputs: list[int] = []
+        self._parts: list[tuple[str, Recurrence, dict[str, Form]]] = []
+        for estimator in estimators:
+            if (recurrence := estimator.recurrence) is None:
+                raise InputError(f"{estimator.name} has no linear recurrence, so this needs the paths engine")
+            if estimator.policy != self.policy:
+                raise InputError("estimators whose episodes are drawn under different policies have no joint moments")
+            numbers = dict(zip(recurrence.start, count(len(self.start))))
+            with blaming(estimator.name, lambda: "in its start values"):
+                self.start += map(to_exact, recurrence.start.values())
+            self.outputs.append(numbers[recurrence.output])
+            self._parts.append((estimator.name, recurrence, {name: variable_form(i) for name, i in numbers.items()}))
+
+    def update(self, step: StepView) -> Update:
+        """The update for every value of the step's unknowns, or else `NeedsValueError` with their names."""
+        update = self._for_all_values(step, {})
+        if unknown := step.read - PLACES:
+            # A symbol cannot notice every misuse, such as a test of its type, so numbers must give the same.
+            self._confirm(step, update, {name: ONE if name == STEP else _SAMPLE for name in unknown})
+        return update
+
+    def keeps_outputs(self, update: Update) -> bool:
+        return all(update[output] == {(output, ()): ONE} for output in self.outputs)
+
+    def _for_all_values(self, step: StepView, given: Mapping[str, Exact]) -> Update:
+        tested: set[str] = set()
+        token, step.given = ASSUMED_NONZERO.set(tested), given
+        try:
+            update = self._called(step)
+        except NeedsValueError as error:
+            raise NeedsValueError(error.names or step.read - PLACES) from None
+        except Exception:
+            if unknown := step.read - PLACES:  # An update that is really at fault fails again with numbers.
+                raise NeedsValueError(unknown) from None
+            raise
+        finally:
+            ASSUMED_NONZERO.reset(token)
+        for name in tested - {STEP}:  # A test for zero is harmless if it only saves work.
+            self._confirm(step, update, {**given, name: ZERO})
+        return update
+
+    def _confirm(self, step: StepView, update: Update, given: Mapping[str, Exact]) -> None:
+        if self._for_all_values(step, given) != tuple(substituted(terms, given) for terms in update):
+            raise NeedsValueError(given)
+
+    def _called(self, step: StepView) -> Update:
+        rows: list[Terms] = [{(CONSTANT, ()): ONE}]
+        for name, recurrence, registers in self._parts:
+            step.number = to_exact if recurrence.flint else to_python
+            with blaming(name, step.describe):
+                changed = recurrence.update(dict(registers), step)
+                if not hasattr(changed, "keys"):
+                    raise TypeError(f"update returned {type(changed).__name__}, not a dict of the new registers")
+                for register in changed.keys() - registers.keys():
+                    raise KeyError(f"{register!r} is not a register in start. {suggestion(register, registers)}")
+                rows += (terms_of(changed.get(register, old)) for register, old in registers.items())
+        return tuple(rows)
+
+
+class Branch(NamedTuple):
+    """The ``outcomes`` of one action that share an update. The sampling policy takes the action with ``chance``."""
+
+    chance: Exact
+    update: Update
+    outcomes: tuple[Successor, ...]
+    share: Exact = ONE
+    """The probability of these outcomes, given the action."""
+
+
+Branches: TypeAlias = Mapping[int, Sequence[Branch]]
+"""The branches out of some states."""
+
+
+class Trace(JointRecurrence):
+    """The branches out of each state that an episode can reach by the horizon, or ever if that is None.
+
+    ``branches`` holds the states whose one trace serves every step. ``changing`` holds the others, each with the
+    reason. ``rewards`` gives the expression that each unknown reward stands for.
+    """
+
+    def __init__(self, model: Model, estimators: Sequence[Estimator], horizon: int | None) -> None:
+        super().__init__(estimators)
+        self.model, self.horizon, self.law = model, horizon, dict(model.start)
+        self.rewards: dict[str, Expression] = {}
+        self.branches: dict[int, tuple[Branch, ...]] = {}
+        self.changing: dict[int, str] = {}
+        table = self._open_table()
+        known: dict[tuple[int, ...], Update] = {}
+        for state in sorted(reachable_states(model, self.policy, horizon) | model.terminal):
+            if model.probabilities_depend_on_step and state not in model.terminal:
+                self.changing[state] = "the model depends on the step in its policies or transition probabilities"
+                continue
+            try:
+                self.branches[state] = self._leaving(state, table[state], None, None, known)
+            except NeedsValueError as error:
+                self.changing[state] = self._reason(state, error.names)
+
+    @cached_property
+    def unknowns(self) -> frozenset[str]:
+        """The names of the unknowns in `branches`."""
+        return unknowns_in(updates_of(self.branches))
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether the same numbers serve at every step."""
+        return not (self.changing or self.unknowns)
+
+    @cached_property
+    def final(self) -> frozenset[int]:
+        """The terminal states in which the estimates no longer change."""
+        ended = self.model.terminal.intersection(self.branches)
+        return frozenset(s for s in ended if all(self.keeps_outputs(branch.update) for branch in self.branches[s]))
+
+    @property
+    def settles(self) -> bool:
+        """Whether the estimates stop changing when the episode ends."""
+        return self.final == self.model.terminal
+
+    def steps(self) -> Iterator[tuple[set[int], Branches]]:
+        """For each step, the states in which it can begin, and the branches of those that are `changing`.
+
+        It ends at the horizon, or when all estimates are final. Only the ratio of the state is still unknown.
+        """
+        ratios, live, needs_ratio = StateRatios(self.model), set(self.law), set[int]()
+        for t in count(1) if self.horizon is None else range(1, self.horizon + 1):
+            if live <= self.final:
+                return
+            table = self.model.table(t)
+            known: dict[tuple[int, ...], Update] = {}
+            layer = {}
+            for state in sorted(live.intersection(self.changing)):
+                try:
+                    layer[state] = self._leaving(
+                        state, table[state], t, ratios if state in needs_ratio else None, known
+                    )
+                except NeedsValueError:
+                    needs_ratio.add(state)
+                    layer[state] = self._leaving(state, table[state], t, ratios, known)
+            yield live, layer
+            leaving = (branch for state in live for branch in layer.get(state) or self.branches[state])
+            live = {outcome.next for branch in leaving for outcome in branch.outcomes}
+
+    def value(self, name: str, t: int) -> Exact:
+        """The value at step ``t`` of an unknown that is the same in every state."""
+        if name == STEP:
+            return fmpq(t)
+        try:
+            return self._numbers.at(t).value(self.rewards[name])
+        except (InputError, LimitError):
+            self.model.table(t)  # It fails too, and says where.
+            raise
+
+    def laws(self, arithmetic: Arithmetic) -> Iterator[tuple[Any, Any]]:
+        """The laws of the state under the target and the behavior at each step, without the episodes that are final."""
+        target, behavior = (
+            law_vectors(self.model, policy, arithmetic, self.final) for policy in ("target", "behavior")
+        )
+        return zip(target, behavior, strict=True)
+
+    @cached_property
+    def _numbers(self) -> ModelNumbers:
+        return ModelNumbers(self.model.definition)
+
+    @cached_property
+    def _ratio_may_be_undefined(self) -> bool:
+        return self.policy == "target" and bool(coverage_gaps(self.model, self.horizon))
+
+    def _open_table(self) -> StepTable:
+        """The model's table, with the name of an unknown in place of each reward that depends on the step."""
+        model = self.model
+        if model.probabilities_depend_on_step or not model.dynamics_depend_on_step:
+            return model.table(1)
+        first, names = self._numbers.at(1), dict[str, str]()
+        outcomes: dict[tuple[int, int], list[Successor]] = {}
+        for row in model.definition.transitions:
+            if probability := first.value(row.probability):
+                reward: Any = first.value(row.reward)
+                if STEP in row.reward.names:
+                    reward = names.setdefault(row.reward.text, f"reward {row.reward.text}")
+                    self.rewards[reward] = row.reward
+                outcomes.setdefault((row.state, row.action), []).append(Successor(row.next, probability, reward))
+        return tuple(
+            tuple(one._replace(outcomes=tuple(outcomes.get((state, one.action), one.outcomes))) for one in choices)
+            for state, choices in enumerate(model.table(1))
+        )
+
+    def _leaving(
+        self,
+        state: int,
+        choices: Sequence[Choice],
+        t: int | None,
+        ratios: Callable[[int, int], Exact] | None,
+        known: dict[tuple[int, ...], Update],
+    ) -> tuple[Branch, ...]:
+        """``known`` has the updates that read no place, by the identities of their numbers in the table."""
+        branches = []
+        for choice in choices:
+            if not (chance := choice.probability(self.policy)):
+                continue
+            pending = _by_reward(choice.outcomes)
+            for outcomes in pending:
+                key = id(choice.target), id(choice.behavior), id(outcomes[0].reward)
+                if (update := known.get(key)) is None:
+                    step = model_step(self.model, ratios, t, state, choice, outcomes[0])
+                    update = self.update(step)
+                    if STATE_RATIO in step.read and self._ratio_may_be_undefined:
+                        raise NeedsValueError([STATE_RATIO])
+                    if "next_state" in step.read:
+                        pending += [(outcome,) for outcome in outcomes[1:]]
+                        outcomes = outcomes[:1]
+                    elif step.read.isdisjoint(PLACES):
+                        known[key] = update
+                whole = len(outcomes) == len(choice.outcomes)
+                share = ONE if whole else total(outcome.probability for outcome in outcomes)
+                branches.append(Branch(chance, update, outcomes, share))
+        return tuple(branches)
+
+    def _reason(self, state: int, names: frozenset[str]) -> str:
+        if STEP in names:
+            return f"{self.name} reads the step t in state {self.model.states[state]!r}"
+        return f"{self.name} tests or converts, or divides by, a reward or marginal ratio that changes with the step"
+
+
+def updates_of(branches: Branches) -> list[Update]:
+    """The updates of the branches. Those that are one object come once."""
+    return list({id(branch.update): branch.update for leaving in branches.values() for branch in leaving}.values())
+
+
+def unknowns_in(updates: Sequence[Update]) -> frozenset[str]:
+    return frozenset(name for update in updates for terms in update for _, names in terms for name in names)
+
+
+def _by_reward(outcomes: tuple[Successor, ...]) -> list[tuple[Successor, ...]]:
+    if len({id(outcome.reward) for outcome in outcomes}) == 1:
+        return [outcomes]
+    groups: dict[int, list[Successor]] = {}
+    for outcome in outcomes:
+        groups.setdefault(id(outcome.reward), []).append(outcome)
+    return list(map(tuple, groups.values()))
 
 
 class Edge(NamedTuple):
-    """A transition out of a state. It has probability ``chance · probability``: the action's, and the outcome's."""
-
     next: int
     chance: Exact
     probability: Exact
-    update: Update
+    update: tuple[dict[int, Exact], ...]
 
 
-class Tracer:
-    """The edges out of each state, for estimators that share a sampling policy."""
-
-    step_type = ModelStep
+class Tracer(Trace):
+    """For callers that have not moved to `Trace` yet."""
 
     def __init__(self, model: Model, estimators: Sequence[Estimator]) -> None:
-        self.model = model
-        self.policy = estimators[0].policy
-        self.state_ratios: Callable[[int, int], Exact] = StateRatios(model)
-        self.start: list[Exact] = [ONE]
-        self.outputs: list[int] = []
-        self._parts: list[tuple[str, Recurrence, dict[str, LinearForm]]] = []
-        for estimator in estimators:
-            self._add(estimator)
-        self._table: StepTable | None = None
-        self._by_numbers: dict[tuple[int, int, int], Update] = {}
-
-    def edges(self, state: int, t: int) -> list[Edge]:
-        """The edges at step ``t``. Steps are asked for in order."""
-        return self._edges(self.model.table(t), state, t)
+        super().__init__(model, estimators, None)
 
     def constant_edges(self, state: int) -> list[Edge] | None:
-        """The edges, if they are the same at every step."""
-        if self.model.dynamics_depend_on_step and state not in self.model.terminal:
+        if not self.is_constant:
             return None
-        try:
-            return self._edges(self._table or self.model.table(1), state, None)
-        except ReadsStepError:
-            return None
-
-    def _add(self, estimator: Estimator) -> None:
-        if (recurrence := estimator.recurrence) is None:
-            raise InputError(f"{estimator.name} has no linear recurrence, so this needs the paths engine")
-        if estimator.policy != self.policy:
-            raise InputError("estimators whose episodes are drawn under different policies have no joint moments")
-        numbers = {name: len(self.start) + offset for offset, name in enumerate(recurrence.start)}
-        with blaming(estimator.name, lambda: "in its start values"):
-            self.start += map(to_exact, recurrence.start.values())
-        self.outputs.append(numbers[recurrence.output])
-        self._parts.append((estimator.name, recurrence, {name: LinearForm({i: ONE}) for name, i in numbers.items()}))
-
-    def _edges(self, table: StepTable, state: int, t: int | None) -> list[Edge]:
-        if table is not self._table:  # The keys are identities, which hold only while their table lives.
-            self._table, self._by_numbers = table, {}
-        edges = []
-        for choice in table[state]:
-            if not (chance := choice.probability(self.policy)):
-                continue
-            for outcome in choice.outcomes:
-                key = id(choice.target), id(choice.behavior), id(outcome.reward)
-                if (update := self._by_numbers.get(key)) is None:
-                    step = self.step_type(self.model, self.state_ratios, t, state, choice, outcome)
-                    update = self._trace(step)
-                    if not step.local:
-                        self._by_numbers[key] = update
-                edges.append(Edge(outcome.next, chance, outcome.probability, update))
-        return edges
-
-    def _trace(self, step: ModelStep) -> Update:
-        rows = [{CONSTANT: ONE}]
-        for name, recurrence, unknowns in self._parts:
-            step.number = to_exact if recurrence.flint else to_python
-            with blaming(name, step.describe):
-                changed = recurrence.update(dict(unknowns), step)
-                if not hasattr(changed, "keys"):
-                    raise TypeError(f"update returned {type(changed).__name__}, not a dict of the new registers")
-                for register in changed.keys() - unknowns.keys():
-                    raise KeyError(f"{register!r} is not a register in start. {suggestion(register, unknowns)}")
-                rows += (as_form(changed.get(register, old)).terms for register, old in unknowns.items())
-        return tuple(rows)
+        return [
+            Edge(o.next, b.chance, o.probability, tuple({i: x for (i, _), x in row.items()} for row in b.update))
+            for b in self.branches[state]
+            for o in b.outcomes
+        ]

@@ -1,51 +1,73 @@
 """The law of the state at each step, by the forward recursion."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import count
 from typing import Any
 
-from cisexact.algebra.numbers.exact import ZERO, Exact, to_exact
+from cisexact.algebra.linear.sparse import BALLS, EXACT, Arithmetic, Vector
+from cisexact.algebra.numbers.exact import Exact
 from cisexact.model.model import Model
-from cisexact.model.tables import PolicyRole, StepTable
+from cisexact.model.tables import PolicyRole, StepTable, Successor
 
 Law = dict[int, Exact]
 
 
+def next_state_law(outcomes: Collection[Successor]) -> Law:
+    """The probability of each next state among these outcomes."""
+    law = {following: probability for following, probability, _ in outcomes}
+    if len(law) < len(outcomes):
+        law = {}
+        for following, probability, _ in outcomes:
+            law[following] = law[following] + probability if following in law else probability
+    return law
+
+
 def state_kernel(table: StepTable, policy: PolicyRole) -> tuple[Law, ...]:
     """For each state, the law of the next state."""
-    rows: tuple[Law, ...] = tuple({} for _ in table)
-    for row, choices in zip(rows, table, strict=True):
-        for choice in choices:
+    rows = kernel_matrix(table, policy, range(len(table))).values()
+    return tuple(rows[state] for state in range(len(table)))
+
+
+def kernel_matrix(table: StepTable, policy: PolicyRole, states: Iterable[int], arithmetic: Arithmetic = EXACT) -> Any:
+    """The rows of `state_kernel` for these states: the policy, from states to their actions, times the dynamics."""
+    chances: dict[int, Law] = {}
+    moves: dict[int, Law] = {}
+    for state in states:
+        for choice in table[state]:
             if chance := choice.probability(policy):
-                for outcome in choice.outcomes:
-                    row[outcome.next] = row.get(outcome.next, ZERO) + chance * outcome.probability
-    return rows
+                chances.setdefault(state, {})[len(moves)] = chance
+                moves[len(moves)] = next_state_law(choice.outcomes)
+    return arithmetic.matrix(chances, width=len(moves)) @ arithmetic.matrix(moves, height=len(moves))
 
 
-def state_laws(model: Model, policy: PolicyRole, number: Callable[[Exact], Any] = to_exact) -> Iterator[dict[int, Any]]:
-    """The laws of s_1, s_2, ..., without end, in the arithmetic of ``number``.
+def law_vectors(
+    model: Model, policy: PolicyRole, arithmetic: Arithmetic = EXACT, leaving: Collection[int] = ()
+) -> Iterator[Any]:
+    """The laws of s_1, s_2, ..., without end. Mass that has reached one of the states ``leaving`` is then dropped.
 
     Nothing is subtracted, so in balls even the smallest mass keeps its digits.
     """
-    law = {state: number(mass) for state, mass in model.start}
-    table: StepTable | None = None
-    kernel: list[dict[int, Any]] = []
+    law, kernel = arithmetic.vector(dict(model.start)), None
     for t in count(1):
         yield law
-        if model.table(t) is not table:
+        if kernel is None or model.probabilities_depend_on_step:
             table = model.table(t)
-            kernel = [{j: number(chance) for j, chance in row.items()} for row in state_kernel(table, policy)]
-        previous, law = law, {}
-        for state, mass in previous.items():
-            for following, chance in kernel[state].items():
-                law[following] = law[following] + mass * chance if following in law else mass * chance
+            kernel = kernel_matrix(table, policy, (s for s in range(len(table)) if s not in leaving), arithmetic)
+        law = law @ kernel
+
+
+def state_laws(model: Model, policy: PolicyRole, number: object = None) -> Iterator[Law]:
+    """The exact laws of s_1, s_2, ..., without end. States that have no mass are left out."""
+    return (law.values() for law in law_vectors(model, policy, BALLS if number else EXACT))
 
 
 class StateRatios:
     """d_t^π(s) / d_t^μ(s) on demand, for steps that are asked for in order. Only the present step is kept."""
 
     def __init__(self, model: Model) -> None:
-        self._laws = zip(state_laws(model, "target"), state_laws(model, "behavior"), strict=True)
+        self._laws: Iterator[tuple[Vector[Exact], Vector[Exact]]] = zip(
+            law_vectors(model, "target"), law_vectors(model, "behavior"), strict=True
+        )
         self._t = 0
         self._ratios: Law = {}
 
@@ -55,5 +77,5 @@ class StateRatios:
             self._target, self._behavior = next(self._laws)
             self._t, self._ratios = self._t + 1, {}
         if state not in self._ratios:
-            self._ratios[state] = self._target.get(state, ZERO) / self._behavior.get(state, ZERO)
+            self._ratios[state] = self._target[state] / self._behavior[state]
         return self._ratios[state]

@@ -1,7 +1,7 @@
 """Exact terms ``start · M^n · output`` of a linear system, and the recurrence that they satisfy.
 
-`choice` picks a kernel from the predictions in `costs`, and refuses past `limits`. The kernels are `stepping`, `limbs`
-and `recurrence`, which work on a `cleared` system, and `reduced`, which keeps every value in lowest terms.
+`choice` picks a kernel from the predictions in `costs`, and refuses past the budget. The kernels are `stepping`,
+`limbs` and `recurrence`, which work on a `cleared` system, and `reduced`, which keeps every value in lowest terms.
 """
 
 from cisexact.algebra.linear.linear_system import LinearSystem, trim
@@ -14,12 +14,12 @@ __all__ = ["annihilator", "generating_function", "term", "terms"]
 
 def term(system: LinearSystem, n: int) -> Exact:
     """``start · M^n · output``. Raises `LimitError` if the result or the work is predicted to be too large."""
-    return choose(trim(system), _checked(n), every=False).term(n)
+    return choose(trim(system), _checked(n), every=False).kernel.term(n)
 
 
 def terms(system: LinearSystem, n: int) -> list[Exact]:
     """The terms 0 to ``n``, in one pass. Raises `LimitError` as `term` does."""
-    return choose(trim(system), _checked(n), every=True).terms(n)
+    return choose(trim(system), _checked(n), every=True).kernel.terms(n)
 
 
 def generating_function(system: LinearSystem) -> tuple[list[Exact], list[Exact]]:

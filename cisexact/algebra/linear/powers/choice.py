@@ -1,20 +1,22 @@
 """Which kernel answers a question. Every kernel gives the same exact answer; only the time differs."""
 
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from cisexact.algebra.linear.linear_system import LinearSystem
 from cisexact.algebra.linear.powers import costs, limbs
-from cisexact.algebra.linear.powers.cleared import ClearedSystem, clear
+from cisexact.algebra.linear.powers.cleared import ClearedSystem, check, clear, parameters
 from cisexact.algebra.linear.powers.factors import annihilating_factors, order
-from cisexact.algebra.linear.powers.growth import Growth, recurrence_growth, system_growth
-from cisexact.algebra.linear.powers.limits import PROBE_SECONDS, Cost
-from cisexact.algebra.linear.powers.recurrence import Recurrence, find_recurrence
-from cisexact.algebra.linear.powers.reduced import Reduced, as_episodic
+from cisexact.algebra.linear.powers.growth import Sizes, recurrence_growth, system_growth
+from cisexact.algebra.linear.powers.recurrence import GeneratingFunction, find_recurrence
+from cisexact.algebra.linear.powers.reduced import Reduced, as_episodic, episodic_seconds
 from cisexact.algebra.linear.powers.stepping import Stepping
 from cisexact.algebra.numbers.exact import Exact
+from cisexact.budget import SMALLER_MODEL, Cost, refusal, set_values
 from cisexact.errors import LimitError
 
+_PROBE_SECONDS = 1.0  # the work spent, before refusing, on finding that a result is smaller than predicted
 _NEGLIGIBLE_SECONDS = 1e-3  # not worth the search for a better kernel
 _WORTH_SCIPY_SECONDS = 1e-2  # shorter work never imports NumPy or SciPy
 
@@ -23,6 +25,13 @@ class Kernel(Protocol):
     def term(self, n: int) -> Exact: ...
 
     def terms(self, n: int) -> list[Exact]: ...
+
+
+class Chosen(NamedTuple):
+    """A kernel and its predicted cost. Where sizes are not known ahead that is nil, and the kernel meters itself."""
+
+    cost: Cost
+    kernel: Kernel
 
 
 @dataclass(frozen=True)
@@ -38,12 +47,12 @@ class _Known:
         return self.values[: n + 1]
 
 
-def choose(system: LinearSystem, n: int, every: bool) -> Kernel:
+def choose(system: LinearSystem, n: int, every: bool) -> Chosen:
     """The kernel predicted to be fastest for term n of a trimmed system, or for ``every`` term up to it."""
     if episodic := as_episodic(system):
-        return episodic
+        return Chosen(Cost(episodic_seconds(system, min(n, episodic.settled + episodic.loops))), episodic)
     if (cleared := clear(system)) is None:
-        return Reduced(system)
+        return Chosen(Cost(), Reduced(system))
     steps = float(min(n, 10**30))
     growth, norm = _measure(cleared)
     options: list[tuple[Cost, Kernel]] = [(costs.stepping_cost(cleared, growth, steps, every), Stepping(cleared))]
@@ -60,25 +69,25 @@ def choose(system: LinearSystem, n: int, every: bool) -> Kernel:
             cost, kernel = min([(using, recurrence), (cost, kernel)], key=_rank)
 
     if cost.excess:
-        try:  # a sparse system with many parameters stays far below its predicted size for a while
-            return _Known(Reduced(system, PROBE_SECONDS).terms(n))
-        except LimitError:
-            raise cost.refusal(cleared.scaling.names) from None
-    return kernel
+        with suppress(
+            LimitError
+        ):  # a sparse system with many parameters stays far below its predicted size for a while
+            return Chosen(Cost(), _Known(Reduced(system, _PROBE_SECONDS).terms(n)))
+    check(cost, cleared.scaling.names)
+    return Chosen(cost, kernel)
 
 
-def shortest_recurrence(system: LinearSystem) -> Recurrence:
+def shortest_recurrence(system: LinearSystem) -> GeneratingFunction:
     """Of a trimmed system. Raises `LimitError` if finding it is predicted to be too much work."""
-    remedy = "Use a model with fewer states, or give values to its parameters with --set."
+    remedies = SMALLER_MODEL, set_values(parameters(system))
     if (cleared := clear(system)) is None:
-        raise LimitError(f"the common denominator of the model is too long to find a recurrence. {remedy}")
+        raise refusal("the common denominator of the model is too long to find a recurrence", *remedies)
     factors = annihilating_factors(system)
-    if excess := costs.finding_cost(cleared, _measure(cleared)[0], factors).excess:
-        raise LimitError(f"finding the recurrence is predicted to need {excess}. {remedy}")
+    costs.finding_cost(cleared, _measure(cleared)[0], factors).check("finding the recurrence", *remedies)
     return find_recurrence(cleared, factors)
 
 
-def _measure(system: ClearedSystem) -> tuple[Growth, int | None]:
+def _measure(system: ClearedSystem) -> tuple[Sizes, int | None]:
     norm = None if system.scaling.names else limbs.norm(system)
     return system_growth(system, norm), norm
 
@@ -93,7 +102,7 @@ def _worth_finding(finding: Cost, using: Cost, otherwise: Cost) -> bool:
     if finding.excess:
         return False
     if otherwise.excess:
-        return not using.excess or finding.seconds <= PROBE_SECONDS
+        return not using.excess or finding.seconds <= _PROBE_SECONDS
     return finding.seconds + using.seconds < otherwise.seconds or finding.seconds < otherwise.seconds / 20
 
 

@@ -7,8 +7,9 @@ from typing import Any, TypeAlias
 
 from flint import fmpq, fmpz
 
+from cisexact import budget
 from cisexact.algebra.linear.linear_system import LinearSystem
-from cisexact.algebra.linear.powers.limits import MAX_BYTES
+from cisexact.algebra.linear.sparse import common_denominator
 from cisexact.algebra.numbers.exact import Exact, RationalFunction
 from cisexact.algebra.numbers.rational_function import polynomial_ring, quotient
 
@@ -77,6 +78,11 @@ def parameters(system: LinearSystem) -> tuple[str, ...]:
     return tuple(sorted({name for value in symbolic for name in value.parameters}))
 
 
+def check(cost: budget.Cost, names: tuple[str, ...]) -> None:
+    """Refuse an exact result, in these parameters, whose cost passes a limit."""
+    cost.check("the exact result", budget.SHORTER_HORIZON, budget.set_values(names))
+
+
 def clear(system: LinearSystem) -> ClearedSystem | None:
     """The same sequence over one denominator, or None if that denominator is too long to multiply every entry by."""
     names = parameters(system)
@@ -90,11 +96,9 @@ def _clear(
     vectors: tuple[tuple[tuple[int, Any], ...], ...], names: tuple[str, ...]
 ) -> tuple[list[Vector], Integral] | None:
     if not names:
-        common, most_bits = fmpz(1), MAX_BYTES // max(1, sum(map(len, vectors)))
-        for denominator in {int(value.q) for vector in vectors for _, value in vector}:
-            common = common.lcm(denominator)
-            if common.bit_length() > most_bits:
-                return None
+        values = [value for vector in vectors for _, value in vector]
+        if (common := common_denominator(values, budget.MEMORY // max(1, len(values)))) is None:
+            return None
         return [[(j, (value * common).p) for j, value in vector] for vector in vectors], common
     fractions = [list(_fractions(vector, names)) for vector in vectors]
     common = _constant(names, 1)

@@ -7,10 +7,10 @@ from math import log2
 
 from cisexact.algebra.linear.powers.cleared import ClearedSystem
 from cisexact.algebra.linear.powers.factors import Factor, order
-from cisexact.algebra.linear.powers.growth import Growth
+from cisexact.algebra.linear.powers.growth import Sizes
 from cisexact.algebra.linear.powers.limbs import MAX_NORM, MAX_STRIDE
-from cisexact.algebra.linear.powers.limits import Cost
-from cisexact.algebra.linear.powers.stepping import DENSE_ADVANTAGE
+from cisexact.algebra.linear.sparse import DENSE_ADVANTAGE
+from cisexact.budget import Cost
 
 _PYTHON_ENTRY = 2e-7  # one product and sum, called from Python
 _POLYNOMIAL_ENTRY = 1.5e-6
@@ -20,7 +20,7 @@ _LIMB = 4e-10  # one product in a sparse matrix product
 _ARRAY_CALL = 5e-6
 
 
-def stepping_cost(system: ClearedSystem, growth: Growth, n: float, every: bool) -> Cost:
+def stepping_cost(system: ClearedSystem, growth: Sizes, n: float, every: bool) -> Cost:
     reach = n if every else n / 2
     nodes, entries = len(system.rows), system.entries + every * len(system.output)
     seconds = n * _step_seconds(system, growth, entries, 0.6 * reach)
@@ -29,7 +29,7 @@ def stepping_cost(system: ClearedSystem, growth: Growth, n: float, every: bool) 
     return _with_results(growth, n, every, seconds, 3 * nodes * _bytes(growth, reach))
 
 
-def limbs_cost(system: ClearedSystem, growth: Growth, norm: int, n: float, every: bool) -> Cost:
+def limbs_cost(system: ClearedSystem, growth: Sizes, norm: int, n: float, every: bool) -> Cost:
     reach = n if every else n / 2
     nodes, limbs = len(system.rows), growth.bits(reach / 2) / 32 + 3
     stride = min(MAX_STRIDE, log2(MAX_NORM) // max(log2(norm + 1), 1)) or 1
@@ -38,7 +38,7 @@ def limbs_cost(system: ClearedSystem, growth: Growth, norm: int, n: float, every
     return _with_results(growth, n, every, 1e-3 + n * step + ends, 3 * 2 * nodes * 8 * 2 * limbs)
 
 
-def finding_cost(system: ClearedSystem, growth: Growth, factors: list[Factor]) -> Cost:
+def finding_cost(system: ClearedSystem, growth: Sizes, factors: list[Factor]) -> Cost:
     """Of finding the shortest recurrence."""
     degree = order(factors)
     seconds = 2e-4 + degree * _step_seconds(system, growth, system.entries, 0.6 * degree)
@@ -54,7 +54,7 @@ def finding_cost(system: ClearedSystem, growth: Growth, factors: list[Factor]) -
     return Cost(seconds, (8 * degree + 3 * len(system.rows)) * _bytes(growth, degree))
 
 
-def recurrence_cost(degree: int, growth: Growth, n: float, every: bool) -> Cost:
+def recurrence_cost(degree: int, growth: Sizes, n: float, every: bool) -> Cost:
     """Of using a recurrence whose denominator has this degree."""
     if every:
         fixed = _POLYNOMIAL_ENTRY if growth.scaling.names else _PYTHON_ENTRY
@@ -74,7 +74,7 @@ def recurrence_cost(degree: int, growth: Growth, n: float, every: bool) -> Cost:
     return _with_results(growth, n, every, seconds, memory)
 
 
-def _with_results(growth: Growth, n: float, every: bool, seconds: float, memory: float) -> Cost:
+def _with_results(growth: Sizes, n: float, every: bool, seconds: float, memory: float) -> Cost:
     """Adds putting the results in lowest terms, and keeping them."""
     count, typical = (n + 1, 0.6 * n) if every else (1, n)
     reduction = 1e-6 + 15 * _multiplication_seconds(growth.result_size(typical) / 2)
@@ -84,7 +84,7 @@ def _with_results(growth: Growth, n: float, every: bool, seconds: float, memory:
     return Cost(seconds + count * reduction, memory + kept, growth.result_size(n), growth.monomials(n))
 
 
-def _step_seconds(system: ClearedSystem, growth: Growth, entries: int, n: float) -> float:
+def _step_seconds(system: ClearedSystem, growth: Sizes, entries: int, n: float) -> float:
     """One step at about step n."""
     words = growth.bits(n) / 64 + 1
     product = _WORD * words * min(growth.step.bits / 64 + 1, 20 * log2(words + 1))
@@ -95,7 +95,7 @@ def _step_seconds(system: ClearedSystem, growth: Growth, entries: int, n: float)
     return 1e-6 + entries * product + _PYTHON_ENTRY * min(entries, nodes + nodes * nodes / DENSE_ADVANTAGE)
 
 
-def _product_seconds(growth: Growth, n: float) -> float:
+def _product_seconds(growth: Sizes, n: float) -> float:
     """Multiplying two numerators of step n."""
     if not growth.scaling.names:
         return _multiplication_seconds(growth.bits(n))
@@ -109,5 +109,5 @@ def _multiplication_seconds(bits: float) -> float:
     return float(_WORD * words * min(words / 2, 3 * words**0.45, 16 * log2(words + 1)))
 
 
-def _bytes(growth: Growth, n: float) -> float:
+def _bytes(growth: Sizes, n: float) -> float:
     return growth.monomials(n) * (32 + growth.bits(n) / 8)

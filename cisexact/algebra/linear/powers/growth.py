@@ -10,7 +10,7 @@ from math import exp, lgamma, log2, prod
 from flint import fmpz
 
 from cisexact.algebra.linear.powers.cleared import ClearedSystem, Integral, Scaling
-from cisexact.algebra.linear.powers.recurrence import Recurrence, graeffe
+from cisexact.algebra.linear.powers.recurrence import GeneratingFunction, graeffe
 
 _HUGE = 1e30  # past every limit, and far from overflow
 
@@ -42,7 +42,7 @@ class Extent:
 
 
 @dataclass(frozen=True)
-class Growth:
+class Sizes:
     """The numerator of term n has about the extent ``first + n · step``, and likewise the denominator."""
 
     first: Extent
@@ -70,7 +70,7 @@ class Growth:
         return self.size(n) + below.monomials * below.bits
 
 
-def system_growth(system: ClearedSystem, norm: int | None = None) -> Growth:
+def system_growth(system: ClearedSystem, norm: int | None = None) -> Sizes:
     """``norm`` is the largest row or column sum of a system of integers."""
     scaling = system.scaling
     start, output = ([value for _, value in vector] for vector in (system.start, system.output))
@@ -79,14 +79,14 @@ def system_growth(system: ClearedSystem, norm: int | None = None) -> Growth:
         # One heavy row or column, such as that of a running total, says little about the rate.
         sample = system.rows[:: len(system.rows) // 32 + 1]
         rate = max([_log2(sum(abs(value) for _, value in row)) for row in sample], default=0)
-        return Growth(first, Extent(max(rate, _log2(norm) - log2(len(system.rows) + 1))), scaling, 1, 1)
+        return Sizes(first, Extent(max(rate, _log2(norm) - log2(len(system.rows) + 1))), scaling, 1, 1)
     entries = [value for row in system.rows for _, value in row]
     rate = max([_log2(sum(_norm(value) for _, value in row)) for row in system.rows], default=0)
     step = Extent(rate, _extent(entries, scaling).spans)
-    return Growth(first, step, scaling, len(_exponents(entries)), len(_exponents(start)) * len(_exponents(output)))
+    return Sizes(first, step, scaling, len(_exponents(entries)), len(_exponents(start)) * len(_exponents(output)))
 
 
-def recurrence_growth(recurrence: Recurrence, n: int) -> Growth:
+def recurrence_growth(recurrence: GeneratingFunction, n: int) -> Sizes:
     """Reads the largest root from the coefficients, after squaring the roots as often as is cheap.
 
     Roots of unity stay cheap for ever, so a polynomial or periodic sequence gets a rate of next to nothing.
@@ -102,7 +102,7 @@ def recurrence_growth(recurrence: Recurrence, n: int) -> Growth:
         for powers in _exponents([value])
     ]
     repeated = Extent(min(len(below), 8) * n.bit_length(), _spans([], scaling))  # from roots that are repeated
-    return Growth(_extent(recurrence.above, scaling) + repeated, Extent(rate, _spans(slopes, scaling)), scaling, 0, 0)
+    return Sizes(_extent(recurrence.above, scaling) + repeated, Extent(rate, _spans(slopes, scaling)), scaling, 0, 0)
 
 
 def _is_short(polynomial: Sequence[Integral], scaling: Scaling) -> bool:

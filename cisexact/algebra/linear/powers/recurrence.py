@@ -25,7 +25,7 @@ Polynomial = list[Integral]
 
 
 @dataclass(frozen=True)
-class Recurrence:
+class GeneratingFunction:
     """The numerators are the coefficients of ``above / below``, where ``below[0]`` is 1."""
 
     above: Polynomial
@@ -61,7 +61,7 @@ class Recurrence:
             yield value
 
 
-def find_recurrence(system: ClearedSystem, factors: list[Factor]) -> Recurrence:
+def find_recurrence(system: ClearedSystem, factors: list[Factor]) -> GeneratingFunction:
     """The shortest recurrence. It is proved, not fitted: the product of ``factors`` annihilates the matrix."""
     degree, below = order(factors), [system.scaling.constant(1)]
     for part, power in track(factors, "Components", len(factors)):
@@ -86,7 +86,7 @@ def _cancelled(above: Polynomial, below: Polynomial, scaling: Scaling) -> tuple[
     return [sign * value for value in above], [sign * value for value in below]
 
 
-def _rescaled(above: Polynomial, below: Polynomial, scaling: Scaling) -> Recurrence:
+def _rescaled(above: Polynomial, below: Polynomial, scaling: Scaling) -> GeneratingFunction:
     """Takes out of the base what only the cancelled roots needed, so that a sequence of small terms has base 1."""
     base, power = scaling.constant(1), scaling.constant(1)
     for i, value in enumerate(below[1:], 1):
@@ -94,9 +94,9 @@ def _rescaled(above: Polynomial, below: Polynomial, scaling: Scaling) -> Recurre
         missing = power // power.gcd(value * base**i)
         base = scaling.base.gcd(base * missing)
         if base == scaling.base:
-            return Recurrence(above, below, scaling)
+            return GeneratingFunction(above, below, scaling)
     spare, top = scaling.base // base, max(len(above) - 1, 0)
-    return Recurrence(
+    return GeneratingFunction(
         [value * spare ** (top - i) for i, value in enumerate(above)],
         [value // spare**i for i, value in enumerate(below)],
         Scaling(scaling.names, scaling.divisor * spare**top, base),

@@ -4,15 +4,15 @@ This is the kernel for systems in which one common denominator would be far long
 ones, and those with many unrelated denominators. Sizes are not known ahead, so they are counted as the work goes.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from math import comb
 
 from cisexact.algebra.linear.linear_system import LinearSystem, components
-from cisexact.algebra.linear.powers.cleared import parameters
-from cisexact.algebra.linear.powers.limits import MAX_SECONDS, Cost
+from cisexact.algebra.linear.powers.cleared import check, parameters
+from cisexact.algebra.linear.sparse import push
 from cisexact.algebra.numbers.exact import ONE, Exact, RationalFunction, bit_size, total
+from cisexact.budget import SECONDS, Cost
 from cisexact.progress import track
 
 # Seconds for one product and sum in lowest terms: a fixed part, and a part for each bit.
@@ -25,7 +25,7 @@ class Reduced:
     """Raises `LimitError` as soon as the work left, at its present pace, would pass ``seconds``."""
 
     system: LinearSystem
-    seconds: float = MAX_SECONDS
+    seconds: float = SECONDS
 
     def term(self, n: int) -> Exact:
         return self.terms(n)[n]
@@ -60,7 +60,7 @@ class Episodic:
         largest = max(map(bit_size, differences)) + self.loops * n.bit_length()
         count = min(n, 10**18)
         work = count * len(differences) * _seconds(differences[0], largest)
-        Cost(work, count * (64 + largest / 8)).check(parameters(self.system))
+        check(Cost(work, count * (64 + largest / 8)), parameters(self.system))
         for _ in track(range(self.settled, n + 1), "Steps", n + 1 - self.settled):
             values.append(differences[0])
             for k in range(len(differences) - 1):
@@ -69,8 +69,8 @@ class Episodic:
 
     def _head(self, n: int) -> list[Exact]:
         last = min(n, self.settled + self.loops - 1)
-        Cost(_episodic_seconds(self.system, last)).check(parameters(self.system))
-        return list(track(_metered_terms(self.system, last, MAX_SECONDS, project=False), "Steps", last + 1))
+        check(Cost(episodic_seconds(self.system, last)), parameters(self.system))
+        return list(track(_metered_terms(self.system, last, SECONDS, project=False), "Steps", last + 1))
 
     def _differences(self, head: list[Exact]) -> list[Exact]:
         """The coefficients of Newton's forward formula."""
@@ -97,7 +97,7 @@ def as_episodic(system: LinearSystem) -> Episodic | None:
     return Episodic(system, max(plain, default=0), max(loops, default=0))
 
 
-def _episodic_seconds(system: LinearSystem, last: int) -> float:
+def episodic_seconds(system: LinearSystem, last: int) -> float:
     """A node works from the first step at which weight can reach it to the last, on values as long as its path."""
     size = len(system.rows)
     earliest, latest, growth = [last + 1] * size, [0] * size, [0.0] * size
@@ -116,7 +116,7 @@ def _episodic_seconds(system: LinearSystem, last: int) -> float:
 
 
 def _metered_terms(system: LinearSystem, n: int, budget: float, project: bool) -> Iterator[Exact]:
-    names, output = parameters(system), dict(system.output)
+    names, output, rows = parameters(system), dict(system.output), dict(enumerate(map(dict, system.rows)))
     widest = [max([_monomials(value) for _, value in row], default=1) for row in system.rows]
     vector, spent, previous = dict(system.start), 0.0, 0
     for step in range(n + 1):
@@ -128,15 +128,12 @@ def _metered_terms(system: LinearSystem, n: int, budget: float, project: bool) -
         work = sum(len(system.rows[i]) * _seconds(vector[i], bits * widest[i]) for i, bits in sizes.items()) + 5e-6
         left = min(n - step, 10**18) if project else 1
         growth = max(0, largest - previous) * (left - 1) / 2 / (largest + 300) if step else 0
-        predicted = (spent + work * left * (1 + growth)) * MAX_SECONDS / budget
+        predicted = (spent + work * left * (1 + growth)) * SECONDS / budget
         monomials = max(map(_monomials, vector.values()), default=1)
-        Cost(predicted, sum(sizes.values()) / 2, largest, monomials).check(names)
+        if (cost := Cost(predicted, sum(sizes.values()) / 2, largest, monomials)).excess or budget == SECONDS:
+            check(cost, names)
         spent, previous = spent + work, largest
-        arriving = defaultdict(list)
-        for node, value in vector.items():
-            for j, weight in system.rows[node]:
-                arriving[j].append(value * weight)
-        vector = {node: value for node, parts in arriving.items() if (value := total(parts))}
+        vector = push(vector, rows)
 
 
 def _monomials(value: Exact) -> int:

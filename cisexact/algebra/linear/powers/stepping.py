@@ -8,11 +8,9 @@ from operator import mul
 from flint import fmpz_mat
 
 from cisexact.algebra.linear.powers.cleared import ClearedSystem, Integral, Vector
+from cisexact.algebra.linear.sparse import DENSE_ADVANTAGE
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.progress import track
-
-# An entry handled by Python costs about as much as this many, zeros included, in a dense FLINT matrix.
-DENSE_ADVANTAGE = 25
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,263 @@
+"""A recurrence on a model that stays in arrays, as steps for the walk in float balls.
+
+There may be millions of transitions, so the update is first traced just once, with their numbers as further unknowns.
+If it needs a value or reads a place, the transitions are grouped by that, and each group is traced with exact numbers.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+
+from cisexact import budget
+from cisexact.algebra.balls.ball_array import BallArray
+from cisexact.algebra.balls.scaled_balls import UNIT_ROUNDOFF, BallMatrix, Floats, ScaledBalls, rounded
+from cisexact.algebra.linear.linear_form import NeedsValueError
+from cisexact.algebra.linear.sparse import Arithmetic
+from cisexact.algebra.numbers.exact import ONE, ZERO, total
+from cisexact.engines.linear.lifting import Flow, FlowKey, Monomial, expand
+from cisexact.engines.linear.tracing import PLACES, JointRecurrence, Update, unknowns_in
+from cisexact.engines.linear.walk import Survey, merged, shape
+from cisexact.engines.steps import STATE_RATIO, STEP, StepView
+from cisexact.estimators.estimator import Estimator
+from cisexact.model.array_model import RELATIVE_ERROR, ArrayModel, Transitions
+from cisexact.model.io.entries import EntryReader
+from cisexact.model.tables import ABSORB, PolicyRole
+from cisexact.progress import track
+
+_OF_THE_PAIR = frozenset({"state", "action", "target", "behavior", "ratio"})
+_REWARD = "reward"
+_KINDS = (_OF_THE_PAIR, frozenset({_REWARD}), frozenset({"next_state"}), frozenset({STEP}))
+"""What a trace can be given, the cheapest first."""
+_TRACE_SECONDS = 2e-4
+
+
+class ArraySteps:
+    """The `Steps` of some estimators on an array model."""
+
+    def __init__(self, model: ArrayModel, estimators: Sequence[Estimator], horizon: int) -> None:
+        self.recurrence = recurrence = JointRecurrence(estimators)
+        self._model, self._horizon = model, horizon
+        self._parts = [_Part(model, recurrence, horizon, ended=False)]
+        self._final = model.terminal
+        if model.terminal.any():
+            ended = _Part(model, recurrence, horizon, ended=True)
+            if not all(recurrence.keeps_outputs(update) for update in ended.shapes):
+                self._parts.append(ended)
+                self._final = np.zeros_like(model.terminal)
+        steps, count = budget.capped(horizon), len(model.states)
+        entries = min(len(model.transitions.state), count**2)
+        changing = sum(part.count for part in self._parts if STEP in part.given)
+        updates = [update for part in self._parts for update in part.shapes]
+        self.survey = Survey(updates, horizon, steps * count, steps * entries, steps * changing / 1000)
+
+    def ends(self, arithmetic: Arithmetic) -> tuple[ScaledBalls, ScaledBalls]:
+        start = self._model.numbers.start
+        law = ScaledBalls.of(BallArray(start, 2 * RELATIVE_ERROR * start), start > 0)
+        return law, arithmetic.vector(dict.fromkeys(np.flatnonzero(self._final).tolist(), ONE))
+
+    def follow(
+        self, monomials: Sequence[Monomial], pooled: Sequence[Monomial], arithmetic: Arithmetic
+    ) -> Iterator[tuple[list[Flow], Mapping[str, Any]]]:
+        changing = [part for part in self._parts if STEP in part.given]
+        constant = [
+            flow for part in self._parts if part not in changing for flow in part.flows(None, monomials, pooled)
+        ]
+        constant, names = merged(constant), unknowns_in(self.survey.updates)
+        everywhere = arithmetic.vector(dict.fromkeys(range(len(self._model.states)), ONE))
+        targets, behaviors = (self._laws(policy, arithmetic) for policy in ("target", "behavior"))
+        for t in range(1, self._horizon + 1):
+            unknowns = {STEP: everywhere.times(fmpq(t))} if STEP in names else {}
+            if STATE_RATIO in names:
+                unknowns[STATE_RATIO] = next(targets) / next(behaviors)
+            yield constant + [flow for part in changing for flow in part.flows(t, monomials, pooled)], unknowns
+
+    def _laws(self, policy: PolicyRole, arithmetic: Arithmetic) -> Iterator[ScaledBalls]:
+        law, final = self.ends(arithmetic)
+        kernels = [part.kernel(policy) for part in self._parts]
+        while True:
+            yield (law := law.without(final))
+            first, *others = (law @ kernel for kernel in kernels)
+            law = sum(others, first)
+
+
+class _Part:
+    """The transitions out of the states that have ``ended``, or out of the others, in ``count`` branches.
+
+    The transitions of a branch agree in their state, their action and whatever else the trace is ``given``.
+    """
+
+    def __init__(self, model: ArrayModel, recurrence: JointRecurrence, horizon: int, *, ended: bool) -> None:
+        self._model, self._recurrence, self._horizon, self._ended = model, recurrence, horizon, ended
+        if ended:
+            states = np.flatnonzero(model.terminal)
+            self._columns = Transitions(
+                states, np.full_like(states, ABSORB), states, np.ones(len(states)), 0.0 * states
+            )
+        else:
+            self._columns = model.transitions._replace(
+                probability=model.numbers.probability, reward=model.numbers.reward
+            )
+        self._exact_row = cache(self._read_row)
+        self._regroup(_OF_THE_PAIR | {_REWARD} if ended else frozenset())
+        while True:
+            try:
+                steps = track(range(1, horizon + 1), "Tracing the steps", horizon) if STEP in self.given else [None]
+                self.shapes = list({shape(update): update for t in steps for update in self._updates(t)}.values())
+                return
+            except NeedsValueError as error:
+                if (kind := next((kind for kind in _KINDS if kind & error.names), None)) is None:
+                    raise budget.refusal(
+                        f"{recurrence.name} needs the exact value of the marginal ratio w_t, and a model of this size "
+                        "has only enclosures of it",
+                        "only add and multiply it",
+                        budget.SMALLER_MODEL,
+                    ) from None
+                self._regroup(self.given | kind)
+
+    def flows(self, t: int | None, monomials: Sequence[Monomial], pooled: Sequence[Monomial]) -> list[Flow]:
+        updates = self._updates(t)
+        coefficients: dict[FlowKey, dict[int, Any]] = {}
+        expanded: dict[int, Mapping[FlowKey, Any]] = {}
+        for group, update in enumerate(updates):
+            if id(update) not in expanded:
+                expanded[id(update)] = expand(monomials, update)
+            for key, value in expanded[id(update)].items():
+                if key[0] not in pooled:
+                    coefficients.setdefault(key, {})[group] = value
+        flows = []
+        for (source, target, names), values in coefficients.items():
+            column = np.zeros(len(updates) + 1)  # The last is for the branches that are never taken.
+            column[list(values)], exponent = rounded(values.values())
+            if abs(column[list(values)]).min() < 2.0**-1000:
+                raise _too_wide()
+            factors = [column[self._group], self._chance(self._recurrence.policy)]
+            factors += [
+                self._ratio if name == "ratio" else self._chance(name) for name in names if name in _OF_THE_PAIR
+            ]
+            key = source, target, tuple(name for name in names if name in (STEP, STATE_RATIO))
+            weights = self._weights(factors, 2 + names.count("ratio") + len(factors), exponent)
+            flows.append(Flow(key, weights, self._moves(names.count(_REWARD), target in pooled)))
+        return flows
+
+    def kernel(self, policy: PolicyRole) -> BallMatrix:
+        return self._weights([self._chance(policy)], 1) @ self._moves(0, False)
+
+    def _regroup(self, given: frozenset[str]) -> None:
+        columns, self.given = self._columns, given
+        keys = columns.state.astype(np.int64) * (len(self._model.actions) + 1) + columns.action + 1
+        finer = {_REWARD: columns.reward, "next_state": columns.next}
+        labels = [np.unique(column, return_inverse=True)[1] for name, column in finer.items() if name in given]
+        self._first, self._branch = _classes([keys, *labels])
+        self.count = len(self._first)
+        self._state, self._action = columns.state[self._first], columns.action[self._first]
+        taken = self._chance(self._recurrence.policy) > 0
+        if given and not self._ended:
+            taken &= self._model.reachable((self._recurrence.policy,), self._horizon)[self._state]
+        traced = [keys if "state" in given else 0 * keys, *labels]
+        examples, groups = _classes([label[self._first][taken] for label in traced])
+        self._examples, self._group = self._first[taken][examples], np.full(self.count, -1)
+        self._group[taken] = groups
+        self._constant: list[Update] | None = None
+        self._moves = cache(self._moves_with_reward)
+        seconds = _TRACE_SECONDS * len(examples) * (2 * budget.capped(self._horizon) if STEP in given else 1)
+        budget.Cost(seconds).check(
+            f"tracing {self._recurrence.name}", budget.SHORTER_HORIZON * (STEP in given), budget.SMALLER_MODEL
+        )
+
+    def _updates(self, t: int | None) -> list[Update]:
+        """One for each group."""
+        if self._constant is not None:
+            return self._constant
+        updates, known = [], dict[tuple[Any, ...], Update]()
+        unsafe = PLACES | ({"ratio", STATE_RATIO} if self._ratio_may_be_undefined else set())
+        for index in track(self._examples.tolist(), "Tracing", len(self._examples)):
+            places, numbers = self._exact(index)
+            if (update := known.get(numbers)) is None:
+                step = StepView(t, places, numbers, ratio=None if "ratio" in self.given else "ratio")
+                update = self._recurrence.update(step)
+                if needed := (step.read & unsafe) - self.given:
+                    raise NeedsValueError(needed)
+                if step.read.isdisjoint(PLACES):
+                    known[numbers] = update
+            updates.append(update)
+        self._constant = updates if t is None else None
+        return updates
+
+    def _exact(self, index: int) -> tuple[Any, Any]:
+        """The places of a transition, and its numbers as the same floats would be read in a small model."""
+        model = self._model
+        state, action, following = (int(column[index]) for column in self._columns[:3])
+        if self._ended:
+            return (model.states[state], None, model.states[state]), (ONE, ONE, ZERO, model.discount)
+        chances = [
+            self._exact_row(role, state)[action] if role in self.given else role for role in ("target", "behavior")
+        ]
+        reward = EntryReader(()).number(model.transitions.reward[index]) if _REWARD in self.given else _REWARD
+        return (model.states[state], model.actions[action], model.states[following]), (*chances, reward, model.discount)
+
+    def _read_row(self, policy: PolicyRole, state: int) -> list[fmpq]:
+        row = [EntryReader(()).number(chance) if chance else ZERO for chance in getattr(self._model, policy)[state]]
+        mass = total(row)
+        return [chance / mass for chance in row]
+
+    @cached_property
+    def _ratio_may_be_undefined(self) -> bool:
+        return self._recurrence.policy == "target" and bool((self._model.target > 0)[self._model.behavior == 0].any())
+
+    def _chance(self, policy: str) -> Floats:
+        return np.ones(self.count) if self._ended else getattr(self._model.numbers, policy)[self._state, self._action]
+
+    @property
+    def _ratio(self) -> Floats:
+        behavior = self._chance("behavior")
+        return np.divide(self._chance("target"), behavior, out=np.zeros(self.count), where=behavior > 0)
+
+    def _weights(self, factors: Sequence[Floats], roundings: int, exponent: int = 0) -> BallMatrix:
+        values = _product(factors)
+        (kept,) = values.nonzero()
+        shape = len(self._model.states), self.count
+        return BallMatrix.of(values[kept], (self._state[kept], kept), shape, _error(roundings), exponent)
+
+    def _moves_with_reward(self, power: int, stays: bool) -> BallMatrix:
+        """From each branch to the next states, or to its own, with each probability times a power of the reward."""
+        columns = self._columns
+        values = _product([columns.probability, *[columns.reward] * power])
+        kept = slice(None) if values.all() else values.nonzero()[0]
+        places = self._branch[kept], (columns.state if stays else columns.next)[kept]
+        summed = int(np.bincount(self._branch).max()) if stays else self._model.parallel
+        error = _error(1 + power) + 1.01 * summed * UNIT_ROUNDOFF
+        return BallMatrix.of(values[kept], places, (self.count, len(self._model.states)), error)
+
+
+def _classes(labels: Sequence[Any]) -> tuple[Any, Any]:
+    """Numbers the distinct rows of these columns. Returns an example of each, and the number of each row."""
+    keys = labels[0]
+    for label in labels[1:]:
+        keys = np.unique(keys, return_inverse=True)[1] * (int(label.max(initial=0)) + 1) + label
+    if (np.diff(keys) >= 0).all():  # As transitions are, which saves sorting them.
+        first = np.flatnonzero(np.diff(keys, prepend=-1))
+        return first, np.repeat(np.arange(len(first), dtype=np.int32), np.diff(first, append=len(keys)))
+    return np.unique(keys, return_index=True, return_inverse=True)[1:]
+
+
+def _error(factors: int) -> float:
+    """Of a product of so many of the model's numbers."""
+    return 1.01 * factors * (RELATIVE_ERROR + UNIT_ROUNDOFF)
+
+
+def _product(factors: Sequence[Floats]) -> Floats:
+    product = factors[0]
+    try:
+        with np.errstate(all="raise"):
+            for factor in factors[1:]:
+                product = product * factor
+    except FloatingPointError:
+        raise _too_wide() from None
+    return product
+
+
+def _too_wide() -> Exception:
+    return budget.refusal("the numbers of one step span more than float64 can", "use a model with less extreme numbers")

@@ -1,0 +1,201 @@
+"""The one walk over the steps of an episode, in any kind of number.
+
+It keeps a vector over the states for each monomial of the registers, and moves these vectors through the flows that
+`lifting` describes. The `Arithmetic` decides whether they hold exact values, Arb's balls or floats with error bounds.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
+from math import prod
+from operator import add, mul
+from typing import Any, NamedTuple, Protocol
+
+from cisexact.algebra.linear.sparse import Arithmetic
+from cisexact.algebra.numbers.exact import ONE, Exact, bit_size
+from cisexact.engines.forecast import Forecast
+from cisexact.engines.linear.lifting import Flow, Layer, Monomial, needed_monomials
+from cisexact.engines.linear.tracing import Branch, Branches, JointRecurrence, Trace, Update, unknowns_in, updates_of
+from cisexact.engines.steps import STATE_RATIO
+from cisexact.progress import track
+
+_STEPS_THAT_REPAY_MERGING = 16
+_MAX_KEPT_BITS = 4 * 10**8
+
+
+class Survey(NamedTuple):
+    """What is known before the walk. The counts are added up over the steps, and serve only to predict its cost."""
+
+    updates: list[Update]
+    """One update of each shape that occurs."""
+    steps: int
+    states: float
+    transitions: float
+    changing_branches: float
+
+
+class Steps(Protocol):
+    """A traced recurrence on a model, ready to be walked."""
+
+    @property
+    def recurrence(self) -> JointRecurrence: ...
+    @property
+    def survey(self) -> Survey: ...
+
+    def ends(self, arithmetic: Arithmetic) -> tuple[Any, Any]:
+        """The law of the first state, and a vector that is 1 in the states where the estimates are final."""
+
+    def follow(
+        self, monomials: Sequence[Monomial], pooled: Sequence[Monomial], arithmetic: Arithmetic
+    ) -> Iterator[tuple[list[Flow], Mapping[str, Any]]]:
+        """For each step, the flows out of the states that are not final, and the vector of each unknown."""
+
+
+class Stride(NamedTuple):
+    """One step of a walk. After it, each wanted moment is its ``held`` plus the sum of its ``banked`` so far."""
+
+    banked: list[Any]
+    held: list[Any]
+    vectors: Mapping[Monomial, Any]
+    flows: Sequence[Flow]
+    unknowns: Mapping[str, Any]
+
+
+def walk(steps: Steps, wanted: Sequence[Monomial], arithmetic: Arithmetic) -> Iterator[Stride]:
+    """The start, and then each step until the horizon or until nothing changes any more."""
+    updates = steps.survey.updates
+    monomials, pooled = needed_monomials(wanted, updates), pooled_monomials(wanted, updates)
+    (law, final), nothing = steps.ends(arithmetic), arithmetic.vector({})
+    starts = {monomial: prod((steps.recurrence.start[i] for i in monomial), start=ONE) for monomial in monomials}
+    vectors = {monomial: law.times(value) for monomial, value in starts.items() if value}
+    flows: Sequence[Flow] = ()
+    unknowns: Mapping[str, Any] = {}
+    following = iter(track(steps.follow(monomials, pooled, arithmetic), "Following the steps", steps.survey.steps))
+    while True:
+        totals = {one: vectors.pop(one, nothing) if one in pooled else vectors.get(one, nothing) for one in set(wanted)}
+        # What is pooled or final leaves the vectors here. It is the one huge number, so the caller adds it pairwise.
+        banked = [(totals[one] if one in pooled else totals[one] * final).total() for one in wanted]
+        held = [nothing.total() if one in pooled else totals[one].without(final).total() for one in wanted]
+        yield Stride(banked, held, vectors, flows, unknowns)
+        if not vectors or (step := next(following, None)) is None:
+            return
+        flows, unknowns = step
+        vectors = _advanced(vectors, flows, unknowns)
+
+
+def pooled_monomials(wanted: Sequence[Monomial], updates: Sequence[Update]) -> list[Monomial]:
+    """Those of which only the total over the states matters: their registers are only added to, and never read."""
+
+    def accumulates(register: int, update: Update) -> bool:
+        uses = {(i, *key): x for i, terms in enumerate(update) for key, x in terms.items() if key[0] == register}
+        return uses == {(register, register, ()): ONE}
+
+    return [one for one in wanted if all(accumulates(register, update) for register in one for update in updates)]
+
+
+def _advanced(
+    vectors: Mapping[Monomial, Any], flows: Sequence[Flow], unknowns: Mapping[str, Any]
+) -> dict[Monomial, Any]:
+    on_branches: dict[tuple[Monomial, Any], list[Any]] = defaultdict(list)
+    for (source, target, names), weights, moves in flows:
+        if source in vectors and (vector := reduce(mul, (unknowns[name] for name in names), vectors[source])):
+            on_branches[target, moves].append(vector @ weights)
+    arriving: dict[Monomial, list[Any]] = defaultdict(list)
+    for (target, moves), parts in on_branches.items():
+        vector = reduce(add, parts)
+        arriving[target].append(vector if moves is None else vector @ moves)
+    return {target: vector for target, parts in arriving.items() if (vector := reduce(add, parts))}
+
+
+def merged(flows: Sequence[Flow]) -> list[Flow]:
+    """The same flows, each as one matrix between states."""
+    return [Flow(key, weights @ moves, None) for key, weights, moves in flows]
+
+
+def shape(update: Update) -> object:
+    """Updates of one shape need the same monomials, and pool the same."""
+    return tuple((*terms, terms.get((i, ())) == ONE) for i, terms in enumerate(update))
+
+
+class ModelSteps:
+    """The `Steps` of a `Trace`. If the walk will be ``exact``, a trace whose numbers grow too long is refused."""
+
+    def __init__(self, trace: Trace, horizon: int, *, exact: bool) -> None:
+        self.recurrence = trace
+        self._constant = {state: leaving for state, leaving in trace.branches.items() if state not in trace.final}
+        self._readers: dict[str, set[int]] = defaultdict(set)
+        self._shapes: dict[object, Update] = {}
+        self._layers: list[Branches] | None = [] if trace.changing else None
+        self._note(self._constant)
+        self.survey = self._surveyed(horizon, Forecast(horizon, len(trace.model.free_parameters), stores_values=exact))
+
+    def ends(self, arithmetic: Arithmetic) -> tuple[Any, Any]:
+        return arithmetic.vector(self.recurrence.law), arithmetic.vector(dict.fromkeys(self.recurrence.final, ONE))
+
+    def follow(
+        self, monomials: Sequence[Monomial], pooled: Sequence[Monomial], arithmetic: Arithmetic
+    ) -> Iterator[tuple[list[Flow], Mapping[str, Any]]]:
+        trace, steps = self.recurrence, self.survey.steps
+        constant = Layer(self._constant, arithmetic).flows(monomials, pooled)
+        constant = merged(constant) if steps > _STEPS_THAT_REPAY_MERGING else constant
+        layers = iter(self._layers or (layer for _, layer in trace.steps()))
+        readers = arithmetic.vector(dict.fromkeys(self._readers.get(STATE_RATIO, ()), ONE))
+        laws, layer, changing, previous = trace.laws(arithmetic), None, [], None
+        for t in range(1, steps + 1):
+            if trace.changing and (branches := next(layers)) != previous:
+                layer, previous = Layer(branches, arithmetic, layer), branches
+                changing = layer.flows(monomials, pooled)
+            unknowns = {
+                name: arithmetic.vector(dict.fromkeys(states, trace.value(name, t)))
+                for name, states in self._readers.items()
+                if name != STATE_RATIO
+            }
+            if readers:
+                target, behavior = next(laws)
+                unknowns[STATE_RATIO] = target * readers / behavior
+            yield constant + changing, unknowns
+
+    def _note(self, branches: Branches) -> None:
+        names = {}
+        for update in updates_of(branches):
+            self._shapes.setdefault(shape(update), update)
+            names[id(update)] = unknowns_in([update])
+        for state, leaving in branches.items():
+            for name in frozenset().union(*(names[id(branch.update)] for branch in leaving)):
+                self._readers[name].add(state)
+
+    def _surveyed(self, horizon: int, forecast: Forecast) -> Survey:
+        """Traces the changing states, and keeps those traces while they fit. It finds when all episodes have ended."""
+        trace, seen = self.recurrence, set[frozenset[int]]()
+        sizes = {state: _transitions(leaving) for state, leaving in trace.branches.items()}
+        steps = states = transitions = changing = kept = 0
+        for steps, (live, layer) in enumerate(track(trace.steps(), "Tracing the steps", horizon), 1):
+            if not trace.changing and (not trace.final or frozenset(live) in seen or steps > len(sizes)):
+                steps, states, transitions = horizon, horizon * len(sizes), horizon * sum(sizes.values())
+                break
+            here = sum(_transitions(layer[state]) if state in layer else sizes[state] for state in live)
+            states, transitions = states + len(live), transitions + here
+            if not trace.changing:
+                seen.add(frozenset(live))
+                continue
+            self._note(layer)
+            count, largest = sum(map(len, layer.values())), largest_coefficients(layer)
+            forecast.observe(steps, 12 * count + here // 4, largest.copy)
+            changing, kept = changing + count, kept + count * (8000 + 4 * max(map(bit_size, largest), default=0))
+            if self._layers is not None and kept < _MAX_KEPT_BITS:
+                self._layers.append(layer)
+            else:
+                self._layers = None
+        return Survey(list(self._shapes.values()), steps, states, transitions, changing)
+
+
+def largest_coefficients(layer: Branches) -> list[Exact]:
+    """The largest coefficient in each state. The others mostly share its denominator."""
+    return [
+        max((value for branch in leaving for terms in branch.update for value in terms.values()), key=bit_size)
+        for leaving in layer.values()
+    ]
+
+
+def _transitions(leaving: Sequence[Branch]) -> int:
+    return sum(len(branch.outcomes) for branch in leaving)
