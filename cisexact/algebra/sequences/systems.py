@@ -1,15 +1,217 @@
-"""The sequence of a linear system."""
+"""The sequences of a linear system, from the characteristic polynomials of its strongly connected components.
 
-from cisexact.algebra.linear.linear_system import LinearSystem
+By the Cayley-Hamilton theorem the product of those polynomials along any path of components annihilates that path. So
+the recurrence is proved and not fitted, and it is known in factors. The first terms then give the numerator.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import lru_cache, reduce
+from math import prod
+
+from flint import fmpq, fmpq_mat, fmpq_poly, fmpz, fmpz_mod_ctx, fmpz_mod_poly_ctx
+
+from cisexact import budget
+from cisexact.algebra.linear.linear_system import LinearSystem, SparseVector, components, restrict, trim
 from cisexact.algebra.linear.powers import generating_function
-from cisexact.algebra.numbers.exact import ZERO
-from cisexact.algebra.numbers.polynomials import monic_factors, stripped
-from cisexact.algebra.sequences.recurrent import ROOT_ZERO, Recurrent
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact
+from cisexact.algebra.numbers.polynomials import Irreducible, is_numeric, monic_factors, rational_polynomial, stripped
+from cisexact.algebra.sequences.recurrent import ROOT_ZERO, Powers, Recurrent, expanded
+from cisexact.progress import track
+
+Integers = list[tuple[int, fmpz]]
+
+_LARGE_BLOCK = 100
+_SECONDS_PER_PRODUCT = 2e-7
+_SECONDS_PER_LIMB = 2e-9
 
 
 def recurrent_of(system: LinearSystem) -> Recurrent:
+    """Raises `LimitError` if finding it is predicted to be too much work."""
+    system = trim(system)
+    if is_numeric(value for vector in (system.start, *system.rows, system.output) for _, value in vector):
+        return _numeric(system, [system.output])[0]
     above, below = generating_function(system)
     order = max(len(above), len(below) - 1)
     powers = dict(sorted(monic_factors(below[::-1]), key=lambda pair: len(pair[0])))
     powers |= {ROOT_ZERO: order + 1 - len(below)} if order >= len(below) else {}
     return Recurrent(tuple(stripped([ZERO] * (order - len(above)) + list(above[::-1]))), powers)
+
+
+def recurrents_of(
+    start: SparseVector, rows: tuple[SparseVector, ...], outputs: Sequence[SparseVector]
+) -> list[Recurrent]:
+    """The sequence of each of several outputs, in one pass."""
+    if not is_numeric(value for vector in (start, *rows, *outputs) for _, value in vector):
+        return [recurrent_of(LinearSystem(start, rows, output)) for output in outputs]
+    # Each output is made a node, so that it is renumbered with the others.
+    size = len(rows)
+    extended = [list(row) for row in rows] + [[] for _ in outputs]
+    for k, output in enumerate(outputs):
+        for node, value in output:
+            extended[node].append((size + k, value))
+    marks = tuple((size + k, fmpq(k + 1)) for k in range(len(outputs)))
+    system = trim(LinearSystem(start, tuple(map(tuple, extended)), marks))
+    inner = restrict(system, range(len(system.rows) - len(system.output)))
+    columns: dict[Exact, list[tuple[int, Exact]]] = {mark: [] for _, mark in marks}
+    mark_of = dict(system.output)
+    for node, row in enumerate(system.rows):
+        for target, value in row:
+            if target in mark_of:
+                columns[mark_of[target]].append((node, value))
+    return _numeric(inner, [tuple(column) for column in columns.values()])
+
+
+def transposed(rows: Sequence[SparseVector]) -> tuple[SparseVector, ...]:
+    columns: list[list[tuple[int, Exact]]] = [[] for _ in rows]
+    for i, row in enumerate(rows):
+        for j, value in row:
+            columns[j].append((i, value))
+    return tuple(map(tuple, columns))
+
+
+def _numeric(system: LinearSystem, outputs: Sequence[SparseVector]) -> list[Recurrent]:
+    """With one denominator for the whole matrix the terms can be far longer than the numerator, which needs each row's
+    denominator only once. Then the terms are found modulo a number that is just large enough for the numerator."""
+    size, entries = len(system.rows), sum(map(len, system.rows))
+    denominators = [_denominator(row) for row in system.rows]
+    common, whole = reduce(fmpz.lcm, denominators, fmpz(1)), prod(denominators, start=fmpz(1))
+    parts = components(system)
+    bits = min(size * common.bit_length(), 6 * whole.bit_length())
+    _check(max(map(len, parts), default=0) * entries, bits)
+    powers = _annihilator(system, parts)
+    below = rational_polynomial(expanded(powers))
+    _check((order := below.degree()) * entries, bits)
+    (first, start), *ends = ((_denominator(one), _cleared(one, _denominator(one))) for one in (system.start, *outputs))
+    if order * common.bit_length() <= 6 * whole.bit_length():
+        rows = [_cleared(row, common) for row in system.rows]
+        columns = _read(_vectors(start, rows, order), [end for _, end in ends])
+        backwards = [fmpq_poly([x * common**n for n, x in enumerate(column[::-1])]) for column in columns]
+        tops = [(below * one).right_shift(order) / common ** max(order - 1, 0) for one in backwards]
+    else:
+        rows = [_cleared(row, one) for row, one in zip(system.rows, denominators, strict=True)]
+        growth = max(1, *(_norm(row) // one + 1 for row, one in zip(rows, denominators, strict=True)))
+        largest = _norm(start) * growth**order * max(_norm(end) for _, end in ends)
+        bound = whole * largest * (sum(abs(value) for value in below.coeffs()) + 1).ceil()
+        base = next(fmpz(k) for k in range(2**61 - 1, 2**62) if whole.gcd(k) == 1)
+        modulus = base ** (bound.bit_length() // 60 + 2)
+        inverses = [pow(one, -1, modulus) for one in denominators]
+        columns = _read(_vectors(start, rows, order, inverses, modulus), [end for _, end in ends])
+        scaled = (below * whole).numer()  # It is whole, by Gauss's lemma, and so is the numerator times `whole`.
+        products = ((scaled * fmpq_poly(column[::-1]).numer()).coeffs()[order:] for column in columns)
+        tops = [fmpq_poly([(x + modulus // 2) % modulus - modulus // 2 for x in one]) / whole for one in products]
+    return [
+        Recurrent.reduced((top / (first * last)).coeffs(), powers) for top, (last, _) in zip(tops, ends, strict=True)
+    ]
+
+
+def _vectors(
+    start: Integers, rows: list[Integers], count: int, inverses: Sequence[fmpz] = (), modulus: fmpz | None = None
+) -> Iterator[list[fmpz]]:
+    vector = [fmpz(0)] * len(rows)
+    for node, value in start:
+        vector[node] = value
+    for _ in track(range(count), "Finding the recurrence"):
+        yield vector
+        if modulus is not None:
+            vector = [value * inverse % modulus for value, inverse in zip(vector, inverses, strict=True)]
+        previous, vector = vector, [fmpz(0)] * len(rows)
+        for value, row in zip(previous, rows, strict=True):
+            for node, weight in row if value else ():
+                vector[node] += value * weight
+
+
+def _read(vectors: Iterator[list[fmpz]], outputs: list[Integers]) -> list[list[fmpz]]:
+    columns: list[list[fmpz]] = [[] for _ in outputs]
+    for vector in vectors:
+        for column, output in zip(columns, outputs, strict=True):
+            column.append(sum((vector[node] * weight for node, weight in output), fmpz(0)))
+    return columns
+
+
+def _annihilator(system: LinearSystem, parts: list[tuple[int, ...]]) -> Powers:
+    """Each factor as often as it occurs on one path of components."""
+    home = {node: position for position, part in enumerate(parts) for node in part}
+    onward: dict[int, Counter[Irreducible]] = {}
+    most: Counter[Irreducible] = Counter()
+    for position in track(range(len(parts) - 1, -1, -1), "Components"):
+        counts = onward[position] = Counter[Irreducible]()
+        for later in {home[j] for node in parts[position] for j, _ in system.rows[node]} - {position}:
+            counts |= onward[later]
+        counts.update(_factors(restrict(system, parts[position]).rows))
+        most |= counts
+    return dict(sorted(most.items(), key=lambda pair: len(pair[0])))
+
+
+def _factors(block: tuple[SparseVector, ...]) -> Powers:
+    """Of the characteristic polynomial. Blocks that differ by a discount share the work."""
+    if len(block) == 1:
+        return {Irreducible((-block[0][0][1], ONE)) if block[0] else ROOT_ZERO: 1}
+    scale = sum(abs(_number(value)) for _, value in block[0])
+    found = _unit_factors(_Block(tuple(tuple(sorted((j, value / scale) for j, value in row)) for row in block)))
+    return {Irreducible(value * scale ** (len(f) - 1 - i) for i, value in enumerate(f)): k for f, k in found}
+
+
+class _Block(tuple[SparseVector, ...]):
+    def __hash__(self) -> int:
+        return hash((len(self), self[0], self[-1]))  # Fractions are slow to hash.
+
+
+@lru_cache(maxsize=64)
+def _unit_factors(block: _Block) -> list[tuple[Irreducible, int]]:
+    size = len(block)
+    if size >= _LARGE_BLOCK and sum(map(len, block)) * 16 < size**2 and (found := _sparse_characteristic(block)):
+        return monic_factors(found.coeffs())
+    limbs = size * reduce(fmpz.lcm, map(_denominator, block)).bit_length() / 60
+    budget.Cost(seconds=size**3 * limbs * _SECONDS_PER_LIMB).check("the closed form", budget.SMALLER_MODEL)
+    matrix = fmpq_mat(size, size)
+    for i, row in enumerate(block):
+        for j, value in row:
+            matrix[i, j] = _number(value)
+    return monic_factors(matrix.charpoly().coeffs())
+
+
+def _sparse_characteristic(block: _Block) -> fmpq_poly | None:
+    """By Wiedemann's method, modulo primes whose product passes twice the coefficients' bound (1 + norm)^size.
+
+    The shortest recurrence of a sequence of the matrix divides the characteristic polynomial, so it is that polynomial
+    if it has the full degree. None says that it has not.
+    """
+    size, common = len(block), reduce(fmpz.lcm, map(_denominator, block))
+    rows = [_cleared(row, common) for row in block]
+    bound = 2 * (1 + max(map(_norm, rows))) ** size
+    (terms,) = _read(_vectors([(0, fmpz(1))], rows, 2 * size), [[(i, fmpz(i * i % 251 + 1)) for i in range(size)]])
+    found, modulus = [fmpz(0)] * (size + 1), fmpz(1)
+    for prime in (k for k in map(fmpz, range(2**62 - 1, 0, -2)) if k.is_prime()):
+        shortest = fmpz_mod_poly_ctx(fmpz_mod_ctx(prime)).minpoly([term % prime for term in terms])
+        if shortest.degree() < size:
+            return None
+        inverse = pow(modulus, -1, prime)
+        pairs = zip(found, shortest.coeffs(), strict=True)
+        found, modulus = [x + modulus * ((int(y) - x) * inverse % prime) for x, y in pairs], modulus * prime
+        if modulus > bound:
+            break
+    signed = (x - modulus if 2 * x > modulus else x for x in found)
+    return fmpq_poly([fmpq(x, common ** (size - i)) for i, x in enumerate(signed)])
+
+
+def _check(products: int, bits: int) -> None:
+    seconds = products * (_SECONDS_PER_PRODUCT + _SECONDS_PER_LIMB * bits / 64)
+    budget.Cost(seconds=seconds).check("the closed form", budget.SMALLER_MODEL)
+
+
+def _number(value: Exact) -> fmpq:
+    assert isinstance(value, fmpq)
+    return value
+
+
+def _denominator(vector: SparseVector) -> fmpz:
+    return reduce(fmpz.lcm, (_number(value).q for _, value in vector), fmpz(1))
+
+
+def _cleared(vector: SparseVector, denominator: fmpz) -> Integers:
+    return [(node, (_number(value) * denominator).p) for node, value in vector]
+
+
+def _norm(vector: Integers) -> fmpz:
+    return sum((abs(value) for _, value in vector), fmpz(0))
