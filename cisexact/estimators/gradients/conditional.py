@@ -16,7 +16,8 @@ from cisexact.errors import NoAnswerError
 from cisexact.estimators.classical import weighted_return
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.estimator import Conditioning, Estimator, Scaled, Statistic, Step, exact_key
-from cisexact.estimators.gradients.twin import Dual, Twin, TwinStep
+from cisexact.estimators.gradients.dual import Dual
+from cisexact.estimators.gradients.twin import Twin, TwinStep
 from cisexact.model.tables import ABSORB
 
 _COLUMNS = ("states", "actions", "rewards", "next_states", "target_probabilities", "behavior_probabilities")
@@ -54,7 +55,7 @@ def _weights(twin: Twin, statistic: Statistic, horizon: int, per_step: bool) -> 
     """E[∂ρ | φ] by the value of φ: after each step, or once for the whole episode."""
     model, found, spent = twin.model, [], 0
     histories: dict[tuple[int, Hashable], list[Any]]
-    histories = {(state, statistic.start): [mass, Dual(mass, ZERO, twin)] for state, mass in model.start}
+    histories = {(state, statistic.start): [mass, Dual(mass, ZERO, twin.parts)] for state, mass in model.start}
 
     def classes() -> dict[Hashable, Exact]:
         sums = grouped_totals((exact_key(statistic.of(summary)), row) for (_, summary), row in histories.items())

@@ -17,7 +17,8 @@ from cisexact.estimators.classical import ON
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.estimator import Batch, Estimator, Recurrence, Registers, Scaled, Statistic, Step
 from cisexact.estimators.gradients.conditional import conditional_gradient
-from cisexact.estimators.gradients.twin import Dual, Twin
+from cisexact.estimators.gradients.dual import Dual
+from cisexact.estimators.gradients.twin import Twin
 from cisexact.estimators.registry import EstimatorLike, resolve
 from cisexact.model.chains.marginals import state_kernel
 from cisexact.model.io.entries import normal
@@ -140,13 +141,13 @@ def _recurrence(twin: Twin, recurrence: Recurrence, on_policy: bool) -> Recurren
 
     def update(x: Registers, step: Step) -> Registers:
         moved, score = twin.step(step, flint=recurrence.flint), x[_SCORE] if on_policy else None
-        registers = {name: Dual(x[name], x[other], twin, score) for name, other in beside.items()}
+        registers = {name: Dual(x[name], x[other], twin.parts, score) for name, other in beside.items()}
         with twin.smooth():
             registers |= recurrence.update(dict(registers), moved)
         gained = twin.score(moved.target_probability) if on_policy else ZERO
         changed: dict[str, object] = {} if score is None else {_SCORE: score + gained}
         for name, new in registers.items():
-            dual = Dual(ZERO, ZERO, twin, score) + new
+            dual = Dual(ZERO, ZERO, twin.parts, score) + new
             changed |= {name: dual.value, beside.get(name, name): dual.slope + dual.value * gained}
         return changed
 

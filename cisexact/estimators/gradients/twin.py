@@ -12,10 +12,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
-from typing import Any, NoReturn
+from numbers import Rational
+from typing import cast
+
+from flint import fmpq
 
 from cisexact.algebra.expressions.expression import Expression, parse_expression
-from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, Number, RationalFunction, to_exact, to_python
+from cisexact.algebra.numbers.exact import ZERO, Exact, Number, RationalFunction, to_exact, to_python
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.numbers.watching import WATCHER, run_number
 from cisexact.algebra.regions.branches import Branches, active
@@ -23,6 +26,7 @@ from cisexact.algebra.regions.ranges import Range
 from cisexact.errors import InputError, suggestion
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.estimator import Step
+from cisexact.estimators.gradients.dual import Dual
 from cisexact.model.chains.marginals import state_laws
 from cisexact.model.definition import Parameter, Schedule
 from cisexact.model.model import Model
@@ -42,7 +46,7 @@ class Twin:
         self._states = {name: index for index, name in enumerate(model.states)}
         self._actions = {name: index for index, name in enumerate(model.actions)}
         self._parts: dict[Exact, tuple[Exact, Exact]] = {}
-        start = state_laws(self.model, "target", lambda value: Dual(*self.parts(value), self))
+        start = state_laws(self.model, "target", lambda value: Dual(*self.parts(value), self.parts))
         self._later_laws = zip(start, state_laws(model, "behavior"), strict=True)
         self._laws: list[tuple[dict[int, Dual], dict[int, Exact]]] = []
 
@@ -61,10 +65,8 @@ class Twin:
         return slope / value
 
     def step(self, step: Step, *, flint: bool = False) -> TwinStep:
-        # An engine may stand an unknown in for a reward that changes. Asking for the time makes it trace each step.
-        t = int(step.t) if self.model.dynamics_depend_on_step and step.action is not None else None
         visit = step.state, step.action, step.next_state, step.reward
-        return TwinStep(self, lambda: int(step.t) if t is None else t, *visit, to_exact if flint else to_python)
+        return TwinStep(self, lambda: int(step.t), *visit, to_exact if flint else to_python)
 
     def steps(self, episode: Episode) -> Iterator[TwinStep]:
         visits = zip(episode.states, episode.actions, episode.next_states, episode.rewards, strict=True)
@@ -152,7 +154,10 @@ class TwinStep:
 
     @property
     def reward(self) -> Number:
-        return self.number(to_exact(self.earned))
+        if isinstance(self.earned, Rational | fmpq | RationalFunction):
+            return self.number(to_exact(self.earned))
+        # An engine's unknown for a reward that changes. Multiplying it by a formula would hide ε inside it.
+        return cast(Number, Dual(self.earned, ZERO, self.twin.parts))
 
     @property
     def discount(self) -> Number:
@@ -177,50 +182,6 @@ class TwinStep:
     @cached_property
     def _choice(self) -> Choice:
         return self.twin.choice(self.time, self.state, self.action)
-
-
-@dataclass(frozen=True, eq=False)
-class Dual:
-    """``value + ε · slope``, where the two may be an engine's registers. It mixes with numbers and formulas in ε.
-
-    If ``unit`` is given, it is the slope of the constant 1.
-    """
-
-    value: Any
-    slope: Any
-    twin: Twin
-    unit: Any = None
-
-    def __add__(self, other: object) -> Dual:
-        if isinstance(other, Dual):
-            return replace(self, value=self.value + other.value, slope=self.slope + other.slope)
-        value, slope = self.twin.parts(other)
-        moved = self.slope + slope
-        return replace(self, value=self.value + value, slope=moved if self.unit is None else moved + self.unit * value)
-
-    def __mul__(self, other: object) -> Dual:
-        value, slope = (other.value, other.slope) if isinstance(other, Dual) else self.twin.parts(other)
-        return replace(self, value=self.value * value, slope=self.slope * value + self.value * slope)
-
-    __radd__ = __add__
-    __rmul__ = __mul__
-
-    def __neg__(self) -> Dual:
-        return self * -1
-
-    def __sub__(self, other: Dual | Number) -> Dual:
-        return self + -other
-
-    def __rsub__(self, other: object) -> Dual:
-        return -self + other
-
-    def __truediv__(self, other: object) -> Dual:
-        return self * (ONE / to_exact(other))
-
-    def _not_linear(self, *_: object) -> NoReturn:
-        raise TypeError("registers can only be added, and multiplied by numbers")
-
-    __bool__ = __eq__ = __hash__ = _not_linear
 
 
 class _Smooth(Branches):
