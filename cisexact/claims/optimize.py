@@ -1,48 +1,84 @@
-"""The parameter values that minimise a variance, an MSE, or any expression of the statement language."""
+"""The parameter values that minimise a variance, an MSE, or any expression of the statement language.
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+The values at which there is a model are divided into strata, as for a proof. On a point or a line the least value is
+exact. On a stratum with several free parameters a search proposes one, and it is global only if the objective is then
+proved to be no lower on any stratum.
+"""
+
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from fractions import Fraction
+from dataclasses import dataclass
 from functools import partial
-from itertools import islice
-from typing import Any
+from time import monotonic
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from flint import fmpq
 
 from cisexact.algebra.numbers.algebraic import Algebraic
-from cisexact.algebra.numbers.exact import ZERO, Exact, RationalFunction, to_exact, to_python
-from cisexact.algebra.regions.line import Cell, cells
-from cisexact.algebra.regions.minimum import Candidate, candidates, least
-from cisexact.algebra.regions.real_solver import small_points
-from cisexact.algebra.regions.sign_problem import SignProblem, value_at
+from cisexact.algebra.numbers.exact import ZERO, Exact, RationalFunction
+from cisexact.algebra.numbers.rational_function import variable
+from cisexact.algebra.regions.conditions import Condition, value_at
+from cisexact.algebra.regions.minimum import Candidate, Extended, least
+from cisexact.algebra.regions.region import Region
+from cisexact.analysis.setting import positive_integer
 from cisexact.claims.claim import Claim, Stated
 from cisexact.claims.facts import Facts
-from cisexact.claims.proofs.parameters import sampled_edges, unjudged_edges
-from cisexact.claims.proofs.prove import DEFAULT_TIMEOUT, prove
+from cisexact.claims.proofs.prove import DEFAULT_TIMEOUT
+from cisexact.claims.proofs.strata import Place, Question, strata, valid_set
 from cisexact.claims.proofs.translation import translate
 from cisexact.claims.registry import own_estimators
 from cisexact.claims.statement import parse_objective
 from cisexact.deadline import within
-from cisexact.errors import InputError, NoAnswerError
+from cisexact.errors import InputError, LimitError, NoAnswerError
+from cisexact.estimators.estimator import declared
 from cisexact.estimators.registry import EstimatorLike
 from cisexact.model.chains.reachability import coverage_gaps
 from cisexact.model.io.loading import ModelSource, exact_model
 from cisexact.model.model import Model
 from cisexact.result import Result
 
-SECONDS_TO_PROVE = 10
-_GRID_POINTS, _STARTS = 200, 3
-_DENOMINATORS = (*range(1, 13), 20, 50, 100, 1_000, 10_000, 1_000_000)
+if TYPE_CHECKING:
+    import sympy
 
-Extended = Algebraic | str
-"""A real number, ``"oo"`` or ``"-oo"``."""
+SECONDS_TO_PROVE = 10
+
+_BOUND = "the minimum"  # No parameter has this name.
+_UNCOVERED = "At this point the behavior does not cover the target, so estimators may be biased. Try the MSE."
 
 
 @dataclass(frozen=True, repr=False)
 class Optimum(Result):
-    """If it is not ``attained``, ``value`` is the infimum, approached toward ``point``. Unless it is ``proved`` global,
-    it is only the best point found. ``gradient`` is given with several parameters."""
+    """The answer of `optimize`.
+
+    Attributes
+    ----------
+    model_name, objective : str
+    horizon : int
+    point : mapping
+        The exact value of each free parameter. `minimizer` gives them in SymPy.
+    value
+        The objective there. `minimum` gives it in SymPy.
+    attained : bool
+        If it is false, ``value`` is only approached as the parameters approach ``point``.
+    proved : bool
+        Whether no valid values give less. If it is false, this is only the best point found.
+    gradient : mapping or None
+        With several parameters, the objective's slope in each, unless the point lies on a face.
+    notes : tuple of str
+    episodes : int
+        The number of episodes that each estimate reads.
+    valid_where, assumptions : tuple of str
+        The values over which it was minimised, and what the user assumed of them.
+    gradient_in : str or None
+        The parameter in which the estimators were differentiated, if they were.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> best = cx.optimize(cx.load("counterexample-a").free("p"), "Var(SIS)")
+    >>> best.minimum, best.attained, best.proved
+    (1/5, True, True)
+    """
 
     model_name: str
     objective: str
@@ -53,14 +89,19 @@ class Optimum(Result):
     proved: bool
     gradient: Mapping[str, Exact] | None = None
     notes: tuple[str, ...] = ()
+    episodes: int = 1
+    valid_where: tuple[str, ...] = ()
+    assumptions: tuple[str, ...] = ()
+    gradient_in: str | None = None
 
     @property
-    def minimizer(self) -> dict[str, Any]:
-        """In SymPy."""
+    def minimizer(self) -> "dict[str, sympy.Expr]":
+        """The point, in SymPy."""
         return {name: _in_sympy(value) for name, value in self.point.items()}
 
     @property
-    def minimum(self) -> Any:
+    def minimum(self) -> "sympy.Expr":
+        """The value, in SymPy."""
         return _in_sympy(self.value)
 
     def to_dict(self) -> dict[str, Any]:
@@ -68,6 +109,10 @@ class Optimum(Result):
             "model": self.model_name,
             "objective": self.objective,
             "horizon": self.horizon,
+            "episodes": self.episodes,
+            "gradient_in": self.gradient_in,
+            "assumptions": list(self.assumptions),
+            "valid_where": list(self.valid_where),
             "minimizer": {name: _fields(value) for name, value in self.point.items()},
             "minimum": _fields(self.value),
             "attained": self.attained,
@@ -84,111 +129,118 @@ def optimize(
     *,
     timeout: float | None = DEFAULT_TIMEOUT,
     estimators: Iterable[EstimatorLike] = (),
+    episodes: int = 1,
 ) -> Optimum:
-    """Minimise over the model's free parameters. With one, the answer is exact and global.
+    """Minimise an expression over every value of the free parameters at which there is a model.
 
-    >>> optimize(exact_model("counterexample-a").free("p"), "Var(SIS)").minimizer
+    With one parameter the answer is exact and global. With several, a search proposes a point in fractions, and z3 has
+    ten seconds to prove that no point is lower.
+
+    Parameters
+    ----------
+    model : Model, path, catalog name or dict
+    objective : str
+        One side of a statement, such as ``"Var(PDIS)"`` or ``"MSE(TIS:c)"``.
+    horizon : int, optional
+        By default the model's own.
+    timeout : float or None
+        After this many seconds `TimeLimitError` is raised.
+    estimators : iterable
+        Your own estimators, which the objective may then name.
+    episodes : int
+        The number of episodes that each estimate reads.
+
+    Returns
+    -------
+    Optimum
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> cx.optimize(cx.load("counterexample-a").free("p"), "Var(SIS)").minimizer
     {'p': 3/5}
     """
-    model, own = exact_model(model), list(estimators)
+    model, statement = exact_model(model), parse_objective(objective, own_estimators(estimators))
+    model, claim = declared(model, statement.estimators.values()), Claim(objective, objective, Stated(statement))
     if not model.free_parameters:
         names = ", ".join(one.name for one in model.parameters) or "it has none; declare one under [parameters]"
         raise InputError(f"{model.source}: no parameter is free. Free one with --free NAME ({names})")
-    steps, statement = model.resolve_horizon(horizon), parse_objective(objective, own_estimators(own))
-    found = within(timeout, partial(_minimize, model, Claim(objective, objective, Stated(statement)), steps))
-    if not isinstance(found.value, Algebraic) or found.gradient is None:
-        return found
-    ends = {end for one in model.parameters if one.value is None for end in (one.range.lower, one.range.upper)}
-    if all(not slope or found.point[name] in ends for name, slope in found.gradient.items()):
-        proof = prove(model, f"{objective} >= {found.value.text()}", steps, timeout=SECONDS_TO_PROVE, estimators=own)
-        if proof.verdict == "proved" and proof.problem is not None:
-            if sampled_edges(proof.problem):
-                return replace(found, notes=("No point inside the valid region is lower.", proof.notes[-1]))
-            return replace(found, proved=True)
-    return found
+    steps, episodes = model.resolve_horizon(horizon), positive_integer("episodes", episodes)
+    return within(timeout, partial(_minimize, model, claim, steps, episodes))
 
 
-def _minimize(model: Model, claim: Claim, horizon: int) -> Optimum:
-    valid, _ = translate(model, claim, [horizon])
-    *divisors, function = (atom for (atom,) in valid.clauses)
-    problem = replace(valid, domain=(*valid.domain, *divisors))
-    if len(problem.ranges) > 1:
-        point = _best_point(function.value, problem)
-        slopes = {name: _slope(function.value, name, point) for name in point}
-        exact = {name: Algebraic.of(value) for name, value in point.items()}
-        return Optimum(
-            model.name, claim.id, horizon, exact, Algebraic.of(value_at(function.value, point)), True, False, slopes
-        )
-    (name,) = problem.ranges
-    line = _cut(model, function.value, problem)
-    if not (found := list(_on_a_line(model, claim, horizon, function.value, problem, line))):
-        raise NoAnswerError(f"no fraction {name} gives a valid model on which the objective has a value")
-    best = least(found)
-    where = best.point or ("oo" if best.direction > 0 else "-oo")
-    unjudged = unjudged_edges(line, valid.bounds + valid.domain, name)
-    notes = [f"One exception: {unjudged}."] if unjudged else []
-    if (
-        best.attained
-        and best.point
-        and (x := best.point.rational) is not None
-        and coverage_gaps(model.at({name: str(x)}), horizon)
-    ):
-        notes.append("At this point the behavior does not cover the target, so estimators may be biased. Try the MSE.")
+class _Formula(NamedTuple):
+    """The objective on the part of a stratum where it is defined."""
+
+    place: Place
+    region: Region
+    function: Exact
+
+    def candidate(self, found: Candidate) -> Candidate:
+        return found._replace(point=self.place.whole(found.point, found.cell))
+
+
+def _minimize(model: Model, claim: Claim, horizon: int, episodes: int) -> Optimum:
+    formulas, doubts = _formulas(model, claim, horizon, episodes)
+    found: list[tuple[Candidate, _Formula]] = []
+    for one in formulas:
+        with suppress(NoAnswerError):  # With no point to start from, the proof below still covers the stratum.
+            found.append((one.candidate(one.region.minimum(one.function)), one))
+    if not found:
+        raise NoAnswerError(doubts[0] if doubts else "no values give a valid model on which the objective has a value")
+    best = least(candidate for candidate, _ in found)
+    source = next(one for candidate, one in found if candidate is best)
+    deadline = monotonic() + SECONDS_TO_PROVE
+    bounded = all(_is_no_lower(one, best, deadline) for one in formulas if len(one.region.ranges) > 1)
+    notes = [f"Some values could not be judged: {doubt.rstrip('.')}." for doubt in doubts]
+    point = {name: x.rational for name, x in best.point.items() if isinstance(x, Algebraic) and x.rational is not None}
+    is_rational = best.attained and len(point) == len(best.point)
+    if is_rational and coverage_gaps(model.at({name: str(x) for name, x in point.items()}), horizon):
+        notes.append(_UNCOVERED)
+    has_slopes = is_rational and len(point) > 1 and not source.place.equations
     return Optimum(
         model.name,
         claim.id,
         horizon,
-        {name: where},
-        best.value or "-oo",
+        best.point,
+        best.value,
         best.attained,
-        not unjudged,
-        None,
+        best.value == "-oo" or (bounded and not doubts),
+        {name: _slope(source.function, name, point) for name in point} if has_slopes else None,
         tuple(notes),
+        episodes,
+        valid_set(model, horizon).region.describe(),
+        model.assumptions,
     )
 
 
-def _cut(model: Model, function: Exact, problem: SignProblem) -> list[Cell]:
-    """Cells on which the function is monotone."""
-    (free,) = (one for one in model.parameters if one.value is None)
-    slope = function.derivative(free.name) if isinstance(function, RationalFunction) else ZERO
-    return cells(free.range, [function, slope, *(atom.value for atom in problem.bounds + problem.domain)])
+def _formulas(model: Model, claim: Claim, horizon: int, episodes: int) -> tuple[list[_Formula], list[str]]:
+    """The objective on each stratum, and the reason for each stratum on which it could not be found."""
+    question = Question(partial(Facts, horizons=[horizon], episodes=episodes), partial(translate, claim), horizon)
+    formulas, doubts = [], []
+    for stratum in strata(model, question):
+        if stratum.value is None:
+            doubts.append(str(stratum.reason))
+        elif all(clauses := stratum.value.claimed[horizon]):  # An empty clause says that it divides by zero.
+            *divisors, objective = (condition for (condition,) in clauses)
+            if (region := stratum.place.region.part(*divisors)) is not None:
+                formulas.append(_Formula(stratum.place, region, objective.value))
+    return formulas, doubts
 
 
-def _on_a_line(
-    model: Model, claim: Claim, horizon: int, function: Exact, problem: SignProblem, line: Sequence[Cell]
-) -> Iterator[Candidate]:
-    (name,), domain = problem.ranges, problem.bounds + problem.domain
-    inside = [cell for cell in line if all(cell.satisfies(atom, name) for atom in domain)]
-    yield from candidates(function, name, inside)
-    assert isinstance(claim.conclusion, Stated)
-    for cell in line:  # Where the formula may not hold, the value is computed with numbers.
-        if cell not in inside and cell.interval.lower_closed and cell.irrational is None:
-            with suppress(InputError, NoAnswerError):
-                (sides,) = claim.conclusion.at(Facts(model.at({name: str(cell.sample)}), [horizon]), horizon)
-                yield Candidate(Algebraic.of(sides.left), Algebraic.of(cell.sample), True)
-
-
-def _best_point(function: Exact, problem: SignProblem) -> dict[str, fmpq]:
-    """Floats propose points; the choice among them is exact."""
-    from scipy.optimize import minimize
-
-    def point(values: Iterable[float], denominator: int = 10**9) -> dict[str, Any]:
-        fractions = (to_exact(Fraction(value).limit_denominator(denominator)) for value in values)
-        return dict(zip(problem.ranges, fractions, strict=True))
-
-    def height(values: Iterable[float]) -> float:
-        inside = problem.contains(there := point(values))
-        return float(max(min(to_python(value_at(function, there)), 10**300), -(10**300))) if inside else 1e301
-
-    grid = [one for one in islice(small_points(problem.ranges), _GRID_POINTS) if problem.contains(one)]
-    if not grid:
-        raise NoAnswerError("no valid point was found among small fractions to start from")
-    grid.sort(key=partial(value_at, function))
-    for start in grid[:_STARTS]:
-        first = [float(to_python(value)) for value in start.values()]
-        end = minimize(height, first, method="Nelder-Mead", options={"xatol": 1e-9, "fatol": 1e-14}).x
-        grid += filter(problem.contains, (point(end, denominator) for denominator in _DENOMINATORS))
-    return min(grid, key=partial(value_at, function))
+def _is_no_lower(formula: _Formula, best: Candidate, deadline: float) -> bool:
+    """Whether it is proved that the objective never falls below the best value on this stratum."""
+    if not isinstance(best.value, Algebraic):
+        return False
+    region, bound = formula.region, best.value.rational
+    if bound is None:  # An irrational bound is one more variable, which its polynomial pins down.
+        pinned = Region.at({_BOUND: best.value})
+        region = Region({**region.ranges, **pinned.ranges}, (*region.conditions, *pinned.conditions))
+    gap = formula.function - (variable(_BOUND) if bound is None else bound)
+    try:
+        return region.decide([(Condition(gap, ">="),)], deadline - monotonic()).counterexample is None
+    except (NoAnswerError, LimitError):
+        return False
 
 
 def _slope(function: Exact, name: str, point: Mapping[str, fmpq]) -> Exact:
@@ -199,7 +251,7 @@ def _fields(value: Extended) -> dict[str, str]:
     return {"exact": value, "decimal": value.replace("oo", "inf")} if isinstance(value, str) else value.to_dict()
 
 
-def _in_sympy(value: Extended) -> Any:
+def _in_sympy(value: Extended) -> "sympy.Expr":
     from cisexact.algebra.expressions.symbolic import parse
 
     return parse(value) if isinstance(value, str) else value.to_sympy()

@@ -1,11 +1,16 @@
-"""Tie one parameter to the others, as in p = 1 - q."""
+"""The same model on a part of its parameters' values, such as p = 1 - q, or the curve where a probability is 0."""
 
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import fields, replace
+from itertools import groupby
 from typing import Any
 
-from cisexact.algebra.expressions.expression import Expression, parse_expression
+from cisexact.algebra.expressions.expression import Expression, constant, parse_expression
+from cisexact.algebra.numbers.exact import ZERO, Exact, RationalFunction
 from cisexact.errors import InputError, suggestion
+from cisexact.model.definition import STEP, Row, Table
+from cisexact.model.evaluation import ModelNumbers
 from cisexact.model.model import Model
 
 
@@ -32,3 +37,58 @@ def substitute(model: Model, name: str, text: str) -> Model:
     changes = {field.name: rewritten(getattr(model.definition, field.name)) for field in fields(model.definition)}
     changes["parameters"] = tuple(parameter for parameter in model.parameters if parameter.name != name)
     return Model(replace(model.definition, **changes), model.source)
+
+
+def tied(model: Model, name: str, value: Exact) -> Model:
+    """The model in which the free parameter ``name`` has a value that may be a formula in the other free ones.
+
+    Unlike `substitute` it keeps the parameter, so statements and estimators can still name it. The result is only for
+    computing on: it cannot be saved, and further values must be given with this function.
+    """
+
+    def updated(old: Exact | None) -> Exact | None:
+        return old.at({name: value}) if isinstance(old, RationalFunction) else old
+
+    parameters = (replace(one, value=value if one.name == name else updated(one.value)) for one in model.parameters)
+    return Model(replace(model.definition, parameters=tuple(parameters)), model.source)
+
+
+def without_vanishing(model: Model, vanishes: Callable[[Exact], bool]) -> Model:
+    """The model with 0 for each probability that ``vanishes``.
+
+    Their formulas are added to another entry of the row, which therefore still sums to 1 for all values. Where they are
+    0, the two models have the same numbers.
+    """
+    definition, numbers = model.definition, ModelNumbers(model.definition).at(1)
+
+    def law(entries: Sequence[Expression]) -> list[Expression]:
+        gone = [STEP not in entry.names and vanishes(numbers.value(entry)) for entry in entries]
+        if not any(gone):
+            return list(entries)
+        heir = next(i for i, entry in enumerate(entries) if not gone[i] and numbers.value(entry))
+        joined = " + ".join(f"({entry.text})" for i, entry in enumerate(entries) if gone[i] or i == heir)
+        return [
+            parse_expression(joined) if i == heir else constant(ZERO) if gone[i] else x for i, x in enumerate(entries)
+        ]
+
+    def row(listed: Row) -> Row:
+        return tuple(zip((index for index, _ in listed), law([entry for _, entry in listed]), strict=True))
+
+    def policy(table: Table) -> Table:
+        return tuple(schedule and schedule._replace(rows=tuple(map(row, schedule.rows))) for schedule in table)
+
+    transitions = []
+    ordered = sorted(definition.transitions, key=lambda one: (one.state, one.action))
+    for (state, _), group in groupby(ordered, key=lambda one: (one.state, one.action)):
+        rows = list(group)
+        chances = [one.probability for one in rows]
+        chances = chances if state in model.terminal else law(chances)
+        transitions += [one._replace(probability=chance) for one, chance in zip(rows, chances, strict=True)]
+    changed = replace(
+        definition,
+        start=row(definition.start),
+        transitions=tuple(transitions),
+        behavior=policy(definition.behavior),
+        target=policy(definition.target),
+    )
+    return Model(changed, model.source)

@@ -1,51 +1,91 @@
-"""The parameter values at which a symbolic result holds.
+"""The values of the free parameters at which there is a model, and those at which a symbolic result holds.
 
-Engines treat a probability that depends on a parameter as non-zero, so where one vanishes a formula may not apply.
+There is a model wherever every entry is defined, every row is a law, the discount lies in [0, 1] and the assumptions
+hold. Engines treat a probability that depends on a parameter as positive, so a formula holds only inside that set: on
+a face, where such a probability is 0, the model has to be computed again.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from cisexact.algebra.expressions.expression import Expression
 from cisexact.algebra.numbers.exact import ONE, Exact, RationalFunction
-from cisexact.algebra.regions.conditions import Condition, Region, simplify_conditions
+from cisexact.algebra.regions.conditions import Condition
+from cisexact.algebra.regions.ranges import Range
+from cisexact.algebra.regions.region import Region
 from cisexact.errors import InputError
 from cisexact.model.definition import STEP, VALUE_TABLES, Definition
-from cisexact.model.evaluation import Evaluator
+from cisexact.model.evaluation import ModelNumbers
 from cisexact.model.messages import clipped, located
 from cisexact.progress import track
 
+_LAWS = ("start", "transitions", "behavior", "target")
 
-def valid_region(evaluator: Evaluator, steps: int, *, strict_target: bool) -> Region:
-    """Where every entry of the first ``steps`` steps is defined, and every probability is one."""
-    definition = evaluator.definition
-    free = {parameter.name: parameter.range for parameter in definition.parameters if parameter.value is None}
-    conditions: dict[Condition, str] = {}
-    used: set[str] = set()
-    entries = dict.fromkeys(item for item in _entries(definition, steps) if item[1].names & free.keys()) if free else {}
-    for kind, entry, listed_at in entries:
-        used |= entry.names
+
+class Validity(NamedTuple):
+    """``region`` is where there is a model. Formulas take each of ``probabilities`` to be positive, and some
+    estimators' formulas take the probabilities of the ``target`` to be so too."""
+
+    region: Region
+    probabilities: tuple[Exact, ...]
+    target: tuple[Exact, ...]
+
+
+def validity(numbers: ModelNumbers, steps: int) -> Validity:
+    """For the first ``steps`` steps. Raises `InputError` if there is no model at any values."""
+    conditions, _ = _requirements(numbers, steps)
+    laws = [(kind, one.value) for one, kind in conditions if kind in _LAWS and one.relation == ">="]
+    others = tuple(value for kind, value in laws if kind != "target")
+    target = tuple(value for kind, value in laws if kind == "target")
+    return Validity(_region(_free(numbers), conditions), others, target)
+
+
+def valid_region(numbers: ModelNumbers, steps: int, *, strict_target: bool) -> Region:
+    """Where the formulas for the first ``steps`` steps hold. It has the ranges of the parameters that are used."""
+    conditions, used = _requirements(numbers, steps)
+    strict = _LAWS if strict_target else _LAWS[:-1]
+    inner = [
+        (Condition(one.value, ">") if kind in strict and one.relation == ">=" else one, kind)
+        for one, kind in conditions
+    ]
+    return _region({name: allowed for name, allowed in _free(numbers).items() if name in used}, inner)
+
+
+def _free(numbers: ModelNumbers) -> dict[str, Range]:
+    return {one.name: one.range for one in numbers.definition.parameters if one.value is None}
+
+
+def _requirements(numbers: ModelNumbers, steps: int) -> tuple[list[tuple[Condition, str]], set[str]]:
+    """The conditions for there to be a model, each with the kind of entry that needs it, and the names used."""
+    definition = numbers.definition
+    symbols = {name: value for name, value in numbers.values.items() if isinstance(value, RationalFunction)}
+    found = dict.fromkeys((condition, "assumed") for condition in numbers.assumed())
+    names = {name for assumption in definition.assumptions for name in assumption.names}
+    entries = (item for item in _entries(definition, steps) if item[1].names & symbols.keys())
+    for kind, entry, listed_at in dict.fromkeys(entries) if symbols else ():
+        names |= entry.names
         varies = listed_at is None and STEP in entry.names
         for t in track(range(1, steps + 1), "validity", steps) if varies else [listed_at or 1]:
             with located(kind):
-                step = evaluator.at(t)
+                step = numbers.at(t)
                 value = step.value(entry)
             defined = [Condition(x, "!=") for x in entry.divisors(step.values) if isinstance(x, RationalFunction)]
-            for condition in (*defined, *_conditions(kind, value, strict_target)):
-                conditions.setdefault(condition, kind)
-    for condition in evaluator.assumed():
-        conditions.setdefault(condition, "assumed")
-    used.update(*(assumption.names for assumption in definition.assumptions))
-    ranges = {name: allowed for name, allowed in free.items() if name in used}
-    region = simplify_conditions(list(conditions), ranges)
-    if region is None:
-        alone = [condition for condition in conditions if simplify_conditions([condition], ranges) is None]
-        needs = [f"{clipped(c.value)} {c.relation} 0 ({conditions[c]})" for c in alone[:1] or list(conditions)[:6]]
-        within = ", ".join(f"{name} in {allowed}" for name, allowed in ranges.items())
-        raise InputError(
-            f"no values of {within} make the model valid: it needs {' and '.join(needs)}. "
-            "Correct the entries or the ranges."
-        )
-    return region
+            found |= dict.fromkeys((condition, kind) for condition in (*defined, *_conditions(kind, value)))
+    return list(found), {used for name in names & symbols.keys() for used in symbols[name].parameters}
+
+
+def _region(ranges: Mapping[str, Range], conditions: list[tuple[Condition, str]]) -> Region:
+    box = Region(ranges)
+    if (region := box.part(*(one for one, _ in conditions))) is not None:
+        return region
+    alone = [(one, kind) for one, kind in conditions if box.where(one) is None]
+    needs = [f"{clipped(one.value)} {one.relation} 0 ({kind})" for one, kind in alone[:1] or conditions[:6]]
+    within = ", ".join(f"{name} in {allowed}" for name, allowed in ranges.items())
+    assumed = any(kind == "assumed" for _, kind in alone[:1] or conditions)
+    raise InputError(
+        f"no values of {within} make the model valid: it needs {' and '.join(needs)}. "
+        f"Correct the {'assumptions' if assumed else 'entries'} or the ranges."
+    )
 
 
 def _entries(definition: Definition, steps: int) -> Iterator[tuple[str, Expression, int | None]]:
@@ -63,13 +103,8 @@ def _entries(definition: Definition, steps: int) -> Iterator[tuple[str, Expressi
                 yield from ((kind, entry, t if schedule.per_step else None) for _, entry in entries)
 
 
-def _conditions(kind: str, value: Exact, strict_target: bool) -> Iterator[Condition]:
-    if not isinstance(value, RationalFunction):
-        return
-    if kind == "discount":
+def _conditions(kind: str, value: Exact) -> Iterator[Condition]:
+    if isinstance(value, RationalFunction) and kind in ("discount", *_LAWS):
         yield Condition(value, ">=")
-        yield Condition(ONE - value, ">=")
-    elif kind == "target":
-        yield Condition(value, ">" if strict_target else ">=")
-    elif kind in ("start", "transitions", "behavior"):
-        yield Condition(value, ">")
+        if kind == "discount":
+            yield Condition(ONE - value, ">=")

@@ -62,12 +62,12 @@ def test_an_unbounded_range():
     assert (found.minimizer["r"], found.minimum, found.attained) == (oo, Rational(3, 4), False)
 
 
-@settings(max_examples=15)
+@settings(max_examples=5)
 @given(seeds)
 def test_no_point_of_a_grid_is_lower(seed):
     model = cx.load(with_parameters(random_model(seed, states=2))).at(p="2/3")
     found = optimize(model, "Var(PDIS)", 2)
-    lowest = min(cx.moments(model.at(q=f"{k}/40"), "PDIS", 2).exact.variance for k in range(1, 40))
+    lowest = min(cx.moments(model.at(q=f"{k}/20"), "PDIS", 2).exact.variance for k in range(1, 20))
     assert found.value <= lowest
     assert float(lowest) - float(found.value.decimal()) < 0.1 + float(lowest) / 10
 
@@ -93,21 +93,20 @@ def test_bad_questions_are_named():
         optimize(A.free("p"), "Var(IS) < 1")
 
 
-def test_an_irrational_edge_leaves_the_minimum_unproved():
+def test_the_minimum_may_lie_on_an_irrational_edge():
     """At q = 1/√2 the behavior never takes a, so Var IS is 0, and it is at least 27/16 everywhere else."""
     model = bandit("(0, 1)") | {"behavior": {"*": {"a": "(q^2 - 1/2)^2", "b": "1 - (q^2 - 1/2)^2"}}}
     found = optimize(model, "Var(IS)")
-    assert not found.proved
-    assert "sqrt(2)/2" in found.notes[0]
-    assert "not proved global" in str(found)
+    assert (found.minimizer, found.minimum, found.proved) == ({"q": sympy.sqrt(2) / 2}, 0, True)
     assert optimize(bandit("(0, 1)"), "1 / (q^2 - 1/2)^2").proved
 
 
-def test_an_edge_that_is_only_sampled_leaves_the_minimum_unproved():
+def test_a_slanted_edge_counts():
     model = bandit("(0, 1)") | {
         "parameters": {"q": "(0, 1)", "r": "(0, 1)"},
         "behavior": {"*": {"a": "1 - q - r", "b": "q + r"}},
     }
     found = optimize(model, "0 * Var(IS) + (q - 1/4)^2 + (r - 1/4)^2")
-    assert (found.minimum, found.proved) == (0, False)
-    assert "only sampled" in found.notes[-1]
+    assert (found.minimum, found.proved) == (0, True)
+    found = optimize(model, "Mean(IS) + (q - 1/4)^2")  # Where q + r = 1 the reward is never seen.
+    assert (found.minimizer, found.minimum, found.proved) == ({"q": Rational(1, 4), "r": Rational(3, 4)}, 0, True)

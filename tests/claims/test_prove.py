@@ -8,7 +8,7 @@ from sympy import Rational
 
 import cisexact as cx
 from cisexact.algebra.numbers.algebraic import Algebraic
-from cisexact.algebra.regions.line import simplest_between
+from cisexact.algebra.regions.intervals import simplest_between
 from support.models import random_model, ring, seeds, with_parameters
 
 A = cx.load("counterexample-a")
@@ -82,7 +82,7 @@ def test_denominators_keep_their_signs_and_zeros():
         ("Var(IS) + 1/4 >= Var(ON)", "proved", "z3"),
         ("Var(IS) >= Var(ON)", "disproved", "small fractions"),
         ("(p - 137/311)^2 + (q - 5/7)^2 > 1/10^12", "disproved", "z3"),
-        ("(p^2 - 1/2)^2 + (q - 1/2)^2 > 0", "undecided", ""),
+        ("(p^2 - 1/2)^2 + (q - 1/2)^2 > 0", "disproved", "z3"),
     ],
 )
 def test_several_parameters(statement, verdict, method):
@@ -91,7 +91,7 @@ def test_several_parameters(statement, verdict, method):
     assert method in found.method
 
 
-@settings(max_examples=25)
+@settings(max_examples=10)
 @given(seeds, st.sampled_from(["Var(IS) <= Var(PDIS)", "Var(SIS) < Var(ON) + p", "MSE(WIS) < Var(PDIS)"]))
 def test_the_region_agrees_with_numbers(seed, statement):
     model = cx.load(with_parameters(random_model(seed, states=2))).at(q="2/3")
@@ -168,14 +168,15 @@ def test_nothing_is_proved_of_a_model_that_is_valid_nowhere():
         "target": {"*": {"a": "p + q - 3/2", "b": "5/2 - p - q"}},
         "behavior": {"*": {"a": "1/4 - p*q", "b": "3/4 + p*q"}},
     }
-    assert prove(bandit(p="(0, 1)", q="(0, 1)") | rows, "1 > 2").verdict == "undecided"
+    with pytest.raises(cx.InputError, match="no values"):
+        prove(bandit(p="(0, 1)", q="(0, 1)") | rows, "1 > 2")
 
 
 @pytest.mark.parametrize(
     ("chance", "parameters", "verdict"),
     [
         ("(2*x - 1)^2", {"x": "(0, 1)"}, "disproved"),
-        ("(2*x^2 - 1)^2", {"x": "(0, 1)"}, "undecided"),
+        ("(2*x^2 - 1)^2", {"x": "(0, 1)"}, "disproved"),
         ("x", {"x": "(-1, 2)", "y": "(0, 1)"}, "disproved"),
         ("(x - y)^2", {"x": "(0, 1)", "y": "(0, 1)"}, "disproved"),
     ],

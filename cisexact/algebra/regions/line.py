@@ -1,65 +1,23 @@
-"""The real line in one parameter, cut at the roots of some rational functions so that each cell has constant signs."""
+"""Signs of formulas in one parameter, decided exactly.
 
-from __future__ import annotations
+The real roots of the numerators and denominators cut an interval into cells, each a point or an open interval, on
+which every formula has one sign. Descartes' rule of signs shows cheaply that most polynomials have no root there.
+"""
 
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import groupby, pairwise
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 
-from flint import fmpq, fmpq_poly, fmpz_mpoly
+from flint import arb_poly, fmpq, fmpq_poly, fmpz_mpoly, fmpz_poly
 
 from cisexact.algebra.numbers.algebraic import Algebraic, real_roots
 from cisexact.algebra.numbers.exact import Exact, RationalFunction
-from cisexact.algebra.regions.ranges import Range
-from cisexact.algebra.regions.sign_problem import COMPARISONS, Atom
+from cisexact.algebra.numbers.precision import working_precision
+from cisexact.algebra.regions.conditions import Clause, Condition
+from cisexact.algebra.regions.intervals import Interval, Intervals, simplest_between as simplest_between, union
 from cisexact.progress import track
 
-
-class Interval(NamedTuple):
-    """An end that is None is infinite."""
-
-    lower: Algebraic | None
-    upper: Algebraic | None
-    lower_closed: bool = False
-    upper_closed: bool = False
-
-    @property
-    def ends(self) -> tuple[str, str]:
-        return "-oo" if self.lower is None else self.lower.text(), "oo" if self.upper is None else self.upper.text()
-
-    def to_dict(self) -> dict[str, Any]:
-        return self._asdict() | dict(zip(("lower", "upper"), self.ends, strict=True))
-
-    def describe(self, labels: Mapping[Any, str]) -> str:
-        """With ``labels`` in place of the ends that have one."""
-        lower, upper = (labels.get(end, text) for end, text in zip(self[:2], self.ends, strict=True))
-        if self.lower is not None and self.lower == self.upper:
-            return f"{{{lower}}}"
-        return f"{'[' if self.lower_closed else '('}{lower}, {upper}{']' if self.upper_closed else ')'}"
-
-    def __str__(self) -> str:
-        return self.describe({})
-
-
-class Cell(NamedTuple):
-    """A point or an open interval. ``sample`` is the simplest fraction in it, or just below it if it has none."""
-
-    interval: Interval
-    sample: fmpq
-
-    @property
-    def irrational(self) -> Algebraic | None:
-        point = self.interval.lower if self.interval.lower_closed else None
-        return point if point is not None and point.rational is None else None
-
-    def satisfies(self, atom: Atom, name: str) -> bool:
-        """``atom`` is among those that the line was cut for."""
-        if (point := self.irrational) is not None and isinstance(atom.value, RationalFunction):
-            if vanishes(atom.value.denominator, point):
-                return False
-            if vanishes(atom.value.numerator, point):
-                return bool(COMPARISONS[atom.relation](0, 0))
-        return atom.holds_at({name: self.sample})
+_HALVINGS = 8
+_SHIFT = fmpz_poly([1, 1])
 
 
 def univariate(polynomial: fmpz_mpoly) -> fmpq_poly:
@@ -68,75 +26,100 @@ def univariate(polynomial: fmpz_mpoly) -> fmpq_poly:
     return fmpq_poly([powers.get(k, 0) for k in range(max(powers, default=0) + 1)])
 
 
-def vanishes(polynomial: fmpz_mpoly, point: Algebraic) -> bool:
-    return bool(univariate(polynomial) % fmpq_poly(list(point.minimal)) == 0)
-
-
-def cells(allowed: Range, values: Iterable[Exact]) -> list[Cell]:
-    """The cells that make up the range, in order."""
-    functions = {value for value in values if isinstance(value, RationalFunction)}
+def cells(within: Iterable[Interval], values: Iterable[Exact]) -> list[Interval]:
+    """The points and open intervals, in order, on which each value has one sign or is undefined."""
+    functions = dict.fromkeys(value for value in values if isinstance(value, RationalFunction))
     parts = [univariate(part) for value in functions for part in (value.numerator, value.denominator)]
-    roots = {
-        root for part in track(parts, "Isolating roots", len(parts)) if part.degree() > 0 for root in real_roots(part)
-    }
-    lower, upper = (None if end is None else Algebraic.of(end) for end in (allowed.lower, allowed.upper))
-    if lower is not None and lower == upper:
-        return [Cell(Interval(lower, lower, True, True), allowed.lower)]
-    inner = sorted(root for root in roots if root in allowed and root not in (lower, upper))
-    found = [Cell(Interval(lower, lower, True, True), allowed.lower)] if allowed.lower_closed else []
-    for left, right in pairwise([lower, *inner, upper]):
-        found.append(Cell(Interval(left, right), simplest_between(left, right)))
-        if right is not None and (right != upper or allowed.upper_closed):
-            sample = found[-1].sample if right.rational is None else right.rational
-            found.append(Cell(Interval(right, right, True, True), sample))
+    found = []
+    for interval in within:
+        polynomials = () if interval.is_point else track(parts, "Isolating roots", len(parts))
+        found += interval.cut(root for part in polynomials for root in _roots(part, interval))
     return found
 
 
-def union(ordered: Sequence[Cell], chosen: Iterable[bool]) -> tuple[Interval, ...]:
-    """The chosen cells, with neighbours joined."""
-    runs = groupby(zip(ordered, chosen, strict=True), key=lambda pair: pair[1])
-    spans = ([cell.interval for cell, _ in run] for kept, run in runs if kept)
-    return tuple(Interval(s[0].lower, s[-1].upper, s[0].lower_closed, s[-1].upper_closed) for s in spans)
+def satisfying(within: Iterable[Interval], clauses: Iterable[Clause]) -> Intervals:
+    """The part of the intervals on which every clause holds."""
+    found = tuple(within)
+    for clause in clauses:
+        pieces = cells(found, (one.value for one in clause))
+        found = union(cell for cell in pieces if any(holds_on(cell, one) for one in clause))
+    return found
 
 
-def irrational_edges(line: Iterable[Cell], domain: Sequence[Atom], name: str) -> list[str]:
-    """The irrational points that the domain leaves out, and would hold if its inequalities were not strict."""
-    closure = [Atom(atom.value, atom.relation[0] + "=") for atom in domain if atom.relation != "!="]
-    return [
-        cell.interval.ends[0]
-        for cell in line
-        if cell.irrational
-        and all(cell.satisfies(atom, name) for atom in closure)
-        and not all(cell.satisfies(atom, name) for atom in domain)
-    ]
+def holds_on(cell: Interval, condition: Condition) -> bool:
+    """Whether the condition holds on a cell that was cut for its value."""
+    return sign_at(condition.value, cell.sample) in condition.signs
 
 
-def simplest_between(left: Algebraic | None, right: Algebraic | None) -> fmpq:
-    """A fraction strictly between them, with the least denominator unless they are very close."""
+def surely_holds(interval: Interval, conditions: Sequence[Condition]) -> bool:
+    """True only if the conditions hold on the whole interval. It never isolates a root, so high degrees are cheap."""
+    parts = interval.cut(())
+    for condition in conditions:
+        if not all(holds_on(cell, condition) for cell in parts):
+            return False
+        if isinstance(value := condition.value, RationalFunction) and not interval.is_point:
+            above, below = univariate(value.numerator), univariate(value.denominator)
+            if not (_rootless(above, interval) and _rootless(below, interval)):
+                return False
+    return True
+
+
+def sign_at(value: Exact, point: Algebraic) -> int | None:
+    """The sign of a formula in one parameter at a point, or None at a pole."""
+    if not isinstance(value, RationalFunction):
+        return _sign(value)
+    below = _polynomial_sign(univariate(value.denominator), point)
+    return _polynomial_sign(univariate(value.numerator), point) * below if below else None
+
+
+def _sign(number: fmpq) -> int:
+    return (number > 0) - (number < 0)
+
+
+def _polynomial_sign(polynomial: fmpq_poly, point: Algebraic) -> int:
+    if (fraction := point.rational) is not None:
+        return _sign(polynomial(fraction))
+    if polynomial % fmpq_poly(list(point.minimal)) == 0:
+        return 0
     bits = 64
-    while True:
-        low, high = _bound(left, bits, 1), _bound(right, bits, 0)
-        if low is None or high is None or low < high:
-            return _simplest(low, high)
+    while True:  # The value is not 0, so some precision shows its sign.
+        with working_precision(bits):
+            ball = arb_poly(polynomial.numer())(point.ball(bits))
+            if ball > 0 or ball < 0:
+                return 1 if ball > 0 else -1
         bits *= 2
 
 
-def _bound(end: Algebraic | None, bits: int, side: int) -> fmpq | None:
-    return None if end is None else end.bounds(bits)[side] if end.rational is None else end.rational
+def _roots(polynomial: fmpq_poly, interval: Interval) -> Iterator[Algebraic]:
+    """Every root strictly inside the interval, and perhaps others."""
+    if not _rootless(polynomial, interval):
+        for part, _ in polynomial.factor()[1]:
+            if not _rootless(part, interval):
+                yield from real_roots(part)
 
 
-def _simplest(low: fmpq | None, high: fmpq | None) -> fmpq:
-    """By continued fractions."""
-    if (low is None or low < 0) and (high is None or high > 0):
-        return fmpq(0)
-    if low is None or low < 0:
-        assert high is not None
-        return -_simplest(-high, None if low is None else -low)
-    quotients = []
-    while high is not None and (whole := low.floor()) + 1 >= high:
-        quotients.append(whole)
-        low, high = 1 / (high - whole), None if low == whole else 1 / (low - whole)
-    found = fmpq(low.floor() + 1)
-    for whole in reversed(quotients):
-        found = whole + 1 / found
-    return found
+def _rootless(polynomial: fmpq_poly, interval: Interval) -> bool:
+    """True only if there is no root strictly inside the interval."""
+    if polynomial.degree() < 1:
+        return True
+    low = None if interval.lower is None else interval.lower.bounds()[0]
+    high = None if interval.upper is None else interval.upper.bounds()[1]
+    if low is not None and high is not None:
+        unit = polynomial(fmpq_poly([low, high - low])).numer()
+        return _rootless_past_zero(_reversed(unit)(_SHIFT), _HALVINGS)
+    if low is None and high is None:
+        return False
+    return _rootless_past_zero(polynomial(fmpq_poly([high, -1] if low is None else [low, 1])).numer(), _HALVINGS)
+
+
+def _rootless_past_zero(polynomial: fmpz_poly, halvings: int) -> bool:
+    """The changes of sign among the coefficients exceed the number of positive roots by an even number."""
+    changes = sum(a != b for a, b in pairwise(number > 0 for number in polynomial.coeffs() if number))
+    if changes == 0 or changes % 2 or not halvings or polynomial(1) == 0:
+        return changes == 0
+    return all(_rootless_past_zero(half(_SHIFT), halvings - 1) for half in (polynomial, _reversed(polynomial)))
+
+
+def _reversed(polynomial: fmpz_poly) -> fmpz_poly:
+    """Its roots are the reciprocals."""
+    return fmpz_poly(polynomial.coeffs()[::-1])

@@ -1,127 +1,165 @@
-"""A claim over every value of the free parameters.
+"""A claim over every value of the free parameters: each stratum is judged, and the parts make one verdict.
 
-The formulas hold inside a region. On its edge, where a probability vanishes, they may not; so the closed ends of the
-parameters' ranges are computed again with that value set.
+A stratum that is one rational point is judged with numbers, as a model of its own. So is every rational counterexample,
+before it is shown.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from itertools import islice
+from typing import NamedTuple, TypeVar
 
-from flint import fmpq
-
-from cisexact.algebra.numbers.exact import bit_size
-from cisexact.algebra.printing.formatting import shorten
-from cisexact.algebra.regions.line import Cell, cells, irrational_edges, union
-from cisexact.algebra.regions.real_solver import decide, small_points
-from cisexact.algebra.regions.sign_problem import Atom, SignProblem
+from cisexact.algebra.numbers.algebraic import Algebraic
+from cisexact.algebra.numbers.rational_function import variable
+from cisexact.algebra.regions.conditions import Condition
+from cisexact.algebra.regions.intervals import Interval, Intervals, difference, union
+from cisexact.algebra.regions.smtlib import Implication
+from cisexact.algebra.regions.solver import Point, plainest
 from cisexact.claims.claim import Claim
-from cisexact.claims.proofs.points import refuted_at, truth_at
+from cisexact.claims.proofs.parts import Part
 from cisexact.claims.proofs.proof import Proof
-from cisexact.claims.proofs.translation import NothingToJudgeError, translate
-from cisexact.errors import InputError, NoAnswerError
-from cisexact.model.model import Model
+from cisexact.claims.proofs.strata import Place, Question, Stratum, strata, valid_set
+from cisexact.claims.proofs.translation import Translation
+from cisexact.errors import DivisionError, InputError, LimitError, NoAnswerError
 
-_EDGE_POINTS = 300
+Formulas = TypeVar("Formulas")
 
-
-def prove_over_parameters(start: Proof, claim: Claim, horizons: Sequence[int]) -> Proof:
-    problem, region = translate(start.model, claim, horizons)
-    notes = ("It is judged wherever the claim's hypotheses hold.",) if claim.hypotheses else ()
-    start = replace(start, problem=problem, valid_where=region.describe(), notes=notes)
-    if len(problem.ranges) == 1:
-        return _on_a_line(start, problem, claim, horizons)
-    try:
-        return _in_space(start, problem, claim, horizons)
-    except NothingToJudgeError:
-        raise
-    except NoAnswerError as error:
-        return replace(start, reason=str(error))
+_IRRATIONAL = "The witness is irrational, so it is checked in the engine's formulas and not by computing with numbers."
+_DIVIDES = "At the witness, the statement divides by zero."
 
 
-def _on_a_line(start: Proof, problem: SignProblem, claim: Claim, horizons: Sequence[int]) -> Proof:
-    (name,), domain = problem.ranges, problem.bounds + problem.domain
-    (declared,) = (one.range for one in start.model.parameters if one.value is None)
-    line = cells(declared, (atom.value for atoms in (domain, *problem.clauses) for atom in atoms))
-
-    def truth(cell: Cell) -> bool | None:
-        if all(cell.satisfies(atom, name) for atom in domain):
-            return all(any(cell.satisfies(atom, name) for atom in clause) for clause in problem.clauses)
-        is_fraction = cell.interval.lower_closed and cell.irrational is None
-        return truth_at(start.model, {name: cell.sample}, claim, horizons).holds if is_fraction else None
-
-    truths = [truth(cell) for cell in line]
-    if not (judged := union(line, (holds is not None for holds in truths))):
-        raise NothingToJudgeError(f"no value of {name} gives a valid model on which the hypotheses hold")
-    unjudged = unjudged_edges(line, domain, name)
-    start = replace(
-        start,
-        method="isolating the real roots",
-        region=union(line, map(bool, truths)),
-        valid_where=(f"{name} in {' or '.join(map(str, judged))}",),
-        notes=(*start.notes, *([f"One exception: {unjudged}."] if unjudged else [])),
-    )
-    if not (failing := [cell for cell, holds in zip(line, truths, strict=True) if holds is False]):
-        return replace(start, reason=unjudged, notes=()) if unjudged else replace(start, verdict="proved")
-    # An interval shows a failure more plainly than a tie at its end does.
-    best = min(failing, key=lambda c: (c.irrational is not None, c.interval.lower_closed, bit_size(c.sample)))
-    if (point := best.irrational) is None:
-        return refuted_at(start, {name: best.sample}, claim, horizons)
-    note = "It fails only at irrational values, so the witness is checked in the engine's formulas, by exact division."
-    return replace(start, verdict="disproved", point={name: point}, notes=(*start.notes, note))
+class _Judged(NamedTuple):
+    place: Place
+    part: Part
+    formulas: object
 
 
-def unjudged_edges(line: Sequence[Cell], domain: Sequence[Atom], name: str) -> str | None:
-    """The model may be valid at an irrational end of the domain, where neither formulas nor the engine can judge it."""
-    if edges := ", ".join(irrational_edges(line, domain, name)):
-        return (
-            f"a probability or a divisor vanishes at {name} = {edges}, and an irrational value cannot be judged there"
-        )
-    return None
+def prove_over_parameters(
+    start: Proof,
+    claim: Claim,
+    question: Question[Formulas],
+    judge: Callable[[Place, Formulas], Part],
+    with_numbers: Callable[[Proof], Proof],
+) -> Proof:
+    """``judge`` decides a stratum from its formulas, and ``with_numbers`` a proof whose model has no free parameter."""
+    model, found = start.model, []
 
-
-def sampled_edges(problem: SignProblem) -> list[Atom]:
-    """With several parameters, a proof leaves out the points at which one of these is 0."""
-    return [atom for atom in problem.domain if atom.relation != ">="]
-
-
-def _in_space(start: Proof, problem: SignProblem, claim: Claim, horizons: Sequence[int]) -> Proof:
-    method, point = decide(problem)
-    start = replace(start, method=method)
-    if point is not None:
-        return refuted_at(start, point, claim, horizons)
-    if problem.domain and decide(replace(problem, clauses=((),))).counterexample is None:
-        raise NothingToJudgeError("no values of the parameters give a valid model on which the hypotheses hold")
-    notes = list(start.notes)
-    for name, end, face in _faces(start.model, problem):
+    def at(point: Mapping[str, Algebraic]) -> Proof:
+        there = replace(start, model=model.at({name: str(value.rational) for name, value in point.items()}))
         try:
-            found = prove_over_parameters(Proof(face, start.statement, start.horizons, "undecided"), claim, horizons)
-        except NothingToJudgeError:
-            continue
-        if found.verdict == "disproved" and found.counterexample is not None:
-            values = {key: value.rational for key, value in found.point.items()}
-            return refuted_at(replace(start, method=found.method), {name: end, **values}, claim, horizons)
-        if found.verdict != "proved":
-            raise NoAnswerError(f"it is true inside the range, and at {name} = {end} it is not proved")
-        notes.append(f"It is also proved at {name} = {end}, for {', '.join(found.valid_where) or 'all values'}.")
-    if edges := sampled_edges(problem):
-        for point in islice(small_points(problem.ranges), _EDGE_POINTS):
-            on_edge = any(Atom(atom.value, "==").holds_at(point) for atom in edges)
-            if on_edge and truth_at(start.model, point, claim, horizons).holds is False:
-                return refuted_at(replace(start, method="trying small fractions"), point, claim, horizons)
-        equations = " or ".join(f"{shorten(atom.value)} = 0" for atom in edges)
-        notes.append(f"The formulas may not hold where {equations}. That edge was only sampled, and is not proved.")
-    return replace(start, verdict="proved", notes=tuple(notes))
+            return with_numbers(there)
+        except DivisionError:
+            return replace(there, verdict="disproved", method="exact comparison", notes=(_DIVIDES,))
+
+    # There are no formulas to find at a point.
+    asked = replace(question, compute=lambda f, part: question.compute(f, part) if f.model.free_parameters else None)
+    for stratum in strata(model, asked):
+        found.append(_Judged(stratum.place, _part(stratum, judge, at), stratum.value))
+        if len(model.free_parameters) > 1 and _is_rational(found[-1].part.point):
+            break
+    proof = replace(
+        start,
+        valid_where=valid_set(model, question.steps).region.describe(),
+        notes=("It is judged wherever the claim's hypotheses hold.",) if claim.hypotheses else (),
+        problem=_problem(found),
+        faces=tuple(dict.fromkeys(one.place.equations for one in found if one.place.equations)),
+        argument=tuple(
+            step._replace(at={name: str(value) for name, value in one.place.ties.items()})
+            for one in found
+            for step in one.part.argument
+        ),
+        compared=max((one.part.compared for one in found if one.part.compared), default=None),
+    )
+    return _concluded(_with_regions(proof, found) if len(model.free_parameters) == 1 else proof, found, at)
 
 
-def _faces(model: Model, problem: SignProblem) -> Iterator[tuple[str, fmpq, Model]]:
-    """The valid models at the ends of the ranges, which the problem may leave out."""
-    for one in model.parameters:
-        inner = problem.ranges.get(one.name)
-        for end in dict.fromkeys((inner.lower, inner.upper) if inner else ()):
-            if inner and end is not None and end in one.range and (problem.domain or end not in inner):
-                try:
-                    face = model.at({one.name: str(end)})
-                except InputError:
-                    continue
-                yield one.name, end, face
+def _part(stratum: Stratum[Formulas], judge: Callable[[Place, Formulas], Part], at: Callable[[Point], Proof]) -> Part:
+    place = stratum.place
+    if stratum.reason is not None:
+        return Part("undecided", reason=stratum.reason)
+    try:
+        if stratum.value is not None:
+            part = judge(place, stratum.value)
+            return replace(part, reason=part.reason and place.located(part.reason))
+        point = _whole(place, {})
+        proof = at(point)
+    except (NoAnswerError, LimitError, InputError) as error:
+        return Part("undecided", reason=place.located(error))
+    here = tuple(Interval.point(value) for value in point.values()) if len(point) == 1 else ()
+    return Part(
+        "vacuous" if proof.nowhere else proof.verdict,
+        proof.method,
+        {} if proof.verdict == "disproved" else None,
+        reason=proof.reason and place.located(proof.reason),
+        applies=() if proof.nowhere else here,
+        proved=here if proof.verdict == "proved" else (),
+        refuted=here if proof.verdict == "disproved" else (),
+        argument=proof.argument,
+    )
+
+
+def _with_regions(proof: Proof, found: list[_Judged]) -> Proof:
+    parts = [one.part for one in found]
+    proved, refuted = _joined(one.proved for one in parts), _joined(one.refuted for one in parts)
+    proof = replace(proof, proved_region=proved, refuted_region=refuted)
+    if any(one.applies is None for one in parts):
+        return proof
+    applies = _joined(one.applies or () for one in parts)
+    if not applies:
+        return replace(proof, applies=(), proved_region=None, refuted_region=None)
+    judged = f"{proof.model.free_parameters[0]} in {' or '.join(map(str, applies))}"
+    exact = not difference(applies, (*proved, *refuted))
+    return replace(proof, applies=applies, valid_where=(judged,), region=proved if exact else None)
+
+
+def _concluded(proof: Proof, found: list[_Judged], at: Callable[[Point], Proof]) -> Proof:
+    if refuted := [one for one in found if one.part.verdict == "disproved"]:
+        return _disproved(proof, refuted, at)
+    if undecided := [one.part for one in found if one.part.verdict == "undecided"]:
+        return replace(proof, reason=undecided[0].reason)
+    if proved := [one.part for one in found if one.part.verdict == "proved"]:
+        return replace(proof, verdict="proved", method=proved[0].method)
+    failed = next((f": {one.part.reason}" for one in found if one.part.reason), "")
+    reason = f"no values of the parameters give a valid model on which the hypotheses hold{failed}"
+    return replace(proof, reason=reason, nowhere=True, problem=None)
+
+
+def _disproved(proof: Proof, refuted: list[_Judged], at: Callable[[Point], Proof]) -> Proof:
+    """With the plainest counterexample, which the engines confirm with numbers if it is rational."""
+    chosen = next((one for one in refuted if _is_rational(one.part.point)), refuted[0])
+    point = _whole(chosen.place, chosen.part.point or {})
+    if proof.refuted_region and proof.compared is None and _is_rational(point):
+        point = dict.fromkeys(point, plainest(proof.refuted_region))
+    proof = replace(proof, verdict="disproved", method=chosen.part.method, point=point)
+    if not _is_rational(point):
+        return replace(proof, fails_at=chosen.part.horizon, notes=(*proof.notes, _IRRATIONAL))
+    if (confirmed := at(point)).verdict != "disproved":
+        where = ", ".join(f"{name} = {value.text()}" for name, value in point.items())
+        raise NoAnswerError(f"the formulas fail at {where}, and numbers do not confirm it. {confirmed.reason or ''}")
+    return replace(proof, sides=confirmed.sides, fails_at=confirmed.fails_at, notes=(*proof.notes, *confirmed.notes))
+
+
+def _problem(found: list[_Judged]) -> tuple[Implication, ...] | None:
+    """The question as signs of formulas, if every stratum that was judged has them."""
+    problem = []
+    for place, part, formulas in found:
+        ties = (Condition(variable(name) - value, "==") for name, value in place.ties.items())
+        domain = (*ties, *place.region.constraints)
+        if isinstance(formulas, Translation):
+            problem.append(Implication((*domain, *formulas.assumed), formulas.clauses()))
+        elif formulas is not None or part.verdict == "undecided" or part.argument:
+            return None
+        else:
+            problem.append(Implication(domain, ((),) if part.verdict == "disproved" else ()))
+    return tuple(problem)
+
+
+def _whole(place: Place, point: Point) -> Point:
+    return {name: value for name, value in place.whole(point).items() if isinstance(value, Algebraic)}
+
+
+def _is_rational(point: Point | None) -> bool:
+    return point is not None and all(value.rational is not None for value in point.values())
+
+
+def _joined(sets: Iterable[Intervals]) -> Intervals:
+    return union(part for one in sets for part in one)

@@ -1,83 +1,81 @@
-"""A claim on a model with free parameters, as a question about signs."""
+"""A claim on a model with free parameters, as conditions on the signs of formulas."""
 
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
-from cisexact.algebra.expressions.evaluation import DivisorRecorder
-from cisexact.algebra.numbers.exact import Exact, RationalFunction
-from cisexact.algebra.regions.conditions import Region
-from cisexact.algebra.regions.sign_problem import Atom, SignProblem
-from cisexact.claims.claim import Bound, Claim, Hypothesis, Stated
+from cisexact.algebra.numbers.exact import RationalFunction
+from cisexact.algebra.regions.conditions import Clause, Condition
+from cisexact.claims.claim import Bound, Claim, Hypothesis
 from cisexact.claims.facts import Facts
-from cisexact.errors import NoAnswerError
-from cisexact.model.model import Model
+from cisexact.errors import DivisionError, NoAnswerError
+
+Assumed = tuple[Condition, ...]
+"""All of them hold."""
 
 
-class NothingToJudgeError(NoAnswerError):
-    """No values of the parameters give a valid model on which the hypotheses hold."""
+class Translation(NamedTuple):
+    """Where ``assumed`` holds, the claim says at each horizon T that ``given[T]`` implies each of ``claimed[T]``.
+
+    A horizon at which the hypotheses hold nowhere is left out. ``failed`` then says which one does not.
+    """
+
+    assumed: Assumed
+    given: Mapping[int, Assumed]
+    claimed: Mapping[int, tuple[Clause, ...]]
+    failed: str | None = None
+
+    def clauses(self, horizons: Iterable[int] | None = None) -> tuple[Clause, ...]:
+        """What must hold wherever ``assumed`` does."""
+        found = (
+            (*(one.opposite for one in self.given[horizon]), *clause)
+            for horizon in (self.claimed if horizons is None else horizons)
+            for clause in self.claimed[horizon]
+        )
+        return tuple(dict.fromkeys(found))
 
 
-class _Cases(Facts):
-    """Takes each candidate for U or M in turn. A bound that rises with it holds exactly if it does for one of them."""
-
-    case = 0
-    cases = 1
-
-    def choose_largest(self, name: str, formulas: Sequence[Exact]) -> Exact:
-        if name not in ("U", "M"):
-            return super().choose_largest(name, formulas)
-        self.cases = len(formulas)
-        return formulas[self.case]
+class _FailedError(Exception):
+    """A hypothesis fails for all values of the parameters."""
 
 
-def translate(model: Model, claim: Claim, horizons: Sequence[int]) -> tuple[SignProblem, Region]:
-    """The problem, and the region in which the model's formulas hold. The hypotheses narrow the problem further."""
-    facts = _Cases(model, horizons)
-    assumed = [atom for hypothesis in claim.hypotheses for atom in _assumptions(hypothesis, facts)]
-    clauses = _clauses(claim, facts)
-    if facts.conditions:
-        raise NoAnswerError(f"the formulas hold only where {' and '.join(facts.conditions)}")
-    # Hypotheses such as coverage are the same everywhere only while the target's probabilities stay positive.
-    region = model.region(facts.last, strict_target=facts.needs_positive_target or bool(claim.hypotheses))
-    declared = {one.name: one.range for one in model.parameters if one.value is None}
-    domain = dict.fromkeys([*(Atom(one.value, one.relation) for one in region.conditions), *assumed])
-    return SignProblem(declared | dict(region.ranges), tuple(domain), tuple(dict.fromkeys(clauses))), region
-
-
-def _assumptions(hypothesis: Hypothesis, facts: Facts) -> list[Atom]:
-    if hypothesis.nonnegative is not None:
-        values = dict.fromkeys(hypothesis.nonnegative(facts))
-        if all(isinstance(value, RationalFunction) or value >= 0 for value in values):
-            return [Atom(value, ">=") for value in values if isinstance(value, RationalFunction)]
-        raise NothingToJudgeError(f"the hypothesis {hypothesis.id} fails for all values of the parameters")
+def translate(claim: Claim, facts: Facts, on_a_face: bool = False) -> Translation:
+    """A divisor that is 0 for all values of the parameters is an error. On a face it makes the statement false."""
+    last_only = isinstance(claim.conclusion, Bound) and claim.conclusion.last_only
     try:
-        found = hypothesis.finding(facts)
-    except TypeError:  # It compared formulas.
-        raise NoAnswerError(f"the hypothesis {hypothesis.id} needs values for the parameters") from None
-    if not found.holds:
-        error = NoAnswerError if found.holds is None else NothingToJudgeError
-        raise error(f"the hypothesis {hypothesis.id} is not shown to hold: {found.detail}")
-    return []
+        assumed = _assumed([one for one in claim.hypotheses if not one.per_horizon], facts)
+    except _FailedError as error:
+        return Translation((), {}, {}, str(error))
+    given, claimed, failed = {}, {}, None
+    for horizon in facts.horizons[-1:] if last_only else facts.horizons:
+        try:
+            given[horizon] = _assumed([one for one in claim.hypotheses if one.per_horizon], facts.at([horizon]))
+            clauses = claim.clauses(facts, horizon)
+        except _FailedError as error:
+            failed = str(error)
+            continue
+        except DivisionError:
+            if not on_a_face:
+                raise
+            clauses = [()]
+        claimed[horizon] = tuple(tuple(Condition(x.left - x.right, x.relation) for x in one) for one in clauses)
+    return Translation(assumed, given, claimed, failed)
 
 
-def _clauses(claim: Claim, facts: _Cases) -> list[tuple[Atom, ...]]:
-    conclusion = claim.conclusion
-    if isinstance(conclusion, Stated):
-        return [(atom,) for horizon in facts.horizons for atom in _stated(conclusion, facts, horizon)]
-    assert isinstance(conclusion, Bound)
-    horizons = facts.horizons[-1:] if conclusion.last_only else facts.horizons
-    columns = [[conclusion.at(facts, horizon) for horizon in horizons]]
-    for case in range(1, facts.cases):
-        other = _Cases(facts.model, facts.horizons)
-        other.case = case
-        columns.append([conclusion.at(other, horizon) for horizon in horizons])
-    return [tuple(Atom(left - right, conclusion.relation) for left, right in row) for row in zip(*columns, strict=True)]
-
-
-def _stated(conclusion: Stated, facts: Facts, horizon: int) -> Iterator[Atom]:
-    """A statement is not true where it divides by zero, even if the divisor then cancels."""
-    divisors: list[Exact] = []
-    sides = facts.sides(conclusion.statement, horizon, partial(DivisorRecorder, divisors))
-    yield from (Atom(value, "!=") for value in divisors if isinstance(value, RationalFunction))
-    for relation, (left, right) in zip(conclusion.statement.relations, sides, strict=True):
-        yield Atom(left - right, relation.relation)
+def _assumed(hypotheses: Iterable[Hypothesis], facts: Facts) -> Assumed:
+    found: dict[Condition, None] = {}
+    for hypothesis in hypotheses:
+        if hypothesis.nonnegative is not None:
+            values = dict.fromkeys(hypothesis.nonnegative(facts))
+            if not all(isinstance(value, RationalFunction) or value >= 0 for value in values):
+                raise _FailedError(f"the hypothesis {hypothesis.id} fails")
+            found |= {Condition(value, ">="): None for value in values if isinstance(value, RationalFunction)}
+            continue
+        try:
+            finding = hypothesis.finding(facts)
+        except TypeError:  # It compared formulas.
+            raise NoAnswerError(f"the hypothesis {hypothesis.id} needs values for the parameters") from None
+        if finding.holds is None:
+            raise NoAnswerError(f"the hypothesis {hypothesis.id} is not shown to hold: {finding.detail}")
+        if not finding.holds:
+            raise _FailedError(f"the hypothesis {hypothesis.id} fails: {finding.detail}".removesuffix(": "))
+    return tuple(found)

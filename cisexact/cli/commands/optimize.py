@@ -4,6 +4,7 @@ from cisexact.claims.optimize import optimize
 from cisexact.claims.proofs.prove import DEFAULT_TIMEOUT
 from cisexact.cli import options
 from cisexact.cli.streams import show
+from cisexact.estimators.estimator import Estimator
 from cisexact.model.model import Model
 
 
@@ -11,7 +12,11 @@ from cisexact.model.model import Model
 @options.model
 @click.argument("objective")
 @click.option("--timeout", default=DEFAULT_TIMEOUT, show_default=True, metavar="SECONDS", help="Stop after this long.")
+@options.episodes
+@options.load
 @options.format
-def command(model: Model, objective: str, timeout: float, format: str) -> None:
+def command(
+    model: Model, objective: str, timeout: float, episodes: int, estimators: tuple[Estimator, ...], format: str
+) -> None:
     """The parameters that minimise a variance or MSE, such as "Var(PDIS)"."""
-    show(optimize(model, objective, timeout=timeout), format)
+    show(optimize(model, objective, timeout=timeout, estimators=estimators, episodes=episodes), format)

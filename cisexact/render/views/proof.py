@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from flint import fmpq
 
+from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.claims.claim import Sides
 from cisexact.claims.proofs.proof import Proof
 from cisexact.render.document import Block, Cell, Document, Heading, Note, Paragraph, Table, Value
@@ -14,20 +15,20 @@ _WIDTH = 200
 
 
 def proof(result: Proof) -> Document:
-    horizons = "all T" if result.horizons == "all" else f"T = {result.horizons}"
-    how = f", by {result.method}" if result.verdict != "undecided" else f": {(result.reason or '').rstrip('.')}"
+    how = f", by {result.method}" if result.verdict != "undecided" else f": {(result.reason or '').rstrip('. ')}"
+    many = f", n = {result.episodes}" if result.episodes > 1 else ""
     blocks: list[Block] = [
-        Heading(f"{result.model.name}, {horizons}: {result.statement}"),
+        Heading(f"{result.model.name}, {_horizons(result.horizons)}{many}: {result.statement}"),
         Paragraph(f"{result.verdict.capitalize()}{how}."),
     ]
     if result.valid_where:
         blocks.append(Paragraph(f"Judged for {', '.join(result.valid_where)}."))
-    if result.region is not None and result.verdict == "disproved":
-        blocks += _region(result)
+    if result.verdict != "proved":
+        blocks += _regions(result)
     if result.point:
-        blocks.append(
-            Paragraph("Counterexample: ", ", ".join(f"{k} = {x.text()}" for k, x in result.point.items()), ".")
-        )
+        values = [f"{name} = {value.text()}" for name, value in result.point.items()]
+        values += [f"T = {result.horizon}"] if result.horizon and not result.sides else []
+        blocks.append(Paragraph("Counterexample: ", ", ".join(values), "."))
     blocks += comparisons(result.sides)
     record: list[Cell] = [
         result.statement,
@@ -36,9 +37,15 @@ def proof(result: Proof) -> Document:
         " ".join(f"{name}={value.text()}" for name, value in result.point.items()) or None,
         None if result.region is None else " or ".join(map(str, result.region)),
         result.reason,
+        str(result.episodes),
+        " and ".join(result.assumptions) or None,
     ]
-    data = Table(["statement", "horizons", "verdict", "witness", "region", "reason"], [record])
-    return Document(*blocks, *map(Note, result.notes), *rounding(result.model.rounding), data=data)
+    data = Table(
+        ["statement", "horizons", "verdict", "witness", "region", "reason", "episodes", "assumptions"], [record]
+    )
+    blocks += [*map(Note, result.notes), *_faces(result.faces)]
+    blocks += setting(result.episodes, result.assumptions, result.gradient)
+    return Document(*blocks, *rounding(result.model.rounding), data=data)
 
 
 def comparisons(sides: Sequence[Sides]) -> list[Block]:
@@ -47,17 +54,42 @@ def comparisons(sides: Sequence[Sides]) -> list[Block]:
     return [table, *more] if sides else []
 
 
-def _region(result: Proof) -> list[Block]:
+def setting(episodes: int, assumptions: Sequence[str], gradient: str | None) -> list[Note]:
+    """What a verdict or a minimum takes for granted."""
+    texts = [f"Each estimate reads n = {episodes} episode{'s' * (episodes > 1)}."]
+    texts += [f"It is assumed that {' and '.join(assumptions)}."] if assumptions else []
+    texts += [f"Each estimator is differentiated in {gradient}, and value is dv/d{gradient}."] if gradient else []
+    return [Note(" ".join(texts))]
+
+
+def _horizons(text: str) -> str:
+    return "all T" if text == "all" else f"all T >= {text[:-2]}" if text.endswith("..") else f"T = {text}"
+
+
+def _regions(result: Proof) -> list[Block]:
+    """The exact region, or else the parts that are settled. Irrational ends get short names."""
+    if result.proved_region is None:
+        return []
     (name,) = result.model.free_parameters
-    if not result.region:
+    if result.region == ():
         return [Paragraph(f"It is true for no value of {name}.")]
-    ends = dict.fromkeys(end for one in result.region for end in (one.lower, one.upper) if end and end.rational is None)
-    labels = {end: f"r{index}" for index, end in enumerate(ends, 1)}
-    text, notes = " or ".join(one.describe(labels) for one in result.region), []
-    for index, end in enumerate(ends, 1):
+    known = {"proved": result.proved_region, "refuted": result.refuted_region}
+    sets = {"true exactly": result.region} if result.region else {word: x for word, x in known.items() if x}
+    points = (end for parts in sets.values() for one in parts for end in (one.lower, one.upper))
+    ends = dict.fromkeys(end for end in points if end and end.rational is None)
+    labels: dict[Algebraic | None, str] = {end: f"r{index}" for index, end in enumerate(ends, 1)}
+    texts = [f"{word} for {name} in {' or '.join(x.describe(labels) for x in parts)}" for word, parts in sets.items()]
+    rest = "" if result.region else " The other values are not settled."
+    blocks: list[Block] = [Paragraph(f"It is {', and '.join(texts)}.{rest}")] if texts else []
+    for end in ends:
         exact = end.text() if len(end.text()) <= _WIDTH else "an algebraic number that JSON gives exactly"
-        notes.append(Note(f"r{index} is about {end.decimal(10)}: {exact}."))
-    return [Paragraph(f"It is true exactly for {name} in {text}."), *notes]
+        blocks.append(Note(f"{labels[end]} is about {end.decimal(10)}: {exact}."))
+    return blocks
+
+
+def _faces(faces: Sequence[str]) -> list[Note]:
+    more = f"; and {len(faces) - _ROWS_SHOWN} more" if len(faces) > _ROWS_SHOWN else ""
+    return [Note(f"Computed apart at {'; '.join(faces[:_ROWS_SHOWN])}{more}.")] if faces else []
 
 
 def _row(sides: Sides) -> list[Cell]:

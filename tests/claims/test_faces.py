@@ -1,0 +1,129 @@
+"""A verdict covers every value of the parameters at which there is a model, and no other."""
+
+from pathlib import Path
+
+import pytest
+import sympy
+import z3
+from sympy import Rational
+
+import cisexact as cx
+
+CASES = Path(__file__).parents[1] / "support" / "cases"
+COIN = cx.load("coin").free("p")
+pytestmark = pytest.mark.filterwarnings("ignore::cisexact.CoverageWarning")
+
+
+def case(name):
+    return cx.load(CASES / f"{name}.toml")
+
+
+def prove(*arguments, **options):
+    return cx.prove(*arguments, timeout=None, **options)
+
+
+def optimize(*arguments, **options):
+    return cx.optimize(*arguments, timeout=None, **options)
+
+
+def text(parts):
+    return " ".join(map(str, parts))
+
+
+def bandit(target="1/2", behavior="1/2", rewards=(1, 0), **parameters):
+    rows = [{"state": "s", "action": a, "next": "s", "reward": r} for a, r in zip("ab", rewards, strict=True)]
+    policies = {role: {"s": {"a": x, "b": f"1 - ({x})"}} for role, x in (("target", target), ("behavior", behavior))}
+    return cx.load({"horizon": 1, "start": "s", "transitions": rows, "parameters": parameters} | policies)
+
+
+def test_every_horizon_that_is_named_is_judged():
+    found = prove("counterexample-c-repeated", "theorem-1 without weight-covariances", "1..20")
+    assert (found.horizon, str(found.sides[0].left), str(found.sides[0].right)) == (2, "168/625", "144/625")
+    late = cx.Claim("late", "T > 2", cx.Bound(lambda facts, T: T, ">", lambda facts, T: 2, last_only=True))
+    assert (prove(COIN, late, "1..3").horizon, prove(COIN, late).horizons) == (1, "3")
+
+
+def test_an_isolated_end():
+    found = prove(case("isolated-end"), "Bias(IS) == 0")
+    assert (found.verdict, found.witness["p"]) == ("disproved", 0)
+    assert cx.moments(found.counterexample, "IS").bias == -found.witness["q"]
+    best = optimize(case("isolated-end"), "Bias(IS)")
+    assert (best.minimizer, best.minimum, best.attained, best.proved) == ({"p": 0, "q": 1}, -1, False, True)
+
+
+def test_a_slanted_edge():
+    found = prove(case("slanted-edge"), "Bias(IS) == 0")
+    assert (sum(found.witness.values()), str(found.sides[0].left)) == (Rational(99, 100), "-1/4")
+    assert prove(case("slanted-edge"), "Bias(IS) >= -1/4").faces == ("q = (99 - 100*p)/100",)
+    assert prove(case("slanted-edge").assume("p + q < 99/100"), "Bias(IS) == 0").verdict == "proved"
+
+
+@pytest.mark.parametrize(("radius", "rational"), [("1", True), ("3/4", False)])
+def test_a_curved_edge(radius, rational):
+    """No two fractions have x² + y² = 3/4."""
+    model = bandit(behavior=f"{radius} - x^2 - y^2", x="(0, 1)", y="(0, 1)")
+    found = prove(model, "Bias(IS) == 0")
+    x, y = found.witness.values()
+    assert (sympy.expand(x**2 + y**2), x.is_rational and y.is_rational, found.horizon) == (
+        Rational(radius),
+        rational,
+        1,
+    )
+    assert prove(model, "Bias(IS) * (Bias(IS) + 1/2) == 0").verdict == "proved"
+
+
+def test_a_point_with_no_model_is_no_witness():
+    found = prove(case("pole-in-weights"), "Var(ASIS) >= 0")
+    assert (found.verdict, text(found.region)) == ("proved", "(0, 1]")
+    assert prove(case("no-model-at-corner"), "x + y > 0").verdict == "proved"
+
+
+def test_a_model_may_be_valid_on_a_face_alone():
+    model = bandit(behavior="-(2*x - 1)^2", x="(0, 1)")
+    assert text(prove(model, "Bias(IS) == -1/2").region) == "{1/2}"
+    assert prove(cx.load("coin").free("p", "q").assume("p == q"), "Var(IS) == Var(ON)").verdict == "proved"
+
+
+def test_the_export_holds_the_faces():
+    for statement, answer in (("Bias(IS) == 0", z3.sat), ("Bias(IS) <= 0", z3.unsat)):
+        solver = z3.Solver()
+        solver.from_string(prove(case("slanted-edge"), statement).smtlib())
+        assert solver.check() == answer
+
+
+def test_a_branch_on_a_formula_is_judged_apart():
+    own = [cx.Estimator("X", lambda e: int(e.ratios[0] == 1) * e.rewards[0])]
+    found = prove(COIN, "Var(X) == 0", estimators=own)
+    assert (found.witness, text(found.region)) == ({"p": Rational(1, 2)}, "(0, 1/2) (1/2, 1)")
+    assert optimize(COIN, "-Var(X)", estimators=own).minimum == Rational(-1, 4)
+    both = prove(COIN.free("q"), "Var(X) == 0", estimators=own)
+    assert both.witness["p"] == both.witness["q"]
+
+
+def test_a_branch_that_cannot_be_solved_for_is_not_proved():
+    own = [cx.Estimator("X", lambda e: int(e.ratios[0] == 1) * e.rewards[0])]
+    model = bandit(target="x^2 + y^2", x="(0, 1/2)", y="(0, 2/3)")
+    assert prove(model, "Var(X) == 0", estimators=own).verdict == "undecided"
+    assert not optimize(model, "-Var(X)", estimators=own).proved
+    assert prove(bandit(target="x^2", x="(0, 1)"), "Var(X) == 0", estimators=own).witness == {"x": sympy.sqrt(2) / 2}
+    keyed = [cx.Estimator("X", lambda e: {1: 1}.get(e.ratios[0], 0) * e.rewards[0])]
+    assert prove(COIN, "Var(X) == 0", estimators=keyed).verdict != "proved"
+
+
+def test_returns_that_meet_are_judged_apart():
+    """At r = 1 the return says nothing of the action, so RCIS is constant."""
+    found = prove(bandit(target="3/4", rewards=(1, "r"), r="(0, 2)"), "Var(RCIS) == Var(IS)")
+    assert found.verdict == "undecided" or text(found.region) == "(0, 1) (1, 2)"
+
+
+def test_the_number_of_episodes_is_used_and_said():
+    model = bandit(behavior="1/4", rewards=(1, -1))
+    one, two = (prove(model, "MSE(WIS) <= MSE(IS)", episodes=n) for n in (1, 2))
+    assert (one.verdict, str(two.sides[0].left), str(two.sides[0].right)) == ("proved", "23/32", "2/3")
+    assert ("n = 1" in str(one), "n = 2" in str(two), two.to_dict()["episodes"]) == (True, True, 2)
+
+
+def test_pieces_of_a_threshold():
+    best = optimize("coin", "MSE(TIS:c)", episodes=10)
+    assert (best.minimizer, best.minimum, best.proved) == ({"c": Rational(291, 136)}, Rational(1647, 2720), True)
+    assert text(prove("coin", "Bias(TIS:c) == 0").region) == "[27/8, oo)"
