@@ -16,7 +16,7 @@ from cisexact.errors import NoAnswerError
 from cisexact.model.chains.reachability import coverage_gaps
 from cisexact.model.chains.values import TargetValues, by_step, check_operations, too_large
 from cisexact.model.model import Model
-from cisexact.model.tables import ABSORB, Choice, Outcome, StepTable
+from cisexact.model.tables import ABSORB, Choice, StepTable, Successor
 from cisexact.progress import track
 
 MAX_RATIO_BITS = 2 * 10**7
@@ -129,7 +129,7 @@ def _noise_matrices(table: StepTable, model: Model) -> tuple[ScaledMatrix, Scale
     return ScaledMatrix(map(dict, numbers), symbolic=symbolic), ScaledMatrix(rows, symbolic=symbolic)
 
 
-def _squares(outcomes: tuple[Outcome, ...], discount: Exact, constant: int) -> list[tuple[Any, Form]]:
+def _squares(outcomes: tuple[Successor, ...], discount: Exact, constant: int) -> list[tuple[Any, Form]]:
     """Var(r + γV) as a weighted sum of squares, from each outcome's difference to the first."""
     first, *others = sorted(outcomes, key=lambda outcome: outcome.next)
     squares: list[tuple[Any, Form]] = []

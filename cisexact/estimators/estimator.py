@@ -13,6 +13,7 @@ from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Rational, Real
 from typing import Any, Protocol, TypeAlias
 
+from cisexact import budget
 from cisexact.algebra.numbers.exact import Key, Number
 from cisexact.errors import CisexactError, InputError
 from cisexact.estimators.episode import Episode
@@ -338,7 +339,13 @@ class Estimator:
         if self.prepare is None:
             return self
         with blaming(self.name, lambda: "while it was prepared"):
-            prepared = self.prepare(model, horizon)
+            try:
+                prepared = self.prepare(model, horizon)
+            except AttributeError as error:
+                if error.obj is not model or isinstance(model, Model):
+                    raise
+                reason = f"{self.name} is made from a model's exact tables, and a model of this size has only arrays"
+                raise budget.refusal(reason, "write it as a Recurrence", budget.SMALLER_MODEL) from None
             if not isinstance(prepared, Estimator):
                 raise TypeError(f"prepare returned {type(prepared).__name__}, not an Estimator")
             prepared = prepared.on(model, horizon)

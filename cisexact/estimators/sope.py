@@ -54,7 +54,7 @@ def _prepare(n: int, model: Model, horizon: int | None) -> Estimator:
     definition = partial(_definition, n)
     if n == 0:
         return Estimator("SOPE", definition, SIS.recurrence, needs=TRUE_MARGINALS)
-    if horizon is None or n < horizon - 1:
+    if isinstance(model, Model) and (horizon is None or n < horizon - 1):
         horizon = longest_episode(model, horizon)
     if horizon is not None and n >= horizon - 1:
         return Estimator("SOPE", definition, PDIS.recurrence, needs=None)

@@ -11,14 +11,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
+from itertools import count, islice
 from numbers import Rational
 from typing import cast
 
 from flint import fmpq
 
 from cisexact.algebra.expressions.expression import Expression, parse_expression
-from cisexact.algebra.numbers.exact import ZERO, Exact, Number, RationalFunction, to_exact, to_python
+from cisexact.algebra.numbers.exact import ZERO, Exact, Number, RationalFunction, grouped_totals, to_exact, to_python
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.numbers.watching import WATCHER, run_number
 from cisexact.algebra.regions.branches import Branches, active
@@ -27,7 +27,8 @@ from cisexact.errors import InputError, suggestion
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.estimator import Step
 from cisexact.estimators.gradients.dual import Dual
-from cisexact.model.chains.marginals import state_laws
+from cisexact.model.chains.marginals import state_kernel, state_laws
+from cisexact.model.chains.values import by_step
 from cisexact.model.definition import Parameter, Schedule
 from cisexact.model.model import Model
 from cisexact.model.tables import Choice, Name
@@ -46,8 +47,7 @@ class Twin:
         self._states = {name: index for index, name in enumerate(model.states)}
         self._actions = {name: index for index, name in enumerate(model.actions)}
         self._parts: dict[Exact, tuple[Exact, Exact]] = {}
-        start = state_laws(self.model, "target", lambda value: Dual(*self.parts(value), self.parts))
-        self._later_laws = zip(start, state_laws(model, "behavior"), strict=True)
+        self._later_laws = zip(self._target_laws(), state_laws(model, "behavior"), strict=True)
         self._laws: list[tuple[dict[int, Dual], dict[int, Exact]]] = []
 
     def parts(self, number: object) -> tuple[Exact, Exact]:
@@ -108,6 +108,16 @@ class Twin:
             yield
         finally:
             WATCHER.reset(token)
+
+    def _target_laws(self) -> Iterator[dict[int, Dual]]:
+        """To first order in ε, since the exact laws are polynomials whose degree grows with the step."""
+        law = {state: Dual(mass, ZERO, self.parts) for state, mass in self.model.start}
+        kernel = by_step(self.model, lambda table: state_kernel(table, "target"))
+        for t in count(1):
+            yield law
+            rows = kernel(t)
+            flows = ((following, [mass * p]) for state, mass in law.items() for following, p in rows[state].items())
+            law = {state: mass for state, (mass,) in grouped_totals(flows).items()}
 
     def _laws_at(self, t: int) -> tuple[dict[int, Dual], dict[int, Exact]]:
         self._laws += islice(self._later_laws, max(t - len(self._laws), 0))
