@@ -3,7 +3,8 @@ from .algebra.expressions.symbolic import parse as parse
 from .algebra.numbers.algebraic import Algebraic as Algebraic
 from .algebra.sequences.closed_form_sympy import T as T
 from .analysis.auditing.audit import Audit as Audit, audit as audit
-from .analysis.auditing.battery import assert_estimator as assert_estimator, battery as battery
+from .analysis.auditing.assertion import assert_estimator as assert_estimator
+from .analysis.auditing.cases import battery as battery
 from .analysis.auditing.sampling import Sample as Sample, sample as sample
 from .analysis.explaining.efficiency import EfficiencyBounds as EfficiencyBounds, efficiency_bounds as efficiency_bounds
 from .analysis.explaining.explain import Explanation as Explanation, explain as explain

@@ -13,6 +13,7 @@ from sympy import Rational
 
 import cisexact as cx
 from cisexact.cli import main
+from support.array_estimators import build
 from support.models import documents, random_model, with_step
 
 
@@ -118,7 +119,7 @@ def test_a_crash_is_a_failure_with_its_episode():
     with pytest.raises(AssertionError, match=r"bandit: .*on the episode s -a/1-> s: IndexError"):
         cx.assert_estimator(lambda episode: episode.rewards[1], "PDIS")
     with pytest.raises(cx.LimitError, match="fewer episodes"):
-        cx.audit(pdis, "counterexample-a", episodes=30)
+        cx.audit(pdis, "counterexample-a", episodes=300)
 
 
 @pytest.mark.parametrize("document", [random_model(5), with_step(random_model(11)), "same-next-state"])
@@ -140,3 +141,43 @@ def test_the_sample_command_writes_plain_arrays(tmp_path):
     with np.load(out) as data:
         assert data["reward"].shape == (20,)
         assert Fraction(json.loads(str(data["exact"]))["estimators"]["IS"]["variance"]) == Fraction(3, 250)
+
+
+def test_the_reference_reads_the_q_of_the_arrays():
+    for model in (cx.load("coin"), cx.load("coin").replace(q_estimate="2,3")):
+        assert cx.audit(build("DR"), model, "DR", inputs="arrays").matches
+
+
+def test_multisets():
+    def wis(episodes):
+        weights = [math.prod(episode.ratios) for episode in episodes]
+        return sum(w * e.discounted_return for w, e in zip(weights, episodes, strict=True)) / sum(weights)
+
+    with pytest.raises(cx.LimitError, match="ordered=False"):
+        cx.audit(wis, "counterexample-a", episodes=10, inputs="episodes")
+    found = cx.audit(wis, "counterexample-a", "WIS", episodes=10, inputs="episodes", ordered=False)
+    assert (found.samples, found.matches) == (286, True)
+    assert found.variance == cx.variance("counterexample-a", "WIS", episodes=10)
+    assert cx.audit(pdis, "counterexample-a", episodes=10).variance == Rational(153, 6250)
+
+
+def test_a_gradient_and_a_baseline_against_their_truths():
+    def score(episode):
+        pairs = zip(episode.actions, episode.target_probabilities, strict=True)
+        return math.prod(episode.ratios) * sum(1 / p if action == "a" else -1 / p for action, p in pairs)
+
+    found = cx.audit(lambda e: (score(e) * e.discounted_return, score(e)), "coin", horizon=4, truth=[4, 0])
+    assert (found.unbiased, found.bias, found.variance[0]) == (True, (0, 0), Rational(1455, 2))
+    assert json.loads(found.render("json"))["mean"] == ["4", "0"]
+    assert "<lambda>[1]" in str(found)
+    assert cx.audit(score, cx.load("coin").free("p"), truth="p").bias == -cx.parse("p")
+    floats = cx.audit(lambda e: np.array([score(e), 0.1]), "coin", floats=True, truth=np.array([0, 0.1]))
+    assert floats.unbiased
+    for truth in ([1, 2], math.inf, object()):
+        with pytest.raises(cx.InputError, match="truth"):
+            cx.audit(score, "coin", truth=truth)
+
+
+def test_too_many_paths_show_the_way_by_a_statistic():
+    with pytest.raises(cx.LimitError, match="Statistic"):
+        cx.audit(pdis, "coin", horizon=100)

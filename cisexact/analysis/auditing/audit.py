@@ -1,69 +1,97 @@
 """The true mean, bias and variance of anyone's estimator, with no sampling noise."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import product
-from typing import Any, NamedTuple
+from itertools import combinations_with_replacement, product
+from typing import Any, TypeAlias
 
+from cisexact import budget
+from cisexact.algebra.expressions.symbolic import to_sympy
 from cisexact.algebra.numbers.exact import Exact, to_exact, to_python, total
-from cisexact.algebra.printing.formatting import shorten
-from cisexact.analysis.auditing.subject import TOLERANCE, Inputs, Subject, agrees, describe, reference_on
-from cisexact.analysis.moments.solver import Solver
+from cisexact.analysis.auditing.reference import ReferenceLike, policy_of, reference_on
+from cisexact.analysis.auditing.subject import (
+    Difference,
+    Inputs,
+    Output,
+    Scalar,
+    Subject,
+    agrees,
+    read_output,
+    tolerance_for,
+)
 from cisexact.analysis.setting import coverage_cautions, positive_integer, warn
+from cisexact.deadline import timed
+from cisexact.engines.paths.trajectories import Trajectory
+from cisexact.engines.plan import step_by_step
+from cisexact.engines.solver import Solver
 from cisexact.errors import InputError, LimitError
 from cisexact.estimators.classical import IS
-from cisexact.estimators.episode import Episode
-from cisexact.estimators.registry import EstimatorLike, resolve
+from cisexact.estimators.settings import is_sympy, setting
 from cisexact.model.io.loading import ModelSource
+from cisexact.model.model import Model
+from cisexact.model.tables import PolicyRole
 from cisexact.progress import track
 from cisexact.result import Result
 
 MAX_SAMPLES = 200_000
+MAX_EPISODES = 1_000
 FIELDS = ("mean", "bias", "variance", "mse")
 
-
-class Difference(NamedTuple):
-    """Episodes on which the estimator gives ``found`` and the reference ``expected``."""
-
-    episodes: tuple[Episode, ...]
-    found: Any
-    expected: Any
-
-    def __str__(self) -> str:
-        found = repr(self.found) if isinstance(self.found, float) else shorten(to_exact(self.found))
-        return f"on {describe(self.episodes)} it gives {found}, not {shorten(to_exact(self.expected))}"
+Moment: TypeAlias = Exact | float
 
 
 def _field(name: str) -> property:
     def convert(self: "Audit") -> Any:
-        from cisexact.algebra.expressions.symbolic import to_sympy
-
-        value = self.moments[name]
-        return value if isinstance(value, float) else to_sympy(value)
+        found = tuple(x if isinstance(x := part[name], float) else to_sympy(x) for part in self.components)
+        return found if isinstance(self.moments[name], tuple) else found[0]
 
     return property(convert)
 
 
 @dataclass(frozen=True, repr=False)
 class Audit(Result):
-    """The moments are SymPy objects. If the estimator returned any float they are floats, ``tolerance`` is set, and
-    ``unbiased`` and ``matches`` hold to within it. ``difference`` is the smallest sample on which a reference
-    differs."""
+    """What `audit` found.
+
+    Attributes
+    ----------
+    value, mean, bias, variance, mse
+        SymPy objects, or floats if the estimator returned any. For a vector each is a tuple, by component.
+    unbiased, matches : bool
+        Whether the mean is the value, and whether the estimator equals the reference on every sample.
+    tolerance : float or None
+        Within what those two hold. None if all is exact.
+    difference
+        The smallest sample on which the reference differs, if there is one.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> cx.audit(lambda episode: episode.discounted_return, "coin", "IS").matches
+    False
+    """
 
     estimator: str
     model_name: str
     horizon: int
     episodes: int
     samples: int
-    moments: dict[str, Exact | float]
+    moments: dict[str, Moment | tuple[Moment, ...]]
     unbiased: bool
     tolerance: float | None
     reference: str | None
     difference: Difference | None
+    has_own_truth: bool = False
 
     value, mean, bias, variance, mse = (_field(name) for name in ("value", *FIELDS))
+
+    @property
+    def components(self) -> list[dict[str, Moment]]:
+        """The moments of each component of a vector, or of the one number."""
+        columns = (one if isinstance(one, tuple) else (one,) for one in self.moments.values())
+        return [dict(zip(self.moments, row, strict=True)) for row in zip(*columns, strict=True)]
 
     @property
     def matches(self) -> bool | None:
@@ -74,69 +102,147 @@ class Audit(Result):
         fields = ("estimator", "horizon", "episodes", "samples", "unbiased", "tolerance", "reference", "matches")
         return (
             {"model": self.model_name, "exact": self.tolerance is None}
-            | {name: str(value) for name, value in self.moments.items()}
+            | {name: list(map(str, x)) if isinstance(x, tuple) else str(x) for name, x in self.moments.items()}
             | {name: getattr(self, name) for name in fields}
             | {"difference": self.difference and str(self.difference)}
         )
 
 
+@timed
 def audit(
-    estimator: Callable[[Any], Any],
+    estimator: Callable[[Any], object],
     model: ModelSource,
-    reference: EstimatorLike | None = None,
+    reference: ReferenceLike | None = None,
     *,
     horizon: int | None = None,
     episodes: int = 1,
     inputs: Inputs = "episode",
     floats: bool = False,
-    tolerance: float = TOLERANCE,
+    tolerance: float | None = None,
+    truth: object = None,
+    ordered: bool = True,
+    timeout: float | None = None,
 ) -> Audit:
-    """Run ``estimator`` on every sample of ``episodes`` episodes, in every order, and weigh it by the exact
-    probability.
+    """The true mean, bias and variance of a function, from its value on every sample and the exact probability.
 
-    ``inputs`` says what it takes: one `Episode`, a list of them, or a dict of flat padded arrays. Episodes hold
-    fractions unless ``floats``; arrays always hold floats.
+    Parameters
+    ----------
+    estimator : callable
+        It returns a number or a vector.
+    model : Model, or anything that `load` takes
+    reference : str, Estimator or callable, optional
+        What it should equal on each sample. A function may take one episode, a list of them, or the arrays.
+    horizon, episodes : int
+        The steps in an episode, and the episodes in a sample.
+    inputs : {"episode", "episodes", "arrays"}
+        What it takes: one `Episode`, a list of them, or a dict of flat padded arrays.
+    floats : bool
+        Whether episodes hold floats in place of fractions. Arrays always do.
+    tolerance : float, optional
+        Floats agree within this times the larger of 1 and the reference. By default it suits their precision.
+    truth : number or vector, optional
+        What the bias is measured against, in place of the target policy's value.
+    ordered : bool
+        False says that the order of the episodes does not matter, so that each multiset is tried once.
+    timeout : float, optional
+        Seconds after which `TimeLimitError` is raised.
 
-    >>> audit(lambda episode: sum(episode.rewards), "theorem-6-bandit").bias
+    Returns
+    -------
+    Audit
+        It takes one call for each sample, of which there may be 200,000.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> cx.audit(lambda episode: sum(episode.rewards), "theorem-6-bandit").bias
     -1/4
+    >>> cx.audit(lambda episode: [episode.ratios[0], 2], "coin", truth=[1, 0]).bias
+    (0, 2)
     """
     solver, count = Solver(model, horizon), positive_integer("episodes", episodes)
-    if not 0 <= tolerance < 1:
-        raise InputError(f"the tolerance is {tolerance!r}; expected at least 0 and less than 1")
-    subject = Subject(estimator, solver.model, solver.horizon, inputs, floats)
-    standard = None if reference is None else resolve(reference).on(solver.model, solver.horizon)
-    policy = (standard or IS).policy
-    paths = sorted((path for path in solver.paths if path.probability_under(policy)), key=lambda p: len(p.episode))
-    if count * math.log(len(paths)) > math.log(MAX_SAMPLES) or count > 1_000:
-        raise LimitError(
-            f"{count:,} episodes from {len(paths):,} paths make over {MAX_SAMPLES:,} samples. "
-            "Use fewer episodes or a shorter horizon"
-        )
-    warn(coverage_cautions(solver.model, solver.horizon, [standard or IS]))
-    expected = standard and reference_on(standard, paths)
-    drawn = sorted(product(range(len(paths)), repeat=count), key=lambda one: sum(len(paths[i].episode) for i in one))
-    law, difference = [], None
-    for numbers in track(drawn, f"Auditing {subject.name}", len(drawn)):
-        sample = tuple(paths[i].episode for i in numbers)
-        law.append((found := subject(sample), math.prod(paths[i].probability_under(policy) for i in numbers)))
-        if expected and difference is None and not agrees(found, wanted := expected(numbers), tolerance):
-            difference = Difference(sample, found, wanted)
-    rounded, value = any(isinstance(found, float) for found, _ in law), to_python(solver.value)
+    tolerance_for((), tolerance)
+    subject, policy = Subject(estimator, solver.model, solver.horizon, inputs, floats), policy_of(reference)
+    target = read_output(to_python(solver.value)) if truth is None else _read_truth(truth, solver.model)
+    try:
+        paths = solver.paths
+    except LimitError as error:
+        raise LimitError(f"{error}. {step_by_step(subject.name)} cisexact.moments then gives its bias.") from None
+    drawn = all_samples(paths, policy, count, ordered=ordered, symmetric=inputs == "episode")
+    warn(coverage_cautions(solver.model, solver.horizon, [IS] if policy == "behavior" else []))
+    found = [subject(sample) for sample, _ in track(drawn, f"Auditing {subject.name}")]
+    within, name, difference = tolerance_for(found, tolerance), None, None
+    if reference is not None:
+        name, expected, _ = reference_on(reference, solver.model, solver.horizon, inputs, lambda: paths)
+        pairs = ((sample, one, expected(sample)) for (sample, _), one in zip(drawn, found, strict=True))
+        difference = next((Difference(s, a.value, b.value) for s, a, b in pairs if not agrees(a, b, within)), None)
+    rounded = any(one.is_rounded for one in (target, *found))
     if rounded and solver.model.free_parameters:
         raise InputError(f"{subject.name} returns floats, which need a value for every parameter; use Model.at")
-    moments = _moments(law, value, rounded)
-    unbiased = agrees(moments["mean"], value, tolerance) if rounded else not moments["bias"]
-    sizes = solver.model.name, solver.horizon, count, len(law)
-    stated = tolerance if rounded else None
-    return Audit(subject.name, *sizes, moments, unbiased, stated, standard.name if standard else None, difference)
+    values, chances = _for_each_component(target, found, subject.name), [chance for _, chance in drawn]
+    parts = [_moments([one.numbers[i] for one in found], chances, x, rounded) for i, x in enumerate(values)]
+    means = Output(tuple(x if isinstance(x := part["mean"], float) else to_python(x) for part in parts))
+    moments: dict[str, Moment | tuple[Moment, ...]]
+    moments = {**parts[0]} if len(parts) == 1 else {key: tuple(part[key] for part in parts) for key in parts[0]}
+    sizes = solver.model.name, solver.horizon, count, len(drawn)
+    unbiased, stated = agrees(means, Output(values), within), within if rounded else None
+    return Audit(subject.name, *sizes, moments, unbiased, stated, name, difference, truth is not None)
 
 
-def _moments(law: Sequence[tuple[Any, Any]], value: Any, rounded: bool) -> dict[str, Exact | float]:
+def all_samples(
+    paths: Sequence[Trajectory], policy: PolicyRole, count: int, *, ordered: bool = True, symmetric: bool = False
+) -> list[tuple[tuple[Any, ...], Scalar]]:
+    """Each sample with its probability, the shortest first. A ``symmetric`` estimator gets multisets if need be."""
+    taken = sorted((path for path in paths if path.probability_under(policy)), key=lambda path: len(path.episode))
+    budget.at_most(count, MAX_EPISODES, "episodes", "a sample of an audit", "use fewer episodes")
+    tuples, multisets = len(taken) ** count, math.comb(len(taken) + count - 1, count)
+    ordered = ordered and not (symmetric and tuples > MAX_SAMPLES)
+    remedies = ["pass ordered=False if the order of the episodes does not matter"] * (multisets <= MAX_SAMPLES)
+    amount = tuples if ordered else multisets
+    budget.at_most(amount, MAX_SAMPLES, "samples", "the audit", *remedies, "use fewer episodes or a shorter horizon")
+    numbers, found = range(len(taken)), []
+    for drawn in product(numbers, repeat=count) if ordered else combinations_with_replacement(numbers, count):
+        repeats = Counter(drawn)
+        orders = 1 if ordered else math.factorial(count) // math.prod(map(math.factorial, repeats.values()))
+        chance = orders * math.prod(taken[i].probability_under(policy) ** k for i, k in repeats.items())
+        found.append((tuple(taken[i].episode for i in drawn), chance))
+    return sorted(found, key=lambda pair: sum(map(len, pair[0])))
+
+
+def _read_truth(truth: Any, model: Model) -> Output:
+    def entry(x: Any) -> Any:
+        if isinstance(x, str) or (is_sympy(x) and not hasattr(x, "tolist")):
+            return to_python(setting(x, model))
+        x = x.tolist() if hasattr(x, "tolist") else x
+        return list(map(entry, x)) if isinstance(x, list | tuple) else x
+
+    try:
+        found = read_output(entry(truth))
+    except TypeError:
+        found = read_output(None)
+    if not all(math.isfinite(x) for x in found.numbers if isinstance(x, float)):
+        raise InputError(f"truth is {truth!r:.60}; expected a finite number or a vector of them")
+    return found
+
+
+def _for_each_component(truth: Output, found: Sequence[Output], name: str) -> tuple[Scalar, ...]:
+    """The truth for each component of the outputs."""
+    sizes = sorted({len(one.numbers) for one in found})
+    if len(sizes) > 1:
+        raise InputError(f"{name} returns {sizes[0]} numbers on some samples, and {sizes[-1]} on others")
+    if len(truth.numbers) not in (1, sizes[0]):
+        raise InputError(f"truth has {len(truth.numbers)} numbers, and {name} returns {sizes[0]}")
+    return truth.numbers * (sizes[0] // len(truth.numbers))
+
+
+def _moments(found: Sequence[Scalar], chances: Sequence[Scalar], value: Scalar, rounded: bool) -> dict[str, Moment]:
     """Floats are summed as the fractions that they are, so the only rounding is the estimator's own and the last."""
-    if rounded and not all(math.isfinite(found) and abs(found) < 1e150 for found, _ in law):
-        return {"value": to_exact(value), **dict.fromkeys(FIELDS, math.nan)}
-    exact = [(Fraction(found) if rounded else found, chance) for found, chance in law]
-    mean = total(found * chance for found, chance in exact)
-    variance = total(found**2 * chance for found, chance in exact) - mean**2
-    found = zip(FIELDS, (mean, mean - value, variance, variance + (mean - value) ** 2), strict=True)
-    return {"value": to_exact(value)} | {name: float(x) if rounded else to_exact(x) for name, x in found}
+    shown = {"value": value if isinstance(value, float) else to_exact(value)}
+    if rounded:
+        if not all(math.isfinite(x) and abs(x) < 1e150 for x in found):
+            return shown | dict.fromkeys(FIELDS, math.nan)
+        found, value = list(map(Fraction, found)), Fraction(value)
+    mean = total(x * chance for x, chance in zip(found, chances, strict=True))
+    variance = total(x**2 * chance for x, chance in zip(found, chances, strict=True)) - mean**2
+    moments = zip(FIELDS, (mean, mean - value, variance, variance + (mean - value) ** 2), strict=True)
+    return shown | {name: float(x) if rounded else to_exact(x) for name, x in moments}

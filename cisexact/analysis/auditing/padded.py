@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cisexact.algebra.numbers.exact import ZERO, Exact, to_python
 from cisexact.analysis.setting import require_numbers
@@ -19,10 +20,10 @@ MAX_ENTRIES = 50_000_000
 class Logged(NamedTuple):
     """(episode, step) arrays. States and actions are indices. Once an episode has ended, its terminal state repeats."""
 
-    state: Any
-    action: Any
-    reward: Any
-    next_state: Any
+    state: NDArray[np.int64]
+    action: NDArray[np.int64]
+    reward: NDArray[np.float64]
+    next_state: NDArray[np.int64]
 
 
 def to_float(value: Exact) -> float:
@@ -81,6 +82,7 @@ class Padder:
             "state_action_marginal_importance_weight": ratios * target / np.where(behavior > 0, behavior, np.nan),
             "done": np.isin(logged.next_state, ends),
             "padding": np.isin(logged.state, ends),
+            "truncated": (steps == self._horizon - 1) & ~np.isin(logged.next_state, ends),
         }
         flat = {name: array.reshape(-1, *array.shape[2:]) for name, array in columns.items()}
         return flat | {"step_per_trajectory": self._horizon, "gamma": to_float(self._model.discount)}

@@ -1,34 +1,64 @@
-"""A user's estimator: how it is called, and how its answers are compared with a reference's."""
+"""The estimator under audit: how it is called, and how closely its answers can be expected to agree with exact ones."""
 
 import math
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from numbers import Rational, Real
-from typing import Any, Literal, TypeAlias, get_args
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, get_args
 
 from cisexact.algebra.numbers.exact import RationalFunction, to_exact, to_python
-from cisexact.engines.paths.enumeration import estimates
-from cisexact.engines.paths.replay import statistic_of
-from cisexact.engines.paths.trajectories import Trajectory
+from cisexact.algebra.printing.formatting import shorten
 from cisexact.errors import InputError, suggestion
 from cisexact.estimators.episode import Episode
-from cisexact.estimators.estimator import Estimator, blaming
+from cisexact.estimators.estimator import blaming
 from cisexact.model.model import Model
 
-Inputs: TypeAlias = Literal["episode", "episodes", "arrays"]
+if TYPE_CHECKING:
+    from cisexact.analysis.auditing.padded import Padder
 
-TOLERANCE = 1e-9
+Inputs: TypeAlias = Literal["episode", "episodes", "arrays"]
+Sample: TypeAlias = tuple[Episode, ...]
+Scalar: TypeAlias = Any
+"""A ``Fraction``, a rational function that mixes with it, or a ``float``."""
+
 _NUMBERS = ("rewards", "target_probabilities", "behavior_probabilities")
+_WIDTHS = {"float32": 32, "float16": 16, "bfloat16": 16}
+_TOLERANCES = {64: 1e-9, 32: 1e-4, 16: 5e-2}
+
+
+class Output(NamedTuple):
+    """What a function returned: one number, or a vector. ``width`` is the size of its floats, by their type."""
+
+    numbers: tuple[Scalar, ...]
+    width: int = 64
+
+    @property
+    def is_rounded(self) -> bool:
+        return any(isinstance(number, float) for number in self.numbers)
+
+    @property
+    def value(self) -> Scalar | tuple[Scalar, ...]:
+        return self.numbers[0] if len(self.numbers) == 1 else self.numbers
+
+
+class Difference(NamedTuple):
+    """Episodes on which the estimator gives ``found`` and the reference ``expected``."""
+
+    episodes: Sample
+    found: Any
+    expected: Any
+
+    def __str__(self) -> str:
+        return f"on {describe(self.episodes)} it gives {_shown(self.found)}, not {_shown(self.expected)}"
 
 
 @dataclass(frozen=True)
 class Subject:
     """``function`` on samples from one model. A function of one episode is averaged over the sample."""
 
-    function: Callable[[Any], Any]
+    function: Callable[[Any], object]
     model: Model
     horizon: int
     inputs: Inputs
@@ -46,52 +76,82 @@ class Subject:
     def name(self) -> str:
         return str(getattr(self.function, "__name__", "estimator"))
 
-    def __call__(self, sample: Sequence[Episode]) -> Any:
-        """A ``Fraction``, a rational function, or a ``float``."""
+    def __call__(self, sample: Sample) -> Output:
         with blaming(self.name, lambda: f"on {describe(sample)}"):
             if self.inputs == "arrays":
-                return _number(self.function(self._padder.arrays(self._padder.log(sample))))
+                return read_output(self.function(self._padder.arrays(self._padder.log(sample))))
             given = [_in_floats(episode) if self.floats else episode for episode in sample]
             if self.inputs == "episodes":
-                return _number(self.function(given))
-            return sum(_number(self.function(episode)) for episode in given) / len(given)
+                return read_output(self.function(given))
+            return mean_output([read_output(self.function(episode)) for episode in given])
 
     @cached_property
-    def _padder(self) -> Any:
+    def _padder(self) -> "Padder":
         from cisexact.analysis.auditing.padded import Padder
 
         return Padder(self.model, self.horizon)
 
 
-def reference_on(reference: Estimator, paths: Sequence[Trajectory]) -> Callable[[Sequence[int]], Any]:
-    """The exact estimate from the paths with these numbers."""
-    if (batch := reference.batch) is not None:
-        outcomes = [statistic_of(batch.statistic, path.episode) for path in paths]
-        return lambda drawn: to_python(to_exact(batch.combine(list(Counter(outcomes[i] for i in drawn).items()))))
-    values = estimates(reference, paths)
-    return lambda drawn: sum(values[i] for i in drawn) / len(drawn)
+def read_output(value: Any) -> Output:
+    """A number or a vector, of Python, NumPy or PyTorch. None stands for no answer, as NaN does."""
+    width = _WIDTHS.get(str(getattr(value, "dtype", "")).rpartition(".")[2], 64)
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, list | tuple) and value:
+        parts = [read_output(part) for part in value]
+        return Output(tuple(x for part in parts for x in part.numbers), min(width, *(part.width for part in parts)))
+    if value is None or (isinstance(value, Real) and not isinstance(value, Rational)):
+        return Output((math.nan if value is None else float(value),), width)
+    return Output((to_python(to_exact(value)),))
 
 
-def agrees(found: Any, expected: Any, tolerance: float) -> bool:
-    """Exactly; or for a float, to within ``tolerance`` times the larger of 1 and what is expected."""
-    if not isinstance(found, float):
-        return bool(found == expected)
-    if isinstance(expected, RationalFunction) or not math.isfinite(found):
-        return False
-    return bool(abs(Fraction(found) - expected) <= Fraction(tolerance) * max(1, abs(expected)))
+def mean_output(outputs: Sequence[Output]) -> Output:
+    columns = zip(*(one.numbers for one in outputs), strict=True)
+    return Output(tuple(sum(column) / len(outputs) for column in columns), min(one.width for one in outputs))
 
 
-def describe(sample: Sequence[Episode]) -> str:
+def tolerance_for(outputs: Iterable[Output], given: float | None) -> float:
+    """The given tolerance, or the one that suits the precision of these outputs."""
+    if given is not None:
+        if not 0 <= given < 1:
+            raise InputError(f"the tolerance is {given!r}; expected at least 0 and less than 1")
+        return given
+    width, bits = 64, 0
+    for output in outputs:
+        width = min(width, output.width)
+        for number in output.numbers:
+            if isinstance(number, float) and math.isfinite(number):
+                bits = max(bits, math.frexp(number)[0].as_integer_ratio()[0].bit_length())
+    # float(x) hides that x was a float32, but its digits then stop at 24 bits. Far fewer are just a simple fraction.
+    return _TOLERANCES[min(width, 32 if 20 < bits <= 24 else 64)]
+
+
+def agrees(found: Output, expected: Output, tolerance: float, scale: Scalar = 1) -> bool:
+    """Exactly; or for floats, to within ``tolerance`` times the larger of ``scale`` and what is expected."""
+
+    def close(x: Scalar, y: Scalar) -> bool:
+        if not isinstance(x, float) and not isinstance(y, float):
+            return bool(x == y)
+        if any(isinstance(z, RationalFunction) or (isinstance(z, float) and not math.isfinite(z)) for z in (x, y)):
+            return False
+        return bool(abs(Fraction(x) - Fraction(y)) <= Fraction(tolerance) * Fraction(max(scale, abs(y))))
+
+    return len(found.numbers) == len(expected.numbers) and all(map(close, found.numbers, expected.numbers))
+
+
+def describe(sample: Sample) -> str:
     texts = [text if len(text := one.describe()) < 200 else f"{text[:60]} ... ({len(one)} steps)" for one in sample]
-    return f"the episode{'s' * (len(sample) > 1)} {' and '.join(texts)}"
+    marked = (f"{text} (cut off)" if one.truncated else text for text, one in zip(texts, sample, strict=True))
+    return f"the episode{'s' * (len(sample) > 1)} {' and '.join(marked)}"
 
 
-def _number(value: Any) -> Any:
-    if getattr(value, "shape", None) in ((), (1,)):  # NumPy's and PyTorch's scalars.
-        value = value.item()
-    if isinstance(value, Real) and not isinstance(value, Rational):
-        return float(value)
-    return to_python(to_exact(value))
+def _shown(value: Scalar | tuple[Scalar, ...]) -> str:
+    if isinstance(value, tuple):
+        return f"({', '.join(map(_shown, value))})"
+    if isinstance(value, float):
+        return repr(value)
+    text = shorten(to_exact(value))
+    return f"{text} ~ {float(value):.10g}" if isinstance(value, Fraction) and value.denominator > 1_000 else text
 
 
 def _in_floats(episode: Episode) -> Episode:

@@ -1,20 +1,22 @@
 """An audit of a user's estimator."""
 
-from cisexact.analysis.auditing.audit import FIELDS, Audit
-from cisexact.render.document import Block, Cell, Document, Note, Paragraph, Table, Value
+from cisexact.analysis.auditing.audit import FIELDS, Audit, Moment
+from cisexact.render.document import Block, Cell, Document, Inline, Note, Paragraph, Table, Value
 from cisexact.render.views.common import title
 
 
 def audit(result: Audit) -> Document:
-    numbers = (result.moments[field] for field in FIELDS)
-    cells: list[Cell] = [f"~{x:.10g}" if isinstance(x, float) else Value(x, decimal=True) for x in numbers]
-    within = "" if result.tolerance is None else f", to within {result.tolerance:g}"
-    value = result.moments["value"]
-    assert not isinstance(value, float)
+    def cell(number: Moment) -> Inline:
+        return f"~{number:.10g}" if isinstance(number, float) else Value(number, decimal=True)
+
+    parts, within = result.components, "" if result.tolerance is None else f", to within {result.tolerance:g}"
+    names = [result.estimator] if len(parts) == 1 else [f"{result.estimator}[{i}]" for i in range(len(parts))]
+    rows: list[list[Cell]] = [[name, *(cell(part[key]) for key in FIELDS)] for name, part in zip(names, parts, strict=True)]
+    values = [piece for part in parts for piece in (", ", cell(part["value"]))][1:]
     blocks: list[Block] = [
         title(result.model_name, result.horizon, result.episodes),
-        Paragraph("Value of the target policy: ", Value(value, decimal=True)),
-        Table(["estimator", *FIELDS], [[result.estimator, *cells]]),
+        Paragraph("Truth: " if result.has_own_truth else "Value of the target policy: ", *values),
+        Table(["estimator", *FIELDS], rows),
         Paragraph(f"It is unbiased here{within}." if result.unbiased else "It is biased."),
     ]
     if result.difference:
