@@ -2,8 +2,8 @@ from .algebra.balls.enclosure import Enclosure as Enclosure
 from .algebra.expressions.symbolic import parse as parse
 from .algebra.numbers.algebraic import Algebraic as Algebraic
 from .algebra.sequences.closed_form_sympy import T as T
-from .analysis.auditing.audit import Audit as Audit, audit as audit
 from .analysis.auditing.assertion import assert_estimator as assert_estimator
+from .analysis.auditing.audit import Audit as Audit, audit as audit
 from .analysis.auditing.cases import battery as battery
 from .analysis.auditing.sampling import Sample as Sample, sample as sample
 from .analysis.explaining.efficiency import EfficiencyBounds as EfficiencyBounds, efficiency_bounds as efficiency_bounds
@@ -63,8 +63,9 @@ from .estimators.gradients.gradient import gradient as gradient
 from .estimators.normalized import wdr as wdr
 from .model.array_model import ArrayModel as ArrayModel
 from .model.catalog import catalog as catalog, init as init
-from .model.io.arrays import from_arrays as from_arrays
-from .model.io.environments import from_gymnasium as from_gymnasium
+from .model.importers.arrays import from_arrays as from_arrays
+from .model.importers.environments import from_gymnasium as from_gymnasium
+from .model.importers.table import from_table as from_table
 from .model.io.loading import load as load
 from .model.model import Model as Model
 from .render.exports.latex import latex_proof as latex_proof

@@ -10,6 +10,7 @@ import click
 
 from cisexact.analysis.setting import is_infinite
 from cisexact.cli.outputs import MODEL_OUTPUT as MODEL_OUTPUT, OUTPUT as OUTPUT
+from cisexact.cli.streams import tell
 from cisexact.errors import CisexactError, IgnoredOptionWarning, InputError
 from cisexact.estimators.approximate import weights_from
 from cisexact.estimators.estimator import Estimator, declared
@@ -82,6 +83,8 @@ class Overrides:
             if values.setdefault(name, None) is not None:
                 raise InputError(f"the parameter {name!r} is given to both --set and --free. Drop one of them.")
         model = loading.load(source).replace(horizon=self.horizon, discount=self.discount, start=self.start)
+        for note in model.notes:
+            tell("Note", note)
         if not isinstance(model, Model):
             if values or self.assume or self.weights or self.weights_from or self.q_estimate:
                 raise InputError(f"{source} is a large model, which has no parameters or tables. Drop those options.")

@@ -34,7 +34,7 @@ VIEWS = {
     "Audit": "audit.audit",
     "Sample": "sample.sample",
     "Advice": "advice.advice",
-    "Optimum": "advice.optimum",
+    "Optimum": "optimum.optimum",
     "BestBehavior": "advice.behavior",
     "Paths": "paths.paths",
     "Distributions": "paths.distributions",

@@ -1,17 +1,13 @@
-"""Advice on estimators, the best parameters, and the best behavior policy."""
+"""Advice on estimators, and the best behavior policy."""
 
 from flint import fmpq
 
-from cisexact.algebra.expressions.symbolic import sympy_latex
-from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.analysis.planning.advice import Advice, Need
 from cisexact.analysis.planning.behavior import BestBehavior
-from cisexact.claims.optimize import Extended, Optimum
-from cisexact.render.document import Cell, Document, Math, Note, Paragraph, Rounded, Table, Value
+from cisexact.render.document import Cell, Document, Note, Paragraph, Rounded, Table, Value
 from cisexact.render.views.common import reasons, title
 
 _ROWS_SHOWN = 20
-_WIDTH = 200
 _WORSE = "The present behavior has less variance. It needs another denominator, or it does not cover the target."
 
 
@@ -64,37 +60,6 @@ def _need(name: str, one: Need) -> list[Cell]:
         Rounded(one.kurtosis, 3) if one.kurtosis else None,
         one.knowledge,
     ]
-
-
-def optimum(result: Optimum) -> Document:
-    verdict = {
-        (True, True): "This is the global minimum.",
-        (True, False): "This is the best point found. It is not proved global.",
-        (False, True): "There is no minimum: the infimum is approached at an open end of the valid values.",
-        (False, False): "This is the least limit found. It is not proved global.",
-    }[result.attained, result.proved]
-    named = {**result.point, result.objective: result.value}
-    gradient = result.gradient or {}
-    slopes: list[list[Cell]] = [[name, Value(slope, decimal=True)] for name, slope in gradient.items()]
-    whole = [[name, *(x.to_dict().values() if isinstance(x, Algebraic) else (x, x))] for name, x in named.items()]
-    return Document(
-        title(result.model_name, result.horizon),
-        Paragraph(verdict),
-        Table(["quantity", "exact", "decimal"], (_number(name, value) for name, value in named.items())),
-        *([Table(["parameter", "slope"], slopes)] if slopes else []),
-        *map(Note, result.notes),
-        data=Table(["quantity", "exact", "decimal"], whole),
-    )
-
-
-def _number(name: str, value: Extended) -> list[Cell]:
-    if isinstance(value, str):
-        return [name, Math(value, value.replace("oo", r"\infty")), None]
-    if (fraction := value.rational) is not None:
-        return [name, Value(fraction), Rounded(fraction, 10)]
-    short = len(text := value.text()) <= _WIDTH
-    exact = Math(text, sympy_latex(value.to_sympy())) if short else f"algebraic, of degree {value.degree} (see JSON)"
-    return [name, exact, f"~{value.decimal(10)}"]
 
 
 def behavior(result: BestBehavior) -> Document:
