@@ -37,6 +37,8 @@ class Episode:
     marginal_ratio: Callable[[int, Name, Name], Number] | None = field(default=None, compare=False, repr=False)
     last_state: Name | None = field(default=None, compare=False, repr=False)
     """Where the episode ended, which ``next_states`` cannot say if it began in a terminal state."""
+    truncated: bool = field(default=False, compare=False, repr=False)
+    """Whether the horizon cut it off before it reached a terminal state."""
 
     def __hash__(self) -> int:
         # A cache on a user's function must not carry the branches of one run into another.

@@ -35,7 +35,7 @@ def sope(n: int) -> Estimator:
     Examples
     --------
     >>> import cisexact as cx
-    >>> [cx.variance("coin", cx.sope(n)) for n in range(3)]
+    >>> [cx.variance("coin", f"SOPE:{n}") for n in range(3)]
     [27/16, 117/32, 1161/256]
     """
     if isinstance(n, bool) or not isinstance(n, Integral) or n < 0:

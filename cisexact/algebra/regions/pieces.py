@@ -25,7 +25,7 @@ from cisexact.algebra.regions.branches import (
     vanishes,
     zeros_and_poles,
 )
-from cisexact.algebra.regions.line import Interval
+from cisexact.algebra.regions.intervals import Interval
 from cisexact.algebra.regions.ranges import Range
 from cisexact.errors import InputError, LimitError
 from cisexact.progress import track
