@@ -7,7 +7,7 @@ import pytest
 import sympy
 
 import cisexact as cx
-from cisexact.estimators.gradients.gradient import truth
+from cisexact.estimators.gradients.gradient import truth, with_direction
 from support.models import random_model, ring, with_step
 from support.plain_estimators import Plain, Slope
 from support.rewrites import REWRITES
@@ -104,6 +104,20 @@ def test_a_users_recurrence_on_a_model_that_depends_on_the_step(name):
     value = cx.moments(cx.load(document).free("p"), "ON", 4).mean
     assert found.mean == at(value.diff(*value.free_symbols), p=R(1, 3))
     assert found.variance == cx.variance(document, cx.gradient(name, "p"), 4, engine="paths")
+
+
+def test_a_long_horizon_with_the_true_q():
+    model = cx.load("model-win")
+    lasting, short = (cx.gradient(cx.dr(), "p").on(model, horizon) for horizon in (40, 30))
+    assert lasting.definition is None
+    assert cx.variance(model, lasting, 30) == cx.variance(model, short, 30) > 0
+
+
+def test_a_model_of_numbers_is_differentiated_away_from_the_behavior():
+    numbers = {"parameters": {}, "target": {"s": {"a": "3/4", "b": "1/4"}}, "behavior": {"s": "uniform"}}
+    gpomdp = cx.gradient("PDIS", "p")
+    model = with_direction(cx.load(cx.load("coin").to_dict() | numbers), [gpomdp])
+    assert cx.variance(model, gpomdp, 4) == R(1393, 8) * (R(3, 4) - R(1, 2)) ** 2
 
 
 def test_other_forms():

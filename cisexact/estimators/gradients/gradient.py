@@ -6,13 +6,14 @@ gradient has the form that the estimator had, so it runs on the same engines: a 
 that it has. If the target draws the episodes, their law moves too, which adds the estimate times the score Σ ∂ log π.
 """
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
 from cisexact.algebra.numbers.exact import ZERO, Number, to_exact, to_python, total
 from cisexact.algebra.regions.branches import assume_distinct
-from cisexact.errors import InputError
+from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.estimators.classical import ON
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.estimator import Batch, Estimator, Recurrence, Registers, Scaled, Statistic, Step
@@ -25,6 +26,8 @@ from cisexact.model.io.entries import normal
 from cisexact.model.model import Model
 
 _SCORE = "∂ log π"
+_LONG_HORIZON = 30
+"""The twin's true Q has degree T in ε. Past this horizon the recurrence that serves all horizons is quicker."""
 
 
 def gradient(estimator: EstimatorLike, parameter: str) -> Estimator:
@@ -77,6 +80,25 @@ def truth(estimator: Estimator) -> Estimator:
     return Estimator("ON", policy="target", prepare=_TrueSlope(name), unbiased=True, settles=True, derivative=name)
 
 
+def with_direction(model: Model, estimators: Iterable[Estimator]) -> Model:
+    """A model of numbers alone, as a search makes, with a parameter for the gradients among the estimators.
+
+    Its target becomes (1 - p) μ + p π at p = 1. So the gradient is taken along the line from the behavior through the
+    target, which does not depend on how the states and actions are labelled.
+    """
+    name = next((estimator.derivative for estimator in estimators if estimator.derivative), None)
+    if name is None or model.parameters:
+        return model
+    target = {
+        model.states[state]: {
+            model.actions[one.action]: f"(1 - {name}) * {one.behavior} + {name} * {one.target}" for one in choices
+        }
+        for state, choices in enumerate(model.table(1))
+        if state not in model.terminal
+    }
+    return model.declare(name, "[0, 1]").at({name: 1}).replace(target=target)
+
+
 @dataclass(frozen=True)
 class _Differentiated:
     inner: Estimator
@@ -85,7 +107,7 @@ class _Differentiated:
     def __call__(self, model: Model, horizon: int | None) -> Estimator:
         twin = Twin(model, self.parameter, self.inner.name)
         with twin.smooth():
-            inner = self.inner.on(twin.model, horizon)
+            inner = self._prepared(twin.model, horizon)
         if inner.derivative is not None:
             raise InputError(f"{inner.name} is already a gradient. There are no second derivatives")
         gap = twin.vanishing_target(horizon)
@@ -98,6 +120,12 @@ class _Differentiated:
         return replace(
             _in_each_form(twin, inner, horizon), unbiased=inner.unbiased and not gap, jumps=jumps, needs=inner.needs
         )
+
+    def _prepared(self, model: Model, horizon: int | None) -> Estimator:
+        if self.inner.true_q_weights and horizon is not None and horizon > _LONG_HORIZON:
+            with suppress(NoAnswerError, LimitError):
+                return self.inner.on(model, None)
+        return self.inner.on(model, horizon)
 
 
 def _in_each_form(twin: Twin, inner: Estimator, horizon: int | None) -> Estimator:
