@@ -38,7 +38,7 @@ from cisexact.model.messages import clipped, located, shown
 from cisexact.model.optimal import best_array_actions
 from cisexact.model.tables import Name, PolicyRole
 
-__all__ = ["RELATIVE_ERROR", "ArrayModel", "offered_actions", "policy_rows", "read_discount"]
+__all__ = ["RELATIVE_ERROR", "ArrayModel", "Transitions", "offered_actions", "policy_rows", "read_discount"]
 
 _CONSTANT = "a large model's policy cannot change with the step. Give one row of numbers for each state."
 
@@ -170,7 +170,7 @@ class ArrayModel:
 
     @cached_property
     def numbers(self) -> Numbers:
-        """The floats nearest to the model's exact numbers, each within `RELATIVE_ERROR` of its own."""
+        """Floats for the model's exact numbers, each within `RELATIVE_ERROR` of its own."""
         columns, actions = self.transitions, len(self.actions)
         by_state = np.arange(self.target.size) // actions
         parts: list[tuple[str, Floats, Indices | None]] = [

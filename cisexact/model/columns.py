@@ -1,7 +1,7 @@
 """The numbers of an array model, which are held as columns of floats.
 
 A float stands for the fraction that it would be read as in a small model, such as 1/3 for 0.3333333333333333. The
-functions here find the float nearest to that fraction, without making a fraction of each float.
+functions here find a float within a known relative error of that fraction, without making a fraction of each one.
 """
 
 from collections.abc import Callable
@@ -21,12 +21,15 @@ Floats: TypeAlias = NDArray[np.floating[Any]]
 Indices: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
 
-RELATIVE_ERROR = 5 * 2.0**-53
-"""Of each of `Numbers`: one rounding to read it, two in its row's sum, and one to divide."""
+RELATIVE_ERROR = 11 * 2.0**-53
+"""Of each of `Numbers`. A probability has one rounding to read it, two in its row's sum, and one to divide.
+
+A reward of 2 or more is kept as it is. Its decimal is one rounding away, and reading moves that by at most 10⁻¹⁵ of it.
+"""
 
 _RANGE = 1e40  # Products of six such numbers neither overflow nor underflow.
 _SCALE = 2**62
-_ONE_NEAR_FRACTION = 200  # Below this, twice the tolerance is under 1/(2q²) for every denominator q that is tried.
+_KEPT_FROM = 2
 
 
 class Transitions(NamedTuple):
@@ -79,7 +82,7 @@ def nearest_float(value: fmpq) -> float:
 
 
 def as_read(values: Floats) -> Floats:
-    """The nearest float64 to what each entry is read as."""
+    """What each entry is read as, in float64."""
     single = values.dtype == np.float32
     distinct, places = np.unique(values, return_inverse=True)
     return settled(
@@ -88,9 +91,9 @@ def as_read(values: Floats) -> Floats:
 
 
 def settled(floats: Floats, exact: Callable[[int], fmpq]) -> Floats:
-    """The nearest float64 to each ``exact(i)``, which is the reading of a decimal that rounds to ``floats[i]``.
+    """Each ``exact(i)`` in float64, where that is the reading of a decimal that rounds to ``floats[i]``.
 
-    Only the few entries that reading may move to another float are read exactly.
+    Only the few entries below 2 that reading may move to another float are read exactly.
     """
     read = floats.astype(float)
     doubtful = np.flatnonzero(read != 0 if floats.dtype == np.float32 else _may_move(abs(read))).tolist()
@@ -110,10 +113,10 @@ def rescaled(values: Floats, rows: Indices) -> Floats:
 def _may_move(sizes: Floats) -> Mask:
     """Whether a simple fraction that rounds to another float may lie within the tolerance.
 
-    By Legendre's theorem such a fraction is a convergent, and Euclid's algorithm finds those exactly in int64.
+    The tolerance is below 1/(2q²), so by Legendre's theorem such a fraction is a convergent. Euclid's algorithm finds
+    those exactly in int64.
     """
-    found: Mask = (sizes >= _ONE_NEAR_FRACTION) & ((sizes != np.floor(sizes)) | (sizes >= 2**52))
-    active = np.flatnonzero(sizes < _ONE_NEAR_FRACTION)
+    found, active = np.zeros(len(sizes), bool), np.flatnonzero(sizes < _KEPT_FROM)
     remainder = (sizes[active] % 1 * _SCALE).astype(np.int64)  # |q·x - p|, times the scale
     previous, q, previous_q = np.full_like(remainder, _SCALE), np.ones_like(remainder), np.zeros_like(remainder)
     while len(active):

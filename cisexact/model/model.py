@@ -12,7 +12,8 @@ from typing import Any
 from flint import fmpq
 
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact
-from cisexact.algebra.regions.conditions import Condition, Region
+from cisexact.algebra.regions.conditions import Condition
+from cisexact.algebra.regions.region import Region
 from cisexact.errors import InputError
 from cisexact.model.assumptions import read_assumptions
 from cisexact.model.definition import (
@@ -36,7 +37,7 @@ from cisexact.model.io.writer import document_text, to_document
 from cisexact.model.messages import located
 from cisexact.model.optimal import best_actions
 from cisexact.model.tables import ABSORB, Name, StepTable
-from cisexact.model.validity import valid_region
+from cisexact.model.validity import valid_region, validity
 
 STEPS_CHECKED_WHEN_BUILT = 4
 _STEPS_CACHED = 16
@@ -63,7 +64,8 @@ class Model:
         for t in range(1, steps + 1):
             self.table(t)
         if self.free_parameters:
-            self.region(steps)
+            with located(self.source):
+                validity(self._evaluator, steps)
 
     @classmethod
     def from_dict(cls, document: Mapping[str, Any], *, source: str = "model") -> Model:

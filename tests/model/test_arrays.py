@@ -13,7 +13,7 @@ import cisexact as cx
 from cisexact.algebra.numbers.decimals import read_decimal
 from cisexact.algebra.numbers.exact import to_exact, to_python
 from cisexact.cli import main
-from cisexact.model.columns import as_read
+from cisexact.model.columns import RELATIVE_ERROR, as_read
 from cisexact.model.importers import arrays
 
 pytestmark = pytest.mark.filterwarnings("ignore::cisexact.CoverageWarning")
@@ -232,8 +232,11 @@ def test_floats_are_read_in_bulk_as_they_are_one_by_one():
     values = np.concatenate(
         [fractions, nudged, rng.random(300), [0, -1.2345678901234e-17, 1.2345678901234e-17, 2.0**60]]
     )
-    expected = [float(to_python(read_decimal(repr(x))[0])) for x in values.tolist()]
-    assert as_read(values).tolist() == expected != values.tolist()
+    exact = [to_python(read_decimal(repr(x))[0]) for x in values.tolist()]
+    read, small = as_read(values), abs(values) < 2
+    assert read[small].tolist() == np.array(exact, float)[small].tolist() != values[small].tolist()
+    errors = [abs(Fraction(x) / value - 1) for x, value in zip(read.tolist(), exact, strict=True) if value]
+    assert 0.8 * RELATIVE_ERROR < max(errors) <= RELATIVE_ERROR
 
 
 def forest():

@@ -11,7 +11,6 @@ from sympy import Rational
 import cisexact as cx
 from cisexact.algebra.numbers.exact import to_python
 from cisexact.model.importers import arrays
-from cisexact.model.importers.table import from_table
 
 RIVER = Path(__file__).parents[1] / "samples" / "river.csv"
 TEXT = RIVER.read_text()
@@ -35,7 +34,7 @@ def test_the_river_starts_in_its_first_state_and_says_so():
     model = cx.load(RIVER)
     assert cx.moments(model, "ON", 2).mean == Rational(11, 50)
     assert model.notes == ("Episodes start in state 0, the first that the table names.",)
-    other = from_table(RIVER, start=1, target=[1, 1], horizon=1)
+    other = cx.from_table(RIVER, start=1, target=[1, 1], horizon=1)
     assert (cx.moments(other, "ON").mean, other.notes) == (Rational(9, 10), ())
 
 
@@ -60,9 +59,9 @@ def test_dicts_and_data_frames_give_the_files_model():
     frame, expected = pandas.read_csv(RIVER), cx.load(RIVER).replace(name="table")
     tables = [frame, frame.astype("float32"), frame.set_index(["idstatefrom", "idaction"]), frame.reindex(range(9))]
     tables += [frame.to_dict("records"), frame.to_dict("list"), csv.DictReader(TEXT.splitlines())]
-    assert [from_table(table) for table in tables] == [expected] * len(tables)
+    assert [cx.from_table(table) for table in tables] == [expected] * len(tables)
     with pytest.raises(cx.InputError, match="row 2, probability: the cell is empty"):
-        from_table(frame.replace(0.4, np.nan))
+        cx.from_table(frame.replace(0.4, np.nan))
 
 
 @pytest.mark.parametrize(
@@ -117,7 +116,7 @@ def test_episodes_end_at_a_state_without_rows_or_at_a_flag(read):
 
 
 def test_a_large_table_holds_the_small_ones_numbers(read, monkeypatch):
-    text = HEADER + "y,b,x,1/3,1000.1234567890123\nx,a,y,1,0.30000000000000004\ny,b,x,0.6666666666666666,-2\n"
+    text = HEADER + "y,b,x,1/3,1000.25\nx,a,y,1,0.30000000000000004\ny,b,x,0.6666666666666666,-2\n"
     text += "y,a,end,1,0.000001000000000000033333333333\ny,a,x,0,7\n"
     small = read(text)
     monkeypatch.setattr(arrays, "MAX_EXACT_TRANSITIONS", 0)

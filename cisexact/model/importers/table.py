@@ -177,7 +177,7 @@ class _Column:
         return self._filled(self._quick.copy(), _roughly) if self.singles is None else self.singles
 
     def nearest(self) -> Floats:
-        """The floats nearest to the numbers that a small model would have. Float32 is left for the model to read."""
+        """Floats for the numbers that a small model would have. Float32 is left for the model to read."""
         return self._filled(settled(self._quick, self._exact), nearest_float) if self.singles is None else self.singles
 
     def _filled(self, floats: Floats, rounded: Callable[[fmpq], float]) -> Floats:

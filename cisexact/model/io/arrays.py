@@ -1,1 +1,0 @@
-from cisexact.model.importers.arrays import from_arrays as from_arrays

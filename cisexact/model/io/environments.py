@@ -1,1 +1,0 @@
-from cisexact.model.importers.environments import from_gymnasium as from_gymnasium
