@@ -15,6 +15,7 @@ from typing import Any, Protocol, TypeAlias
 
 from cisexact import budget
 from cisexact.algebra.numbers.exact import Key, Number
+from cisexact.algebra.numbers.watching import watched
 from cisexact.errors import CisexactError, InputError
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.settings import exact_setting, is_written
@@ -133,6 +134,10 @@ class Statistic:
     update: Callable[[Any, Step], Hashable]
     value: Callable[[Any], Hashable] | None = None
 
+    def __post_init__(self) -> None:
+        if self.value is not None:
+            object.__setattr__(self, "value", watched(self.value))
+
     def of(self, summary: Hashable) -> Hashable:
         """The statistic, from a summary."""
         return summary if self.value is None else self.value(summary)
@@ -188,6 +193,7 @@ class Scaled:
     def __post_init__(self) -> None:
         if not isinstance(self.statistic, Statistic) or not callable(self.factor):
             raise InputError("Scaled takes a Statistic and a function of its value, as in Scaled(statistic, factor)")
+        object.__setattr__(self, "factor", watched(self.factor))
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,16 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from decimal import Decimal
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
+from operator import eq
 
 import pytest
+import sympy
 from flint import fmpq
 
+import cisexact as cx
 from cisexact.algebra.numbers.exact import to_exact, to_python, total
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.regions.branches import DISTINCT, HASHED, assume_distinct, recording
@@ -36,6 +40,7 @@ def pieces_of(function, allowed="[0, 1]"):
         lambda x: Fraction(1) != x,
         lambda x: fmpq(1) == x,
         lambda x: x == 1.0,
+        lambda x: x == Decimal(1),
         lambda x: bool(x - 1),
         lambda x: x in [1, None],
         lambda x: (x, 0) == (1, 0),
@@ -117,3 +122,49 @@ def test_an_irrational_point_is_seen_in_a_formula_of_two_parameters():
         ("sqrt(2)/2", True),
         ("None", False),
     ]
+
+
+def on_policy_only(episode):
+    return int(episode.ratios[0] == 1) * episode.rewards[0]
+
+
+def first_step(flint):
+    def update(x, step):
+        return {"first": 0, "total": x["total"] + x["first"] * (int(step.ratio == 1) * step.reward)}
+
+    return {"recurrence": cx.Recurrence({"first": 1, "total": 0}, update, "total", flint)}
+
+
+WEIGHT = cx.Statistic(1, lambda weight, step: weight * step.ratio)
+FORMS = {
+    "definition": {"definition": on_policy_only},
+    "cached": {"definition": cache(on_policy_only)},
+    "recurrence": first_step(flint=False),
+    "flint": first_step(flint=True),
+    "statistic": {"scaled": cx.Scaled(cx.Statistic(1, lambda same, step: int(step.ratio == 1)), int)},
+    "no frame": {"scaled": cx.Scaled(WEIGHT, partial(eq, 1))},
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_an_exceptional_point_reaches_every_answer(form):
+    """On coin at T = 1 the estimate is 0 unless p = q = 1/2. There it is the reward, whose variance is 1/4."""
+    model, own = cx.load("coin").free("p").replace(horizon=1), [cx.Estimator("X", **FORMS[form])]
+    half, quarter = sympy.Rational(1, 2), sympy.Rational(1, 4)
+    variance = cx.variance(model, own[0])
+    assert [variance.subs(dict.fromkeys(variance.free_symbols, p)) for p in (quarter, half)] == [0, quarter]
+    proof = cx.prove(model, "Var(X) == 0", estimators=own, timeout=None).to_dict()
+    assert (proof["verdict"], proof["witness"]) == ("disproved", {"p": "1/2"})
+    assert cx.optimize(model, "-Var(X)", estimators=own, timeout=None).minimum == -quarter
+
+
+def test_nothing_is_proved_of_an_estimator_that_hashes_a_formula():
+    keyed = cx.Estimator("X", lambda episode: {1: 1}.get(episode.ratios[0], 0) * episode.rewards[0])
+    model = cx.load("coin").free("p")
+    assert HASHED in cx.moments(model, keyed).valid_where
+    assert cx.prove(model, "Var(X) == 0", estimators=[keyed], timeout=None).verdict == "undecided"
+
+
+def test_a_point_at_which_the_estimator_divides_by_zero_is_left_out():
+    found = cx.moments(cx.load("coin").free("p"), lambda episode: 1 / (episode.ratios[0] - 1), 1)
+    assert "2*p - 1 != 0" in found.valid_where

@@ -97,3 +97,23 @@ def test_a_function_may_return_a_sympy_expression(make):
 def test_bad_names(name, message):
     with pytest.raises(cx.InputError, match=message):
         cx.moments("coin", name)
+
+
+def test_a_free_threshold_gives_pieces():
+    mse = cx.moments("coin", "TIS:c", episodes=10).mse
+    (symbol,) = mse.free_symbols
+    for value in (R(1, 16), R(1, 8), R(1, 2), R(9, 8), R(27, 8), 4):
+        assert mse.subs(symbol, value) == cx.moments("coin", f"TIS:{value}", episodes=10).mse
+    assert mse.subs(symbol, 2) == R(153 * 4, 640) - R(2619 * 2, 2560) + R(69633, 40960)
+    best = cx.optimize("coin", "MSE(TIS:c)", episodes=10, timeout=None)
+    assert (best.minimizer, best.minimum) == ({"c": R(291, 136)}, R(1647, 2720))
+
+
+def test_a_whole_sequence_mask():
+    weight = cx.Statistic(1, lambda product, step: product * step.ratio)
+    masked = cx.Estimator("masked", scaled=cx.Scaled(weight, lambda w: w if w <= 3 else 0))
+    p = R(11, 20)
+    kept = (k for k in range(101) if (2 * p) ** k * (2 - 2 * p) ** (100 - k) <= 3)
+    mean = sum(k * sympy.binomial(100, k) * p**k * (1 - p) ** (100 - k) for k in kept)
+    assert cx.moments(cx.load("coin").at(p=p), masked, 100).mean == mean
+    assert round(float(mean), 4) == 36.2713

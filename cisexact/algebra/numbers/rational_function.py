@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from decimal import Decimal
 from numbers import Rational
 from typing import TypeAlias
 
@@ -134,10 +135,11 @@ class RationalFunction:
 
     def __eq__(self, other: object) -> bool:
         if watcher := user_watcher():
-            gap = self._minus(other)
+            if (gap := self._minus(other)) is None:
+                return NotImplemented
             return watcher.is_zero(gap) if isinstance(gap, RationalFunction) else gap == 0
         if not isinstance(other, RationalFunction):
-            return False
+            return False if isinstance(other, fmpq | int) else NotImplemented
         names = _union(self.names, other.names)
         return self.over(names) == other.over(names)
 
@@ -182,7 +184,7 @@ class RationalFunction:
 
     def _minus(self, other: object) -> Exact | None:
         """The difference from anything that a ``Fraction`` can be compared with; its sign alone, from an infinity."""
-        if isinstance(other, float) and not math.isnan(other):
+        if isinstance(other, float | Decimal) and not math.isnan(other):
             if math.isinf(other):
                 return fmpq(-1 if other > 0 else 1)
             other = fmpq(*other.as_integer_ratio())

@@ -7,9 +7,13 @@ part. The watcher itself is in `cisexact.algebra.regions.branches`.
 """
 
 import sys
+from collections.abc import Callable
 from contextvars import ContextVar
-from types import FrameType
-from typing import Any, Protocol
+from dataclasses import dataclass
+from types import FrameType, FunctionType
+from typing import Any, Protocol, TypeVar
+
+Result = TypeVar("Result")
 
 _LIBRARIES = sys.stdlib_module_names | {"flint", "networkx", "numpy", "sympy"}
 _RELAYS = {"__eq__", "__ne__", "__hash__", "__bool__", "__truediv__", "__rtruediv__", "__pow__", "python_operator"}
@@ -32,6 +36,21 @@ class Watcher(Protocol):
 WATCHER: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
 
 
+@dataclass(frozen=True)
+class UsersCall:
+    """Stands on the call stack for a user's callable that has no Python frame, such as ``bool`` or ``table.get``."""
+
+    function: Callable[[Any], Any]
+
+    def __call__(self, value: object) -> Any:
+        return self.function(value)
+
+
+def watched(function: Callable[[Any], Result]) -> Callable[[Any], Result]:
+    """The function of one value, in a form whose questions about formulas are seen to be a user's."""
+    return function if isinstance(function, FunctionType | UsersCall) else UsersCall(function)
+
+
 def run_number() -> int:
     """The number of the run that is being watched, or 0."""
     watcher = WATCHER.get()
@@ -45,7 +64,7 @@ def user_watcher() -> Watcher | None:
     frame: FrameType | None = sys._getframe(2)
     while frame is not None:
         code, package = frame.f_code, str(frame.f_globals.get("__name__")).partition(".")[0]
-        ours = package == "cisexact"
+        ours = package == "cisexact" and code is not UsersCall.__call__.__code__
         relays = code.co_name in _RELAYS and (ours or code.co_filename == "<string>")
         if not relays and package not in _LIBRARIES:
             return None if ours else watcher

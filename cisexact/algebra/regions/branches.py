@@ -158,7 +158,7 @@ def recording(position: Position | None = None) -> Iterator[Branches]:
     cache; or the cache keeps the assumptions, and hands them to `assume` at each use.
     """
     outer = None if position else active()
-    branches = Branches(outer.position if outer else position, outer)
+    branches = Branches(outer.position, outer, run=outer.run) if outer else Branches(position)
     token = WATCHER.set(branches)
     try:
         yield branches
