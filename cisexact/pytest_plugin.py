@@ -5,11 +5,14 @@ pytest loads this in every project of the environment, so the rest of the packag
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
 from cisexact.errors import CisexactError
+
+if TYPE_CHECKING:
+    from cisexact.model.model import Model
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
@@ -17,7 +20,7 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 
 
 class ModelFile(pytest.File):
-    """The claims that the file lists, or else the twelve theorems."""
+    """The claims that the file lists, or else the twelve theorems, judged as its ``check`` key asks."""
 
     def collect(self) -> Iterator[pytest.Item]:
         from cisexact.claims.registry import theorems
@@ -32,7 +35,7 @@ class ModelFile(pytest.File):
 
 
 class ClaimItem(pytest.Item):
-    def __init__(self, *, model: Any, **arguments: Any) -> None:
+    def __init__(self, *, model: "Model", **arguments: Any) -> None:
         super().__init__(**arguments)
         self.model = model
 
@@ -43,6 +46,7 @@ class ClaimItem(pytest.Item):
             (judgment,) = check(self.model, self.name).claims.values()
         except CisexactError as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
+        self.user_properties.append(("verdict", judgment.summary))
         if judgment.verdict == "holds":
             return
         if not self.model.claims:  # Nobody asked for this claim by name.

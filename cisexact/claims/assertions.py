@@ -1,4 +1,4 @@
-"""Claims as assertions in tests."""
+"""A claim can stand as an assertion in a test."""
 
 from collections.abc import Iterable
 
@@ -15,13 +15,34 @@ def assert_holds(
     horizons: HorizonsLike | None = None,
     *,
     estimators: Iterable[EstimatorLike] = (),
+    episodes: int | None = None,
+    gradient: str | None = None,
+    timeout: float | None = None,
 ) -> Check:
-    """Raise ``AssertionError``, with the witness, unless a statement, a claim ID or a `Claim` holds.
+    """Raise ``AssertionError``, with the witness, unless a claim holds.
 
     A claim that is undecided, or whose hypotheses fail, does not hold.
+
+    Parameters
+    ----------
+    model : Model, ArrayModel, path, catalog name or dict
+    claim : str or Claim
+        A statement, a claim's ID, or a `Claim`.
+    horizons, estimators, episodes, gradient, timeout
+        As for `check`. ``horizons="all"`` asks for every horizon.
+
+    Returns
+    -------
+    Check
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> cx.assert_holds("ring-5", "pdis-upper", "all").passed
+    True
     """
     __tracebackhide__ = True
-    result = check(model, claim, horizons, estimators=estimators)
+    result = check(model, claim, horizons, estimators=estimators, episodes=episodes, gradient=gradient, timeout=timeout)
     for judgment in result.claims.values():
         if judgment.verdict != "holds":
             raise AssertionError(f"{result.source}: {judgment.summary}")

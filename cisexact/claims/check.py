@@ -1,32 +1,64 @@
-"""Judge claims on a model."""
+"""This module judges a list of claims on one model, and gathers the verdicts."""
 
+import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from cisexact import budget
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.claims.claim import Claim, Stated
 from cisexact.claims.facts import Facts
 from cisexact.claims.horizons import HorizonsLike, describe_horizons, read_horizons
-from cisexact.claims.judgment import Judgment, judge
+from cisexact.claims.judgment import Judgment
 from cisexact.claims.registry import ClaimLike, own_estimators, resolve_claim, theorems
-from cisexact.errors import InputError
+from cisexact.claims.settling import settle
+from cisexact.deadline import timed
+from cisexact.errors import IgnoredOptionWarning, InputError
+from cisexact.estimators.estimator import Estimator, declared
 from cisexact.estimators.registry import EstimatorLike
-from cisexact.model.io.loading import ModelSource, exact_model
+from cisexact.model.io.loading import ModelSource, load
 from cisexact.model.model import Model
 from cisexact.progress import track
 from cisexact.result import Result
 
+_WITH_K = ("theorem-4-lower", "theorem-5", "corollary-2")
+
 
 @dataclass(frozen=True, repr=False)
 class Check(Result):
-    """The verdicts on one model, by claim ID. A statement's ID is its text."""
+    """The verdicts on one model.
+
+    Attributes
+    ----------
+    model_name, source : str
+        The model's name, and where it came from.
+    horizons : str
+        Those that were asked for, such as "1..20" or "all".
+    claims : mapping
+        The judgment of each claim under its ID. A statement's ID is its text.
+    rounding : exact value
+        The largest change that was made in reading the model's floats.
+    episodes : int
+        The number of episodes in statements. The twelve built-in claims are always about one.
+    assumptions : tuple of str
+        What narrows the parameters.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> result = cx.check("counterexample-a", ["theorem-2", "Var(IS) < Var(SIS)"])
+    >>> result.passed, result.claims["theorem-2"].summary
+    (True, 'theorem-2 holds for T = 1..2 (n = 1 episode)')
+    """
 
     model_name: str
     source: str
     horizons: str
     claims: Mapping[str, Judgment]
     rounding: Exact
+    episodes: int = 1
+    assumptions: tuple[str, ...] = ()
 
     @property
     def passed(self) -> bool:
@@ -38,12 +70,15 @@ class Check(Result):
             "model": self.model_name,
             "source": self.source,
             "horizons": self.horizons,
+            "episodes": self.episodes,
+            "assumptions": list(self.assumptions),
             "claims": {name: one.to_dict() for name, one in self.claims.items()},
             "passed": self.passed,
             "rounding": str(self.rounding),
         }
 
 
+@timed
 def check(
     model: ModelSource,
     claims: ClaimLike | Iterable[ClaimLike] | None = None,
@@ -51,46 +86,104 @@ def check(
     *,
     estimators: Iterable[EstimatorLike] = (),
     K: object = None,
+    episodes: int | None = None,
+    gradient: str | None = None,
+    timeout: float | None = None,
 ) -> Check:
-    """Judge claim IDs, statements or `Claim` objects; by default the twelve theorems and the model's own ``claims``.
+    """Judge claims on a model: test the hypotheses of each, and compare the two sides of its conclusion.
 
-    Without ``horizons``, a statement is judged at the model's horizon, and a bound at each horizon up to it.
-    Statements may name any of ``estimators``. ``K`` replaces the sharpest constant of Theorems 4 and 5.
+    Values are exact, or else proved enclosures where exact ones would be slow. If parameters are free, a verdict covers
+    every value of them at which there is a model.
 
-    >>> check("theorem-6-bandit").claims["theorem-6"].verdict
+    Parameters
+    ----------
+    model : Model, ArrayModel, path, catalog name or dict
+    claims : str, Claim or iterable of them, optional
+        IDs, statements such as ``"Var(SIS) <= 2*T"``, or `Claim` objects. By default the twelve `theorems` and the
+        model's own ``claims``.
+    horizons : int, iterable of int or str, optional
+        Such as ``10``, ``"1..50"``, ``"all"`` or ``"5.."``. By default those that the model's file asks for; or else a
+        statement is judged at the model's horizon, and a bound at each horizon up to it.
+    estimators : iterable
+        Your own estimators, which statements may then name.
+    K : number or str, optional
+        Replaces the sharpest constant of Theorems 4 and 5 by a larger one.
+    episodes : int, optional
+        The number of episodes that each estimate in a statement reads. By default the file's, or 1.
+    gradient : str, optional
+        A parameter of the target. Statements are then about the derivatives in it of the estimators and of ``value``.
+    timeout : float, optional
+        Raise `TimeLimitError` after this many seconds.
+
+    Returns
+    -------
+    Check
+        Each verdict is "holds", "violated", "not-applicable" or "undecided".
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> cx.check("theorem-6-bandit").claims["theorem-6"].verdict
     'violated'
+    >>> cx.check("theorem-6-bandit", "theorem-6", "all").claims["theorem-6"].holds_from
+    3
     """
-    model = exact_model(model)
-    if free := model.free_parameters:
-        raise InputError(
-            f"{model.source}: {', '.join(free)} {'is' if len(free) == 1 else 'are'} free. Give a value with "
-            f"--set {free[0]}=VALUE (model.at in Python), or use prove to cover every value."
-        )
-    chosen = _chosen(model, claims, estimators, K)
-    if horizons is None:
-        last = model.resolve_horizon()
-        stated = Facts(model, (last,))
-        only_stated = all(isinstance(claim.conclusion, Stated) for claim, _ in chosen.values())
-        bounded = stated if only_stated else Facts(model, read_horizons(range(1, last + 1)))
+    loaded, own = load(model), own_estimators(estimators)
+    chosen = _chosen(loaded.claims if isinstance(loaded, Model) else (), claims, own, K, gradient)
+    _warn_of_unused([claim for claim, _ in chosen.values()], own, K, episodes, gradient)
+    assumptions = loaded.assumptions if isinstance(loaded, Model) else ()
+    if isinstance(loaded, Model):
+        horizons = loaded.check_options.horizons if horizons is None else horizons
+        episodes = loaded.check_options.episodes if episodes is None else episodes
+    if horizons is not None:
+        stated = bounded = read_horizons(horizons)
     else:
-        stated = bounded = Facts(model, read_horizons(horizons))
-    judged = {
-        name: judge(claim, stated if isinstance(claim.conclusion, Stated) else bounded, named=named)
-        for name, (claim, named) in track(chosen.items(), "Checking claims", len(chosen))
-    }
-    return Check(model.name, model.source, describe_horizons(bounded.horizons), judged, model.rounding)
+        stated = bounded = (last := loaded.resolve_horizon(),)
+        if not all(isinstance(claim.conclusion, Stated) for claim, _ in chosen.values()):
+            bounded = read_horizons(range(1, last + 1))
+    count = 1 if episodes is None else episodes
+    shared = Facts(loaded, bounded, episodes=count, patience=budget.PATIENCE)
+    for_statements, judged = shared if stated == bounded else shared.at(stated), {}
+    for name, (claim, named) in track(chosen.items(), "Checking claims", len(chosen)):
+        facts, statement = shared, claim.conclusion.statement if isinstance(claim.conclusion, Stated) else None
+        if statement:
+            wider = declared(loaded, statement.estimators.values()) if isinstance(loaded, Model) else loaded
+            facts = for_statements if wider is loaded else Facts(wider, stated, episodes=count)
+        found = settle(claim, facts, named=named)
+        judged[name] = replace(found, assumptions=assumptions, gradient=statement and statement.gradient)
+    rounding = loaded.rounding if isinstance(loaded, Model) else loaded.numbers.rounding
+    return Check(loaded.name, loaded.source, describe_horizons(bounded), judged, rounding, count, assumptions)
 
 
 def _chosen(
-    model: Model, claims: ClaimLike | Iterable[ClaimLike] | None, estimators: Iterable[EstimatorLike], K: object
+    listed: Iterable[str],
+    claims: ClaimLike | Iterable[ClaimLike] | None,
+    own: Mapping[str, Estimator],
+    K: object,
+    gradient: str | None,
 ) -> dict[str, tuple[Claim, bool]]:
     """Each claim, and whether the user named it."""
-    own = own_estimators(estimators)
     known = theorems(K)
-    named = model.claims if claims is None else [claims] if isinstance(claims, str | Claim) else list(claims)
+    named = listed if claims is None else [claims] if isinstance(claims, str | Claim) else list(claims)
     if claims is not None and not named:
         raise InputError("no claim is named. Name one, or leave the claims out to check all twelve")
     found = {name: (claim, False) for name, claim in known.items()} if claims is None else {}
-    for claim in (resolve_claim(one, known, own) for one in named):
+    for claim in (resolve_claim(one, known, own, gradient) for one in named):
         found[claim.id] = claim, True
     return found
+
+
+def _warn_of_unused(
+    claims: list[Claim], own: Mapping[str, Estimator], K: object, episodes: int | None, gradient: str | None
+) -> None:
+    statements = [claim.conclusion.statement for claim in claims if isinstance(claim.conclusion, Stated)]
+    named = {name for statement in statements for name in statement.estimators}
+    unused = [f"the estimator {name} has no effect, since no statement names it" for name in own if name not in named]
+    if K is not None and not any(claim.id.startswith(_WITH_K) for claim in claims):
+        unused.append(f"K has no effect, since only {', '.join(_WITH_K)} read it")
+    if episodes not in (None, 1) and all(claim.one_episode for claim in claims):
+        unused.append(f"{episodes} episodes have no effect, since the built-in claims are about one episode")
+    if gradient is not None and not statements:
+        unused.append(f"the gradient in {gradient} has no effect, since only statements read it")
+    for message in unused:
+        warnings.warn(f"{message[0].upper()}{message[1:]}.", IgnoredOptionWarning, stacklevel=4)

@@ -1,21 +1,36 @@
 """What a claim is: hypotheses that are tested on a model, and a conclusion that is judged on it."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from flint import fmpq
 
+from cisexact import budget
 from cisexact.algebra.expressions.evaluation import DivisorRecorder
-from cisexact.algebra.numbers.exact import ZERO, Exact, to_exact
-from cisexact.claims.facts import EVERY, Facts, When
-from cisexact.claims.statement import RELATIONS, Statement
+from cisexact.algebra.numbers.exact import ZERO, Exact
+from cisexact.algebra.sequences.sequence import INDEX
+from cisexact.claims.facts import Facts, Quantity, When
+from cisexact.claims.guarded import Guarded, unguarded
+from cisexact.claims.outcome import Comparison as Comparison, Outcome as Outcome, Sides as Sides, compare, sides_of
+from cisexact.claims.statement import Statement
 from cisexact.errors import InputError, LimitError, NoAnswerError, suggestion
+
+Clause: TypeAlias = tuple[Comparison, ...]
+"""It holds when one of its comparisons does."""
 
 
 class Finding(NamedTuple):
-    """Whether a hypothesis holds, or None if that is undecided; ``detail`` gives the numbers."""
+    """Whether a hypothesis holds, or None if that is undecided; ``detail`` gives the numbers.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> cx.Finding(False, "state 's' earns 2").holds
+    False
+    """
 
     holds: bool | None
     detail: str = ""
@@ -23,9 +38,26 @@ class Finding(NamedTuple):
 
 @dataclass(frozen=True)
 class Hypothesis:
-    """``test(facts)`` returns a `Finding`, or just True or False.
+    """A condition on a model, under which a claim is made.
 
-    For proofs over parameters, ``nonnegative(facts)`` may give values that are all at least 0 exactly when it holds.
+    Parameters
+    ----------
+    id, statement : str
+        A short name, and the condition in words.
+    test : callable
+        ``test(facts)`` returns a `Finding`, or just True or False. It covers the horizons up to ``facts.last``.
+    nonnegative : callable, optional
+        For proofs over parameters, ``nonnegative(facts)`` gives values that are all at least 0 exactly when it holds.
+    per_horizon : bool
+        True if the claim at T assumes it only up to T. Once it fails, it must fail at all later horizons.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> discounted = cx.Hypothesis("discounted", "γ < 1", lambda facts: facts.model.discount < 1)
+    >>> claim = cx.Claim("mine", "anything", lambda facts: cx.Outcome(True), (discounted,))
+    >>> cx.check("ring-5", claim).claims["mine"].verdict
+    'not-applicable'
     """
 
     id: str
@@ -37,7 +69,8 @@ class Hypothesis:
     def finding(self, facts: Facts) -> Finding:
         """The test, run once on these facts. It is undecided if the test has no answer or passes a limit."""
         try:
-            found = facts.once(self.test)
+            with facts.watching():
+                found = facts.once(self.test)
         except (LimitError, NoAnswerError) as error:
             return Finding(None, str(error))
         if not isinstance(found, Finding | bool):
@@ -45,120 +78,90 @@ class Hypothesis:
         return found if isinstance(found, Finding) else Finding(found)
 
 
-class Sides(NamedTuple):
-    """Both sides at one horizon: exact values or enclosures. For growth rates they are text, and there is no horizon.
-
-    ``left`` is the truth and ``right`` the bound. ``vacuous`` marks a lower bound that is not positive.
-    """
-
-    horizon: int | None
-    left: Any
-    relation: str
-    right: Any
-    holds: bool | None
-    vacuous: bool = False
-    text: str = ""
-
-    def to_dict(self) -> dict[str, Any]:
-        fields = {"horizon": self.horizon, "comparison": self.text, "holds": self.holds}
-        return fields | {"left": plain(self.left), "relation": self.relation, "right": plain(self.right)}
-
-
-def plain(value: Any) -> Any:
-    """A side or a constant as JSON."""
-    if value is None or isinstance(value, bool | int | str):
-        return value
-    if isinstance(value, Mapping):
-        return {key: plain(part) for key, part in value.items()}
-    return value.to_dict() if hasattr(value, "to_dict") else str(value)
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """A conclusion on one model, whatever the hypotheses. ``holds`` is None, with a ``reason``, if it is undecided.
-
-    ``all_horizons`` is true only if an argument covers every horizon past the constant T0. ``constants`` has exact
-    values, enclosures, algebraic numbers, integers or text.
-    """
-
-    holds: bool | None
-    sides: tuple[Sides, ...] = ()
-    all_horizons: bool = False
-    constants: Mapping[str, Any] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
-    reason: str | None = None
-
-    @classmethod
-    def of(cls, sides: list[Sides], **more: Any) -> "Outcome":
-        found = {one.holds for one in sides}
-        return cls(False if False in found else None if None in found else True, tuple(sides), **more)
-
-    @property
-    def witness(self) -> Sides | None:
-        """The first sides that fail."""
-        return next((one for one in self.sides if one.holds is False), None)
-
-
-class Comparison(NamedTuple):
-    """Two exact values or two sequences in T, and the relation that is claimed between them."""
-
-    left: Any
-    relation: str
-    right: Any
-    text: str = ""
-
-
-Clause = tuple[Comparison, ...]
-"""It holds when one of its comparisons does."""
-
-
 @dataclass(frozen=True)
 class Largest:
     """The largest of several formulas in the parameters. Which one that is depends on the parameters."""
 
-    formulas: tuple[Any, ...]
+    formulas: tuple[Quantity, ...]
+
+
+Sufficient: TypeAlias = Iterator[tuple[int, Comparison]]
+"""Horizons N with comparisons of sequences. Each comparison implies a bound at any T ≥ N where it is true."""
+
+
+class Argument(NamedTuple):
+    """Sufficient conditions, with the sides and the relation that they are about."""
+
+    about: tuple[object, ...]
+    conditions: Callable[[Facts], Sufficient]
 
 
 @dataclass(frozen=True)
 class Bound:
-    """A conclusion ``truth(facts, T) relation bound(facts, T)``, at each horizon or with ``last_only`` the largest."""
+    """The conclusion ``truth(facts, T) relation bound(facts, T)``.
 
-    truth: Callable[[Facts, int], Any]
+    Parameters
+    ----------
+    truth, bound : callable
+        Each returns an exact value. If they do only arithmetic with T and with what ``facts`` gives them, the bound
+        can also be judged for all horizons at once, and by enclosures.
+    relation : str
+        One of ``<``, ``<=``, ``==``, ``>=`` and ``>``.
+    constants : callable, optional
+        ``constants(facts)`` gives named values to show.
+    last_only : bool
+        Judge only the largest of finitely many horizons. The verdict then names that one alone.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> bound = cx.Bound(lambda facts, T: facts.variance("ON", T), "<=", lambda facts, T: T)
+    >>> cx.check("ring-5", cx.Claim("linear", "Var ON <= T", bound), "all").claims["linear"].all_horizons
+    True
+    """
+
+    truth: Callable[[Facts, Any], Quantity]
     relation: Literal["<", "<=", "==", ">=", ">"]
-    bound: Callable[[Facts, int], Any]
+    bound: Callable[[Facts, Any], Quantity]
     constants: Callable[[Facts], Mapping[str, Any]] | None = None
     last_only: bool = False
-    sequences: Callable[[Facts], tuple[Any, Any]] | None = None
-    sufficient: Callable[[Facts], Iterator[Comparison]] | None = None
+    argument: Argument | None = None
+
+    def argued(self, conditions: Callable[[Facts], Sufficient]) -> "Bound":
+        """The bound with an argument for long horizons, which lapses if a side is ever replaced."""
+        return replace(self, argument=Argument((self.truth, self.relation, self.bound), conditions))
+
+    def sufficient(self, facts: Facts) -> Sufficient:
+        if self.argument and self.argument.about == (self.truth, self.relation, self.bound):
+            yield from self.argument.conditions(facts)
 
     def clauses(self, facts: Facts, horizon: When) -> list[Clause]:
-        if horizon is not EVERY:
-            truth, bound = self.truth(facts, horizon), self.bound(facts, horizon)
-        elif self.sequences is None:
-            raise NoAnswerError("the bound is given one horizon at a time")
-        else:
-            truth, bound = self.sequences(facts)
-        bounds = bound.formulas if isinstance(bound, Largest) else (bound,)
-        if horizon is not EVERY:
-            truth, bounds = to_exact(truth), tuple(map(to_exact, bounds))
-        return [tuple(Comparison(truth, self.relation, one) for one in bounds)]
-
-    def at(self, facts: Facts, horizon: int) -> tuple[Exact, Exact]:
-        truth, bound = self.truth(facts, horizon), self.bound(facts, horizon)
-        if isinstance(bound, Largest):
-            bound = facts.choose_largest("U", bound.formulas)
+        exact = isinstance(horizon, int) and facts.digits is None
+        time = horizon if isinstance(horizon, int) else Guarded(INDEX)
         try:
-            return to_exact(truth), to_exact(bound)
+            with facts.watching():
+                truth, bound = self.truth(facts, time), self.bound(facts, time)
+        except (TypeError, AttributeError) as error:
+            if exact:
+                raise
+            raise NoAnswerError(f"the bound needs exact numbers at one horizon: {error}") from None
+        try:
+            bounds = bound.formulas if isinstance(bound, Largest) else (bound,)
+            return [tuple(Comparison(unguarded(truth), self.relation, unguarded(one)) for one in bounds)]
         except TypeError as error:
-            raise InputError(f"a side of a bound at T = {horizon}: {error}") from None
+            raise InputError(f"a side of a bound at T = {horizon if exact else facts.last}: {error}") from None
+
+    def at(self, facts: Facts, horizon: int) -> tuple[Quantity, Quantity]:
+        """The truth and the bound, on a model with no free parameter."""
+        ((comparison,),) = self.clauses(facts, horizon)
+        return comparison.left, comparison.right
 
     def __call__(self, facts: Facts) -> Outcome:
-        sides = []
-        for horizon in facts.horizons[-1:] if self.last_only else facts.horizons:
-            left, right = self.at(facts, horizon)
-            holds, vacuous = RELATIONS[self.relation](left, right), self.relation == ">=" and right <= 0
-            sides.append(Sides(horizon, left, self.relation, right, holds, vacuous))
-        return Outcome.of(sides, constants=self.constants(facts) if self.constants else {})
+        view = facts.at([facts.last]) if self.last_only and not facts.onward else facts
+        outcome = compare(view, lambda view, horizon: sides_of(self.clauses(view, horizon)[0][0], horizon))
+        with suppress(LimitError), budget.allowing(facts.patience or budget.SECONDS):
+            return replace(outcome, constants=self.constants(facts) if self.constants else {})
+        return outcome
 
 
 @dataclass(frozen=True)
@@ -169,26 +172,49 @@ class Stated:
 
     def clauses(self, facts: Facts, horizon: When) -> list[Clause]:
         """A statement is not true where it divides by zero, even if the divisor then cancels."""
-        divisors: list[Any] = []
+        divisors: list[Quantity] = []
         sides = facts.sides(self.statement, horizon, partial(DivisorRecorder, divisors))
         defined = [Comparison(one, "!=", ZERO, "a divisor") for one in divisors if not isinstance(one, fmpq)]
         pairs = zip(self.statement.relations, sides, strict=True)
         return [(one,) for one in (*defined, *(Comparison(a, one.relation, b, str(one)) for one, (a, b) in pairs))]
 
     def at(self, facts: Facts, horizon: int) -> list[Sides]:
+        """Each relation, on a model with no free parameter."""
         pairs = zip(self.statement.relations, facts.sides(self.statement, horizon), strict=True)
-        return [Sides(horizon, a, one.relation, b, one.holds(a, b), text=str(one)) for one, (a, b) in pairs]
+        compared = (Comparison(unguarded(a), one.relation, unguarded(b), str(one)) for one, (a, b) in pairs)
+        return [sides_of(one, horizon) for one in compared]
 
     def __call__(self, facts: Facts) -> Outcome:
-        found = (self.at(facts, horizon) for horizon in facts.horizons)
-        return Outcome.of([next((one for one in sides if not one.holds), sides[0]) for sides in found])
+        return compare(facts, lambda view, horizon: min(self.at(view, horizon), key=_failures_first))
+
+
+def _failures_first(sides: Sides) -> int:
+    return (False, None, True).index(sides.holds)
 
 
 @dataclass(frozen=True)
 class Claim:
-    """Where all ``hypotheses`` hold, so does ``conclusion``: a `Bound`, or any function from facts to an outcome.
+    """Where all the hypotheses hold, so does the conclusion.
 
-    A claim that is ``known_false`` fails a check only when it is asked for by name.
+    Parameters
+    ----------
+    id, statement : str
+        A short name, and the conclusion in words.
+    conclusion : Bound or callable
+        A `Bound`, or any function from facts to an `Outcome`.
+    hypotheses : tuple of Hypothesis
+        The claim is not applicable to a model on which one of them fails.
+    known_false : bool
+        If so, it fails a check only when it is asked for by name.
+    one_episode : bool
+        If so, it is about one episode, whatever number of them is asked for.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> stronger = cx.theorems()["theorem-1"].without("nonnegative-rewards")
+    >>> cx.check("theorem-1-negative-reward", stronger).claims[stronger.id].verdict
+    'violated'
     """
 
     id: str
@@ -207,11 +233,6 @@ class Claim:
         if not isinstance(self.conclusion, Bound | Stated):
             raise NoAnswerError(f"{self.id} is not a comparison at each horizon")
         return self.conclusion.clauses(facts.single if self.one_episode else facts, horizon)
-
-    def sufficient(self, facts: Facts) -> Iterator[Comparison]:
-        """Comparisons of sequences, each of which implies the conclusion at any horizon where it is true."""
-        if isinstance(self.conclusion, Bound) and self.conclusion.sufficient and not facts.model.free_parameters:
-            yield from self.conclusion.sufficient(facts.single if self.one_episode else facts)
 
     def without(self, *dropped: str) -> "Claim":
         """The stronger claim that lacks the hypotheses with these IDs."""

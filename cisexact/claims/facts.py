@@ -1,31 +1,44 @@
-"""What claims ask of a model, each computed once and in one pass over the horizons."""
+"""What claims ask of a model: moments at one horizon, as exact values or as enclosures, or as sequences in T.
 
-from collections.abc import Callable, Hashable, Sequence
+A claim is written once, against `Facts`. The kind of number that it gets back depends on the view that it is given, so
+the same few lines are compared at a horizon, enclosed on a large model, and proved for every horizon.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator, Sequence as Listed
+from contextlib import contextmanager, nullcontext
 from copy import copy
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
-from typing import Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
-from flint import fmpq
+from flint import arb, fmpq
 
+from cisexact import budget
+from cisexact.algebra.balls.enclosure import DIGITS, Enclosure
 from cisexact.algebra.expressions.evaluation import Evaluator
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.algebra.numbers.rational_function import variable
-from cisexact.algebra.sequences import horizon_values
-from cisexact.algebra.sequences.closed_form import closed_form
-from cisexact.algebra.sequences.spread import Spread
-from cisexact.analysis.horizon.systems import moment_systems
-from cisexact.analysis.moments.solver import Engine, Solver
+from cisexact.algebra.regions.branches import Assumptions, recording
+from cisexact.algebra.sequences.sequence import INDEX, Sequence
+from cisexact.analysis.horizon.sequences import MomentSequences, moment_sequences
 from cisexact.analysis.setting import positive_integer
+from cisexact.claims.guarded import Guarded
 from cisexact.claims.horizons import Onward
 from cisexact.claims.statement import HORIZON, VALUE, Statement
-from cisexact.engines.linear.recursion import Recursion
+from cisexact.engines.question import Engine, Memory
+from cisexact.engines.solver import Solver
 from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.estimators.classical import ON
-from cisexact.estimators.estimator import Estimator
+from cisexact.estimators.estimator import Estimator, Recurrence, Registers, Step
+from cisexact.estimators.gradients.gradient import gradient, truth
 from cisexact.estimators.registry import EstimatorLike, resolve
 from cisexact.model.model import Model
+
+if TYPE_CHECKING:
+    from cisexact.model.array_model import ArrayModel
 
 Fact = TypeVar("Fact")
 
@@ -40,188 +53,254 @@ class Every(Enum):
 
 
 EVERY = Every.HORIZON
-When: TypeAlias = int | Every
+When: TypeAlias = int | Every | Guarded
+"""A horizon, or every horizon. A bound is given the guarded sequence T, and gets guarded sequences back."""
+
+Quantity: TypeAlias = Any
+"""An exact value, a `Sequence`, or a `Guarded` ball or sequence. Each has arithmetic, and mixes with exact values."""
+
+Moment: TypeAlias = Literal["mean", "variance"]
 
 
 @dataclass
-class _Assumed:
+class _Shared:
+    """What all the views of one model know."""
+
+    memory: Memory = field(default_factory=Memory)
+    estimators: list[Estimator] = field(default_factory=list)
     positive_target: bool = False
     conditions: set[str] = field(default_factory=set)
+    assumptions: Assumptions = field(default_factory=Assumptions)
+
+
+def step_sum(term: Callable[[Step], Exact], factor: Exact) -> Estimator:
+    """Σ factor^(t-1) term(step t), as an estimator. Its moments then come by every route that an estimator's do."""
+
+    def update(x: Registers, step: Step) -> Registers:
+        return {"scale": x["scale"] * factor, "total": x["total"] + x["scale"] * term(step)}
+
+    return Estimator("the bound", recurrence=Recurrence({"scale": 1, "total": 0}, update, "total", flint=True))
 
 
 class Facts:
-    """One model at some horizons. Values are FLINT fractions, or rational functions if parameters are free.
+    """One model at some horizons, and the estimates from ``episodes`` episodes of it.
 
-    ``facts.once(function, *arguments)`` is ``function(facts, *arguments)``, computed once for all claims.
+    Values are FLINT fractions, or rational functions if parameters are free. ``facts.once(function, *arguments)`` is
+    ``function(facts, *arguments)``, computed once for all claims. Exact values that are predicted to take more than
+    ``patience`` seconds give way to enclosures, where those decide a comparison.
     """
 
     EVERY = EVERY
 
     def __init__(
-        self, model: Model, horizons: Sequence[int] | Onward, engine: Engine = "auto", episodes: int = 1
+        self,
+        model: Model | ArrayModel,
+        horizons: Listed[int] | Onward,
+        engine: Engine = "auto",
+        episodes: int = 1,
+        patience: float | None = None,
     ) -> None:
-        self.model, self.engine, self.episodes = model, engine, positive_integer("episodes", episodes)
-        self._assumed = _Assumed()
-        self._estimators: dict[int, Estimator] = {}
-        self._known: dict[Hashable, Any] = {}
+        self.any_model, self.engine, self.patience = model, engine, patience
+        self.episodes = positive_integer("episodes", episodes)
+        self.digits: int | None = None
+        self._shared = _Shared()
         self._cover(horizons)
-        self._root = self
 
-    def _cover(self, horizons: Sequence[int] | Onward) -> None:
-        self.onward = horizons.first if isinstance(horizons, Onward) else None
-        if isinstance(horizons, Onward):
-            end = horizons.first + FIRST_HORIZONS - 1
-            horizons = range(horizons.first, max(horizons.first, min(end, self.model.last_step or end)) + 1)
-        self.horizons = tuple(horizons)
-        self.last = self.model.resolve_horizon(self.horizons[-1])
+    @property
+    def model(self) -> Model:
+        """The model's exact numbers. A model that is kept in arrays has none, and raises `LimitError`."""
+        if not isinstance(self.any_model, Model):
+            count = len(self.any_model.transitions.state)
+            raise budget.refusal(f"it needs exact values, and the model's {count:,} transitions allow only enclosures")
+        return self.any_model
 
-    def at(self, horizons: Sequence[int] | Onward) -> "Facts":
-        """The same model at other horizons. What is computed or assumed by one is known to both."""
+    def at(self, horizons: Listed[int] | Onward) -> Facts:
+        """The same model at other horizons. What one view assumes of the parameters is recorded for both."""
         view = copy(self)
-        view._known = {}
         view._cover(horizons)
-        if view.last > self._root.last:
-            view._root = view
         return view
 
     @property
-    def single(self) -> "Facts":
+    def single(self) -> Facts:
         """These facts for one episode."""
-        return self if self.episodes == 1 else self.once(Facts._single)
+        return self if self.episodes == 1 else self.once(Facts._view, 1, self.digits)
 
-    def _single(self) -> "Facts":
-        view = copy(self)
-        view._known, view.episodes = {}, 1
-        return view
+    def enclosed(self, digits: int = DIGITS) -> Facts:
+        """A view whose moments are guarded balls of about so many digits. Use it inside ``working_precision``."""
+        return self.once(Facts._view, self.episodes, digits)
+
+    def once(self, function: Callable[..., Fact], *arguments: Hashable) -> Fact:
+        return self._memory.once((function, arguments), lambda: function(self, *arguments))
+
+    def lasting(self, function: Callable[..., Fact], *arguments: Hashable) -> Fact:
+        """`once` for what depends on the model alone, and so serves every view."""
+        return self._shared.memory.once((function, arguments), lambda: function(self, *arguments))
 
     @property
     def needs_positive_target(self) -> bool:
         """Whether a formula so far holds only where the target's probabilities are positive."""
-        return self._assumed.positive_target
+        return self._shared.positive_target
 
     @property
     def conditions(self) -> set[str]:
         """What else the formulas so far need of the parameters, beyond the model's own conditions."""
-        return self._assumed.conditions
+        return self._shared.conditions
 
-    def once(self, function: Callable[..., Fact], *arguments: Hashable) -> Fact:
-        key = function, arguments
-        if key not in self._known:
+    @property
+    def assumptions(self) -> Assumptions:
+        """What users' functions have assumed so far, when they branched on a formula."""
+        return self._shared.assumptions
+
+    @property
+    def estimators(self) -> list[Estimator]:
+        """Those that have been asked about."""
+        return self._shared.estimators
+
+    @property
+    def _estimators(self) -> dict[int, Estimator]:
+        return dict(enumerate(self.estimators))
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        """Add the branches that users' functions take inside to `assumptions`."""
+        with recording() if self.any_model.free_parameters else nullcontext() as branches:
             try:
-                self._known[key] = function(self, *arguments)
-            except (LimitError, NoAnswerError) as error:
-                self._known[key] = error
-        if isinstance(found := self._known[key], LimitError | NoAnswerError):
-            raise found
-        fact: Fact = found
-        return fact
+                yield
+            finally:
+                if branches is not None:
+                    self._shared.assumptions |= branches.assumptions
 
-    def time(self, horizon: When) -> Any:
-        """T itself."""
-        if horizon is EVERY:
-            return horizon_values.Sequence(horizon_values.geometric(fmpq(1), degree=1))
-        return fmpq(horizon)
-
-    def value(self, horizon: When) -> Any:
+    def value(self, horizon: When) -> Quantity:
+        """v, the target policy's expected return."""
         return self.mean(ON, horizon)
 
-    def mean(self, estimator: EstimatorLike, horizon: When) -> Any:
-        key = self._key(estimator)
-        if horizon is EVERY:
-            return self._root.once(Facts._sequences, key, self._batch(key))[0]
-        return self._root.once(Facts._power, key, 1, horizon, self._batch(key))
+    def mean(self, estimator: EstimatorLike, horizon: When) -> Quantity:
+        return self._moment("mean", estimator, horizon)
 
-    def variance(self, estimator: EstimatorLike, horizon: When) -> Any:
-        key = self._key(estimator)
-        batch = self._batch(key)
-        if horizon is EVERY:
-            found = self._root.once(Facts._sequences, key, batch)[1]
-        else:
-            found = self._root.once(Facts._variance, key, horizon, batch)
-        return found if batch == self.episodes else found * fmpq(1, self.episodes)
+    def variance(self, estimator: EstimatorLike, horizon: When) -> Quantity:
+        return self._moment("variance", estimator, horizon)
 
-    def bias(self, estimator: EstimatorLike, horizon: When) -> Any:
-        return self.mean(estimator, horizon) - self.value(horizon)
+    def bias(self, estimator: EstimatorLike, horizon: When) -> Quantity:
+        """The mean less the value or, for a gradient, less the value's derivative."""
+        return self.mean(estimator, horizon) - self._value(self._resolved(estimator).derivative, horizon)
 
-    def mse(self, estimator: EstimatorLike, horizon: When) -> Any:
+    def mse(self, estimator: EstimatorLike, horizon: When) -> Quantity:
         return self.variance(estimator, horizon) + self.bias(estimator, horizon) ** 2
+
+    def asymptotic_variance(self, estimator: EstimatorLike, horizon: When) -> Quantity:
+        """The limit of n · Var as the number n of episodes grows."""
+        from cisexact.engines.normalized import linearized
+
+        chosen = self._resolved(estimator)
+        memory = self._shared.memory
+        self._shared.positive_target |= chosen.needs_positive_target
+        return self.single.variance(memory.once((linearized, id(chosen)), lambda: linearized(chosen)), horizon)
+
+    def expected_sum(self, term: Callable[[Step], Exact], factor: Exact, horizon: When) -> Quantity:
+        """Σ factor^(t-1) E_μ[term(step t)] over t ≤ T. The step's numbers are FLINT's, and terminal states step too."""
+        return self.mean(self._shared.memory.once((term, factor), lambda: step_sum(term, factor)), horizon)
+
+    def lifted(self, value: Exact) -> Quantity:
+        """An exact value as this view's kind of number, so that a high power of it is no longer than the moments."""
+        return Guarded(arb(value)) if self.digits and isinstance(value, fmpq) else value
+
+    @property
+    def discount(self) -> Exact:
+        return self.any_model.discount
 
     def sides(
         self, statement: Statement, horizon: When, evaluator: Callable[..., Evaluator] = Evaluator
-    ) -> list[tuple[Any, Any]]:
+    ) -> list[tuple[Quantity, Quantity]]:
         """Both sides of each relation of the statement."""
-        names = self.parameters | {HORIZON: self.time(horizon)}
+        names: dict[str, Quantity] = self.parameters | {HORIZON: fmpq(horizon) if isinstance(horizon, int) else INDEX}
         if VALUE in statement.names:
             if VALUE in names:
                 raise InputError(f"the model has a parameter named {VALUE!r}, which a statement reserves. Rename it")
-            names[VALUE] = self.value(horizon)
-        elif horizon is EVERY and self.model.dynamics_depend_on_step:
+            names[VALUE] = self._value(statement.gradient, horizon)
+        elif not isinstance(horizon, int) and self.model.dynamics_depend_on_step:
             self.value(horizon)  # A closed form shows that every step is valid.
         names.setdefault(VALUE, None)  # Only to be suggested for a misspelling.
         return statement.sides(names, lambda kind, estimator: getattr(self, kind)(estimator, horizon), evaluator)
 
-    def choose_largest(self, name: str, formulas: Sequence[Exact]) -> Exact:
-        """The largest of several formulas in the parameters, which only a proof by cases can say."""
-        raise NoAnswerError(f"{name} is the largest of several formulas in the parameters")
-
     @cached_property
-    def parameters(self) -> dict[str, Any]:
-        free = self.model.free_parameters
-        return {one.name: variable(one.name, free) if one.value is None else one.value for one in self.model.parameters}
+    def parameters(self) -> dict[str, Exact]:
+        if not isinstance(model := self.any_model, Model):
+            return {}
+        free = model.free_parameters
+        return {one.name: variable(one.name, free) if one.value is None else one.value for one in model.parameters}
 
-    def _key(self, estimator: EstimatorLike) -> int:
-        chosen = resolve(estimator)
-        key = id(chosen if isinstance(estimator, str) else estimator)
-        self._estimators.setdefault(key, chosen)  # Keeping it keeps its identity.
-        return key
+    def _cover(self, horizons: Listed[int] | Onward) -> None:
+        self.onward = horizons.first if isinstance(horizons, Onward) else None
+        if isinstance(horizons, Onward):
+            end = horizons.first + FIRST_HORIZONS - 1
+            last_step = self.any_model.last_step if isinstance(self.any_model, Model) else None
+            horizons = range(horizons.first, max(horizons.first, min(end, last_step or end)) + 1)
+        self.horizons = tuple(horizons)
+        self.last = self.any_model.resolve_horizon(self.horizons[-1])
+        self._solver = Solver(self.any_model, self.horizons, self.engine)
+        self._memory = Memory()
 
-    def _batch(self, key: int) -> int:
-        """How many episodes one estimate reads. Other estimates are averaged."""
-        return self.episodes if self._estimators[key].batch else 1
+    def _view(self, episodes: int, digits: int | None) -> Facts:
+        view = copy(self)
+        view._memory, view.episodes, view.digits = Memory(), episodes, digits
+        return view
 
-    def _sequences(self, key: int, batch: int) -> tuple[horizon_values.Sequence, horizon_values.Sequence]:
-        if batch > 1:
-            raise NoAnswerError(f"{self._estimators[key].name} on {batch} episodes has no closed form in T")
-        systems = moment_systems(self.model, self._estimators[key])
-        mean = closed_form(systems.mean)
-        variance = Spread.of(mean, closed_form(systems.second))
-        return horizon_values.Sequence.of(mean), horizon_values.Sequence.of(variance)
+    def _resolved(self, estimator: EstimatorLike) -> Estimator:
+        """The same object each time, since work is shared by identity."""
 
-    def _variance(self, key: int, horizon: int, batch: int) -> Exact:
-        second, mean = (self.once(Facts._power, key, power, horizon, batch) for power in (2, 1))
-        return second - mean**2
+        def first_use() -> Estimator:
+            self.estimators.append(resolve(estimator))
+            return self.estimators[-1]
 
-    def _power(self, key: int, power: int, horizon: int, batch: int) -> Exact:
-        # One pass gives every horizon up to the last, which is wasted on a few.
-        if (
-            batch == 1
-            and self.engine != "paths"
-            and horizon <= self.last < 10 * len(self.horizons)
-            and self.once(Facts._pass, key)
-        ):
-            return self.once(Facts._series, key, power)[horizon]
-        return self.once(Facts._alone, key, horizon, batch)(power)
+        memory = self._shared.memory
+        return memory.once(
+            (resolve, estimator if isinstance(estimator, str) else memory.identity(estimator)), first_use
+        )
 
-    def _pass(self, key: int) -> Recursion | None:
-        try:
-            prepared = self._estimators[key].on(self.model, None)
-        except (NoAnswerError, InputError, LimitError):  # It may still have an answer at each horizon.
-            return None
-        self._assumed.positive_target |= prepared.needs_positive_target
-        return Recursion(self.model, [prepared], self.last) if prepared.recurrence else None
+    def _value(self, derivative: str | None, horizon: When) -> Quantity:
+        if derivative is None:
+            return self.value(horizon)
+        return self.mean(
+            self._shared.memory.once((gradient, derivative), lambda: truth(gradient(ON, derivative))), horizon
+        )
 
-    def _series(self, key: int, power: int) -> list[Exact]:
-        recursion = self.once(Facts._pass, key)
-        assert recursion is not None
-        return recursion.expectations(power)
+    def _moment(self, moment: Moment, estimator: EstimatorLike, horizon: When) -> Quantity:
+        chosen = self._resolved(estimator)
+        with self.watching():
+            if isinstance(horizon, Guarded):
+                if horizon.value is not INDEX:
+                    raise NoAnswerError("over all horizons a moment can be taken only at T itself")
+                return Guarded(self._sequence(moment, chosen))
+            if horizon is EVERY:
+                return self._sequence(moment, chosen)
+            if self.digits is None:
+                return self._exact(moment, chosen, int(horizon))
+            try:
+                return Guarded(self._enclosure(moment, chosen, int(horizon)).ball())
+            except (LimitError, NoAnswerError):
+                if not isinstance(self.any_model, Model):
+                    raise
+                return self._exact(moment, chosen, int(horizon))
 
-    def _alone(self, key: int, horizon: int, batch: int) -> Callable[[int], Exact]:
-        solver = self.once(Facts._solver, horizon)
-        prepared = self._estimators[key].on(self.model, horizon)
-        raw = solver.raw_moments(prepared, batch)
-        self._assumed.positive_target |= prepared.needs_positive_target
-        self.conditions.update(raw.conditions)
-        return raw.power
+    def _enclosure(self, moment: Moment, estimator: Estimator, horizon: int) -> Enclosure:
+        digits = None if self.digits == DIGITS else self.digits  # By default the plan may prefer quicker floats.
+        if moment == "mean" and not estimator.batch:
+            return self._solver.enclosed_mean(estimator, horizon, digits)
+        found = self._solver.enclosed(estimator, horizon, self.episodes, digits)
+        return found.mean if moment == "mean" else found.variance
 
-    def _solver(self, horizon: int) -> Solver:
-        return Solver(self.model, horizon, self.engine)
+    def _exact(self, moment: Moment, estimator: Estimator, horizon: int) -> Quantity:
+        found = self._solver.exact(estimator, horizon, self.episodes)
+        value = getattr(found, moment)
+        self._shared.positive_target |= found.needs_positive_target
+        self.conditions.update(found.conditions)
+        return value
+
+    def _sequence(self, moment: Moment, estimator: Estimator) -> Sequence:
+        if estimator.batch and self.episodes > 1:
+            raise NoAnswerError(f"{estimator.name} on {self.episodes} episodes has no closed form in T")
+        key = moment_sequences, id(estimator)
+        found: MomentSequences = self._shared.memory.once(key, lambda: moment_sequences(self.model, estimator))
+        self._shared.positive_target |= estimator.needs_positive_target
+        self.conditions.update(map(str, found.conditions))
+        return found.mean if moment == "mean" else found.variance * fmpq(1, self.episodes)

@@ -1,55 +1,112 @@
 """The hypotheses that several claims share. Only what the behavior policy can reach counts."""
 
-from collections.abc import Callable
+from __future__ import annotations
 
-from cisexact.algebra.numbers.exact import Exact
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from cisexact.algebra.numbers.algebraic import Algebraic
+from cisexact.algebra.numbers.exact import Exact, total
 from cisexact.algebra.printing.formatting import shorten
 from cisexact.claims.claim import Finding, Hypothesis
 from cisexact.claims.facts import Facts
 from cisexact.model.chains.reachability import Visit, behavior_visits, coverage_gaps
+from cisexact.model.io.entries import EntryReader
+from cisexact.model.model import Model
 from cisexact.model.tables import Choice
+
+if TYPE_CHECKING:
+    from cisexact.model.array_model import ArrayModel
+
+
+@dataclass(frozen=True, kw_only=True)
+class SignHypothesis(Hypothesis):
+    """One whose answer cannot change while the model's own numbers and the ``critical`` values keep their signs.
+
+    ``at_root`` decides it at an irrational value of the one parameter, at which none of the model's numbers vanishes.
+    """
+
+    critical: Callable[[Facts], Iterable[Exact]] = lambda _: ()
+    at_root: Callable[[Facts, Algebraic], bool] | None = None
+
+
+def changes(facts: Facts) -> bool:
+    """Whether the model depends on the step."""
+    return isinstance(facts.any_model, Model) and facts.model.dynamics_depend_on_step
 
 
 def visits(facts: Facts, ever: bool = False) -> list[Visit]:
     """What the behavior can reach by the last horizon or, in a model that does not depend on the step, ``ever``."""
-    varies = facts.model.dynamics_depend_on_step
-    return list(behavior_visits(facts.model, _reach(facts, ever), by_step=varies))
+    return list(behavior_visits(facts.model, _reach(facts, ever), by_step=changes(facts)))
+
+
+def policy_rows(facts: Facts) -> list[tuple[Choice, ...]]:
+    """The choices that the behavior takes in each state that it can ever reach. In arrays they have no outcomes."""
+    if isinstance(model := facts.any_model, Model):
+        return [visit.choices for visit in facts.once(visits, True)]
+    reached = model.reachable(("behavior",), len(model.states))
+    found = []
+    for rows in {(*map(tuple, pair),) for pair in zip(model.target[reached], model.behavior[reached], strict=True)}:
+        target, behavior = ([EntryReader(()).number(chance) for chance in row] for row in rows)
+        sums = total(target), total(behavior)
+        pairs = enumerate(zip(target, behavior, strict=True))
+        found.append(tuple(Choice(action, p / sums[0], q / sums[1], ()) for action, (p, q) in pairs if q))
+    return found
+
+
+def place(facts: Facts, visit: Visit, choice: Choice) -> str:
+    step = f", step {visit.t}" if changes(facts) else ""
+    return facts.model.definition.layout.place(visit.state, choice.action) + step
 
 
 def _reach(facts: Facts, ever: bool) -> int | None:
     """The last step that counts, or None for all."""
-    return None if (ever or facts.onward) and not facts.model.dynamics_depend_on_step else facts.last
-
-
-def place(facts: Facts, visit: Visit, choice: Choice) -> str:
-    step = f", step {visit.t}" if facts.model.dynamics_depend_on_step else ""
-    return facts.model.definition.layout.place(visit.state, choice.action) + step
+    return None if (ever or facts.onward) and not changes(facts) else facts.last
 
 
 def _coverage(ever: bool) -> Hypothesis:
     def test(facts: Facts) -> Finding:
-        model = facts.model
-        if not (gaps := coverage_gaps(model, _reach(facts, ever))):
-            return Finding(True)
-        return Finding(False, f"at {model.definition.layout.place(*gaps[0])}, π > 0 and μ = 0")
+        model, reach = facts.any_model, _reach(facts, ever)
+        if isinstance(model, Model):
+            gaps = [model.definition.layout.place(*gap) for gap in coverage_gaps(model, reach)]
+        else:
+            reached = model.reachable(("target", "behavior"), reach or len(model.states))
+            missed = reached[:, None] & (model.target > 0) & (model.behavior == 0)
+            gaps = [model.place(state, action) for state, action in zip(*missed.nonzero(), strict=True)]
+        return Finding(False, f"at {gaps[0]}, π > 0 and μ = 0") if gaps else Finding(True)
 
-    return Hypothesis("coverage", "μ > 0 wherever π > 0", test)
+    return SignHypothesis("coverage", "μ > 0 wherever π > 0", test)
+
+
+def _extreme_rewards(model: ArrayModel, reach: int | None) -> Iterator[tuple[Exact, str]]:
+    """The least and the greatest reward that the behavior can earn, each with its place."""
+    columns, reached = model.transitions, model.reachable(("behavior",), reach or len(model.states))
+    (earned,) = (reached[columns.state] & (model.behavior[columns.state, columns.action] > 0)).nonzero()
+    rewards = columns.reward[earned]
+    for i in earned[[rewards.argmin(), rewards.argmax()]] if len(earned) else ():
+        yield EntryReader(()).number(columns.reward[i]), model.place(columns.state[i], columns.action[i])
 
 
 def _rewards(id: str, statement: str, margins: Callable[[Exact], list[Exact]], ever: bool) -> Hypothesis:
-    def test(facts: Facts) -> Finding:
+    def earned(facts: Facts) -> Iterator[tuple[Exact, Visit, Choice]]:
         for visit in facts.once(visits, ever):
-            for choice in visit.choices:
-                for outcome in choice.outcomes:
-                    if any(margin < 0 for margin in margins(outcome.reward)):
-                        return Finding(False, f"{place(facts, visit, choice)} earns {shorten(outcome.reward)}")
-        return Finding(True)
+            yield from ((one.reward, visit, choice) for choice in visit.choices for one in choice.outcomes)
+
+    def fails(reward: Exact) -> bool:
+        return any(margin < 0 for margin in margins(reward))
+
+    def test(facts: Facts) -> Finding:
+        if isinstance(model := facts.any_model, Model):
+            failures = ((reward, place(facts, *where)) for reward, *where in earned(facts) if fails(reward))
+        else:
+            failures = (pair for pair in _extreme_rewards(model, _reach(facts, ever)) if fails(pair[0]))
+        return next((Finding(False, f"{where} earns {shorten(reward)}") for reward, where in failures), Finding(True))
 
     def nonnegative(facts: Facts) -> list[Exact]:
-        choices = (choice for visit in facts.once(visits, ever) for choice in visit.choices)
-        return [margin for choice in choices for one in choice.outcomes for margin in margins(one.reward)]
+        return [margin for reward, _, _ in earned(facts) for margin in margins(reward)]
 
-    return Hypothesis(id, statement, test, nonnegative)
+    return SignHypothesis(id, statement, test, nonnegative, critical=nonnegative)
 
 
 def _standing(ever: bool) -> tuple[Hypothesis, Hypothesis, Hypothesis]:
@@ -64,7 +121,5 @@ COVERAGE, NONNEGATIVE_REWARDS, BOUNDED_REWARDS = _standing(ever=False)
 
 # For claims about every state or every horizon, what lies beyond the last horizon that was asked for counts too.
 LASTING_COVERAGE, LASTING_NONNEGATIVE_REWARDS, _LASTING_BOUNDED_REWARDS = _standing(ever=True)
-STATIONARY = Hypothesis(
-    "stationary", "the model does not depend on the step", lambda facts: not facts.model.dynamics_depend_on_step
-)
+STATIONARY = SignHypothesis("stationary", "the model does not depend on the step", lambda facts: not changes(facts))
 ASYMPTOTIC = (LASTING_COVERAGE, LASTING_NONNEGATIVE_REWARDS, _LASTING_BOUNDED_REWARDS, STATIONARY)

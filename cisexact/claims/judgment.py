@@ -1,18 +1,23 @@
-"""A claim's verdict on one model."""
+"""A claim's verdict on one model: its hypotheses tested, and its conclusion judged."""
 
-from dataclasses import dataclass
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from flint import arb, fmpq
 
 from cisexact.algebra.balls.enclosure import Enclosure
+from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.algebra.numbers.decimals import decimal_text
 from cisexact.algebra.numbers.exact import bit_size
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.printing.formatting import shorten
-from cisexact.claims.claim import Claim, Outcome, Sides, plain
+from cisexact.algebra.regions.intervals import Intervals
+from cisexact.claims.claim import Claim, Finding, Hypothesis
 from cisexact.claims.facts import Facts
 from cisexact.claims.horizons import describe_horizons
+from cisexact.claims.outcome import Outcome, Side, Sides, plain
 from cisexact.errors import InputError, LimitError, NoAnswerError
 
 Verdict: TypeAlias = Literal["holds", "violated", "not-applicable", "undecided"]
@@ -21,15 +26,51 @@ _LONGEST_BITS = 400  # Longer values stand as enclosures in the list of horizons
 
 
 class Tested(NamedTuple):
+    """``up_to`` is the last horizon at which a hypothesis that is taken per horizon was shown to hold."""
+
     id: str
     statement: str
     holds: bool | None
     detail: str
+    up_to: int | None = None
+
+
+@dataclass(frozen=True)
+class Over:
+    """What a verdict says of the free parameters ``names`` at these ``horizons``. The sets are for one parameter.
+
+    ``applies`` is where the model is valid and the hypotheses hold, and ``region`` is the part of it where the
+    conclusion does. Where that is not known exactly, ``proved`` and ``refuted`` have what is. ``point`` is the witness.
+    """
+
+    names: tuple[str, ...]
+    horizons: tuple[int, ...] = ()
+    valid_where: tuple[str, ...] = ()
+    applies: Intervals | None = None
+    region: Intervals | None = None
+    proved: Intervals | None = None
+    refuted: Intervals | None = None
+    point: Mapping[str, Algebraic] = field(default_factory=dict)
+
+    def describe(self, intervals: Intervals) -> str:
+        return f"{self.names[0]} in {' or '.join(map(str, intervals))}" if intervals else f"no {self.names[0]}"
+
+    @property
+    def judged(self) -> str:
+        """The values that a verdict of "holds" covers."""
+        if self.applies:
+            return self.describe(self.applies)
+        where = f" with {', '.join(self.valid_where)}" if self.valid_where else ""
+        return f"all {' and '.join(self.names)}{where}"
 
 
 @dataclass(frozen=True)
 class Judgment:
-    """``named`` is true if the user asked for this claim, and ``limit`` if a size limit left it undecided."""
+    """``named`` is true if the user asked for this claim, and ``limit`` if a size limit left it undecided.
+
+    ``over`` is None unless parameters are free, and ``assumptions`` are those that narrow them. ``gradient`` is the
+    parameter in which the estimators are differentiated.
+    """
 
     id: str
     statement: str
@@ -38,6 +79,10 @@ class Judgment:
     named: bool
     known_false: bool
     limit: bool = False
+    episodes: int = 1
+    over: Over | None = None
+    assumptions: tuple[str, ...] = ()
+    gradient: str | None = None
 
     @property
     def failed_hypothesis(self) -> str | None:
@@ -45,7 +90,7 @@ class Judgment:
 
     @property
     def verdict(self) -> Verdict:
-        if self.failed_hypothesis:
+        if self.failed_hypothesis or (self.over and self.over.applies == ()):
             return "not-applicable"
         if self.outcome.holds is None or any(one.holds is None for one in self.hypotheses):
             return "undecided"
@@ -60,14 +105,21 @@ class Judgment:
         return self.outcome.witness if self.verdict == "violated" else None
 
     @property
+    def holds_from(self) -> int | None:
+        """For a claim that is violated only early, the horizon from which it is proved to hold."""
+        return self.outcome.holds_from if self.verdict == "violated" else None
+
+    @property
     def horizons(self) -> str:
         """Those at which both sides were compared."""
+        if self.over:
+            return describe_horizons(self.over.horizons)
         return describe_horizons(sorted({one.horizon for one in self.outcome.sides if one.horizon is not None}))
 
     @property
     def reason(self) -> str | None:
         """Why it does not apply, or is undecided."""
-        for wanted, word in ((False, "fails"), (None, "is undecided")):
+        for wanted, word in ((False, "fails"), (None, "is undecided"))[: 1 if self.over else 2]:
             for one in self.hypotheses:
                 if one.holds is wanted:
                     return f"{one.id} {word}" + (f": {one.detail}" if one.detail else "")
@@ -75,21 +127,41 @@ class Judgment:
 
     @property
     def summary(self) -> str:
-        """The verdict in one sentence, with the witness or the reason."""
-        if witness := self.witness:
-            when = "" if witness.horizon is None else f" at T = {witness.horizon}"
-            sides = f"the left side is {_spoken(witness.left)} and the right side is {_spoken(witness.right)}"
-            return f"{self.id} is violated{when}: in {witness.text or self.statement}, {sides}"
+        """The verdict in one sentence, with the witness or the reason, and with all that it rests on."""
         if self.verdict == "holds":
-            return f"{self.id} holds for {self.scope}"
-        return f"{self.id} is {self.verdict.replace('-', ' ')}: {self.reason}"
+            sentence = f"{self.id} holds for {self.scope}"
+        elif self.verdict == "violated":
+            sentence = f"{self.id} is violated{self._violation}"
+        else:
+            sentence = f"{self.id} is {self.verdict.replace('-', ' ')}: {(self.reason or '').rstrip('.')}"
+        return f"{sentence} ({describe_setting(self.episodes, self.assumptions, self.gradient)})"
 
     @property
     def scope(self) -> str:
-        """What a verdict of "holds" covers."""
-        if not self.all_horizons:
-            return f"T = {self.horizons}"
-        return f"all T > {start}" if (start := self.outcome.constants.get("T0")) else "all T"
+        """What the conclusion covers, if it holds."""
+        horizons = f"T = {self.horizons}" if self.horizons else "this model"
+        if self.outcome.all_horizons:
+            horizons = f"all T > {start}" if (start := self.outcome.constants.get("T0")) else "all T"
+        return f"{horizons} and {self.over.judged}" if self.over else horizons
+
+    @property
+    def place(self) -> str:
+        """The parameters and the horizon of the witness."""
+        parts = [f"{name} = {value.text()}" for name, value in self.over.point.items()] if self.over else []
+        witness = self.outcome.witness
+        return ", ".join([*parts, *([f"T = {witness.horizon}"] if witness and witness.horizon else [])])
+
+    @property
+    def _violation(self) -> str:
+        text = f" at {self.place}" if self.place else ""
+        if witness := self.witness:
+            sides = f"the left side is {_spoken(witness.left)} and the right side is {_spoken(witness.right)}"
+            text += f": in {witness.text or self.statement}, {sides}"
+        if self.holds_from:
+            text += f"; it holds for all T >= {self.holds_from}"
+        if self.over and self.over.region is not None:
+            text += f"; it holds for {'exactly ' * bool(self.over.region)}{self.over.describe(self.over.region)}"
+        return text
 
     @property
     def gate(self) -> Literal["pass", "fail", "undecided", "limit"]:
@@ -101,31 +173,57 @@ class Judgment:
         return "limit" if self.limit and self.named and self.verdict == "undecided" else "undecided"
 
     def to_dict(self) -> dict[str, Any]:
-        witness = self.witness
+        outcome, over = self.outcome, self.over or Over(())
+        witness: dict[str, object] | None = None
+        if self.verdict == "violated" and (self.witness or over.point):
+            witness = dict.fromkeys(("horizon", "left", "relation", "right"))
+            witness |= {"horizon": self.witness.horizon, **_pair(self.witness, whole=True)} if self.witness else {}
+            witness |= {"parameters": {name: x.text() for name, x in over.point.items()}} if over.names else {}
+        sets = {"applies": over.applies, "region": over.region}
+        sets |= {"proved_region": over.proved, "refuted_region": over.refuted}
         return {
             "verdict": self.verdict,
             "statement": self.statement,
             "all_horizons": self.all_horizons,
             "horizons": self.horizons,
-            "witness": witness and {"horizon": witness.horizon, **_pair(witness, whole=True)},
+            "covers": self.scope if self.verdict == "holds" else None,
+            "episodes": self.episodes,
+            "gradient": self.gradient,
+            "witness": witness,
+            "holds_from": self.holds_from,
+            **{name: None if parts is None else [one.to_dict() for one in parts] for name, parts in sets.items()},
+            "valid_where": list(over.valid_where),
             "failed_hypothesis": self.failed_hypothesis,
             "hypotheses": [one._asdict() for one in self.hypotheses],
-            "constants": {name: plain(value) for name, value in self.outcome.constants.items()},
+            "conclusion": {
+                "holds": outcome.holds,
+                "all_horizons": bool(outcome.holds and outcome.all_horizons),
+                "fails_at": outcome.witness and outcome.witness.horizon,
+                "holds_from": outcome.holds_from,
+            },
+            "constants": {name: plain(value) for name, value in outcome.constants.items()},
             "sides": [
                 {"horizon": one.horizon, **_pair(one, whole=False), "holds": one.holds}
                 | {"ratio": plain(tightness(one)), "vacuous": one.vacuous}
-                for one in self.outcome.sides
+                for one in outcome.sides
             ],
-            "notes": list(self.outcome.notes),
+            "notes": list(outcome.notes),
             "reason": self.reason,
             "known_false": self.known_false,
         }
 
 
+def describe_setting(episodes: int, assumptions: Sequence[str] = (), gradient: str | None = None) -> str:
+    """Such as "n = 2 episodes, assuming p > q"."""
+    parts = [f"n = {episodes} episode{'s' * (episodes > 1)}"]
+    parts += [f"gradients in {gradient}"] if gradient else []
+    return ", ".join(parts + ([f"assuming {' and '.join(assumptions)}"] if assumptions else []))
+
+
 def judge(claim: Claim, facts: Facts, *, named: bool = False) -> Judgment:
     """Test each hypothesis, and judge the conclusion even if one fails, so that both sides can be shown."""
     facts = facts.single if claim.one_episode else facts
-    tested = tuple(Tested(one.id, one.statement, *one.finding(facts)) for one in claim.hypotheses)
+    tested = tuple(_tested(one, facts) for one in claim.hypotheses)
     applies, limit = all(one.holds is not False for one in tested), False
     try:
         outcome = claim.conclusion(facts)
@@ -133,25 +231,58 @@ def judge(claim: Claim, facts: Facts, *, named: bool = False) -> Judgment:
         if applies and isinstance(error, InputError):
             raise
         outcome, limit = Outcome(None, reason=str(error)), isinstance(error, LimitError)
-    return Judgment(claim.id, claim.statement, tested, outcome, named, claim.known_false, limit)
+    if outcome.witness and (failure := outcome.witness.horizon):
+        tested = _at_failure(claim, facts, tested, failure)
+    return Judgment(claim.id, claim.statement, tested, outcome, named, claim.known_false, limit, facts.episodes)
+
+
+def _tested(hypothesis: Hypothesis, facts: Facts) -> Tested:
+    """One that is taken per horizon is tried at short horizons first, where a failure is cheap to find."""
+    if not hypothesis.per_horizon:
+        return Tested(hypothesis.id, hypothesis.statement, *hypothesis.finding(facts))
+    horizons, findings = facts.horizons, dict[int, Finding]()
+
+    def lapses(index: int) -> bool:
+        findings[index] = hypothesis.finding(facts.at([horizons[index]]))
+        return not findings[index].holds
+
+    low = high = 0
+    while not lapses(high) and high < len(horizons) - 1:
+        low, high = high + 1, min(2 * high + 1, len(horizons) - 1)
+    if findings[high].holds is False:
+        high = bisect_left(range(high), True, low, key=lambda index: lapses(index) and findings[index].holds is False)
+    held = max((horizons[index] for index, found in findings.items() if found.holds), default=None)
+    return Tested(hypothesis.id, hypothesis.statement, *findings[high], held)
+
+
+def _at_failure(claim: Claim, facts: Facts, tested: tuple[Tested, ...], horizon: int) -> tuple[Tested, ...]:
+    """The hypotheses as they bear on a failure of the conclusion: it counts only if they hold at its own horizon."""
+    if horizon > facts.last and all(one.holds for one in tested):
+        later = facts.at(sorted({min(facts.last << k, horizon) for k in range(horizon.bit_length() + 1)}))
+        return tuple(_tested(one, later) for one in claim.hypotheses)
+    early = [
+        _tested(hypothesis, facts.at([horizon])) if not one.holds and hypothesis.per_horizon else one
+        for hypothesis, one in zip(claim.hypotheses, tested, strict=True)
+        if one.holds or one.holds is None or horizon <= (one.up_to or 0)
+    ]
+    return tuple(early) if len(early) == len(tested) and all(one.holds for one in early) else tested
 
 
 def tightness(sides: Sides) -> Enclosure | None:
     """The bound over the truth, where both are numbers and the truth is not 0."""
-    if not all(isinstance(side, fmpq | Enclosure) for side in (sides.left, sides.right)):
-        return None
     with working_precision(80):
-        left, right = (arb(side) if isinstance(side, fmpq) else side.ball() for side in (sides.left, sides.right))
-        return None if left.contains(0) else Enclosure.from_ball(right / left)
+        numbers = [side for side in (sides.left, sides.right) if isinstance(side, fmpq | Enclosure)]
+        balls = [arb(side) if isinstance(side, fmpq) else side.ball() for side in numbers]
+        return None if len(balls) < 2 or balls[0].contains(0) else Enclosure.from_ball(balls[1] / balls[0])
 
 
-def _spoken(side: Any) -> str:
+def _spoken(side: Side) -> str:
     if not isinstance(side, fmpq):
         return str(side)
     return shorten(side) + ("" if side.q == 1 else f" (about {decimal_text(side)})")
 
 
-def _pair(sides: Sides, *, whole: bool) -> dict[str, Any]:
+def _pair(sides: Sides, *, whole: bool) -> dict[str, object]:
     left, right = (
         Enclosure.exact(side) if not whole and isinstance(side, fmpq) and bit_size(side) > _LONGEST_BITS else side
         for side in (sides.left, sides.right)

@@ -1,4 +1,4 @@
-"""From what users write to claims."""
+"""This module turns what users write, an ID or a statement, into a claim."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from cisexact.claims.claim import Claim, Stated
 from cisexact.claims.statement import parse_statement
-from cisexact.claims.theorems import corollaries, lower_bounds, orderings, upper_bounds
+from cisexact.claims.theorems import approximate_weights, corollaries, lower_bounds, orderings, upper_bounds
 from cisexact.errors import InputError, suggestion
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.registry import EstimatorLike, resolve_all
@@ -16,7 +16,24 @@ ClaimLike: TypeAlias = str | Claim
 
 
 def theorems(K: object = None) -> dict[str, Claim]:
-    """The twelve built-in claims by ID. ``K`` replaces the sharpest constant of Theorems 4 and 5."""
+    """The twelve built-in claims about the curse of horizon. Each is about one episode.
+
+    Parameters
+    ----------
+    K : number or str, optional
+        Replaces the sharpest constant of Theorems 4 and 5 by a larger one.
+
+    Returns
+    -------
+    dict
+        Each `Claim` under its ID.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> cx.theorems()["theorem-2"].statement
+    'Var SIS <= Var PDIS'
+    """
     claims = (
         orderings.THEOREM_1,
         orderings.THEOREM_2,
@@ -29,7 +46,7 @@ def theorems(K: object = None) -> dict[str, Claim]:
         corollaries.corollary_2(K),
         corollaries.corollary_3(),
         corollaries.corollary_4(),
-        corollaries.COROLLARY_5,
+        approximate_weights.COROLLARY_5,
     )
     return {claim.id: replace(claim, one_episode=True) for claim in claims}
 
@@ -40,10 +57,13 @@ def own_estimators(estimators: Iterable[EstimatorLike]) -> dict[str, Estimator]:
 
 
 def resolve_claim(
-    claim: ClaimLike, known: Mapping[str, Claim] | None = None, own: Mapping[str, Estimator] | None = None
+    claim: ClaimLike,
+    known: Mapping[str, Claim] | None = None,
+    own: Mapping[str, Estimator] | None = None,
+    gradient: str | None = None,
 ) -> Claim:
     """A claim from its ID, perhaps "ID without HYPOTHESIS", or from a statement that may name the estimators in
-    ``own``."""
+    ``own``. With a ``gradient``, a statement is about derivatives in that parameter."""
     if isinstance(claim, Claim):
         return claim
     if not isinstance(claim, str):
@@ -54,5 +74,5 @@ def resolve_claim(
         if (name := re.sub(r"[\s_]+", "-", first)) not in known:
             raise InputError(f"{claim!r:.60} is neither a claim's ID nor a comparison. {suggestion(name, known)}")
         return known[name].without(*dropped.split(" and ")) if dropped else known[name]
-    statement = parse_statement(claim, own)
+    statement = parse_statement(claim, own, gradient)
     return Claim(statement.text, statement.text, Stated(statement))

@@ -1,4 +1,6 @@
-"""The statement language: ``Var(IS) < Var(SIS) < Var(PDIS) and Bias(ASIS) == 0``.
+"""The language of statements, such as ``Var(IS) < Var(SIS) < Var(PDIS) and Bias(ASIS) == 0``.
+
+An expression is made of numbers, parameters, ``T``, ``value`` and the moments in `QUANTITIES`. The grammar is:
 
 statement = chain {"and" chain}
 chain     = expression relation expression {relation expression}
@@ -11,13 +13,14 @@ from typing import Any, NamedTuple
 from cisexact.algebra.expressions.evaluation import Evaluator
 from cisexact.algebra.expressions.parser import Parser
 from cisexact.algebra.expressions.tree import Call, Node, names_in, walk
-from cisexact.algebra.regions.sign_problem import COMPARISONS
+from cisexact.algebra.regions.conditions import COMPARISONS
 from cisexact.errors import InputError, LimitError
 from cisexact.estimators.estimator import Estimator
+from cisexact.estimators.gradients.gradient import gradient as differentiated
 from cisexact.estimators.registry import resolve
 
 RELATIONS = {sign: compare for sign, compare in COMPARISONS.items() if sign != "!="}
-QUANTITIES = {"Var": "variance", "Mean": "mean", "Bias": "bias", "MSE": "mse"}
+QUANTITIES = {"Var": "variance", "Mean": "mean", "Bias": "bias", "MSE": "mse", "AVar": "asymptotic_variance"}
 HORIZON, VALUE = "T", "value"
 MAX_LENGTH = 10_000
 
@@ -42,11 +45,15 @@ class Relation(NamedTuple):
 
 @dataclass(frozen=True)
 class Statement:
-    """All of ``relations`` hold. ``estimators`` has each estimator that is named, under the name as it was typed."""
+    """All of ``relations`` hold. ``estimators`` has each estimator that is named, under the name as it was typed.
+
+    With a ``gradient``, each of them is a derivative in that parameter, and so is ``value``.
+    """
 
     text: str
     relations: tuple[Relation, ...] = field(compare=False, repr=False)
     estimators: Mapping[str, Estimator] = field(compare=False, repr=False)
+    gradient: str | None = None
 
     @property
     def names(self) -> frozenset[str]:
@@ -78,7 +85,7 @@ def quantity_of(call: Call) -> str:
     return QUANTITIES[_SPELLINGS[call.name]]
 
 
-def parse_statement(text: str, own: Mapping[str, Estimator] | None = None) -> Statement:
+def parse_statement(text: str, own: Mapping[str, Estimator] | None = None, gradient: str | None = None) -> Statement:
     """``own`` has users' estimators, by the names that the statement may use for them."""
     if len(text) > MAX_LENGTH:
         raise LimitError(f"the statement has {len(text):,} characters, and the limit is {MAX_LENGTH:,}. Split it")
@@ -90,13 +97,17 @@ def parse_statement(text: str, own: Mapping[str, Estimator] | None = None) -> St
         parser.fail("an operator, a comparison, 'and' or the end")
     sides = (side for one in relations for side in (one.left, one.right))
     named = dict.fromkeys(node.text for side in sides for node in walk(side) if isinstance(node, Call))
-    return Statement(text.strip(), tuple(relations), {name: (own or {}).get(name) or resolve(name) for name in named})
+    estimators = {name: (own or {}).get(name) or resolve(name) for name in named}
+    if gradient is not None:
+        estimators = {name: differentiated(estimator, gradient) for name, estimator in estimators.items()}
+        gradient = differentiated("ON", gradient).derivative
+    return Statement(text.strip(), tuple(relations), estimators, gradient)
 
 
-def parse_objective(text: str, own: Mapping[str, Estimator] | None = None) -> Statement:
+def parse_objective(text: str, own: Mapping[str, Estimator] | None = None, gradient: str | None = None) -> Statement:
     """One expression, as the statement that it is at least 0."""
     Parser(text[: MAX_LENGTH + 1], text_calls=_SPELLINGS).whole()
-    return parse_statement(f"{text} >= 0", own)
+    return parse_statement(f"{text} >= 0", own, gradient)
 
 
 def _chain(parser: Parser) -> list[Relation]:

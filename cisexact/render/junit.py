@@ -31,8 +31,15 @@ def _outcome(judgment: Judgment) -> str | None:
 
 def _add_suite(root: ElementTree.Element, source: str, cases: list[tuple[str, str | None, str]]) -> None:
     counts = {plural: str(sum(outcome == tag for _, outcome, _ in cases)) for tag, plural in _COUNTS.items()}
-    suite = ElementTree.SubElement(root, "testsuite", counts, name=visible(source), tests=str(len(cases)))
+    suite = ElementTree.SubElement(root, "testsuite", counts, name=_text(source), tests=str(len(cases)))
     for name, outcome, message in cases:
-        case = ElementTree.SubElement(suite, "testcase", classname=visible(source), name=visible(name))
+        case = ElementTree.SubElement(suite, "testcase", classname=_text(source), name=_text(name))
         if outcome:
-            ElementTree.SubElement(case, outcome, message=visible(message)).text = visible(message)
+            ElementTree.SubElement(case, outcome, message=_text(message)).text = _text(message)
+        else:  # A test that passes has no message, and yet its verdict covers only what it names.
+            ElementTree.SubElement(case, "system-out").text = _text(message)
+
+
+def _text(text: str) -> str:
+    """XML has no way to write most controls, a lone surrogate, U+FFFE or U+FFFF, so they appear as escapes."""
+    return visible(text).replace("\ufffe", r"\ufffe").replace("\uffff", r"\uffff")

@@ -77,8 +77,9 @@ def test_horizons():
         (["two-classes", "--claim", "theorem-5"], 3),
         (["counterexample-b", "--claim", "theorem-2", "--claim", "theorem-6"], 1),
         (["nowhere.toml", "theorem-6-bandit", "--claim", "theorem-6"], 2),
-        (["circle", "--free", "p"], 2),
-        (["ring-5", "--claim", "Var(IS) > 0", "--horizons", "1000000000"], 2),
+        (["circle", "--free", "p"], 3),
+        (["ring-5", "--claim", "Var(IS) > 0", "--horizons", "1000000000"], 0),
+        (["ring-5", "--claim", "Mean(IS) == value", "--horizons", "1000000000"], 2),
     ],
 )
 def test_exit_statuses(arguments, status):

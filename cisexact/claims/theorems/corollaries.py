@@ -1,29 +1,40 @@
-"""Corollaries 2 to 5. The first three are compared with the exact growth of the variance."""
+"""Corollaries 2 to 4, which are compared with the exact growth of the variance."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 from math import lcm
-from typing import Any
 
 from flint import arb, fmpq
 
 from cisexact.algebra.balls.enclosure import Enclosure
+from cisexact.algebra.linear.linear_system import LinearSystem
+from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.algebra.numbers.exact import ZERO, Exact
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.printing.formatting import shorten
-from cisexact.analysis.horizon.marginal_growth import occupancy
-from cisexact.analysis.horizon.orders import VANISHED, orders
-from cisexact.analysis.moments.weights import weight_errors
-from cisexact.claims.claim import Bound, Claim, Finding, Hypothesis, Outcome, Sides
+from cisexact.algebra.regions.line import sign_at
+from cisexact.algebra.sequences.orders import VANISHED
+from cisexact.analysis.horizon.marginals import occupancy
+from cisexact.claims.claim import Claim, Finding, Hypothesis, Largest
 from cisexact.claims.facts import Facts
-from cisexact.claims.hypotheses import ASYMPTOTIC
+from cisexact.claims.hypotheses import ASYMPTOTIC, SignHypothesis, changes
+from cisexact.claims.outcome import Outcome, Sides
+from cisexact.claims.theorems.blocks import Block, blocks, meetings, pivots
 from cisexact.claims.theorems.ergodic import ERGODIC, constants, read_k
 from cisexact.claims.theorems.lower_bounds import exponents, refutation, true_exponent
-from cisexact.claims.theorems.quantities import growth_of, largest, largest_ratio, rising
-from cisexact.claims.theorems.sequences import reward_form
+from cisexact.claims.theorems.quantities import (
+    growth_of,
+    largest_ratio,
+    number,
+    reward_sequence,
+    reward_system,
+    transient_states,
+)
 from cisexact.errors import NoAnswerError
-from cisexact.estimators.approximate import ASIS
-from cisexact.model.chains.long_run import long_run_law, recurrent_classes
-from cisexact.model.chains.reachability import reachable_states
+from cisexact.model.chains.long_run import long_run_law
+from cisexact.model.chains.marginals import state_kernel
+from cisexact.model.tables import PolicyRole
 
 
 def corollary_2(K: object = None, strength: int = 1) -> Claim:
@@ -47,88 +58,131 @@ def corollary_2(K: object = None, strength: int = 1) -> Claim:
 
 
 def corollary_3(degree: int = 2) -> Claim:
-    decay = Hypothesis("decaying-weights", "Uγ <= 1, or Uγ limsup (E_π r_T)^(1/T) < 1", _weights_decay)
-    conclusion = partial(_grows_at_most, "PDIS", degree)
-    return Claim("corollary-3", f"Var PDIS = O(T^{degree})", conclusion, (*ASYMPTOTIC, decay))
+    conclusion = GrowthBound("PDIS", degree)
+    return Claim("corollary-3", f"Var PDIS = O(T^{degree})", conclusion, (*ASYMPTOTIC, _DECAYING_WEIGHTS))
 
 
 def corollary_4(degree: int = 2) -> Claim:
-    conclusion = partial(_grows_at_most, "SIS", degree)
+    conclusion = GrowthBound("SIS", degree)
     return Claim("corollary-4", f"Var SIS = O(T^{degree})", conclusion, (*ASYMPTOTIC, BOUNDED_WEIGHTS))
 
 
+@dataclass(frozen=True)
+class GrowthBound:
+    """The conclusion that the variance of PDIS or of SIS is O(T^degree)."""
+
+    estimator: str
+    degree: int
+
+    def __call__(self, facts: Facts) -> Outcome:
+        growth = facts.lasting(growth_of, self.estimator)
+        holds = growth.is_at_most(self.degree)
+        numbers = {"U": facts.once(largest_ratio)} if self.estimator == "PDIS" else {}
+        sides = Sides(None, growth.describe(), "<=", f"O(T**{self.degree})", holds, text="the growth")
+        return Outcome(holds, (sides,), True, numbers, reason=growth.reason if holds is None else None)
+
+    def critical(self, facts: Facts, hypotheses: tuple[Hypothesis, ...]) -> list[Exact]:
+        """Where the hypotheses hold, the verdict cannot change while these and the model's numbers keep their signs.
+
+        Since v² ≤ T², only the second moment matters. That of PDIS is a term of a non-negative system, whose order
+        passes T² only where the radius of a block passes 1. That of SIS cannot pass T² while w_t is bounded.
+        """
+        needed = ASYMPTOTIC if self.estimator == "PDIS" else (*ASYMPTOTIC, BOUNDED_WEIGHTS)
+        if self.degree != 2 or not all(one in hypotheses for one in needed):
+            raise NoAnswerError("without its hypotheses, the growth is known only at given values. Use --set")
+        if self.estimator == "SIS":
+            return []
+        squares = _rewarding_blocks(facts.lasting(reward_system, 2))
+        return [pivot for block in squares for pivot in pivots(block, facts.discount**2)]
+
+
 def _discount_is_mild(own_k: fmpq | None, facts: Facts) -> Finding:
-    known, discount = facts.once(constants, own_k), facts.model.discount
+    known, discount = facts.lasting(constants, own_k), facts.discount
     with working_precision(known.bits):
         least = (-known.kappa / 2).exp()
         return Finding(
-            bool(discount) and _sign(known.kappa / 2 + arb(discount).log()),
+            bool(discount) and _is_positive(known.kappa / 2 + arb(discount).log()),
             f"γ = {shorten(discount)} and e^(-κ/2) is {Enclosure.from_ball(least)}",
         )
 
 
 def _supremum(facts: Facts, own_k: fmpq | None) -> arb | None:
     """Of the ε that the hypothesis allows: κ + 2 log(γβ), where β is the rate of E_π r_t along its slowest residue."""
-    known = facts.once(constants, own_k)
-    rate = min(orders(facts.once(reward_form, 1))).rate * facts.model.discount
+    known = facts.lasting(constants, own_k)
+    rate = min(facts.lasting(reward_sequence, 1).order()).rate * facts.discount
     with working_precision(known.bits):
         return known.kappa + 2 * rate.ball(known.bits).log() if rate > 0 else None
 
 
 def _rewards_last(own_k: fmpq | None, facts: Facts) -> Finding:
-    if (supremum := facts.once(_supremum, own_k)) is None:
+    if (supremum := facts.lasting(_supremum, own_k)) is None:
         return Finding(False, "γ^t E_π r_t is 0 for infinitely many t")
-    return Finding(_sign(supremum), f"ε can be at most {Enclosure.from_ball(supremum)}")
+    with working_precision(facts.lasting(constants, own_k).bits):
+        return Finding(_is_positive(supremum), f"ε can be at most {Enclosure.from_ball(supremum)}")
 
 
 def _grows_exponentially(own_k: fmpq | None, strength: int, facts: Facts) -> Outcome:
-    known, supremum = facts.once(constants, own_k), facts.once(_supremum, own_k)
-    growth = facts.once(growth_of, "PDIS")
+    known, supremum = facts.lasting(constants, own_k), facts.lasting(_supremum, own_k)
+    growth = facts.lasting(growth_of, "PDIS")
     with working_precision(known.bits):
-        claimed, true = None if supremum is None else supremum * strength, true_exponent(facts, "PDIS")
+        claimed, true = None if supremum is None else supremum * strength, true_exponent(facts, "PDIS", known.bits)
         numbers = known.enclosures() | exponents(claimed, true)
         if claimed is None or true is None:
             return Outcome(None, constants=numbers, reason=growth.reason or "there are no exponents to compare")
         numbers["epsilon"] = numbers["claimed_exponent"]
-        holds = False if refutation(claimed, true) else True if true > claimed else None
+        holds = False if refutation(claimed, true) else True if claimed > 0 and true > claimed else None
     sides = Sides(None, numbers["true_exponent"], ">=", numbers["epsilon"], holds, text="the exponents")
-    return Outcome(
-        holds, (sides,), True, numbers, reason="the exponents are too close to part" if holds is None else None
-    )
+    reason = "the exponents are too close to part" if claimed > 0 else "no positive ε is claimed"
+    return Outcome(holds, (sides,), True, numbers, reason=reason if holds is None else None)
+
+
+def _is_positive(ball: arb) -> bool | None:
+    return True if ball > 0 else False if ball < 0 else None
 
 
 def _weights_decay(facts: Facts) -> Finding:
-    product = facts.once(largest_ratio) * facts.model.discount
+    product = number(facts.once(largest_ratio)) * facts.discount
     if product <= 1:
         return Finding(True, f"Uγ = {shorten(product)}")
-    rate = max(orders(facts.once(reward_form, 1))).rate
+    rate = max(facts.lasting(reward_sequence, 1).order()).rate
     return Finding(rate * product < 1, f"Uγ = {shorten(product)}, and the limsup is {rate.decimal(6)}")
 
 
-def _grows_at_most(estimator: str, degree: int, facts: Facts) -> Outcome:
-    growth = facts.once(growth_of, estimator)
-    holds = growth.is_at_most(degree)
-    numbers = {"U": facts.once(largest_ratio)} if estimator == "PDIS" else {}
-    sides = Sides(None, growth.describe(), "<=", f"O(T**{degree})", holds, text="the growth")
-    return Outcome(holds, (sides,), True, numbers, reason=growth.reason if holds is None else None)
+def _decay_margins(facts: Facts) -> tuple[list[Exact], list[Exact]]:
+    """With r ≥ 0, the weights decay where all of the first are at least 0, or all of the second are positive."""
+    ratio = facts.once(largest_ratio)
+    products = [one * facts.discount for one in (ratio.formulas if isinstance(ratio, Largest) else (ratio,))]
+    means = _rewarding_blocks(facts.lasting(reward_system, 1))
+    return [1 - one for one in products], [pivot for one in products for block in means for pivot in pivots(block, one)]
+
+
+def _decays_at(facts: Facts, point: Algebraic) -> bool:
+    first, second = facts.once(_decay_margins)
+    return all(sign_at(one, point) in (0, 1) for one in first) or all(sign_at(one, point) == 1 for one in second)
+
+
+def _rewarding_blocks(system: LinearSystem) -> list[Block]:
+    """The blocks on the states that can be reached and that can reach a reward."""
+    rows = {state: dict(row) for state, row in enumerate(system.rows)}
+    reached, rewarding = {state for state, _ in system.start}, {state for state, _ in system.output}
+    for _ in rows:
+        reached |= {following for state in reached for following in rows[state]}
+        rewarding |= {state for state, row in rows.items() if not rewarding.isdisjoint(row)}
+    return list(blocks({state: rows[state] for state in reached & rewarding}))
 
 
 def _weights_are_bounded(facts: Facts) -> Finding:
-    model = facts.model
-    if model.dynamics_depend_on_step:
+    """Along each residue of t, a recurrent state has either no mass or a positive limit. So only the others matter."""
+    if changes(facts):
         return Finding(False, "the model depends on the step")
-    recurrent = {state for states in recurrent_classes(model, "behavior") for state in states}
-    if not (transient := sorted(reachable_states(model, "behavior", None) - recurrent)):
-        target, behavior = (long_run_law(model, policy) for policy in ("target", "behavior"))
-        ratios = (
-            target.get(state, ZERO) * choice.target / (behavior[state] * choice.behavior)
-            for state in recurrent
-            for choice in model.table(1)[state]
-            if choice.behavior
-        )
-        return Finding(True, f"as published: every reachable state is recurrent, and U_s = {shorten(max(ratios))}")
-    for state in transient:
-        above, below = (orders(occupancy(model, policy, state)) for policy in ("target", "behavior"))
+    model = facts.model
+    if not (transient := facts.lasting(transient_states)):
+        largest = "" if model.free_parameters else f", and U_s = {shorten(_largest_stationary_ratio(facts))}"
+        return Finding(True, f"as published: every reachable state is recurrent{largest}")
+    if model.free_parameters and any(_transient_blocks(facts, "behavior")):
+        raise NoAnswerError("the decay of the transient states is compared only at given values. Use --set")
+    for state in () if model.free_parameters else transient:
+        above, below = (occupancy(model, policy, state).order() for policy in ("target", "behavior"))
         for residue in range(lcm(len(above), len(below))):
             first, second = above[residue % len(above)], below[residue % len(below)]
             if second != VANISHED and first > second:
@@ -137,42 +191,36 @@ def _weights_are_bounded(facts: Facts) -> Finding:
     return Finding(True, f"in the weaker form: {model.states[transient[0]]!r} is transient, yet w_t is bounded")
 
 
-def _has_weights(facts: Facts) -> Finding:
-    try:
-        ASIS.on(facts.model, facts.last)
-    except NoAnswerError as error:
-        return Finding(False, str(error))
-    return Finding(True, "from the [weights] table" if facts.model.has_table("weights") else "the stationary ratio")
+def _largest_stationary_ratio(facts: Facts) -> Exact:
+    target, behavior = (long_run_law(facts.model, policy) for policy in ("target", "behavior"))
+    return max(
+        target.get(state, ZERO) * choice.target / (mass * choice.behavior)
+        for state, mass in behavior.items()
+        for choice in facts.model.table(1)[state]
+        if choice.behavior
+    )
 
 
-def _weight_errors(facts: Facts) -> list[Exact]:
-    """ε_w at each horizon, from 0."""
-    errors = weight_errors(facts.model, ASIS.on(facts.model, facts.last), facts.last)
-    return [largest(filter(None, errors[:count])) if any(errors[:count]) else ZERO for count in range(len(errors) + 1)]
+def _transient_blocks(facts: Facts, policy: PolicyRole) -> Iterator[Block]:
+    kernel = state_kernel(facts.model.table(1), policy)
+    return blocks({state: kernel[state] for state in facts.lasting(transient_states)})
 
 
-def _weight_error(facts: Facts, horizon: int) -> Exact:
-    errors = facts.once(_weight_errors)
-    return errors[min(horizon, len(errors) - 1)]
+def _decay_rates_meet(facts: Facts) -> Iterator[Exact]:
+    matrices = [*_transient_blocks(facts, "target"), *_transient_blocks(facts, "behavior")]
+    return meetings(matrices, facts.model.free_parameters[0])
 
 
-def _sign(ball: Any) -> bool | None:
-    return True if ball > 0 else False if ball < 0 else None
-
-
-BOUNDED_WEIGHTS = Hypothesis(
+_DECAYING_WEIGHTS = SignHypothesis(
+    "decaying-weights",
+    "Uγ <= 1, or Uγ limsup (E_π r_T)^(1/T) < 1",
+    _weights_decay,
+    critical=lambda facts: [margin for margins in facts.once(_decay_margins) for margin in margins],
+    at_root=_decays_at,
+)
+BOUNDED_WEIGHTS = SignHypothesis(
     "bounded-weights",
     "μ's stationary law is positive on every reachable state; or, weaker, w_t is bounded over all t",
     _weights_are_bounded,
-)
-COROLLARY_5 = Claim(
-    "corollary-5",
-    "MSE ASIS = O(T² (1 + ε_w)), checked as MSE ASIS <= 2 Var SIS + 2 T² ε_w",
-    Bound(
-        lambda facts, horizon: facts.mse(ASIS, horizon),
-        "<=",
-        lambda f, n: rising(lambda error: 2 * f.variance("SIS", n) + 2 * n**2 * error, _weight_error(f, n)),
-        lambda facts: {"epsilon_w": _weight_error(facts, facts.last)},
-    ),
-    (*ASYMPTOTIC, BOUNDED_WEIGHTS, Hypothesis("weights", "ASIS has weights", _has_weights)),
+    critical=_decay_rates_meet,
 )

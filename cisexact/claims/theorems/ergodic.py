@@ -6,17 +6,18 @@ c is the mean of KL(μ ‖ π) under μ's stationary law. f solves f - Pf = log 
 
 from collections.abc import Callable
 from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from flint import arb, arb_mat, fmpq
 
 from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.algebra.expressions.expression import parse_expression
+from cisexact.algebra.numbers.exact import Exact
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import precisions
-from cisexact.claims.claim import Finding, Hypothesis
+from cisexact.claims.claim import Finding
 from cisexact.claims.facts import Facts
-from cisexact.claims.hypotheses import LASTING_COVERAGE, STATIONARY, place, visits
+from cisexact.claims.hypotheses import LASTING_COVERAGE, STATIONARY, SignHypothesis, place, visits
 from cisexact.errors import InputError, NoAnswerError
 from cisexact.model.chains.long_run import long_run_law, recurrent_classes
 from cisexact.model.chains.marginals import state_kernel
@@ -36,7 +37,7 @@ class Constants(NamedTuple):
     kappa: arb
     bits: int
 
-    def enclosures(self) -> dict[str, Any]:
+    def enclosures(self) -> dict[str, Enclosure]:
         return {name: Enclosure.from_ball(getattr(self, name)) for name in ("c", "sigma", "K", "kappa")}
 
 
@@ -56,7 +57,13 @@ def _is_ergodic(facts: Facts) -> Finding:
     return Finding(True)
 
 
-ERGODIC = Hypothesis("ergodic", "one recurrent class under μ, π > 0 wherever μ > 0, and c > 0", _is_ergodic)
+def _policy_gaps(facts: Facts) -> list[Exact]:
+    return [choice.target - choice.behavior for visit in facts.once(visits, True) for choice in visit.choices]
+
+
+ERGODIC = SignHypothesis(
+    "ergodic", "one recurrent class under μ, π > 0 wherever μ > 0, and c > 0", _is_ergodic, critical=_policy_gaps
+)
 
 
 def read_k(value: object) -> fmpq | None:
@@ -68,11 +75,13 @@ def read_k(value: object) -> fmpq | None:
 
 
 def constants(facts: Facts, own_k: fmpq | None = None) -> Constants:
+    if facts.model.free_parameters:
+        raise NoAnswerError("its constants are logarithms, so it needs values for the parameters. Give them with --set")
     if not all(hypothesis.finding(facts).holds for hypothesis in (STATIONARY, LASTING_COVERAGE, ERGODIC)):
         raise NoAnswerError("κ is defined only for an ergodic model with coverage")
     for bits in takewhile(MAX_BITS.__ge__, precisions(128)):
         with working_precision(bits):
-            c, sigma = facts.once(_solve, bits)
+            c, sigma = facts.lasting(_solve, bits)
             sharp = sigma**2 / 4
             if own_k is not None and sharp > own_k:
                 raise InputError(f"K = {own_k} is below the sharpest value, {sharp.str(10, radius=False)}. Raise it")
@@ -95,7 +104,7 @@ def _solve(facts: Facts, bits: int) -> tuple[arb, arb]:
     """c and σ at the working precision, which is ``bits``."""
     model = facts.model
     states = sorted(reachable_states(model, "behavior", None))
-    table, law = model.table(1), facts.once(_stationary_law)
+    table, law = model.table(1), facts.lasting(_stationary_law)
     kernel = state_kernel(table, "behavior")
     taken = {state: [choice for choice in table[state] if choice.behavior] for state in states}
     drift = {state: sum(arb(choice.behavior) * _log_ratio(choice) for choice in taken[state]) for state in states}
@@ -117,7 +126,7 @@ def _solve(facts: Facts, bits: int) -> tuple[arb, arb]:
     return c, highest - lowest
 
 
-def _stationary_law(facts: Facts) -> dict[int, Any]:
+def _stationary_law(facts: Facts) -> dict[int, Exact]:
     return long_run_law(facts.model, "behavior")
 
 

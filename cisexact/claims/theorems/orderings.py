@@ -4,18 +4,18 @@ from collections.abc import Iterator, Mapping
 from itertools import combinations_with_replacement
 from typing import NamedTuple
 
+from cisexact import budget
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, total
 from cisexact.algebra.printing.formatting import shorten
 from cisexact.claims.claim import Bound, Claim, Finding, Hypothesis
-from cisexact.claims.facts import EVERY, Facts
+from cisexact.claims.facts import Facts
 from cisexact.claims.hypotheses import COVERAGE, LASTING_COVERAGE, LASTING_NONNEGATIVE_REWARDS, visits
+from cisexact.claims.theorems.quantities import variance_of
 from cisexact.engines.linear.terms import term_moments
-from cisexact.errors import LimitError, NoAnswerError
+from cisexact.errors import NoAnswerError
 from cisexact.estimators.classical import PDIS, SIS
 from cisexact.model.chains.reachability import Visit
 from cisexact.progress import track
-
-MAX_OPERATIONS = 20_000_000
 
 
 class Covariance(NamedTuple):
@@ -40,8 +40,7 @@ def weight_covariances(facts: Facts) -> Iterator[Covariance]:
     rewards = [one.reward for visit in every for choice in visit.choices for one in choice.outcomes]
     signed = any(isinstance(reward, RationalFunction) or reward < 0 for reward in rewards)
     ends = sorted(by_step) if varies else [last]
-    if len(rewards) * last * (last if signed else 1) > MAX_OPERATIONS:
-        raise LimitError(f"there are too many covariances to test at T = {last}; use a shorter horizon")
+    budget.Cost(operations=len(rewards) * last * (last if signed else 1)).check("the test", budget.SHORTER_HORIZON)
 
     def step(t: int) -> list[Visit]:
         return by_step.get(t if varies else 1, [])
@@ -100,12 +99,7 @@ def _terms_covary_more(facts: Facts) -> Finding:
 
 
 def _no_worse(better: str, worse: str) -> Bound:
-    return Bound(
-        lambda facts, horizon: facts.variance(better, horizon),
-        "<=",
-        lambda facts, horizon: facts.variance(worse, horizon),
-        sequences=lambda facts: (facts.variance(better, EVERY), facts.variance(worse, EVERY)),
-    )
+    return Bound(variance_of(better), "<=", variance_of(worse))
 
 
 THEOREM_1 = Claim(

@@ -1,98 +1,102 @@
 """The quantities that the bounds are made of."""
 
-from collections.abc import Callable, Iterable
-from itertools import accumulate
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
+from flint import arb, fmpq
+
+from cisexact.algebra.linear.linear_system import LinearSystem
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, total
+from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.analysis.horizon.growth import variance_growth
 from cisexact.analysis.horizon.orders import EstimatorGrowth
 from cisexact.claims.claim import Largest
-from cisexact.claims.facts import Facts
-from cisexact.claims.hypotheses import visits
-from cisexact.engines.forecast import Forecast
-from cisexact.model.chains.marginals import Law, state_laws
-from cisexact.model.tables import Choice, StepTable
-from cisexact.progress import track
+from cisexact.claims.facts import Facts, Quantity
+from cisexact.claims.hypotheses import policy_rows
+from cisexact.errors import NoAnswerError
+from cisexact.model.chains.long_run import recurrent_classes
+from cisexact.model.chains.reachability import reachable_states
 
 
-class Laws(NamedTuple):
-    """The numbers of one step, and the law of its state under each policy."""
-
-    table: StepTable
-    target: Law
-    behavior: Law
+def variance_of(estimator: str) -> Callable[[Facts, Quantity], Quantity]:
+    return lambda facts, horizon: facts.variance(estimator, horizon)
 
 
-def laws(facts: Facts) -> list[Laws]:
-    """For each step up to the last horizon."""
-    model, found = facts.model, []
-    forecast = Forecast(facts.last, len(model.free_parameters), stores_values=False)
-    steps = track(range(1, facts.last + 1), "Following the marginals", facts.last)
-    for t, target, behavior in zip(steps, state_laws(model, "target"), state_laws(model, "behavior"), strict=False):
-        found.append(Laws(model.table(t), target, behavior))
-        forecast.observe(t, 10 * len(behavior), behavior.values)
-    return found
-
-
-def squared_weights(facts: Facts) -> list[Exact]:
-    """E_μ[w_t²] for each step. A terminal state counts, with its one action."""
-    return [
-        total(step.target.get(s, ZERO) ** 2 / mass * squared_ratio(step.table[s]) for s, mass in step.behavior.items())
-        for step in facts.once(laws)
-    ]
-
-
-def excess_weights(facts: Facts, base: Exact) -> list[Exact]:
-    return [weight - base for weight in facts.once(squared_weights)]
-
-
-def squared_rewards(facts: Facts) -> list[Exact]:
-    """E_μ[r_t²] for each step."""
-    return [
-        total(
-            mass * total(c.behavior * one.probability * one.reward**2 for c in step.table[s] for one in c.outcomes)
-            for s, mass in step.behavior.items()
-        )
-        for step in facts.once(laws)
-    ]
-
-
-def squared_ratio(choices: Iterable[Choice]) -> Exact:
-    """Σ_a π²/μ."""
-    return total(choice.target**2 / choice.behavior for choice in choices if choice.behavior)
-
-
-def largest_ratio(facts: Facts) -> Any:
+def largest_ratio(facts: Facts) -> Exact | Largest:
     """U = max π/μ."""
-    return largest(c.target / c.behavior for visit in facts.once(visits, True) for c in visit.choices)
+    return largest(choice.target / choice.behavior for row in facts.once(policy_rows) for choice in row)
 
 
-def largest_squared_ratio(facts: Facts) -> Any:
+def largest_squared_ratio(facts: Facts) -> Exact | Largest:
     """M² = max_s Σ_a π²/μ."""
-    return largest(squared_ratio(visit.choices) for visit in facts.once(visits, True))
+    return largest(total(choice.target**2 / choice.behavior for choice in row) for row in facts.once(policy_rows))
 
 
-def discounted_sums(facts: Facts, terms: tuple[Any, ...], power: int, growth: Exact = ONE) -> list[Exact]:
-    """Σ_{t≤T} growth^t γ^(power·(t-1)) term_t, at index T. ``terms`` is a function of the facts, then its arguments."""
-    factor = facts.model.discount**power
-    return list(
-        accumulate((growth**t * factor ** (t - 1) * x for t, x in enumerate(facts.once(*terms), 1)), initial=ZERO)
-    )
+def largest(values: Iterable[Exact]) -> Exact | Largest:
+    """The maximum. Formulas have no order, so they are all kept."""
+    distinct = list(dict.fromkeys(values)) or [ONE]
+    if len(distinct) > 1 and any(isinstance(value, RationalFunction) for value in distinct):
+        return Largest(tuple(distinct))
+    return max(distinct)
+
+
+def rising(function: Callable[[Quantity], Quantity], value: Quantity) -> Quantity:
+    """A function that does not fall, of a value that may be the largest of several formulas."""
+    return Largest(tuple(map(function, value.formulas))) if isinstance(value, Largest) else function(value)
+
+
+def number(value: Exact | Largest) -> fmpq:
+    """A value on a model that has no free parameter."""
+    if not isinstance(value, fmpq):
+        raise NoAnswerError("it needs values for the parameters. Give them with --set")
+    return value
 
 
 def growth_of(facts: Facts, estimator: str) -> EstimatorGrowth:
     return variance_growth(facts.model, estimator)
 
 
-def rising(function: Callable[[Any], Any], value: Any) -> Any:
-    """A function that does not fall, of a value that may be the largest of several formulas."""
-    return Largest(tuple(map(function, value.formulas))) if isinstance(value, Largest) else function(value)
+def transient_states(facts: Facts) -> list[int]:
+    """The states that the behavior can reach and in the end leaves for good."""
+    recurrent = {state for states in recurrent_classes(facts.model, "behavior") for state in states}
+    return sorted(reachable_states(facts.model, "behavior", None) - recurrent)
 
 
-def largest(values: Iterable[Exact]) -> Any:
-    """The maximum. Formulas have no order, so they are all kept."""
-    distinct = list(dict.fromkeys(values)) or [ONE]
-    if len(distinct) > 1 and any(isinstance(value, RationalFunction) for value in distinct):
-        return Largest(tuple(distinct))
-    return max(distinct)
+def reward_system(facts: Facts, power: int) -> LinearSystem:
+    """Term t - 1 is E_μ[(ρ_{1:t} r_t)^power], undiscounted. With coverage, power 1 gives E_π r_t."""
+    model = facts.model
+    if model.dynamics_depend_on_step:
+        raise NoAnswerError("the model depends on the step")
+    rows, output = [], []
+    for state, choices in enumerate(model.table(1)):
+        flows = [
+            (one, choice.behavior * (choice.target / choice.behavior) ** power * one.probability)
+            for choice in choices
+            if choice.behavior and choice.target
+            for one in choice.outcomes
+        ]
+        row: dict[int, Exact] = {}
+        for outcome, flow in flows:
+            row[outcome.next] = row.get(outcome.next, ZERO) + flow
+        rows.append(tuple(row.items()))
+        if reward := total(flow * outcome.reward**power for outcome, flow in flows):
+            output.append((state, reward))
+    return LinearSystem(model.start, tuple(rows), tuple(output))
+
+
+def reward_sequence(facts: Facts, power: int) -> Sequence:
+    return Sequence.of_system(facts.lasting(reward_system, power))
+
+
+def rewards_ahead(facts: Facts, power: int) -> Iterator[list[arb]]:
+    """The terms of `reward_system` from each state as the start, in balls. Nothing is subtracted, so 0 stays exact."""
+    system = facts.lasting(reward_system, power)
+    rows = [[(following, arb(flow)) for following, flow in row] for row in system.rows]
+    output: Mapping[int, Exact] = dict(system.output)
+    values = [arb(output.get(state, ZERO)) for state in range(len(rows))]
+    while True:
+        yield values
+        values = [sum((flow * values[following] for following, flow in row), arb(0)) for row in rows]
+
+
+def from_start(facts: Facts, values: list[arb]) -> arb:
+    return sum((arb(mass) * values[state] for state, mass in facts.model.start), arb(0))

@@ -1,25 +1,23 @@
-"""Arguments that cover every horizon in Theorems 4 and 5. docs/reference/claims/claims.md proves them.
+"""Arguments that cover every horizon in Theorems 4 and 5. docs/methods/claims.md proves them.
 
 For 0 ≤ G ≤ H with E_π G = v, the inequality E[ρ_{1:T}² G²] ≥ v² e^(κT)/4 holds if (A) T ≤ ln 4/κ, or
 (B) T ≥ (8/(3c)) (σ + ln(H/v)). The horizons that neither covers are finitely many, and are compared one by one.
 """
 
 from collections.abc import Callable
+from functools import reduce
+from itertools import islice
 from typing import NamedTuple
 
 from flint import arb, fmpq
 
-from cisexact.algebra.linear.linear_system import LinearSystem
-from cisexact.algebra.linear.powers import term, terms
-from cisexact.algebra.numbers.exact import ZERO, total
 from cisexact.algebra.numbers.precision import working_precision
-from cisexact.algebra.sequences.closed_form import ClosedForm
-from cisexact.algebra.sequences.eventual_sign import evaluate, first_passing
-from cisexact.algebra.sequences.spread import Spread
-from cisexact.claims.facts import Facts
+from cisexact.algebra.numbers.roots import ends
+from cisexact.algebra.sequences.signs import first_passing
+from cisexact.claims.facts import EVERY, Facts
 from cisexact.claims.hypotheses import visits
 from cisexact.claims.theorems.ergodic import Constants, is_nonnegative
-from cisexact.claims.theorems.sequences import mean_form, reward_form, reward_system, systems, variance_form
+from cisexact.claims.theorems.quantities import from_start, number, reward_sequence, rewards_ahead
 from cisexact.errors import NoAnswerError
 from cisexact.model.chains.reachability import reachable_states
 from cisexact.progress import track
@@ -28,6 +26,7 @@ MAX_GAP = 5_000
 """Horizons compared one by one. In a longer gap, T0 rises to where the comparisons stop."""
 
 _SURPLUS_STEPS = 64
+_NO_VALUE = "The value is 0 at every horizon, and so is the bound."
 
 
 class Certificate(NamedTuple):
@@ -37,34 +36,48 @@ class Certificate(NamedTuple):
     argument: str
 
 
+def vacuous_until(kappa: arb) -> int:
+    """(A): a horizon up to which e^(κT) ≤ 4 is certain."""
+    return int(ends(arb(4).log() / kappa)[0].floor())
+
+
+def tail_applies(known: Constants, horizon: int, largest: fmpq, mean: arb) -> bool:
+    """Whether (B) is certain, for a G that is at most ``largest`` and has at least this mean."""
+    return bool(3 * known.c * horizon / 8 >= known.sigma + (largest / mean).log())
+
+
+def missed_terms(known: Constants, discount: fmpq, largest: fmpq, last: int) -> arb:
+    """A bound on the sum of Theorem 5's terms past step ``last`` that (B) does not cover."""
+    decay = 3 * known.c / 4 - known.kappa
+    first = arb(discount) ** (2 * last) * largest**2 * (2 * known.sigma - decay * (last + 1)).exp() / 4
+    return first / -(-decay).expm1()
+
+
 def theorem_4_certificate(facts: Facts, known: Constants) -> Certificate:
-    c, sigma, _, kappa, bits = known
-    mean, spread = facts.once(mean_form, "IS"), facts.once(variance_form, "IS")
-    moments, discount = facts.once(systems, "IS"), facts.model.discount
-    if not term(moments.mean, len(facts.model.states)):
-        return Certificate(0, "The value is 0 at every horizon, and so is the bound.")
+    """Any reward that can be earned can be earned within as many steps as there are states, and v never falls."""
+    discount, states = number(facts.discount), len(facts.model.states)
+    if not (early_value := facts.at([states]).value(states)):
+        return Certificate(0, _NO_VALUE)
 
-    def value(horizon: int, bits: int) -> arb:
-        return _ball(mean, moments.mean, horizon, bits)
+    def covered_from(value: Callable[[int], arb], least: int) -> int:
+        def covered(horizon: int) -> bool:
+            steps = min(fmpq(horizon), 1 / (1 - discount)) if discount < 1 else fmpq(horizon)
+            lasts = horizon >= least and 3 * known.c * horizon >= 8  # From here on, 3cT/8 outgrows ln T.
+            return bool(lasts and tail_applies(known, horizon, steps * facts.once(_largest_reward), value(horizon)))
 
-    def covered(horizon: int) -> bool:
-        largest = min(fmpq(horizon), 1 / (1 - discount)) if discount < 1 else fmpq(horizon)
-        return bool(
-            3 * c * horizon / 8
-            >= (sigma + (arb(largest * facts.once(_largest_reward)) / value(horizon, bits)).log()).max(arb(1))
-        )
+        return _first(covered, known.bits)
 
     def holds(horizon: int) -> bool | None:
         def margin(bits: int) -> arb:
-            squared = value(horizon, bits) ** 2
-            if horizon < spread.valid_from:
-                return arb(term(moments.second, horizon)) - squared * (kappa * horizon).exp() / 4
-            return evaluate(spread, horizon, bits) + squared - squared * (kappa * horizon).exp() / 4
+            value, variance = facts.value(EVERY).ball(horizon, bits), facts.variance("IS", EVERY).ball(horizon, bits)
+            return arb(variance - value * value * ((known.kappa * horizon).exp() / 4 - 1))
 
-        return is_nonnegative(margin, bits)
+        return is_nonnegative(margin, known.bits)
 
-    with working_precision(bits):
-        vacuous, settled = _vacuous_until(kappa), _first(covered, bits)
+    with working_precision(known.bits):
+        vacuous, settled = vacuous_until(known.kappa), covered_from(lambda _: arb(early_value), states)
+        if settled - 1 > vacuous:  # Only then is the closed form of v worth its cost.
+            settled = covered_from(lambda horizon: facts.value(EVERY).ball(horizon, known.bits), 1)
     start, gap = _close_gap(holds, vacuous, settled - 1)
     argument = f"The bound is not positive up to T = {vacuous}, and the tail inequality covers every T >= {settled}."
     return Certificate(start, argument + gap)
@@ -72,41 +85,36 @@ def theorem_4_certificate(facts: Facts, known: Constants) -> Certificate:
 
 def theorem_5_certificate(facts: Facts, known: Constants) -> Certificate:
     """Term by term up to some step N. Past it, a term that (B) misses is tiny, and the first terms' surplus pays."""
-    c, sigma, _, kappa, bits = known
-    first, second = (facts.once(reward_system, power) for power in (1, 2))
-    forms = [facts.once(reward_form, power) for power in (1, 2)]
-    discount, early = facts.model.discount, len(facts.model.states) + _SURPLUS_STEPS
-    means, squares = terms(first, early - 1), terms(second, early - 1)
-    if not any(discount**k * mean for k, mean in enumerate(means)):
-        return Certificate(1, "The value is 0 at every horizon, and so is the bound.")
+    discount, states = number(facts.discount), len(facts.model.states)
+    if not facts.at([states]).value(states):
+        return Certificate(1, _NO_VALUE)
+    early, largest = states + _SURPLUS_STEPS, facts.once(_largest_reward)
+
+    def gain(t: int, mean: arb, square: arb) -> arb:
+        return square - mean * mean * (known.kappa * t).exp() / 4
 
     def holds(t: int) -> bool | None:
-        def margin(bits: int) -> arb:
-            mean, square = _ball(forms[0], first, t - 1, bits), _ball(forms[1], second, t - 1, bits)
-            return square - mean**2 * (kappa * t).exp() / 4
-
+        means, squares = (facts.lasting(reward_sequence, power) for power in (1, 2))
+        found = is_nonnegative(lambda bits: gain(t, means.ball(t - 1, bits), squares.ball(t - 1, bits)), known.bits)
         # A term that is exactly 0, as on a periodic chain, is a ball around 0 at any precision.
-        found = True if t > 1 and not discount else is_nonnegative(margin, bits)
-        return not term(first, t - 1) or None if found is None else found
+        return (not means.at(t - 1) or None) if found is None else found
 
-    with working_precision(bits):
+    with working_precision(known.bits):
         surplus, dropped = arb(0), 0
-        for t, (mean, square) in enumerate(zip(means, squares, strict=True), 1):
-            weight = arb(discount ** (2 * t - 2))
-            gain = arb(square) - arb(mean**2) * (kappa * t).exp() / 4
-            if mean and discount ** (t - 1) and not gain > 0:
-                gain, dropped = arb(square), t
-            surplus += weight * gain
-        largest, floor = facts.once(_largest_reward), _reward_floor(facts, early)
-        decay = 3 * c / 4 - kappa
+        means, squares = (list(islice(rewards_ahead(facts, power), early)) for power in (1, 2))
+        for t, ahead in enumerate(zip(means, squares, strict=True), 1):
+            mean, square = (from_start(facts, values) for values in ahead)
+            if (weight := discount ** (2 * t - 2)) and not gain(t, mean, square) >= 0:
+                dropped = t
+            surplus += weight * (square if dropped == t else gain(t, mean, square))
+        # Every later E_π r_t is an average of these means.
+        floor = reduce(arb.min, (means[-1][state] for state in reachable_states(facts.model, "behavior", None)))
 
         def paid(last: int) -> bool:
-            tail = arb(discount) ** (2 * last) * (2 * sigma - decay * (last + 1)).exp() / (4 * -(-decay).expm1())
-            if last >= early and floor and 3 * c * last / 8 >= sigma + arb(largest / floor).log():
-                return True  # (B) holds at every later step.
-            return last >= early and bool(tail * largest**2 <= surplus)
+            covered = floor > 0 and tail_applies(known, last, largest, floor)
+            return last >= early and bool(covered or missed_terms(known, discount, largest, last) <= surplus)
 
-        vacuous, last = _vacuous_until(kappa), _first(paid, bits)
+        vacuous, last = vacuous_until(known.kappa), _first(paid, known.bits)
     failed, gap = _close_gap(holds, max(vacuous, early), last)
     argument = (
         f"Each term from T0 up to t = {max(vacuous, last)} is at most its share of E[PDIS²]. Every later term is too, "
@@ -116,25 +124,8 @@ def theorem_5_certificate(facts: Facts, known: Constants) -> Certificate:
 
 
 def _largest_reward(facts: Facts) -> fmpq:
-    return max(one.reward for visit in facts.once(visits, True) for choice in visit.choices for one in choice.outcomes)
-
-
-def _reward_floor(facts: Facts, step: int) -> fmpq:
-    """A lower bound on E_π r_t for every t ≥ ``step``: the least such mean at ``step`` from any reachable start."""
-    system, states = facts.once(reward_system, 1), reachable_states(facts.model, "behavior", None)
-    means = dict(system.output)
-    for _ in range(step - 1):
-        means = {s: total(chance * means.get(following, ZERO) for following, chance in system.rows[s]) for s in states}
-    return min(means.values())
-
-
-def _ball(form: ClosedForm | Spread, system: LinearSystem, n: int, bits: int) -> arb:
-    return arb(term(system, n)) if n < form.valid_from else evaluate(form, n, bits)
-
-
-def _vacuous_until(kappa: arb) -> int:
-    """A horizon up to which e^(κT) ≤ 4 is certain."""
-    return int((arb(4).log() / kappa).lower().floor().unique_fmpz())
+    choices = (choice for visit in facts.once(visits, True) for choice in visit.choices)
+    return max(number(one.reward) for choice in choices for one in choice.outcomes)
 
 
 def _first(proved: Callable[[int], bool], bits: int) -> int:

@@ -1,4 +1,5 @@
 import json
+import warnings
 from pathlib import Path
 
 import click
@@ -7,7 +8,9 @@ from cisexact.claims.check import Check, check
 from cisexact.cli import options
 from cisexact.cli.status import Status, worst
 from cisexact.cli.streams import save, show_text, tell
-from cisexact.errors import CisexactError
+from cisexact.errors import CisexactError, IgnoredOptionWarning
+from cisexact.estimators.estimator import Estimator
+from cisexact.model.model import Model
 from cisexact.render.junit import to_junit
 
 _STATUSES = {"pass": Status.DONE, "fail": Status.FALSE, "undecided": Status.UNDECIDED, "limit": Status.BAD_INPUT}
@@ -17,7 +20,10 @@ _STATUSES = {"pass": Status.DONE, "fail": Status.FALSE, "undecided": Status.UNDE
 @click.argument("models", metavar="MODEL...", nargs=-1, required=True)
 @options.overrides
 @click.option("--claim", "claims", metavar="CLAIM", multiple=True, help="An ID or a statement. Repeats.")
-@click.option("--horizons", metavar="1..50", help="Where bounds are compared.  [default: 1 to the model's horizon]")
+@click.option("--horizons", metavar="1..50", help="Or all, or 5.. for every horizon.  [default: 1 to the model's]")
+@click.option("--episodes", type=click.IntRange(min=1), metavar="N", help="Episodes in statements.  [default: 1]")
+@options.load
+@options.gradient
 @click.option("--K", "-K", "k", metavar="X", help="A larger constant K for Theorems 4 and 5.")
 @click.option("--junit", type=options.OUTPUT, metavar="FILE", help="Also write JUnit XML.")
 @options.format
@@ -26,6 +32,9 @@ def command(
     overrides: options.Overrides,
     claims: tuple[str, ...],
     horizons: str | None,
+    episodes: int | None,
+    estimators: tuple[Estimator, ...],
+    gradient: str | None,
     k: str | None,
     junit: Path | None,
     format: str,
@@ -35,7 +44,12 @@ def command(
     errors: list[tuple[str, str]] = []
     for source in models:
         try:
-            result = check(overrides.load(source), claims or None, horizons, K=k)
+            model = overrides.load_any(source)
+            if overrides.horizon and not horizons and isinstance(model, Model) and model.check_options.horizons:
+                message = f"-T has no effect, since {source} gives its own horizons. Use --horizons."
+                warnings.warn(message, IgnoredOptionWarning, stacklevel=1)
+            chosen = claims or None
+            result = check(model, chosen, horizons, estimators=estimators, K=k, episodes=episodes, gradient=gradient)
         except CisexactError as error:  # The other models still get their verdicts.
             if str(error) not in (message for _, message in errors):
                 tell("Error", str(error))

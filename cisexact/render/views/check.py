@@ -1,16 +1,16 @@
 """The verdicts on claims, and how tight each bound is."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from flint import fmpq
 
 from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.algebra.numbers.exact import bit_size
+from cisexact.algebra.regions.intervals import Intervals
 from cisexact.claims.check import Check
-from cisexact.claims.claim import Sides
 from cisexact.claims.horizons import describe_horizons
-from cisexact.claims.judgment import Judgment, tightness
+from cisexact.claims.judgment import Judgment, Tested, describe_setting, tightness
+from cisexact.claims.outcome import Sides
 from cisexact.render.document import Block, Cell, Document, Heading, Inline, Note, Paragraph, Rounded, Table, Value
 from cisexact.render.views.common import rounding
 
@@ -18,14 +18,19 @@ _ROWS_SHOWN = 5
 _FRACTION_BITS = 60
 _SYMBOLS = {"kappa": "κ", "sigma": "σ", "epsilon": "ε", "epsilon_w": "ε_w", "M_squared": "M²"}
 _EXPONENTS = ("claimed_exponent", "true_exponent", "exponent_ratio")
+_COLUMNS = (
+    *("model", "claim", "verdict", "all_horizons", "covers", "horizon", "left", "right", "failed_hypothesis"),
+    *("episodes", "assumptions", "applies", "region", "holds_from"),
+)
 _MARKS = {True: "holds", False: "FAILS", None: "undecided"}
 
 
 def check(result: Check) -> Document:
     return Document(
         *(block for one in result.claims.values() for block in _details(one)),
-        Heading(f"{result.model_name}, T = {result.horizons}"),
+        Heading(f"{result.model_name}, {'all T' if result.horizons == 'all' else f'T = {result.horizons}'}"),
         Table(["claim", "verdict", "covers"], ([one.id, one.verdict, _covers(one)] for one in result.claims.values())),
+        *_setting(result),
         *(
             Note(
                 f"{one.id} is known to be false in this form, so it sets the exit status only when named with --claim."
@@ -35,17 +40,29 @@ def check(result: Check) -> Document:
         ),
         *rounding(result.rounding),
         data=Table(
-            ["model", "claim", "verdict", "all_horizons", "covers", "horizon", "left", "right", "failed_hypothesis"],
+            _COLUMNS,
             (_record(result, one) for one in result.claims.values()),
         ),
     )
 
 
+def _setting(result: Check) -> list[Block]:
+    gradient = next(filter(None, (one.gradient for one in result.claims.values())), None)
+    counts = {one.episodes for one in result.claims.values()}
+    setting = describe_setting(max(counts), result.assumptions, gradient)
+    other = " The built-in claims are always about one episode." if result.episodes > min(counts) else ""
+    return [Paragraph(f"Judged with {setting}.{other}")]
+
+
 def _covers(one: Judgment) -> str:
     if one.verdict == "holds":
         return one.scope
-    if one.witness:
-        return "the growth rate" if one.witness.horizon is None else f"first at T = {one.witness.horizon}"
+    if one.verdict == "violated":
+        if one.over:
+            return f"at {one.place}"
+        later = f"; holds for all T >= {one.holds_from}" if one.holds_from else ""
+        growth = one.witness and one.witness.horizon is None
+        return f"first at {one.place}{later}" if one.place else "the growth rate" if growth else "this model"
     return f"{one.failed_hypothesis} fails" if one.failed_hypothesis else "nothing"
 
 
@@ -55,15 +72,53 @@ def _record(result: Check, one: Judgment) -> list[Cell]:
         sides = (Value(side) if isinstance(side, fmpq) else side for side in (found.left, found.right))
         witness = [None if found.horizon is None else str(found.horizon), *sides]
     every = str(one.all_horizons).lower()
-    return [result.model_name, one.id, one.verdict, every, _covers(one), *witness, one.failed_hypothesis]
+    sets = [None if one.over is None or parts is None else one.over.describe(parts) for parts in _sets(one)[:2]]
+    setting = [str(one.episodes), " and ".join(one.assumptions), *sets, str(one.holds_from or "")]
+    return [result.model_name, one.id, one.verdict, every, _covers(one), *witness, one.failed_hypothesis, *setting]
+
+
+def _sets(one: Judgment) -> tuple[Intervals | None, ...]:
+    over = one.over
+    return (None,) * 4 if over is None else (over.applies, over.region, over.proved, over.refuted)
+
+
+def _hypothesis(one: Judgment, tested: Tested) -> Paragraph:
+    mark = _MARKS[tested.holds]
+    if one.over and one.over.applies != ():
+        mark = "is assumed"
+    elif tested.up_to:
+        mark = (
+            f"holds as far as it was tested, to T = {tested.up_to}"
+            if tested.holds
+            else f"{mark} past T = {tested.up_to}"
+        )
+    detail = f": {tested.detail.rstrip('.')}" if tested.detail else ""
+    return Paragraph(f"Hypothesis {tested.id} ({tested.statement}) {mark}{detail}.")
+
+
+def _regions(one: Judgment) -> Iterator[Paragraph]:
+    applies, region, proved, refuted = _sets(one)
+    if one.over and applies:
+        yield Paragraph(f"It applies to {one.over.describe(applies)}.")
+        if region is not None:
+            yield Paragraph(f"There the conclusion holds for {one.over.describe(region)}.")
+        elif proved or refuted:
+            parts = (one.over.describe(known or ()) for known in (proved, refuted))
+            yield Paragraph("There the conclusion is proved for {}, and refuted for {}.".format(*parts))
+
+
+def _conclusion(one: Judgment) -> Iterator[Paragraph]:
+    """What became of the conclusion, where the verdict does not say."""
+    if one.verdict in ("not-applicable", "undecided") and one.outcome.holds:
+        yield Paragraph(f"The conclusion itself holds for {one.scope}.")
+    elif one.verdict in ("not-applicable", "undecided") and one.outcome.holds is False and one.place:
+        later = f", and holds for all T >= {start}" if (start := one.outcome.holds_from) else ""
+        yield Paragraph(f"The conclusion itself first fails at {one.place}{later}.")
 
 
 def _details(one: Judgment) -> list[Block]:
     blocks: list[Block] = [Heading(one.id if one.id == one.statement else f"{one.id}: {one.statement}")]
-    blocks += [
-        Paragraph(f"Hypothesis {h.id} ({h.statement}) {_MARKS[h.holds]}{': ' * bool(h.detail)}{h.detail.rstrip('.')}.")
-        for h in one.hypotheses
-    ]
+    blocks += [_hypothesis(one, tested) for tested in one.hypotheses]
     constants = one.outcome.constants
     if named := [name for name in constants if name not in _EXPONENTS]:
         parts = [part for name in named for part in (", ", f"{_SYMBOLS.get(name, name)}: ", _number(constants[name]))]
@@ -76,7 +131,7 @@ def _details(one: Judgment) -> list[Block]:
     if vacuous := [side.horizon for side in one.outcome.sides if side.vacuous and side.horizon]:
         blocks.append(Paragraph(f"The bound is vacuous (not positive) at T = {describe_horizons(vacuous)}."))
     blocks += [Note(note) for note in one.outcome.notes]
-    blocks.append(Paragraph(f"Verdict: {one.summary.rstrip('.')}."))
+    blocks += [*_regions(one), *_conclusion(one), Paragraph(f"Verdict: {one.summary}.")]
     if shown := _sample(one.outcome.sides, one.outcome.witness):
         columns = ["T", "left", "", "right", "right/left"]
         blocks.append(Table(columns, map(_row, shown)))
@@ -98,7 +153,7 @@ def _row(sides: Sides) -> list[Cell]:
     return [horizon, left, relation, right, ratio and _number(ratio)]
 
 
-def _number(value: Any) -> Inline:
+def _number(value: object) -> Inline:
     """Short fractions whole, and the rest to six digits. JSON has every digit."""
     if isinstance(value, fmpq):
         return Value(value) if bit_size(value) <= _FRACTION_BITS else Rounded(value)

@@ -1,0 +1,191 @@
+"""What comes of comparing the two sides of a conclusion, and how they are compared at finitely many horizons.
+
+Exact values come first. Where they are too large or too slow, enclosures decide the horizons at which the two sides
+are apart, and only the ties go back to exact arithmetic.
+"""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
+
+from flint import arb, fmpq
+
+from cisexact import budget
+from cisexact.algebra.balls.enclosure import DIGITS, Enclosure
+from cisexact.algebra.numbers.exact import Exact
+from cisexact.algebra.numbers.precision import working_precision
+from cisexact.claims.facts import Facts, Quantity
+from cisexact.claims.statement import RELATIONS
+from cisexact.errors import LimitError, NoAnswerError, TimeLimitError
+from cisexact.progress import track
+
+Side: TypeAlias = Exact | Enclosure | str | None
+
+_DIGITS = (DIGITS, 60)
+"""Those of the enclosures that are tried before exact arithmetic."""
+_OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
+
+
+class Comparison(NamedTuple):
+    """Two exact values, balls or sequences in T, and the relation that is claimed between them."""
+
+    left: Quantity
+    relation: str
+    right: Quantity
+    text: str = ""
+
+
+class Sides(NamedTuple):
+    """Both sides at one horizon: exact values or enclosures. For growth rates they are text, and there is no horizon.
+
+    ``left`` is the truth and ``right`` the bound. ``vacuous`` marks a lower bound that is not positive.
+    """
+
+    horizon: int | None
+    left: Side
+    relation: str
+    right: Side
+    holds: bool | None
+    vacuous: bool = False
+    text: str = ""
+
+    def to_dict(self) -> dict[str, Any]:
+        fields = {"horizon": self.horizon, "comparison": self.text, "holds": self.holds}
+        return fields | {"left": plain(self.left), "relation": self.relation, "right": plain(self.right)}
+
+
+@runtime_checkable
+class _HasFields(Protocol):
+    def to_dict(self) -> Mapping[str, object]: ...
+
+
+def plain(value: object) -> object:
+    """A side or a constant as JSON."""
+    if value is None or isinstance(value, bool | int | str):
+        return value
+    if isinstance(value, Mapping):
+        return {key: plain(part) for key, part in value.items()}
+    return value.to_dict() if isinstance(value, _HasFields) else str(value)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A conclusion on one model, whatever the hypotheses.
+
+    Attributes
+    ----------
+    holds : bool or None
+        None if it is undecided, and then ``reason`` says why.
+    sides : tuple of Sides
+        The comparisons that were made.
+    all_horizons : bool
+        True only if an argument covers every horizon past the constant ``T0``, or every horizon if there is none.
+    constants : mapping
+        Exact values, enclosures, algebraic numbers, integers or text.
+    notes : tuple of str
+        Sentences for the reader.
+    holds_from : int or None
+        For a conclusion that fails only early, the horizon from which it is proved to hold.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> small = cx.Claim("small", "at most 9 states", lambda facts: cx.Outcome(len(facts.model.states) <= 9))
+    >>> cx.check("ring-5", small).passed
+    True
+    """
+
+    holds: bool | None
+    sides: tuple[Sides, ...] = ()
+    all_horizons: bool = False
+    constants: Mapping[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    reason: str | None = None
+    holds_from: int | None = None
+
+    @classmethod
+    def of(cls, sides: list[Sides], **more: Any) -> "Outcome":
+        """The outcome in which all of these must hold."""
+        found = {one.holds for one in sides}
+        return cls(False if False in found else None if None in found else True, tuple(sides), **more)
+
+    @property
+    def witness(self) -> Sides | None:
+        """The first sides that fail."""
+        return next((one for one in self.sides if one.holds is False), None)
+
+
+def sides_of(comparison: Comparison, horizon: int) -> Sides:
+    """The comparison decided. Balls that overlap leave it undecided."""
+    left, relation, right, text = comparison
+    if isinstance(left, arb) or isinstance(right, arb):
+        gap = arb(left) - arb(right)
+        fails = gap < 0 or gap > 0 if relation == "==" else RELATIONS[_OPPOSITES[relation]](gap, 0)
+        holds = True if RELATIONS[relation](gap, 0) else False if fails else None
+    else:
+        holds = bool(RELATIONS[relation](left, right))
+    vacuous = relation == ">=" and not text and bool(right <= 0)
+    return Sides(horizon, as_side(left), relation, as_side(right), holds, vacuous, text)
+
+
+def as_side(value: Exact | arb) -> Exact | Enclosure:
+    return Enclosure.from_ball(value) if isinstance(value, arb) else value
+
+
+def compare(facts: Facts, at: Callable[[Facts, int], Sides]) -> Outcome:
+    """``at(view, T)`` at each horizon of the facts. It raises `LimitError` if a horizon that matters stays open."""
+    try:
+        with budget.allowing(facts.patience or budget.SECONDS):
+            return Outcome.of([at(facts, horizon) for horizon in facts.horizons])
+    except LimitError as error:
+        if facts.any_model.free_parameters or isinstance(error, TimeLimitError):
+            raise
+    found: dict[int, Sides] = {}
+    for digits in _DIGITS:
+        if pending := _open(facts, found):
+            found |= _enclosed((facts.at(pending) if found else facts).enclosed(digits), at)
+    if pending := _open(facts, found):
+        _settle(facts.at(pending), at, found)
+    outcome = Outcome.of([found[horizon] for horizon in facts.horizons if horizon in found])
+    if (witness := outcome.witness) and witness.horizon and not isinstance(witness.left, fmpq):
+        with suppress(LimitError), budget.allowing(budget.PATIENCE):
+            whole = at(facts.at([witness.horizon]), witness.horizon)
+            return Outcome.of([whole if one is witness else one for one in outcome.sides])
+    return outcome
+
+
+def _open(facts: Facts, found: Mapping[int, Sides]) -> list[int]:
+    return [horizon for horizon in facts.horizons if horizon not in found or found[horizon].holds is None]
+
+
+def _enclosed(view: Facts, at: Callable[[Facts, int], Sides]) -> dict[int, Sides]:
+    found = {}
+    with suppress(LimitError):
+        for horizon in track(view.horizons, "Comparing enclosures", len(view.horizons)):
+            with suppress(NoAnswerError), working_precision(4 * (view.digits or DIGITS) + 64):
+                found[horizon] = at(view, horizon)
+    return found
+
+
+def _settle(view: Facts, at: Callable[[Facts, int], Sides], found: dict[int, Sides]) -> None:
+    """Exact values for the horizons that enclosures left open. Past a failure, none is needed."""
+    failure = min((horizon for horizon, sides in found.items() if sides.holds is False), default=None)
+    for horizon in view.horizons:
+        if failure and failure < horizon:
+            return
+        try:
+            found[horizon] = _exactly(view, at, horizon)
+        except LimitError as error:
+            if failure:
+                return
+            overlap = f"at T = {horizon} the enclosures of the two sides overlap, and " if horizon in found else ""
+            raise type(error)(f"{overlap}{error}") from None
+        failure = horizon if found[horizon].holds is False else failure
+
+
+def _exactly(view: Facts, at: Callable[[Facts, int], Sides], horizon: int) -> Sides:
+    try:
+        return at(view, horizon)
+    except LimitError:  # The last horizon may be out of reach while this one is not.
+        return at(view.at([horizon]), horizon)

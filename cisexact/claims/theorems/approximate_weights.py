@@ -1,0 +1,103 @@
+"""Corollary 5: the error of ASIS, in terms of how far its weights are from the true ones.
+
+ε_w is the largest of E_μ[(ŵ_t - w_t)²] over t ≤ T. It has no closed form in T, but it never falls.
+"""
+
+from contextlib import suppress
+from itertools import accumulate, pairwise
+
+from flint import arb
+
+from cisexact import budget
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, to_exact
+from cisexact.algebra.sequences.sequence import INDEX
+from cisexact.analysis.moments.weights import weight_errors
+from cisexact.claims.claim import Bound, Claim, Comparison, Finding, Largest, Sufficient
+from cisexact.claims.facts import EVERY, FIRST_HORIZONS, Facts, Quantity
+from cisexact.claims.guarded import Guarded, as_ball
+from cisexact.claims.hypotheses import ASYMPTOTIC, LASTING_COVERAGE, SignHypothesis, changes
+from cisexact.claims.theorems.corollaries import BOUNDED_WEIGHTS
+from cisexact.claims.theorems.quantities import largest, rising
+from cisexact.errors import NoAnswerError
+from cisexact.estimators.approximate import ASIS
+from cisexact.estimators.estimator import Step
+
+
+def weight_error(facts: Facts, horizon: Quantity) -> Quantity:
+    """ε_w at a horizon, or at all of them if it is 0."""
+    if not isinstance(horizon, int):
+        if not facts.lasting(_weights_are_exact):
+            raise NoAnswerError("ε_w has no closed form in T")
+        return ZERO
+    errors = facts.once(_running_errors if facts.digits is None else _enclosed_errors)
+    return errors[min(horizon, len(errors) - 1)]
+
+
+def _running_errors(facts: Facts) -> list[Exact | Largest]:
+    """ε_w at each horizon from 0, until every episode has ended."""
+
+    def larger(so_far: Exact | Largest, error: Exact) -> Exact | Largest:
+        candidates = [*(so_far.formulas if isinstance(so_far, Largest) else [so_far]), error]
+        return largest(filter(None, candidates)) if any(candidates) else ZERO
+
+    return list(accumulate(weight_errors(facts.model, ASIS, facts.last), larger, initial=ZERO))
+
+
+def _enclosed_errors(facts: Facts) -> list[Guarded]:
+    budget.Cost(entries=facts.last).check("ε_w", budget.SHORTER_HORIZON)
+    guess, varies = ASIS.on(facts.model, facts.last).marginal_weight, _weights_vary(facts)
+    assert guess is not None
+
+    def error(step: Step) -> Exact:
+        weight = None if step.action is None else guess(step.t if varies else 1, step.state, step.action)
+        return ZERO if weight is None else (to_exact(weight) - step.marginal_ratio) ** 2
+
+    view = facts.at(range(1, facts.last + 1))
+    sums = [arb(0), *(as_ball(view.expected_sum(error, ONE, horizon)) for horizon in view.horizons)]
+    return list(map(Guarded, accumulate((after - before for before, after in pairwise(sums)), arb.max, initial=arb(0))))
+
+
+def _weights_vary(facts: Facts) -> bool:
+    return changes(facts) or (facts.model.has_table("weights") and facts.model.definition.varies("weights"))
+
+
+def _weights_are_exact(facts: Facts) -> bool:
+    """ŵ d_t^μ - d_t^π obeys a recurrence whose order is twice the number of states, so that many zeros prove it 0."""
+    if _weights_vary(facts) or not LASTING_COVERAGE.finding(facts).holds:
+        return False
+    return not any(any(weight_errors(facts.model, ASIS, steps)) for steps in (2, 2 * len(facts.model.states)))
+
+
+def _by_early_errors(facts: Facts) -> Sufficient:
+    """ε_w is at least its value at an early horizon. That often suffices without Var SIS, which is not negative."""
+    view = facts.at([FIRST_HORIZONS])
+    mse, floor = facts.mse(ASIS, EVERY), 2 * INDEX**2 * weight_error(view, view.last)
+    yield view.last, Comparison(mse, "<=", floor)
+    with suppress(NoAnswerError):
+        yield view.last, Comparison(mse, "<=", 2 * facts.variance("SIS", EVERY) + floor)
+
+
+def _bound(facts: Facts, horizon: Quantity) -> Quantity:
+    error = weight_error(facts, horizon)
+    return rising(lambda one: 2 * facts.variance("SIS", horizon) + 2 * horizon**2 * one, error)
+
+
+def _has_weights(facts: Facts) -> Finding:
+    try:
+        ASIS.on(facts.model, None if facts.onward and not changes(facts) else facts.last)
+    except NoAnswerError as error:
+        return Finding(False, str(error))
+    return Finding(True, "from the [weights] table" if facts.model.has_table("weights") else "the stationary ratio")
+
+
+COROLLARY_5 = Claim(
+    "corollary-5",
+    "MSE ASIS = O(T² (1 + ε_w)), checked as MSE ASIS <= 2 Var SIS + 2 T² ε_w",
+    Bound(
+        lambda facts, horizon: facts.mse(ASIS, horizon),
+        "<=",
+        _bound,
+        lambda facts: {"epsilon_w": weight_error(facts, facts.last)},
+    ).argued(_by_early_errors),
+    (*ASYMPTOTIC, BOUNDED_WEIGHTS, SignHypothesis("weights", "ASIS has weights", _has_weights)),
+)
