@@ -3,15 +3,19 @@
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from cisexact.algebra.balls.enclosure import Enclosure
+from cisexact.engines.question import uncovered
 from cisexact.errors import CoverageWarning, InputError, LimitError, NoAnswerError
 from cisexact.estimators.estimator import Estimator
-from cisexact.model.chains.reachability import coverage_gaps
 from cisexact.model.model import Model
+
+if TYPE_CHECKING:
+    from cisexact.model.array_model import ArrayModel
 
 Answer = TypeVar("Answer")
 
@@ -20,11 +24,29 @@ _GAPS_NAMED = 5
 
 @dataclass(frozen=True)
 class Unanswered:
-    """Stands in a result for one estimator that has no answer. ``limit`` is true if a size limit is the reason."""
+    """Stands in a result for one estimator that has no answer.
+
+    Attributes
+    ----------
+    estimator, reason : str
+        Its name, and why there is no answer.
+    limit : bool
+        Whether a limit on size is the reason.
+    enclosure : mapping or None
+        For an exact value that is too large, an `Enclosure` of its ``mean``, ``bias``, ``variance`` and ``mse``.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> wis = cx.compare("coin", "WIS", episodes=1000).estimators["WIS"]
+    >>> wis.limit, wis.enclosure["variance"].digits >= 12
+    (True, True)
+    """
 
     estimator: str
     reason: str
     limit: bool = False
+    enclosure: Mapping[str, Enclosure] | None = field(default=None, hash=False)
 
     @classmethod
     def because(cls, estimator: str, error: LimitError | NoAnswerError) -> "Unanswered":
@@ -44,7 +66,8 @@ class Unanswered:
         return (LimitError if self.limit else NoAnswerError)(self.reason)
 
     def to_dict(self, *fields: str) -> dict[str, Any]:
-        return {**dict.fromkeys(fields), "reason": self.reason}
+        beside = {"enclosure": {name: one.to_dict() for name, one in self.enclosure.items()}} if self.enclosure else {}
+        return {**dict.fromkeys(fields), "reason": self.reason, **beside}
 
 
 def positive_integer(name: str, value: object) -> int:
@@ -67,10 +90,14 @@ def is_infinite(horizon: object) -> bool:
     return not isinstance(horizon, Integral) and str(horizon).strip().lower() in ("inf", "infinity", "oo", "∞")
 
 
-def coverage_problem(model: Model, horizon: int | None) -> str | None:
+def coverage_problem(model: "Model | ArrayModel", horizon: int | None) -> str | None:
     """Where the target policy goes and the behavior policy does not, as the start of a sentence."""
-    if not (gaps := coverage_gaps(model, horizon)):
+    if not (gaps := uncovered(model, horizon)):
         return None
+    if not isinstance(model, Model):
+        more = f", and {len(gaps) - 1:,} more such pairs" if len(gaps) > 1 else ""
+        place = model.place(*gaps[0])
+        return f"{model.source}: at {place}{more}, the target policy acts and the behavior policy never does"
     places = [f"action {model.actions[action]!r} in state {model.states[state]!r}" for state, action in gaps]
     more = f" and {len(places) - _GAPS_NAMED} more" if len(places) > _GAPS_NAMED else ""
     return (
@@ -79,7 +106,9 @@ def coverage_problem(model: Model, horizon: int | None) -> str | None:
     )
 
 
-def coverage_cautions(model: Model, horizon: int | None, estimators: Iterable[Estimator]) -> tuple[str, ...]:
+def coverage_cautions(
+    model: "Model | ArrayModel", horizon: int | None, estimators: Iterable[Estimator]
+) -> tuple[str, ...]:
     """The warning, if coverage fails and any of the estimators is off-policy."""
     off_policy = any(estimator.policy == "behavior" for estimator in estimators)
     problem = coverage_problem(model, horizon) if off_policy else None
@@ -91,6 +120,11 @@ def lasting_cautions(model: Model, estimators: Iterable[Estimator]) -> tuple[str
     with suppress(NoAnswerError):
         return coverage_cautions(model, None, estimators)
     return ()
+
+
+def aim(estimator: Estimator) -> tuple[str, ...]:
+    """The note that goes with a gradient."""
+    return (f"a gradient, so the value is dv/d{estimator.derivative}",) if estimator.derivative else ()
 
 
 def tied_groups(errors: Mapping[str, Any]) -> tuple[tuple[str, ...], ...]:

@@ -10,23 +10,32 @@ from functools import partial
 from typing import TypeVar
 
 from cisexact import budget
-from cisexact.engines.question import Enclosed, Question, RawMoments, Route
-from cisexact.engines.routes.balls import BALLS
+from cisexact.algebra.regions.branches import active, recording
+from cisexact.algebra.regions.conditions import Condition, simplify_conditions
+from cisexact.engines.question import Enclosed, MomentSystems, Question, RawMoments, Route, run_once
+from cisexact.engines.routes.balls import BALLS, FLOATS
 from cisexact.engines.routes.histories import CONDITIONAL
+from cisexact.engines.routes.integrals import INTEGRALS
 from cisexact.engines.routes.paths import PATHS
 from cisexact.engines.routes.recursion import KNOWN_VARIANCE, RECURSION
 from cisexact.engines.routes.rounded import rounded
 from cisexact.engines.routes.samples import LISTED_SAMPLES, MERGED_SAMPLES
+from cisexact.engines.routes.scaled import SCALED
+from cisexact.engines.routes.systems import MATRIX, at_all_horizons, settling
 from cisexact.errors import CisexactError, InputError, LimitError, NoAnswerError, TimeLimitError
+from cisexact.estimators.estimator import Estimator
 from cisexact.model.model import Model
 
 Answer = TypeVar("Answer")
 
-EXACT = (KNOWN_VARIANCE, RECURSION, CONDITIONAL, MERGED_SAMPLES, LISTED_SAMPLES, PATHS)
+EXACT = (KNOWN_VARIANCE, RECURSION, SCALED, CONDITIONAL, MERGED_SAMPLES, LISTED_SAMPLES, PATHS)
 ENCLOSED = (  # from the least precise to the most
+    FLOATS,
     BALLS,
-    *map(rounded, (KNOWN_VARIANCE, CONDITIONAL, MERGED_SAMPLES, LISTED_SAMPLES, PATHS)),
+    INTEGRALS,
+    *map(rounded, (KNOWN_VARIANCE, SCALED, CONDITIONAL, MERGED_SAMPLES, LISTED_SAMPLES, PATHS)),
 )
+ALL_HORIZONS = (settling(lambda question: exact_moments(question)), MATRIX)
 
 QUICK_SECONDS = 0.5
 """Among routes that are predicted to take less than this, the most precise is chosen."""
@@ -38,6 +47,7 @@ AS_RECURRENCE = (
     '{"w": x["w"] * step.ratio * step.discount, "sum": x["sum"] + x["w"] * step.ratio * step.reward}, "sum"))'
 )
 AS_STATISTIC = "cx.Statistic(1, lambda w, step: w * step.ratio)"
+AS_SCALED = f'cx.Estimator("mine", scaled=cx.Scaled({AS_STATISTIC}, lambda w: w if w <= 3 else 0))'
 
 
 @dataclass(frozen=True)
@@ -45,12 +55,14 @@ class Plan:
     """How a question would be answered, or why it would not be.
 
     ``route`` is None if there is a ``refusal``. ``fallbacks`` are the routes that would be tried next, in order.
+    ``exact`` says whether the route computes exact fractions, even if only to round them.
     """
 
     route: str | None
     cost: budget.Cost = field(default_factory=budget.Cost)
     fallbacks: tuple[str, ...] = ()
     refusal: str | None = None
+    exact: bool = True
 
     def __str__(self) -> str:
         if self.route is None:
@@ -64,10 +76,10 @@ def plan(question: Question) -> Plan:
     try:
         with budget.forewarning(None):
             if question.arithmetic == "interval":
-                (name, cost), *others = ((route.name, cost) for route, cost in _by_cost(question, _enclosing(question)))
-                return Plan(name, cost, tuple(name for name, _ in others))
-            route = exact_route(question)
-            return Plan(route.name, _worded(question, route, partial(_checked_cost, route)))
+                (first, cost), *others = _by_cost(question, _enclosing(question))
+                return Plan(first.name, cost, tuple(other.name for other, _ in others), exact=first.rounds)
+            route = exact_route(question) if question.horizon else _lasting_route(question)
+            return Plan(route.name, _checked(question, _worded(question, route, route.cost)))
     except TimeLimitError:
         raise
     except (LimitError, NoAnswerError) as error:
@@ -85,10 +97,7 @@ def exact_route(question: Question) -> Route[RawMoments]:
 
 def exact_moments(question: Question) -> RawMoments:
     route = exact_route(question)
-    key = question.horizon, question.episodes if question.estimator.batch else 1, route.name
-    return question.memory.once(
-        (question.memory.identity(question.estimator), key), lambda: _worded(question, route, route.run)
-    )
+    return _worded(question, route, partial(run_once, route))
 
 
 def enclosed_moments(question: Question) -> Enclosed:
@@ -116,11 +125,54 @@ def enclosed_moments(question: Question) -> Enclosed:
     return wide
 
 
+def moment_systems(model: Model, estimator: Estimator) -> MomentSystems:
+    """The moments on one episode at all horizons, for a batch estimator too.
+
+    Raises `NoAnswerError`, with the reason, unless they provably obey a linear recurrence in the horizon.
+    """
+    question = Question(model, estimator, None, splits_classes=active() is not None)
+    with recording() as branches:
+        route = _lasting_route(question)
+        found = route.run(question)
+    assumed = branches.assumptions
+    if not (conditions := (*found.conditions, *(Condition(formula, "!=") for formula in assumed.nonzero))):
+        return found._replace(valid_where=(*found.valid_where, *assumed.unlisted))
+    strict = estimator.needs_positive_target or (route is MATRIX and at_all_horizons(question).needs_positive_target)
+    region = model.region(1, strict_target=strict)
+    if (narrowed := simplify_conditions([*region.conditions, *conditions], region.ranges)) is None:
+        raise InputError(f"{model.source}: a reward divides by zero at some step, whatever the parameters. Correct it.")
+    further = [text for text in found.valid_where if text not in region.describe()]
+    return found._replace(valid_where=(*narrowed.describe(), *further, *assumed.unlisted), conditions=conditions)
+
+
 def step_by_step(name: str) -> str:
     """How to rewrite a function of a whole episode so that no path is listed."""
     return (
         f"To go further, write {name} step by step. A sum of weighted rewards is a Recurrence, as PDIS is "
-        f"{AS_RECURRENCE}. Anything else can merge histories by a Statistic, such as the weight {AS_STATISTIC}."
+        f"{AS_RECURRENCE}. The return times a function of a running Statistic, such as a masked weight, is {AS_SCALED}."
+    )
+
+
+def _lasting_route(question: Question) -> Route[MomentSystems]:
+    if question.exact_model.probabilities_depend_on_step:
+        raise NoAnswerError(
+            "the model depends on the step in its policies or transition probabilities, "
+            "so no linear recurrence in the horizon is proved"
+        )
+    for route in ALL_HORIZONS:
+        if route.applies(question):
+            return route
+    estimator = at_all_horizons(question)
+    if estimator.batch:
+        reason = "is not linear in the episodes of its batch"
+    elif estimator.conditioning:
+        reason = "weighs by conditional expectations, which change with the horizon"
+    elif estimator.scaled:
+        reason = "weighs the return by a function of the whole episode"
+    else:
+        reason = "is given only as a function of a whole episode"
+    raise NoAnswerError(
+        f"{estimator.name} {reason}; it is not a linear recurrence along the episode, so no closed form is proved"
     )
 
 
@@ -137,11 +189,12 @@ def _by_cost(question: Question, routes: Sequence[Route[Answer]]) -> list[tuple[
     priced: list[tuple[Route[Answer], budget.Cost]] = []
     refusals = []
     for route in routes:
-        # Predicting can itself be work, and is given up once it costs more than a route in hand.
-        best = min((max(cost.seconds, QUICK_SECONDS) for _, cost in priced), default=budget.SECONDS)
         try:
-            with budget.allowing(best), budget.forewarning(None):
-                priced.insert(0, (route, _worded(question, route, partial(_checked_cost, route))))
+            # Predicting can itself be work, and little is spent on it once there is a route in hand.
+            with budget.allowing(QUICK_SECONDS if priced else budget.SECONDS):
+                cost = _worded(question, route, route.cost)
+            with budget.forewarning(None):
+                priced.insert(0, (route, _checked(question, cost)))
         except TimeLimitError:
             raise
         except LimitError as error:
@@ -151,10 +204,9 @@ def _by_cost(question: Question, routes: Sequence[Route[Answer]]) -> list[tuple[
     return sorted(priced, key=lambda pair: max(pair[1].seconds, QUICK_SECONDS))
 
 
-def _checked_cost(route: Route[Answer], question: Question) -> budget.Cost:
-    cost, exact = route.cost(question), question.arithmetic == "exact"
+def _checked(question: Question, cost: budget.Cost) -> budget.Cost:
     cost.check(
-        "the exact result" if exact else "the enclosure",
+        "the exact result" if question.arithmetic == "exact" else "the enclosure",
         budget.SHORTER_HORIZON,
         budget.set_values(question.model.free_parameters),
     )

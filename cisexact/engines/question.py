@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Generic, Literal, NamedTuple, TypeAlias, TypeVar, cast
 
@@ -14,6 +14,8 @@ from cisexact.algebra.regions.conditions import Condition
 from cisexact.errors import LimitError, NoAnswerError, TimeLimitError
 from cisexact.estimators.classical import ON
 from cisexact.estimators.estimator import Estimator
+from cisexact.estimators.gradients.gradient import truth
+from cisexact.model.chains.reachability import coverage_gaps
 from cisexact.model.model import Model
 
 if TYPE_CHECKING:
@@ -58,7 +60,8 @@ class Question:
     """The moments up to ``order`` of one estimator on ``episodes`` episodes. A ``horizon`` of None is every horizon.
 
     At one horizon the estimator is prepared for the model already. If ``through`` is set it serves every horizon up to
-    that one, and they will all be asked for. ``digits`` is None unless the user asked for some.
+    that one, and they will all be asked for. ``digits`` is None unless the user asked for some. Without
+    ``splits_classes``, a statistic whose values can meet gives a condition in words, and never cuts a range in pieces.
     """
 
     model: Model | ArrayModel
@@ -70,6 +73,7 @@ class Question:
     order: int = 2
     digits: int | None = None
     through: int | None = None
+    splits_classes: bool = True
     memory: Memory = field(default_factory=Memory, compare=False, repr=False)
 
     @property
@@ -90,9 +94,19 @@ class Question:
         return 1 if self.estimator.batch else self.episodes
 
     @property
+    def covered(self) -> bool:
+        """Whether the behavior policy takes every action that the target can take by the horizon."""
+        steps = self.through or self.steps
+        return self.memory.once(("covered", steps), lambda: not uncovered(self.model, steps))
+
+    @property
     def of_value(self) -> Question:
-        """The question whose mean is the value of the target policy."""
-        return replace(self, estimator=ON, episodes=1, order=1)
+        """The question whose mean is the value of the target policy, or for a gradient its derivative."""
+        if self.estimator.derivative is None:
+            return replace(self, estimator=ON, episodes=1, order=1)
+        key = "slope", self.estimator.derivative, self.horizon
+        slope = self.memory.once(key, lambda: truth(self.estimator).on(self.exact_model, self.horizon))
+        return replace(self, estimator=slope, episodes=1, order=1, through=None)
 
     def once(self, compute: Callable[[Question], Answer], *key: Hashable) -> Answer:
         """``compute(self)``, shared by all questions with this estimator, horizon and ``key``."""
@@ -136,7 +150,7 @@ class Route(Generic[Found]):
     """One way to an answer. ``cost`` and ``run`` are called only on a question to which it ``applies``.
 
     Either may raise `LimitError`. ``engine`` is the name that results report. A ``rough`` route has a fixed precision,
-    so its enclosures may be too wide to use.
+    so its enclosures may be too wide to use. One that ``rounds`` finds the exact fractions first.
     """
 
     name: str
@@ -145,3 +159,17 @@ class Route(Generic[Found]):
     run: Callable[[Question], Found]
     engine: Engine = "recursion"
     rough: bool = False
+    rounds: bool = False
+
+
+def uncovered(model: Model | ArrayModel, horizon: int | None) -> Sequence[tuple[int, int]]:
+    """The pairs of a state and an action at which the target first leaves what the behavior can do."""
+    if isinstance(model, Model):
+        return coverage_gaps(model, horizon)
+    reached = model.reachable(("target", "behavior"), horizon or len(model.states))
+    return list(zip(*(reached[:, None] & (model.target > 0) & (model.behavior == 0)).nonzero(), strict=True))
+
+
+def run_once(route: Route[RawMoments], question: Question) -> RawMoments:
+    """An exact route's answer. Unless the estimator pools its episodes, one answer serves any number of them."""
+    return question.once(route.run, question.horizon, question.episodes // question.draws)

@@ -4,13 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from numbers import Integral
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING, NamedTuple, get_args
 
 from cisexact import budget
 from cisexact.algebra.balls.enclosure import Enclosure
-from cisexact.algebra.numbers.exact import Exact, to_exact, total
+from cisexact.algebra.numbers.exact import ZERO, Exact, to_exact, total
 from cisexact.engines.histories.conditioning import Classes
 from cisexact.engines.linear.recursion import Recursion
+from cisexact.engines.normalized import ManyEpisodes, many_episodes
 from cisexact.engines.plan import Plan, enclosed_moments, exact_moments, exact_route, plan
 from cisexact.engines.question import Arithmetic, Enclosed, Engine, Memory, Question, RawMoments
 from cisexact.engines.routes.histories import merged
@@ -18,6 +19,8 @@ from cisexact.engines.routes.paths import all_paths, listed_classes
 from cisexact.errors import InputError, LimitError, NoAnswerError, TimeLimitError, suggestion
 from cisexact.estimators.classical import ON
 from cisexact.estimators.estimator import Estimator
+from cisexact.estimators.gradients.gradient import truth
+from cisexact.model.chains.values import longest_episode
 from cisexact.model.io.loading import ModelSource, load
 from cisexact.model.model import Model
 
@@ -25,6 +28,14 @@ if TYPE_CHECKING:
     from cisexact.engines.paths.trajectories import Trajectory
 
 MOST_DIGITS = 1000
+
+
+class Asymptotic(NamedTuple):
+    """The limits, as the number n of episodes grows, of the mean, of n times its distance from that, and of n · Var."""
+
+    mean: Exact
+    bias: Exact
+    variance: Exact
 
 
 class Solved:
@@ -74,7 +85,14 @@ class Solver:
     A solver keeps what it computes. So make a new one inside each record of a user's branches, and on each piece.
     """
 
-    def __init__(self, model: ModelSource, horizons: int | Sequence[int] | None, engine: Engine = "auto") -> None:
+    def __init__(
+        self,
+        model: ModelSource,
+        horizons: int | Sequence[int] | None,
+        engine: Engine = "auto",
+        *,
+        splits_classes: bool = True,
+    ) -> None:
         if engine not in get_args(Engine):
             raise InputError(f"unknown engine {engine!r}. {suggestion(engine, get_args(Engine))}")
         self.source = load(model)
@@ -84,8 +102,8 @@ class Solver:
         if self.horizon > budget.HORIZON:
             raise budget.refusal("the horizon is past the limit of 10^100", budget.SHORTER_HORIZON)
         # One pass gives every horizon up to the last, which is wasted on a few.
-        self._one_pass = engine != "paths" and len(listed) > 1 and self.horizon < 10 * len(listed)
-        self._engine, self._memory = engine, Memory()
+        self._in_one_pass = len(listed) if engine != "paths" and 1 < len(listed) > self.horizon // 10 else 0
+        self.engine, self._splits_classes, self._memory = engine, splits_classes, Memory()
 
     @property
     def model(self) -> Model:
@@ -99,7 +117,7 @@ class Solver:
         question = self._question(estimator, horizon, episodes)
         return self._memory.once(
             ("exact", self._memory.identity(estimator), question.horizon, episodes),
-            lambda: Solved(question, exact_moments(question), lambda: self.exact(ON, horizon).mean),
+            lambda: Solved(question, exact_moments(question), lambda: self.exact(self.truth(estimator), horizon).mean),
         )
 
     def enclosed(
@@ -115,6 +133,24 @@ class Solver:
     ) -> Enclosure:
         """Proved bounds on the mean of one episode alone. By default that is the value of the target policy."""
         return enclosed_moments(replace(self._question(estimator, horizon, 1, "interval", digits), order=1)).mean
+
+    def many_episodes(self, estimator: Estimator, horizon: int | None = None) -> tuple[ManyEpisodes, int]:
+        """The estimators whose moments are the limits in the number of episodes, and the horizon to ask them at."""
+        steps = horizon or self.horizon
+        if estimator.settles and isinstance(self.source, Model):
+            steps = longest_episode(self.source, steps) or 1
+
+        def find() -> ManyEpisodes:
+            prepared = self.prepared(estimator, steps)
+            return many_episodes(prepared, self.model, steps) if prepared.batch else ManyEpisodes(estimator, estimator)
+
+        return self._memory.once(("many", self._memory.identity(estimator), steps), find), steps
+
+    def asymptotic(self, estimator: Estimator, horizon: int | None = None) -> Asymptotic:
+        """The exact limits as the number of episodes grows."""
+        (mean, linear, bias), steps = self.many_episodes(estimator, horizon)
+        variance = self.exact(linear, steps).variance
+        return Asymptotic(self.exact(mean, steps).mean, self.exact(bias, steps).mean if bias else ZERO, variance)
 
     def plan(
         self,
@@ -133,6 +169,10 @@ class Solver:
             return Plan(None, refusal=str(error))
         return plan(replace(question, order=order))
 
+    def truth(self, estimator: Estimator) -> Estimator:
+        """The estimator whose mean is the value, or for a gradient its derivative."""
+        return self._memory.once(("truth", estimator.derivative), lambda: truth(estimator))
+
     def prepared(self, estimator: Estimator, horizon: int | None = None) -> Estimator:
         """The estimator as the engines run it at this horizon."""
         steps = horizon or self.horizon
@@ -145,7 +185,7 @@ class Solver:
 
     def product_moment(self, first: Estimator, second: Estimator) -> Exact:
         """E[XY] on one episode, for prepared estimators."""
-        if self._engine == "recursion" or (self._engine == "auto" and first.recurrence and second.recurrence):
+        if self.engine == "recursion" or (self.engine == "auto" and first.recurrence and second.recurrence):
             return Recursion(self.model, [first, second], self.horizon).expectation(1, 1)
         from cisexact.engines.paths.enumeration import estimates
 
@@ -182,22 +222,36 @@ class Solver:
             _ = self.model
         else:
             _check_enclosable(self.source.source, self.source.free_parameters, digits)
-        lasting = (
-            self._lasting(estimator) if self._one_pass and arithmetic == "exact" and steps <= self.horizon else None
-        )
+        lasting = self._lasting(estimator) if self._in_one_pass and steps <= self.horizon else None
         chosen, through = (self.prepared(estimator, steps), None) if lasting is None else (lasting, self.horizon)
-        engine = self._engine if arithmetic == "exact" else "auto"
-        return Question(self.source, chosen, steps, episodes, arithmetic, engine, 2, digits, through, self._memory)
+        engine = self.engine if arithmetic == "exact" else "auto"
+        return Question(
+            self.source,
+            chosen,
+            steps,
+            episodes,
+            arithmetic,
+            engine,
+            2,
+            digits,
+            through,
+            self._splits_classes,
+            self._memory,
+        )
 
     def _lasting(self, estimator: Estimator) -> Estimator | None:
         """The one recurrence that serves all horizons, if there is one."""
 
         def prepare() -> Estimator | None:
             try:
-                prepared = estimator.on(self.model, None)
+                prepared = estimator.on(self.source, None)
             except (NoAnswerError, InputError, LimitError):  # It may still have an answer at each horizon.
                 return None
-            return prepared if prepared.recurrence else None
+            if prepared.recurrence is None:
+                return None
+            # Carrying the true Q takes a register for each state, which pays only over many horizons.
+            dear = estimator.true_q_weights and len(prepared.recurrence.start) ** 2 > 4 * self._in_one_pass
+            return None if dear else prepared
 
         return self._memory.once(("lasting", self._memory.identity(estimator)), prepare)
 

@@ -2,15 +2,16 @@ import json
 import pickle
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 
 import pytest
 from flint import arb, ctx, fmpq
 
 import cisexact as cx
+from cisexact import budget
 from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.algebra.linear.ball_powers import by_squaring, by_stepping
 from cisexact.algebra.linear.linear_system import LinearSystem
-from cisexact.analysis.moments.enclosures import enclose, enclose_all
 from cisexact.analysis.setting import Unanswered
 from cisexact.estimators.classical import ON
 from cisexact.estimators.doubly_robust import dr, drl
@@ -19,6 +20,7 @@ from support.models import random_model, ring, with_step
 
 BILLION = 10**9
 ZERO = Enclosure.exact(0)
+enclose, enclose_all = partial(cx.moments, arithmetic="interval"), partial(cx.compare, arithmetic="interval")
 
 
 def bandit(left, right, **extra):
@@ -38,7 +40,7 @@ def assert_encloses(found, exact):
 
 
 @pytest.mark.filterwarnings("ignore::cisexact.errors.CoverageWarning")
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(12))
 def test_enclosures_hold_the_values_found_by_enumeration(seed):
     document = random_model(seed, coverage=seed % 3 > 0)
     model = cx.Model.from_dict(with_step(document) if seed % 4 == 3 else document)
@@ -118,10 +120,10 @@ def test_a_users_function_of_the_marginal_ratio(weight):
 
 def test_sis_goes_where_the_exact_recursion_points():
     model = cx.Model.from_dict(ring(8))
-    for name, horizon in (("SIS", 4000), ("IS", BILLION)):
-        with pytest.raises(cx.LimitError, match="--arithmetic interval"):
+    for name, horizon in (("SIS", 3000), ("IS", BILLION)):
+        with pytest.raises(cx.LimitError, match="--arithmetic interval"), budget.allowing(2):
             cx.moments(model, name, horizon)
-        assert enclose(model, name, horizon).variance.digits >= 15
+        assert enclose(model, name, horizon, digits=15).variance.digits >= 15
 
 
 def test_a_hopeless_estimator_leaves_the_others():

@@ -7,6 +7,7 @@ import sympy
 from sympy import Rational
 
 import cisexact as cx
+from cisexact import budget
 from support.models import ring
 
 p, q = sympy.symbols("p q")
@@ -54,8 +55,9 @@ def test_an_episodic_model_takes_any_horizon():
 
 
 def test_one_estimator_past_a_limit_leaves_the_others():
-    found = cx.compare(ring(5), "PDIS,SIS", 50_000).estimators
-    assert isinstance(found["PDIS"], cx.Moments)
+    with budget.allowing(1):
+        found = cx.compare(ring(5), "ON,SIS", 20_000).estimators
+    assert isinstance(found["ON"], cx.Moments)
     assert found["SIS"].limit
     assert "shorter horizon" in found["SIS"].reason
 

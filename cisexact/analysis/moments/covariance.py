@@ -1,18 +1,26 @@
 """The covariance of estimators that are computed from the same episodes."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import combinations
-from typing import Any
+from typing import TYPE_CHECKING
 
-from cisexact.algebra.numbers.exact import Exact
-from cisexact.analysis.moments.solver import Engine, Solver
+from cisexact.analysis.moments.figures import ExactFigure, in_sympy
+from cisexact.analysis.moments.pieces import Figures, across_pieces
 from cisexact.analysis.setting import Unanswered, positive_integer
-from cisexact.errors import InputError, LimitError
-from cisexact.estimators.estimator import Estimator
+from cisexact.deadline import timed
+from cisexact.engines.question import Engine
+from cisexact.engines.solver import Solver
+from cisexact.errors import InputError
+from cisexact.estimators.estimator import Estimator, declared
 from cisexact.estimators.registry import EstimatorLike, resolve
-from cisexact.model.io.loading import ModelSource
+from cisexact.model.io.loading import ModelSource, exact_model
+
+if TYPE_CHECKING:
+    import sympy
 
 
+@timed
 def covariance(
     model: ModelSource,
     first: EstimatorLike,
@@ -21,38 +29,47 @@ def covariance(
     *,
     episodes: int = 1,
     engine: Engine = "auto",
-) -> Any:
-    """The exact covariance, in SymPy, of two estimators averaged over the same ``episodes`` episodes."""
-    from cisexact.algebra.expressions.symbolic import to_sympy
+    timeout: float | None = None,
+) -> "sympy.Expr":
+    """The exact covariance of two estimators that are averaged over the same episodes.
 
-    solver = Solver(model, horizon, engine)
-    pair = [resolve(estimator).on(solver.model, solver.horizon) for estimator in (first, second)]
+    Parameters
+    ----------
+    model, horizon, episodes, engine, timeout
+        As in `moments`. The horizon and the number of episodes are finite.
+    first, second : str, Estimator or callable
+        Both must draw their episodes under the same policy.
+
+    Returns
+    -------
+    SymPy expression
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> cx.covariance("counterexample-a", "IS", "IS")
+    3/25
+    """
+    pair = resolve(first), resolve(second)
+    solver = Solver(declared(exact_model(model), pair), horizon, engine)
     episodes = positive_integer("episodes", episodes)
-    if reason := why_no_covariance(pair, episodes):
+    if reason := why_no_covariance([solver.prepared(one) for one in pair], episodes):
         raise InputError(reason)
-    return to_sympy(exact_covariance(solver, *pair) / episodes)
+    return in_sympy(_covariance(solver, pair, episodes))
 
 
 def pairwise_covariances(
     solver: Solver, estimators: Sequence[Estimator], episodes: int
-) -> dict[tuple[str, str], Exact | Unanswered]:
+) -> dict[tuple[str, str], ExactFigure | Unanswered]:
     """The covariance of each pair that shares its episodes, or why there is none."""
-    found: dict[tuple[str, str], Exact | Unanswered] = {}
+    found: dict[tuple[str, str], ExactFigure | Unanswered] = {}
     for pair in combinations(estimators, 2):
         names = pair[0].name, pair[1].name
-        if reason := why_no_covariance(pair, episodes):
+        if reason := why_no_covariance([solver.prepared(one) for one in pair], episodes):
             found[names] = Unanswered(" with ".join(names), reason)
-            continue
-        try:
-            found[names] = exact_covariance(solver, *pair) / episodes
-        except LimitError as error:
-            found[names] = Unanswered.because(" with ".join(names), error)
+        else:
+            found[names] = Unanswered.attempt(" with ".join(names), partial(_covariance, solver, pair, episodes))
     return found
-
-
-def exact_covariance(solver: Solver, first: Estimator, second: Estimator) -> Exact:
-    product = solver.product_moment(first, second)
-    return product - solver.raw_moments(first).power(1) * solver.raw_moments(second).power(1)
 
 
 def why_no_covariance(pair: Sequence[Estimator], episodes: int) -> str | None:
@@ -62,3 +79,12 @@ def why_no_covariance(pair: Sequence[Estimator], episodes: int) -> str | None:
     if episodes > 1 and (pooled := [estimator.name for estimator in pair if estimator.batch]):
         return f"{pooled[0]} is not an average over episodes, so its covariances are given for one episode only"
     return None
+
+
+def _covariance(solver: Solver, pair: Sequence[Estimator], episodes: int) -> ExactFigure:
+    def on_piece(solver: Solver) -> Figures:
+        first, second = pair
+        product = solver.product_moment(solver.prepared(first), solver.prepared(second))
+        return Figures({"covariance": (product - solver.exact(first).mean * solver.exact(second).mean) / episodes})
+
+    return across_pieces(solver, on_piece, fresh=True).figures["covariance"]

@@ -1,41 +1,69 @@
-"""Mean, bias, variance and mean squared error of estimators."""
+"""The exact mean, bias, variance and mean squared error of estimators at one horizon."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, NamedTuple
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from cisexact.algebra.numbers.exact import Exact, RationalFunction
+from cisexact import budget
+from cisexact.algebra.numbers.exact import Exact
 from cisexact.algebra.printing.formatting import shorten
 from cisexact.analysis.moments.covariance import pairwise_covariances
-from cisexact.analysis.moments.solver import Engine, Solver
+from cisexact.analysis.moments.figures import ExactFigure, Piecewise, in_sympy
+from cisexact.analysis.moments.pieces import Figures, across_pieces, solver_for
+from cisexact.analysis.moments.table import FIELDS, ResultRow, ResultTable, sympy_attribute
 from cisexact.analysis.moments.weights import weight_error
-from cisexact.analysis.setting import Unanswered, coverage_problem, positive_integer, tied_groups, warn
-from cisexact.errors import InputError, LimitError, NoAnswerError
+from cisexact.analysis.setting import Unanswered, aim, coverage_problem, positive_integer, warn
+from cisexact.engines.question import Engine
+from cisexact.engines.solver import Solver
+from cisexact.errors import InputError, LimitError, NoAnswerError, TimeLimitError
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.registry import EstimatorLike, resolve, resolve_all
 from cisexact.model.io.loading import ModelSource
-from cisexact.result import Result, as_sympy
 
-FIELDS = ("mean", "bias", "variance", "mse")
+if TYPE_CHECKING:
+    import sympy
+
 EXTRAS = ("third_central_moment", "fourth_central_moment", "kurtosis", "weight_error")
+
+BESIDE_SECONDS = 6 * budget.PATIENCE
+"""The predicted work that is spent on an enclosure to show beside a refusal."""
 
 
 class ExactMoments(NamedTuple):
-    value: Exact
-    mean: Exact
-    bias: Exact
-    variance: Exact
-    mse: Exact
-    third_central_moment: Exact | None = None
-    fourth_central_moment: Exact | None = None
-    kurtosis: Exact | None = None
-    weight_error: Exact | None = None
+    value: ExactFigure
+    mean: ExactFigure
+    bias: ExactFigure
+    variance: ExactFigure
+    mse: ExactFigure
+    third_central_moment: ExactFigure | None = None
+    fourth_central_moment: ExactFigure | None = None
+    kurtosis: ExactFigure | None = None
+    weight_error: ExactFigure | None = None
 
 
 @dataclass(frozen=True, repr=False)
-class Moments(Result):
-    """One estimator, averaged over ``episodes`` episodes. The numbers become SymPy objects on first use."""
+class Moments(ResultRow):
+    """One estimator's exact moments on ``episodes`` episodes, from `moments`.
+
+    Attributes
+    ----------
+    value, mean, bias, variance, mse : SymPy expression
+        Converted on first use. Each is a ``Piecewise`` if it differs between ranges of a parameter.
+    exact : named tuple
+        The same values before conversion, as FLINT fractions or formulas.
+    engine : {"recursion", "paths"}
+        The engine that was used.
+    valid_where : tuple of str
+        What the formulas need of the free parameters.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> result = cx.moments("counterexample-a", "IS")
+    >>> result.mean, result.variance
+    (7/5, 3/25)
+    """
 
     estimator: str
     horizon: int
@@ -46,27 +74,40 @@ class Moments(Result):
     warnings: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
 
-    value = as_sympy("value", "The target policy's value v.")
-    mean = as_sympy("mean", "The estimator's expectation.")
-    bias = as_sympy("bias", "mean - value.")
-    variance = as_sympy("variance", "The variance.")
-    mse = as_sympy("mse", "variance + bias².")
-    third_central_moment = as_sympy("third_central_moment", "E[(X - mean)³], or None below order 3.")
-    fourth_central_moment = as_sympy("fourth_central_moment", "E[(X - mean)⁴], or None below order 4.")
-    kurtosis = as_sympy("kurtosis", "The fourth central moment over variance², which is 3 for a normal law.")
-    weight_error = as_sympy("weight_error", "ε_w, for an estimator with stand-ins for the marginal ratios.")
+    value = sympy_attribute("value", "The target policy's value v.")
+    mean = sympy_attribute("mean", "The estimator's expectation.")
+    bias = sympy_attribute("bias", "mean - value.")
+    variance = sympy_attribute("variance", "The variance.")
+    mse = sympy_attribute("mse", "variance + bias².")
+    third_central_moment = sympy_attribute("third_central_moment", "E[(X - mean)³], or None below order 3.")
+    fourth_central_moment = sympy_attribute("fourth_central_moment", "E[(X - mean)⁴], or None below order 4.")
+    kurtosis = sympy_attribute("kurtosis", "The fourth central moment over variance², which is 3 for a normal law.")
+    weight_error = sympy_attribute("weight_error", "ε_w, for an estimator with stand-ins for the marginal ratios.")
 
-    def to_dict(self) -> dict[str, Any]:
-        mean, bias, variance = (str(getattr(self.exact, field)) for field in FIELDS[:3])
-        mse = str(self.exact.mse) if self.exact.bias else variance
-        found: dict[str, Any] = {"mean": mean, "bias": bias, "variance": variance, "mse": mse}
-        found |= {field: str(value) for field in EXTRAS if (value := getattr(self.exact, field)) is not None}
-        return found | {key: list(texts) for key in ("valid_where", "notes") if (texts := getattr(self, key))}
+    @property
+    def figures(self) -> Mapping[str, ExactFigure]:
+        return {name: figure for name, figure in self.exact._asdict().items() if figure is not None}
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison(Result):
-    """Several estimators on one model. ``rounding`` is the largest change made to a float when the model was read."""
+class Comparison(ResultTable[Moments]):
+    """Several estimators' exact moments on one model, from `compare`.
+
+    Attributes
+    ----------
+    estimators : mapping
+        From each name to its `Moments`, or to an `Unanswered` with the reason.
+    covariances : mapping or None
+        From each pair of names to their covariance, if they were asked for.
+    rounding : fraction
+        The largest change made to a float when the model was read.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> cx.compare("counterexample-a").ranking
+    (('IS',), ('SIS',), ('ON',), ('PDIS',))
+    """
 
     model_name: str
     horizon: int
@@ -76,38 +117,19 @@ class Comparison(Result):
     valid_where: tuple[str, ...]
     warnings: tuple[str, ...]
     rounding: Exact
-    covariances: Mapping[tuple[str, str], Exact | Unanswered] | None = None
-
-    @cached_property
-    def value(self) -> Any:
-        """The target policy's value v, in SymPy."""
-        from cisexact.algebra.expressions.symbolic import to_sympy
-
-        return to_sympy(self.exact_value)
+    covariances: Mapping[tuple[str, str], ExactFigure | Unanswered] | None = None
 
     @property
-    def ranking(self) -> tuple[tuple[str, ...], ...] | None:
-        """Groups of tied estimators by rising MSE, which is the variance if there is no bias. None with parameters."""
-        errors = {name: one.exact.mse for name, one in self.estimators.items() if isinstance(one, Moments)}
-        if any(isinstance(error, RationalFunction) for error in errors.values()):
-            return None
-        return tied_groups(errors)
+    def value_figure(self) -> Exact:
+        return self.exact_value
+
+    @cached_property
+    def value(self) -> "sympy.Expr":
+        """The target policy's value v, in SymPy."""
+        return in_sympy(self.exact_value)
 
     def to_dict(self) -> dict[str, Any]:
-        found = {
-            "model": self.model_name,
-            "horizon": self.horizon,
-            "episodes": self.episodes,
-            "value": str(self.exact_value),
-            "estimators": {
-                name: one.to_dict() if isinstance(one, Moments) else one.to_dict(*FIELDS)
-                for name, one in self.estimators.items()
-            },
-            "ranking": None if (ranking := self.ranking) is None else [list(tied) for tied in ranking],
-            "valid_where": list(self.valid_where),
-            "warnings": list(self.warnings),
-            "rounding": str(self.rounding),
-        }
+        found = super().to_dict()
         if self.covariances is not None:
             found["covariances"] = [
                 {"estimators": list(pair)}
@@ -126,19 +148,9 @@ def moments(
     engine: Engine = "auto",
     order: int = 2,
 ) -> Moments:
-    """The exact mean, bias, variance and MSE of one estimator, averaged over ``episodes`` independent episodes.
-
-    ``order`` 3 or 4 adds the central moments up to that order.
-
-    >>> moments("counterexample-a", "PDIS").variance
-    153/625
-    """
-    solver = Solver(model, horizon, engine)
-    chosen = resolve(estimator).on(solver.model, solver.horizon)
-    result = _moments(solver, chosen, positive_integer("episodes", episodes), _checked_order(order))
-    cautions = _cautions(solver, [result]) if chosen.policy == "behavior" else ()
-    warn(cautions)
-    return replace(result, warnings=cautions)
+    """`cisexact.moments` in exact arithmetic. Its refusals suit any command."""
+    chosen = resolve(estimator)
+    return exact_row(solver_for(model, [chosen], horizon, engine), chosen, episodes, order)
 
 
 def compare(
@@ -148,28 +160,50 @@ def compare(
     *,
     episodes: int = 1,
     engine: Engine = "auto",
-    order: int = 2,
-    covariances: bool = False,
 ) -> Comparison:
-    """`moments` for several estimators, with their ranking. One that has no answer gives its reason instead."""
-    solver = Solver(model, horizon, engine)
-    episodes, order = positive_integer("episodes", episodes), _checked_order(order)
+    """`cisexact.compare` in exact arithmetic. Its refusals suit any command."""
     chosen = resolve_all(estimators)
-    value, source = solver.value, solver.model
-    results: dict[str, Moments | Unanswered] = {}
-    answered: list[tuple[Estimator, Moments]] = []
-    for estimator in chosen:
-        try:
-            prepared = estimator.on(source, solver.horizon)
-            results[estimator.name] = result = _moments(solver, prepared, episodes, order)
-            answered.append((prepared, result))
-        except (LimitError, NoAnswerError) as error:
-            results[estimator.name] = Unanswered.because(estimator.name, error)
-    cautions = _cautions(solver, [result for prepared, result in answered if prepared.policy == "behavior"])
+    return exact_table(solver_for(model, chosen, horizon, engine), chosen, episodes)
+
+
+def exact_row(solver: Solver, estimator: Estimator, episodes: int, order: int) -> Moments:
+    result = _moments(solver, estimator, positive_integer("episodes", episodes), _checked_order(order))
+    cautions = _cautions(solver, [(estimator, result)])
     warn(cautions)
-    pairs = pairwise_covariances(solver, [prepared for prepared, _ in answered], episodes) if covariances else None
-    validity = source.validity(solver.horizon)
-    return Comparison(source.name, solver.horizon, episodes, value, results, validity, cautions, source.rounding, pairs)
+    return replace(result, warnings=cautions)
+
+
+def exact_table(
+    solver: Solver, estimators: Sequence[Estimator], episodes: int, order: int = 2, covariances: bool = False
+) -> Comparison:
+    episodes, order = positive_integer("episodes", episodes), _checked_order(order)
+    value, model = solver.exact(solver.truth(estimators[0])).mean, solver.model
+    results: dict[str, Moments | Unanswered] = {}
+    for one in estimators:
+        found = Unanswered.attempt(one.name, partial(_moments, solver, one, episodes, order))
+        results[one.name] = beside(solver, one, episodes, found) if isinstance(found, Unanswered) else found
+    answered = [(one, result) for one in estimators if isinstance(result := results[one.name], Moments)]
+    cautions = _cautions(solver, answered)
+    warn(cautions)
+    pairs = pairwise_covariances(solver, [one for one, _ in answered], episodes) if covariances else None
+    validity = model.validity(solver.horizon)
+    return Comparison(model.name, solver.horizon, episodes, value, results, validity, cautions, model.rounding, pairs)
+
+
+def beside(
+    solver: Solver, estimator: Estimator, episodes: int, refused: Unanswered, seconds: float = BESIDE_SECONDS
+) -> Unanswered:
+    """The refusal of an exact value for its size, with its enclosure if that is quick."""
+    if not refused.limit or solver.source.free_parameters or solver.engine == "paths":
+        return refused
+    try:
+        with budget.allowing(seconds), budget.forewarning(None):
+            found = solver.enclosed(estimator, None, episodes)
+    except TimeLimitError:
+        raise
+    except (LimitError, NoAnswerError):
+        return refused
+    return replace(refused, enclosure={field: getattr(found, field) for field in FIELDS})
 
 
 def _checked_order(order: int) -> int:
@@ -179,41 +213,42 @@ def _checked_order(order: int) -> int:
 
 
 def _moments(solver: Solver, estimator: Estimator, episodes: int, order: int) -> Moments:
-    raw = solver.raw_moments(estimator, episodes)
-    powers = [raw.power(k) for k in range(order, 0, -1)]  # The largest comes first, so that a refusal is quick.
-    mean = powers[-1]
-    spread, third, fourth = _central(powers[::-1], 1 if estimator.batch else episodes)
-    bias = mean - solver.value
-    exact = ExactMoments(solver.value, mean, bias, spread, spread + bias**2 if bias else spread, third, fourth)
-    if fourth is not None and spread:
-        exact = exact._replace(kurtosis=fourth / spread**2)
-    notes = []
-    if estimator.marginal_weight:
+    found = across_pieces(solver, partial(_figures, estimator=estimator, episodes=episodes, order=order))
+    solved = solver.exact(estimator, None, episodes)
+    exact = ExactMoments(solved.value, **found.figures)
+    validity = solver.validity(solved.estimator, (*solved.conditions, *found.assumptions))
+    return Moments(
+        estimator.name, solver.horizon, episodes, solved.engine, exact, validity, notes=(*aim(estimator), *found.notes)
+    )
+
+
+def _figures(solver: Solver, estimator: Estimator, episodes: int, order: int) -> Figures:
+    solved, notes = solver.exact(estimator, None, episodes), []
+    # The largest moment comes first, so that a refusal is quick.
+    found = {EXTRAS[k - 3]: solved.central(k) for k in range(order, 2, -1)}
+    found |= {field: getattr(solved, field) for field in reversed(FIELDS)}
+    if order == 4 and solved.variance:
+        found["kurtosis"] = found["fourth_central_moment"] / solved.variance**2
+    if solved.estimator.marginal_weight:
         try:
-            exact = exact._replace(weight_error=weight_error(solver.model, estimator, solver.horizon))
-            if exact.weight_error is None:
+            if (error := weight_error(solver.model, solved.estimator, solver.horizon)) is None:
                 notes.append("ε_w is a maximum over steps, so it needs values for the parameters")
-        except LimitError as error:
-            notes.append(f"ε_w is left out: {error}")
-    if estimator.conditioning and bias and not coverage_problem(solver.model, solver.horizon):
-        notes.append(f"its statistic does not determine the reward that it weighs, which biases it by {shorten(bias)}")
-    engine, validity = solver.exact(estimator, None, episodes).engine, solver.validity(estimator, raw.conditions)
-    return Moments(estimator.name, solver.horizon, episodes, engine, exact, validity, notes=tuple(notes))
+            else:
+                found["weight_error"] = error
+        except LimitError as refusal:
+            notes.append(f"ε_w is left out: {str(refusal).rstrip('.')}")
+    if solved.estimator.conditioning and solved.bias and not coverage_problem(solver.model, solver.horizon):
+        bias = shorten(solved.bias)
+        notes.append(f"its statistic does not determine the reward that it weighs, which biases it by {bias}")
+    return Figures(found, tuple(notes))
 
 
-def _central(raw: list[Exact], n: int) -> tuple[Exact, Exact | None, Exact | None]:
-    """The second to fourth central moments of the mean of ``n`` draws, as far as E[X], E[X²], ... of one reach."""
-    mean = raw[0]
-    second = raw[1] - mean**2
-    third = (raw[2] - 3 * mean * raw[1] + 2 * mean**3) / n**2 if len(raw) > 2 else None
-    if len(raw) < 4:
-        return second / n, third, None
-    fourth = raw[3] - 4 * mean * raw[2] + 6 * mean**2 * raw[1] - 3 * mean**4
-    return second / n, third, (fourth + 3 * (n - 1) * second**2) / n**3
-
-
-def _cautions(solver: Solver, results: list[Moments]) -> tuple[str, ...]:
+def _cautions(solver: Solver, answered: Sequence[tuple[Estimator, Moments]]) -> tuple[str, ...]:
+    results = [result for one, result in answered if solver.prepared(one).policy == "behavior"]
     if not results or (problem := coverage_problem(solver.model, solver.horizon)) is None:
         return ()
-    biases = ", ".join(f"{result.estimator} {shorten(result.exact.bias)}" for result in results)
-    return (f"{problem}. The exact bias is: {biases}.",)
+    biases = (
+        f"{one.estimator} {'as in its pieces' if isinstance(one.exact.bias, Piecewise) else shorten(one.exact.bias)}"
+        for one in results
+    )
+    return (f"{problem}. The exact bias is: {', '.join(biases)}.",)

@@ -1,105 +1,333 @@
-"""The main question, sent on to exact arithmetic, to enclosures or to the limit in the horizon."""
+"""The main question. Its arguments decide which kind of number the answer holds: exact, enclosed, or a limit."""
 
-from collections.abc import Iterable
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, Literal, TypeAlias, get_args
+from typing import TYPE_CHECKING, Literal, TypeAlias, TypedDict, Unpack, get_args, overload
 
-from cisexact.analysis.moments import exact
-from cisexact.analysis.moments.solver import Engine
-from cisexact.analysis.setting import Unanswered, is_infinite
-from cisexact.errors import InputError, LimitError, suggestion
+from cisexact import budget
+from cisexact.algebra.balls.enclosure import Enclosure
+from cisexact.analysis.moments.asymptotic import AsymptoticComparison, AsymptoticMoments, asymptotic_table
+from cisexact.analysis.moments.enclosures import EnclosedComparison, EnclosedMoments, enclosed_row, enclosed_table
+from cisexact.analysis.moments.exact import Comparison, Moments, beside, exact_row, exact_table
+from cisexact.analysis.moments.limit_results import Limit, Limits
+from cisexact.analysis.moments.pieces import solver_for, with_parameters
+from cisexact.analysis.setting import Unanswered, is_infinite, positive_integer
+from cisexact.deadline import timed
+from cisexact.engines.question import Arithmetic, Engine
+from cisexact.engines.solver import Solver
+from cisexact.errors import IgnoredOptionWarning, InputError, LimitError, TimeLimitError, suggestion
+from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.registry import EstimatorLike, resolve, resolve_all
-from cisexact.model.io.loading import ModelSource, load
-from cisexact.model.model import Model
+from cisexact.model.io.loading import ModelSource
 
-Arithmetic: TypeAlias = Literal["exact", "interval"]
+if TYPE_CHECKING:
+    import sympy
+
+Infinite: TypeAlias = Literal["inf", "oo"]
+Count: TypeAlias = int | float | str
+"""A whole number, or infinity as ``"inf"`` or ``math.inf``."""
+Several: TypeAlias = EstimatorLike | Iterable[EstimatorLike] | None
+
+QUICK_WAY = '--arithmetic interval (arithmetic="interval" in Python)'
 
 
+class _Options(TypedDict, total=False):
+    """The keywords that do not change the type of the answer."""
+
+    engine: Engine
+    digits: int | None
+    timeout: float | None
+
+
+class _MomentOptions(_Options, total=False):
+    order: int
+
+
+class _CompareOptions(_MomentOptions, total=False):
+    covariances: bool
+
+
+# fmt: off
+@overload
+def moments(model: ModelSource, estimator: EstimatorLike, horizon: int | None = None, *, episodes: int = 1,
+            arithmetic: Literal["exact"] = "exact", **options: Unpack[_MomentOptions]) -> Moments: ...
+@overload
+def moments(model: ModelSource, estimator: EstimatorLike, horizon: int | None = None, *, episodes: int = 1,
+            arithmetic: Literal["interval"], **options: Unpack[_MomentOptions]) -> EnclosedMoments: ...
+@overload
+def moments(model: ModelSource, estimator: EstimatorLike, horizon: Infinite, *, episodes: int = 1,
+            arithmetic: Literal["exact"] = "exact", **options: Unpack[_MomentOptions]) -> Limit: ...
+@overload
+def moments(model: ModelSource, estimator: EstimatorLike, horizon: int | None = None, *, episodes: Infinite,
+            arithmetic: Arithmetic = "exact", **options: Unpack[_MomentOptions]) -> AsymptoticMoments: ...
+@overload
+def moments(model: ModelSource, estimator: EstimatorLike, horizon: Count | None = None, *, episodes: Count = 1,
+            arithmetic: Arithmetic = "exact", **options: Unpack[_MomentOptions],
+            ) -> Moments | EnclosedMoments | Limit | AsymptoticMoments: ...
+# fmt: on
+@timed
 def moments(
     model: ModelSource,
     estimator: EstimatorLike,
-    horizon: Any = None,
+    horizon: Count | None = None,
     *,
-    episodes: int = 1,
+    episodes: Count = 1,
     engine: Engine = "auto",
     order: int = 2,
     arithmetic: Arithmetic = "exact",
-) -> Any:
-    """The mean, bias, variance and MSE of one estimator, averaged over ``episodes`` independent episodes.
+    digits: int | None = None,
+    timeout: float | None = None,
+) -> Moments | EnclosedMoments | Limit | AsymptoticMoments:
+    """The mean, bias, variance and mean squared error of one estimator.
 
-    The result is a `Moments`, with the central moments up to ``order``. With ``horizon="inf"`` it is a `Limit`, and
-    with ``arithmetic="interval"`` an `EnclosedMoments`.
+    A linear recurrence costs at most the transitions times the horizon, in operations on growing fractions. A plain
+    function of an episode is summed over every path.
 
-    >>> moments("counterexample-a", "PDIS").variance
+    Parameters
+    ----------
+    model : Model, ArrayModel, str, path or mapping
+        Anything that `load` takes.
+    estimator : str, Estimator or callable
+        A name such as ``"PDIS"`` or ``"TIS:2"``, or a function of an `Episode`.
+    horizon : int or "inf", optional
+        The number of steps. By default it is the model's.
+    episodes : int or "inf"
+        The number of independent episodes that make one estimate.
+    engine : {"auto", "paths", "recursion"}
+        ``"paths"`` sums over every path, which checks the recursion on small models.
+    order : {2, 3, 4}
+        The highest central moment.
+    arithmetic : {"exact", "interval"}
+        Fractions and formulas, or certified enclosures.
+    digits : int, optional
+        The significant digits of each enclosure. By default 15, or at least 9 where that is much quicker.
+    timeout : float, optional
+        Seconds after which `TimeLimitError` is raised.
+
+    Returns
+    -------
+    Moments
+        Or `EnclosedMoments` with ``arithmetic="interval"``, a `Limit` with ``horizon="inf"``, and `AsymptoticMoments`
+        with ``episodes="inf"``.
+
+    Raises
+    ------
+    LimitError
+        If the work or its result is predicted to be too large.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> cx.moments("counterexample-a", "PDIS").variance
     153/625
+    >>> cx.moments(cx.load("counterexample-a").free("p"), "SIS").variance
+    5*p**2 - 6*p + 2
     """
-    route = _route(horizon, arithmetic, engine=engine == "paths", order=order != 2)
-    if route == "limit":
+    chosen = resolve(estimator)
+    _check(horizon, episodes, arithmetic, digits, engine=engine == "paths", order=order != 2)
+    if is_infinite(horizon):
         from cisexact.analysis.horizon.limits import limit
 
-        return limit(model, estimator, episodes=episodes)
-    if route == "interval":
-        from cisexact.analysis.moments.enclosures import enclose
+        return limit(with_parameters(model, [chosen]), chosen, episodes=positive_integer("episodes", episodes))
+    solver = solver_for(model, [chosen], horizon, engine)
+    if is_infinite(episodes):
+        table = asymptotic_table(solver, [chosen], arithmetic, digits)
+        if isinstance(found := table.estimators[chosen.name], Unanswered):
+            raise found.error
+        return replace(found, warnings=table.warnings)
+    count = positive_integer("episodes", episodes)
+    if arithmetic == "interval":
+        return enclosed_row(solver, chosen, count, digits)
+    with _naming_the_quick_way(solver, [chosen], count, enclosing=True):
+        return exact_row(solver, chosen, count, order)
 
-        if isinstance(loaded := load(model), Model):
-            return enclose(loaded, estimator, horizon, episodes=episodes)
-        found = compare(loaded, [resolve(estimator)], horizon, episodes=episodes, arithmetic=arithmetic)
-        (answer,) = found.estimators.values()
-        if isinstance(answer, Unanswered):
-            raise LimitError(answer.reason)
-        return replace(answer, warnings=found.warnings)
-    return exact.moments(model, estimator, horizon, episodes=episodes, engine=engine, order=order)
 
-
+# fmt: off
+@overload
+def variance(model: ModelSource, estimator: EstimatorLike, horizon: int | None = None, *, episodes: int = 1,
+             arithmetic: Literal["exact"] = "exact", **options: Unpack[_Options]) -> sympy.Expr: ...
+@overload
+def variance(model: ModelSource, estimator: EstimatorLike, horizon: int | None = None, *, episodes: int = 1,
+             arithmetic: Literal["interval"], **options: Unpack[_Options]) -> Enclosure: ...
+@overload
+def variance(model: ModelSource, estimator: EstimatorLike, horizon: Count | None = None, *, episodes: int = 1,
+             arithmetic: Arithmetic = "exact", **options: Unpack[_Options]) -> sympy.Expr | Enclosure: ...
+# fmt: on
+@timed
 def variance(
     model: ModelSource,
     estimator: EstimatorLike,
-    horizon: Any = None,
+    horizon: Count | None = None,
     *,
     episodes: int = 1,
     engine: Engine = "auto",
     arithmetic: Arithmetic = "exact",
-) -> Any:
-    """The variance as a SymPy number, an expression in the model's free parameters, or an `Enclosure`."""
-    return moments(model, estimator, horizon, episodes=episodes, engine=engine, arithmetic=arithmetic).variance
+    digits: int | None = None,
+    timeout: float | None = None,
+) -> sympy.Expr | Enclosure:
+    """The variance of one estimator.
+
+    Parameters
+    ----------
+    model, estimator, horizon, episodes, engine, arithmetic, digits, timeout
+        As in `moments`. The number of episodes is finite.
+
+    Returns
+    -------
+    SymPy expression or Enclosure
+        A number, or a formula in the model's free parameters. It is an `Enclosure` with ``arithmetic="interval"``, and
+        for a limit in the horizon that is proved and not known exactly.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> cx.variance("counterexample-a", "PDIS")
+    153/625
+    >>> cx.variance("ring-5", "PDIS", 10**9, arithmetic="interval").digits >= 15
+    True
+    """
+    if is_infinite(episodes):
+        raise InputError(
+            'episodes is inf, where the variance is 0; use moments(..., episodes="inf").asymptotic_variance'
+        )
+    found = moments(model, estimator, horizon, episodes=episodes, engine=engine, arithmetic=arithmetic, digits=digits)
+    assert not isinstance(found, AsymptoticMoments)
+    if isinstance(found, Limit) and (enclosure := found.ends["variance"].enclosure):
+        return enclosure
+    return found.variance
 
 
+# fmt: off
+@overload
+def compare(model: ModelSource, estimators: Several = None, horizon: int | None = None, *, episodes: int = 1,
+            arithmetic: Literal["exact"] = "exact", **options: Unpack[_CompareOptions]) -> Comparison: ...
+@overload
+def compare(model: ModelSource, estimators: Several = None, horizon: int | None = None, *, episodes: int = 1,
+            arithmetic: Literal["interval"], **options: Unpack[_CompareOptions]) -> EnclosedComparison: ...
+@overload
+def compare(model: ModelSource, estimators: Several = None, *, horizon: Infinite, episodes: int = 1,
+            arithmetic: Literal["exact"] = "exact", **options: Unpack[_CompareOptions]) -> Limits: ...
+@overload
+def compare(model: ModelSource, estimators: Several, horizon: Infinite, *, episodes: int = 1,
+            arithmetic: Literal["exact"] = "exact", **options: Unpack[_CompareOptions]) -> Limits: ...
+@overload
+def compare(model: ModelSource, estimators: Several = None, horizon: int | None = None, *, episodes: Infinite,
+            arithmetic: Arithmetic = "exact", **options: Unpack[_CompareOptions]) -> AsymptoticComparison: ...
+@overload
+def compare(model: ModelSource, estimators: Several = None, horizon: Count | None = None, *, episodes: Count = 1,
+            arithmetic: Arithmetic = "exact", **options: Unpack[_CompareOptions],
+            ) -> Comparison | EnclosedComparison | Limits | AsymptoticComparison: ...
+# fmt: on
+@timed
 def compare(
     model: ModelSource,
-    estimators: EstimatorLike | Iterable[EstimatorLike] | None = None,
-    horizon: Any = None,
+    estimators: Several = None,
+    horizon: Count | None = None,
     *,
-    episodes: int = 1,
+    episodes: Count = 1,
     engine: Engine = "auto",
     order: int = 2,
     covariances: bool = False,
     arithmetic: Arithmetic = "exact",
-) -> Any:
-    """`moments` for several estimators, with their ranking. One that has no answer gives its reason instead."""
-    route = _route(horizon, arithmetic, engine=engine == "paths", order=order != 2, covariances=covariances)
-    if route == "limit":
+    digits: int | None = None,
+    timeout: float | None = None,
+) -> Comparison | EnclosedComparison | Limits | AsymptoticComparison:
+    """The `moments` of several estimators, with their ranking.
+
+    One that has no answer gives its reason instead, and if its exact value is only too large, an enclosure as well.
+
+    Parameters
+    ----------
+    estimators : str or iterable, optional
+        Such as ``"IS,PDIS"`` or a list. By default they are IS, PDIS, SIS and ON.
+    covariances : bool
+        Add the covariance of each pair. This needs exact arithmetic.
+    model, horizon, episodes, engine, order, arithmetic, digits, timeout
+        As in `moments`.
+
+    Returns
+    -------
+    Comparison
+        Or `EnclosedComparison` with ``arithmetic="interval"``, `Limits` with ``horizon="inf"``, and
+        `AsymptoticComparison` with ``episodes="inf"``.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> found = cx.compare("counterexample-a", "IS,PDIS")
+    >>> found.ranking, found.estimators["IS"].variance
+    ((('IS',), ('PDIS',)), 3/25)
+    """
+    chosen = resolve_all(estimators)
+    _check(horizon, episodes, arithmetic, digits, engine=engine == "paths", order=order != 2, covariances=covariances)
+    if is_infinite(horizon):
         from cisexact.analysis.horizon.limits import limits
 
-        return limits(model, estimators, episodes=episodes)
-    if route == "interval":
-        from cisexact.analysis.moments.enclosures import enclose_all
+        return limits(with_parameters(model, chosen), chosen, episodes=positive_integer("episodes", episodes))
+    solver = solver_for(model, chosen, horizon, engine)
+    if is_infinite(episodes):
+        return asymptotic_table(solver, chosen, arithmetic, digits)
+    count = positive_integer("episodes", episodes)
+    if arithmetic == "interval":
+        return enclosed_table(solver, chosen, count, digits)
+    with _naming_the_quick_way(solver, chosen, count, enclosing=False):
+        table = exact_table(solver, chosen, count, order, covariances)
+    answers = dict(table.estimators)
+    for one in chosen:
+        if isinstance(answer := answers[one.name], Unanswered) and answer.limit and not answer.enclosure:
+            answers[one.name] = replace(answer, reason=answer.reason + _hint(solver, one, count))
+    return replace(table, estimators=answers)
 
-        if isinstance(loaded := load(model), Model):
-            return enclose_all(loaded, estimators, horizon, episodes=episodes)
-        from cisexact.analysis.moments.large_enclosures import enclose_large
 
-        return enclose_large(loaded, resolve_all(estimators), horizon, episodes)
-    return exact.compare(
-        model, estimators, horizon, episodes=episodes, engine=engine, order=order, covariances=covariances
+def quicker(model: ModelSource, estimators: Several, episodes: int, seconds: float) -> list[str]:
+    """The estimators whose enclosures are predicted to take much less than so many seconds."""
+    chosen = resolve_all(estimators)
+    solver = solver_for(model, chosen, None)
+    with budget.allowing(min(seconds / 3, budget.PATIENCE)):
+        return [one.name for one in chosen if _hint(solver, one, episodes)]
+
+
+@contextmanager
+def _naming_the_quick_way(
+    solver: Solver, estimators: Sequence[Estimator], episodes: int, *, enclosing: bool
+) -> Iterator[None]:
+    try:
+        yield
+    except TimeLimitError:
+        raise
+    except LimitError as error:
+        refused = Unanswered.because(estimators[0].name, error)
+        found = beside(solver, estimators[0], episodes, refused, budget.PATIENCE).enclosure if enclosing else None
+        bounds = f" The variance lies in [{found['variance'].lower}, {found['variance'].upper}]." if found else ""
+        hint = next(filter(None, (_hint(solver, one, episodes) for one in estimators)), "")
+        raise LimitError(f"{error}{bounds}{hint}") from None
+
+
+def _hint(solver: Solver, estimator: Estimator, episodes: int) -> str:
+    """The sentence that names interval arithmetic, where the plan says that it works."""
+    if solver.source.free_parameters or solver.engine == "paths":
+        return ""
+    plan = solver.plan(estimator, None, episodes, "interval")
+    return (
+        "" if plan.refusal or plan.exact else f" For a certified enclosure of the mean and variance, use {QUICK_WAY}."
     )
 
 
-def _route(horizon: object, arithmetic: str, *, engine: bool, **exact_only: bool) -> str:
+def _check(horizon: object, episodes: object, arithmetic: str, digits: int | None, **exact_only: bool) -> None:
     if arithmetic not in get_args(Arithmetic):
         raise InputError(f"unknown arithmetic {arithmetic!r}. {suggestion(arithmetic, get_args(Arithmetic))}")
     if is_infinite(horizon) and arithmetic == "interval":
         raise InputError("limits in the horizon are exact. Drop the interval arithmetic, or give a finite horizon.")
-    route = "limit" if is_infinite(horizon) else arithmetic
-    if route != "exact" and (asked := [name for name, given in {"engine": engine, **exact_only}.items() if given]):
+    if is_infinite(horizon) and is_infinite(episodes):
+        raise InputError("the horizon and the number of episodes are both infinite. Give one of them a number.")
+    asked = [name for name, given in exact_only.items() if given]
+    if asked and (arithmetic != "exact" or is_infinite(horizon)):
         raise InputError(f"the option {asked[0]!r} needs exact arithmetic and a finite horizon. Drop it.")
-    return route
+    if (moments_only := [name for name in asked if name != "engine"]) and is_infinite(episodes):
+        raise InputError(f"the option {moments_only[0]!r} needs a finite number of episodes. Drop it.")
+    if digits is not None and arithmetic == "exact":
+        warnings.warn(f"digits has no effect on exact values. It goes with {QUICK_WAY}.", IgnoredOptionWarning, 4)

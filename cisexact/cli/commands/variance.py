@@ -1,21 +1,33 @@
+"""The variance command."""
+
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, get_args
+from typing import get_args
 
 import click
 
-from cisexact.analysis.moments.solver import Engine
-from cisexact.analysis.moments.variance import Arithmetic, compare
+from cisexact import budget
+from cisexact.analysis.moments.variance import compare, quicker
 from cisexact.analysis.setting import is_infinite
 from cisexact.cli import options
 from cisexact.cli.status import Status, status_of_answers
-from cisexact.cli.streams import show
+from cisexact.cli.streams import show, tell
+from cisexact.engines.question import Arithmetic, Engine
+
+LONG_SECONDS = 5 * budget.PATIENCE
+
+
+def _episodes(context: click.Context, option: click.Parameter, text: str) -> int | str:
+    return "inf" if is_infinite(text) else int(click.IntRange(min=1).convert(text, option, context))
 
 
 @click.command("variance")
 @click.argument("model")
 @options.overrides
 @options.estimators
-@click.option("--episodes", type=click.IntRange(min=1), default=1, metavar="N", help="Average over N episodes.")
+@click.option(
+    "--episodes", default="1", callback=_episodes, metavar="N", help="Estimate from N episodes, or inf.  [default: 1]"
+)
 @click.option(
     "--engine",
     type=click.Choice(get_args(Engine), case_sensitive=False),
@@ -28,13 +40,56 @@ from cisexact.cli.streams import show
     default="exact",
     help="Fractions (the default), or certified enclosures for long horizons and large models.",
 )
+@click.option("--digits", type=click.IntRange(min=1), metavar="D", help="Significant digits of each enclosure.")
 @click.option("--order", type=click.IntRange(2, 4), default=2, metavar="K", help="Central moments up to order 3 or 4.")
 @click.option("--covariances", is_flag=True, help="Add the covariance of each pair of estimators.")
 @options.format
-def command(model: str, overrides: options.Overrides, estimators: str | None, format: str, **choices: Any) -> Status:
-    """Exact mean, bias, variance and MSE of each estimator. -T inf gives their limits."""
+def command(
+    *,
+    model: str,
+    overrides: options.Overrides,
+    estimators: options.Estimators,
+    episodes: int | str,
+    engine: Engine,
+    arithmetic: Arithmetic,
+    digits: int | None,
+    order: int,
+    covariances: bool,
+    format: str,
+) -> Status:
+    """Exact mean, bias, variance and MSE of each estimator. -T inf and --episodes inf give their limits."""
     infinite = is_infinite(overrides.horizon)
     loaded = (replace(overrides, horizon=None) if infinite else overrides).load_any(model)
-    result = compare(loaded, estimators, "inf" if infinite else None, **choices)
+
+    def quick_way(seconds: float) -> list[str]:
+        plain = arithmetic == "exact" and engine != "paths" and order == 2 and not (infinite or covariances)
+        return quicker(loaded, estimators, episodes, seconds) if plain and isinstance(episodes, int) else []
+
+    with budget.forewarning(_telling_once(quick_way)):
+        result = compare(
+            loaded,
+            estimators,
+            "inf" if infinite else None,
+            episodes=episodes,
+            engine=engine,
+            order=order,
+            covariances=covariances,
+            arithmetic=arithmetic,
+            digits=digits,
+        )
     show(result, format)
     return status_of_answers(result.estimators.values(), named=estimators is not None)
+
+
+def _telling_once(quick_way: Callable[[float], list[str]]) -> Callable[[budget.Cost], None]:
+    """A listener that says when work is first predicted to be long."""
+    told = False
+
+    def listen(cost: budget.Cost) -> None:
+        nonlocal told
+        if cost.seconds > LONG_SECONDS and not told:
+            told, names = True, quick_way(cost.seconds)
+            way = f" With --arithmetic interval, {', '.join(names)} would take moments." if names else ""
+            tell("Note", f"this is predicted to take {cost.seconds:,.0f} s or more.{way}")
+
+    return listen

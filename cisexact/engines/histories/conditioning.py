@@ -12,7 +12,7 @@ from typing import ClassVar, TypeAlias
 from cisexact import budget
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, grouped_totals, total
 from cisexact.engines.forecast import Forecast
-from cisexact.engines.histories.merging import TRANSITION_SECONDS, Layer, Move, merged_histories
+from cisexact.engines.histories.merging import TRANSITION_SECONDS, Gain, Layer, Move, merged_histories
 from cisexact.estimators.estimator import Estimator, Statistic
 from cisexact.model.model import Model
 from cisexact.progress import track
@@ -41,10 +41,13 @@ Classes: TypeAlias = dict[Hashable, ClassSums]
 class MergedHistories:
     """An estimator whose statistic is a running summary, on one model."""
 
-    def __init__(self, model: Model, estimator: Estimator, statistic: Statistic, horizon: int) -> None:
+    def __init__(
+        self, model: Model, estimator: Estimator, statistic: Statistic, horizon: int, gain: Gain | None = None
+    ) -> None:
+        """A ``gain`` stands in for the reward."""
         self._per_step = estimator.conditioning is not None and estimator.conditioning.per_step
         self._parameters = len(model.free_parameters)
-        self.layers = merged_histories(model, estimator, statistic, horizon, padded=self._per_step)
+        self.layers = merged_histories(model, estimator, statistic, horizon, gain, padded=self._per_step)
         self._finals: dict[tuple[tuple[int, int], ...], dict[Hashable, list[Exact]]] = {}
 
     @property

@@ -6,18 +6,19 @@ from functools import cache, partial
 from typing import NamedTuple, TypeAlias, cast
 
 from cisexact import budget
-from cisexact.algebra.numbers.exact import ONE, ZERO, Exact
-from cisexact.engines.steps import ModelStep
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, Number, to_exact
+from cisexact.engines.steps import StepView, model_step
 from cisexact.estimators.estimator import Estimator, Statistic, Step, blaming, exact_key
 from cisexact.model.chains.marginals import StateRatios
 from cisexact.model.chains.values import longest_episode
 from cisexact.model.model import Model
-from cisexact.model.tables import Outcome
+from cisexact.model.tables import Successor
 from cisexact.progress import track
 
 TRANSITION_SECONDS = 1.5e-5
 """To find one transition between merged histories and to sum over it."""
 
+Gain: TypeAlias = Callable[[Step], Number]
 History: TypeAlias = tuple[int, Hashable]
 """A state and a summary."""
 
@@ -45,7 +46,7 @@ class Layer(NamedTuple):
 class _Remembering:
     """A step that keeps what was read of it. That saves converting it again, and shows what an update depends on."""
 
-    def __init__(self, step: ModelStep) -> None:
+    def __init__(self, step: StepView) -> None:
         self._step = step
 
     def __getattr__(self, name: str) -> object:
@@ -62,7 +63,7 @@ class _Branch(NamedTuple):
 
 
 def merged_histories(
-    model: Model, estimator: Estimator, statistic: Statistic, horizon: int, *, padded: bool
+    model: Model, estimator: Estimator, statistic: Statistic, horizon: int, gain: Gain | None, *, padded: bool
 ) -> list[Layer]:
     """A layer for the start, whose one source is 0, and one for each step until every episode has ended.
 
@@ -91,8 +92,7 @@ def merged_histories(
         return numbers.setdefault((state, summary), len(numbers))
 
     def statistics() -> list[Hashable]:
-        value = statistic.value
-        return [summary if value is None else exact_key(value(summary)) for _, summary in histories]
+        return [exact_key(statistic.of(summary)) for _, summary in histories]
 
     histories: list[History] = [(state, statistic.start) for state, _ in model.start]
     layers = [Layer([Move(0, ONE, ZERO, [(i, mass) for i, (_, mass) in enumerate(model.start)])], [])]
@@ -102,7 +102,7 @@ def merged_histories(
         for t in track(range(1, horizon + 1), f"Merging histories for {estimator.name}", min(steps, budget.ENTRIES)):
             if all(state in model.terminal for state, _ in histories):
                 break
-            branches = cache(partial(_branches, model, estimator, ratios, t, discount))
+            branches = cache(partial(_branches, model, estimator, gain, ratios, t, discount))
             degrees = [sum(len(branch.outcomes) for branch in branches(state)) for state, _ in histories]
             widths = [*widths[-2:], sum(degrees)]
             spent += widths[-1]
@@ -122,16 +122,24 @@ def merged_histories(
 
 
 def _branches(
-    model: Model, estimator: Estimator, ratios: Callable[[int, int], Exact], t: int, discount: Exact, state: int
+    model: Model,
+    estimator: Estimator,
+    gain: Gain | None,
+    ratios: Callable[[int, int], Exact],
+    t: int,
+    discount: Exact,
+    state: int,
 ) -> list[_Branch]:
     found = []
     for choice in model.table(t)[state]:
         if chance := choice.probability(estimator.policy):
-            by_reward: dict[Exact, list[Outcome]] = defaultdict(list)
+            by_reward: dict[Exact, list[Successor]] = defaultdict(list)
             for outcome in choice.outcomes:
-                by_reward[outcome.reward].append(outcome)
+                step = model_step(model, ratios, t, state, choice, outcome)
+                step.number = to_exact
+                by_reward[to_exact(gain(step)) if gain else outcome.reward].append(outcome)
             for reward, outcomes in by_reward.items():
-                steps = [_Remembering(ModelStep(model, ratios, t, state, choice, one)) for one in outcomes]
+                steps = [_Remembering(model_step(model, ratios, t, state, choice, one)) for one in outcomes]
                 ends = [(one.next, chance * one.probability, step) for one, step in zip(outcomes, steps, strict=True)]
                 found.append(_Branch(choice.target / chance, discount * reward, ends))
     return found

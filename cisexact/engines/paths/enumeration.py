@@ -100,6 +100,8 @@ def _conditioned(estimator: Estimator, paths: Sequence[Trajectory]) -> list[list
 def _definition(estimator: Estimator, paths: Sequence[Trajectory]) -> Callable[[Episode], Any]:
     if estimator.definition is not None:
         return estimator.definition
+    if (scaled := estimator.scaled) is not None:
+        return lambda episode: scaled.factor(statistic_of(scaled.statistic, episode)) * episode.discounted_return
     if (batch := estimator.batch) is not None:
         return lambda episode: batch.combine([(statistic_of(batch.statistic, episode), 1)])
     assert estimator.recurrence is not None, "estimators are prepared before they reach an engine"

@@ -90,7 +90,7 @@ def trajectory_graph(model: Model, horizon: int) -> nx.DiGraph:
 def trajectories(model: Model, horizon: int, graph: nx.DiGraph) -> list[Trajectory]:
     """The paths of the graph, depth first."""
     ratio, discount = _MarginalRatios.of(graph), to_python(model.discount)
-    found = []
+    terminal, found = {model.states[state] for state in model.terminal}, []
     pending: list[tuple[int, tuple[tuple[Any, ...], ...]]] = [(node, ()) for node in reversed(list(graph[ROOT]))]
     while pending:
         node, steps = pending.pop()
@@ -100,9 +100,8 @@ def trajectories(model: Model, horizon: int, graph: nx.DiGraph) -> list[Trajecto
             pending.append((child, (*steps, (*step, move["target"], move["behavior"]))))
         if not graph[node]:
             states, actions, rewards, following, target, behavior = zip(*steps, strict=True) if steps else ((),) * 6
-            episode = Episode(
-                states, actions, rewards, following, target, behavior, discount, horizon, ratio, here["state"]
-            )
+            columns = states, actions, rewards, following, target, behavior
+            episode = Episode(*columns, discount, horizon, ratio, here["state"], here["state"] not in terminal)
             found.append(Trajectory(episode, here["probability"], here["target_probability"]))
     return found
 

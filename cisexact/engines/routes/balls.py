@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Literal
 
 from flint import arb, ctx
@@ -13,17 +14,14 @@ from cisexact.algebra.numbers.precision import working_precision
 from cisexact.engines.question import Enclosed, Question, Route
 from cisexact.engines.routes.recursion import recursion
 from cisexact.errors import InputError, LimitError, NoAnswerError
-from cisexact.estimators.classical import ON
-from cisexact.model.chains.reachability import coverage_gaps
 from cisexact.model.model import Model
 
 Kind = Literal["arb", "float"]
 Spread = Callable[[], tuple[arb | None, arb]]
 """The mean, or None if it is proved to be the value, and the variance, at the working precision."""
 
-FLOAT_DIGITS = 12
-"""Floats are not tried for more digits than this."""
-
+_FLOAT_DIGITS = 12  # Floats are not tried for more.
+_TRANSITIONS_COMPARED = 10_000
 _MOST_BITS = 2**16
 _SECONDS_NEAR_ZERO = 0.5
 _NODES_COMPARED = 200
@@ -32,7 +30,7 @@ _FEW_DIGITS = 6
 
 def first_precision(question: Question) -> int:
     """T steps lose log T bits to rounding, and E[X²] - E[X]² usually as many again."""
-    return 4 * (question.digits or DIGITS) + 2 * question.steps.bit_length() + 64
+    return 4 * (question.digits or DIGITS) + 2 * (question.through or question.steps).bit_length() + 64
 
 
 def refined(question: Question, spread: Spread, seconds: float) -> Enclosed:
@@ -74,48 +72,49 @@ def _enclosed(question: Question, spread: Spread, kind: Kind) -> Enclosed:
 
 
 def _value(question: Question, kind: Kind) -> arb:
-    return question.memory.once(
-        ("value", question.horizon, kind, ctx.prec), lambda: _powers(question.of_value, [1], kind)[0]
-    )
+    key = "value", question.estimator.derivative, question.horizon, kind, ctx.prec
+    return question.memory.once(key, lambda: _powers(question.of_value, kind)[0])
 
 
-def _powers(question: Question, orders: list[int], kind: Kind) -> list[arb]:
-    from cisexact.algebra.linear.ball_powers import Work, ball_term
-    from cisexact.engines.linear.balls import ball_moments
-
-    if (traced := recursion(question)).is_constant:
-        return [ball_term(traced.system(k), question.steps, Work()) for k in orders]
-    found = ball_moments(question.exact_model, question.estimator, question.steps, Work())
-    return [found[k - 1] for k in orders]
+def _wanted(question: Question) -> list[tuple[int]]:
+    """The powers to find. The mean of an estimator that is proved unbiased is the value."""
+    if question.order == 1:
+        return [(1,)]
+    return [(2,)] if _is_unbiased(question) else [(2,), (1,)]
 
 
-def _spread(question: Question, kind: Kind) -> Spread:
+def _powers(question: Question, kind: Kind) -> list[arb]:
+    wanted = _wanted(question)
+    if not question.through:
+        return recursion(question).moments(wanted, kind)
+    key = "series", question.memory.identity(question.estimator), tuple(wanted), kind, ctx.prec
+    series = question.memory.once(key, lambda: recursion(question).series(wanted, kind))
+    return [values[question.steps] for values in series]
+
+
+def _spread(question: Question, kind: Kind) -> tuple[arb | None, arb]:
     unbiased = _is_unbiased(question)
-
-    def spread() -> tuple[arb | None, arb]:
-        if question.order == 1:
-            return None if unbiased else _powers(question, [1], kind)[0], arb(0)
-        if unbiased:
-            (second,), mean = _powers(question, [2], kind), _value(question, kind)
-        else:
-            second, mean = _powers(question, [2, 1], kind)
-        return None if unbiased else mean, (second - mean * mean) / question.episodes
-
-    return spread
+    if question.order == 1:
+        return None if unbiased else _powers(question, kind)[0], arb(0)
+    second, *others = _powers(question, kind)
+    mean = _value(question, kind) if unbiased else others[0]
+    return None if unbiased else mean, (second - mean * mean) / question.episodes
 
 
 def _is_unbiased(question: Question) -> bool:
     """True only if that is proved: by the estimator's own theorem, or because its mean has the value's terms."""
-    model, estimator = question.model, question.estimator
-    if estimator is ON:
+    estimator = question.estimator
+    if estimator is question.of_value.estimator:
         return True
-    if not isinstance(model, Model):
+    if estimator.unbiased and (estimator.policy == "target" or question.covered):
+        return True
+    return isinstance(question.model, Model) and question.once(_has_the_terms_of_the_value)
+
+
+def _has_the_terms_of_the_value(question: Question) -> bool:
+    if len(question.exact_model.definition.transitions) > _TRANSITIONS_COMPARED:
         return False
-    if getattr(estimator, "unbiased", False) and not coverage_gaps(model, question.steps):
-        return True
-    with suppress(LimitError, NoAnswerError, InputError):
-        if not recursion(question).is_constant:
-            return False
+    with suppress(LimitError, NoAnswerError, InputError), budget.allowing(budget.PATIENCE):
         first, second = recursion(question).system(1), recursion(question.of_value).system(1)
         # Their difference obeys a recurrence of this order, so that many zeros make it 0.
         size = len(first.rows) + len(second.rows)
@@ -123,9 +122,41 @@ def _is_unbiased(question: Question) -> bool:
     return False
 
 
+def _cost(question: Question, kind: Kind) -> budget.Cost:
+    def predict(question: Question) -> budget.Cost:
+        with working_precision(first_precision(question)):
+            return recursion(question).cost(_wanted(question), kind, every=bool(question.through))
+
+    key = "cost", question.memory.identity(question.estimator), question.through or question.horizon
+    return question.memory.once((key, question.order, question.digits, kind), partial(predict, question))
+
+
+def _in_floats(question: Question) -> Enclosed:
+    with working_precision(80):
+        found = _enclosed(question, partial(_spread, question, "float"), "float")
+    digits = found.variance.digits
+    if digits < (question.digits or _FEW_DIGITS):
+        return found._replace(notes=(f"only {digits} digits of the variance are certified",))
+    if question.digits is None and isinstance(question.model, Model):
+        return found._replace(notes=("floats with error bounds were much quicker here, and give fewer than 15 digits",))
+    return found
+
+
+def _allows_floats(question: Question) -> bool:
+    few = not isinstance(question.model, Model) or (question.digits or 0) <= _FLOAT_DIGITS
+    return question.estimator.recurrence is not None and few
+
+
+FLOATS = Route(
+    "the moment recursion in floats with error bounds",
+    _allows_floats,
+    lambda q: _cost(q, "float"),
+    _in_floats,
+    rough=True,
+)
 BALLS = Route(
     "the moment recursion in ball arithmetic",
     lambda q: q.estimator.recurrence is not None and isinstance(q.model, Model),
-    lambda q: budget.Cost(),
-    lambda q: refined(q, _spread(q, "arb"), 0.01),
+    lambda q: _cost(q, "arb"),
+    lambda q: refined(q, partial(_spread, q, "arb"), _cost(q, "arb").seconds),
 )

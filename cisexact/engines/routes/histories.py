@@ -1,9 +1,9 @@
 """Exact moments of an estimator that depends on a running statistic, over the histories that it keeps apart."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 
 from cisexact.algebra.numbers.exact import RationalFunction
-from cisexact.algebra.regions.branches import DISTINCT
+from cisexact.algebra.regions.branches import DISTINCT, active, assume_distinct
 from cisexact.engines.histories.conditioning import MergedHistories
 from cisexact.engines.question import Question, RawMoments, Route
 from cisexact.estimators.estimator import Estimator, Statistic
@@ -11,7 +11,7 @@ from cisexact.estimators.estimator import Estimator, Statistic
 
 def running_statistic(estimator: Estimator) -> Statistic | None:
     """The statistic that the estimate depends on, if it is given as a running summary."""
-    kind = estimator.conditioning or estimator.batch
+    kind = estimator.conditioning or estimator.batch or estimator.scaled
     return kind.statistic if kind is not None and isinstance(kind.statistic, Statistic) else None
 
 
@@ -28,6 +28,17 @@ def distinctness(keys: Iterable[object]) -> tuple[str, ...]:
     return (DISTINCT,) if any(map(_is_symbolic, keys)) else ()
 
 
+def kept_apart(question: Question, classes: Iterable[Iterable[Hashable]]) -> tuple[str, ...]:
+    """The condition that each set of classes stays apart. A record of branches is told where exactly they meet."""
+    if not question.model.free_parameters:
+        return ()
+    if question.splits_classes and active():
+        for keys in classes:
+            assume_distinct(keys)
+        return ()
+    return distinctness(key for keys in classes for key in keys)
+
+
 def _merged(question: Question) -> MergedHistories:
     statistic = running_statistic(question.estimator)
     assert statistic is not None
@@ -36,9 +47,7 @@ def _merged(question: Question) -> MergedHistories:
 
 def _conditional_moments(question: Question) -> RawMoments:
     histories = merged(question)
-    symbolic = bool(question.model.free_parameters)
-    keys = (key for layer in histories.layers for key in layer.statistics) if symbolic else ()
-    return RawMoments(histories.moment, distinctness(keys))
+    return RawMoments(histories.moment, kept_apart(question, (layer.statistics for layer in histories.layers)))
 
 
 def _is_symbolic(key: object) -> bool:

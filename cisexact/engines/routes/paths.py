@@ -10,7 +10,7 @@ from cisexact import budget
 from cisexact.algebra.numbers.exact import Exact, to_exact, total
 from cisexact.engines.histories.conditioning import Classes
 from cisexact.engines.question import Question, RawMoments, Route
-from cisexact.engines.routes.histories import distinctness
+from cisexact.engines.routes.histories import kept_apart
 from cisexact.model.chains.values import longest_episode
 
 if TYPE_CHECKING:
@@ -63,8 +63,8 @@ def _listed_moments(question: Question) -> RawMoments:
     from cisexact.engines.paths.enumeration import distribution
 
     symbolic = question.estimator.conditioning and question.model.free_parameters
-    keys = [key for classes in listed_classes(question) for key in classes] if symbolic else []
-    return moments_of(distribution(question.estimator, all_paths(question)), distinctness(keys))
+    conditions = kept_apart(question, listed_classes(question)) if symbolic else ()
+    return moments_of(distribution(question.estimator, all_paths(question)), conditions)
 
 
 PATHS = Route(

@@ -19,7 +19,7 @@ def exact_value(question: Question) -> Exact:
 
 
 def _traced(question: Question) -> Recursion:
-    horizon = question.through or question.steps
+    horizon = question.through or question.horizon
     return Recursion(question.model, [question.estimator], horizon, question.memory.once(("solved", horizon), list))
 
 
@@ -59,6 +59,6 @@ KNOWN_VARIANCE = Route(
 RECURSION = Route(
     "the moment recursion",
     lambda q: q.engine != "paths" and q.estimator.recurrence is not None,
-    lambda q: budget.Cost(),
+    lambda q: recursion(q).cost([(q.order,)], every=bool(q.through)),
     lambda q: RawMoments(lambda k: _power(q, k)),
 )

@@ -3,14 +3,14 @@
 from flint import fmpq
 
 from cisexact.algebra.balls.enclosure import DIGITS, Enclosure
-from cisexact.engines.question import Enclosed, Question, RawMoments, Route
+from cisexact.engines.question import Enclosed, Question, RawMoments, Route, run_once
 from cisexact.engines.routes.recursion import exact_value
 from cisexact.model.model import Model
 
 
 def rounded(route: Route[RawMoments]) -> Route[Enclosed]:
     def run(question: Question) -> Enclosed:
-        raw = question.once(route.run, question.episodes)
+        raw = run_once(route, question)
         second, mean, value = raw.power(2), raw.power(1), exact_value(question)
         variance, bias = (second - mean**2) / question.draws, mean - value
         value, mean, bias, variance, mse = (
@@ -25,4 +25,5 @@ def rounded(route: Route[RawMoments]) -> Route[Enclosed]:
         route.cost,
         run,
         route.engine,
+        rounds=True,
     )

@@ -6,7 +6,7 @@ from cisexact import budget
 from cisexact.algebra.numbers.exact import Exact, bit_size
 from cisexact.engines.histories.multisets import batch_distribution, counting_cost
 from cisexact.engines.question import Question, RawMoments, Route
-from cisexact.engines.routes.histories import merged, merges
+from cisexact.engines.routes.histories import kept_apart, merged, merges
 from cisexact.engines.routes.paths import listed_statistic, listing_cost, moments_of
 
 _SYMBOLIC_BITS = 50
@@ -36,7 +36,7 @@ def _counted_moments(question: Question) -> RawMoments:
             budget.FEWER_EPISODES,
             budget.SHORTER_HORIZON,
         )
-    return moments_of(law)
+    return moments_of(law, () if batch.additive else kept_apart(question, [question.once(_outcomes)]))
 
 
 MERGED_SAMPLES = Route(

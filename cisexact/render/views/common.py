@@ -25,4 +25,12 @@ def rounding(change: Exact) -> list[Note]:
 
 
 def reasons(answers: Iterable[object]) -> list[Note]:
-    return [Note(f"{one.estimator} has no answer: {one.reason}") for one in answers if isinstance(one, Unanswered)]
+    """Each reason once, with the estimators that it is about."""
+    names: dict[tuple[str, bool], list[str]] = {}
+    for one in answers:
+        if isinstance(one, Unanswered):
+            names.setdefault((one.reason, bool(one.enclosure)), []).append(one.estimator)
+    return [
+        Note(f"{', '.join(group)} {'have' if group[1:] else 'has'} no {'exact ' * enclosed}answer: {reason}")
+        for (reason, enclosed), group in names.items()
+    ]

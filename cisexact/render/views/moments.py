@@ -1,109 +1,201 @@
-"""Means, biases, variances and the ranking."""
+"""The one view of every table of moments: exact, in pieces, enclosed, or as a limit in the horizon or the episodes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
 
-from cisexact.algebra.numbers.exact import Exact
-from cisexact.analysis.moments.exact import EXTRAS, FIELDS, Comparison, Moments
+from cisexact.algebra.balls.enclosure import Enclosure
+from cisexact.analysis.moments.exact import EXTRAS, Comparison
+from cisexact.analysis.moments.figures import End, Figure, Piecewise, is_zero
+from cisexact.analysis.moments.limit_results import Limit
+from cisexact.analysis.moments.table import ResultRow, ResultTable
 from cisexact.analysis.setting import Unanswered
-from cisexact.render.document import Block, Cell, Document, Math, Note, Paragraph, Table, Value
+from cisexact.render.document import Block, Cell, Document, Heading, Math, Note, Paragraph, Table, Value
 from cisexact.render.views.common import reasons, rounding, title, validity
 
-Answers = Mapping[str, Moments | Unanswered]
+Answers: TypeAlias = Mapping[str, ResultRow | Unanswered]
+Figures: TypeAlias = Mapping[str, Figure]
+
+_LABELS: Mapping[str, str | Math] = {"mse": "MSE", "weight_error": Math("ε_w", r"\varepsilon_w")}
+_CERTIFIED = Note("Each [lower, upper] is a certified enclosure: the exact value is proved to lie in it.")
+_ASYMPTOTIC = Note(
+    "These are limits as the number n of episodes grows. The asymptotic bias is that of n (mean - its limit), and the "
+    "asymptotic variance that of n Var."
+)
 
 
-def comparison(result: Comparison) -> Document:
-    return Document(
-        title(result.model_name, result.horizon, result.episodes),
-        _value(result.exact_value),
-        _table(result.estimators),
-        *_ranking(result),
-        *_extras(result.estimators),
-        *_covariances(result),
-        *_notes(result.estimators, result.valid_where),
-        *reasons(result.estimators.values()),
-        *validity(result.valid_where),
-        *rounding(result.rounding),
-        data=_data(result.estimators),
+def comparison(result: ResultTable[Any]) -> Document:
+    covariances = result.covariances or {} if isinstance(result, Comparison) else {}
+    pairs = [[", ".join(pair), _cell(one)] for pair, one in covariances.items() if not isinstance(one, Unanswered)]
+    return _document(
+        result,
+        result.model_name,
+        result.value_figure,
+        result.estimators,
+        ranking=_ranking(result),
+        closing=[*rounding(result.rounding)],
+        more=[*([Table(["estimators", "covariance"], pairs)] if pairs else []), *reasons(covariances.values())],
+        covariances=covariances,
     )
 
 
-def moments(result: Moments) -> Document:
-    answers = {result.estimator: result}
+def moments(result: ResultRow) -> Document:
+    return _document(result, result.estimator, result.figures["value"], {result.estimator: result})
+
+
+def _document(
+    result: ResultTable[Any] | ResultRow,
+    name: str,
+    value: Figure,
+    answers: Answers,
+    *,
+    ranking: Sequence[Block] = (),
+    more: Sequence[Block] = (),
+    closing: Sequence[Block] = (),
+    covariances: Mapping[tuple[str, str], Figure | Unanswered] | None = None,
+) -> Document:
+    figures = {name: _figures(one) for name, one in answers.items()}
+    # Without any bias the MSE would only repeat the variance.
+    shown = [field for field in result.COLUMNS if field != "mse" or _biased(answers)]
+    extras = [field for field in EXTRAS if any(field in row for row in figures.values())]
+    having = {name: row for name, row in figures.items() if row.keys() & extras}
+    enclosed = any(
+        isinstance(_cell(one), Enclosure) for row in (*figures.values(), {"": value}) for one in row.values()
+    )
     return Document(
-        title(result.estimator, result.horizon, result.episodes),
-        _value(result.exact.value),
-        _table(answers),
-        *_extras(answers),
-        *_notes(answers, result.valid_where),
+        _title(name, result),
+        _value(value),
+        _table(figures, shown),
+        *ranking,
+        *([_table(having, extras)] if extras else []),
+        *more,
+        *([_CERTIFIED] if enclosed else []),
+        *([_ASYMPTOTIC] if result.episodes == "oo" else []),
+        *_notes(answers, shown, result.valid_where),
+        *reasons(answers.values()),
         *validity(result.valid_where),
-        data=_data(answers),
+        *closing,
+        data=_data(answers, [*result.COLUMNS, *extras], covariances or {}, exact=not isinstance(value, Enclosure)),
     )
 
 
-def _value(value: Exact) -> Paragraph:
-    return Paragraph("Value of the target policy: ", Value(value, decimal=True))
+def _title(name: str, result: ResultTable[Any] | ResultRow) -> Heading:
+    if isinstance(result.episodes, str):
+        return title(f"{name}, T = {result.horizon}, n = oo", None)
+    return title(f"{name}, T = {result.horizon}", None, result.episodes)
+
+
+def _figures(answer: ResultRow | Unanswered) -> Figures:
+    return answer.enclosure or {} if isinstance(answer, Unanswered) else answer.figures
+
+
+def _cell(figure: Figure | None) -> Cell:
+    if isinstance(figure, Piecewise):
+        from cisexact.algebra.expressions.symbolic import sympy_latex
+
+        return Math(str(figure), sympy_latex(figure.to_sympy()))
+    if not isinstance(figure, End):
+        return figure if figure is None or isinstance(figure, Enclosure) else Value(figure, decimal=True)
+    if figure.tendency is None:
+        return figure.enclosure
+    if figure.tendency.infinite:
+        return Math(str(figure.tendency), r"\infty" if figure.text == "oo" else r"-\infty")
+    return Value(figure.tendency.value, decimal=True)
+
+
+def _value(value: Figure) -> Paragraph:
+    if not isinstance(value, End):
+        return Paragraph("Value of the target policy: ", _cell(value) or "")
+    where = f" where {', '.join(value.where)}" if value.where else ""
+    return Paragraph("Value of the target policy: ", _cell(value) or f"no proved limit: {value.reason}", where)
 
 
 def _biased(answers: Answers) -> bool:
-    return any(one.exact.bias for one in answers.values() if isinstance(one, Moments))
+    return any("bias" in row and not is_zero(row["bias"]) for row in map(_figures, answers.values()))
 
 
-def _table(answers: Answers) -> Table:
-    """Without any bias the MSE would only repeat the variance."""
-    fields = FIELDS if _biased(answers) else FIELDS[:-1]
-    rows = ([name, *_cells(one, fields)] for name, one in answers.items())
-    return Table(["estimator", *("MSE" if field == "mse" else field for field in fields)], rows)
+def _label(field: str) -> str | Math:
+    return _LABELS.get(field, field.replace("_", " "))
 
 
-def _data(answers: Answers) -> Table:
-    fields = (*FIELDS, *_extra_fields(answers))
+def _table(figures: Mapping[str, Figures], fields: Sequence[str]) -> Table:
     rows = (
-        [name, *_cells(one, fields), one.reason if isinstance(one, Unanswered) else None]
-        for name, one in answers.items()
+        [title, *(_cell(part.get(field)) for field in fields)]
+        for name, row in figures.items()
+        for title, part in _pieces(name, row)
     )
-    return Table(["estimator", *fields, "reason"], rows)
+    return Table(["estimator", *map(_label, fields)], rows)
 
 
-def _cells(answer: Moments | Unanswered, fields: tuple[str, ...]) -> list[Cell]:
-    if isinstance(answer, Unanswered):
-        return [None] * len(fields)
-    values = (getattr(answer.exact, field) for field in fields)
-    return [None if value is None else Value(value, decimal=True) for value in values]
+def _pieces(name: str, row: Figures) -> Iterator[tuple[str, Figures]]:
+    """A row for each piece. The figures of one estimator that are in pieces all have the same intervals."""
+    split = next((figure for figure in row.values() if isinstance(figure, Piecewise)), None)
+    if split is None:
+        yield name, row
+        return
+    for index, (interval, _) in enumerate(split.parts):
+        part = {field: one.parts[index][1] if isinstance(one, Piecewise) else one for field, one in row.items()}
+        yield f"{name}, {split.name} in {interval}", part
 
 
-def _extra_fields(answers: Answers) -> tuple[str, ...]:
-    exact = [one.exact for one in answers.values() if isinstance(one, Moments)]
-    return tuple(field for field in EXTRAS if any(getattr(one, field) is not None for one in exact))
-
-
-def _extras(answers: Answers) -> list[Table]:
-    fields = _extra_fields(answers)
-    rows = [[name, *cells] for name, one in answers.items() if any(cells := _cells(one, fields))]
-    titles = (Math("ε_w", r"\varepsilon_w") if field == "weight_error" else field.replace("_", " ") for field in fields)
-    return [Table(["estimator", *titles], rows)] if rows else []
-
-
-def _covariances(result: Comparison) -> list[Block]:
-    pairs = result.covariances or {}
-    rows: list[list[Cell]] = [
-        [", ".join(pair), Value(one, decimal=True)] for pair, one in pairs.items() if not isinstance(one, Unanswered)
-    ]
-    return [*([Table(["estimators", "covariance"], rows)] if rows else []), *reasons(pairs.values())]
-
-
-def _notes(answers: Answers, shared: tuple[str, ...]) -> list[Note]:
-    notes = []
-    for name, one in answers.items():
-        if isinstance(one, Moments):
-            further = [condition for condition in one.valid_where if condition not in shared]
-            notes += [Note(f"{name}: {note}.") for note in one.notes]
-            notes += [Note(f"{name} also needs: {', '.join(further)}.")] if further else []
-    return notes
-
-
-def _ranking(result: Comparison) -> list[Paragraph]:
-    groups = result.ranking or ()
-    if sum(map(len, groups)) < 2:
+def _ranking(result: ResultTable[Any]) -> list[Paragraph]:
+    groups = result.groups
+    if sum(map(len, groups)) < 2 or (result.horizon == "oo" and len(groups) < 2):
         return []
-    order = " < ".join(" = ".join(tied) for tied in groups)
-    return [Paragraph(f"Ranking by {'MSE' if _biased(result.estimators) else 'variance'}: {order}")]
+    order = " < ".join(" = ".join(one) if result.is_tie(one) else f"({', '.join(one)})" for one in groups)
+    decided = all(map(result.is_tie, groups))
+    caveat = "" if decided else "; enclosures overlap within parentheses, so the order there is undecided"
+    measure = "asymptotic variance" if result.episodes == "oo" else "MSE" if _biased(result.estimators) else "variance"
+    return [Paragraph(f"Ranking by {'the limit of the ' if result.horizon == 'oo' else ''}{measure}: {order}{caveat}")]
+
+
+def _notes(answers: Answers, shown: Sequence[str], shared: Sequence[str]) -> list[Note]:
+    """Each remark once, with the estimators that it is about."""
+    names: dict[str, list[str]] = {}
+    for name, one in answers.items():
+        if isinstance(one, ResultRow):
+            further = [condition for condition in one.valid_where if condition not in shared]
+            remarks = [*(f": {note}." for note in one.notes), *(f": {remark}" for remark in _remarks(one, shown))]
+            for remark in remarks + ([f" also needs: {', '.join(further)}."] if further else []):
+                names.setdefault(remark, []).append(name)
+    return [Note(f"{', '.join(group)}{remark}") for remark, group in names.items()]
+
+
+def _remarks(answer: ResultRow, fields: Sequence[str]) -> Iterator[str]:
+    """Why a limit is missing, or where it holds."""
+    for field in fields if isinstance(answer, Limit) else ():
+        assert isinstance(answer, Limit)
+        end = answer.ends[field]
+        if end.reason and not end.enclosure:
+            yield f"The {_label(field)} has no proved limit: {end.reason}."
+        elif end.where:
+            infinite = answer.infinite_elsewhere and field == "variance"
+            elsewhere = "it is infinite" if infinite else "it is undecided, so give the parameters values"
+            yield f"The {_label(field)} is as shown where {', '.join(end.where)}; elsewhere {elsewhere}."
+
+
+def _data(
+    answers: Answers, fields: Sequence[str], covariances: Mapping[tuple[str, str], Figure | Unanswered], *, exact: bool
+) -> Table:
+    """A row for each estimator. Bounds and covariances have columns of their own, after those that are always there."""
+    cells = {name: {field: _cell(_figures(one).get(field)) for field in fields} for name, one in answers.items()}
+    enclosed = not exact or any(isinstance(cell, Enclosure) for row in cells.values() for cell in row.values())
+    others = list(dict.fromkeys(name for pair in covariances for name in pair))
+
+    def covariance(first: str, second: str) -> Cell:
+        found = covariances.get((first, second), covariances.get((second, first)))
+        return cells[first]["variance"] if first == second else None if isinstance(found, Unanswered) else _cell(found)
+
+    def row(name: str, answer: ResultRow | Unanswered) -> list[Cell]:
+        values = [None if isinstance(cell, Enclosure) else cell for cell in cells[name].values()]
+        bounds = [bound for cell in cells[name].values() for bound in _bounds(cell)] if enclosed else []
+        reason = answer.reason if isinstance(answer, Unanswered) else " ".join(_remarks(answer, fields)) or None
+        paired = [covariance(name, other) if name in others else None for other in others]
+        return [name, *values, reason, *bounds, *paired] if exact else [name, *bounds, reason]
+
+    ends = [f"{field}_{end}" for field in fields for end in ("lower", "upper")] if enclosed else []
+    columns = [*fields, "reason", *ends, *(f"covariance_{name}" for name in others)] if exact else [*ends, "reason"]
+    return Table(["estimator", *columns], (row(name, answer) for name, answer in answers.items()))
+
+
+def _bounds(cell: Cell) -> list[Cell]:
+    return [Math(text, text) for text in cell.to_dict().values()] if isinstance(cell, Enclosure) else [None, None]

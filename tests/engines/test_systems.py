@@ -7,7 +7,7 @@ from flint import fmpq
 import cisexact
 from cisexact.algebra.expressions.symbolic import to_sympy
 from cisexact.algebra.linear.powers import terms
-from cisexact.analysis.horizon.systems import moment_systems
+from cisexact.engines.plan import moment_systems
 from cisexact.errors import NoAnswerError
 from cisexact.estimators.doubly_robust import drl
 from cisexact.estimators.estimator import Estimator, Recurrence
@@ -136,7 +136,6 @@ def test_other_rewards_are_declined(reward):
         ("DR", "true Q"),
         ("RCIS", "conditional"),
         ("WIS", "batch"),
-        ("SOPE:1", "reads the step t"),
         (own(lambda x, step: {"total": x["total"] + (1 if step.reward else 0)}), "tests or converts"),
         (own(lambda x, step: {"total": x["total"] + int(step.ratio * step.reward == 2)}), "tests or converts"),
         (own(lambda x, step: {"total": x["total"] + min(step.reward, Fraction(3))}), "tests or converts"),

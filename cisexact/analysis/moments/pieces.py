@@ -1,0 +1,64 @@
+"""Results that differ between ranges of a parameter, because an estimator branches on it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from cisexact.algebra.numbers.exact import Exact
+from cisexact.analysis.moments.figures import ExactFigure, Piecewise
+from cisexact.engines.question import Engine
+from cisexact.engines.solver import Solver
+from cisexact.errors import InputError, NoAnswerError
+from cisexact.estimators.estimator import Estimator, declared
+from cisexact.model.io.loading import ModelSource, load
+from cisexact.model.model import Model
+
+
+class Figures(NamedTuple):
+    """What is computed on one piece."""
+
+    figures: Mapping[str, Exact]
+    notes: tuple[str, ...] = ()
+
+
+class Gathered(NamedTuple):
+    """The figures and notes that every piece has, and what the branches assumed of the parameters."""
+
+    figures: Mapping[str, ExactFigure]
+    notes: tuple[str, ...] = ()
+    assumptions: tuple[str, ...] = ()
+
+
+def solver_for(
+    model: ModelSource, estimators: Sequence[Estimator], horizon: int | None, engine: Engine = "auto"
+) -> Solver:
+    """A solver on the model with the parameters that the estimators bring."""
+    if len({one.derivative for one in estimators}) > 1:
+        raise InputError("these estimators aim at different things. Compare gradients in one parameter by themselves")
+    return Solver(with_parameters(model, estimators), horizon, engine, splits_classes=False)
+
+
+def with_parameters(model: ModelSource, estimators: Sequence[Estimator]) -> ModelSource:
+    loaded = load(model)
+    return declared(loaded, estimators) if isinstance(loaded, Model) else loaded
+
+
+def across_pieces(solver: Solver, compute: Callable[[Solver], Figures], *, fresh: bool = False) -> Gathered:
+    """``compute`` on each piece. The first uses this solver, unless it has met the estimators and must be ``fresh``."""
+    if not solver.source.free_parameters:
+        return Gathered(*compute(solver))
+    from cisexact.algebra.regions.pieces import joined
+    from cisexact.estimators.pieces import by_pieces
+
+    unused = [] if fresh else [solver]
+
+    def on_piece(model: Model) -> Figures:
+        return compute(unused.pop() if unused else Solver(model, solver.horizon, solver.engine, splits_classes=False))
+
+    if not (pieces := by_pieces(solver.model, on_piece)):
+        raise NoAnswerError("the estimator has no value anywhere in the range of the parameters")
+    names = [name for name in pieces[0].value.figures if all(name in piece.value.figures for piece in pieces)]
+    notes = tuple(note for note in pieces[0].value.notes if all(note in piece.value.notes for piece in pieces))
+    pieces = joined(pieces, lambda found: [found.figures[name] for name in names])
+    figures = {name: Piecewise.of(pieces, lambda found, name=name: found.figures[name]) for name in names}
+    assumptions = dict.fromkeys(text for piece in pieces for text in piece.assumptions.describe())
+    return Gathered(figures, notes, tuple(assumptions))

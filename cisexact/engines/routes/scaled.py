@@ -1,0 +1,31 @@
+"""Exact moments of an estimate f(φ) · G, from E[G^k; φ] on each class of the running statistic φ.
+
+Histories merge whatever their returns, so a weight that takes few values allows a long horizon.
+"""
+
+from cisexact.algebra.numbers.exact import Exact, to_exact, total
+from cisexact.engines.question import Question, RawMoments, Route
+from cisexact.engines.routes.histories import merged, merges
+from cisexact.estimators.estimator import blaming
+
+
+def _scaled_moments(question: Question) -> RawMoments:
+    estimator, histories = question.estimator, merged(question)
+    assert estimator.scaled is not None
+    factors = {}
+    with blaming(estimator.name, lambda: f"in its factor, where the statistic is {value}"):
+        for value in dict.fromkeys(histories.layers[-1].statistics):
+            factors[value] = to_exact(estimator.scaled.factor(value))
+
+    def power(k: int) -> Exact:
+        return total(factors[value] ** k * sums[k] for value, sums in histories.returns(max(k, 2)).items())
+
+    return RawMoments(power)
+
+
+SCALED = Route(
+    "the return's moments on each class of merged histories",
+    lambda q: q.estimator.scaled is not None and merges(q),
+    lambda q: merged(q).cost,
+    _scaled_moments,
+)
