@@ -37,6 +37,7 @@ Json: TypeAlias = Any
 
 ZERO, ONE = Fraction(0), Fraction(1)
 MAX_HORIZON, MAX_OUTCOMES, MAX_BITS = 2_000, 100_000, 10**6
+TOO_LONG = f"it follows at most {MAX_HORIZON:,} steps"
 
 
 class Rejected(Exception):
@@ -430,8 +431,14 @@ class Model:
 
         return self.episodes("behavior", horizon, ((ONE, ZERO),), update)
 
-    def outcomes(self, kind: str, setting: Number, horizon: int) -> list[tuple[Number, Number]]:
-        """The values of TIS, RCIS or SOPE, with their probabilities."""
+    def outcomes(self, name: str, horizon: int) -> list[tuple[Number, Number]]:
+        """The values of an estimator that has no `rule`, with their probabilities."""
+        size = self.question.episodes if self.is_joint(name) else 1
+        if name in self.question.own:
+            return self.listed(self.question.own[name], horizon, size)
+        kind, setting = self.estimator(name)
+        if kind in SELF_NORMALIZED:
+            return [(self_normalized(sample), chance) for sample, chance in samples(self.terms(kind, horizon), size)]
         if kind == "SOPE":
 
             def update(summary: Any, t: int, step: Step) -> Any:
@@ -482,24 +489,21 @@ class Model:
         need(kind != "SOPE" or text.strip().isdecimal(), "the n of SOPE:n is not a whole number")
         return ("SIS" if kind == "SOPE" and setting == 0 else kind), setting
 
+    def is_joint(self, name: str) -> bool:
+        """Whether the estimator reads the n episodes together. Any other is averaged over them."""
+        own = self.question.own.get(name)
+        return self.estimator(name)[0] in SELF_NORMALIZED if own is None else own["joint"] is True
+
     @remembered
     def moments(self, name: str, horizon: int) -> tuple[Number, Number]:
         """The mean and the variance of the estimate from n episodes."""
-        need(horizon <= MAX_HORIZON, f"it follows at most {MAX_HORIZON:,} steps", Beyond)
-        n, own = self.question.episodes, self.question.own.get(name)
-        kind, setting = self.estimator(name) if own is None else ("", ZERO)
-        if kind in RECURSIVE:
-            mean, second = self.recursion(kind, setting, horizon)
-            return mean, (second - mean * mean) / n
-        joint = kind in SELF_NORMALIZED or (own is not None and own["joint"] is True)  # The others are averaged.
-        if own is not None:
-            law = self.listed(own, horizon, n if joint else 1)
-        elif joint:
-            law = [(self_normalized(sample), chance) for sample, chance in samples(self.terms(kind, horizon), n)]
+        need(horizon <= MAX_HORIZON, TOO_LONG, Beyond)
+        if name not in self.question.own and self.estimator(name)[0] in RECURSIVE:
+            mean, second = self.recursion(*self.estimator(name), horizon)
         else:
-            law = self.outcomes(kind, setting, horizon)
-        mean, second = (total(chance * x**k for x, chance in law) for k in (1, 2))
-        return mean, (second - mean * mean) / (1 if joint else n)
+            law = self.outcomes(name, horizon)
+            mean, second = (total(chance * x**k for x, chance in law) for k in (1, 2))
+        return mean, (second - mean * mean) / (1 if self.is_joint(name) else self.question.episodes)
 
     def quantity(self, function: str, name: str, horizon: int) -> Number:
         if function == "avar":
@@ -511,11 +515,10 @@ class Model:
 
     def asymptotic_variance(self, name: str, horizon: int) -> Number:
         """The limit of n Var. For a sum of terms Σwx/Σw it is E[(Σ w (x - c) / E[w])²], where c = E[wx] / E[w]."""
-        own = self.question.own.get(name)
-        need(own is None or own["joint"] is not True, f"{name!a} is defined for one n only", Beyond)
-        if own is not None or (kind := self.estimator(name)[0]) not in SELF_NORMALIZED:
+        if not self.is_joint(name):
             return self.quantity("var", name, horizon) * self.question.episodes
-        law = self.terms(kind, horizon)
+        need(name not in self.question.own, f"{name!a} is defined for one n only", Beyond)
+        law = self.terms(self.estimator(name)[0], horizon)
         influence: list[Number] = [ZERO] * len(law)
         for term in zip(*law, strict=True):
             mass, mean = (total(p * w * x**k for (w, x), p in zip(term, law.values(), strict=True)) for k in (0, 1))
@@ -523,13 +526,16 @@ class Model:
                 influence = [y + w * (x - mean / mass) / mass for y, (w, x) in zip(influence, term, strict=True)]
         return total(p * y * y for y, p in zip(influence, law.values(), strict=True))
 
+    def largest_ratio(self) -> Number:
+        return max((step.ratio for row in self.taken(None) for step in row), default=ONE)
+
     def term(self, name: str, horizon: int) -> Number:
         """The quantities in the named bounds."""
         gamma, steps = self.discount, range(1, horizon + 1)
         if name == "M_squared":
             return max((total(s.chance * s.ratio**2 for s in row) for row in self.taken(None)), default=ONE)
         if name == "squared_rewards":
-            u = max((step.ratio for row in self.taken(None) for step in row), default=ONE)
+            u = self.largest_ratio()
             return total(u ** (2 * t) * gamma ** (2 * t - 2) * self.at_step("r", t) for t in steps)
         if name == "excess_weights":
             return total(gamma ** (t - 1) * (self.at_step("w", t) - 1) for t in steps)
@@ -714,6 +720,11 @@ def order_of_term(model: Model, name: str) -> Order:
     return Order(phases(model, name != "squared_rewards") + 2)
 
 
+def order_of_relation(model: Model, index: int) -> tuple[str, int]:
+    left, relation, right = model.comparisons(None)[index]
+    return relation, (Order(1) + left + right).size
+
+
 def peel(factors: Sequence[Number], terms: Sequence[Number]) -> tuple[list[Number], Sequence[Number]]:
     """Applies each E - λ in turn, where E shifts by one. Returns the first term before each, and what is left."""
     firsts = []
@@ -729,15 +740,36 @@ def peels(hint: Json, names: Mapping[str, Number], term: Callable[[int], Number]
     If h = (E - λ)g is never negative, λ >= 0 and g(0) >= 0, then g(k + 1) = λ g(k) + h(k) is never negative either.
     """
     factors, side = [read(text, names) for text in hint["factors"]], -1 if "<" in relation else 1
-    firsts, rest = peel(factors, [side * term(k) for k in range(order + len(factors))])
-    if relation == "==" or any(x != 0 for x in rest):
+    more = max(len(hint["rest"]["annihilator"]), whole(hint["rest"]["lag"])) if hint["rest"] else 0
+    firsts, rest = peel(factors, [side * term(k) for k in range(order + len(factors) + more)])
+    if relation == "==":
         return all(x == 0 for x in (*firsts, *rest))
-    positive = False
+    if not (keeps_growing(hint["rest"], names, rest) if more else all(x == 0 for x in rest)):
+        return False
+    positive = relation in ("<", ">") and rest[0] > 0
     for factor, first in zip(factors[::-1], firsts[::-1], strict=True):
         if factor < 0 or first < 0:
             return False
         positive = relation in ("<", ">") and first > 0 and (positive or factor > 0)
     return positive or relation in ("<=", ">=")
+
+
+def keeps_growing(hint: Json, names: Mapping[str, Number], u: Sequence[Number]) -> bool:
+    """Whether u(k + 1) >= rate u(k) >= 0 for all k, where u is what a peeling leaves.
+
+    With s = x^N (x - root) modulo an annihilator of degree d, u(k + N + 1) - root u(k + N) is Σ s_j u(k + j). By
+    induction and Cauchy-Schwarz, its size is at most u(k + N) sqrt(d Σ s_j² rate^(2j)) / rate^N.
+    """
+    *lower, leading = (read(text, names) for text in hint["annihilator"])
+    rate, root, lag, d = read(hint["rate"], names), read(hint["root"], names), whole(hint["lag"]), len(lower)
+    shifts = (total(map(operator.mul, (*lower, leading), u[k:])) for k in range(len(u) - d))
+    if leading != 1 or not 0 < d <= lag or any(x != 0 for x in shifts) or not 0 < rate <= root:
+        return False
+    s: list[Number] = [ONE, *[ZERO] * (d - 1)]
+    for shift in [*[ZERO] * lag, root]:
+        s = [before - shift * x - s[-1] * c for before, x, c in zip([ZERO, *s], s, lower, strict=False)]
+    is_small = d * total((x * rate**j) ** 2 for j, x in enumerate(s)) <= ((root - rate) * rate**lag) ** 2
+    return is_small and u[0] >= 0 and all(u[k + 1] >= rate * u[k] for k in range(lag))
 
 
 def closed_form(form: Json) -> list[tuple[list[Fraction], list[list[Fraction]]]]:
@@ -756,8 +788,11 @@ def check_closed_form(form: Json, term: Callable[[int], Number], order: int) -> 
         need(term(k) == value, "a closed form does not agree with the recursion")
 
 
-def dominant_sign(form: Json, start: int) -> int:
-    """The sign of a closed form for every k >= start. Its first root, with the last C_j, must outweigh the rest."""
+def dominance(form: Json, start: int) -> tuple[Fraction, Fraction, int, Fraction]:
+    """Shows that the term c k^d z^k of a closed form's first root and last C_j outweighs the rest for all k >= start.
+
+    Returns a bound on c that has its sign, the centre of z, d, and a bound on the rest divided by k^d z^k.
+    """
     sizes = []
     for (S, Cs), one in zip(closed_form(form), form, strict=True):
         discs = [[read(x) for x in disc] for disc in one["discs"]]
@@ -767,7 +802,7 @@ def dominant_sign(form: Json, start: int) -> int:
                 error = total(abs(c) * ((modulus + radius) ** i - modulus**i) for i, c in enumerate(C))
                 sizes.append((j, modulus + radius, *complex_value(C, x, y), error))
     if not sizes:
-        return 0
+        return ZERO, ZERO, 0, ZERO
     x, y, radius, _ = map(read, form[0]["discs"][0])
     need(y == 0 and x > radius, "the dominant root is not shown to be positive")
     (degree, _, leading, _, margin), rest = sizes[0], 0 * x
@@ -776,7 +811,7 @@ def dominant_sign(form: Json, start: int) -> int:
         need(rate * Fraction(start + 1, start) ** max(j - degree, 0) <= 1, "a term gains on the dominant one")
         rest += (abs(real) + abs(imaginary) + error) * Fraction(start) ** (j - degree) * power(rate, Fraction(start))
     need(abs(leading) - margin > rest, "the dominant term does not outweigh the rest")
-    return 1 if leading > 0 else -1
+    return leading - margin if leading > 0 else leading + margin, x, degree, rest
 
 
 def power_sums(monic: Sequence[Fraction], length: int) -> list[Number]:
@@ -819,8 +854,8 @@ def progression(model: Model, hint: Json, k: int) -> Number:
 
 def covering(model: Model, index: int) -> list[Json]:
     """Hints, one for each residue of T, by which relation number ``index`` holds for ever; none if it fails."""
-    left, relation, right = model.comparisons(None)[index]
-    order, found = (Order(1) + left + right).size, defaultdict[int, dict[int, Json]](dict)
+    relation, order = order_of_relation(model, index)
+    found: dict[int, dict[int, Json]] = defaultdict(dict)
     for hint in model.question.argument.get("tails", []):
         step, term = whole(hint["step"]), partial(progression, model, hint)
         residue = whole(hint["first"]) % step
@@ -828,7 +863,7 @@ def covering(model: Model, index: int) -> list[Json]:
             continue
         if "closed_form" in hint:
             check_closed_form(hint["closed_form"], term, order)
-            if not RELATIONS[relation](dominant_sign(hint["closed_form"], whole(hint["start"])), 0):
+            if not RELATIONS[relation](dominance(hint["closed_form"], whole(hint["start"]))[0], 0):
                 return []
             found[step][residue] = hint
         else:
@@ -1143,7 +1178,8 @@ class Question:
         keys = KEYS if self.format == 1 else KEYS | NEWER_KEYS
         for key in sorted(keys ^ set(certificate)):
             raise Rejected(f"{key} {'is missing' if key in keys else 'should not be there'}")
-        need(certificate.get("gradient") is None, "it does not differentiate estimators", Beyond)
+        self.proved = {"proved": True, "disproved": False}[certificate["verdict"]]
+        need(not self.proved or certificate["witness"] is certificate["horizon"] is None, "a proof has a witness")
         self.episodes, self.argument = whole(certificate.get("episodes", 1)), certificate.get("argument", {})
         self.own, self.assumptions = certificate.get("estimators", {}), list(self.model.get("assume", []))
         need(certificate.get("assumptions", []) == self.assumptions, "the assumptions are not those of the model")
@@ -1176,7 +1212,7 @@ class Question:
             need(re.fullmatch(r"[0-9]+(\.\.[0-9]+)?(,[0-9]+(\.\.[0-9]+)?)*", text), "the horizons cannot be read")
             spans = [[whole(int(end)) for end in part.split("..")] for part in text.split(",")]
         need(all(span[0] <= span[-1] for span in spans), "a range of horizons is empty")
-        need(all(span[-1] <= MAX_HORIZON for span in spans), f"it follows at most {MAX_HORIZON:,} steps", Beyond)
+        need(all(span[-1] <= MAX_HORIZON for span in spans), TOO_LONG, Beyond)
         self.horizons = sorted({horizon for span in spans for horizon in range(span[0], span[-1] + 1)})
 
     def read_parameters(self, parameters: Json) -> None:
@@ -1201,11 +1237,14 @@ class Question:
                 self.fixed[name] = read(entry["default"])
         self.assumptions = self.ranges + self.assumptions
 
+    def reach(self, model: Model) -> int | None:
+        """The last step that the hypotheses are about, or None for all."""
+        return None if self.onward or self.bound in ("theorem-1", "corollary-5") else model.last
+
     def applies(self, model: Model, horizon: int) -> None:
         """Raises `Excluded` unless the hypotheses hold. Those on covariances are about the horizon in hand."""
-        lasting = self.onward or self.bound in ("theorem-1", "corollary-5")
         for hypothesis in self.hypotheses:
-            last = None if lasting else model.last
+            last = self.reach(model)
             if hypothesis.endswith("covariances"):
                 last = horizon if self.format > 1 else model.last
             need(model.meets(hypothesis, last), f"the hypothesis {hypothesis} fails", Excluded)
@@ -1236,7 +1275,7 @@ class Question:
                 need(not any(one.endswith("covariances") for one in self.hypotheses), NOT_RECURRENT, Beyond)
                 return False
             last = max(threshold(hint) for some in hints for hint in some)
-            need(last <= MAX_HORIZON, f"it follows at most {MAX_HORIZON:,} steps", Beyond)
+            need(last <= MAX_HORIZON, TOO_LONG, Beyond)
             return all(self.true_at(model, horizon) for horizon in range(self.horizons[-1] + 1, last))
         except (Excluded, Beyond, Rejected) as outcome:
             return outcome
@@ -1281,7 +1320,8 @@ class Question:
             found.append(Cell(sample, outcome, True))
             points += [z for z in (below, above) if z is not None]
             pending += [part for part, z in (((left, below), below), ((above, right), above)) if z is not None]
-        return found + [Cell(point, self.judge({name: value_at(point)}), False) for point in points]
+        found += [Cell(point, self.judge({name: value_at(point)}), False) for point in points]
+        return sorted(found, key=lambda cell: cmp_to_key(compare)(cell.point))
 
     def smtlib(self, points: Iterable[Json]) -> str:
         """A problem that is unsatisfiable only if the statement is true for all values of several parameters.
@@ -1367,7 +1407,7 @@ def check_witness(question: Question) -> bool:
     if horizon is None:
         settle(question.judge(values, not values), False, "at the witness")
         return not values
-    need(whole(horizon) <= MAX_HORIZON, f"it follows at most {MAX_HORIZON:,} steps", Beyond)
+    need(whole(horizon) <= MAX_HORIZON, TOO_LONG, Beyond)
     asked = horizon >= question.horizons[0] if question.onward else horizon in question.horizons
     need(asked, "the counterexample's horizon is not one that was asked for")
     try:
@@ -1421,15 +1461,14 @@ def check_line(question: Question, proved: bool, with_values: bool) -> None:
 
 
 def check_parts(question: Question) -> str:
-    certificate, free = question.certificate, len(question.free)
-    proved = {"proved": True, "disproved": False}[certificate["verdict"]]
-    need(not proved or certificate["witness"] is certificate["horizon"] is None, "a proof has a counterexample")
+    certificate, free, proved = question.certificate, len(question.free), question.proved
+    need(certificate.get("gradient") is None, "it does not differentiate estimators", Beyond)
     has_regions = any(certificate.get(key) is not None for key in ("region", "proved_region", "refuted_region"))
     need(free == 1 or not has_regions, "only one free parameter can have a region")
     with_values = (proved or not check_witness(question)) and bool(certificate["values"])
     if free == 1 and (proved or has_regions or with_values):
         check_line(question, proved, with_values)
-        return "peeling the recurrence" if question.onward else "isolating the real roots"
+        return "the real roots and the recurrences" if question.onward else "isolating the real roots"
     if not proved:
         need(not with_values, "it does not test formulas in several parameters", Beyond)
         return "computing the counterexample"
@@ -1458,9 +1497,15 @@ def check(certificate: Json) -> str:
             function.cache_clear()
 
 
+def unambiguous(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
+    need(len(dict(pairs)) == len(pairs), "a key is given twice", ValueError)
+    return dict(pairs)
+
+
 def main(text: str | None = None) -> int:
     """Checks the certificate in the file that the command line names, or else the one in ``text``."""
-    certificate = json.loads(Path(sys.argv[1]).read_text("utf-8-sig") if sys.argv[1:] or text is None else text)
+    text = Path(sys.argv[1]).read_text("utf-8-sig") if sys.argv[1:] or text is None else text
+    certificate = json.loads(text, object_pairs_hook=unambiguous)
     try:
         method = check(certificate)
     except (Rejected, Beyond) as reason:

@@ -1,6 +1,5 @@
 """The options that write a proof to files."""
 
-import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
@@ -9,7 +8,7 @@ from typing import Any
 
 import click
 
-from cisexact.claims.certificates import certificate
+from cisexact.claims.certificates.document import certificate, certificate_text
 from cisexact.claims.proofs.proof import Proof
 from cisexact.cli.options import OUTPUT, Command
 from cisexact.cli.streams import save, tell
@@ -18,9 +17,9 @@ from cisexact.render.exports.latex import latex_proof
 from cisexact.render.exports.script import python_script
 
 _FORMS: dict[str, tuple[Callable[[Proof], str], str]] = {
-    "certificate": (lambda proof: json.dumps(certificate(proof), indent=2) + "\n", "JSON that `verify` recomputes."),
-    "latex": (latex_proof, "A LaTeX proof, with the table of paths."),
-    "script": (python_script, "A Python script that needs only fractions."),
+    "certificate": (lambda proof: certificate_text(certificate(proof)), "JSON that `verify` checks."),
+    "latex": (latex_proof, "A proposition with its proof, for pdflatex."),
+    "script": (python_script, "A script that checks it without cisexact."),
     "smtlib": (Proof.smtlib, "The question over parameters, for any SMT solver."),
 }
 

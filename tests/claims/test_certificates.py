@@ -1,8 +1,8 @@
 import copy
 import json
-import shutil
-import subprocess
-import sys
+import pickle
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import cvc5
@@ -10,10 +10,18 @@ import pytest
 from click.testing import CliRunner
 
 import cisexact as cx
+from cisexact import checker
+from cisexact.claims.certificates.document import sealed
 from cisexact.cli import main
+from cisexact.estimators.classical import PDIS
+from cisexact.estimators.normalized import WIS
+from support.forging import forged, leaves, region
+
+pytestmark = pytest.mark.filterwarnings("ignore::cisexact.CoverageWarning")
 
 SAMPLES = Path(__file__).parents[1] / "samples"
-A = cx.load("counterexample-a")
+CASES = Path(__file__).parents[1] / "support" / "cases"
+A, COIN = cx.load("counterexample-a"), cx.load("coin")
 QUESTIONS = [
     (A, "Var(IS) < Var(SIS) < Var(PDIS)", None),
     (A, "theorem-6", None),
@@ -27,39 +35,129 @@ QUESTIONS = [
 ]
 
 
+@cache
 def proof(index):
     return cx.prove(*QUESTIONS[index], timeout=None)
 
 
-def leaves(node, path=()):
-    if isinstance(node, dict | list) and node:
-        for key, child in node.items() if isinstance(node, dict) else enumerate(node):
-            yield from leaves(child, (*path, key))
-    else:
-        yield path
+def verify(document):
+    return cx.verify(document, timeout=None)
 
 
 @pytest.mark.parametrize("index", range(len(QUESTIONS)))
 def test_a_certificate_verifies_and_no_altered_one_does(index):
     document = cx.certificate(proof(index))
-    assert cx.verify(document, timeout=None).verdict == "verified"
+    assert (verify(document).verdict, verify(document).independent) == ("verified", index != 5)
     for *parents, key in list(leaves(document))[2:]:
+        if parents[:1] == ["model"] and len(parents) > 1:
+            continue  # One digest covers them all.
         altered = node = copy.deepcopy(document)
         for parent in parents:
             node = node[parent]
         node[key] = not node[key] if isinstance(node[key], bool) else "5/7"
-        assert cx.verify(altered, timeout=None).verdict == "refuted", (*parents, key)
+        assert verify(altered).verdict == "refuted", (*parents, key)
 
 
 @pytest.mark.parametrize("path", sorted(SAMPLES.glob("certificate-*.json")), ids=lambda path: path.name)
 def test_saved_certificates_still_verify(path):
-    assert cx.verify(path).to_dict() | {"statement": "", "claimed": ""} == {
-        "verdict": "verified",
-        "statement": "",
-        "claimed": "",
-        "method": "enumerating the paths",
-        "reason": None,
-    }
+    result = verify(path)
+    if "false" in path.name:  # An earlier release proved these, and they are not true.
+        assert result.verdict == "refuted"
+    else:
+        assert (result.verdict, result.independent) == ("verified", "several" not in path.name)
+
+
+def test_a_witness_at_which_there_is_no_model_is_refuted():
+    document = cx.certificate(cx.prove(CASES / "no-model-at-corner.toml", "Var(IS) >= 0", timeout=None))
+    assert verify(document).verdict == "verified"
+    for horizon in (None, 1):
+        result = verify(document | {"verdict": "disproved", "witness": {"x": "0", "y": "0"}, "horizon": horizon})
+        assert (result.verdict, "divides by zero" in result.reason) == ("refuted", True)
+
+
+def test_the_episodes_and_the_assumptions_are_certified_and_shown():
+    model = COIN.free("p").assume("3/5 <= p <= 9/10")
+    document = cx.certificate(cx.prove(model, "Var(WIS) <= Var(IS)", 2, episodes=2, timeout=None))
+    assert (document["episodes"], document["assumptions"]) == (2, ["3/5 <= p <= 9/10"])
+    assert document["region"] == region("[3/5; 9/10]")
+    assert "T = 2, n = 2, p in (0, 1), 3/5 <= p <= 9/10" in " ".join(verify(document).render().split())
+    assert verify(sealed(document | {"episodes": 3})).verdict == "refuted"
+    assert verify(sealed(document | {"assumptions": []})).verdict == "refuted"
+
+
+def test_what_is_past_the_checker_is_recomputed_and_says_so():
+    document = cx.certificate(cx.prove(COIN, "Var(ON) < T", 3000, timeout=None))
+    result = verify(document)
+    assert (result.verdict, result.independent, result.reason) == ("verified", False, checker.TOO_LONG)
+    assert "the code that made it" in result.method
+    assert "Independent: no" in result.render()
+    wrong = copy.deepcopy(document)
+    wrong["values"][0]["value"] = "1"
+    assert verify(wrong).reason == "values[0].value is '1', and recomputing it gives '2250'"
+    assert verify(sealed(document | {"statement": "Var(ON) > T", "values": []})).verdict == "refuted"
+    assert verify(document | {"verdict": "disproved", "witness": {}, "horizon": 3000}).verdict == "refuted"
+    assert verify(document | {"region": []}).verdict != "verified"
+    elsewhere = forged(COIN, "Var(ON) < T - 2", 3000, "disproved", witness={}, horizon=1)
+    assert verify(sealed(elsewhere)).verdict == "refuted"
+
+
+def test_a_proof_for_all_horizons_is_never_said_to_rest_on_paths():
+    assert verify(cx.certificate(proof(8))).method == "the closed forms and their dominant roots"
+    bare = verify(sealed(cx.certificate(proof(8)) | {"argument": {}}))
+    assert (bare.verdict, bare.independent) == ("verified", False)
+
+
+def test_a_gradient_is_recorded_and_recomputed():
+    document = cx.certificate(cx.prove(COIN, "Var(PDIS) < Var(IS)", 4, gradient="p", timeout=None))
+    assert (document["gradient"], document["values"][0]["sides"]) == ("p", [{"left": "1393/8", "right": "1455/2"}])
+    assert (verify(document).verdict, verify(document).independent) == ("verified", False)
+    assert verify(sealed(document | {"gradient": None})).verdict == "refuted"
+
+
+def test_a_removed_or_added_value_is_named():
+    document = cx.certificate(cx.prove(A, "Var(PDIS) <= Var(IS)", timeout=None))
+    removed, added = copy.deepcopy(document), copy.deepcopy(document)
+    del removed["values"][0]["estimators"]["IS"]["mean"]
+    added["values"][0]["extra"] = "1"
+    assert [(one.verdict, one.reason) for one in map(verify, (removed, added, document | {"note": "and more"}))] == [
+        ("refuted", "values[0].estimators.IS.mean is missing"),
+        ("refuted", "values[0].extra should not be there"),
+        ("refuted", "note should not be there"),
+    ]
+
+
+@pytest.mark.parametrize(("name", "written"), [("IS", "my_IS"), ("mine", "mine")])
+@pytest.mark.parametrize("model", [A, A.free("p")], ids=["numbers", "parameters"])
+def test_an_estimator_of_ones_own_is_a_table_and_never_has_a_built_in_name(model, name, written):
+    found = cx.prove(model, f"Var({name}) == Var(PDIS)", estimators=[replace(PDIS, name=name)], timeout=None)
+    document = cx.certificate(found)
+    result = verify(document)
+    assert (result.statement, result.independent) == (f"Var({written}) == Var(PDIS)", True)
+    assert f"{written} as the certificate's table defines it" in result.scope
+    document["estimators"][written]["tables"][-1]["rows"][0]["value"] = "7"
+    assert verify(sealed(document | {"values": []})).verdict == "refuted"
+    with pytest.raises(cx.InputError, match="only built-in"):
+        cx.certificate(pickle.loads(pickle.dumps(found)))
+
+
+def test_a_table_cannot_pass_for_a_built_in_estimator():
+    own = cx.certificate(cx.prove(A, "Var(zero) == 0", estimators=[cx.Estimator("zero", lambda e: 0)], timeout=None))
+    assert (
+        verify(json.loads(json.dumps(sealed(json.loads(json.dumps(own).replace("zero", "IS")))))).verdict == "refuted"
+    )
+
+
+def test_an_estimator_that_branches_or_reads_several_episodes_is_a_table_too():
+    tied = cx.Estimator("X", lambda e: int(e.ratios[0] == 1) * e.rewards[0])
+    document = cx.certificate(cx.prove(COIN.free("p"), "Var(X) == 0", 1, estimators=[tied], timeout=None))
+    assert (document["region"], verify(document).independent) == (region("(0; 1/2)", "(1/2; 1)"), True)
+    everywhere = {"verdict": "proved", "witness": None, "horizon": None, "values": []}
+    assert (
+        verify(document | everywhere | dict.fromkeys(("region", "proved_region", "refuted_region"))).verdict
+        == "refuted"
+    )
+    joint = cx.prove(COIN, "Var(W) == 38289/78400", 3, estimators=[replace(WIS, name="W")], episodes=2, timeout=None)
+    assert (joint.verdict, verify(cx.certificate(joint)).independent) == ("proved", True)
 
 
 def test_the_commands(tmp_path):
@@ -68,55 +166,52 @@ def test_the_commands(tmp_path):
 
     path, script = tmp_path / "proof.json", tmp_path / "proof.py"
     done = run("prove", "counterexample-a", "Var(SIS) >= 1/5", "--free", "p", "--certificate", path, "--script", script)
-    assert (done.exit_code, script.exists(), "is not written" in done.stderr) == (0, False, True)
-    assert run("verify", path).exit_code == 0
+    assert (done.exit_code, script.exists()) == (0, True)
+    done = run("verify", path, "--format", "json")
+    assert (done.exit_code, json.loads(done.stdout)["independent"]) == (0, True)
     text = path.read_text()
     for changed, status in (
         (text.replace("5*p**2", "6*p**2"), 1),
         (text[:99], 2),
-        (json.dumps(json.loads(text) | {"format": 2}), 2),
+        (text.replace('"verdict"', '"verdict": "disproved", "verdict"'), 2),
+        (json.dumps(json.loads(text) | {"format": 3}), 2),
     ):
         path.write_text(changed)
         assert run("verify", path).exit_code == status
-    assert run("prove", "ring-5", "Var(SIS) <= T", "--horizons", "all").exit_code == 3
 
 
-@pytest.mark.parametrize("index", [0, 1, 2, 4])
-def test_the_script_runs_alone_and_fails_on_another_model(index):
-    script = cx.python_script(proof(index))
-    runs = [
-        subprocess.run([sys.executable, "-I", "-S", "-c", text], capture_output=True, text=True, check=False)
-        for text in (script, script.replace("T, GAMMA = ", "T, GAMMA = 1 + ").replace(", F(1))", ", F(2))", 1))
-    ]
-    assert runs[0].stdout.endswith("is true\n" if index == 0 else "is false\n"), runs[0].stderr
-    assert "AssertionError" in runs[1].stderr
-
-
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-def test_the_latex_proof_compiles(tmp_path):
-    awkward = json.loads(json.dumps(A.to_dict()).replace("s1", r"\\input{x} % & é_"))
-    for index, found in enumerate((proof(1), cx.prove(awkward, "Var(PDIS) <= Var(IS)"))):
-        (tmp_path / f"{index}.tex").write_text(cx.latex_proof(found), encoding="utf-8")
-        subprocess.run(["pdflatex", "-halt-on-error", f"{index}.tex"], cwd=tmp_path, capture_output=True, check=True)
-
-
-def test_the_latex_proof_has_the_sums():
-    assert r"\frac{52}{25} - \left(\frac{7}{5}\right)^2 = \frac{3}{25}" in cx.latex_proof(proof(0))
+def cvc5_answer(text):
+    solver = cvc5.Solver(cvc5.TermManager())
+    parser = cvc5.InputParser(solver)
+    parser.setStringInput(cvc5.InputLanguage.SMT_LIB_2_6, text, "proof")
+    printed = ""
+    while not (command := parser.nextCommand()).isNull():
+        printed += command.invoke(solver, parser.getSymbolManager())
+    return printed.strip()
 
 
 @pytest.mark.parametrize("index", [2, 3, 4, 5])
 def test_cvc5_reaches_the_same_answer(index):
-    found, solver = proof(index), cvc5.Solver(cvc5.TermManager())
-    parser = cvc5.InputParser(solver)
-    parser.setStringInput(cvc5.InputLanguage.SMT_LIB_2_6, found.smtlib(), "proof")
-    printed = ""
-    while not (command := parser.nextCommand()).isNull():
-        printed += command.invoke(solver, parser.getSymbolManager())
-    assert printed.strip() == {"proved": "unsat", "disproved": "sat"}[found.verdict]
+    assert cvc5_answer(proof(index).smtlib()) == {"proved": "unsat", "disproved": "sat"}[proof(index).verdict]
+
+
+def test_the_smtlib_of_a_certificate_must_be_the_checkers_own_and_cover_every_face():
+    document = cx.certificate(proof(5))
+    assert cvc5_answer(document["argument"]["smtlib"]) == "unsat"
+    trivial = document | {"argument": document["argument"] | {"smtlib": "(assert false)(check-sat)"}}
+    assert verify(sealed(trivial)).reason == "the SMT-LIB does not state the problem"
+    # It is true inside the triangle and false on its slanted edge.
+    slanted = forged(cx.load(CASES / "slanted-edge.toml"), "Bias(IS) == 0", 1)
+    points = [{"p": "1/4", "q": "1/4"}, {"p": "3/4", "q": "3/4"}]
+    slanted["argument"] = {"points": points, "smtlib": checker.Question(slanted).smtlib(points)}
+    assert cvc5_answer(slanted["argument"]["smtlib"]) == "sat"
+    assert verify(sealed(slanted)).verdict == "refuted"
 
 
 def test_a_dropped_hypothesis_is_part_of_what_is_certified():
-    found = cx.search(refute="theorem-1", drop="nonnegative-rewards").proof()
-    document = cx.certificate(found)
-    assert (document["statement"], cx.verify(document).verdict) == ("theorem-1 without nonnegative-rewards", "verified")
-    assert 'variance("PDIS"), variance("IS")' in cx.python_script(found)
+    model = cx.load("theorem-1-negative-reward")
+    document = cx.certificate(cx.prove(model, "theorem-1 without nonnegative-rewards", timeout=None))
+    assert (document["verdict"], verify(document).independent) == ("disproved", True)
+    assert document["hypotheses"] == ["coverage", "weight-covariances"]
+    whole = {"statement": "theorem-1", "hypotheses": list(checker.BOUNDS["theorem-1"][1])}
+    assert "nonnegative-rewards fails" in verify(sealed(document | whole)).reason

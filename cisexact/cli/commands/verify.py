@@ -11,10 +11,10 @@ _STATUSES = {"verified": Status.DONE, "refuted": Status.FALSE, "undecided": Stat
 
 @click.command("verify")
 @click.argument("certificate")
-@click.option("--timeout", default=DEFAULT_TIMEOUT, show_default=True, metavar="SECONDS", help="For proving it again.")
+@click.option("--timeout", default=DEFAULT_TIMEOUT, show_default=True, metavar="SECONDS", help="Then it is undecided.")
 @options.format
 def command(certificate: str, timeout: float, format: str) -> Status:
-    """Recompute a certificate, and fail on any altered value."""
+    """Check a certificate, with an independent checker where it can."""
     result = verify(certificate, timeout=timeout)
     show(result, format)
     return _STATUSES[result.verdict]

@@ -1,0 +1,186 @@
+"""The hints that the checker needs: what is costly to find and cheap to test.
+
+A finite range of horizons in at most one parameter needs none. Every horizon needs closed forms with discs around
+their roots, or the factors of a peeling. Several parameters need a point in each case of the model.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from flint import acb, acb_poly, arb, fmpq, fmpq_mat, fmpq_poly
+
+from cisexact import checker
+from cisexact.algebra.numbers.precision import working_precision
+from cisexact.algebra.sequences.sequence import Sequence as Terms
+from cisexact.claims.claim import Claim, Stated
+from cisexact.claims.facts import Facts
+from cisexact.claims.horizons import Onward, read_horizons
+from cisexact.claims.proofs.argument import Peeling
+from cisexact.claims.proofs.proof import Proof
+from cisexact.deadline import within
+from cisexact.errors import InputError, LimitError, NoAnswerError
+from cisexact.model.model import Model
+
+Hint = dict[str, Any]
+
+_LARGEST_PERIOD, _LARGEST_ORDER, _MOST_CASES = 12, 120, 100
+_SOLVER_SECONDS = 20
+
+
+def argument(proof: Proof, claim: Claim, document: Mapping[str, Any]) -> Hint:
+    """The hints for a proof whose certificate is otherwise ``document``. Any that cannot be found are left out."""
+    found: Hint = {}
+    horizons, free = read_horizons(proof.horizons), proof.model.free_parameters
+    is_settled = proof.verdict == "disproved" and proof.horizon is not None and len(free) != 1
+    if isinstance(horizons, Onward) and not is_settled:
+        found = {"compared": max(horizons.first, proof.compared or 1) if free else horizons.first}
+        found["tails"] = list(_tails(proof, claim, horizons))
+    if proof.verdict == "proved" and len(free) > 1:
+        with suppress(LimitError, checker.Beyond, checker.Rejected):
+            found |= within(_SOLVER_SECONDS, partial(_cases, {**document, "argument": found}))
+    return found
+
+
+def closed_forms(model: Model, claim: Claim, horizons: Onward, episodes: int) -> Iterator[Hint]:
+    """For each relation and each residue of T, the difference of the sides with the discs of its roots."""
+    facts = Facts(model, horizons, episodes=claim.episodes(episodes))
+    count = len(claim.conclusion.statement.relations) if isinstance(claim.conclusion, Stated) else 1
+    with suppress(NoAnswerError, LimitError):
+        for index, (comparison, *_) in enumerate(claim.clauses(facts, facts.EVERY)[-count:]):
+            difference = Terms.of(comparison.left) - comparison.right
+            if not difference.is_exact or (recurrent := difference.recurrent()).order > _LARGEST_ORDER:
+                return
+            first = max(horizons.first, recurrent.valid_from)
+            for step in range(1, _LARGEST_PERIOD + 1):
+                with suppress(NoAnswerError):
+                    parts = [_dominated(difference.along(step, first + j)) for j in range(step)]
+                    place = {"relation": index, "at": None, "step": step}
+                    yield from (place | {"first": first + j} | part for j, part in enumerate(parts))
+                    break
+
+
+def solve(smtlib: str) -> bool | None:
+    """Whether z3 finds the problem satisfiable, or None if it cannot tell."""
+    import z3
+
+    solver = z3.SolverFor("QF_NRA", ctx=z3.Context())
+    solver.from_string(smtlib)
+    return {"sat": True, "unsat": False}.get(str(solver.check()))
+
+
+def _tails(proof: Proof, claim: Claim, horizons: Onward) -> Iterator[Hint]:
+    free = proof.model.free_parameters
+    points = {tuple(one.at.items()) for one in proof.argument if not isinstance(one, Peeling)} if free else {()}
+    for point in map(dict, sorted(points)):
+        with suppress(InputError):  # An irrational point is past the checker.
+            if not (model := proof.model.at(point)).free_parameters:
+                yield from (
+                    hint | {"at": point or None} for hint in closed_forms(model, claim, horizons, proof.episodes)
+                )
+    hints = (
+        {"relation": one.relation, "at": dict(one.at) or None, "step": one.period, "first": one.start}
+        | {"factors": [str(root) for root in one.roots], "rest": one.tail and one.tail.to_dict()}
+        for one in proof.argument
+        if isinstance(one, Peeling)
+    )
+    yield from {repr(hint): hint for hint in hints}.values()
+
+
+def _dominated(sequence: Terms) -> Hint:
+    """The closed form, and a k from which its largest positive root outweighs the rest."""
+    factors = [(list(polynomial), power) for polynomial, power in sequence.recurrent().factors]
+    coefficients = _fitted(factors, sequence)
+    for bits in (24, 64, 400):
+        parts = [
+            (_discs(polynomial, bits), polynomial, C) for (polynomial, _), C in zip(factors, coefficients, strict=True)
+        ]
+        parts.sort(key=lambda part: _rank(part[0][0]))
+        moduli = [disc[3] for discs, *_ in parts for disc in discs]
+        if parts and max(moduli) > moduli[0] * (1 + fmpq(1, 2**10)):
+            break  # Another root is plainly larger.
+        form = [
+            {"polynomial": _texts(polynomial), "coefficients": list(map(_texts, C)), "discs": list(map(_texts, discs))}
+            for discs, polynomial, C in parts
+        ]
+        if start := _least_start(form):
+            return {"start": start, "closed_form": form}
+    raise NoAnswerError("no positive root dominates")
+
+
+def _fitted(factors: Sequence[tuple[list[fmpq], int]], sequence: Terms) -> list[list[list[fmpq]]]:
+    """For each factor S, the polynomials C_j with which the terms are Σ_S Σ_{S(z) = 0} Σ_j C_j(z) k^j z^k."""
+    order = sum((len(polynomial) - 1) * power for polynomial, power in factors)
+    columns = []
+    for polynomial, power in factors:
+        degree = len(polynomial) - 1
+        sums = checker.power_sums([checker.read(text) for text in _texts(polynomial)], order + degree)
+        exact = [fmpq(x.numerator, x.denominator) for x in sums]
+        columns += [[k**j * exact[k + i] for k in range(order)] for j in range(power) for i in range(degree)]
+    terms = fmpq_mat(order, 1, [sequence.at(k) for k in range(order)])
+    found = iter(fmpq_mat(columns).transpose().solve(terms).entries() if order else ())
+    return [[[next(found) for _ in polynomial[1:]] for _ in range(power)] for polynomial, power in factors]
+
+
+def _discs(polynomial: list[fmpq], bits: int) -> list[list[fmpq]]:
+    """For each root: a centre x + iy, a radius, and a bound on the centre's modulus. The checker tests all four."""
+    if len(polynomial) == 2:
+        return [[-polynomial[0], fmpq(0), fmpq(0), abs(polynomial[0])]]
+    exact, discs = fmpq_poly(polynomial), []
+    with working_precision(2 * bits + 64 + exact.numer().height_bits()):
+        balls = acb_poly([acb(arb(c)) for c in polynomial])
+        for root, _ in exact.complex_roots():
+            x, y = (_above(part.mid(), bits) for part in (root.real, root.imag))
+            centre = acb(arb(x), arb(y))
+            radius = exact.degree() * abs(balls(centre) / balls.derivative()(centre))
+            discs.append([x, y, _above(radius, bits) if radius.is_finite() else fmpq(1), _above(abs(centre), bits)])
+    return sorted(discs, key=_rank)
+
+
+def _rank(disc: Sequence[fmpq]) -> tuple[bool, fmpq, fmpq]:
+    """Real roots come first, from the largest down."""
+    return disc[1] != 0, -disc[0], disc[1]
+
+
+def _above(ball: arb, bits: int) -> fmpq:
+    mantissa, exponent = ball.upper().man_exp()
+    return fmpq((mantissa * fmpq(2) ** (int(exponent) + bits)).ceil(), 2**bits)
+
+
+def _least_start(form: list[Hint]) -> int | None:
+    def is_enough(start: int) -> bool:
+        try:
+            checker.dominance(form, start)
+        except (checker.Rejected, checker.Beyond):
+            return False
+        return True
+
+    # The checker computes each earlier horizon, so a start that is a little late costs little.
+    starts = sorted({7**k // 5**k for k in range(24)})
+    return (
+        next((start for start in starts if is_enough(start)), None) if is_enough(starts[-1]) or is_enough(64) else None
+    )
+
+
+def _texts(numbers: Sequence[fmpq]) -> list[str]:
+    return [str(number) for number in numbers]
+
+
+def _cases(document: Mapping[str, Any]) -> Hint:
+    """Asks z3 for parameters that no case so far covers, until there are none."""
+    import z3
+
+    question, context, points = checker.Question(document), z3.Context(), []
+    solver = z3.SolverFor("QF_NRA", ctx=context)
+    solver.add(z3.parse_smt2_string(question.smtlib([]), ctx=context))
+    while (answer := solver.check()) == z3.sat and len(points) < _MOST_CASES:
+        found = (
+            solver.model().eval(z3.Real(f"x{i}", context), model_completion=True) for i in range(len(question.free))
+        )
+        texts = ((x if z3.is_rational_value(x) else x.approx(20)).as_string() for x in found)
+        if (point := dict(zip(question.free, texts, strict=True))) in points:
+            break  # This case has only irrational points.
+        points.append(point)
+        solver.add(z3.parse_smt2_string(question.smtlib([point]), ctx=context))
+    return {"points": points, "smtlib": question.smtlib(points)} if answer == z3.unsat else {}

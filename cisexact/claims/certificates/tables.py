@@ -1,0 +1,119 @@
+"""A user's estimator as data: its value on each path. A certificate holds no code, so this is how it defines one."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from itertools import combinations_with_replacement
+from math import comb
+from typing import Any
+
+from cisexact import budget, checker
+from cisexact.algebra.numbers.exact import to_exact
+from cisexact.claims.claim import Claim, Stated
+from cisexact.claims.horizons import Onward, read_horizons
+from cisexact.claims.proofs.proof import Proof
+from cisexact.engines.paths.enumeration import estimates, on_each_path
+from cisexact.engines.paths.replay import statistic_of
+from cisexact.engines.paths.trajectories import trajectories, trajectory_graph
+from cisexact.errors import InputError, LimitError, NoAnswerError
+from cisexact.estimators.episode import Episode
+from cisexact.estimators.estimator import Estimator
+from cisexact.estimators.registry import resolve
+from cisexact.model.model import Model
+
+
+def own_estimators(claim: Claim) -> dict[str, Estimator]:
+    """Those of a statement that are not the built-in ones of their names."""
+    if not isinstance(claim.conclusion, Stated):
+        return {}
+    statement = claim.conclusion.statement
+    return {name: one for name, one in statement.estimators.items() if not _is_built_in(name, one)}
+
+
+def tables(proof: Proof, estimators: Mapping[str, Estimator]) -> dict[str, Any]:
+    """Each estimator on every path that the verdict rests on. Tables for single points come before those for all."""
+    places = list({(repr(place[0]), place[2]): place for place in _places(proof)}.values())
+    found = {}
+    for name, estimator in estimators.items():
+        listed: list[dict[str, Any]] = []
+        for point, model, horizon in places:
+            try:
+                prepared = estimator.on(model, horizon)
+                listed.append({"horizon": horizon, "at": point, "rows": rows(model, prepared, horizon, proof.episodes)})
+            except (InputError, LimitError, NoAnswerError):
+                if not listed or proof.counterexample is None:  # A counterexample needs only its own table.
+                    raise
+        found[name] = {"policy": prepared.policy, "joint": prepared.batch is not None, "tables": listed}
+    return found
+
+
+def rows(model: Model, estimator: Estimator, horizon: int, episodes: int) -> list[dict[str, Any]]:
+    """The value on each path, or on each sample of paths if the estimator reads the episodes together."""
+    every = trajectories(model, horizon, trajectory_graph(model, horizon))
+    paths = [path for path in every if path.probability_under(estimator.policy)]
+    texts = [spelled(path.episode) for path in paths]
+    if (batch := estimator.batch) is None:
+        found = zip(texts, estimates(estimator, paths), strict=True)
+        return [{"paths": [path], "value": str(to_exact(value))} for path, value in found]
+    budget.at_most(
+        comb(len(paths) + episodes - 1, episodes), budget.PATHS, "samples", "the table", "use fewer episodes"
+    )
+    statistics = on_each_path(estimator, lambda episode: statistic_of(batch.statistic, episode), paths)
+    return [
+        {
+            "paths": [texts[i] for i in sample],
+            "value": str(to_exact(batch.combine(list(Counter(statistics[i] for i in sample).items())))),
+        }
+        for sample in combinations_with_replacement(range(len(paths)), episodes)
+    ]
+
+
+def renamed(document: dict[str, Any], own: Mapping[str, Estimator]) -> dict[str, Any]:
+    """The certificate with a plain name for each of a user's estimators, and none that a built-in one has."""
+    for name in own:
+        if checker.tokens(name) == [name] and name.upper() not in checker.BUILT_IN:
+            continue
+        new = "my_" + re.sub(r"\W", "_", name, flags=re.ASCII)
+        while new in document["estimators"]:
+            new += "_"
+
+        def keyed(named: Mapping[str, Any], old: str = name, new: str = new) -> dict[str, Any]:
+            return {new if key == old else key: value for key, value in named.items()}
+
+        call = rf"(?<=\w)(\s*\(\s*){re.escape(name)}(?=\s*\))"
+        document = document | {
+            "statement": re.sub(call, rf"\g<1>{new}", document["statement"]),
+            "estimators": keyed(document["estimators"]),
+            "values": [one | {"estimators": keyed(one["estimators"])} for one in document["values"]],
+        }
+    return document
+
+
+def _is_built_in(name: str, estimator: Estimator) -> bool:
+    try:
+        return resolve(name) == estimator
+    except InputError:
+        return False
+
+
+def _places(proof: Proof) -> Iterator[tuple[dict[str, str] | None, Model, int]]:
+    horizons, model = read_horizons(proof.horizons), proof.model
+    if (counterexample := proof.counterexample) is not None:
+        yield proof.to_dict()["witness"] or None, counterexample, counterexample.resolve_horizon()
+        if len(model.free_parameters) != 1 or isinstance(horizons, Onward):
+            return
+    if isinstance(horizons, Onward):
+        raise NoAnswerError(
+            "an estimator of your own is exported by its value on each path, which cannot cover every horizon. "
+            "Prove it for a range, such as 1..5"
+        )
+    for face in proof.faces if len(model.free_parameters) == 1 else ():
+        if match := re.fullmatch(r"(\S+) = (-?[0-9/]+)", face):
+            yield from (({match[1]: match[2]}, model.at({match[1]: match[2]}), horizon) for horizon in horizons)
+    yield from ((None, model, horizon) for horizon in horizons)
+
+
+def spelled(episode: Episode) -> list[str]:
+    """The first state, and then each step's action, reward and next state."""
+    steps = zip(episode.actions, map(to_exact, episode.rewards), episode.next_states, strict=True)
+    return [str(episode.states[0] if episode.states else episode.last_state), *(str(x) for step in steps for x in step)]

@@ -1,0 +1,250 @@
+"""Checking a certificate: by the independent checker, or else by running again the code that made it."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+from cisexact import checker
+from cisexact.algebra.expressions.expression import parse_expression
+from cisexact.claims.certificates.arguments import closed_forms, solve
+from cisexact.claims.certificates.document import FORMAT, KIND, REGIONS, Certificate, digest, estimators_of, values
+from cisexact.claims.claim import Claim
+from cisexact.claims.facts import Facts
+from cisexact.claims.horizons import Onward, read_horizons
+from cisexact.claims.proofs.proof import Proof
+from cisexact.claims.proofs.prove import DEFAULT_TIMEOUT, prove
+from cisexact.claims.registry import resolve_claim
+from cisexact.deadline import checked_seconds, within
+from cisexact.errors import DivisionError, InputError, LimitError, NoAnswerError, TimeLimitError
+from cisexact.model.messages import located, shown
+from cisexact.model.model import Model
+from cisexact.result import Result
+
+MAX_BYTES = 2**28
+
+_INPUTS = {"model": dict, "statement": str, "horizons": str}
+_READERS = {"weights": {"ASIS"}, "q_estimate": {"DR", "DRL"}}
+
+
+@dataclass(frozen=True, repr=False)
+class Verification(Result):
+    """What `verify` found.
+
+    Attributes
+    ----------
+    verdict : {"verified", "refuted", "undecided"}
+    statement, claimed : str
+        The certificate's statement, and its own verdict.
+    method : str or None
+        How it was verified.
+    reason : str or None
+        What is wrong, why there is no answer, or why a verified certificate is not ``independent``.
+    independent : bool
+        Whether the checker, which shares no code with the prover, accepted the whole argument.
+    scope : str or None
+        What a verified verdict covers: the horizons, the episodes, the parameters and the assumptions.
+    """
+
+    verdict: Literal["verified", "refuted", "undecided"]
+    statement: str
+    claimed: str
+    method: str | None = None
+    reason: str | None = None
+    independent: bool = False
+    scope: str | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.__getstate__()
+
+
+def verify(
+    source: str | os.PathLike[str] | Mapping[str, Any], *, timeout: float | None = DEFAULT_TIMEOUT
+) -> Verification:
+    """Check a certificate with the independent checker. If its argument is past the checker, prove it again.
+
+    Parameters
+    ----------
+    source : path or dict
+        A certificate of format 1 or 2.
+    timeout : float or None
+        Seconds, half for the checker and half for proving it again. Past them the verdict is undecided.
+
+    Returns
+    -------
+    Verification
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> document = cx.certificate(cx.prove("counterexample-a", "Var(IS) < Var(PDIS)"))
+    >>> cx.verify(document).independent
+    True
+    >>> cx.verify(document | {"verdict": "disproved", "witness": {}, "horizon": 2}).reason
+    'the statement is not false at the witness'
+    """
+    seconds = None if checked_seconds(timeout) is None or timeout is None else timeout / 2
+    with located("certificate" if isinstance(source, Mapping) else os.fspath(source)):
+        given = _read(source)
+    result = Verification("refuted", given["statement"], str(given.get("verdict")))
+    if given.get("digest") != digest(given, "digest"):
+        return replace(result, reason="the model, the statement or the horizons are not those that were certified")
+    if given["format"] > 1 and given.get("argument_digest") != digest(given, "argument_digest"):
+        return replace(result, reason="the episodes, the assumptions or the argument are not those that were certified")
+    model = Model.from_dict(given["model"], source="certificate")
+    try:
+        try:
+            method, why = within(seconds, partial(_checked, given, model)), None
+        except (checker.Beyond, TimeLimitError) as past:
+            why = "it ran out of time" if isinstance(past, TimeLimitError) else str(past)
+            method = within(seconds, partial(_recomputed, given, model, isinstance(past, checker.Unsolved)))
+    except checker.Rejected as error:
+        return replace(result, reason=str(error))
+    except (NoAnswerError, LimitError) as error:
+        return replace(result, verdict="undecided", reason=str(error))
+    return replace(
+        result, verdict="verified", method=method, reason=why, independent=not why, scope=_scope(given, model)
+    )
+
+
+def _checked(given: Certificate, model: Model) -> str:
+    document = given | {"model": model.to_dict()}  # The checker reads only this spelling.
+    if given["format"] == 1 and set(given) == checker.KEYS:
+        claim = resolve_claim(given["statement"])
+        # Format 1 asked for a table to be defined only if an estimator read it.
+        unread = {table for table, readers in _READERS.items() if not readers & estimators_of(claim).keys()}
+        document["model"] = {key: part for key, part in document["model"].items() if key not in unread}
+        if given["horizons"] == "all" and given["horizon"] is None and not model.free_parameters:
+            newer = {"episodes": 1, "assumptions": [], "hypotheses": [], "estimators": {}, "format": FORMAT}
+            argument = {"tails": list(closed_forms(model, claim, Onward(1), 1))}
+            document |= dict.fromkeys(checker.NEWER_KEYS) | newer | {"argument": argument}
+    return checker.check(document)
+
+
+def _recomputed(given: Certificate, model: Model, has_smtlib: bool) -> str:
+    """Raises `checker.Rejected` or `NoAnswerError` unless this package bears out all that the certificate says."""
+    if own := given.get("estimators"):
+        if has_smtlib and not given["values"] and solve(given["argument"]["smtlib"]) is False:
+            return "z3, on the SMT-LIB that the checker derived"
+        raise NoAnswerError(f"the checker cannot settle it, and nothing else reads the table of {next(iter(own))}")
+    try:
+        claim = resolve_claim(given["statement"], gradient=given.get("gradient"))
+        method = _reproved(given, model, claim, has_smtlib)
+        if problem := next(_wrong_values(given, model, claim), None):
+            raise checker.Rejected(problem)
+    except (LookupError, TypeError, AttributeError, ValueError) as error:
+        raise checker.Rejected(f"it is damaged: {error}") from None
+    return method
+
+
+def _reproved(given: Certificate, model: Model, claim: Claim, has_smtlib: bool) -> str:
+    episodes, has_regions = given.get("episodes", 1), any(given.get(key) is not None for key in REGIONS)
+    if has_smtlib and solve(given["argument"]["smtlib"]) is False:
+        return "z3, on the SMT-LIB that the checker derived"
+    if given["verdict"] == "disproved" and (at_witness := _at_witness(given, model)) is not None:
+        horizons = given["horizons"] if given["horizon"] is None else given["horizon"]
+        asked = read_horizons(given["horizons"])
+        is_asked = given["horizon"] is None or (
+            horizons >= asked.first if isinstance(asked, Onward) else horizons in asked
+        )
+        checker.need(is_asked, "the counterexample's horizon is not one that was asked for")
+        try:
+            is_false = _proof(at_witness, claim, horizons, episodes).verdict == "disproved"
+        except DivisionError:
+            is_false = True
+        checker.need(is_false, "the statement is not false at the witness")
+        if not has_regions:
+            return "recomputing the counterexample with the code that made it"
+        given = given | {"witness": None}
+    found = _proof(model, claim, given["horizons"], episodes).to_dict()
+    checker.need(found["verdict"] == given["verdict"], f"proving it again gives the verdict {found['verdict']}")
+    if given["witness"] is not None and (
+        given["witness"] != found["witness"] or given["horizon"] not in (None, found["horizon"])
+    ):
+        raise NoAnswerError("its witness is irrational, and proving it again finds another")
+    for key in REGIONS:
+        if given.get(key) is not None and given[key] != found[key]:
+            checker.need(
+                key != "region" or found[key] is None, f"proving it again gives the region {shown(found[key])}"
+            )
+            raise NoAnswerError(f"proving it again does not find the same {key.replace('_', ' ')}")
+    return "proving it again with the code that made it"
+
+
+def _proof(model: Model, claim: Claim, horizons: str | int, episodes: int) -> Proof:
+    if (proof := prove(model, claim, horizons, episodes=episodes, timeout=None)).verdict == "undecided":
+        raise NoAnswerError(str(proof.reason))
+    return proof
+
+
+def _at_witness(given: Certificate, model: Model) -> Model | None:
+    """The model at a witness in fractions, which is checked as it stands."""
+    if any("(" in text for text in given["witness"].values()):
+        return None
+    try:
+        return model.at(given["witness"])
+    except InputError as error:
+        raise checker.Rejected(f"the witness is not a valid model: {error}") from None
+
+
+def _wrong_values(given: Certificate, model: Model, claim: Claim) -> Iterator[str]:
+    if not given["values"]:
+        return
+    if given["horizon"] is not None:
+        model = _at_witness(given, model) or model
+    horizons = [checker.whole(one["horizon"]) for one in given["values"]]
+    expected = values(model, claim, read_horizons(horizons), given.get("episodes", 1))
+    yield from _differences("values", given["values"], expected, Facts(model, horizons).parameters)
+
+
+def _differences(place: str, given: Any, expected: Any, names: Mapping[str, Any]) -> Iterator[str]:
+    if isinstance(given, dict) and isinstance(expected, dict):
+        for key in expected | given:
+            if key in given and key in expected:
+                yield from _differences(f"{place}.{key}", given[key], expected[key], names)
+            else:
+                yield f"{place}.{key} {'should not be there' if key in given else 'is missing'}"
+    elif isinstance(given, list) and isinstance(expected, list) and len(given) == len(expected):
+        for index, pair in enumerate(zip(given, expected, strict=True)):
+            yield from _differences(f"{place}[{index}]", *pair, names)
+    elif given != expected and not (
+        isinstance(given, str)
+        and isinstance(expected, str)
+        and parse_expression(given).evaluate(names) == parse_expression(expected).evaluate(names)
+    ):
+        yield f"{place} is {shown(given)}, and recomputing it gives {shown(expected)}"
+
+
+def _scope(given: Certificate, model: Model) -> str:
+    horizons = read_horizons(given["horizons"])
+    parts = [f"all T >= {horizons.first}" if isinstance(horizons, Onward) else f"T = {given['horizons']}"]
+    parts.append(f"n = {given.get('episodes', 1)}")
+    parts += [f"{one.name} in {one.range}" for one in model.parameters if one.value is None]
+    parts += [*model.assumptions, *(["wherever the model is valid"] if model.free_parameters else [])]
+    if given["statement"].split()[0] in checker.BOUNDS and (hypotheses := resolve_claim(given["statement"]).hypotheses):
+        parts.append(f"under the hypotheses {' and '.join(one.id for one in hypotheses)}")
+    parts += [f"for gradients in {given['gradient']}"] if given.get("gradient") else []
+    parts += [f"with {name} as the certificate's table defines it" for name in given.get("estimators", ())]
+    return ", ".join(parts)
+
+
+def _read(source: str | os.PathLike[str] | Mapping[str, Any]) -> Certificate:
+    try:
+        if not isinstance(source, Mapping) and os.path.getsize(source) > MAX_BYTES:
+            raise LimitError(f"it is over the limit of {MAX_BYTES >> 20} MiB.")
+        text = json.dumps(source) if isinstance(source, Mapping) else Path(source).read_text("utf-8-sig")
+        given = json.loads(text, object_pairs_hook=checker.unambiguous)
+    except (OSError, ValueError, TypeError, RecursionError) as error:
+        raise InputError(f"it cannot be read as JSON: {error}.") from None
+    if not isinstance(given, dict) or given.get("kind") != KIND:
+        raise InputError("it is not a certificate. Make one with `cisexact prove --certificate FILE`.")
+    if type(given.get("format")) is not int or given["format"] not in range(1, FORMAT + 1):
+        raise InputError(
+            f"its format is {shown(given.get('format'))}, and this release reads 1 and {FORMAT}. Upgrade cisexact."
+        )
+    if missing := [key for key, kind in _INPUTS.items() if not isinstance(given.get(key), kind)]:
+        raise InputError(f"its {missing[0]} is missing or damaged. Make the certificate again.")
+    return given

@@ -1,0 +1,144 @@
+"""The steps of a written proof that cover every horizon: a dominant root, or a peeling."""
+
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+
+from cisexact import checker
+from cisexact.render.exports import notation as tex
+from cisexact.render.exports.moments import Subject
+from cisexact.render.exports.notation import RELATIONS, display, listing, table
+
+
+def recurrence_blocks(subject: Subject, model: checker.Model, hint: checker.Json) -> Iterator[str]:
+    """Why one relation has one sign along one progression of horizons."""
+    relation, order = checker.order_of_relation(model, hint["relation"])
+    f = subject.difference(hint["relation"])
+    horizon = f"{hint['first']} + {hint['step'] if hint['step'] > 1 else ''}k"
+    yield (
+        rf"Put $g(k) = {f}({horizon})$ for $k \ge 0$. The moments are entries of powers of fixed "
+        r"matrices, and counting "
+        f"their rows shows that $g$ obeys a linear recurrence of order at most ${order}$."
+    )
+    if "closed_form" in hint:
+        yield from _dominance_blocks(subject, hint, order)
+    else:
+        yield from _peeling_blocks(subject, model, hint, relation, order)
+
+
+def _peeling_blocks(
+    subject: Subject, model: checker.Model, hint: checker.Json, relation: str, order: int
+) -> Iterator[str]:
+    number, factors = subject.notation.number, [checker.read(text, model.values) for text in hint["factors"]]
+    side, g = (-1, "(-g)") if "<" in relation else (1, "g")
+    firsts, _ = checker.peel(factors, [side * checker.progression(model, hint, k) for k in range(len(factors))])
+    if all(isinstance(first, Fraction) and first == 0 for first in firsts) and not hint["rest"]:
+        yield f"Its first ${order}$ terms are $0$, so all are."
+        return
+    yield (
+        rf"Let $E$ shift $k$ by one, and put $h_0 = {g.strip('()')}$ and $h_j = (E - \lambda_j)\, "
+        r"h_{j-1}$, with these "
+        rf"$\lambda_j$."
+        + f" The first ${order}$ terms of $h_{{{len(factors)}}}$ are $0$, so all are."
+        * (not hint["rest"])
+    )
+    rows = (
+        [str(j), f"${number(x)}$", f"${number(y)}$"] for j, (x, y) in enumerate(zip(factors, firsts, strict=True), 1)
+    )
+    yield table(["$j$", r"$\lambda_j$", "$h_{j-1}(0)$"], rows) if factors else "There are none."
+    if rest := hint["rest"]:
+        rate, root = (number(checker.read(rest[key], model.values)) for key in ("rate", "root"))
+        terms = (
+            rf"{tex.parenthesized(number(checker.read(c, model.values)))} x^{{{j}}}"
+            for j, c in enumerate(rest["annihilator"])
+        )
+        yield (
+            rf"Put $u = h_{{{len(factors)}}}$, $N = {rest['lag']}$, {tex.math('b = ' + rate)}, "
+            rf"{tex.math('c = ' + root)} "
+            rf"and {tex.math('A(x) = ' + ' + '.join(terms))}, of degree $d$. The first ${order}$ terms "
+            r"of $A(E)\, u$ are "
+            r"$0$, so all are. Let $\sum_j \sigma_j x^j$ be $x^N (x - c)$ modulo $A$. Where this step is used, "
+            r"$0 < b \le c$, $d \sum_j \sigma_j^2 b^{2j} \le (c - b)^2 b^{2N}$, $u(0) \ge 0$, and "
+            r"$u(k + 1) \ge b\, u(k)$ "
+            r"for $k < N$. Since $u(k + N + 1) - c\, u(k + N) = \sum_j \sigma_j u(k + j)$, induction and the "
+            r"Cauchy--Schwarz inequality give $u(k + 1) \ge b\, u(k) \ge 0$ for all $k$."
+        )
+    yield (
+        r"Wherever no entry of this table is negative, $h_{j-1}(k + 1) = \lambda_j h_{j-1}(k) + h_j(k)$ shows, by "
+        r"induction from the last $j$ down, that no $h_j$ is ever negative."
+        + r" If also $h_{j-1}(0) > 0$, and $\lambda_j > 0$ or $h_j$ is always positive, then so is $h_{j-1}$."
+        * (relation in "<>")
+        + rf" So there $g(k) {RELATIONS[relation]} 0$ for all $k$."
+    )
+
+
+def _dominance_blocks(subject: Subject, hint: checker.Json, order: int) -> Iterator[str]:
+    form, start = hint["closed_form"], hint["start"]
+    if not (parts := checker.closed_form(form)):
+        yield f"Its first ${order}$ terms are $0$, so all are."
+        return
+    terms, definitions = [], []
+    for i, (polynomial, coefficients) in enumerate(parts, 1):
+        if len(polynomial) == 2:
+            root = -polynomial[0]
+            scale = _polynomial(subject, [C[0] for C in coefficients], "k")
+            base = tex.parenthesized(subject.notation.number(root))
+            terms.append(tex.parenthesized(scale) + (rf"\allowbreak {base}^k" if root != 1 else ""))
+            continue
+        sum_of = " + ".join(f"C_{{{i},{j}}}(z){_power('k', j)}" for j in range(len(coefficients)))
+        terms.append(rf"\sum_{{S_{{{i}}}(z) = 0}} \bigl({sum_of}\bigr) z^k")
+        definitions.append(f"S_{{{i}}}(z) = {_polynomial(subject, polynomial, 'z')}")
+        definitions += [f"C_{{{i},{j}}}(z) = {_polynomial(subject, C, 'z')}" for j, C in enumerate(coefficients)]
+    own_order = sum((len(polynomial) - 1) * len(coefficients) for polynomial, coefficients in parts)
+    yield (
+        f"The following has order ${own_order}$ and agrees with $g$ on the first "
+        f"${order + own_order}$ terms, so on all:"
+    )
+    yield from map(display, [f"g(k) = {' + '.join(terms)}", *definitions])
+    if definitions:
+        yield (
+            r"A disc of radius $\deg S \cdot |S(z) / S'(z)|$ about $z$ holds a root of $S$. These "
+            r"discs are at least so "
+            "large, and those of one polynomial are disjoint. So each holds one root, which is real if the centre is."
+        )
+        yield table(["polynomial", "real part", "imaginary part", "radius"], _discs(subject, form))
+    lead, rate, degree, rest = checker.dominance(form, start)
+    powers = rf"{_power('k', degree)} \lambda^k"
+    yield (
+        rf"Let $\lambda \approx {tex.decimal(rate)}$ be the largest positive root. The coefficient of ${powers}$ is "
+        rf"{'positive' if lead > 0 else 'negative'}, and its size is at least about "
+        rf"${tex.decimal(abs(lead))}$. Divided by "
+        rf"${powers}$, the other terms have bounds that sum to about ${tex.decimal(rest)}$ at $k = "
+        rf"{start}$, which is less, "
+        rf"and none of those bounds grows after that. So $g(k) {'>' if lead > 0 else '<'} 0$ for all $k \ge {start}$."
+    )
+
+
+def _discs(subject: Subject, form: checker.Json) -> Iterator[list[str]]:
+    for i, one in enumerate(form, 1):
+        for disc in one["discs"] if len(one["polynomial"]) > 2 else ():
+            yield [f"$S_{{{i}}}$", *(f"${subject.notation.number(checker.read(text))}$" for text in disc[:3])]
+
+
+def _polynomial(subject: Subject, coefficients: Sequence[Fraction], variable: str) -> str:
+    text = "".join(
+        f" {'-' if c < 0 else '+'} "
+        f"{'' if abs(c) == 1 and power else subject.notation.number(abs(c))}{_power(variable, power)}"
+        for power, c in reversed(list(enumerate(coefficients)))
+        if c
+    )
+    return text.removeprefix(" + ").strip() or "0"
+
+
+def _power(variable: str, power: int) -> str:
+    return "" if power == 0 else rf"\, {variable}" if power == 1 else rf"\, {variable}^{{{power}}}"
+
+
+def spans(horizons: Sequence[int]) -> str:
+    """Such as "$1, ..., 5$ and $8$"."""
+    runs: list[list[int]] = []
+    for horizon in horizons:
+        runs += [] if runs and runs[-1][-1] + 1 == horizon else [[]]
+        runs[-1].append(horizon)
+    return listing(
+        f"${', '.join(map(str, run))}$" if len(run) < 4 else rf"${run[0]}, \dots, {run[-1]}$" for run in runs
+    )

@@ -1,0 +1,182 @@
+"""Numbers, expressions and tables as LaTeX that fits the page and leaves out no digit.
+
+Mathematics is set inline in ragged paragraphs, where TeX may break it. What is too wide for a stacked fraction is
+written with a slash, and a table that is too wide becomes one paragraph a row.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+from functools import reduce
+
+from flint import fmpq, fmpq_poly
+
+from cisexact import checker
+from cisexact.algebra.expressions.expression import parse_expression
+from cisexact.algebra.expressions.parser import Parser
+from cisexact.algebra.expressions.tree import Call, Name, Node, Number, Power, Product, Sum
+from cisexact.algebra.numbers.algebraic import Algebraic, real_roots
+from cisexact.algebra.numbers.decimals import decimal_text
+from cisexact.algebra.numbers.exact import ZERO, Exact, to_exact
+from cisexact.algebra.numbers.rational_function import variable
+from cisexact.algebra.printing.formatting import latex, readable
+from cisexact.algebra.printing.latex_names import latex_names
+from cisexact.render.text import latex_text
+
+RELATIONS = {"<": "<", "<=": r"\le", "==": "=", ">=": r"\ge", ">": ">", "!=": r"\ne"}
+
+_FUNCTIONS = {"var": r"\mathrm{Var}", "mean": r"\mathrm{E}", "bias": r"\mathrm{Bias}", "mse": r"\mathrm{MSE}"}
+_FUNCTIONS |= {"avar": r"\mathrm{AVar}"}
+_LINE, _UNBROKEN = 92, 60  # In the widths of a digit.
+_ROWS = 20
+_FRACTION = re.compile(r"\\frac\{([^{}]*)\}\{([^{}]*)\}")
+
+
+class Notation:
+    """Writes the mathematics of one model. ``free`` names its free parameters, in the checker's order."""
+
+    def __init__(self, parameters: Iterable[str], free: Sequence[str]) -> None:
+        # These letters mean something else in a proof.
+        names = latex_names([*parameters, "t", "T"])
+        taken = {*"nvrsawfgkzEGQVWXUMS", *(f"\\{name}" for name in ("pi", "mu", "rho", "lambda"))}
+        self.names = {name: rf"\underline{{{text}}}" if text in taken else text for name, text in names.items()}
+        self.free = tuple(free)
+
+    def exact(self, value: "checker.Number | Exact") -> Exact:
+        if not isinstance(value, checker.Formula):
+            return to_exact(value)
+        (name,) = self.free
+        top, bottom = (
+            reduce(lambda x, c: x * variable(name) + c, part.terms[::-1], ZERO) for part in (value.top, value.bottom)
+        )
+        return to_exact(top / bottom)
+
+    def number(self, value: "checker.Number | Exact") -> str:
+        exact = self.exact(value)
+        is_plain = all(self.names[name] == text for name, text in latex_names(self.free).items())
+        if (is_plain or isinstance(exact, fmpq)) and width(text := latex(exact)) <= _UNBROKEN:
+            return text
+        return self.expression(readable(exact))
+
+    def with_decimal(self, value: "checker.Number") -> str:
+        is_long = isinstance(value, Fraction) and value.denominator > 100
+        return self.number(value) + (rf" \approx {decimal(value)}" if is_long and isinstance(value, Fraction) else "")
+
+    def expression(self, text: str | int) -> str:
+        return self.tree(Parser(str(text)).whole())
+
+    def formula(self, text: str) -> str:
+        """The value of an expression in the free parameters."""
+        return self.number(parse_expression(text).evaluate({one: variable(one, self.free) for one in self.free}))
+
+    def statement(self, text: str) -> str:
+        """Comparisons, which may be chained or joined by "and"."""
+        calls = [word for word in checker.tokens(text) if word.lower() in _FUNCTIONS]
+        parser, found = Parser(text, text_calls=calls), []
+        while parser.token.kind != "end":
+            found.append(self.tree(parser.expression()))
+            if parser.token.kind != "end":
+                found.append(RELATIONS.get(parser.advance().text, r"\text{ and }\allowbreak"))
+        return " ".join(found)
+
+    def tree(self, node: Node) -> str:
+        match node:
+            case Number(value):
+                if width(text := latex(value)) <= _UNBROKEN:
+                    return text
+                return re.sub(r"([0-9]{10}|/)", r"\1\\allowbreak ", str(value))
+            case Name(name):
+                return self.names.get(name, "v")
+            case Call(name, _, text):
+                return f"{_FUNCTIONS[name.lower()]}({estimator(text)})"
+            case Sum(added, subtracted):
+                minus = "".join(f" - {self._grouped(part, Sum)}" for part in subtracted)
+                return (" + ".join(map(self.tree, added)) + minus).strip()
+            case Power(base, exponent):
+                is_bare = isinstance(base, Name | Call) or (isinstance(base, Number) and base.value.q == 1)
+                return f"{self.tree(base) if is_bare else parenthesized(self.tree(base))}^{{{self.tree(exponent)}}}"
+            case Product(factors, divisors):
+                above, below = self._product(factors), self._product(divisors)
+                if not divisors:
+                    return above
+                if max(width(above), width(below)) <= _UNBROKEN:
+                    parts = (self.tree(one[0]) if len(one) == 1 else self._product(one) for one in (factors, divisors))
+                    return r"\frac{{{}}}{{{}}}".format(*parts)
+                return rf"{above} \allowbreak / {parenthesized(below) if len(divisors) > 1 else below}"
+
+    def _grouped(self, node: Node, *kinds: type) -> str:
+        return parenthesized(self.tree(node)) if isinstance(node, kinds) else self.tree(node)
+
+    def _product(self, factors: Sequence[Node]) -> str:
+        texts = [self._grouped(part, Sum, Product) for part in factors]
+        joints = (r" \cdot " if re.match(r"[0-9]|\\frac", text) else r"\,\allowbreak " for text in texts[1:])
+        return "".join(joint + text for joint, text in zip(("", *joints), texts, strict=False))
+
+
+def algebraic(point: checker.Point) -> Algebraic:
+    if isinstance(point, Fraction):
+        return Algebraic.of(fmpq(point.numerator, point.denominator))
+    low, high = (fmpq(end.numerator, end.denominator) for end in (point.low, point.high))
+    return next(root for root in real_roots(fmpq_poly(list(point.polynomial.terms))) if low < root < high)
+
+
+def decimal(value: Fraction) -> str:
+    text = decimal_text(fmpq(value.numerator, value.denominator), 6)
+    return re.sub(r"e\+?(-?)0*([0-9]+)", r" \\cdot 10^{\1\2}", text)
+
+
+def parenthesized(text: str) -> str:
+    return rf"\left({text}\right)" if width(text) <= _UNBROKEN else rf"\bigl({text}\bigr)"
+
+
+def name(text: object) -> str:
+    """A user's word, for text mode. A long one may break."""
+    word = str(text)
+    return r"\allowbreak{}".join(latex_text(word[i : i + 12]) for i in range(0, len(word), 12))
+
+
+def estimator(text: str) -> str:
+    """An estimator's name, for math mode."""
+    text = "".join(text.split())
+    if text.isascii() and text.isalpha() and len(text) < 20:
+        return rf"\mathrm{{{text}}}"
+    return r"\allowbreak".join(rf"\textrm{{{latex_text(text[i : i + 12])}}}" for i in range(0, len(text), 12))
+
+
+def math(text: str) -> str:
+    return rf"$\displaystyle {text}$"
+
+
+def display(text: str) -> str:
+    """Mathematics on lines of its own."""
+    return rf"{{\leftskip=2em {math(text)}\par}}"
+
+
+def width(text: str) -> float:
+    """A generous estimate of how wide the LaTeX is set."""
+    text = re.sub(r"\\(?:allowbreak|displaystyle|left|right|mathrm|textrm|mathit|text)\b|\$", "", text)
+    text = re.sub(r"[\^_]\{([^{}]*)\}", r"\1", text)
+    while (shorter := _FRACTION.sub(lambda match: f"|{max(match[1], match[2], key=width)}", text)) != text:
+        text = shorter
+    text = re.sub(r"\\[A-Za-z]+|[{}]", lambda match: "M" * (len(match[0]) > 1), text)
+    return sum(2.5 if x in "+-=<>" else 2.1 if x.isupper() or x in "mw" else 0.4 if x == " " else 1.1 for x in text)
+
+
+def table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    listed = [list(row) for row in rows]
+    if sum(2.5 + max(map(width, column)) for column in zip(columns, *listed, strict=True)) > _LINE:
+        records = ("; ".join(f"{title}: {cell}" for title, cell in zip(columns, row, strict=True)) for row in listed)
+        return "\n\n".join(rf"\hangindent=2em {{}}{record}." for record in records)
+    head = [rf"\begin{{tabular}}{{{'l' * len(columns)}}}", r"\toprule", rf"{' & '.join(columns)} \\", r"\midrule"]
+    lines = [rf"{{}}{' & '.join(row)} \\" for row in listed]
+    return "\n\n".join(  # A tabular cannot break across pages.
+        "\n".join(
+            [r"\nopagebreak\begin{center}", *head, *lines[i : i + _ROWS], r"\bottomrule", r"\end{tabular}\end{center}"]
+        )
+        for i in range(0, len(lines), _ROWS)
+    )
+
+
+def listing(items: Iterable[str]) -> str:
+    *first, last = list(dict.fromkeys(items)) or ["none"]
+    return f"{', '.join(first)} and {last}" if first else last

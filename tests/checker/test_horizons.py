@@ -1,0 +1,156 @@
+"""The checker on every horizon: closed forms, discs and peelings, and forgeries of each."""
+
+from fractions import Fraction
+
+import pytest
+
+import cisexact as cx
+from cisexact import checker
+from support.forging import forged, outcome, region
+from support.models import random_model
+
+COIN = cx.load("coin")
+
+
+def rational(root, *coefficients, disc=None):
+    """The terms (c_0 + c_1 k + ...) root^k."""
+    return {
+        "polynomial": [f"-({root})", 1],
+        "coefficients": [[c] for c in coefficients],
+        "discs": [disc or [root, 0, 0, str(root).lstrip("-")]],
+    }
+
+
+def by_closed_form(statement, *form, start=1, step=1):
+    hint = {"relation": 0, "at": None, "first": 1, "step": step, "start": start, "closed_form": list(form)}
+    return outcome(forged(COIN, statement, "all", argument={"tails": [hint]}))
+
+
+def by_peeling(statement, *factors, first=1, rest=None, model=COIN):
+    hint = {"relation": 0, "at": None, "first": first, "step": 1, "factors": list(factors), "rest": rest}
+    return outcome(forged(model, statement, "all", argument={"tails": [hint]}))
+
+
+def test_a_closed_form_must_fit_as_many_terms_as_the_orders_add_up_to():
+    assert by_closed_form("2^T > 1", rational(2, 2), rational(1, -1)) == "accepted"
+    # This agrees with the form 1 at the first four horizons, and is negative from the fifth on.
+    assert by_closed_form("1 > (T - 1)*(T - 2)*(T - 3)*(T - 4)", rational(1, 1)) == "Rejected"
+    assert by_closed_form("1 > (T - 1)^4 - 6*(T - 1)^3 + 11*(T - 1)^2 - 6*(T - 1)", rational(1, 1)) == "Rejected"
+
+
+def test_the_horizons_before_the_dominant_term_wins_are_computed():
+    form = rational(1, 24, -10, 1)  # (k - 5)² - 1, which is negative only at T = 6
+    assert by_closed_form("(T - 6)^2 - 1 > 0", form, start=20) == "Rejected"
+    assert by_closed_form("(T - 6)^2 - 1 > 0", form, start=1) == "Rejected"
+    assert by_closed_form("(T - 6)^2 + 1 > 0", rational(1, 26, -10, 1), start=20) == "accepted"
+
+
+def test_a_term_that_is_small_at_first_must_not_grow():
+    assert by_closed_form("100 > 2^(T - 1)", rational(1, 100), rational(2, -1)) == "Rejected"
+    assert by_closed_form("3 > (T - 1) * (9/10)^(T - 1)", rational(1, 3), rational("9/10", 0, -1)) == "Rejected"
+    assert (
+        by_closed_form("4 > (T - 1) * (9/10)^(T - 1)", rational(1, 4), rational("9/10", 0, -1), start=10) == "accepted"
+    )
+
+
+def test_a_negative_root_cannot_dominate_and_every_residue_needs_a_hint():
+    assert by_closed_form("(-2)^(T - 1) > 0", rational(-2, 1)) == "Rejected"
+    assert by_closed_form("(-2)^(T - 1) > 0", rational(4, 1), step=2) == "Beyond"
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        [rational(1, 100), rational(2, -1, disc=["1/2", 0, 0, "1/2"])],  # The disc misses its root.
+        [rational(1, 100), rational(2, -1, disc=[2, 0, 0, "1/2"])],  # The modulus is understated.
+        [rational(1, 100), rational(2, -1, disc=[2, 0, 0, -2])],
+        [rational(1, 100), rational(2, -1, disc=["1/2", 0, "3/2", "1/2"])],  # The radius adds to the modulus.
+        [rational(1, 100), rational(2, -1, disc=["1/2", 0, "-3/2", "1/2"])],
+        [rational(1, 100, disc=[3, 0, 2, 3]), rational(2, -1)],  # The radius lowers the dominant root.
+        [rational(1, 100), rational(2, -1) | {"discs": []}],
+        # Both discs hold the root 1/2, and none the root 2.
+        [
+            rational(1, 100),
+            {"polynomial": [1, "-5/2", 1], "coefficients": [["1/3", "-2/3"]], "discs": [["1/2", 0, 0, "1/2"]] * 2},
+        ],
+    ],
+)
+def test_discs_cannot_hide_a_root(form):
+    assert by_closed_form("100 > 2^(T - 1)", *form) == "Rejected"
+
+
+def test_a_coefficient_is_bounded_over_its_whole_disc():
+    # At the centre 3/2 the coefficient 2 - z is positive, and at the root 2 it would be 0; here it is 19/10 - z.
+    wrong = {"polynomial": [-2, 1], "coefficients": [["19/10", -1]], "discs": [["3/2", 0, "1/2", "3/2"]]}
+    with pytest.raises(checker.Rejected, match="outweigh"):
+        checker.dominance([wrong], 1)
+    # The same for a lesser root, whose coefficient 100 z is 0 at the centre.
+    lesser = {"polynomial": ["-1/2", 1], "coefficients": [[0, -100]], "discs": [[0, 0, "1/2", 0]]}
+    with pytest.raises(checker.Rejected, match="outweigh"):
+        checker.dominance([rational(1, 1), lesser], 1)
+
+
+def test_complex_roots_count_with_their_imaginary_parts_and_never_dominate():
+    pair = {
+        "polynomial": ["1/4", 0, 1],
+        "coefficients": [[0, 100]],
+        "discs": [[0, y, 0, "1/2"] for y in ("1/2", "-1/2")],
+    }
+    with pytest.raises(checker.Rejected, match="outweigh"):
+        checker.dominance([rational(1, 1), pair], 2)
+    assert checker.dominance([rational(1, 1), pair], 7)[::3] == (1, Fraction(100, 128))
+    turning = {"polynomial": [2, -2, 1], "coefficients": [[1]], "discs": [[1, y, 0, "3/2"] for y in (1, -1)]}
+    with pytest.raises(checker.Rejected, match="positive"):
+        checker.dominance([turning], 1)
+
+
+def test_a_peeling_needs_an_annihilator_and_no_negative_number():
+    assert by_peeling("3^T >= 2^T", 2, 3) == by_peeling("3^T > 2^T", 2, 3) == "accepted"
+    assert by_peeling("100 >= 2^T", 1, 2) == "Beyond"  # The second first term is negative.
+    assert by_peeling("100 >= 2^T", 0) == "Beyond"  # It does not annihilate.
+    assert by_peeling("(-2)^(T - 1) >= 0", -2) == "Beyond"
+    assert by_peeling("(T - 1)*(T - 2) == 0", 1, 1, 1) == "Beyond"
+    assert by_peeling("(T - 3)^2 > 0", 1, 1, 1, first=3) == "Beyond"
+    assert by_peeling("(T - 3)^2 > 0", 1, 1, 1, first=4) == "Rejected"
+    # Nothing is earned after the second step, so this is positive at T = 1 and then 0.
+    ends = cx.load("counterexample-a")
+    assert by_peeling("7/5 >= value", 0, model=ends) == "accepted"
+    assert by_peeling("7/5 > value", 0, model=ends) == "Beyond"
+
+
+def test_what_a_peeling_leaves_must_keep_growing():
+    def rest(**changes):
+        return {"annihilator": [-3, -2, 1], "rate": 2, "root": 3, "lag": 4} | changes  # The roots are 3 and -1.
+
+    assert by_peeling("3^T + (-1)^T > 0", rest=rest()) == "accepted"
+    assert by_peeling("3^T + (-1)^T < 0", rest=rest()) == "Rejected"
+    assert by_peeling("3^T - 5^(T - 9) > 0", rest=rest()) == "Beyond"
+    larger = rest(annihilator=[15, -8, 1])  # The roots are 3 and 5.
+    assert by_peeling("3^T - 5^(T - 9) > 0", rest=larger) == "Beyond"
+    assert by_peeling("3^T - 5^(T - 9) > 0", rest=larger | {"root": 5}) == "Beyond"
+    assert by_peeling("3^T - 5^(T - 9) > 0", rest=larger | {"root": 5, "rate": 4, "lag": 30}) == "Beyond"
+    assert by_peeling("3^T - 5^(T - 9) > 0", rest=larger | {"root": -(10**9)}) == "Beyond"
+
+
+@pytest.mark.parametrize(
+    ("name", "statement", "parts"),
+    [
+        ("circle", "Var(PDIS) <= Var(IS)", ["(0; 1/2]"]),
+        ("circle", "Var(SIS) <= Var(PDIS)", ["(0; 1/2]"]),
+        ("circle", "theorem-4-upper", ["(0; 1)"]),
+        ("coin", "Var(PDIS) <= Var(IS)", ["(0; 1/4]", "[1/2; 1)"]),
+        ("coin", "Var(SIS) <= Var(PDIS)", ["[1/2; 1)"]),
+    ],
+)
+def test_regions_for_all_horizons(name, statement, parts):
+    document = cx.certificate(cx.prove(cx.load(name).free("p"), statement, "all", timeout=None))
+    assert (document["region"], outcome(document)) == (region(*parts), "accepted")
+    assert outcome(document | {"region": region("(0; 3/4]")}) == "Rejected"
+
+
+def test_most_proofs_on_random_models_are_accepted():
+    statements = ["Var(PDIS) <= Var(IS) + 9 * T", "Var(ON) <= Var(IS) + T^2", "MSE(PDIS) >= Var(ON) / 9"]
+    proofs = (cx.prove(random_model(seed, states=4), statements[seed % 3], "all", timeout=None) for seed in range(15))
+    outcomes = [outcome(cx.certificate(proof)) for proof in proofs if proof.verdict == "proved"]
+    assert "Rejected" not in outcomes
+    assert outcomes.count("accepted") >= 0.9 * len(outcomes) > 7
