@@ -12,11 +12,15 @@ from .analysis.explaining.paths import Paths as Paths, paths as paths
 from .analysis.explaining.total_variance import TotalVariance as TotalVariance, total_variance as total_variance
 from .analysis.horizon.formula import Formula as Formula, Formulas as Formulas, formula as formula, formulas as formulas
 from .analysis.horizon.growth import Growth as Growth, growth as growth
-from .analysis.horizon.limits import Limit as Limit, Limits as Limits
 from .analysis.horizon.orders import EstimatorGrowth as EstimatorGrowth
+from .analysis.moments.asymptotic import (
+    AsymptoticComparison as AsymptoticComparison,
+    AsymptoticMoments as AsymptoticMoments,
+)
 from .analysis.moments.covariance import covariance as covariance
 from .analysis.moments.enclosures import EnclosedComparison as EnclosedComparison, EnclosedMoments as EnclosedMoments
 from .analysis.moments.exact import Comparison as Comparison, Moments as Moments
+from .analysis.moments.limit_results import Limit as Limit, Limits as Limits
 from .analysis.moments.variance import compare as compare, moments as moments, variance as variance
 from .analysis.planning.advice import Advice as Advice, advise as advise
 from .analysis.planning.behavior import BestBehavior as BestBehavior, best_behavior as best_behavior

@@ -13,12 +13,10 @@ from cisexact.result import Result
 
 # The name of the result's class, and "module.function" in `views`. Names keep both sides from being imported early.
 VIEWS = {
-    "Comparison": "moments.comparison",
-    "Moments": "moments.moments",
+    "ResultTable": "moments.comparison",
+    "ResultRow": "moments.moments",
     "Limit": "limits.limit",
     "Limits": "limits.limits",
-    "EnclosedComparison": "enclosures.comparison",
-    "EnclosedMoments": "enclosures.moments",
     "Listing": "catalog.listing",
     "TotalVariance": "total_variance.total_variance",
     "EfficiencyBounds": "efficiency.bounds",

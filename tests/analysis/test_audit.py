@@ -116,7 +116,7 @@ def test_the_smallest_differing_episode_is_shown():
 
 
 def test_a_crash_is_a_failure_with_its_episode():
-    with pytest.raises(AssertionError, match=r"bandit: .*on the episode s -a/1-> s: IndexError"):
+    with pytest.raises(AssertionError, match=r"bandit: .*on the episode s -a/1-> s \(cut off\): IndexError"):
         cx.assert_estimator(lambda episode: episode.rewards[1], "PDIS")
     with pytest.raises(cx.LimitError, match="fewer episodes"):
         cx.audit(pdis, "counterexample-a", episodes=300)

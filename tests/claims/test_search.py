@@ -14,6 +14,7 @@ from cisexact.claims.searching.goal import Goal
 from cisexact.claims.searching.screening import candidates
 from cisexact.claims.searching.space import Space, read_numbers
 from cisexact.cli import main
+from support.rewrites import REWRITES
 
 pytestmark = pytest.mark.filterwarnings("ignore::cisexact.CoverageWarning")
 
@@ -74,10 +75,11 @@ def test_each_model_appears_once_up_to_relabelling():
 @pytest.mark.parametrize(
     "goal",
     [
+        Goal("MSE(IS) < AVar(PDIS) / 2", episodes=3),
         Goal("Var(IS) <= Var(PDIS)"),
         Goal("Var(SIS) == Var(PDIS) and Bias(SIS) == 0"),
         Goal("MSE(SIS) / Var(ON) > 1 - value^2 / T^2"),
-        Goal("Var(SIS) < Var(ON)", refute=True),
+        Goal("Var(marginal) < Var(plain)", refute=True, estimators=(REWRITES["SIS"], REWRITES["ON"])),
         *(Goal(claim, refute=True, drop=("coverage", "bounded-rewards")) for claim in ("theorem-6", "theorem-4-upper")),
     ],
 )
@@ -118,6 +120,14 @@ def test_any_predicate_and_any_estimator():
     assert cx.variance(cx.search("Var(doubled) == 1", estimators=[doubled]).model, doubled) == 1
     found = cx.search(lambda model: cx.variance(model, "RCIS") < cx.variance(model, "IS"))
     assert cx.variance(found.model, "RCIS") < cx.variance(found.model, "IS")
+
+
+def test_episodes_and_gradients():
+    found = cx.search("MSE(WIS) > MSE(IS)", episodes=2, states=1, horizon=1)
+    assert cx.moments(found.model, "WIS", episodes=2).mse > cx.moments(found.model, "IS", episodes=2).mse
+    assert (found.to_dict()["episodes"], found.proof().verdict) == (2, "proved")
+    model = cx.search("Var(IS) > Var(PDIS)", gradient="p", states=1, probabilities="1/3,2/3").model
+    assert cx.variance(model, cx.gradient("IS", "p")) > cx.variance(model, cx.gradient("PDIS", "p"))
 
 
 def test_shrinking():

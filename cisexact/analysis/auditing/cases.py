@@ -15,7 +15,7 @@ from cisexact.analysis.auditing.subject import Sample
 from cisexact.estimators.episode import Episode
 from cisexact.model.chains.marginals import state_laws
 from cisexact.model.model import Model
-from cisexact.model.tables import Name, PolicyRole
+from cisexact.model.tables import Choice, Name, PolicyRole
 
 PROBE_ACTIONS, PROBE_STEPS = 25, 250
 LARGEST_BATCH = 5
@@ -103,7 +103,7 @@ def battery() -> tuple[Case, ...]:
 
 
 def random_cases(longest: int, policy: PolicyRole) -> Iterator[tuple[Model, list[Sample]]]:
-    """Each random model with its samples, of at most so many steps. Rare actions are drawn as often as others."""
+    """Each random model with its samples, of at most so many steps. Extreme ratios are drawn the most."""
     for seed, shape in enumerate(_SHAPES):
         rng = Random(seed)
         model = _random_model(rng, shape._replace(horizon=min(shape.horizon, longest)))
@@ -151,6 +151,10 @@ def _random_model(rng: Random, shape: _Shape) -> Model:
     return Model.from_dict(document, source="battery")
 
 
+def _is_extreme(choice: Choice) -> bool:
+    return bool(0 < min(map(to_python, (choice.target, choice.behavior))) < Fraction(1, 100))
+
+
 def _episodes(rng: Random, model: Model, policy: PolicyRole) -> Iterator[Episode]:
     horizon, table = model.resolve_horizon(), model.table(1)
     laws = list(islice(zip(state_laws(model, "target"), state_laws(model, "behavior"), strict=True), horizon))
@@ -163,7 +167,8 @@ def _episodes(rng: Random, model: Model, policy: PolicyRole) -> Iterator[Episode
     while True:
         state, steps = rng.choice(model.start)[0], list[tuple[Any, ...]]()
         while len(steps) < horizon and state not in model.terminal:
-            choice = rng.choice([one for one in table[state] if one.probability(policy)])
+            taken = [one for one in table[state] if one.probability(policy)]
+            choice = rng.choice(taken + 2 * [one for one in taken if _is_extreme(one)])
             move = rng.choice(choice.outcomes)
             names = model.states[state], model.actions[choice.action], to_python(move.reward), model.states[move.next]
             steps.append((*names, to_python(choice.target), to_python(choice.behavior)))

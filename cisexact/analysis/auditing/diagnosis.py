@@ -21,7 +21,7 @@ def diagnose(results: Sequence[tuple[Round, Sequence[Output | None]]], inputs: I
     """``results`` has the outputs on the trials of each round, with None where any answer passes."""
 
     def explains(fault: Fault) -> bool:
-        for one, outputs in results:
+        for one, outputs in sorted(results, key=lambda pair: pair[0].case != "random"):  # These refute soonest.
             faulty = fault(one)
             for trial, found in zip(one.trials, outputs, strict=True):
                 if found is not None and not agrees(found, faulty(trial.sample), tolerance, trial.scale):

@@ -7,10 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cisexact.algebra.numbers.exact import ZERO, Exact, to_python
+from cisexact.algebra.numbers.precision import working_precision
+from cisexact.progress import track
 from cisexact.analysis.setting import require_numbers
 from cisexact.errors import LimitError
 from cisexact.estimators.episode import Episode
-from cisexact.model.chains.marginals import state_laws
+from cisexact.model.chains.marginals import law_vectors
+from cisexact.algebra.linear.sparse import BALLS
 from cisexact.model.model import Model
 
 MAX_ENTRIES = 50_000_000
@@ -43,19 +46,11 @@ class Padder:
     def __init__(self, model: Model, horizon: int) -> None:
         check_size(model, horizon, 1)
         self._model, self._horizon = model, horizon
+        self._ratios = _state_ratios(model, horizon)
+        steps = range(1, horizon + 1 if model.depends_on_step else 2)
+        tables = np.array([_numbers(model, t) for t in track(steps, "Tabulating the policies")])
         shape = (horizon, len(model.states), len(model.actions))
-        self._target, self._behavior, self._q = np.zeros(shape), np.zeros(shape), np.zeros(shape)
-        self._ratios = np.ones(shape[:2])
-        laws = zip(range(horizon), state_laws(model, "target"), state_laws(model, "behavior"), strict=False)
-        for k, target, behavior in laws:
-            for state in target.keys() | behavior.keys():
-                if state in behavior and state not in model.terminal:
-                    self._ratios[k, state] = to_float(target.get(state, ZERO) / behavior[state])
-                for choice in model.table(k + 1)[state]:
-                    place = k, state, max(choice.action, 0)
-                    self._target[place], self._behavior[place] = to_float(choice.target), to_float(choice.behavior)
-                    if model.has_table("q_estimate") and choice.target:
-                        self._q[place] = to_float(model.lookup("q_estimate", k + 1, state, choice.action))
+        self._target, self._behavior, self._q = (np.broadcast_to(tables[:, i], shape) for i in range(3))
 
     def log(self, episodes: Sequence[Episode]) -> Logged:
         states = {name: index for index, name in enumerate(self._model.states)}
@@ -86,3 +81,25 @@ class Padder:
         }
         flat = {name: array.reshape(-1, *array.shape[2:]) for name, array in columns.items()}
         return flat | {"step_per_trajectory": self._horizon, "gamma": to_float(self._model.discount)}
+
+
+def _numbers(model: Model, t: int) -> NDArray[np.float64]:
+    """π, μ and Q at one step."""
+    found = np.zeros((3, len(model.states), len(model.actions)))
+    for state, choices in enumerate(model.table(t)):
+        for choice in choices:
+            has_q = model.has_table("q_estimate") and choice.target
+            q = model.lookup("q_estimate", t, state, choice.action) if has_q else ZERO
+            found[:, state, max(choice.action, 0)] = [to_float(x) for x in (choice.target, choice.behavior, q)]
+    return found
+
+
+def _state_ratios(model: Model, horizon: int) -> NDArray[np.float64]:
+    """d_t^π / d_t^μ. Balls give every digit that a float holds, and unlike fractions they do not grow with t."""
+    ratios = np.ones((horizon, len(model.states)))
+    with working_precision(128):
+        laws = zip(law_vectors(model, "target", BALLS), law_vectors(model, "behavior", BALLS), strict=True)
+        for k, (target, behavior) in zip(track(range(horizon), "Marginal ratios"), laws, strict=False):
+            for state in behavior.values().keys() - model.terminal:
+                ratios[k, state] = float(target[state] / behavior[state])
+    return ratios

@@ -7,6 +7,7 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 from cisexact.algebra.numbers.exact import Exact
+from cisexact.algebra.regions.branches import recording
 from cisexact.analysis.explaining.efficiency import EfficiencyBounds, efficiency_bounds
 from cisexact.analysis.explaining.marginals import Marginals, stationary_marginals, step_marginals
 from cisexact.analysis.explaining.term_variances import PairRanking, VarianceSplit, rank_pair
@@ -115,16 +116,17 @@ def explain(
     splits: dict[str, VarianceSplit | Unanswered] = {}
     totals: dict[str, TotalVariance | Unanswered] = {}
     strict = False
-    for estimator in chosen:
-        name = estimator.name
-        prepared = Unanswered.attempt(name, partial(estimator.on, model, horizon))
-        if isinstance(prepared, Unanswered):
-            splits[name] = prepared
-            continue
-        splits[name] = Unanswered.attempt(name, partial(variance_split, solver, prepared))
-        strict |= prepared.needs_positive_target
-        if prepared.conditioning:
-            totals[name] = Unanswered.attempt(name, partial(total_variance, model, prepared, horizon))
+    with recording() as branches:
+        for estimator in chosen:
+            name = estimator.name
+            prepared = Unanswered.attempt(name, partial(estimator.on, model, horizon))
+            if isinstance(prepared, Unanswered):
+                splits[name] = prepared
+                continue
+            splits[name] = Unanswered.attempt(name, partial(variance_split, solver, prepared))
+            strict |= prepared.needs_positive_target
+            if prepared.conditioning:
+                totals[name] = Unanswered.attempt(name, partial(total_variance, model, prepared, horizon))
     found = {name: split for name, split in splits.items() if isinstance(split, VarianceSplit)}
     region = model.region(horizon, strict_target=strict)
     problem = coverage_problem(model, horizon)
@@ -132,6 +134,7 @@ def explain(
     cautions = (f"{problem}. Less variance may come with more bias.",) if problem and off_policy else ()
     warn(cautions)
     conditions = [text for one in totals.values() if isinstance(one, TotalVariance) for text in one.valid_where]
+    assumed = branches.assumptions.describe()
     return Explanation(
         model_name=model.name,
         horizon=horizon,
@@ -144,7 +147,7 @@ def explain(
         stationary=Unanswered.attempt("stationary", partial(stationary_marginals, model)),
         # The recurrent classes change where one of the target's probabilities vanishes.
         stationary_valid_where=model.validity(horizon, strict_target=True),
-        valid_where=tuple(dict.fromkeys([*model.validity(horizon, strict_target=strict), *conditions])),
+        valid_where=tuple(dict.fromkeys([*model.validity(horizon, strict_target=strict), *conditions, *assumed])),
         warnings=cautions,
         rounding=model.rounding,
     )

@@ -8,6 +8,7 @@ from typing import Any
 import networkx as nx
 
 from cisexact.algebra.numbers.exact import RationalFunction, to_exact, total
+from cisexact.algebra.regions.branches import recording
 from cisexact.analysis.setting import coverage_cautions, warn
 from cisexact.engines.paths.enumeration import estimates
 from cisexact.engines.paths.trajectories import trajectories, trajectory_graph
@@ -92,15 +93,17 @@ def paths(
     """
     model = exact_model(model)
     horizon = model.resolve_horizon(horizon)
-    chosen = [estimator.on(model, horizon) for estimator in resolve_all(estimators)]
     graph = trajectory_graph(model, horizon)
     found = trajectories(model, horizon, graph)
-    columns = {estimator.name: estimates(estimator, found) for estimator in chosen}
+    with recording() as branches:
+        chosen = [estimator.on(model, horizon) for estimator in resolve_all(estimators)]
+        columns = {estimator.name: estimates(estimator, found) for estimator in chosen}
+    valid_where = (*model.validity(horizon), *branches.assumptions.describe())
     rows = tuple(Path(*path, {name: column[i] for name, column in columns.items()}) for i, path in enumerate(found))
     cautions = coverage_cautions(model, horizon, [IS])
     warn(cautions)
     policies = {estimator.name: estimator.policy for estimator in chosen}
-    return Paths(model.name, horizon, rows, policies, nx.freeze(graph), model.validity(horizon), cautions)
+    return Paths(model.name, horizon, rows, policies, nx.freeze(graph), valid_where, cautions)
 
 
 def _text(value: Any) -> str | None:

@@ -3,8 +3,9 @@
 The same code runs on floats with error bounds, and on arrays of exact fractions for the near-ties.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property, reduce
+from operator import add, mul
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -12,14 +13,18 @@ import numpy as np
 from flint import fmpq
 
 from cisexact.algebra.balls.ball_array import BallArray
-from cisexact.algebra.numbers.exact import ONE, ZERO
+from cisexact.algebra.linear.linear_form import NeedsValueError, Unknowns
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact
 from cisexact.claims.searching.space import Block, Digits
 from cisexact.claims.theorems import quantities
-from cisexact.estimators.classical import IS, ON, PDIS, SIS
+from cisexact.engines.linear.tracing import JointRecurrence, Update
+from cisexact.engines.steps import STATE_RATIO, StepView
+from cisexact.errors import InputError
+from cisexact.estimators.classical import ON
+from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.registry import EstimatorLike, resolve
 
 MAX_PATHS = 300
-_SCREENED = (IS, PDIS, SIS, ON)
 
 
 class CannotScreenError(Exception):
@@ -42,11 +47,11 @@ class Node(NamedTuple):
 class BatchFacts:
     """The part of `Facts` that statements and the finite bounds use, at the block's horizon."""
 
-    def __init__(self, block: Block, digits: Digits, *, exact: bool) -> None:
+    def __init__(self, block: Block, digits: Digits, episodes: int, *, exact: bool) -> None:
         if (block.space.actions * (1 + block.space.random)) ** block.horizon > MAX_PATHS:
             raise CannotScreenError
-        self.model = SimpleNamespace(discount=block.space.discount)
-        self._block, self._digits, self._exact = block, digits, exact
+        self.discount = block.space.discount
+        self._block, self._digits, self._exact, self._episodes = block, digits, exact, episodes
         self._known: dict[Hashable, Any] = {}
         chances = block.space.chances
         self._chances, self._rewards = self._numbers(chances), self._numbers(block.space.rewards)
@@ -59,7 +64,8 @@ class BatchFacts:
         return self._moments(estimator)[0]
 
     def variance(self, estimator: EstimatorLike, _: int) -> Any:
-        return self._moments(estimator)[1]
+        single = self._moments(estimator)[1]
+        return single if self._episodes == 1 else single * fmpq(1, self._episodes)
 
     def bias(self, estimator: EstimatorLike, horizon: int) -> Any:
         return self.mean(estimator, horizon) - self.value(horizon)
@@ -67,20 +73,27 @@ class BatchFacts:
     def mse(self, estimator: EstimatorLike, horizon: int) -> Any:
         return self.variance(estimator, horizon) + self.bias(estimator, horizon) ** 2
 
+    def asymptotic_variance(self, estimator: EstimatorLike, _: int) -> Any:
+        return self._moments(estimator)[1]  # Only recurrences are screened, and theirs is the variance of one episode.
+
+    def expected_sum(self, term: Callable[[Any], Any], factor: Any, _: int) -> Any:
+        total = 0
+        for layer, ratios in reversed(list(zip(self._layers, self._state_ratios, strict=True))):
+            pairs = zip(layer, ratios, strict=True)
+            terms = (n.behavior * term(SimpleNamespace(reward=n.reward, marginal_ratio=w * n.ratio)) for n, w in pairs)
+            total = total * factor + sum(terms)
+        return total
+
+    def lifted(self, value: Any) -> Any:
+        return value
+
     def once(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        """The bounds' quantities. Those that read the model have an array form here; the rest are made of them."""
+        """The bounds' constants, each of which has an array form here."""
         match function:
-            case quantities.squared_rewards:
-                return [sum(node.behavior * node.reward**2 for node in layer) for layer in self._layers]
-            case quantities.squared_weights:
-                steps = zip(self._layers, self._weights, strict=True)
-                return [sum(node.behavior * w**2 for node, w in zip(*step, strict=True)) for step in steps]
             case quantities.largest_ratio:
                 return self._largest(lambda state: [ratio for _, ratio in self._choices(state)])
             case quantities.largest_squared_ratio:
                 return self._largest(lambda state: [sum(target * ratio for target, ratio in self._choices(state))])
-            case quantities.discounted_sums | quantities.excess_weights:
-                return function(self, *arguments)
         raise CannotScreenError
 
     def _numbers(self, values: Any) -> Any:
@@ -128,8 +141,8 @@ class BatchFacts:
         return children
 
     @cached_property
-    def _weights(self) -> list[list[Any]]:
-        """w_t on each node."""
+    def _state_ratios(self) -> list[list[Any]]:
+        """d_t^π(s) / d_t^μ(s) on each node. Times the node's ratio, it is w_t."""
         found = []
         for layer in self._layers:
             ratios = []
@@ -142,41 +155,44 @@ class BatchFacts:
                 reached = reduce(np.logical_or, (mask & node.possible for mask, node in zip(here, layer, strict=True)))
                 ratios.append(target / self._where(reached, behavior, 1))
             states = (sum(self._where(node.state == s, ratio, 0) for s, ratio in enumerate(ratios)) for node in layer)
-            found.append([ratio * node.ratio for ratio, node in zip(states, layer, strict=True)])
+            found.append(list(states))
         return found
 
     def _moments(self, name: EstimatorLike) -> tuple[Any, Any]:
-        if (estimator := resolve(name)) not in _SCREENED:
-            raise CannotScreenError
-        if estimator.name not in self._known:
-            values = self._estimates(estimator.name)
+        estimator = resolve(name)
+        if (key := (estimator.name, id(estimator.recurrence))) not in self._known:
+            values = self._estimates(estimator)
             masses = [getattr(node, estimator.policy) * x for node, x in zip(self._layers[-1], values, strict=True)]
             mean = sum(masses)
-            self._known[estimator.name] = mean, sum(m * x for m, x in zip(masses, values, strict=True)) - mean * mean
-        moments: tuple[Any, Any] = self._known[estimator.name]
+            self._known[key] = mean, sum(m * x for m, x in zip(masses, values, strict=True)) - mean * mean
+        moments: tuple[Any, Any] = self._known[key]
         return moments
 
-    def _estimates(self, name: str) -> list[Any]:
-        """The estimator's own recurrence, along every path."""
-        recurrence = resolve(name).recurrence
-        assert recurrence is not None
-        registers = [dict(recurrence.start)]
+    def _estimates(self, estimator: Estimator) -> list[Any]:
+        """The estimator's own recurrence, along every path. It is traced with the numbers of a step left unknown."""
+        if estimator.recurrence is None:
+            raise CannotScreenError
+        recurrence = JointRecurrence([estimator])
+        registers: list[Sequence[Any]] = [recurrence.start]
         for t, layer in enumerate(self._layers):
-            weights = self._weights[t] if name == SIS.name else [None] * len(layer)
-            steps = (
-                SimpleNamespace(reward=_truthy(node.reward), ratio=node.ratio, marginal_ratio=w, **vars(self.model))
-                for node, w in zip(layer, weights, strict=True)
-            )
-            registers = [dict(recurrence.update(registers[n.parent], s)) for n, s in zip(layer, steps, strict=True)]
-        return [values[recurrence.output] for values in registers]
+            step = StepView(t + 1, ("", "", ""), ("target", "behavior", "reward", self.discount), ratio="ratio")
+            try:
+                update = recurrence.update(step)
+            except (NeedsValueError, InputError):
+                raise CannotScreenError from None
+            if not step.read <= ({"reward", "ratio", STATE_RATIO} if estimator.policy == "behavior" else {"reward"}):
+                raise CannotScreenError
+            ratios = self._state_ratios[t] if STATE_RATIO in step.read else [None] * len(layer)
+            registers = [
+                _applied(update, registers[node.parent], {"reward": node.reward, "ratio": node.ratio, STATE_RATIO: w})
+                for node, w in zip(layer, ratios, strict=True)
+            ]
+        return [values[recurrence.outputs[0]] for values in registers]
 
 
-class _Truthy(np.ndarray[Any, Any]):
-    """Answers ``if step.reward`` with yes. A built-in update asks only to skip work."""
+def _applied(update: Update, registers: Sequence[Any], unknowns: Mapping[str, Any]) -> list[Any]:
+    def term(source: int, names: Unknowns, coefficient: Exact) -> Any:
+        factors = [*(unknowns[name] for name in names), registers[source], coefficient]
+        return reduce(mul, [x for x in factors if not (isinstance(x, fmpq) and x == 1)] or [ONE])
 
-    def __bool__(self) -> bool:
-        return True
-
-
-def _truthy(values: Any) -> Any:
-    return values.view(_Truthy) if isinstance(values, np.ndarray) else values
+    return [reduce(add, [term(*key, x) for key, x in terms.items()] or [ZERO]) for terms in update]

@@ -10,6 +10,8 @@ from cisexact.claims.facts import Facts
 from cisexact.claims.judgment import judge
 from cisexact.claims.registry import ClaimLike, own_estimators, resolve_claim
 from cisexact.errors import CisexactError, DivisionError, InputError, NoAnswerError
+from cisexact.estimators.gradients.gradient import with_direction
+from cisexact.analysis.setting import positive_integer
 from cisexact.estimators.registry import EstimatorLike
 from cisexact.model.model import Model
 
@@ -23,8 +25,12 @@ class Goal:
     refute: bool = False
     drop: tuple[str, ...] = ()
     estimators: tuple[EstimatorLike, ...] = ()
+    episodes: int = 1
+    gradient: str | None = None
 
     def __post_init__(self) -> None:
+        if (positive_integer("episodes", self.episodes) > 1 or self.gradient) and self.claim is None:
+            raise InputError("episodes and gradient apply to a statement. A predicate asks for its own moments")
         if self.drop and not self.refute:
             raise InputError("hypotheses can be dropped only from a claim that is to be refuted. Add --refute CLAIM")
         if self.claim is None and self.refute:
@@ -34,7 +40,19 @@ class Goal:
     def claim(self) -> Claim | None:
         if callable(self.wanted):
             return None
-        return resolve_claim(self.wanted, own=own_estimators(self.estimators)).without(*self.drop)
+        own = own_estimators(self.estimators)
+        return resolve_claim(self.wanted, own=own, gradient=self.gradient).without(*self.drop)
+
+    @property
+    def episodes_used(self) -> int:
+        """The twelve claims are about one episode, whatever is asked."""
+        return self.episodes if self.claim is None else self.claim.episodes(self.episodes)
+
+    def directed(self, model: Model) -> Model:
+        """The model with the parameter of the gradient, which moves the target along the line from the behavior."""
+        if self.claim is None or not isinstance(self.claim.conclusion, Stated):
+            return model
+        return with_direction(model, self.claim.conclusion.statement.estimators.values())
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "claim"}
@@ -43,7 +61,10 @@ class Goal:
         """To follow "a model in which"."""
         if self.claim is None:
             return f"{getattr(self.wanted, '__name__', 'the predicate')} is true"
-        return f"{self.claim.id} is violated" if self.refute else self.claim.id
+        text = f"{self.claim.id} is violated" if self.refute else self.claim.id
+        if self.gradient:
+            text += f" for the gradients at {self.gradient} = 1 of the target μ + {self.gradient}(π - μ)"
+        return text if self.episodes_used == 1 else f"{text} with {self.episodes_used} episodes"
 
     def holds(self, model: Model) -> bool:
         """Exactly, at the model's own horizon. Raises `NoAnswerError` if that is undecided."""
@@ -53,7 +74,7 @@ class Goal:
         """The comparisons that show that the model meets the goal, or None if it does not."""
         if self.claim is None:
             return () if self._predicate(model) else None
-        facts = Facts(model, [model.resolve_horizon()])
+        facts = Facts(self.directed(model), [model.resolve_horizon()], episodes=self.episodes_used)
         if any(hypothesis.finding(facts).holds is False for hypothesis in self.claim.hypotheses):
             return None
         try:

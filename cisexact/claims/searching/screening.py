@@ -58,7 +58,8 @@ def _judged(goal: Goal, block: Block, digits: Digits, *, exact: bool) -> tuple[A
                 raise CannotScreenError
             return super().power(base, exponent)
 
-    for left, relation, right in _sides(goal, BatchFacts(block, digits, exact=exact), block.horizon, Arrays):
+    facts = BatchFacts(block, digits, goal.episodes_used, exact=exact)
+    for left, relation, right in _sides(goal, facts, block.horizon, Arrays):
         signs = _signs(difference := left - right)
         known, holds = np.not_equal(signs, 0) | (not isinstance(difference, BallArray)), COMPARISONS[relation](signs, 0)
         true &= known & holds
@@ -70,7 +71,7 @@ def _sides(goal: Goal, facts: Any, horizon: int, evaluator: type[Evaluator]) -> 
     conclusion = goal.claim and goal.claim.conclusion
     if isinstance(conclusion, Bound) and isinstance(goal.wanted, str):  # A user's own bound may read anything.
         return [(conclusion.truth(facts, horizon), conclusion.relation, conclusion.bound(facts, horizon))]
-    if not isinstance(conclusion, Stated):
+    if not isinstance(conclusion, Stated) or goal.gradient:
         raise CannotScreenError
     statement = conclusion.statement
     names = {HORIZON: fmpq(horizon), VALUE: facts.value(horizon) if VALUE in statement.names else None}

@@ -16,6 +16,7 @@ from cisexact.claims.searching.running import run_scan
 from cisexact.claims.searching.scanning import Scan
 from cisexact.claims.searching.shrinking import shrink as shrink_model
 from cisexact.claims.searching.space import Space, read_numbers
+from cisexact.deadline import timed
 from cisexact.errors import InputError
 from cisexact.estimators.registry import EstimatorLike
 from cisexact.model.io.loading import ModelSource, exact_model
@@ -31,9 +32,23 @@ _MORE_PROBABILITIES = {"coverage": ",0,1", "ergodic": ",0,1"}
 
 @dataclass(frozen=True, repr=False)
 class Search(Result):
-    """``model`` is None if ``space`` holds none, apart from ``undecided`` models. After shrinking there is no space.
+    """What `search` found.
 
-    ``examined`` counts the distinct models up to the one found, and ``sides`` has the comparisons on it.
+    Attributes
+    ----------
+    model : Model or None
+        None if ``space`` holds none, apart from ``undecided`` models. After shrinking there is no space.
+    examined : int
+        The distinct models up to the one found.
+    sides : tuple
+        The comparisons on that model.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> found = cx.search("Var(IS) < Var(PDIS)")
+    >>> found.horizon, found.proof().verdict
+    (2, 'proved')
     """
 
     goal: Goal
@@ -60,11 +75,12 @@ class Search(Result):
         """The statement proved, or the claim disproved, on the model: what certificates and exports are made from."""
         if self.model is None or self.goal.claim is None:
             raise InputError("only a model that was found for a statement or a claim has a proof")
-        return prove(self.model, self.goal.claim, self.horizon, timeout=None)
+        return prove(self.model, self.goal.claim, self.horizon, timeout=None, episodes=self.goal.episodes_used)
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "goal": self.goal.describe(),
+            "episodes": self.goal.episodes_used,
             "found": self.found,
             "states": self.states,
             "horizon": self.horizon,
@@ -76,6 +92,7 @@ class Search(Result):
         }
 
 
+@timed
 def search(
     statement: str | Callable[[Model], Any] | None = None,
     *,
@@ -95,20 +112,59 @@ def search(
     scheduler: str | None = None,
     executor: Executor | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
+    episodes: int = 1,
+    gradient: str | None = None,
+    timeout: float | None = None,
 ) -> Search:
     """The first model in which a statement, or a function of the model, is true; or in which ``refute`` is violated.
 
-    Models come by states, then horizon, then the simplest numbers, up to the bounds ``states`` and ``horizon``.
-    With ``shrink``, that model is made smaller instead. Statements may name any of ``estimators``.
+    Models come by states, then horizon, then the simplest numbers, each once up to relabelling.
 
-    >>> search(refute="theorem-6").states
+    Parameters
+    ----------
+    statement : str or callable, optional
+        What should be true of the model.
+    refute : str or Claim, optional
+        A claim that should be violated instead, without the hypotheses whose IDs are in ``drop``.
+    shrink : Model, optional
+        A model that meets the goal. It is made smaller, and no space is searched.
+    estimators : iterable of Estimator or callable
+        Your own, which the statement may name.
+    states, actions, horizon : int
+        The most states and steps, and the actions in each state.
+    rewards, probabilities, discount
+        The numbers that models are made of.
+    random, terminal : bool
+        Whether an action may have two outcomes, and whether it may end the episode.
+    jobs, scheduler, executor
+        Local processes, the address of a Dask cluster, or your own executor. The answer is the same on each.
+    checkpoint : path, optional
+        A file that records progress, and from which the search resumes.
+    episodes : int
+        The episodes that each estimate uses.
+    gradient : str, optional
+        A name p. The statement is then about derivatives at p = 1, with μ + p(π - μ) as the target.
+    timeout : float, optional
+        Seconds after which `TimeLimitError` is raised.
+
+    Returns
+    -------
+    Search
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> cx.search(refute="theorem-6").states
     1
     """
     wanted = statement if refute is None else refute
     if wanted is None or (statement is not None and refute is not None):
         raise InputError("give either a statement that should be true, or a claim to refute")
-    goal = Goal(wanted, refute is not None, (drop,) if isinstance(drop, str) else tuple(drop), tuple(estimators))
+    dropped = (drop,) if isinstance(drop, str) else tuple(drop)
+    goal = Goal(wanted, refute is not None, dropped, tuple(estimators), episodes, gradient)
     if shrink is not None:
+        if gradient is not None:
+            raise InputError("shrinking replaces parameters by numbers, so it has no gradient. Drop one of the two")
         model, examined = shrink_model(exact_model(shrink), goal)
         return Search(goal, _described(model, goal), examined, sides=goal.evidence(model) or ())
     rewards = _widened(REWARDS, _MORE_REWARDS, goal) if rewards is None else rewards
@@ -132,4 +188,4 @@ def _widened(default: str, more: dict[str, str], goal: Goal) -> str:
 
 
 def _described(model: Model, goal: Goal) -> Model:
-    return Model.from_dict({"description": f"A model in which {goal.describe()}."} | model.to_dict(), source="found")
+    return Model.from_dict({"description": f"A model in which {goal.describe()}."} | goal.directed(model).to_dict(), source="found")

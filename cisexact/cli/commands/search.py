@@ -29,6 +29,9 @@ from cisexact.model.messages import located
 @click.option("-j", "--jobs", default=1, metavar="N", help="Local processes to use.")
 @click.option("--scheduler", metavar="ADDRESS", help="Use the Dask cluster at this address.")
 @click.option("--checkpoint", type=options.OUTPUT, metavar="FILE", help="Record progress here, and resume from it.")
+@options.episodes
+@options.load
+@options.gradient
 @export_options
 @options.format
 def command(statement: str | None, out: Path | None, exports: Exports, format: str, **choices: Any) -> Status:
