@@ -1,4 +1,4 @@
-"""A model as it was written: names resolved to indices, and entries parsed but not yet evaluated."""
+"""A definition is a model as it was written. Its names are indices, and its entries are parsed but not evaluated."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""The parts that messages about bad models share."""
+"""Messages about bad models quote values briefly, and say where in the model they stand."""
 
 import reprlib
 

@@ -1,4 +1,4 @@
-"""An MDP with a target and a behavior policy."""
+"""A model is an MDP with a target and a behavior policy. This is the exact kind, which may have parameters."""
 
 from __future__ import annotations
 
@@ -47,8 +47,23 @@ _STEPS_CACHED = 16
 class Model:
     """An MDP and two policies, checked when built. Get one from `load` or `Model.from_dict`.
 
-    Models are immutable, and equal when their contents are, wherever they came from. ``definition`` holds the parsed
-    entries, and ``source`` names the file or catalog entry in messages.
+    Models are immutable, and equal when their contents are, wherever they came from.
+
+    Attributes
+    ----------
+    definition : Definition
+        The parsed entries.
+    source : str
+        What messages call the model: its file or catalog entry.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> model = cx.load("coin")
+    >>> model.actions, model.horizon
+    (('a', 'b'), 3)
+    >>> model.free("q").replace(horizon=10)
+    <Model 'coin': 1 states, 2 actions, horizon 10, free q>
     """
 
     definition: Definition
@@ -69,7 +84,15 @@ class Model:
 
     @classmethod
     def from_dict(cls, document: Mapping[str, Any], *, source: str = "model") -> Model:
-        """The model that a file of this shape holds. Entries may also be fractions, floats or SymPy expressions."""
+        """The model that a file of this shape holds. Entries may also be fractions, floats or SymPy expressions.
+
+        Examples
+        --------
+        >>> import cisexact as cx
+        >>> rows = [{"state": "s", "action": "a", "next": "s", "reward": "1/3"}]
+        >>> cx.Model.from_dict({"start": "s", "transitions": rows, "target": "uniform", "behavior": "uniform"})
+        <Model 'model': 1 states, 1 actions, horizon None>
+        """
         with located(source):
             definition = read_definition(document)
         return cls(definition, source)
@@ -259,9 +282,28 @@ class Model:
     ) -> Model:
         """The model with other parts. None leaves a part as it is.
 
-        A policy is a table as in a file, ``"uniform"``, one row such as ``"1/4,3/4"`` in the order of `actions`,
-        or the path of a TOML or JSON file that holds the table. It may also be an array, a ``.npy`` file, one action
-        for each state, a function of the state, or ``"greedy:0.1"``.
+        Parameters
+        ----------
+        horizon, discount, name
+            As in a model file.
+        target, behavior
+            A table as in a file, ``"uniform"``, one row such as ``"1/4,3/4"`` in the order of `actions`, or the path
+            of a TOML or JSON file that holds the table. It may also be an array, a ``.npy`` file, one action for each
+            state, a function of the state, or ``"greedy:0.1"``.
+        weights, q_estimate
+            A table, a file that holds one, or one row for every state.
+        start
+            A state, a dict of probabilities, or ``"uniform"`` over the states that are not terminal.
+
+        Returns
+        -------
+        Model
+
+        Examples
+        --------
+        >>> import cisexact as cx
+        >>> cx.moments(cx.load("coin").replace(horizon=10, target="greedy:0.2"), "ON").mean
+        9
         """
         if (target is not None or behavior is not None) and (horizon is not None or discount is not None):
             rest = self.replace(horizon=horizon, discount=discount)  # A greedy policy depends on these.

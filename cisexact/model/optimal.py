@@ -1,4 +1,4 @@
-"""The optimal first action in each state, by backward induction from the horizon, for greedy policies."""
+"""A greedy policy needs each state's optimal first action, which backward induction from the horizon finds."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A model's numbers at one step: all that the engines read.
+"""A step table holds a model's numbers at one step, and is all that the engines read.
 
 States and actions are indices into ``Model.states`` and ``Model.actions``.
 """

@@ -27,7 +27,26 @@ def catalog(name: None = None) -> tuple[CatalogEntry, ...]: ...
 @overload
 def catalog(name: str) -> str: ...
 def catalog(name: str | None = None) -> tuple[CatalogEntry, ...] | str:
-    """The list of models, or one of them as the text of a file to edit."""
+    """The list of models, or one of them as the text of a file to edit.
+
+    Parameters
+    ----------
+    name : str, optional
+        A model in the catalog, in any letter case.
+
+    Returns
+    -------
+    tuple of CatalogEntry, or str
+        Each model's name and description, or the TOML text of the one named.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> "coin" in [entry.name for entry in cx.catalog()]
+    True
+    >>> print(cx.catalog("coin").splitlines()[0])
+    name = "coin"
+    """
     if name is None:
         return tuple(CatalogEntry(each, tomllib.loads(_text(each))["description"]) for each in catalog_names())
     if (folded := str(name).casefold()) not in catalog_names():
@@ -36,7 +55,15 @@ def catalog(name: str | None = None) -> tuple[CatalogEntry, ...] | str:
 
 
 def init() -> str:
-    """The text of a commented model file to start from."""
+    """The text of a commented model file to start from.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> import tomllib
+    >>> cx.load(tomllib.loads(cx.init())).free_parameters
+    ()
+    """
     return _text(_STARTER)
 
 

@@ -9,13 +9,18 @@ from cisexact.errors import InputError
 from cisexact.model.io.entries import BareDecimal, read_name
 from cisexact.model.messages import shown
 from cisexact.model.tables import Name
+from cisexact.progress import track
 
-PLAIN = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+_PLAIN = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,14})(?:[.,]0{1,2})?")
 _FRACTION = re.compile(r"[-+]?[0-9]+ */ *[0-9]+")
 _EITHER = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}([.,'’\s])[0-9]{3}(?:\1[0-9]{3})*((?!\1)[.,][0-9]*)?")
 _FLOAT_DIGITS = 17
+_USUAL = re.compile(  # A decimal that has one reading, no more digits than a float, and a modest exponent.
+    r"-?(?:0[.,]0{0,15}+[0-9]{0,17}+"
+    r"|(?![0-9]{1,3}[.,][0-9]{3}$)(?=[0-9.,]{1,18}+(?:[eE]|$))[0-9]{1,17}+(?:[.,][0-9]*+)?(?:[eE][-+]?[0-2]?[0-9])?)"
+)
 
 
 def cell_name(cell: object, kind: str) -> Name:
@@ -48,15 +53,22 @@ class NumberReader:
         text, percent = _bare(cell)
         if _FRACTION.fullmatch(text) and not percent:
             return text
-        if not PLAIN.fullmatch(plain := self._with_point(text)):
+        if not _PLAIN.fullmatch(plain := self._with_point(text)):
             raise InputError(f"{shown(cell)} is not a number. Write a decimal such as 0.25, or a fraction such as 1/3.")
         if percent:
             digits, _, exponent = plain.lower().partition("e")
             plain = f"{digits}e{Decimal(exponent or 0) - 2:f}"
         return BareDecimal(plain) if _may_be_a_float(plain) else plain
 
-    def quick(self, cell: object) -> float | None:
-        """A quick reading of the usual cell: the nearest float to `entry`, before that is read as a fraction."""
+    def floats(self, cells: Sequence[object]) -> list[float | None]:
+        """The nearest float to each cell's `entry`, before that is read as a fraction. None where only that tells."""
+        usual = _USUAL.fullmatch
+        return [
+            float(cell.replace(",", ".")) if isinstance(cell, str) and usual(cell) else self._float(cell)
+            for cell in track(cells, "Reading numbers", len(cells))
+        ]
+
+    def _float(self, cell: object) -> float | None:
         if isinstance(cell, float):
             return cell if cell - cell == 0 else None
         if not isinstance(cell, str):
@@ -64,7 +76,7 @@ class NumberReader:
         text = cell.replace(",", ".")
         if _EITHER.fullmatch(cell) and self._marks != {cell[-4]}:
             return None
-        if not PLAIN.fullmatch(text) or not _may_be_a_float(text):
+        if not _PLAIN.fullmatch(text) or not _may_be_a_float(text):
             return None
         return value if 1e-39 < abs(value := float(text)) < 1e39 or not text.strip("-0.") else None
 
@@ -92,7 +104,7 @@ class NumberReader:
         """The decimal marks of the cells that can be read in only one way."""
         marks = set()
         for cell in {cell for column in self._columns for cell in column if isinstance(cell, str)}:
-            text = cell if PLAIN.fullmatch(cell) else _bare(cell)[0]
+            text = cell if _PLAIN.fullmatch(cell) else _bare(cell)[0]
             if grouped := _GROUPED.fullmatch(text):
                 text = "" if _EITHER.fullmatch(text) else grouped[2] or {".": ",", ",": "."}.get(grouped[1], "")
             marks.update(mark for mark in ".," if mark in text)

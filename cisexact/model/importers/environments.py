@@ -1,4 +1,4 @@
-"""Models from Gymnasium environments that have a table ``P``.
+"""Models are made from Gymnasium environments that have a table ``P``.
 
 ``P[s][a]`` lists (probability, next state, reward, terminated). Some end states have ordinary rows of their own, so it
 is the flag that ends an episode, not the state.
@@ -29,7 +29,25 @@ def from_gymnasium(
 ) -> Model:
     """A model from an environment or its ID. The horizon defaults to the step limit, and the start to its own.
 
-    Policies take every form of `Model.replace`.
+    Parameters
+    ----------
+    env : environment or str
+        It needs a transition table ``P``, and no wrapper that changes its steps.
+    target, behavior
+        Any policy that `Model.replace` takes.
+    horizon, discount
+        As in a model file.
+    start : int or distribution, optional
+
+    Returns
+    -------
+    Model
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> cx.from_gymnasium("FrozenLake-v1", horizon=20)
+    <Model 'FrozenLake-v1': 16 states, 4 actions, horizon 20>
     """
     if isinstance(env, str):
         env = _make(env)

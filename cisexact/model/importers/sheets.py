@@ -3,7 +3,6 @@
 import csv
 import os
 import re
-import sys
 from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
@@ -18,7 +17,7 @@ from cisexact.model.importers.cells import is_blank
 from cisexact.model.messages import clipped, shown
 from cisexact.progress import track
 
-MAX_ROWS = 3_000_000
+MAX_ROWS = 2_500_000
 MAX_FILE_BYTES = 400 * 2**20
 
 _SPELLINGS = {
@@ -113,30 +112,34 @@ def _from_lines(file: Iterator[str]) -> Sheet:
     try:
         headings = next(reader)
         places, ignored = _find(headings)
-        columns: dict[str, list[str]] = {key: [] for key in places}
-        names = [(columns[key].append, place) for key, place in places.items() if key in _REQUIRED]
-        others = [(columns[key].append, place) for key, place in places.items() if key not in _REQUIRED]
-        least, most = max(places.values()) + 1, max(i for i, one in enumerate(headings, 1) if one.strip())
-        line = skipped + reader.line_num + 1
+        cells: list[str] = []
+        pick, first, width = itemgetter(*places.values()), places["state"], len(headings)
+        least, line = max(places.values()) + 1, skipped + reader.line_num + 1
         for row in track(reader, "Reading the table"):
-            if "".join(row).strip() and row != headings and not (len(row) < least and row[0].startswith(("#", "```"))):
-                if len(row) < least or (len(row) > most and "".join(row[most:]).strip()):
-                    hint = " A number with a comma in it needs quotes." if len(row) > most and delimiter == "," else ""
-                    raise InputError(
-                        f"line {line}: {shown(delimiter.join(row))} has {len(row)} cell(s), and the header has {most}. "
-                        f"Correct the line, or remove it.{hint}"
-                    )
-                for append, place in names:
-                    append(sys.intern(row[place]))
-                for append, place in others:
-                    append(row[place])
+            usual = len(row) == width and row[first].strip() and (headings[-1] or not row[-1]) and row != headings
+            if usual or _is_a_transition(row, headings, least, line, delimiter):
+                cells += pick(row)
                 lines.append(line)
                 if len(lines) > MAX_ROWS:
                     raise budget.refusal(f"the table has over {MAX_ROWS:,} rows", "give arrays to from_arrays")
             line = skipped + reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"line {line}: {error}. Check that its quotes are closed.") from None
-    return Sheet(dict(columns), lines, "line", ignored, delimiter)
+    return Sheet({key: cells[i :: len(places)] for i, key in enumerate(places)}, lines, "line", ignored, delimiter)
+
+
+def _is_a_transition(row: list[str], headings: list[str], least: int, line: int, delimiter: str) -> bool:
+    """Empty rows, comments and repeats of the header are not. A row with too few or too many cells is an error."""
+    if not "".join(row).strip() or row == headings or (len(row) < least and row[0].startswith(("#", "```"))):
+        return False
+    most = max(count for count, heading in enumerate(headings, 1) if heading.strip())
+    if len(row) < least or "".join(row[most:]).strip():
+        hint = " A number with a comma in it needs quotes." if len(row) > most and delimiter == "," else ""
+        raise InputError(
+            f"line {line}: {shown(delimiter.join(row))} has {len(row)} cell(s), and the header has {most}. "
+            f"Correct the line, or remove it.{hint}"
+        )
+    return True
 
 
 def _header(lines: Sequence[str]) -> tuple[int, str]:

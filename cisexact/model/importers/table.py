@@ -169,7 +169,7 @@ class _Column:
         self._known: dict[object, fmpq] = {}
         cells = sheet.columns[key]
         self.singles = np.array(cells) if set(map(type, cells)) == {np.float32} else None
-        self._quick = np.array([numbers.quick(cell) for cell in track(cells, "Reading numbers", len(cells))], float)
+        self._quick = np.array(numbers.floats(cells), float)
         self._slow = np.flatnonzero(np.isnan(self._quick)).tolist()
         self._quick[self._slow] = 0
 

@@ -1,4 +1,4 @@
-"""Reading NumPy's files, never with pickle."""
+"""NumPy's files are read here, and never with pickle, which could run code."""
 
 import os
 import zipfile

@@ -1,4 +1,4 @@
-"""The smallest parts of a document: keys, names and numbers."""
+"""The smallest parts of a document are read here: its keys, names and numbers."""
 
 import re
 import sys

@@ -1,4 +1,4 @@
-"""TOML and JSON files in, and whole files out."""
+"""TOML and JSON files are read with their decimals as typed, and files are written whole or not at all."""
 
 import json
 import os

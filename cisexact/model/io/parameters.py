@@ -1,4 +1,4 @@
-"""Declaring parameters, and giving them values."""
+"""Parameters are declared with a range, and may be given values inside it."""
 
 from collections.abc import Mapping
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""Policies, and the tables shaped like them, as a file writes them and as the command line does."""
+"""Policies, and the tables shaped like them, are read as a file writes them and as the command line does."""
 
 import os
 from collections.abc import Mapping

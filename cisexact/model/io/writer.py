@@ -1,4 +1,4 @@
-"""From a definition back to a document, and to the text of a file."""
+"""A definition is written back as a document, and a document as the text of a file."""
 
 import json
 from collections import Counter

@@ -1,0 +1,38 @@
+"""The quick way through a TOML file's rows reads exactly what tomllib does."""
+
+import tomllib
+
+import pytest
+
+from cisexact.errors import InputError
+from cisexact.model.io.entries import BareDecimal
+from cisexact.model.io.files import _toml_with_plain_rows, parse_document
+
+ROW = '{ state = "s, t", action = -0, next = "{s}", probability = 0.10, reward = 1e3 }'
+BLOCK = f"transitions = [\r\n  {ROW},\n  {ROW},\n]\n"
+
+
+def test_plain_rows_take_the_quick_way():
+    text = f"horizon = 2\n{BLOCK}[target]\ns = 0.5\n"
+    assert _toml_with_plain_rows(text) == tomllib.loads(text, parse_float=BareDecimal)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"description = '''\n{BLOCK}'''\ntransitions = [1]",
+        f"[target]\n{BLOCK}",
+        BLOCK.replace("s, t", "state = 1"),
+        BLOCK.replace("1e3", "+1"),
+        BLOCK.replace("next", "unnext"),
+    ],
+    ids=range(5),
+)
+def test_other_files_are_read_as_tomllib_reads_them(text):
+    assert parse_document(text, ".toml") == tomllib.loads(text, parse_float=BareDecimal)
+
+
+@pytest.mark.parametrize(("old", "new"), [("},", "}"), ("next", "state"), ("-0", "01"), ("]", "]\ntransitions = 1")])
+def test_bad_rows_are_still_bad_toml(old, new):
+    with pytest.raises(InputError, match="not valid TOML"):
+        parse_document(BLOCK.replace(old, new), ".toml")
