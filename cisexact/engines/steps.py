@@ -115,6 +115,3 @@ def model_step(
         (choice.target, choice.behavior, outcome.reward, model.discount),
         None if ratios is None or t is None else lambda: ratios(t, state) * (choice.target / choice.behavior),
     )
-
-
-ModelStep = model_step

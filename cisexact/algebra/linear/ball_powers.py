@@ -11,12 +11,6 @@ from cisexact.algebra.linear.sparse import BALLS
 from cisexact.progress import track
 
 
-class Work:
-    """For callers that have not moved to `Recursion.cost` yet."""
-
-    seconds = 0.0
-
-
 def product_seconds(overhead: float = 4e-7) -> float:
     """One product and sum of balls. The default ``overhead`` is that of calling them from Python."""
     return float(overhead + 4e-9 * (ctx.prec / 64) ** 1.6)
@@ -33,15 +27,13 @@ def ball_cost(system: LinearSystem, n: int) -> budget.Cost:
     return min(stepping, squaring_cost(len(system.rows), n), key=lambda cost: (bool(cost.excess), cost.seconds))
 
 
-def ball_term(system: LinearSystem, n: int, work: Work | None = None) -> arb:
+def ball_term(system: LinearSystem, n: int) -> arb:
     """A ball that holds ``start · M^n · output``, for a system without parameters."""
     system = trim(system)
     if not system.rows:
         return arb(0)
     cost = ball_cost(system, n)
     cost.check("the enclosure", budget.SHORTER_HORIZON)
-    if work:
-        work.seconds += cost.seconds
     vector = by_squaring(system, n) if cost.memory else by_stepping(system, n)
     return sum((vector[node] * weight for node, weight in system.output), arb(0))
 

@@ -37,7 +37,9 @@ def trim(system: LinearSystem) -> LinearSystem:
     for i, row in enumerate(successors):
         for j in row:
             predecessors[j].append(i)
-    return restrict(system, sorted(_reached(system.start, successors) & _reached(system.output, predecessors)))
+    kept = _reached(system.start, successors) & _reached(system.output, predecessors)
+    whole = len(kept) == len(successors) and sum(map(len, successors)) == sum(map(len, system.rows))
+    return system if whole and all(x for _, x in (*system.start, *system.output)) else restrict(system, sorted(kept))
 
 
 def components(system: LinearSystem) -> list[tuple[int, ...]]:

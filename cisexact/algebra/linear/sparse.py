@@ -1,16 +1,17 @@
 """Sparse vectors and matrices of exact values or of Arb's balls, and the product that steps one through the other.
 
-Adding fractions takes a gcd, which is slow. So a matrix of fractions is kept as integers times one ``scale``, and so is
-every vector that has passed through it. Where most entries are filled, FLINT makes the product in one call.
+Adding fractions takes a gcd, which is slow. So a matrix of fractions acts as integers times one ``scale``, and a vector
+that has passed through it is kept that way. Where most entries are filled, FLINT makes the product in one call.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property
+from itertools import chain, repeat
 from typing import Any, Generic, NamedTuple, Protocol, TypeAlias, TypeVar
 
-from flint import arb, arb_mat, fmpq, fmpq_mat, fmpz, fmpz_mat
+from flint import arb, arb_mat, fmpq, fmpq_mat, fmpz
 
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, total
 
@@ -46,12 +47,11 @@ def common_denominator(values: Iterable[fmpq], most_bits: float = float("inf")) 
 def push(vector: Mapping[int, Any], rows: Rows[N]) -> dict[int, Any]:
     """``vector · rows``, without its zeros. The vector may hold anything that the entries can multiply."""
     result: dict[int, Any] = {}
-    for i in vector if len(vector) <= len(rows) else rows:
-        if i in rows and i in vector:
-            value = vector[i]
+    for i, value in vector.items():
+        if i in rows:
             for j, weight in rows[i].items():
                 result[j] = result[j] + value * weight if j in result else value * weight
-    return _without_zeros(result.items())
+    return without_zeros(result.items())
 
 
 class Vector(Generic[N]):
@@ -69,14 +69,14 @@ class Vector(Generic[N]):
         return _scaled(self.entries.get(index, ZERO), self.scale)  # type: ignore[no-any-return]
 
     def values(self) -> dict[int, N]:
-        return {i: _scaled(value, self.scale) for i, value in self.entries.items()}
+        return dict(self.times(self.scale).entries)
 
     def total(self) -> N:
         return _scaled(total(self.entries.values()), self.scale)  # type: ignore[no-any-return]
 
     def times(self, factor: Exact) -> Vector[N]:
         """The vector times a number that is not zero."""
-        return Vector({i: value * factor for i, value in self.entries.items()}, self.scale)
+        return self if factor == 1 else Vector({i: x * factor for i, x in self.entries.items()}, self.scale)
 
     def without(self, other: Vector[N]) -> Vector[N]:
         """The vector with zeros wherever the other has none."""
@@ -86,11 +86,10 @@ class Vector(Generic[N]):
         if not (self and other):
             return self or other
         ratio = self.scale / other.scale
-        mine, theirs = ratio.p, ratio.q
-        sums = {i: _scaled(value, mine) for i, value in self.entries.items()}
-        for i, value in other.entries.items():
-            sums[i] = sums[i] + _scaled(value, theirs) if i in sums else _scaled(value, theirs)
-        return Vector(_without_zeros(sums.items()), other.scale / theirs)
+        sums = dict(self.times(fmpq(ratio.p)).entries)
+        for i, value in other.times(fmpq(ratio.q)).entries.items():
+            sums[i] = sums[i] + value if i in sums else value
+        return Vector(without_zeros(sums.items()), other.scale / ratio.q)
 
     def __mul__(self, other: Vector[N]) -> Vector[N]:
         few, many = sorted((self.entries, other.entries), key=len)
@@ -102,7 +101,7 @@ class Vector(Generic[N]):
         return Vector({i: x / below[i] for i, x in self.entries.items() if i in below}, self.scale / other.scale)
 
     def __matmul__(self, matrix: Matrix[N]) -> Vector[N]:
-        (entries,) = matrix.times([self.entries])
+        entries = matrix.scaled_product(self.entries)
         if matrix.scale == 1:
             return Vector(entries, self.scale)
         # A factor that all entries share goes to the scale, where it can cancel.
@@ -111,44 +110,53 @@ class Vector(Generic[N]):
 
 
 class Matrix(Generic[N]):
-    """``scale`` times the ``rows``. ``size`` counts their entries."""
+    """A matrix with these ``rows``. ``size`` counts their entries."""
 
-    def __init__(self, rows: Rows[N], scale: fmpq = ONE) -> None:
-        self.rows, self.scale = rows, scale
+    def __init__(self, rows: Rows[N]) -> None:
+        self.rows = rows
         self.size = sum(map(len, rows.values()))
 
-    @classmethod
-    def cleared(cls, rows: Rows[Exact]) -> Matrix[Exact]:
-        """The matrix of these exact values, with their denominators taken out if that pays."""
-        values: Collection[Any] = _distinct(rows).values()
-        common = common_denominator(values, _MAX_SCALE_BITS) if _kind(values) is fmpq else None
-        if common is None or common == 1:
-            return Matrix(rows)
-        return Matrix(mapped(rows, lambda value: value * common), fmpq(1, common))
-
     def values(self) -> Rows[N]:
-        scale = self.scale
-        return self.rows if scale == 1 else {i: {j: x * scale for j, x in row.items()} for i, row in self.rows.items()}
+        return self.rows
 
-    def __matmul__(self, other: Matrix[N]) -> Matrix[N]:
-        rows = zip(self.rows, other.times(self.rows.values()), strict=True)
-        return Matrix({i: row for i, row in rows if row}, self.scale * other.scale)
-
-    def times(self, vectors: Collection[Mapping[int, N]]) -> list[dict[int, N]]:
-        """Each of the vectors times the ``rows``."""
-        filled = sum(map(len, vectors)) * self.size / (len(self.rows) or 1)
-        if filled >= _FEWEST_DENSE_ENTRIES and filled * DENSE_ADVANTAGE >= len(vectors) * self._area:
-            kind = _kind([value for vector in vectors for value in vector.values()])
-            if kind is not None and kind is self._kind:
-                left = [vector.get(i, 0) for vector in vectors for i in self.rows]
-                product = (fmpq_mat if kind is fmpq else arb_mat)(len(vectors), len(self.rows), left) * self._dense
-                return [_without_zeros(zip(self._columns, row, strict=True)) for row in product.tolist()]
-        return [push(vector, self.rows) for vector in vectors]
+    @cached_property
+    def scale(self) -> fmpq:
+        """One over the common denominator of the entries, or 1 if taking it out would not pay."""
+        common = common_denominator(self._distinct, _MAX_SCALE_BITS) if self._kind is fmpq else None
+        return fmpq(1, common or 1)
 
     @property
     def work(self) -> int:
         """What a product with a full vector costs, in entries that Python handles."""
         return min(self.size, 2 * len(self.rows) + self._area // DENSE_ADVANTAGE)
+
+    def scaled_product(self, vector: Mapping[int, N]) -> dict[int, N]:
+        """The vector times the matrix, over the `scale`."""
+        if not self._is_dense_for([vector], DENSE_ADVANTAGE):
+            return push(vector, self._scaled_rows)
+        left = type(self._dense)(1, len(self.rows), [vector.get(i, 0) for i in self.rows])
+        return without_zeros(zip(self._columns, (left * self._scaled_dense).entries(), strict=True))
+
+    def __matmul__(self, other: Matrix[N]) -> Matrix[N]:
+        if other._is_dense_for(self.rows.values(), 4 * DENSE_ADVANTAGE):
+            left = type(other._dense)(len(self.rows), len(other.rows))
+            place = {i: k for k, i in enumerate(other.rows)}
+            for k, row in enumerate(self.rows.values()):
+                for i in row.keys() & place.keys():
+                    left[k, place[i]] = row[i]
+            rows = [without_zeros(zip(other._columns, row, strict=True)) for row in (left * other._dense).tolist()]
+        else:
+            rows = [push(row, other.rows) for row in self.rows.values()]
+        return Matrix({i: row for i, row in zip(self.rows, rows, strict=True) if row})
+
+    def _is_dense_for(self, vectors: Collection[Mapping[int, N]], advantage: int) -> bool:
+        products = sum(map(len, vectors)) * self.size / (len(self.rows) or 1)
+        if (
+            self.size < _FEWEST_DENSE_ENTRIES
+            or max(products * advantage / (len(vectors) or 1), 2 * self.size) < self._area
+        ):
+            return False
+        return self._kind is not None and self._kind is _kind(chain.from_iterable(one.values() for one in vectors))
 
     @cached_property
     def _columns(self) -> list[int]:
@@ -159,17 +167,27 @@ class Matrix(Generic[N]):
         return len(self.rows) * len(self._columns)
 
     @cached_property
+    def _distinct(self) -> Collection[Any]:
+        return _distinct(self.rows).values()
+
+    @cached_property
     def _kind(self) -> type | None:
-        return _kind([value for row in self.rows.values() for value in row.values()])
+        return _kind(self._distinct)
+
+    @cached_property
+    def _scaled_rows(self) -> Rows[N]:
+        return self.rows if self.scale == 1 else mapped(self.rows, self.scale.__rtruediv__)
 
     @cached_property
     def _dense(self) -> Any:
-        entries: list[Any] = [row.get(j, 0) for row in self.rows.values() for j in self._columns]
-        if self._kind is arb:
-            return arb_mat(len(self.rows), len(self._columns), entries)
-        matrix = fmpq_mat(len(self.rows), len(self._columns), entries)
-        integers: fmpz_mat | None = matrix.numer_denom()[0] if all(x.q == 1 for x in entries if x) else None
-        return matrix if integers is None else integers
+        entries: list[Any] = []
+        for row in self.rows.values():
+            entries += map(row.get, self._columns, repeat(0))
+        return (arb_mat if self._kind is arb else fmpq_mat)(len(self.rows), len(self._columns), entries)
+
+    @cached_property
+    def _scaled_dense(self) -> Any:
+        return self._dense if self.scale == 1 else self._dense.numer_denom()[0]
 
 
 class Arithmetic(NamedTuple):
@@ -191,7 +209,7 @@ def mapped(rows: Rows[N], function: Callable[[Any], Any]) -> dict[int, dict[int,
 
 
 EXACT = Arithmetic(
-    lambda value: value, lambda values: Vector(_without_zeros(values.items())), lambda rows, **_: Matrix.cleared(rows)
+    lambda value: value, lambda values: Vector(without_zeros(values.items())), lambda rows, **_: Matrix(rows)
 )
 BALLS = Arithmetic(
     arb,
@@ -201,7 +219,8 @@ BALLS = Arithmetic(
 
 
 def _distinct(rows: Rows[N]) -> dict[int, N]:
-    return {id(value): value for row in rows.values() for value in row.values()}
+    values = list(chain.from_iterable([row.values() for row in rows.values()]))
+    return dict(zip(map(id, values), values, strict=True))
 
 
 def _kind(values: Iterable[object]) -> type | None:
@@ -210,7 +229,7 @@ def _kind(values: Iterable[object]) -> type | None:
     return kinds.pop() if kinds in ({fmpq}, {arb}) else None
 
 
-def _without_zeros(entries: Iterable[tuple[int, Any]]) -> dict[int, Any]:
+def without_zeros(entries: Iterable[tuple[int, Any]]) -> dict[int, Any]:
     # A ball that only holds 0 is not zero, and it stays.
     return {i: value for i, value in entries if (not value.is_zero() if type(value) is arb else value)}
 

@@ -15,9 +15,9 @@ from cisexact import budget
 from cisexact.algebra.balls.ball_array import BallArray
 from cisexact.algebra.balls.scaled_balls import UNIT_ROUNDOFF, BallMatrix, Floats, ScaledBalls, rounded
 from cisexact.algebra.linear.linear_form import NeedsValueError
-from cisexact.algebra.linear.sparse import Arithmetic
+from cisexact.algebra.linear.sparse import Arithmetic, without_zeros
 from cisexact.algebra.numbers.exact import ONE, ZERO, total
-from cisexact.engines.linear.lifting import Flow, FlowKey, Monomial, expand
+from cisexact.engines.linear.lifting import Flow, FlowKey, Monomial, expand, in_columns
 from cisexact.engines.linear.tracing import PLACES, JointRecurrence, Update, unknowns_in
 from cisexact.engines.linear.walk import Survey, merged, shape
 from cisexact.engines.steps import STATE_RATIO, STEP, StepView
@@ -65,7 +65,7 @@ class ArraySteps:
         constant = [
             flow for part in self._parts if part not in changing for flow in part.flows(None, monomials, pooled)
         ]
-        constant, names = merged(constant), unknowns_in(self.survey.updates)
+        constant, names = list(map(merged, constant)), unknowns_in(self.survey.updates)
         everywhere = arithmetic.vector(dict.fromkeys(range(len(self._model.states)), ONE))
         targets, behaviors = (self._laws(policy, arithmetic) for policy in ("target", "behavior"))
         for t in range(1, self._horizon + 1):
@@ -120,13 +120,10 @@ class _Part:
     def flows(self, t: int | None, monomials: Sequence[Monomial], pooled: Sequence[Monomial]) -> list[Flow]:
         updates = self._updates(t)
         coefficients: dict[FlowKey, dict[int, Any]] = {}
-        expanded: dict[int, Mapping[FlowKey, Any]] = {}
-        for group, update in enumerate(updates):
-            if id(update) not in expanded:
-                expanded[id(update)] = expand(monomials, update)
-            for key, value in expanded[id(update)].items():
-                if key[0] not in pooled:
-                    coefficients.setdefault(key, {})[group] = value
+        for groups, update in in_columns(updates):
+            for key, products in expand(monomials, update).items():
+                if key[0] not in pooled and (values := without_zeros(zip(groups, products, strict=True))):
+                    coefficients.setdefault(key, {}).update(values)
         flows = []
         for (source, target, names), values in coefficients.items():
             column = np.zeros(len(updates) + 1)  # The last is for the branches that are never taken.

@@ -5,19 +5,21 @@ update x' = A x, then (A x)^α is a combination of monomials β of the same degr
 P · [β](A x)^α · m_t(s, β) to m_{t+1}(s', α). So each pair β, α has a matrix between states, called a flow.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
-from itertools import product
+from itertools import product, repeat
 from math import prod
+from operator import add, mul
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from cisexact import budget
 from cisexact.algebra.linear.linear_form import Unknowns, joined
 from cisexact.algebra.linear.linear_system import LinearSystem
-from cisexact.algebra.linear.sparse import EXACT, Arithmetic, Rows
+from cisexact.algebra.linear.sparse import EXACT, Arithmetic, Rows, without_zeros
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, total
 from cisexact.engines.linear.tracing import Branches, Update, updates_of
-from cisexact.model.chains.marginals import next_state_law
+from cisexact.model.chains.marginals import moves_matrix
 
 MAX_MONOMIALS = 20_000
 
@@ -45,25 +47,49 @@ def needed_monomials(wanted: Iterable[Monomial], updates: Iterable[Update]) -> l
     return found
 
 
-def expand(
-    monomials: Iterable[Monomial], update: Update, number: Callable[[Exact], Any] = EXACT.number
-) -> dict[FlowKey, Any]:
-    """The coefficients of (A x)^α for each monomial α. They become ``number`` first, as exact ones may be long."""
-    rows = [[(source, names, number(value)) for (source, names), value in terms.items()] for terms in update]
-    known: dict[Monomial, dict[tuple[Monomial, Unknowns], Any]] = {(): {((), ()): number(ONE)}}
+def expand(monomials: Iterable[Monomial], update: Update) -> dict[FlowKey, Any]:
+    """The coefficients of (A x)^α for each monomial α. Those of the update may be any things that add and multiply."""
+    known: dict[Monomial, dict[tuple[Monomial, Unknowns], Any]] = {(): {((), ()): ONE}}
 
     def power(monomial: Monomial) -> dict[tuple[Monomial, Unknowns], Any]:
         if monomial not in known:
             terms: dict[tuple[Monomial, Unknowns], Any] = {}
             for (factors, unknowns), value in power(monomial[:-1]).items():
-                for source, names, weight in rows[monomial[-1]]:
+                for (source, names), weight in update[monomial[-1]].items():
                     key = tuple(sorted((*factors, source))), joined(unknowns, names)
-                    terms[key] = terms[key] + value * weight if key in terms else value * weight
+                    part = weight * value if factors else weight
+                    terms[key] = terms[key] + part if key in terms else part
             known[monomial] = terms
         return known[monomial]
 
-    # A ball that only holds 0 is not equal to it.
-    return {(s, target, u): x for target in monomials for (s, u), x in power(target).items() if not x == 0}  # noqa: SIM201
+    return {(source, target, names): x for target in monomials for (source, names), x in power(target).items() if x}
+
+
+class _Column(list[Any]):
+    """One coefficient of many updates, so that they are all expanded at once."""
+
+    def __add__(self, other: Any) -> "_Column":  # type: ignore[override]
+        return _Column(map(add, self, other))
+
+    def __mul__(self, other: Any) -> "_Column":
+        return _Column(map(mul, self, other if isinstance(other, _Column) else repeat(other)))
+
+    __rmul__ = __mul__
+
+
+def in_columns(
+    updates: Iterable[Update], number: Callable[[Exact], Any] = EXACT.number
+) -> Iterator[tuple[list[int], Any]]:
+    """The positions of the updates that have the same terms, with one update whose coefficients are their columns.
+
+    Coefficients become ``number`` before they are multiplied, since exact ones may be long.
+    """
+    groups: dict[object, dict[int, Update]] = {}
+    for position, update in enumerate(updates):
+        groups.setdefault(tuple(map(tuple, update)), {})[position] = update
+    for group in groups.values():
+        registers = zip(*group.values(), strict=True)
+        yield list(group), [{key: _Column([number(one[key]) for one in rows]) for key in rows[0]} for rows in registers]
 
 
 class Flow(NamedTuple):
@@ -79,17 +105,13 @@ class Flow(NamedTuple):
 class Layer:
     """The branches out of some states, as matrices in one arithmetic."""
 
-    def __init__(self, branches: Branches, arithmetic: Arithmetic = EXACT, earlier: "Layer | None" = None) -> None:
-        """It shares its `moves` with an ``earlier`` layer if it can."""
+    def __init__(self, branches: Branches, arithmetic: Arithmetic = EXACT) -> None:
         self._branches = [(state, branch) for state, leaving in branches.items() for branch in leaving]
         self._arithmetic = arithmetic
-        self._outcomes = [branch.outcomes for _, branch in self._branches]
-        if earlier and "moves" in vars(earlier) and earlier._outcomes == self._outcomes:
-            self.moves = earlier.moves
 
     @cached_property
     def moves(self) -> Any:
-        return self._arithmetic.matrix(dict(enumerate(map(next_state_law, self._outcomes))), height=len(self._branches))
+        return moves_matrix([branch.outcomes for _, branch in self._branches], self._arithmetic)
 
     @cached_property
     def stays(self) -> Any:
@@ -100,22 +122,24 @@ class Layer:
     def weights(self, coefficients: Callable[[Update], Mapping[Key, Any]]) -> dict[Key, Any]:
         """For each key, the matrix from states to branches of the chance times the update's coefficient."""
         number = self._arithmetic.number
-        known: dict[int, Mapping[Key, Any]] = {}
-        weighted: dict[tuple[int, int], list[tuple[dict[int, dict[int, Any]], Any]]] = {}
-        found: dict[Key, dict[int, dict[int, Any]]] = {}
-        for i, (state, (chance, update, _, _)) in enumerate(self._branches):
-            if (pair := (id(update), id(chance))) not in weighted:
-                if id(update) not in known:
-                    known[id(update)] = coefficients(update)
-                factor = number(chance)
-                weighted[pair] = [(found.setdefault(key, {}), factor * x) for key, x in known[id(update)].items()]
-            for rows, value in weighted[pair]:
-                rows.setdefault(state, {})[i] = value
-        return {key: self._arithmetic.matrix(rows, width=len(self._branches)) for key, rows in found.items()}
+        alike: dict[tuple[int, int], list[int]] = defaultdict(list)
+        for i, (_, branch) in enumerate(self._branches):
+            alike[id(branch.update), id(branch.chance)].append(i)
+        members = list(alike.values())
+        states, examples = [state for state, _ in self._branches], [self._branches[i][1] for i, *_ in members]
+        found: dict[Key, dict[int, dict[int, Any]]] = defaultdict(lambda: defaultdict(dict))
+        for positions, update in in_columns([branch.update for branch in examples], number):
+            chances = _Column([number(examples[position].chance) for position in positions])
+            for key, column in coefficients(update).items():
+                for position, value in without_zeros(zip(positions, chances * column, strict=True)).items():
+                    rows = found[key]
+                    for i in members[position]:
+                        rows[states[i]][i] = value
+        return {key: self._arithmetic.matrix(dict(rows), width=len(states)) for key, rows in found.items()}
 
     def flows(self, monomials: Sequence[Monomial], pooled: Sequence[Monomial]) -> list[Flow]:
         """The flows into these monomials. Of those that are ``pooled`` only the total matters."""
-        weights = self.weights(partial(expand, monomials, number=self._arithmetic.number))
+        weights = self.weights(partial(expand, monomials))
         return [
             Flow(key, matrix, self.stays if key[1] in pooled else self.moves)
             for key, matrix in weights.items()
@@ -162,16 +186,16 @@ def lift(traced: Traced, wanted: Monomial, *, pool: bool = False) -> Lifted:
     flows: dict[FlowKey, Rows[Exact]] = {}
     own = wanted, wanted, ()
     if pool and all(key == own for key in weights if key[0] == wanted):
-        factors = (weights[own] @ layer.stays).values() if own in weights else {}
+        factors = (weights[own] @ layer.stays).rows if own in weights else {}
         growth, *others = [factors.get(state, {}).get(state, ZERO) for state in traced.branches]
         if all(other == growth for other in others):
             for key in [key for key in weights if key[1] == wanted and key != own]:
-                flows[key] = {s: {0: row[s]} for s, row in (weights.pop(key) @ layer.stays).values().items()}
+                flows[key] = {s: {0: row[s]} for s, row in (weights.pop(key) @ layer.stays).rows.items()}
             weights.pop(own, None)
             flows[own] = {0: {0: growth}}
             if wanted in start:
                 start[wanted] = {0: total(start[wanted].values())}
-    flows |= {key: (matrix @ layer.moves).values() for key, matrix in weights.items()}
+    flows |= {key: (matrix @ layer.moves).rows for key, matrix in weights.items()}
     return Lifted(monomials, start, flows)
 
 

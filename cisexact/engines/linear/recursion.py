@@ -27,6 +27,7 @@ from cisexact.engines.linear.walk import ModelSteps, Steps, Stride, pooled_monom
 from cisexact.engines.steps import STATE_RATIO
 from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.estimators.estimator import Estimator
+from cisexact.model.chains.marginals import STEPS_THAT_REPAY_MERGING
 from cisexact.model.model import Model
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ Numbers: TypeAlias = Literal["exact", "arb", "float"]
 Powers: TypeAlias = tuple[int, ...]
 """(k_1, k_2, ...) stands for E[Π X_i^k_i]."""
 
+_OUTCOMES_OF_A_DENSE_BRANCH = 15
 _MOST_TRANSITIONS_TO_UNROLL = 2_000  # Past this, the search for a recurrence of w_t is only a last resort.
 
 
@@ -60,7 +62,7 @@ class Recursion:
         self._systems: dict[Powers, LinearSystem] = {}
         self._kernels: dict[tuple[Powers, bool], Chosen] = {}
         self._surveyed: dict[bool, Steps] = {}
-        self._walks: dict[tuple[Powers, ...], _ExactWalk] = {}
+        self._walks: list[_ExactWalk] = []
 
     @cached_property
     def trace(self) -> Trace:
@@ -82,7 +84,7 @@ class Recursion:
 
     def moments(self, wanted: Sequence[Powers], arithmetic: Numbers = "exact") -> list[Any]:
         """Each of the moments at the horizon: exact values, or else balls that hold them."""
-        if arithmetic == "exact" and self.is_constant:
+        if arithmetic == "exact" and self._by_kernels:
             return [self._term(powers) for powers in wanted]
         if arithmetic == "arb" and self._by_systems(wanted):
             return [ball_term(self.system(*powers), self._horizon) for powers in wanted]
@@ -90,7 +92,7 @@ class Recursion:
 
     def series(self, wanted: Sequence[Powers], arithmetic: Numbers = "exact") -> list[list[Any]]:
         """For each of the moments, its values at the horizons 0, 1, ..., in one pass."""
-        if arithmetic == "exact" and self.is_constant:
+        if arithmetic == "exact" and self._by_kernels:
             return [self._kernel(powers, every=True).kernel.terms(self._horizon) for powers in wanted]
         budget.Cost(entries=self._horizon).check("the moments at every horizon", budget.SHORTER_HORIZON)
         found = [list(map(total, zip(accumulate(a), b, strict=True))) for a, b in self._walked(wanted, arithmetic)]
@@ -101,7 +103,7 @@ class Recursion:
 
         What it takes to predict, such as the first steps of an exact walk, is not done again.
         """
-        if arithmetic == "exact" and not self.is_constant:
+        if arithmetic == "exact" and not self._by_kernels:
             return self._exact_walk(wanted).cost()
         if arithmetic == "exact":
             return _sum([self._kernel(powers, every=every).cost for powers in wanted])
@@ -128,6 +130,14 @@ class Recursion:
         if self._last is None:
             raise InputError("this needs a horizon")
         return self._last
+
+    @cached_property
+    def _by_kernels(self) -> bool:
+        """Whether exact moments are powers of a matrix. A few steps of a dense model cost less than building it."""
+        if not self.is_constant or self._model.free_parameters or self._horizon > STEPS_THAT_REPAY_MERGING:
+            return self.is_constant
+        branches = [branch for leaving in self.trace.branches.values() for branch in leaving]
+        return sum(len(branch.outcomes) for branch in branches) < _OUTCOMES_OF_A_DENSE_BRANCH * len(branches)
 
     @cached_property
     def _unrolled(self) -> Unrolled:
@@ -159,17 +169,23 @@ class Recursion:
         return self._surveyed[exact]
 
     def _exact_walk(self, wanted: Sequence[Powers]) -> _ExactWalk:
-        if (key := tuple(wanted)) not in self._walks:
-            self._walks[key] = _ExactWalk(self._steps("exact"), wanted, len(self._model.free_parameters))
-        return self._walks[key]
+        """A walk for these moments. The lower ones of a single estimator come along, as they will be asked for."""
+        for known in self._walks:
+            if set(known.wanted).issuperset(wanted):
+                return known
+        lower = [(k,) for k in range(1, max(wanted)[0])] if len(self._estimators) == 1 else []
+        every = list(dict.fromkeys([*wanted, *lower]))
+        self._walks.append(_ExactWalk(self._steps("exact"), every, len(self._model.free_parameters)))
+        return self._walks[-1]
 
     def _walked(self, wanted: Sequence[Powers], arithmetic: Numbers) -> list[tuple[list[Any], list[Any]]]:
         """For each moment, what is banked and what is held at each step."""
         if arithmetic == "exact":
-            rows = self._exact_walk(wanted).finish()
+            exact = self._exact_walk(wanted)
+            rows, places = exact.finish(), list(map(exact.wanted.index, wanted))
         else:
             self._walking_cost(wanted, arithmetic).check("the enclosure", budget.SHORTER_HORIZON)
-            steps, numbers = self._steps(arithmetic), BALLS
+            steps, numbers, places = self._steps(arithmetic), BALLS, list(range(len(wanted)))
             quiet: AbstractContextManager[object] = nullcontext()
             if arithmetic == "float":
                 import numpy as np
@@ -180,7 +196,7 @@ class Recursion:
             with quiet:
                 strides = walk(steps, _monomials(steps, wanted), numbers)
                 rows = [(list(map(arb, stride.banked)), list(map(arb, stride.held))) for stride in strides]
-        return [([banked[i] for banked, _ in rows], [held[i] for _, held in rows]) for i in range(len(wanted))]
+        return [([banked[i] for banked, _ in rows], [held[i] for _, held in rows]) for i in places]
 
     def _walking_cost(self, wanted: Sequence[Powers], arithmetic: Numbers) -> budget.Cost:
         steps = self._steps(arithmetic)
@@ -222,6 +238,7 @@ class _ExactWalk:
     """An exact walk that watches its numbers grow, and can pause as soon as its whole cost is predicted."""
 
     def __init__(self, steps: Steps, wanted: Sequence[Powers], parameters: int) -> None:
+        self.wanted = wanted
         self._strides: Iterator[Stride] = walk(steps, _monomials(steps, wanted), EXACT)
         self._rows: list[tuple[list[Exact], list[Exact]]] = []
         self._refusal: BaseException | None = None

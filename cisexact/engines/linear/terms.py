@@ -148,7 +148,7 @@ class _Splitter:
     def _matrices(self, branches: Branches, *, first: bool) -> _Matrices:
         layer, step = Layer(branches), _Matrices({}, {}, {}, {}, {})
         for (name, source, target), weights in layer.weights(partial(self._coefficients, first)).items():
-            for state, moves in (weights @ layer.moves).values().items():
+            for state, moves in (weights @ layer.moves).rows.items():
                 row = getattr(step, name).setdefault(self._node(state, source), {})
                 row.update((self._node(following, target), value) for following, value in moves.items())
         return step
@@ -164,8 +164,8 @@ class _Splitter:
         found: dict[tuple[str, int | None, int | None], Exact] = {}
         found["factor", None, None], found["factor_squared", None, None] = a, a * a
         for register, place in self.places.items():
-            found["read", place, None] = a * b.get((register, ()), ZERO)
-            found |= {("carry", self.places[source], place): a * x for (source, _), x in update[register].items()}
+            found["read", place, None] = a * b[register, ()] if a and (register, ()) in b else ZERO
+            found |= {("carry", self.places[source], place): x * a for (source, _), x in update[register].items()}
         stripped = update if first else (*update[:output], b, *update[output + 1 :])
         for (source, target, _), value in expand(self.monomials, stripped).items():
             found["moments", self.monomials[source], self.monomials[target]] = value

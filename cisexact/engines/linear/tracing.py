@@ -9,6 +9,7 @@ t. One trace then serves every step. Only where an update needs the value of an 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import count
+from operator import attrgetter
 from typing import Any, NamedTuple, TypeAlias
 
 from flint import fmpq
@@ -50,6 +51,7 @@ class JointRecurrence:
         self.name = " and ".join(estimator.name for estimator in estimators)
         self.start: list[Exact] = [ONE]
         self.outputs: list[int] = []
+        self._confirmed: set[object] = set()
         self._parts: list[tuple[str, Recurrence, dict[str, Form]]] = []
         for estimator in estimators:
             if (recurrence := estimator.recurrence) is None:
@@ -65,9 +67,11 @@ class JointRecurrence:
     def update(self, step: StepView) -> Update:
         """The update for every value of the step's unknowns, or else `NeedsValueError` with their names."""
         update = self._for_all_values(step, {})
-        if unknown := step.read - PLACES:
+        if (unknown := step.read - PLACES) and (terms := tuple(map(tuple, update))) not in self._confirmed:
             # A symbol cannot notice every misuse, such as a test of its type, so numbers must give the same.
             self._confirm(step, update, {name: ONE if name == STEP else _SAMPLE for name in unknown})
+            if unknown == step.read:  # What reads no place does the same in every state.
+                self._confirmed.add(terms)
         return update
 
     def keeps_outputs(self, update: Update) -> bool:
@@ -282,7 +286,7 @@ def unknowns_in(updates: Sequence[Update]) -> frozenset[str]:
 
 
 def _by_reward(outcomes: tuple[Successor, ...]) -> list[tuple[Successor, ...]]:
-    if len({id(outcome.reward) for outcome in outcomes}) == 1:
+    if len(set(map(id, map(attrgetter("reward"), outcomes)))) == 1:
         return [outcomes]
     groups: dict[int, list[Successor]] = {}
     for outcome in outcomes:

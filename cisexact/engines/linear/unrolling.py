@@ -186,8 +186,3 @@ def _check_acyclic(updates: Sequence[_Rows], size: int, name: str) -> None:
 def _check_size(size: int, name: str) -> None:
     what = f"a closed form with the rewards and marginal ratios that {name} reads"
     budget.at_most(size, MAX_REGISTERS, "registers", what, "give a horizon")
-
-
-def unrolled_systems(model: object, traced: "ClockTracer", name: str) -> tuple[LinearSystem, LinearSystem]:  # type: ignore[name-defined]  # noqa: F821
-    """For callers that have not moved to `Recursion.system` yet."""
-    return traced.system(1), traced.system(2)

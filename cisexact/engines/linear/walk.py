@@ -17,9 +17,9 @@ from cisexact.engines.forecast import Forecast
 from cisexact.engines.linear.lifting import Flow, Layer, Monomial, needed_monomials
 from cisexact.engines.linear.tracing import Branch, Branches, JointRecurrence, Trace, Update, unknowns_in, updates_of
 from cisexact.engines.steps import STATE_RATIO
+from cisexact.model.chains.marginals import STEPS_THAT_REPAY_MERGING
 from cisexact.progress import track
 
-_STEPS_THAT_REPAY_MERGING = 16
 _MAX_KEPT_BITS = 4 * 10**8
 
 
@@ -107,9 +107,9 @@ def _advanced(
     return {target: vector for target, parts in arriving.items() if (vector := reduce(add, parts))}
 
 
-def merged(flows: Sequence[Flow]) -> list[Flow]:
-    """The same flows, each as one matrix between states."""
-    return [Flow(key, weights @ moves, None) for key, weights, moves in flows]
+def merged(flow: Flow) -> Flow:
+    """The same flow as one matrix between states."""
+    return Flow(flow.key, flow.weights @ flow.moves, None)
 
 
 def shape(update: Update) -> object:
@@ -137,14 +137,15 @@ class ModelSteps:
     ) -> Iterator[tuple[list[Flow], Mapping[str, Any]]]:
         trace, steps = self.recurrence, self.survey.steps
         constant = Layer(self._constant, arithmetic).flows(monomials, pooled)
-        constant = merged(constant) if steps > _STEPS_THAT_REPAY_MERGING else constant
+        constant = [
+            merged(one) if steps > STEPS_THAT_REPAY_MERGING or one.key[1] in pooled else one for one in constant
+        ]
         layers = iter(self._layers or (layer for _, layer in trace.steps()))
         readers = arithmetic.vector(dict.fromkeys(self._readers.get(STATE_RATIO, ()), ONE))
-        laws, layer, changing, previous = trace.laws(arithmetic), None, [], None
+        laws, changing, previous = trace.laws(arithmetic), [], None
         for t in range(1, steps + 1):
             if trace.changing and (branches := next(layers)) != previous:
-                layer, previous = Layer(branches, arithmetic, layer), branches
-                changing = layer.flows(monomials, pooled)
+                changing, previous = Layer(branches, arithmetic).flows(monomials, pooled), branches
             unknowns = {
                 name: arithmetic.vector(dict.fromkeys(states, trace.value(name, t)))
                 for name, states in self._readers.items()

@@ -1,8 +1,12 @@
 """The law of the state at each step, by the forward recursion."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import lru_cache, reduce
 from itertools import count
+from operator import matmul
 from typing import Any
+
+from flint import ctx
 
 from cisexact.algebra.linear.sparse import BALLS, EXACT, Arithmetic, Vector
 from cisexact.algebra.numbers.exact import Exact
@@ -10,6 +14,9 @@ from cisexact.model.model import Model
 from cisexact.model.tables import PolicyRole, StepTable, Successor
 
 Law = dict[int, Exact]
+
+STEPS_THAT_REPAY_MERGING = 16
+"""Over fewer steps, a vector passes through the policy and then the dynamics sooner than they are multiplied."""
 
 
 def next_state_law(outcomes: Collection[Successor]) -> Law:
@@ -22,22 +29,53 @@ def next_state_law(outcomes: Collection[Successor]) -> Law:
     return law
 
 
+def moves_matrix(outcomes: Sequence[Collection[Successor]], arithmetic: Arithmetic = EXACT) -> Any:
+    """The matrix whose rows are the `next_state_law` of each of these. The last two are remembered.
+
+    The value, the laws and each moment all need the same one, and on a dense model it costs more than they do.
+    """
+    return _moves_matrix(_Same(outcomes), arithmetic, ctx.prec if arithmetic is BALLS else 0)
+
+
+class _Same:
+    """A key for objects by their identity. Holding them keeps that unique."""
+
+    def __init__(self, objects: Sequence[Any]) -> None:
+        self.objects, self._identities = objects, tuple(map(id, objects))
+
+    def __hash__(self) -> int:
+        return hash(self._identities)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Same) and self._identities == other._identities
+
+
+@lru_cache(2)
+def _moves_matrix(outcomes: _Same, arithmetic: Arithmetic, _precision: int) -> Any:
+    return arithmetic.matrix(dict(enumerate(map(next_state_law, outcomes.objects))), height=len(outcomes.objects))
+
+
 def state_kernel(table: StepTable, policy: PolicyRole) -> tuple[Law, ...]:
     """For each state, the law of the next state."""
-    rows = kernel_matrix(table, policy, range(len(table))).values()
+    rows = kernel_matrix(table, policy, range(len(table))).rows
     return tuple(rows[state] for state in range(len(table)))
 
 
 def kernel_matrix(table: StepTable, policy: PolicyRole, states: Iterable[int], arithmetic: Arithmetic = EXACT) -> Any:
-    """The rows of `state_kernel` for these states: the policy, from states to their actions, times the dynamics."""
+    """The rows of `state_kernel` for these states, as a matrix."""
+    return reduce(matmul, _kernel_factors(table, policy, states, arithmetic))
+
+
+def _kernel_factors(table: StepTable, policy: PolicyRole, states: Iterable[int], arithmetic: Arithmetic) -> list[Any]:
+    """The policy, from states to their actions, and the dynamics, from those to the next states."""
     chances: dict[int, Law] = {}
-    moves: dict[int, Law] = {}
+    outcomes: list[Collection[Successor]] = []
     for state in states:
         for choice in table[state]:
             if chance := choice.probability(policy):
-                chances.setdefault(state, {})[len(moves)] = chance
-                moves[len(moves)] = next_state_law(choice.outcomes)
-    return arithmetic.matrix(chances, width=len(moves)) @ arithmetic.matrix(moves, height=len(moves))
+                chances.setdefault(state, {})[len(outcomes)] = chance
+                outcomes.append(choice.outcomes)
+    return [arithmetic.matrix(chances, width=len(outcomes)), moves_matrix(outcomes, arithmetic)]
 
 
 def law_vectors(
@@ -47,13 +85,15 @@ def law_vectors(
 
     Nothing is subtracted, so in balls even the smallest mass keeps its digits.
     """
-    law, kernel = arithmetic.vector(dict(model.start)), None
+    law, factors = arithmetic.vector(dict(model.start)), []
     for t in count(1):
         yield law
-        if kernel is None or model.probabilities_depend_on_step:
+        if t == 1 or model.probabilities_depend_on_step:
             table = model.table(t)
-            kernel = kernel_matrix(table, policy, (s for s in range(len(table)) if s not in leaving), arithmetic)
-        law = law @ kernel
+            factors = _kernel_factors(table, policy, (s for s in range(len(table)) if s not in leaving), arithmetic)
+        elif t == STEPS_THAT_REPAY_MERGING:
+            factors = [reduce(matmul, factors)]
+        law = reduce(matmul, factors, law)
 
 
 def state_laws(model: Model, policy: PolicyRole, number: object = None) -> Iterator[Law]:

@@ -2,11 +2,12 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from math import log2
 from typing import NamedTuple, Protocol
 
 from cisexact.algebra.linear.linear_system import LinearSystem
 from cisexact.algebra.linear.powers import costs, limbs
-from cisexact.algebra.linear.powers.cleared import ClearedSystem, check, clear, parameters
+from cisexact.algebra.linear.powers.cleared import WORD_BITS, ClearedSystem, check, clear, parameters
 from cisexact.algebra.linear.powers.factors import annihilating_factors, order
 from cisexact.algebra.linear.powers.growth import Sizes, recurrence_growth, system_growth
 from cisexact.algebra.linear.powers.recurrence import GeneratingFunction, find_recurrence
@@ -56,7 +57,9 @@ def choose(system: LinearSystem, n: int, every: bool) -> Chosen:
     steps = float(min(n, 10**30))
     growth, norm = _measure(cleared)
     options: list[tuple[Cost, Kernel]] = [(costs.stepping_cost(cleared, growth, steps, every), Stepping(cleared))]
-    if norm is not None and norm <= limbs.MAX_NORM and options[0][0].seconds > _WORTH_SCIPY_SECONDS:
+    if norm is not None and not every and (stride := min(int(WORD_BITS / log2(norm + 2)), n // 8)) > 1:
+        options.append((costs.strides_cost(cleared, growth, steps, stride), Stepping(cleared, stride)))
+    if norm is not None and norm <= limbs.MAX_NORM and min(options, key=_rank)[0].seconds > _WORTH_SCIPY_SECONDS:
         options.append((costs.limbs_cost(cleared, growth, norm, steps, every), limbs.Limbs(cleared)))
     cost, kernel = min(options, key=_rank)
 
@@ -94,7 +97,7 @@ def _measure(system: ClearedSystem) -> tuple[Sizes, int | None]:
 
 def _least_order(system: ClearedSystem) -> int:
     """A horizon below which a recurrence is unlikely to pay: finding one takes about a step for each node."""
-    return min(len(system.rows), 500)
+    return min(system.size, 500)
 
 
 def _worth_finding(finding: Cost, using: Cost, otherwise: Cost) -> bool:

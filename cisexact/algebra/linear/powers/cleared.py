@@ -1,8 +1,11 @@
 """A linear system with its denominators taken out, so that kernels meet only integers or integer polynomials."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
+from math import inf
+from operator import mul
 from typing import Any, TypeAlias
 
 from flint import fmpq, fmpz
@@ -18,6 +21,8 @@ Vector: TypeAlias = list[tuple[int, Integral]]
 
 # Every entry is multiplied by the common denominator, whose length can double with each parameter.
 _MAX_DENOMINATOR_MONOMIALS = 100
+WORD_BITS = 62
+"""FLINT multiplies fastest by integers of at most this length."""
 
 
 @dataclass(frozen=True)
@@ -47,26 +52,39 @@ class Scaling:
 
 @dataclass(frozen=True)
 class ClearedSystem:
-    """The numerators ``start · M^n · output``, and how to turn them into terms."""
+    """The numerators ``start · M^n · output``, and how to turn them into terms.
+
+    Row i of M is ``factors[i]`` times ``short_rows[i]``. A long common denominator seldom is that of one row.
+    """
 
     start: Vector
-    rows: list[Vector]
+    short_rows: list[Vector]
     output: Vector
     scaling: Scaling
+    factors: list[Integral] | None = None
+
+    @cached_property
+    def rows(self) -> list[Vector]:
+        if self.factors is None:
+            return self.short_rows
+        return [[(j, x * factor) for j, x in row] for row, factor in zip(self.short_rows, self.factors, strict=True)]
+
+    @cached_property
+    def row_norms(self) -> list[int]:
+        """The sum of the absolute values in each row, for a system without parameters."""
+        sums = [sum([abs(value) for _, value in row]) for row in self.short_rows]
+        return list(map(int, sums if self.factors is None else map(mul, sums, self.factors)))
 
     @property
-    def entries(self) -> int:
-        return sum(map(len, self.rows))
+    def size(self) -> int:
+        return len(self.short_rows)
 
-    def columns(self) -> list[Vector]:
-        columns: list[Vector] = [[] for _ in self.rows]
-        for i, row in enumerate(self.rows):
-            for j, value in row:
-                columns[j].append((i, value))
-        return columns
+    @cached_property
+    def entries(self) -> int:
+        return sum(map(len, self.short_rows))
 
     def dense(self, vector: Vector) -> list[Integral]:
-        values = [self.scaling.constant(0)] * len(self.rows)
+        values = [self.scaling.constant(0)] * self.size
         for i, value in vector:
             values[i] = values[i] + value
         return values
@@ -86,18 +104,28 @@ def check(cost: budget.Cost, names: tuple[str, ...]) -> None:
 def clear(system: LinearSystem) -> ClearedSystem | None:
     """The same sequence over one denominator, or None if that denominator is too long to multiply every entry by."""
     names = parameters(system)
-    start, rows, output = (_clear(part, names) for part in ((system.start,), system.rows, (system.output,)))
-    if start is None or rows is None or output is None:
+    start, output = (_clear((vector,), names) for vector in (system.start, system.output))
+    if start is None or output is None:
         return None
-    return ClearedSystem(start[0][0], rows[0], output[0][0], Scaling(names, start[1] * output[1], rows[1]))
+    first, last, divisor = start[0][0], output[0][0], start[1] * output[1]
+    if rows := _clear(system.rows, names, WORD_BITS):
+        return ClearedSystem(first, rows[0], last, Scaling(names, divisor, rows[1]))
+    if names:
+        return None
+    most_bits = budget.MEMORY // sum(map(len, system.rows))
+    each = [one for row in system.rows if (one := _clear((row,), names, most_bits))]
+    base = common_denominator((fmpq(1, common) for _, common in each), most_bits)
+    if base is None or len(each) < len(system.rows):
+        return None
+    factors = [base // common for _, common in each]
+    return ClearedSystem(first, [row for (row,), _ in each], last, Scaling(names, divisor, base), factors)
 
 
 def _clear(
-    vectors: tuple[tuple[tuple[int, Any], ...], ...], names: tuple[str, ...]
+    vectors: Sequence[Sequence[tuple[int, Any]]], names: tuple[str, ...], most_bits: float = inf
 ) -> tuple[list[Vector], Integral] | None:
     if not names:
-        values = [value for vector in vectors for _, value in vector]
-        if (common := common_denominator(values, budget.MEMORY // max(1, len(values)))) is None:
+        if (common := common_denominator((value for vector in vectors for _, value in vector), most_bits)) is None:
             return None
         return [[(j, (value * common).p) for j, value in vector] for vector in vectors], common
     fractions = [list(_fractions(vector, names)) for vector in vectors]

@@ -16,22 +16,32 @@ _PYTHON_ENTRY = 2e-7  # one product and sum, called from Python
 _POLYNOMIAL_ENTRY = 1.5e-6
 _MONOMIAL = 3e-8  # one product of two monomials with short coefficients
 _WORD = 1e-9  # one product of two 64-bit words, with its share of memory traffic
-_LIMB = 4e-10  # one product in a sparse matrix product
+_FLINT_ENTRY = 1e-8  # one entry of a dense product in FLINT, beside its words
+_ZERO_ENTRY = 1.5e-9
+_LIMB = 7e-10  # one product in a sparse matrix product
 _ARRAY_CALL = 5e-6
 
 
 def stepping_cost(system: ClearedSystem, growth: Sizes, n: float, every: bool) -> Cost:
     reach = n if every else n / 2
-    nodes, entries = len(system.rows), system.entries + every * len(system.output)
+    nodes, entries = system.size, system.entries + every * len(system.output)
     seconds = n * _step_seconds(system, growth, entries, 0.6 * reach)
     if not every:
         seconds += nodes * _product_seconds(growth, reach)
     return _with_results(growth, n, every, seconds, 3 * nodes * _bytes(growth, reach))
 
 
+def strides_cost(system: ClearedSystem, growth: Sizes, n: float, stride: int) -> Cost:
+    area, words = system.size**2, growth.bits(n / 4) / 64 + 1
+    each = area * _ZERO_ENTRY + min(area, 0.75 * stride * system.entries) * (_FLINT_ENTRY + 0.6 * words * _WORD)
+    power = area * (_PYTHON_ENTRY / 10 + system.size * log2(stride) * _WORD / 2)
+    seconds = power + n / stride * (1e-6 + each) + system.size * _product_seconds(growth, n / 2)
+    return _with_results(growth, n, False, seconds, 50 * area + 3 * system.size * _bytes(growth, n / 2))
+
+
 def limbs_cost(system: ClearedSystem, growth: Sizes, norm: int, n: float, every: bool) -> Cost:
     reach = n if every else n / 2
-    nodes, limbs = len(system.rows), growth.bits(reach / 2) / 32 + 3
+    nodes, limbs = system.size, growth.bits(reach / 2) / 32 + 3
     stride = min(MAX_STRIDE, log2(MAX_NORM) // max(log2(norm + 1), 1)) or 1
     step = (system.entries + 3 * nodes / stride) * limbs * _LIMB + _ARRAY_CALL * (3 if every else 1 / stride)
     ends = n * len(system.output) * (1e-6 + limbs * 2e-8) if every else nodes * (3e-6 + _product_seconds(growth, reach))
@@ -51,7 +61,7 @@ def finding_cost(system: ClearedSystem, growth: Sizes, factors: list[Factor]) ->
     else:
         seconds += sum(len(part) ** 3 * (len(part) * growth.step.bits / 60 + 4) * 7e-10 for part, _ in factors)
         seconds += (3 + len(factors) / 3) * _multiplication_seconds(degree * growth.bits(degree))
-    return Cost(seconds, (8 * degree + 3 * len(system.rows)) * _bytes(growth, degree))
+    return Cost(seconds, (8 * degree + 3 * system.size) * _bytes(growth, degree))
 
 
 def recurrence_cost(degree: int, growth: Sizes, n: float, every: bool) -> Cost:
@@ -70,7 +80,7 @@ def recurrence_cost(degree: int, growth: Sizes, n: float, every: bool) -> Cost:
         if growth.scaling.names:
             seconds += length**2 * _product_seconds(growth, reach / 3)
         else:
-            seconds += 1e-5 + length * 1e-6 + 3 * _multiplication_seconds(length * growth.bits(reach) / 2)
+            seconds += 1e-5 + length * 1e-6 + 5 * _multiplication_seconds(length * growth.bits(reach) / 2)
     return _with_results(growth, n, every, seconds, memory)
 
 
@@ -89,9 +99,14 @@ def _step_seconds(system: ClearedSystem, growth: Sizes, entries: int, n: float) 
     words = growth.bits(n) / 64 + 1
     product = _WORD * words * min(growth.step.bits / 64 + 1, 20 * log2(words + 1))
     if system.scaling.names:
-        sample = [len(value) for row in system.rows[:: len(system.rows) // 32 + 1] for _, value in row] or [1]
+        sample = [len(value) for row in system.rows[:: system.size // 32 + 1] for _, value in row] or [1]
         return entries * (_POLYNOMIAL_ENTRY + growth.monomials(n) * sum(sample) / len(sample) * (_MONOMIAL + product))
-    nodes = len(system.rows)
+    nodes = system.size
+    if system.factors:  # Only one product for each row is then a long one.
+        longest = max(
+            int(value.bit_length()) for row in system.short_rows[:: nodes // 8 + 1] for _, value in [*row, (0, 0)]
+        )
+        product = _WORD * words * (longest // 64 + 1) / 2 + product * nodes / entries
     return 1e-6 + entries * product + _PYTHON_ENTRY * min(entries, nodes + nodes * nodes / DENSE_ADVANTAGE)
 
 

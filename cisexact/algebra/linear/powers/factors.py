@@ -8,11 +8,9 @@ multiple of the products annihilates M. Equal components side by side thus count
 from collections import Counter
 from collections.abc import Hashable
 
-from flint import fmpz_mat
-
 from cisexact.algebra.linear.linear_system import LinearSystem, components
 from cisexact.algebra.linear.powers.cleared import ClearedSystem, Integral
-from cisexact.algebra.linear.powers.stepping import multiply
+from cisexact.algebra.linear.powers.stepping import dense_matrix, multiply
 
 Factor = tuple[tuple[int, ...], int]  # a component, and the power of its characteristic polynomial
 
@@ -39,7 +37,7 @@ def reversed_characteristic(system: ClearedSystem, part: tuple[int, ...]) -> lis
     block = ClearedSystem([], rows, [], system.scaling)
     if system.scaling.names:
         return _berkowitz(block)
-    return list(fmpz_mat([block.dense(row) for row in rows]).charpoly().coeffs()[::-1])
+    return list(dense_matrix(rows).charpoly().coeffs()[::-1])
 
 
 def _berkowitz(block: ClearedSystem) -> list[Integral]:

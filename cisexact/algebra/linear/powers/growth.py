@@ -77,9 +77,8 @@ def system_growth(system: ClearedSystem, norm: int | None = None) -> Sizes:
     first = _extent(start, scaling) + _extent(output, scaling)
     if norm is not None:
         # One heavy row or column, such as that of a running total, says little about the rate.
-        sample = system.rows[:: len(system.rows) // 32 + 1]
-        rate = max([_log2(sum(abs(value) for _, value in row)) for row in sample], default=0)
-        return Sizes(first, Extent(max(rate, _log2(norm) - log2(len(system.rows) + 1))), scaling, 1, 1)
+        rate = max(map(_log2, system.row_norms[:: system.size // 32 + 1]), default=0)
+        return Sizes(first, Extent(max(rate, _log2(norm) - log2(system.size + 1))), scaling, 1, 1)
     entries = [value for row in system.rows for _, value in row]
     rate = max([_log2(sum(_norm(value) for _, value in row)) for row in system.rows], default=0)
     step = Extent(rate, _extent(entries, scaling).spans)

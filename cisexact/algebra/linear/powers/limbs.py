@@ -35,15 +35,13 @@ _SPARE_LIMBS = 4  # added at a time, since each widening copies the array
 
 
 def norm(system: ClearedSystem) -> int:
-    """The largest sum of absolute values in a row or a column. The kernel needs it to be at most `MAX_NORM`."""
-    largest, columns = 0, [0] * len(system.rows)
+    """The largest sum of absolute values in a row or a column, or any that passes `MAX_NORM`, the kernel's limit."""
+    if (largest := max(system.row_norms, default=0)) > MAX_NORM:
+        return largest
+    columns = [0] * system.size
     for row in system.rows:
-        row_sum = 0
         for j, value in row:
-            size = abs(int(value))
-            row_sum += size
-            columns[j] += size
-        largest = max(largest, row_sum)
+            columns[j] += abs(int(value))
     return max([largest, *columns])
 
 
