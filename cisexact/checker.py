@@ -682,6 +682,22 @@ class Order:
     __rmul__ = __mul__
 
 
+class Surd(NamedTuple):
+    """x + y sqrt(radicand)."""
+
+    x: Number
+    y: Number
+    radicand: Number
+
+    def less(self, a: Surd, b: Surd) -> Surd:
+        """self - a b."""
+        return Surd(self.x - a.x * b.x - a.y * b.y * self.radicand, self.y - a.x * b.y - a.y * b.x, self.radicand)
+
+    def signed(self) -> Number:
+        """A number of the same sign, since u|u| rises with u."""
+        return self.x if self.y == 0 else self.x * max(self.x, -self.x) + self.y * max(self.y, -self.y) * self.radicand
+
+
 def phases(model: Model, marginal: bool) -> int:
     """The number of states of a chain on which each step's rule is the same at all times."""
     size = len(model.reached("behavior", None))
@@ -725,51 +741,58 @@ def order_of_relation(model: Model, index: int) -> tuple[str, int]:
     return relation, (Order(1) + left + right).size
 
 
-def peel(factors: Sequence[Number], terms: Sequence[Number]) -> tuple[list[Number], Sequence[Number]]:
-    """Applies each E - λ in turn, where E shifts by one. Returns the first term before each, and what is left."""
-    firsts = []
+def peeling(model: Model, hint: Json, side: int, more: int) -> tuple[list[Surd], list[Surd], list[Surd], list[Number]]:
+    """Splits side * g into A + B, where the hint gives B, and applies each E - λ in turn to A. E shifts by one.
+
+    Returns the factors λ, the first term before each is applied, ``more`` terms of what is left, and terms of B.
+    """
+    radicand, rest = read(hint["radicand"], model.values), hint["rest"] or {"recurrence": [], "first": [], "lag": 0}
+    factors = [Surd(read(x, model.values), read(y, model.values), radicand) for x, y in hint["factors"]]
+    recurrence, small = ([read(text, model.values) for text in rest[key]] for key in ("recurrence", "first"))
+    need(len(small) == len(recurrence) <= whole(rest["lag"], 0) <= MAX_HORIZON, "the rest of a peeling is damaged")
+    length, firsts = more + len(factors) + len(recurrence), []
+    while len(small) < max(length, rest["lag"]):
+        small.append(total(map(operator.mul, recurrence, small[len(small) - len(recurrence) :])))
+    terms = [Surd(side * progression(model, hint, k) - small[k], ZERO, radicand) for k in range(length)]
     for factor in factors:
         firsts.append(terms[0])
-        terms = [after - factor * before for before, after in pairwise(terms)]
-    return firsts, terms
+        terms = [after.less(factor, before) for before, after in pairwise(terms)]
+    return factors, firsts, terms, small
 
 
-def peels(hint: Json, names: Mapping[str, Number], term: Callable[[int], Number], order: int, relation: str) -> bool:
-    """Whether the hint's factors λ show that g(k) = term(k) has this relation to 0 for all k.
+def peels(model: Model, hint: Json, order: int, relation: str) -> bool:
+    """Whether the hint shows that g(k) has this relation to 0 for all k.
 
-    If h = (E - λ)g is never negative, λ >= 0 and g(0) >= 0, then g(k + 1) = λ g(k) + h(k) is never negative either.
+    If h = (E - λ)A is never negative, λ >= 0 and A(0) >= 0, then A(k + 1) = λ A(k) + h(k) is at least A(0) λ^(k + 1).
     """
-    factors, side = [read(text, names) for text in hint["factors"]], -1 if "<" in relation else 1
-    more = max(len(hint["rest"]["annihilator"]), whole(hint["rest"]["lag"])) if hint["rest"] else 0
-    firsts, rest = peel(factors, [side * term(k) for k in range(order + len(factors) + more)])
-    if relation == "==":
-        return all(x == 0 for x in (*firsts, *rest))
-    if not (keeps_growing(hint["rest"], names, rest) if more else all(x == 0 for x in rest)):
+    factors, firsts, left, small = peeling(model, hint, -1 if "<" in relation else 1, order)
+    if read(hint["radicand"], model.values) < 0 or any(x.signed() != 0 for x in left):
         return False
-    positive = relation in ("<", ">") and rest[0] > 0
+    if relation == "==":
+        return all(x.signed() == 0 for x in firsts) and all(x == 0 for x in small)
+    is_strict, positive = relation in ("<", ">"), False
     for factor, first in zip(factors[::-1], firsts[::-1], strict=True):
-        if factor < 0 or first < 0:
+        if factor.signed() < 0 or first.signed() < 0:
             return False
-        positive = relation in ("<", ">") and first > 0 and (positive or factor > 0)
+        positive = is_strict and first.signed() > 0 and (positive or factor.signed() > 0)
+    if hint["rest"] and not stays_below(model, hint["rest"], small, firsts[0], factors[0], is_strict):
+        return False
     return positive or relation in ("<=", ">=")
 
 
-def keeps_growing(hint: Json, names: Mapping[str, Number], u: Sequence[Number]) -> bool:
-    """Whether u(k + 1) >= rate u(k) >= 0 for all k, where u is what a peeling leaves.
+def stays_below(model: Model, rest: Json, small: Sequence[Number], first: Surd, factor: Surd, is_strict: bool) -> bool:
+    """Whether |B(k)| <= A(0) λ^k for all k, by induction from the first N terms.
 
-    With s = x^N (x - root) modulo an annihilator of degree d, u(k + N + 1) - root u(k + N) is Σ s_j u(k + j). By
-    induction and Cauchy-Schwarz, its size is at most u(k + N) sqrt(d Σ s_j² rate^(2j)) / rate^N.
+    The recurrence gives B(k + N) = Σ c_j B(k + j) over j < d, and Σ |c_j| λ^j is at most sqrt(d Σ c_j² λ^(2j)).
     """
-    *lower, leading = (read(text, names) for text in hint["annihilator"])
-    rate, root, lag, d = read(hint["rate"], names), read(hint["root"], names), whole(hint["lag"]), len(lower)
-    shifts = (total(map(operator.mul, (*lower, leading), u[k:])) for k in range(len(u) - d))
-    if leading != 1 or not 0 < d <= lag or any(x != 0 for x in shifts) or not 0 < rate <= root:
+    recurrence, rate, lag = [read(text, model.values) for text in rest["recurrence"]], factor.x, rest["lag"]
+    c: list[Number] = [ONE, *[ZERO] * (len(recurrence) - 1)]
+    for _ in range(lag):
+        c = [before + c[-1] * x for before, x in zip([ZERO, *c], recurrence, strict=False)]
+    if factor.y != 0 or rate <= 0 or len(c) * total((x * rate**j) ** 2 for j, x in enumerate(c)) > rate ** (2 * lag):
         return False
-    s: list[Number] = [ONE, *[ZERO] * (d - 1)]
-    for shift in [*[ZERO] * lag, root]:
-        s = [before - shift * x - s[-1] * c for before, x, c in zip([ZERO, *s], s, lower, strict=False)]
-    is_small = d * total((x * rate**j) ** 2 for j, x in enumerate(s)) <= ((root - rate) * rate**lag) ** 2
-    return is_small and u[0] >= 0 and all(u[k + 1] >= rate * u[k] for k in range(lag))
+    gaps = (first.x * rate**k + side * small[k] for k in range(lag) for side in (1, -1))
+    return all(gap > 0 if is_strict else gap >= 0 for gap in gaps)
 
 
 def closed_form(form: Json) -> list[tuple[list[Fraction], list[list[Fraction]]]]:
@@ -807,9 +830,11 @@ def dominance(form: Json, start: int) -> tuple[Fraction, Fraction, int, Fraction
     need(y == 0 and x > radius, "the dominant root is not shown to be positive")
     (degree, _, leading, _, margin), rest = sizes[0], 0 * x
     for index, (j, bound, real, imaginary, error) in enumerate(sizes[1:], 1):
-        rate = ONE if index <= degree else bound / (x - radius)  # The first few belong to the dominant root itself.
+        rate, size = bound / (x - radius), abs(real) + abs(imaginary) + error
+        if index <= degree:  # The dominant root's other terms do harm only if they have the other sign.
+            rate, size = ONE, max(error - (real if leading > 0 else -real), ZERO)
         need(rate * Fraction(start + 1, start) ** max(j - degree, 0) <= 1, "a term gains on the dominant one")
-        rest += (abs(real) + abs(imaginary) + error) * Fraction(start) ** (j - degree) * power(rate, Fraction(start))
+        rest += size * Fraction(start) ** (j - degree) * power(rate, Fraction(start))
     need(abs(leading) - margin > rest, "the dominant term does not outweigh the rest")
     return leading - margin if leading > 0 else leading + margin, x, degree, rest
 
@@ -868,7 +893,7 @@ def covering(model: Model, index: int) -> list[Json]:
             found[step][residue] = hint
         else:
             with suppress(Undefined):
-                found[step] |= {residue: hint} if peels(hint, model.values, term, order, relation) else {}
+                found[step] |= {residue: hint} if peels(model, hint, order, relation) else {}
         if len(found[step]) == step:
             return list(found[step].values())
     raise Beyond("no argument in the certificate covers every horizon")

@@ -27,7 +27,8 @@ def by_closed_form(statement, *form, start=1, step=1):
 
 
 def by_peeling(statement, *factors, first=1, rest=None, model=COIN):
-    hint = {"relation": 0, "at": None, "first": first, "step": 1, "factors": list(factors), "rest": rest}
+    hint = {"relation": 0, "at": None, "first": first, "step": 1, "factors": [[x, 0] for x in factors]}
+    hint |= {"radicand": 0, "rest": rest}
     return outcome(forged(model, statement, "all", argument={"tails": [hint]}))
 
 
@@ -118,18 +119,42 @@ def test_a_peeling_needs_an_annihilator_and_no_negative_number():
     assert by_peeling("7/5 > value", 0, model=ends) == "Beyond"
 
 
-def test_what_a_peeling_leaves_must_keep_growing():
-    def rest(**changes):
-        return {"annihilator": [-3, -2, 1], "rate": 2, "root": 3, "lag": 4} | changes  # The roots are 3 and -1.
+def test_the_rest_of_a_peeling_must_stay_below_its_first_term():
+    def with_rest(statement, first, ratio, lag=1):
+        return by_peeling(statement, 3, rest={"recurrence": [ratio], "first": [first], "lag": lag})
 
-    assert by_peeling("3^T + (-1)^T > 0", rest=rest()) == "accepted"
-    assert by_peeling("3^T + (-1)^T < 0", rest=rest()) == "Rejected"
-    assert by_peeling("3^T - 5^(T - 9) > 0", rest=rest()) == "Beyond"
-    larger = rest(annihilator=[15, -8, 1])  # The roots are 3 and 5.
-    assert by_peeling("3^T - 5^(T - 9) > 0", rest=larger) == "Beyond"
-    assert by_peeling("3^T - 5^(T - 9) > 0", rest=larger | {"root": 5}) == "Beyond"
-    assert by_peeling("3^T - 5^(T - 9) > 0", rest=larger | {"root": 5, "rate": 4, "lag": 30}) == "Beyond"
-    assert by_peeling("3^T - 5^(T - 9) > 0", rest=larger | {"root": -(10**9)}) == "Beyond"
+    assert with_rest("3^T + 2 * (-2)^(T - 1) > 0", 2, -2) == "accepted"
+    assert with_rest("3^T + 3 * (-3)^(T - 1) >= 0", 3, -3) == "accepted"
+    assert with_rest("3^T + 3 * (-3)^(T - 1) > 0", 3, -3) == "Beyond"
+    assert with_rest("3^T + 5 * (-2)^(T - 1) >= 0", 5, -2) == "Beyond"  # It starts too large.
+    assert with_rest("3^T - 5^(T - 1) / 99 >= 0", "-1/99", 5, lag=3) == "Beyond"  # It grows too fast.
+    assert with_rest("3^T - 5^(T - 1) / 99 >= 0", "-1/99", 2, lag=3) == "Beyond"  # It is not the rest.
+    assert with_rest("3^T - 5^(T - 1) / 99 >= 0", "-1/99", 5, lag=0) == "Rejected"
+    # Each term is below the first, and yet their sum grows.
+    twice = {"recurrence": ["7/10", "7/10"], "first": [-1, -1], "lag": 2}
+    rest = checker.Surd(Fraction(1), Fraction(0), Fraction(0))
+    model = checker.Model(checker.Question(forged(COIN, "T > 0", 1)), {"p": Fraction(1, 2), "q": Fraction(1, 2)}, 1)
+    assert not checker.stays_below(model, twice, [Fraction(-1)] * 2, rest, rest, False)
+
+
+def test_a_peeling_may_use_square_roots():
+    """The chance that the episode goes on has the roots (1 ± sqrt(5))/4, whose squares are (3 ± sqrt(5))/8."""
+    rows = [("a", "a", "1/2", 0), ("a", "b", "1/2", 0), ("b", "a", "1/2", 0), ("b", "end", "1/2", 1)]
+    keys = ("state", "next", "probability", "reward")
+    transitions = [dict(zip(keys, row, strict=True)) | {"action": "go"} for row in rows]
+    model = cx.load(
+        {"start": "a", "terminal": "end", "transitions": transitions, "target": "uniform", "behavior": "uniform"}
+    )
+
+    def claimed(statement, radicand=5, roots=(("3/8", "-1/8"), ("3/8", "1/8"))):
+        hint = {"relation": 0, "at": None, "step": 2, "factors": roots, "radicand": radicand, "rest": None}
+        return outcome(forged(model, statement, "all", argument={"tails": [hint | {"first": 1}, hint | {"first": 2}]}))
+
+    assert claimed("value < 1") == "accepted"
+    assert claimed("value < 1", radicand=6) == "Beyond"
+    assert claimed("value < 99/100", roots=(("3/8", "-1/8"), ("3/8", "1/8"), (1, 0))) == "Beyond"
+    signs = [checker.Surd(*map(Fraction, (x, y, 2))).signed() for x, y in ((3, -2), (-3, 2), (-2, 2), (2, -2))]
+    assert [sign > 0 for sign in signs] == [True, False, True, False]
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,13 @@ their roots, or the factors of a peeling. Several parameters need a point in eac
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import zip_longest
 from typing import Any
 
 from flint import acb, acb_poly, arb, fmpq, fmpq_mat, fmpq_poly
 
 from cisexact import checker
+from cisexact.algebra.numbers.exact import ZERO, Exact
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.sequences.sequence import Sequence as Terms
 from cisexact.claims.claim import Claim, Stated
@@ -55,7 +57,7 @@ def closed_forms(model: Model, claim: Claim, horizons: Onward, episodes: int) ->
             first = max(horizons.first, recurrent.valid_from)
             for step in range(1, _LARGEST_PERIOD + 1):
                 with suppress(NoAnswerError):
-                    parts = [_dominated(difference.along(step, first + j)) for j in range(step)]
+                    parts = [_dominated(difference.along(step, first + j), step) for j in range(step)]
                     place = {"relation": index, "at": None, "step": step}
                     yield from (place | {"first": first + j} | part for j, part in enumerate(parts))
                     break
@@ -79,33 +81,44 @@ def _tails(proof: Proof, claim: Claim, horizons: Onward) -> Iterator[Hint]:
                 yield from (
                     hint | {"at": point or None} for hint in closed_forms(model, claim, horizons, proof.episodes)
                 )
-    hints = (
-        {"relation": one.relation, "at": dict(one.at) or None, "step": one.period, "first": one.start}
-        | {"factors": [str(root) for root in one.roots], "rest": one.tail and one.tail.to_dict()}
-        for one in proof.argument
-        if isinstance(one, Peeling)
-    )
+    hints = (_peeling(one) for one in proof.argument if isinstance(one, Peeling))
     yield from {repr(hint): hint for hint in hints}.values()
 
 
-def _dominated(sequence: Terms) -> Hint:
-    """The closed form, and a k from which its largest positive root outweighs the rest."""
+def _peeling(one: Peeling) -> Hint:
+    rest = one.rest and {
+        "recurrence": _texts([-c for c in one.rest.annihilator[:-1]]),
+        "first": _texts(one.rest.first),
+        "lag": one.rest.lag,
+    }
+    factors = [_texts(pair) for pair in zip_longest(one.roots, one.surds, fillvalue=ZERO)]
+    place = {"relation": one.relation, "at": dict(one.at) or None, "step": one.period, "first": one.start}
+    return place | {"factors": factors, "radicand": str(one.radicand), "rest": rest}
+
+
+def _dominated(sequence: Terms, step: int) -> Hint:
+    """The closed form, and a k from which its largest positive root outweighs the rest.
+
+    Raises `NoAnswerError` if there is no such root, and `LimitError` if that k is too late for the checker.
+    """
     factors = [(list(polynomial), power) for polynomial, power in sequence.recurrent().factors]
-    coefficients = _fitted(factors, sequence)
-    for bits in (24, 64, 400):
-        parts = [
-            (_discs(polynomial, bits), polynomial, C) for (polynomial, _), C in zip(factors, coefficients, strict=True)
-        ]
-        parts.sort(key=lambda part: _rank(part[0][0]))
-        moduli = [disc[3] for discs, *_ in parts for disc in discs]
-        if parts and max(moduli) > moduli[0] * (1 + fmpq(1, 2**10)):
-            break  # Another root is plainly larger.
+    for bits in (32, 400):
+        parts = sorted(((_discs(one, bits), one, power) for one, power in factors), key=lambda part: _rank(part[0][0]))
+        discs = [disc for some, *_ in parts for disc in some]
+        if any(disc[3] + disc[2] >= discs[0][0] - discs[0][2] for disc in discs[1:]):
+            continue
+        coefficients = _fitted([part[1:] for part in parts], sequence)
         form = [
-            {"polynomial": _texts(polynomial), "coefficients": list(map(_texts, C)), "discs": list(map(_texts, discs))}
-            for discs, polynomial, C in parts
+            {"polynomial": _texts(polynomial), "coefficients": list(map(_texts, C)), "discs": list(map(_texts, some))}
+            for (some, polynomial, _), C in zip(parts, coefficients, strict=True)
         ]
-        if start := _least_start(form):
-            return {"start": start, "closed_form": form}
+        # The checker computes each earlier horizon, so a start that is a little late costs little.
+        for start in sorted({min(3**k // 2**k, checker.MAX_HORIZON // step - 2) for k in range(20)}):
+            with suppress(checker.Rejected, checker.Beyond):
+                checker.dominance(form, start)
+                return {"start": start, "closed_form": form}
+        if not discs[0][1] and discs[0][0] > 0:
+            raise LimitError("the dominant root wins too late")
     raise NoAnswerError("no positive root dominates")
 
 
@@ -148,22 +161,7 @@ def _above(ball: arb, bits: int) -> fmpq:
     return fmpq((mantissa * fmpq(2) ** (int(exponent) + bits)).ceil(), 2**bits)
 
 
-def _least_start(form: list[Hint]) -> int | None:
-    def is_enough(start: int) -> bool:
-        try:
-            checker.dominance(form, start)
-        except (checker.Rejected, checker.Beyond):
-            return False
-        return True
-
-    # The checker computes each earlier horizon, so a start that is a little late costs little.
-    starts = sorted({7**k // 5**k for k in range(24)})
-    return (
-        next((start for start in starts if is_enough(start)), None) if is_enough(starts[-1]) or is_enough(64) else None
-    )
-
-
-def _texts(numbers: Sequence[fmpq]) -> list[str]:
+def _texts(numbers: Sequence[Exact]) -> list[str]:
     return [str(number) for number in numbers]
 
 

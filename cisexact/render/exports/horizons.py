@@ -28,47 +28,50 @@ def recurrence_blocks(subject: Subject, model: checker.Model, hint: checker.Json
 def _peeling_blocks(
     subject: Subject, model: checker.Model, hint: checker.Json, relation: str, order: int
 ) -> Iterator[str]:
-    number, factors = subject.notation.number, [checker.read(text, model.values) for text in hint["factors"]]
-    side, g = (-1, "(-g)") if "<" in relation else (1, "g")
-    firsts, _ = checker.peel(factors, [side * checker.progression(model, hint, k) for k in range(len(factors))])
-    if all(isinstance(first, Fraction) and first == 0 for first in firsts) and not hint["rest"]:
+    def number(text: str) -> str:
+        return subject.notation.number(checker.read(text, model.values))
+
+    def cell(value: checker.Surd) -> str:
+        x, y = subject.notation.number(value.x), subject.notation.number(value.y)
+        return f"${x}$" if y == "0" else rf"${x} + {tex.parenthesized(y)} \sqrt{{\Delta}}$"
+
+    side, g = (-1, "-g") if "<" in relation else (1, "g")
+    factors, firsts, *_ = checker.peeling(model, hint, side, 0)
+    if not factors or relation == "==":
         yield f"Its first ${order}$ terms are $0$, so all are."
         return
-    yield (
-        rf"Let $E$ shift $k$ by one, and put $h_0 = {g.strip('()')}$ and $h_j = (E - \lambda_j)\, "
-        r"h_{j-1}$, with these "
-        rf"$\lambda_j$."
-        + f" The first ${order}$ terms of $h_{{{len(factors)}}}$ are $0$, so all are."
-        * (not hint["rest"])
-    )
-    rows = (
-        [str(j), f"${number(x)}$", f"${number(y)}$"] for j, (x, y) in enumerate(zip(factors, firsts, strict=True), 1)
-    )
-    yield table(["$j$", r"$\lambda_j$", "$h_{j-1}(0)$"], rows) if factors else "There are none."
     if rest := hint["rest"]:
-        rate, root = (number(checker.read(rest[key], model.values)) for key in ("rate", "root"))
-        terms = (
-            rf"{tex.parenthesized(number(checker.read(c, model.values)))} x^{{{j}}}"
-            for j, c in enumerate(rest["annihilator"])
-        )
-        yield (
-            rf"Put $u = h_{{{len(factors)}}}$, $N = {rest['lag']}$, {tex.math('b = ' + rate)}, "
-            rf"{tex.math('c = ' + root)} "
-            rf"and {tex.math('A(x) = ' + ' + '.join(terms))}, of degree $d$. The first ${order}$ terms "
-            r"of $A(E)\, u$ are "
-            r"$0$, so all are. Let $\sum_j \sigma_j x^j$ be $x^N (x - c)$ modulo $A$. Where this step is used, "
-            r"$0 < b \le c$, $d \sum_j \sigma_j^2 b^{2j} \le (c - b)^2 b^{2N}$, $u(0) \ge 0$, and "
-            r"$u(k + 1) \ge b\, u(k)$ "
-            r"for $k < N$. Since $u(k + N + 1) - c\, u(k + N) = \sum_j \sigma_j u(k + j)$, induction and the "
-            r"Cauchy--Schwarz inequality give $u(k + 1) \ge b\, u(k) \ge 0$ for all $k$."
-        )
+        d, lag = len(rest["first"]), rest["lag"]
+        terms = (rf"{tex.parenthesized(number(c))}\, B(k + {j})" for j, c in enumerate(rest["recurrence"]))
+        yield "Let $B$ be the sequence with"
+        yield display(f"B(k + {d}) = {' + '.join(terms)}")
+        yield from (display(f"B({k}) = {number(text)}") for k, text in enumerate(rest["first"]))
+        g, order = f"{g} - B", order + d
     yield (
-        r"Wherever no entry of this table is negative, $h_{j-1}(k + 1) = \lambda_j h_{j-1}(k) + h_j(k)$ shows, by "
-        r"induction from the last $j$ down, that no $h_j$ is ever negative."
-        + r" If also $h_{j-1}(0) > 0$, and $\lambda_j > 0$ or $h_j$ is always positive, then so is $h_{j-1}$."
-        * (relation in "<>")
-        + rf" So there $g(k) {RELATIONS[relation]} 0$ for all $k$."
+        rf"Let $E$ shift $k$ by one, and put $h_0 = {g}$ and $h_j = (E - \lambda_j)\, h_{{j-1}}$, with these "
+        rf"$\lambda_j$. The first ${order}$ terms of $h_{{{len(factors)}}}$ are $0$, so all are."
+        + (rf" Here $\Delta = {number(hint['radicand'])}$." if hint["radicand"] != "0" else "")
     )
+    rows = ([str(j), cell(x), cell(y)] for j, (x, y) in enumerate(zip(factors, firsts, strict=True), 1))
+    yield table(["$j$", r"$\lambda_j$", "$h_{j-1}(0)$"], rows)
+    sentences = [
+        r"Where this step is used, no entry of the table is negative. Then $h_{j-1}(k + 1) = \lambda_j h_{j-1}(k) + "
+        r"h_j(k)$ shows, by induction from the last $j$ down, that no $h_j$ is ever negative."
+    ]
+    if relation in ("<", ">"):
+        sentences.append(
+            r"Moreover $h_{j-1}$ is always positive if $h_{j-1}(0) > 0$ and either $\lambda_j > 0$ or $h_j$ is always "
+            "positive, which shows that $h_0$ is."
+        )
+    if rest:
+        sentences.append(
+            rf"Also $h_0(k) \ge h_0(0) \lambda_1^k$. With $N = {lag}$, the recurrence gives $B(k + N) "
+            rf"= \sum_{{j < {d}}} "
+            rf"c_j B(k + j)$, where ${d} \sum_j c_j^2 \lambda_1^{{2j}} \le \lambda_1^{{2N}}$. The bound "
+            rf"$|B(k)| {'<' if relation in ('<', '>') else RELATIONS['<=']} h_0(0) \lambda_1^k$ holds for $k < N$, and "
+            "so for all $k$, by induction and the Cauchy--Schwarz inequality."
+        )
+    yield " ".join([*sentences, rf"So $g(k) {RELATIONS[relation]} 0$ for all $k$."])
 
 
 def _dominance_blocks(subject: Subject, hint: checker.Json, order: int) -> Iterator[str]:
@@ -107,7 +110,8 @@ def _dominance_blocks(subject: Subject, hint: checker.Json, order: int) -> Itera
         rf"Let $\lambda \approx {tex.decimal(rate)}$ be the largest positive root. The coefficient of ${powers}$ is "
         rf"{'positive' if lead > 0 else 'negative'}, and its size is at least about "
         rf"${tex.decimal(abs(lead))}$. Divided by "
-        rf"${powers}$, the other terms have bounds that sum to about ${tex.decimal(rest)}$ at $k = "
+        rf"${powers}$, the terms that may have the other sign have bounds that sum to about "
+        rf"${tex.decimal(rest)}$ at $k = "
         rf"{start}$, which is less, "
         rf"and none of those bounds grows after that. So $g(k) {'>' if lead > 0 else '<'} 0$ for all $k \ge {start}$."
     )
