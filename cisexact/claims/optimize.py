@@ -7,7 +7,7 @@ proved to be no lower on any stratum.
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from time import monotonic
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -130,6 +130,7 @@ def optimize(
     timeout: float | None = DEFAULT_TIMEOUT,
     estimators: Iterable[EstimatorLike] = (),
     episodes: int = 1,
+    gradient: str | None = None,
 ) -> Optimum:
     """Minimise an expression over every value of the free parameters at which there is a model.
 
@@ -149,6 +150,8 @@ def optimize(
         Your own estimators, which the objective may then name.
     episodes : int
         The number of episodes that each estimate reads.
+    gradient : str, optional
+        A parameter of the target, in which each estimator in the objective is differentiated.
 
     Returns
     -------
@@ -160,13 +163,13 @@ def optimize(
     >>> cx.optimize(cx.load("counterexample-a").free("p"), "Var(SIS)").minimizer
     {'p': 3/5}
     """
-    model, statement = exact_model(model), parse_objective(objective, own_estimators(estimators))
+    model, statement = exact_model(model), parse_objective(objective, own_estimators(estimators), gradient)
     model, claim = declared(model, statement.estimators.values()), Claim(objective, objective, Stated(statement))
     if not model.free_parameters:
         names = ", ".join(one.name for one in model.parameters) or "it has none; declare one under [parameters]"
         raise InputError(f"{model.source}: no parameter is free. Free one with --free NAME ({names})")
     steps, episodes = model.resolve_horizon(horizon), positive_integer("episodes", episodes)
-    return within(timeout, partial(_minimize, model, claim, steps, episodes))
+    return replace(within(timeout, partial(_minimize, model, claim, steps, episodes)), gradient_in=gradient)
 
 
 class _Formula(NamedTuple):

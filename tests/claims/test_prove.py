@@ -190,7 +190,6 @@ def test_all_horizons_miss_no_late_exception():
     rows = [{"state": i, "action": "a", "next": i + 1, "reward": {43: 1, 44: -1}.get(i, 0)} for i in range(45)]
     chain = {"start": 0, "terminal": [45], "transitions": rows, "target": "uniform", "behavior": "uniform"}
     assert prove(chain, "value == 0", "all").horizon == 44
-    with pytest.raises(cx.InputError, match="divides by zero"):
-        prove(chain, "(1 / (1 - value))^0 == 1", "all")
+    assert prove(chain, "(1 / (1 - value))^0 == 1", "all").verdict == "undecided"
     drifting = bandit() | {"behavior": {"*": {"a": "t/100", "b": "1 - t/100"}}}
     assert prove(drifting, "T > 0", "all").verdict == "undecided"

@@ -4,7 +4,7 @@ The real roots of the numerators and denominators cut an interval into cells, ea
 which every formula has one sign. Descartes' rule of signs shows cheaply that most polynomials have no root there.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from flint import arb_poly, fmpq, fmpq_poly, fmpz_mpoly, fmpz_poly
@@ -51,7 +51,7 @@ def holds_on(cell: Interval, condition: Condition) -> bool:
     return sign_at(condition.value, cell.sample) in condition.signs
 
 
-def surely_holds(interval: Interval, conditions: Sequence[Condition]) -> bool:
+def surely_holds(interval: Interval, conditions: Iterable[Condition]) -> bool:
     """True only if the conditions hold on the whole interval. It never isolates a root, so high degrees are cheap."""
     parts = interval.cut(())
     for condition in conditions:

@@ -1,89 +1,210 @@
-"""A statement at every horizon, from the closed forms: a dominant root settles all but finitely many."""
+"""A claim at every horizon from some first one, on a model with no free parameter.
 
+The difference of the two sides is a sequence in T. Its leading term fixes its sign from some threshold on, and the
+earlier horizons are compared. Where there is no such sequence, small horizons are searched for a counterexample.
+"""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
-from functools import cache
-from math import lcm
+from time import monotonic
+from typing import NamedTuple
 
-from cisexact.algebra.numbers.exact import ONE
-from cisexact.algebra.sequences.closed_form import closed_form
-from cisexact.algebra.sequences.horizon_values import Sequence, Signs, geometric
-from cisexact.algebra.sequences.spread import Spread
-from cisexact.analysis.horizon.systems import moment_systems
-from cisexact.claims.claim import Claim
-from cisexact.claims.facts import Facts
-from cisexact.claims.proofs.points import prove_at_model
+from cisexact import budget
+from cisexact.algebra.regions.conditions import SIGNS
+from cisexact.algebra.sequences.sequence import MAX_COMPARED, Sequence
+from cisexact.claims.claim import Bound, Claim
+from cisexact.claims.facts import EVERY, Facts
+from cisexact.claims.horizons import Onward
+from cisexact.claims.onward import judge_onward
+from cisexact.claims.outcome import Comparison
+from cisexact.claims.proofs.argument import Dominance
+from cisexact.claims.proofs.points import method_of, prove_at_model
 from cisexact.claims.proofs.proof import Proof
-from cisexact.claims.statement import HORIZON, VALUE, Statement
-from cisexact.errors import NoAnswerError
-from cisexact.estimators.classical import ON
-from cisexact.estimators.estimator import Estimator
-from cisexact.model.model import Model
+from cisexact.errors import LimitError, NoAnswerError
 from cisexact.progress import track
 
-MAX_SCANNED = 20_000
 FIRST_HORIZONS = 40
-"""Compared directly, so that a counterexample is found even where there is no closed form."""
+SEARCH_SECONDS = 3.0
+"""With no route to every horizon, a counterexample is sought among the first ones for about this long."""
+
+_GLANCE, _GLANCE_SECONDS = 3, 0.5
+_CONFIRMING_SECONDS = 10
 
 
-def prove_for_all_horizons(start: Proof, claim: Claim, statement: Statement) -> Proof:
-    first = min(FIRST_HORIZONS, start.model.last_step or FIRST_HORIZONS)
-    if (found := prove_at_model(start, claim, range(1, first + 1))).verdict != "proved":
-        return found
+class Search(NamedTuple):
+    """``found`` is a disproof, if there is one. No horizon up to ``last`` gave one before it."""
+
+    found: Proof | None
+    last: int
+
+
+def searched(attempt: Callable[[tuple[int, ...]], Proof], horizons: range, seconds: float) -> Search:
+    """One horizon at a time, since the cost may double with each, until one fails or the time is spent."""
+    deadline, last = monotonic() + seconds, horizons.start - 1
+    for horizon in track(horizons, "Looking for a counterexample", len(horizons)):
+        try:
+            with budget.allowing(max(seconds, budget.PATIENCE)):
+                found = attempt((horizon,))
+        except (LimitError, NoAnswerError):
+            break
+        if found.verdict == "disproved":
+            return Search(found, last)
+        if found.verdict == "undecided" and not found.nowhere:
+            break
+        last = horizon
+        if monotonic() > deadline:
+            break
+    return Search(None, last)
+
+
+def first_horizons(start: Proof, first: int, count: int = FIRST_HORIZONS) -> range:
+    return range(first, min(first + count, (start.model.last_step or first + count) + 1))
+
+
+def unsettled(start: Proof, first: int, search: Search, why: object) -> Proof:
+    if search.last < first:
+        return replace(start, reason=str(why))
+    return replace(start, reason=f"it is true for T = {first}..{search.last}, but for larger T: {why}")
+
+
+def prove_for_all_horizons(start: Proof, claim: Claim, horizons: Onward) -> Proof:
+    """``start`` is the undecided proof that says what was asked."""
+    first, facts = horizons.first, Facts(start.model, horizons, episodes=start.episodes)
+
+    def search(count: int, seconds: float) -> Search:
+        return searched(lambda few: prove_at_model(start, claim, few), first_horizons(start, first, count), seconds)
+
+    if stopped := _unmet(start, claim, facts, per_horizon=False):
+        return stopped
+    early = search(_GLANCE, _GLANCE_SECONDS).found
+    if stopped := _unmet(start, claim, facts, per_horizon=True):
+        return early or search(FIRST_HORIZONS, SEARCH_SECONDS).found or stopped
+    if any(one.per_horizon for one in claim.hypotheses):
+        start = replace(start, notes=(tested_up_to(facts.last),))
+    # With a counterexample in hand, only the horizon from which it holds is left to find.
+    patience = budget.PATIENCE if early else budget.SECONDS
     try:
-        return _past(first, start, claim, statement)
-    except NoAnswerError as error:
-        return replace(start, reason=f"it is true for T = 1..{first}, but for larger T: {error}")
+        with budget.allowing(patience):
+            found = _by_sequences(start, claim, facts)
+    except (NoAnswerError, LimitError) as error:
+        with suppress(NoAnswerError, LimitError), budget.allowing(patience):
+            if bounded := _by_a_stronger_bound(start, claim, facts):
+                return bounded
+        if early:
+            return early
+        late = search(FIRST_HORIZONS, SEARCH_SECONDS)
+        return late.found or unsettled(start, first, late, error)
+    if early and found.verdict != "disproved":
+        return early
+    return found
 
 
-def _past(checked: int, start: Proof, claim: Claim, statement: Statement) -> Proof:
-    signs = [Signs(difference) for difference in _differences(start.model, statement)]
-    if (exceptional := max(one.valid_from for one in signs) - 1) > checked:
-        if (found := prove_at_model(start, claim, range(1, exceptional + 1))).verdict != "proved":
-            return found
-        checked = exceptional
-    undecided = None
+def tested_up_to(horizon: int) -> str:
+    return f"The hypotheses on covariances were tested up to T = {horizon}, and the proof does not use them."
+
+
+def _unmet(start: Proof, claim: Claim, facts: Facts, *, per_horizon: bool) -> Proof | None:
+    for hypothesis in (one for one in claim.hypotheses if one.per_horizon == per_horizon):
+        holds, detail = hypothesis.finding(facts.single if claim.one_episode else facts)
+        if holds is False or (holds is None and not per_horizon):
+            reason = f"{hypothesis.id} {'is undecided' if holds is None else 'fails'}: {detail}".removesuffix(": ")
+            return replace(start, reason=reason, nowhere=holds is False)
+    return None
+
+
+class _Signed(NamedTuple):
+    """A sequence, and the signs that are claimed for it."""
+
+    sequence: Sequence
+    signs: frozenset[int]
+
+    @classmethod
+    def of(cls, comparison: Comparison) -> "_Signed":
+        return cls(Sequence.of(comparison.left) - comparison.right, SIGNS[comparison.relation])
+
+    @property
+    def lasts(self) -> bool:
+        """Whether it holds in the end. Raises `NoAnswerError` if no term is proved to lead."""
+        return self.signs.issuperset(self.sequence.sign().signs)
+
+    def exceptions(self, first: int) -> list[int]:
+        """Every horizon from ``first`` on at which it fails, given that it `lasts`."""
+        early = range(first, self.sequence.sign().start)
+        if len(early) > MAX_COMPARED:
+            raise NoAnswerError(f"it is proved from T = {early.stop:,} on, and the horizons before are too many")
+        return [n for n in track(early, "Comparing horizons", len(early)) if self.sequence.sign_at(n) not in self.signs]
+
+    def argument(self, relation: int) -> Dominance:
+        pattern = self.sequence.sign()
+        return Dominance(relation, max(pattern.start, 1), pattern.period, not self.sequence.is_exact)
+
+
+def _by_sequences(start: Proof, claim: Claim, facts: Facts) -> Proof:
+    first = facts.horizons[0]
+    clauses = claim.clauses(facts, EVERY)
+    claimed = [_Signed.of(comparison) for (comparison,) in clauses]
+    failures, doubts = [], []
+    for one in claimed:
+        try:
+            failures.append(one.sequence.first_outside(one.signs, first))
+        except NoAnswerError as error:
+            doubts.append((one, error))
+    if failing := [horizon for horizon in failures if horizon is not None]:
+        return replace(_confirmed(start, claim, min(failing)), holds_from=_holds_from(claimed, first))
+    for one, _ in doubts:
+        if not one.lasts and not any(hypothesis.per_horizon for hypothesis in claim.hypotheses):
+            pattern = one.sequence.sign()
+            note = f"The leading term makes it fail by T = {pattern.start + pattern.period:,}, too late to compute."
+            return replace(start, verdict="disproved", method="the dominant root", notes=(note,))
+    if doubts:
+        raise doubts[0][1]
+    divisors = sum(comparison.relation == "!=" for (comparison,) in clauses)
+    argument = tuple(one.argument(index) for index, one in enumerate(claimed[divisors:]))
+    return _proved(start, argument, first)
+
+
+def _proved(start: Proof, argument: tuple[Dominance, ...], first: int) -> Proof:
+    threshold = max(first, *(one.threshold for one in argument))
+    method = "expansions with a bounded remainder" if any(one.expansion for one in argument) else "the closed forms"
+    earlier = ", and the earlier horizons were compared" if threshold > first else ""
+    note = f"The leading term fixes every sign from T = {threshold} on{earlier}."
+    found = replace(start, verdict="proved", method=method, notes=(*start.notes, note), argument=argument)
+    return replace(found, compared=threshold - 1, holds_from=first)
+
+
+def _by_a_stronger_bound(start: Proof, claim: Claim, facts: Facts) -> Proof | None:
+    """Some named bounds have no exact sequence, and offer comparisons that imply them."""
+    if not isinstance(claim.conclusion, Bound):
+        return None
+    judgment = judge_onward(claim, facts)
+    found = replace(start, method="bounds on both sides", holds_from=judgment.holds_from)
+    if witness := judgment.witness:
+        return replace(found, verdict="disproved", method=method_of([witness]), sides=(witness,))
+    if judgment.verdict != "holds":
+        return None
+    return replace(found, verdict="proved", notes=(*start.notes, *judgment.outcome.notes), holds_from=facts.onward)
+
+
+def _confirmed(start: Proof, claim: Claim, horizon: int) -> Proof:
+    """The sequence fails at this horizon, and the engines compute both sides there if that is not too costly."""
     try:
-        patterns = [one.pattern() for one in signs]
-        settled = max(one.start for one in patterns)
-        last = settled + lcm(*(one.period for one in patterns))
-    except NoAnswerError as error:
-        undecided, settled, last = error, 0, 1_000
-    scanned = range(checked + 1, min(last, MAX_SCANNED) + 1)
-    for horizon in track(scanned, "Scanning horizons", len(scanned)):
-        if not all(r.holds(one.at(horizon), 0) for r, one in zip(statement.relations, signs, strict=True)):
-            confirmed = prove_at_model(start, claim, [horizon])
-            assert confirmed.verdict != "proved", "the closed forms agree with the recursion"
-            return confirmed
-    if undecided is not None:
-        raise undecided
-    if not all(r.holds(sign, 0) for r, one in zip(statement.relations, patterns, strict=True) for sign in one.signs):
-        note = f"It is true up to T = {MAX_SCANNED:,}. The dominant root makes it fail by T = {last:,}."
-        return replace(start, verdict="disproved", method="the dominant root", notes=(note,))
-    if last > MAX_SCANNED:
-        raise NoAnswerError(f"it is also true up to {MAX_SCANNED:,} and from {settled:,} on, and the gap is too long")
-    note = (
-        f"Horizons up to {max(last, checked)} were compared, and the dominant root fixes every sign from {settled} on."
-    )
-    return replace(start, verdict="proved", method="the closed forms", notes=(note,))
+        with budget.allowing(_CONFIRMING_SECONDS):
+            found = prove_at_model(start, claim, [horizon])
+    except LimitError:
+        if any(hypothesis.per_horizon for hypothesis in claim.hypotheses):
+            raise
+        note = "Both sides are too long to compute exactly there, so certified enclosures decide the sign."
+        return replace(start, verdict="disproved", method="enclosures", fails_at=horizon, notes=(note,))
+    if found.verdict != "disproved":
+        raise NoAnswerError(
+            f"the conclusion fails at T = {horizon}, where {found.reason or 'numbers do not confirm it'}"
+        )
+    return found
 
 
-def _differences(model: Model, statement: Statement) -> list[Sequence]:
-    estimators = {id(one): one for one in (ON, *statement.estimators.values())}
-
-    @cache
-    def moments(key: int) -> tuple[Sequence, Sequence]:
-        systems = moment_systems(model, estimators[key])
-        mean = closed_form(systems.mean)
-        return Sequence.of(mean), Sequence.of(Spread.of(mean, closed_form(systems.second)))
-
-    def quantity(kind: str, estimator: Estimator) -> Sequence:
-        mean, variance = moments(id(estimator))
-        if kind in ("mean", "variance"):
-            return mean if kind == "mean" else variance
-        bias = mean - moments(id(ON))[0]
-        return bias if kind == "bias" else variance + bias**2
-
-    names = Facts(model, [1]).parameters | {HORIZON: Sequence(geometric(ONE, degree=1))}
-    if VALUE in statement.names or model.dynamics_depend_on_step:  # A closed form shows that every step is valid.
-        names[VALUE] = moments(id(ON))[0]
-    return [Sequence.of(left - right) for left, right in statement.sides(names, quantity)]
+def _holds_from(claimed: Iterable[_Signed], first: int) -> int | None:
+    with suppress(NoAnswerError, LimitError):
+        if all(one.lasts for one in claimed):
+            return 1 + max(horizon for one in claimed for horizon in one.exceptions(first))
+    return None

@@ -7,7 +7,7 @@ shift: (E g)(k) = g(k + 1). docs/methods/proofs.md proves that each kind of argu
 from collections.abc import Mapping
 from typing import NamedTuple, TypeAlias
 
-from cisexact.algebra.numbers.exact import Exact
+from cisexact.algebra.numbers.exact import ZERO, Exact
 from cisexact.algebra.regions.intervals import Interval
 
 
@@ -28,22 +28,20 @@ class Dominance(NamedTuple):
         return {"kind": "dominance", **self._asdict(), "at": dict(self.at)}
 
 
-class Tail(NamedTuple):
-    """Why a sequence u that the monic ``annihilator`` annihilates is never negative, though its roots are not known.
+class Rest(NamedTuple):
+    """The part B of a sequence g = A + B whose roots are small, and need not be real.
 
-    Let s be x^lag (x - root) modulo the annihilator, whose degree is d. Then 0 < rate <= root, and
-    ((root - rate) rate^lag)² >= d Σ s_j² rate^(2j). Also u(0) >= 0, and u(k + 1) >= rate · u(k) for each k below
-    ``lag``. By induction that holds for every k.
+    B has these ``first`` terms and the monic ``annihilator``, of degree d. Let ρ be the first root that is peeled from
+    A, and x^lag = Σ c_j x^j modulo the annihilator. Then d Σ c_j² ρ^(2j) <= ρ^(2 lag), and |B(k)| <= A(0) ρ^k for
+    each k below ``lag``. By induction that holds for every k.
     """
 
     annihilator: tuple[Exact, ...]
-    rate: Exact
-    root: Exact
+    first: tuple[Exact, ...]
     lag: int
 
     def to_dict(self) -> dict[str, object]:
-        numbers = {"rate": str(self.rate), "root": str(self.root), "lag": self.lag}
-        return {"annihilator": [str(value) for value in self.annihilator], **numbers}
+        return {"annihilator": [*map(str, self.annihilator)], "first": [*map(str, self.first)], "lag": self.lag}
 
 
 class Peeling(NamedTuple):
@@ -51,7 +49,8 @@ class Peeling(NamedTuple):
 
     The cell is ``interval`` in one parameter and ``conditions`` in several, on the face where the parameters of ``at``
     have those values. There each root is at least 0, and so is (E - roots[0])...(E - roots[j - 1]) g at k = 0, for
-    each j below the number of roots. What is left after all the roots is 0, or else ``tail`` is about it. ``case``
+    each j below the number of roots. All the roots together annihilate g or, if there is a ``rest``, what is left of
+    g without it. Where there are ``surds``, root i is ``roots[i] + surds[i] * sqrt(radicand)``. ``case``
     numbers the candidate for a maximum, such as U or M, that the bound was taken with.
     """
 
@@ -64,7 +63,9 @@ class Peeling(NamedTuple):
     conditions: tuple[str, ...] = ()
     at: Mapping[str, str] = {}
     case: int = 0
-    tail: Tail | None = None
+    rest: Rest | None = None
+    surds: tuple[Exact, ...] = ()
+    radicand: Exact = ZERO
 
     def to_dict(self) -> dict[str, object]:
         return {
@@ -74,7 +75,9 @@ class Peeling(NamedTuple):
             "interval": self.interval and self.interval.to_dict(),
             "conditions": list(self.conditions),
             "at": dict(self.at),
-            "tail": self.tail and self.tail.to_dict(),
+            "rest": self.rest and self.rest.to_dict(),
+            "surds": [str(surd) for surd in self.surds],
+            "radicand": str(self.radicand),
         }
 
 

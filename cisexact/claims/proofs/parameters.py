@@ -6,15 +6,17 @@ before it is shown.
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeAlias, TypeVar
 
 from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.regions.conditions import Condition
 from cisexact.algebra.regions.intervals import Interval, Intervals, difference, union
+from cisexact.algebra.regions.region import Region
 from cisexact.algebra.regions.smtlib import Implication
 from cisexact.algebra.regions.solver import Point, plainest
 from cisexact.claims.claim import Claim
+from cisexact.claims.horizons import Onward, read_horizons
 from cisexact.claims.proofs.parts import Part
 from cisexact.claims.proofs.proof import Proof
 from cisexact.claims.proofs.strata import Place, Question, Stratum, strata, valid_set
@@ -22,6 +24,8 @@ from cisexact.claims.proofs.translation import Translation
 from cisexact.errors import DivisionError, InputError, LimitError, NoAnswerError
 
 Formulas = TypeVar("Formulas")
+Judge: TypeAlias = Callable[[Region, Formulas, Callable[[Point], Proof]], Part]
+"""It decides a stratum from its formulas. The last argument decides one of its rational points with numbers."""
 
 _IRRATIONAL = "The witness is irrational, so it is checked in the engine's formulas and not by computing with numbers."
 _DIVIDES = "At the witness, the statement divides by zero."
@@ -37,14 +41,14 @@ def prove_over_parameters(
     start: Proof,
     claim: Claim,
     question: Question[Formulas],
-    judge: Callable[[Place, Formulas], Part],
+    judge: Judge[Formulas],
     with_numbers: Callable[[Proof], Proof],
 ) -> Proof:
-    """``judge`` decides a stratum from its formulas, and ``with_numbers`` a proof whose model has no free parameter."""
+    """``with_numbers`` decides a proof whose model has no free parameter."""
     model, found = start.model, []
 
     def at(point: Mapping[str, Algebraic]) -> Proof:
-        there = replace(start, model=model.at({name: str(value.rational) for name, value in point.items()}))
+        there = replace(start, notes=(), model=model.at({name: str(value.rational) for name, value in point.items()}))
         try:
             return with_numbers(there)
         except DivisionError:
@@ -59,11 +63,11 @@ def prove_over_parameters(
     proof = replace(
         start,
         valid_where=valid_set(model, question.steps).region.describe(),
-        notes=("It is judged wherever the claim's hypotheses hold.",) if claim.hypotheses else (),
-        problem=_problem(found),
+        notes=(*_scope(claim, start), *start.notes),
+        problem=None if isinstance(read_horizons(start.horizons), Onward) else _problem(found),
         faces=tuple(dict.fromkeys(one.place.equations for one in found if one.place.equations)),
         argument=tuple(
-            step._replace(at={name: str(value) for name, value in one.place.ties.items()})
+            step._replace(at={**step.at, **{name: str(value) for name, value in one.place.ties.items()}})
             for one in found
             for step in one.part.argument
         ),
@@ -72,14 +76,20 @@ def prove_over_parameters(
     return _concluded(_with_regions(proof, found) if len(model.free_parameters) == 1 else proof, found, at)
 
 
-def _part(stratum: Stratum[Formulas], judge: Callable[[Place, Formulas], Part], at: Callable[[Point], Proof]) -> Part:
+def _scope(claim: Claim, start: Proof) -> list[str]:
+    if any(one.per_horizon for one in claim.hypotheses) and not isinstance(read_horizons(start.horizons), Onward):
+        return ["Each horizon is judged only where the claim's hypotheses hold at that horizon."]
+    return ["It is judged wherever the claim's hypotheses hold."] if claim.hypotheses else []
+
+
+def _part(stratum: Stratum[Formulas], judge: Judge[Formulas], at: Callable[[Point], Proof]) -> Part:
     place = stratum.place
     if stratum.reason is not None:
         return Part("undecided", reason=stratum.reason)
     try:
         if stratum.value is not None:
-            part = judge(place, stratum.value)
-            return replace(part, reason=part.reason and place.located(part.reason))
+            part = judge(place.region, stratum.value, lambda free: at(_whole(place, free)))
+            return part._replace(reason=part.reason and place.located(part.reason))
         point = _whole(place, {})
         proof = at(point)
     except (NoAnswerError, LimitError, InputError) as error:
@@ -127,7 +137,7 @@ def _disproved(proof: Proof, refuted: list[_Judged], at: Callable[[Point], Proof
     """With the plainest counterexample, which the engines confirm with numbers if it is rational."""
     chosen = next((one for one in refuted if _is_rational(one.part.point)), refuted[0])
     point = _whole(chosen.place, chosen.part.point or {})
-    if proof.refuted_region and proof.compared is None and _is_rational(point):
+    if proof.refuted_region and proof.problem is not None and _is_rational(point):
         point = dict.fromkeys(point, plainest(proof.refuted_region))
     proof = replace(proof, verdict="disproved", method=chosen.part.method, point=point)
     if not _is_rational(point):
@@ -146,7 +156,7 @@ def _problem(found: list[_Judged]) -> tuple[Implication, ...] | None:
         domain = (*ties, *place.region.constraints)
         if isinstance(formulas, Translation):
             problem.append(Implication((*domain, *formulas.assumed), formulas.clauses()))
-        elif formulas is not None or part.verdict == "undecided" or part.argument:
+        elif part.verdict == "undecided":
             return None
         else:
             problem.append(Implication(domain, ((),) if part.verdict == "disproved" else ()))

@@ -1,7 +1,6 @@
 """What is known of a claim on one stratum of the parameters, and how finitely many horizons decide it there."""
 
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from cisexact.algebra.regions.conditions import Condition
 from cisexact.algebra.regions.intervals import Intervals, difference, union
@@ -12,8 +11,7 @@ from cisexact.claims.proofs.argument import Argument
 from cisexact.claims.proofs.translation import Translation
 
 
-@dataclass(frozen=True)
-class Part:
+class Part(NamedTuple):
     """``point`` is a counterexample, in the stratum's own free parameters, and ``horizon`` is where it fails if that is
     known. The three sets are given on a stratum with one free parameter; ``applies`` is None if it is not known."""
 

@@ -1,11 +1,13 @@
 """A claim at one model with no free parameter, and finitely many horizons."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.claims.claim import Claim, Stated
 from cisexact.claims.facts import Facts
 from cisexact.claims.judgment import judge
+from cisexact.claims.outcome import Sides
 from cisexact.claims.proofs.proof import Proof
 from cisexact.errors import LimitError
 
@@ -19,10 +21,16 @@ def prove_at_model(start: Proof, claim: Claim, horizons: Sequence[int]) -> Proof
     if judgment.limit and judgment.verdict == "undecided":
         raise LimitError(judgment.reason)
     if witness := judgment.witness:
-        return replace(start, verdict="disproved", method=BY_COMPARISON, sides=(witness,))
+        return replace(start, verdict="disproved", method=method_of([witness]), sides=(witness,))
     if judgment.verdict != "holds":
         return replace(start, reason=judgment.reason, nowhere=judgment.verdict == "not-applicable")
     conclusion, sides = claim.conclusion, judgment.outcome.sides
-    if isinstance(conclusion, Stated):
+    if isinstance(conclusion, Stated) and method_of(sides) == BY_COMPARISON:
         sides = tuple(one for horizon in horizons for one in conclusion.at(facts, horizon))
-    return replace(start, verdict="proved", method=BY_COMPARISON, sides=sides)
+    return replace(start, verdict="proved", method=method_of(sides), sides=sides)
+
+
+def method_of(sides: Iterable[Sides]) -> str:
+    """Where exact values are too large, the judge compares enclosures."""
+    enclosed = any(isinstance(side, Enclosure) for one in sides for side in (one.left, one.right))
+    return "certified enclosures" if enclosed else BY_COMPARISON

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, Literal
 from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.algebra.regions.intervals import Intervals
 from cisexact.algebra.regions.smtlib import Implication, smtlib
-from cisexact.claims.claim import Claim, Sides
+from cisexact.claims.claim import Claim
+from cisexact.claims.outcome import Sides
 from cisexact.claims.proofs.argument import Argument
 from cisexact.errors import InputError
 from cisexact.model.model import Model

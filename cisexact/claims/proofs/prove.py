@@ -1,23 +1,33 @@
 """Prove a statement, or find a counterexample."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from time import monotonic
 
 from cisexact.analysis.setting import positive_integer
 from cisexact.claims.claim import Bound, Claim, Stated
 from cisexact.claims.facts import Facts
 from cisexact.claims.horizons import Horizons, HorizonsLike, Onward, describe_horizons, read_horizons
-from cisexact.claims.proofs.all_horizons import prove_for_all_horizons
+from cisexact.claims.proofs.all_horizons import (
+    SEARCH_SECONDS,
+    first_horizons,
+    prove_for_all_horizons,
+    searched,
+    tested_up_to,
+    unsettled,
+)
+from cisexact.claims.proofs.all_parameters import TESTED_HORIZONS, Sequences, judged_onward, sequences
 from cisexact.claims.proofs.parameters import prove_over_parameters
 from cisexact.claims.proofs.parts import judged
 from cisexact.claims.proofs.points import prove_at_model
 from cisexact.claims.proofs.proof import Proof
-from cisexact.claims.proofs.strata import Question
+from cisexact.claims.proofs.strata import Question, valid_set
 from cisexact.claims.proofs.translation import translate
 from cisexact.claims.registry import ClaimLike, own_estimators, resolve_claim
 from cisexact.deadline import within
-from cisexact.errors import InputError, NoAnswerError, TimeLimitError
+from cisexact.errors import InputError, LimitError, NoAnswerError, TimeLimitError
 from cisexact.estimators.estimator import declared
 from cisexact.estimators.registry import EstimatorLike
 from cisexact.model.io.loading import ModelSource, exact_model
@@ -34,6 +44,7 @@ def prove(
     timeout: float | None = DEFAULT_TIMEOUT,
     estimators: Iterable[EstimatorLike] = (),
     episodes: int = 1,
+    gradient: str | None = None,
 ) -> Proof:
     """Decide a statement for every value of the model's free parameters, at the horizons asked for.
 
@@ -54,6 +65,8 @@ def prove(
         Your own estimators, which the statement may then name.
     episodes : int
         The number of episodes that each estimate reads. The built-in claims are always about one.
+    gradient : str, optional
+        A parameter of the target. Each estimator in the statement is differentiated in it, and ``value`` is dv/dp.
 
     Returns
     -------
@@ -66,8 +79,10 @@ def prove(
     >>> model = cx.load("counterexample-a").free("p")
     >>> [str(part) for part in cx.prove(model, "Var(IS) < Var(PDIS)").region]
     ['(1/2, 3/4)']
+    >>> [str(part) for part in cx.prove(cx.load("coin").free("p"), "Var(PDIS) <= Var(IS)", "all").region]
+    ['(0, 1/4]', '[1/2, 1)']
     """
-    model, claim = exact_model(model), resolve_claim(statement, own=own_estimators(estimators))
+    model, claim = exact_model(model), resolve_claim(statement, own=own_estimators(estimators), gradient=gradient)
     conclusion = claim.conclusion
     if isinstance(conclusion, Stated):
         model = declared(model, conclusion.statement.estimators.values())
@@ -87,23 +102,69 @@ def prove(
 
 
 def decide(model: Model, claim: Claim, horizons: Horizons, episodes: int = 1, seconds: float | None = None) -> Proof:
-    """`prove`, in this process and with no hard limit on time. A search that could go on stops within ``seconds``."""
+    """`prove`, in this process and with no hard limit. A search that could go on aims to stop within ``seconds``."""
     start = _undecided(model, claim, horizons, episodes)
     try:
-        if isinstance(horizons, Onward):
-            if model.free_parameters or horizons.first > 1 or not isinstance(claim.conclusion, Stated):
-                raise NoAnswerError("all horizons need a statement and no free parameter")
-            return prove_for_all_horizons(start, claim, claim.conclusion.statement)
-        with_numbers = partial(prove_at_model, claim=claim, horizons=horizons)
-        if not model.free_parameters:
-            return with_numbers(start)
-        facts = partial(Facts, horizons=horizons, episodes=start.episodes)
-        # A hypothesis such as coverage is the same everywhere only while the target's probabilities stay positive.
-        question = Question(facts, partial(translate, claim), horizons[-1], bool(claim.hypotheses))
-        return prove_over_parameters(start, claim, question, lambda place, x: judged(place.region, x), with_numbers)
+        if not isinstance(horizons, Onward):
+            return _at_horizons(start, claim, horizons)
+        if model.free_parameters:
+            return _for_all(start, claim, horizons, monotonic() + (seconds or DEFAULT_TIMEOUT) / 2)
+        return prove_for_all_horizons(start, claim, horizons)
     except NoAnswerError as error:
         return replace(start, reason=str(error))
 
 
+def _at_horizons(start: Proof, claim: Claim, horizons: tuple[int, ...]) -> Proof:
+    with_numbers = partial(prove_at_model, claim=claim, horizons=horizons)
+    if not start.model.free_parameters:
+        return with_numbers(start)
+    facts = partial(Facts, horizons=horizons, episodes=start.episodes)
+    # A hypothesis such as coverage is the same everywhere only while the target's probabilities stay positive.
+    question = Question(facts, partial(translate, claim), horizons[-1], bool(claim.hypotheses))
+    return prove_over_parameters(start, claim, question, lambda region, x, _: judged(region, x), with_numbers)
+
+
+def _for_all(start: Proof, claim: Claim, horizons: Onward, deadline: float) -> Proof:
+    """Every horizon and every value of the parameters."""
+    first, attempt = horizons.first, partial(_at_horizons, start, claim)
+    early = first_horizons(start, first, TESTED_HORIZONS)
+    if by_horizon := any(one.per_horizon for one in claim.hypotheses):
+        if (found := attempt(tuple(early))).verdict == "disproved":
+            return _in_part(found)
+        start = replace(start, notes=(tested_up_to(early[-1]),))
+    facts = partial(Facts, horizons=horizons, episodes=start.episodes)
+    steps = first_horizons(start, 1).stop - 1
+    question = Question(facts, partial(sequences, claim), steps, positive_target=True, edges=Sequences.poles)
+    with_numbers = partial(prove_for_all_horizons, claim=claim, horizons=horizons)
+    judge = partial(judged_onward, first=first, deadline=deadline)
+    try:
+        found = prove_over_parameters(start, claim, question, judge, with_numbers)
+    except (NoAnswerError, LimitError) as error:
+        search = searched(attempt, first_horizons(start, first), SEARCH_SECONDS)
+        if search.found:
+            return _in_part(search.found)
+        return _at_a_point(start, steps, with_numbers) or unsettled(start, first, search, error)
+    # Where the conclusion fails late, a hypothesis about that horizon may fail too.
+    return replace(found, region=None, refuted_region=None) if by_horizon and found.verdict != "proved" else found
+
+
+def _in_part(found: Proof) -> Proof:
+    """A disproof at a few horizons, as one for all. It no longer shows where the claim is true."""
+    return replace(found, region=None, proved_region=None if found.region is None else (), problem=None)
+
+
+def _at_a_point(start: Proof, steps: int, with_numbers: Callable[[Proof], Proof]) -> Proof | None:
+    """A disproof at the simplest valid point, where numbers may reach every horizon though formulas do not."""
+    region = valid_set(start.model, steps).region
+    point = region.point() or {}
+    with suppress(NoAnswerError, LimitError, InputError):
+        found = with_numbers(replace(start, model=start.model.at({name: x.text() for name, x in point.items()})))
+        if found.verdict == "disproved":
+            return replace(found, model=start.model, point=point, valid_where=region.describe(), holds_from=None)
+    return None
+
+
 def _undecided(model: Model, claim: Claim, horizons: Horizons, episodes: int) -> Proof:
-    return Proof(model, claim.id, describe_horizons(horizons), "undecided", episodes=claim.episodes(episodes))
+    gradient = claim.conclusion.statement.gradient if isinstance(claim.conclusion, Stated) else None
+    start = Proof(model, claim.id, describe_horizons(horizons), "undecided")
+    return replace(start, episodes=claim.episodes(episodes), gradient=gradient)

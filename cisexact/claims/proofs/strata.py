@@ -144,12 +144,11 @@ def _divided(place: Place, question: Question[Value]) -> tuple[list[Stratum[Valu
         return [], _faces(place, [*edges, *valid.target])
     with recording(_position(place)) as branches:
         value = question.compute(facts := question.facts(model), place.is_part)
-    if model.definition.target != place.model.definition.target and any(
-        x.derivative for x in facts._estimators.values()
-    ):
+    if model.definition.target != place.model.definition.target and any(x.derivative for x in facts.estimators):
         raise NoAnswerError("a probability of the target is 0, and a gradient needs that solved for a parameter")
     assumed = branches.assumptions
-    if unlisted := sorted({*assumed.unlisted, *facts.conditions.difference(assumed.describe())}):
+    listed = {*assumed.describe(), *(str(Condition(formula, "!=")) for formula in assumed.nonzero)}
+    if unlisted := sorted({*assumed.unlisted, *(facts.conditions - listed)}):
         raise NoAnswerError(f"the formulas hold only where {' and '.join(unlisted)}")
     edges += [*assumed.nonzero, *map(divisor_of, branches.signs), *question.edges(value)]
     edges += valid.target if facts.needs_positive_target else ()

@@ -34,7 +34,7 @@ class Translation(NamedTuple):
         return tuple(dict.fromkeys(found))
 
 
-class _FailedError(Exception):
+class HypothesisFailsError(Exception):
     """A hypothesis fails for all values of the parameters."""
 
 
@@ -42,15 +42,15 @@ def translate(claim: Claim, facts: Facts, on_a_face: bool = False) -> Translatio
     """A divisor that is 0 for all values of the parameters is an error. On a face it makes the statement false."""
     last_only = isinstance(claim.conclusion, Bound) and claim.conclusion.last_only
     try:
-        assumed = _assumed([one for one in claim.hypotheses if not one.per_horizon], facts)
-    except _FailedError as error:
+        assumed = assumed_by([one for one in claim.hypotheses if not one.per_horizon], facts)
+    except HypothesisFailsError as error:
         return Translation((), {}, {}, str(error))
     given, claimed, failed = {}, {}, None
     for horizon in facts.horizons[-1:] if last_only else facts.horizons:
         try:
-            given[horizon] = _assumed([one for one in claim.hypotheses if one.per_horizon], facts.at([horizon]))
+            given[horizon] = assumed_by([one for one in claim.hypotheses if one.per_horizon], facts.at([horizon]))
             clauses = claim.clauses(facts, horizon)
-        except _FailedError as error:
+        except HypothesisFailsError as error:
             failed = str(error)
             continue
         except DivisionError:
@@ -61,13 +61,14 @@ def translate(claim: Claim, facts: Facts, on_a_face: bool = False) -> Translatio
     return Translation(assumed, given, claimed, failed)
 
 
-def _assumed(hypotheses: Iterable[Hypothesis], facts: Facts) -> Assumed:
+def assumed_by(hypotheses: Iterable[Hypothesis], facts: Facts) -> Assumed:
+    """Conditions that hold exactly where the hypotheses do."""
     found: dict[Condition, None] = {}
     for hypothesis in hypotheses:
         if hypothesis.nonnegative is not None:
             values = dict.fromkeys(hypothesis.nonnegative(facts))
             if not all(isinstance(value, RationalFunction) or value >= 0 for value in values):
-                raise _FailedError(f"the hypothesis {hypothesis.id} fails")
+                raise HypothesisFailsError(f"the hypothesis {hypothesis.id} fails")
             found |= {Condition(value, ">="): None for value in values if isinstance(value, RationalFunction)}
             continue
         try:
@@ -77,5 +78,5 @@ def _assumed(hypotheses: Iterable[Hypothesis], facts: Facts) -> Assumed:
         if finding.holds is None:
             raise NoAnswerError(f"the hypothesis {hypothesis.id} is not shown to hold: {finding.detail}")
         if not finding.holds:
-            raise _FailedError(f"the hypothesis {hypothesis.id} fails: {finding.detail}".removesuffix(": "))
+            raise HypothesisFailsError(f"the hypothesis {hypothesis.id} fails: {finding.detail}".removesuffix(": "))
     return tuple(found)

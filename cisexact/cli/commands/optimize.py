@@ -14,9 +14,18 @@ from cisexact.model.model import Model
 @click.option("--timeout", default=DEFAULT_TIMEOUT, show_default=True, metavar="SECONDS", help="Stop after this long.")
 @options.episodes
 @options.load
+@options.gradient
 @options.format
 def command(
-    model: Model, objective: str, timeout: float, episodes: int, estimators: tuple[Estimator, ...], format: str
+    model: Model,
+    objective: str,
+    timeout: float,
+    episodes: int,
+    gradient: str | None,
+    estimators: tuple[Estimator, ...],
+    format: str,
 ) -> None:
     """The parameters that minimise a variance or MSE, such as "Var(PDIS)"."""
-    show(optimize(model, objective, timeout=timeout, estimators=estimators, episodes=episodes), format)
+    show(
+        optimize(model, objective, timeout=timeout, estimators=estimators, episodes=episodes, gradient=gradient), format
+    )

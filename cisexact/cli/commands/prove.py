@@ -18,6 +18,7 @@ _STATUSES = {"proved": Status.DONE, "disproved": Status.FALSE, "undecided": Stat
 @click.option("--timeout", default=DEFAULT_TIMEOUT, show_default=True, metavar="SECONDS", help="Then it is undecided.")
 @options.episodes
 @options.load
+@options.gradient
 @export_options
 @options.format
 def command(
@@ -26,12 +27,15 @@ def command(
     horizons: str | None,
     timeout: float,
     episodes: int,
+    gradient: str | None,
     estimators: tuple[Estimator, ...],
     exports: Exports,
     format: str,
 ) -> Status:
     """Prove a statement for all parameters, or give a counterexample."""
-    proof = prove(model, statement, horizons, timeout=timeout, estimators=estimators, episodes=episodes)
+    proof = prove(
+        model, statement, horizons, timeout=timeout, estimators=estimators, episodes=episodes, gradient=gradient
+    )
     show(proof, format)
     exports.write(proof)
     return _STATUSES[proof.verdict]

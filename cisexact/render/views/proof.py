@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from flint import fmpq
 
 from cisexact.algebra.numbers.algebraic import Algebraic
-from cisexact.claims.claim import Sides
+from cisexact.claims.outcome import Sides
 from cisexact.claims.proofs.proof import Proof
 from cisexact.render.document import Block, Cell, Document, Heading, Note, Paragraph, Table, Value
 from cisexact.render.views.common import rounding

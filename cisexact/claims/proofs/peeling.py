@@ -1,0 +1,134 @@
+"""Conditions on the parameters, none of which holds k, under which a sequence g(k) is never negative.
+
+Suppose that (E - λ_1)...(E - λ_m) annihilates g, where E is the shift, and let a_j = (E - λ_1)...(E - λ_j) g at k = 0.
+If every λ_i and every a_j is at least 0, then so is g(k) for all k, by induction from the last factor back. Nothing is
+divided by a difference of roots, so points where roots meet need no care. Any order of the roots is sound, and the
+ascending order succeeds most often. In that order, the last a_j that is not 0 also gives the sign of g in the end.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations, pairwise
+
+from flint import fmpq
+from flint.utils.flint_exceptions import DomainError
+
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction
+from cisexact.algebra.numbers.rational_function import quotient
+from cisexact.algebra.regions.conditions import Clause, Condition, value_at
+from cisexact.algebra.sequences.recurrent import Recurrent
+
+
+@dataclass(frozen=True)
+class Surd:
+    """``rational + scale * sqrt(radicand)``, where the radicand is at least 0."""
+
+    rational: Exact
+    scale: Exact = ZERO
+    radicand: Exact = ZERO
+
+    def __sub__(self, other: Surd) -> Surd:
+        return Surd(self.rational - other.rational, self.scale - other.scale, self.radicand or other.radicand)
+
+    def __mul__(self, other: Surd) -> Surd:
+        radicand = self.radicand or other.radicand
+        rational = self.rational * other.rational + self.scale * other.scale * radicand
+        return Surd(rational, self.rational * other.scale + self.scale * other.rational, radicand)
+
+    def __neg__(self) -> Surd:
+        return Surd(ZERO) - self
+
+    @property
+    def norm(self) -> Exact:
+        """It is 0 wherever the surd is."""
+        return self.rational**2 - self.scale**2 * self.radicand if self.scale else self.rational
+
+    def positive(self, *, strictly: bool = False) -> list[Clause]:
+        """Clauses that say that it is at least 0, or above 0."""
+        if not self.scale:
+            return [(Condition(self.rational, ">" if strictly else ">="),)]
+        first, second, norm = Condition(self.rational, ">="), Condition(self.scale, ">="), self.norm
+        nonzero = (Condition(norm, "!="), Condition(self.rational * self.scale, ">"))
+        weakly: list[Clause] = [(first, second), (first, Condition(norm, "<=")), (second, Condition(norm, ">="))]
+        return [*weakly, nonzero] if strictly else weakly
+
+    def roughly(self, point: Mapping[str, fmpq]) -> fmpq:
+        """Near its value. It only guides choices that are then checked exactly."""
+        radicand, unit = abs(value_at(self.radicand, point)), 2**100
+        root = fmpq((radicand * unit**2).floor().isqrt(), unit)
+        return value_at(self.rational, point) + value_at(self.scale, point) * root
+
+
+def real_roots_of(sequence: Recurrent) -> list[Surd] | None:
+    """Every root but 0, as often as it repeats, if all are formulas in the parameters and one square root."""
+    found: list[Surd] = []
+    radicand: Exact = ZERO
+    for factor, power in sequence.factors:
+        if len(factor) == 2:
+            found += [Surd(-factor[0])] * power
+            continue
+        discriminant = factor[1] ** 2 / 4 - factor[0]
+        radicand = radicand or discriminant
+        if len(factor) > 3 or (scale := _square_root(discriminant / radicand)) is None:
+            return None
+        found += [Surd(-factor[1] / 2, scale, radicand), Surd(-factor[1] / 2, -scale, radicand)] * power
+    return found
+
+
+def radicand_of(roots: Sequence[Surd]) -> Exact:
+    return next((root.radicand for root in roots if root.scale), ZERO)
+
+
+def crossings(roots: Sequence[Surd]) -> list[Exact]:
+    """Formulas that are 0 wherever two of the roots meet, or they stop being real."""
+    return [radicand_of(roots), *((a - b).norm for a, b in combinations(dict.fromkeys(roots), 2))]
+
+
+def ascending(roots: Sequence[Surd], point: Mapping[str, fmpq]) -> list[Surd]:
+    return sorted(roots, key=lambda root: root.roughly(point))
+
+
+def peeled(terms: Sequence[Exact], roots: Sequence[Surd]) -> list[Surd]:
+    """a_0, ..., a_(m-1), from the first m terms."""
+    found, row = [], [Surd(term) for term in terms[: len(roots)]]
+    for root in roots:
+        found.append(row[0])
+        row = [later - root * earlier for earlier, later in pairwise(row)]
+    return found
+
+
+def never_negative(terms: Sequence[Exact], roots: Sequence[Surd], *, strictly: bool) -> list[Clause]:
+    """Where these hold, the sequence with these first terms and roots is at least 0 for ever, or above 0."""
+    if not roots:
+        return [()] if strictly else []
+    values = peeled(terms, roots)
+    strict = [*roots[0].positive(strictly=True), *values[0].positive(strictly=True)] if strictly else []
+    return list(
+        dict.fromkeys([*_nonnegative(roots), *strict, *(x for value in values[::-1] for x in value.positive())])
+    )
+
+
+def negative_in_the_end(terms: Sequence[Exact], roots: Sequence[Surd]) -> Iterator[list[Clause]]:
+    """Where all the clauses of one of these lists hold, the sequence is negative for all large k."""
+    zero: list[Clause] = []
+    for j, value in reversed(list(enumerate(peeled(terms, roots)))):
+        largest = [clause for root in roots[:j] for clause in (roots[j] - root).positive()]
+        leads = [*roots[j].positive(strictly=True), *largest, *(-value).positive(strictly=True)]
+        yield list(dict.fromkeys([*zero, *_nonnegative(roots), *leads]))
+        zero += [*value.positive(), *(-value).positive()]
+
+
+def _nonnegative(roots: Sequence[Surd]) -> list[Clause]:
+    """The roots are real, and at least 0."""
+    return [(Condition(radicand_of(roots), ">="),), *(clause for root in roots for clause in root.positive())]
+
+
+def _square_root(value: Exact) -> Exact | None:
+    try:
+        if isinstance(value, RationalFunction):
+            return quotient(value.names, (value.numerator * value.denominator).sqrt(), value.denominator)
+        return ONE * (value.p * value.q).sqrt() / value.q if value > 0 else None
+    except DomainError:
+        return None
