@@ -6,10 +6,9 @@ from click.testing import CliRunner
 from flint import fmpq
 
 import cisexact as cx
+from cisexact.algebra.sequences.orders import UNIT, Order
 from cisexact.analysis.horizon.growth import variance_growth
-from cisexact.analysis.horizon.marginal_brackets import bracket, gaps, variance_balls
-from cisexact.analysis.horizon.marginal_growth import MarginalTerms
-from cisexact.analysis.horizon.orders import CONSTANT, UNIT, Bounds, Order
+from cisexact.analysis.horizon.orders import Bounds
 from cisexact.cli import main
 from cisexact.engines.linear.recursion import Recursion
 from cisexact.estimators.registry import resolve
@@ -156,19 +155,6 @@ def test_sis_on_a_periodic_chain():
     result = cx.growth(model)
     assert theta(result.estimators["SIS"]) == ("polynomial", "1", 1)
     assert_rankings_match_the_recursion(model, result, 60)
-
-
-@pytest.mark.parametrize("document", [ring(3), ring(4, discount="9/10"), draining("3/5", (1, -2))])
-def test_brackets_hold_the_exact_variance(document):
-    model = cx.load(document)
-    terms = MarginalTerms(model)
-    gap = next(gaps(terms))
-    exact = variances(model, "SIS", gap.start + 30)
-    floor, ceiling = bracket(terms.surrogate, gap, fmpq(17, 16))
-    assert all(floor.at(t) <= exact[t] <= ceiling.at(t) for t in range(gap.start, len(exact)))
-    for ball, value in zip(variance_balls(terms, 20), exact[1:], strict=False):
-        assert abs(ball - value) < 1e-12
-    assert terms.bounds.upper == (Order(UNIT, 1) if document == ring(3) else CONSTANT)
 
 
 def test_free_parameters_need_values():

@@ -8,12 +8,9 @@ import sympy
 from sympy import Rational, oo
 
 import cisexact as cx
-from cisexact.algebra.sequences.closed_form import closed_form
-from cisexact.algebra.sequences.form_limits import form_limit
-from cisexact.algebra.sequences.spread import Spread
 from cisexact.analysis.horizon.divergence import variance_explodes
 from cisexact.analysis.horizon.limits import limit, limits
-from cisexact.analysis.horizon.systems import moment_systems
+from cisexact.analysis.horizon.sequences import moment_sequences
 from cisexact.estimators.registry import resolve
 from cisexact.render import FORMATS
 from tests.support.models import random_model, ring, with_parameters
@@ -101,8 +98,14 @@ def test_an_alternating_mean_leaves_the_other_fields():
     assert "alternates" in found["reason"]
 
 
-def test_the_reason_for_sis_is_passed_on():
-    assert limits("logarithmic-sis", "SIS").estimators["SIS"].reason
+def test_a_lower_bound_that_grows_gives_an_infinite_limit():
+    assert limit("logarithmic-sis", "SIS").variance == oo
+    assert "geometrically" in limits("logarithmic-sis", "SOPE:1").estimators["SOPE:1"].reason
+
+
+def test_a_batch_is_not_divided_by_its_size():
+    exact = cx.variance("counterexample-a", "WIS", episodes=3)
+    assert limit("counterexample-a", "WIS", episodes=3).variance == exact != cx.variance("counterexample-a", "WIS") / 3
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -120,9 +123,7 @@ def test_limits_agree_with_long_horizons_and_closed_forms(seed):
                 assert late * end == oo
             elif end is not None:
                 assert abs(late - end) <= abs(early - end) / 10
-        systems = moment_systems(model, resolve(name))
-        spread = Spread.of(closed_form(systems.mean), closed_form(systems.second))
-        assert str(form_limit(spread, model.region(1))) == found.to_dict()["variance"]
+        assert str(moment_sequences(model, resolve(name)).variance.limit()) == found.to_dict()["variance"]
 
 
 def test_rewards_of_both_signs_need_no_closed_form():

@@ -2,39 +2,45 @@
 
 from collections.abc import Sequence
 from itertools import count
-from typing import Any
 
 import sympy
 
 from cisexact.algebra.expressions.symbolic import parse, to_sympy
 from cisexact.algebra.numbers.exact import ZERO, Exact, RationalFunction, bit_size
 from cisexact.algebra.printing.formatting import readable
-from cisexact.algebra.sequences.closed_form import ClosedForm, Mode
+from cisexact.algebra.sequences.modes import Mode, modes
+from cisexact.algebra.sequences.parts import Parts, Symbol
+from cisexact.algebra.sequences.recurrent import Recurrent
 
 T = sympy.Symbol("T")
 
 _MAX_RADICAND_BITS = 256  # SymPy tries to factor what stands under a root.
 
 
-def expression(form: ClosedForm, unknown: Any) -> Any:
+def expression(parts: Parts, unknown: sympy.Symbol) -> sympy.Expr:
     """Powers of rational bases, square roots for quadratic factors, and a RootSum over ``unknown`` for the others."""
-    return sympy.Add(*(term for mode in form.modes for term in _terms(mode, unknown)))
+
+    def written(symbol: Symbol) -> sympy.Expr:
+        assert isinstance(symbol, Recurrent), "a remainder has no formula"
+        return sympy.Add(*(term for mode in modes(symbol) for term in mode_terms(mode, unknown)))
+
+    return sympy.Add(*(written(value) * sympy.Mul(*(written(s) ** k for s, k in key)) for key, value in parts.items()))
 
 
-def fresh_symbol(taken: Sequence[str], stem: str = "x") -> Any:
+def fresh_symbol(taken: Sequence[str], stem: str = "x") -> sympy.Symbol:
     names = (f"{stem}{i or ''}" for i in count())
     return sympy.Symbol(next(name for name in names if name not in taken))
 
 
-def factored(value: Exact) -> Any:
+def factored(value: Exact) -> sympy.Expr:
     return parse(readable(value)) if isinstance(value, RationalFunction) else to_sympy(value)
 
 
-def polynomial_in(unknown: Any, coefficients: Sequence[Exact]) -> Any:
+def polynomial_in(unknown: sympy.Symbol, coefficients: Sequence[Exact]) -> sympy.Expr:
     return sympy.Add(*(factored(value) * unknown**i for i, value in enumerate(coefficients) if value))
 
 
-def _terms(mode: Mode, unknown: Any) -> list[Any]:
+def mode_terms(mode: Mode, unknown: sympy.Symbol) -> list[sympy.Expr]:
     if mode.degree == 1:
         weight = polynomial_in(T, [coefficient[0] if coefficient else ZERO for coefficient in mode.coefficients])
         return [weight * factored(mode.base) ** T]

@@ -10,16 +10,18 @@ from functools import cache, partial
 
 from flint import arb
 
+from cisexact import budget
 from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.algebra.linear.linear_system import LinearSystem, components, restrict, trim
 from cisexact.algebra.linear.solving import check_size, solve
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, bit_size, total
 from cisexact.algebra.numbers.roots import ends
-from cisexact.algebra.regions.conditions import Condition, Region, simplify_conditions
-from cisexact.errors import LimitError, NoAnswerError
+from cisexact.algebra.regions.conditions import Condition
+from cisexact.algebra.regions.region import Region
+from cisexact.errors import NoAnswerError
 from cisexact.progress import track
 
-MAX_PIVOT_BITS = 100_000
+_MAX_PIVOT_BITS = 100_000
 NEVER = Condition(ZERO, ">")
 
 
@@ -49,16 +51,16 @@ class Tendency:
         return ("oo" if self.value > 0 else "-oo") if self.infinite else str(self.value)
 
 
-def narrowed(region: Region, conditions: Iterable[Condition]) -> Region | None:
-    """None if no point of the region can meet the conditions."""
-    return simplify_conditions([*region.conditions, *conditions], region.ranges)
-
-
 def is_positive(value: Exact, region: Region, *, strictly: bool = True) -> bool:
     """Whether that is proved all over the region, on which the value must be defined."""
     if not isinstance(value, RationalFunction):
         return bool(value > 0 if strictly else value >= 0)
-    return narrowed(region, [Condition(-value, ">=" if strictly else ">")]) is None
+    return region.where(Condition(-value, ">=" if strictly else ">")) is None
+
+
+def check_condition_size(value: Exact) -> None:
+    remedy = budget.set_values(value.parameters if isinstance(value, RationalFunction) else ())
+    budget.at_most(bit_size(value), _MAX_PIVOT_BITS, "bits", "the condition for convergence", remedy)
 
 
 class Series:
@@ -154,11 +156,7 @@ def _leading_minors(matrix: list[list[Exact]]) -> Iterator[Exact]:
     minor = ONE
     for k, pivot in enumerate(track(matrix, "Testing convergence", len(matrix))):
         minor *= pivot[k]
-        if bit_size(minor) > MAX_PIVOT_BITS:
-            raise LimitError(
-                f"the condition for convergence passes the limit of {MAX_PIVOT_BITS:,} bits; "
-                "give the parameters values with --set"
-            )
+        check_condition_size(minor)
         yield minor
         if not minor:
             return

@@ -90,6 +90,10 @@ class Branch:
                 found += share.weights[-1].real * constants_ball(key, bits)
         return found
 
+    @property
+    def sign(self) -> int:
+        return 0 if self.dominant is None else 1 if self.leading_ball(self.sign_bits) > 0 else -1
+
     @cached_property
     def sign_bits(self) -> int:
         """A precision at which the leading coefficient is clear of 0."""
@@ -109,13 +113,10 @@ class Branch:
 
 def branches(parts: Parts, *, at_least_one: bool = False) -> list[Branch]:
     """Each n belongs to exactly one. With ``at_least_one``, terms that tend to 0 are not told apart."""
-    period = _checked(lcm(*(source.period for source in sources_of(parts))))
+    period = checked_period(lcm(*(source.period for source in sources_of(parts))))
     try:
-        return [
-            branch
-            for residue in range(period)
-            for branch in _split(on_residue(parts, period, residue), period, residue, at_least_one)
-        ]
+        classes = (along(settled(parts, residue), period, residue) for residue in range(period))
+        return [branch for residue, one in enumerate(classes) for branch in _split(one, period, residue, at_least_one)]
     except LimitError as error:
         if type(error) is not LimitError:  # The user's timeout is not a property of the sequence.
             raise
@@ -127,11 +128,9 @@ def sources_of(parts: Parts) -> list[Source]:
     return [symbol for symbol in symbols if not isinstance(symbol, Recurrent | Enclosed | Tail)]
 
 
-def on_residue(parts: Parts, period: int, residue: int) -> Parts:
-    """k ↦ u(period · k + residue), with enclosed constants and a tail in place of each remainder."""
-    if sources_of(parts):
-        parts = substituted(parts, partial(_settled, residue))
-    return along(parts, period, residue) if period > 1 else parts
+def settled(parts: Parts, residue: int) -> Parts:
+    """The sequence on one class of its remainders' period, with enclosed constants and a tail in place of each."""
+    return substituted(parts, partial(_settled, residue)) if sources_of(parts) else parts
 
 
 def is_explicit(key: Product) -> bool:
@@ -158,7 +157,7 @@ def term_radius(key: Product, coefficient: Recurrent, bits: int) -> arb:
 
 def by_residue(found: Sequence[Branch], values: Sequence[Value]) -> tuple[Value, ...]:
     """One value for each branch, laid out over their smallest period."""
-    period = _checked(lcm(*(branch.step for branch in found)))
+    period = checked_period(lcm(*(branch.step for branch in found)))
     places = {n: i for i, branch in enumerate(found) for n in range(branch.offset, period, branch.step)}
     return shortest_period([values[places[n]] for n in range(period)])
 
@@ -190,7 +189,7 @@ def _split(parts: Parts, step: int, offset: int, at_least_one: bool) -> Iterator
     if not isinstance(outcome, int):
         yield Branch(step, offset, parts, outcome)
         return
-    longer = _checked(step * outcome)
+    longer = checked_period(step * outcome)
     for residue in track(range(outcome), "Residue classes", outcome):
         yield from _split(along(parts, outcome, residue), longer, offset + step * residue, at_least_one)
 
@@ -243,7 +242,7 @@ def _order(root: acb) -> int | None:
     return order if order > 2 else None
 
 
-def _checked(period: int) -> int:
+def checked_period(period: int) -> int:
     if period > MAX_PERIOD:
         raise NoAnswerError(f"the leading terms may have period {period:,}, and the limit is {MAX_PERIOD:,}")
     return period

@@ -6,21 +6,20 @@ from itertools import islice, product
 from flint import arb, fmpq
 
 from cisexact.algebra.numbers.algebraic import real_roots
-from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, bit_size
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction
 from cisexact.algebra.numbers.polynomials import Irreducible
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.printing.formatting import shorten
-from cisexact.algebra.regions.conditions import Condition, Region
+from cisexact.algebra.regions.conditions import Condition
 from cisexact.algebra.regions.line import univariate
 from cisexact.algebra.regions.ranges import Range
-from cisexact.algebra.regions.sign_problem import COMPARISONS
-from cisexact.algebra.sequences.convergence import MAX_PIVOT_BITS, NEVER, Tendency, narrowed
+from cisexact.algebra.regions.region import Region
+from cisexact.algebra.sequences.convergence import NEVER, Tendency, check_condition_size
 from cisexact.algebra.sequences.dominance import Branch, branches, by_residue, constants_ball
 from cisexact.algebra.sequences.modes import as_ball, mode
 from cisexact.algebra.sequences.parts import MAIN, Parts, Product, symbols_of
 from cisexact.algebra.sequences.recurrent import NOTHING, ROOT_ONE, Recurrent
-from cisexact.algebra.sequences.signs import sign_of
-from cisexact.errors import LimitError, NoAnswerError
+from cisexact.errors import NoAnswerError
 
 _SHARES = (fmpq(1, 2), fmpq(1, 1000), fmpq(999, 1000), *(fmpq(k, 17) for k in range(1, 17)))
 _MAX_POINTS = 10_000
@@ -33,7 +32,7 @@ def numeric_limit(parts: Parts) -> Tendency:
     """Raises `NoAnswerError` if there is no limit, or none is proved."""
     found = branches(parts, at_least_one=True)
     ends = by_residue(found, [_end(branch) for branch in found])
-    tendencies = [end if isinstance(end, Tendency) else _summed(end) for end in ends[:6]]
+    tendencies = [end if isinstance(end, Tendency) else summed_constants(end) for end in ends[:6]]
     if len(ends) == 1:
         return tendencies[0]
     texts = [str(one) if one.infinite or one.ball is not None else shorten(one.value) for one in tendencies]
@@ -71,27 +70,31 @@ def is_inhabited(region: Region, conditions: tuple[Condition, ...]) -> bool:
     """Whether some point of the region is found to meet the conditions, so that a formula there is not vacuous."""
     if not conditions:
         return True
-    if (part := narrowed(region, conditions)) is None:
+    if (part := region.where(*conditions)) is None:
         return False
-    names = sorted({*part.ranges, *(name for one in part.conditions for name in one.value.parameters)})
+    names = sorted({*part.ranges, *(name for one in part.conditions for name in _names(one.value))})
     axes = [[_inside(part.ranges.get(name, Range()), share) for share in _SHARES] for name in names]
     for point in islice(product(*axes), _MAX_POINTS):
         values = dict(zip(names, point, strict=True))
-        if all(COMPARISONS[one.relation](one.value.at(values), 0) for one in part.conditions):
+        if all(one.holds_at(values) for one in part.conditions):
             return True
     return False
 
 
 def further_conditions(region: Region, conditions: tuple[Condition, ...]) -> tuple[str, ...]:
     """What conditions that pass `is_inhabited` add to the region, as text."""
-    part, known = narrowed(region, conditions), region.describe()
+    part, known = region.where(*conditions), region.describe()
     assert part is not None
     kept = tuple(one for one in part.conditions if _may_change_sign(one.value, part))
     return tuple(text for text in Region(part.ranges, kept).describe() if text not in known)
 
 
-def _may_change_sign(polynomial: RationalFunction, region: Region) -> bool:
-    if len(polynomial.parameters) > 1:
+def _names(value: Exact) -> tuple[str, ...]:
+    return value.parameters if isinstance(value, RationalFunction) else ()
+
+
+def _may_change_sign(polynomial: Exact, region: Region) -> bool:
+    if not isinstance(polynomial, RationalFunction) or len(polynomial.parameters) > 1:
         return True
     interval = region.ranges.get(polynomial.parameters[0], Range())
     return any(
@@ -112,10 +115,11 @@ def _end(branch: Branch) -> Tendency | dict[Product, Exact]:
     """An infinite limit, or the multiples of enclosed constants that add up to a finite one."""
     if branch.degree < 1 and branch.dominant == (ROOT_ONE, 0):
         return {key: _top(value, ROOT_ONE) for key, value in branch.leaders.items()}
-    return Tendency(fmpq(sign_of(branch.leading_ball(branch.sign_bits))), infinite=True)
+    return Tendency(fmpq(branch.sign), infinite=True)
 
 
-def _summed(multiples: dict[Product, Exact]) -> Tendency:
+def summed_constants(multiples: dict[Product, Exact]) -> Tendency:
+    """A sum of multiples of enclosed constants, to 15 digits if the budget allows. ``MAIN`` stands for 1."""
     if multiples.keys() <= {MAIN}:
         return Tendency(multiples.get(MAIN, ZERO))
     for bits in _LIMIT_BITS:
@@ -144,8 +148,7 @@ def _roots_within(factor: Irreducible, radius: Exact) -> Iterator[Condition]:
     monic = [value / radius ** (len(factor) - 1 - i) for i, value in enumerate(factor)]
     while len(monic) > 1:
         last = monic[0]
-        if bit_size(last) > MAX_PIVOT_BITS:
-            raise LimitError(f"the condition for convergence passes the limit of {MAX_PIVOT_BITS:,} bits; {_REMEDY}")
+        check_condition_size(last)
         if not isinstance(last, RationalFunction) and abs(last) >= 1:
             yield NEVER
             return

@@ -81,6 +81,11 @@ def orders(parts: Parts) -> tuple[Order, ...]:
     return by_residue(found, [_order(branch) for branch in found])
 
 
+def upper_order(parts: Parts) -> Order:
+    """An order of at least a constant that the sequence does not exceed. It needs no coefficient to be clear of 0."""
+    return max(Order(branch.rate, max(branch.degree, 0)) for branch in branches(parts, at_least_one=True))
+
+
 def leading_terms(parts: Parts) -> tuple[Leading | None, ...]:
     """The same with their exact constants. None stands for a class on which the sequence ends at 0."""
     found = branches(parts)

@@ -86,6 +86,11 @@ class Recurrent:
         powers = {Irreducible((-base, ONE)): degree + 1}
         return cls.obeying(powers, lambda count: [scale * n**degree * base**n for n in range(count)])
 
+    @classmethod
+    def periodic(cls, values: Sequence[Exact], delay: int = 0) -> Recurrent:
+        """These terms, and then those after the first ``delay`` again and again."""
+        return cls.starting([*[ZERO] * delay, -ONE, *[ZERO] * (len(values) - delay - 1), ONE], values)
+
     @property
     def valid_from(self) -> int:
         """The number of exceptional first terms."""
@@ -181,6 +186,8 @@ class Recurrent:
 
     def along(self, step: int, offset: int) -> Recurrent:
         """k ↦ u(step · k + offset). Roots with equal powers merge, and may cancel."""
+        if (step, offset) == (1, 0):
+            return self
         powers = {ROOT_ZERO: max(-((offset - self.valid_from) // step), 0)}
         for factor, power in self.factors:
             image = _power_factor(factor, step)

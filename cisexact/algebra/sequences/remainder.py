@@ -16,7 +16,7 @@ class Source(Hashable, Protocol):
     """The terms of a remainder R. Equal sources have equal terms, so that they cancel in a difference.
 
     On each residue class modulo ``period`` there is a polynomial c of at most this ``degree`` with
-    |R(n) - c(n)| ≤ ``tail`` at n, for every n ≥ 0.
+    |R(n) - c(n)| ≤ ``tail`` at n, for every n ≥ 0. The degree is -1 if c is 0.
     """
 
     @property

@@ -13,24 +13,23 @@ from flint import arb, fmpq
 from cisexact.algebra.linear.linear_system import LinearSystem
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, to_exact, total
 from cisexact.algebra.numbers.precision import working_precision
-from cisexact.algebra.regions.conditions import Region
+from cisexact.algebra.regions.region import Region
 from cisexact.algebra.sequences.convergence import Tendency
 from cisexact.algebra.sequences.dominance import sources_of
+from cisexact.algebra.sequences.expansions import Expansion, expansions
 from cisexact.algebra.sequences.limits import numeric_limit, parametric_limit
 from cisexact.algebra.sequences.modes import ball_at
 from cisexact.algebra.sequences.orders import Order, orders
 from cisexact.algebra.sequences.parts import MAIN, Parts, Symbol, along, collected, symbol_parts, symbols_of, times
 from cisexact.algebra.sequences.recurrent import NOTHING, UNITY, Recurrent, product_of
 from cisexact.algebra.sequences.remainder import Enclosed, Source, Tail
-from cisexact.algebra.sequences.signs import SignPattern, exceptions, sign_of, sign_pattern
+from cisexact.algebra.sequences.signs import MAX_COMPARED, SignPattern, exceptions, sign_of, sign_pattern
 from cisexact.algebra.sequences.systems import recurrent_of
 from cisexact.errors import NoAnswerError
 from cisexact.progress import track
 
 Operand: TypeAlias = "Sequence | Recurrent | Exact | int"
 
-MAX_COMPARED = 20_000
-"""Terms whose signs are found one by one, before those that a dominant root covers."""
 _SEARCHED = 1_000
 _MAX_POWER = 64
 _SIGN_BITS = (64, 256)
@@ -90,6 +89,11 @@ class Sequence:
         """From this n on there are no exceptions to the closed form."""
         return exceptions(self.parts)
 
+    @property
+    def most_compared(self) -> int:
+        """How many terms may be looked at one by one."""
+        return min([MAX_COMPARED, *(source.reach for source in sources_of(self.parts))])
+
     def recurrent(self) -> Recurrent:
         """The same sequence with every product multiplied out, which gives its shortest recurrence."""
         return self._multiplied_out
@@ -138,10 +142,10 @@ class Sequence:
         try:
             pattern = self.sign()
         except NoAnswerError:
-            if (found := self._search(signs, range(first, first + _SEARCHED))) is None:
+            if (found := self._search(signs, range(first, first + min(_SEARCHED, self.most_compared)))) is None:
                 raise
             return found
-        settled, last = max(pattern.start, first), first + MAX_COMPARED
+        settled, last = max(pattern.start, first), first + self.most_compared
         if (found := self._search(signs, range(first, min(settled, last)))) is not None:
             return found
         if settled > last:
@@ -159,6 +163,10 @@ class Sequence:
             return numeric_limit(self.parts)
         assert region is not None, "a limit with parameters needs their region"
         return parametric_limit(self._closed, region)
+
+    def expansions(self) -> tuple[Expansion, ...]:
+        """On each residue class: the terms that do not fade, an enclosed constant, and a bound on the rest."""
+        return expansions(self._numbers)
 
     def along(self, step: int, offset: int) -> Sequence:
         """k ↦ u(step · k + offset)."""

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from flint import acb, arb, arb_poly, fmpq
 
+from cisexact.algebra.numbers.exact import ONE
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import precisions
 from cisexact.algebra.sequences.dominance import (
@@ -30,6 +31,8 @@ from cisexact.algebra.sequences.recurrent import Recurrent
 from cisexact.algebra.sequences.remainder import Tail
 
 WEIGHT_BITS = 96
+MAX_COMPARED = 20_000
+"""Terms that are looked at one by one, before those that a dominant root covers."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,11 @@ class Decay(NamedTuple):
     power: int
     speed: arb
 
+    @property
+    def is_clear(self) -> bool:
+        """Whether the balls show how fast it tends to 0."""
+        return self.power < 0 if self.speed.is_zero() else bool(self.speed > 0) and self.speed.rel_accuracy_bits() > 32
+
     def bound_from(self, k: int) -> arb:
         """Its largest value from k on. It rises until power/speed and falls after."""
         peak = (self.power / self.speed).max(arb(k)) if self.power > 0 else arb(k)
@@ -57,9 +65,9 @@ class Decay(NamedTuple):
 def sign_pattern(parts: Parts) -> SignPattern:
     """With the smallest period. Raises `NoAnswerError` if no term is proved to lead."""
     found = branches(parts)
-    settled = [_settled(branch) for branch in found]
-    signs = by_residue(found, [sign for sign, _ in settled])
-    return SignPattern(len(signs), signs, max(exceptions(parts), *(start for _, start in settled)))
+    signs = by_residue(found, [branch.sign for branch in found])
+    starts = (branch.step * (threshold(branch) - 1) + branch.offset + 1 for branch in found)
+    return SignPattern(len(signs), signs, max(exceptions(parts), *starts))
 
 
 def exceptions(parts: Parts) -> int:
@@ -96,18 +104,18 @@ def term_sizes(key: Product, coefficient: Recurrent, bits: int) -> list[arb]:
     return found.coeffs()
 
 
-def _settled(branch: Branch) -> tuple[int, int]:
-    """The sign on a branch, and an n from which the leading term outweighs all that oppose it."""
+def threshold(branch: Branch, share: fmpq = ONE) -> int:
+    """A k from which the terms that oppose the leading one add up to less than this share of it."""
     if branch.dominant is None:
-        return 0, 0
+        return 0
     leading = branch.leading_ball(branch.sign_bits)
     for bits in precisions(WEIGHT_BITS):
         with working_precision(bits):
             decays = list(_opposing(branch, branch.dominant, sign_of(leading), bits))
-            if all(one.speed.rel_accuracy_bits() > 32 or (one.speed.is_zero() and one.power < 0) for one in decays):
-                first = first_passing(lambda k: bool(sum(one.bound_from(k) for one in decays) < abs(leading)))  # noqa: B023
-                break
-    return sign_of(leading), branch.step * (first - 1) + branch.offset + 1
+        if all(one.is_clear for one in decays):
+            break
+    with working_precision(bits):
+        return first_passing(lambda k: bool(sum(one.bound_from(k) for one in decays) < share * abs(leading)))
 
 
 def _opposing(branch: Branch, top: Root, sign: int, bits: int) -> Iterator[Decay]:

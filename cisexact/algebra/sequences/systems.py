@@ -44,22 +44,24 @@ def recurrents_of(
     """The sequence of each of several outputs, in one pass."""
     if not is_numeric(value for vector in (start, *rows, *outputs) for _, value in vector):
         return [recurrent_of(LinearSystem(start, rows, output)) for output in outputs]
-    # Each output is made a node, so that it is renumbered with the others.
-    size = len(rows)
-    extended = [list(row) for row in rows] + [[] for _ in outputs]
-    for k, output in enumerate(outputs):
-        for node, value in output:
-            extended[node].append((size + k, value))
-    marks = tuple((size + k, fmpq(k + 1)) for k in range(len(outputs)))
-    system = trim(LinearSystem(start, tuple(map(tuple, extended)), marks))
-    inner = restrict(system, range(len(system.rows) - len(system.output)))
-    columns: dict[Exact, list[tuple[int, Exact]]] = {mark: [] for _, mark in marks}
-    mark_of = dict(system.output)
-    for node, row in enumerate(system.rows):
-        for target, value in row:
-            if target in mark_of:
-                columns[mark_of[target]].append((node, value))
-    return _numeric(inner, [tuple(column) for column in columns.values()])
+    nodes = live_nodes(LinearSystem(start, rows, tuple(pair for output in outputs for pair in output)))
+    place = {node: position for position, node in enumerate(nodes)}
+    ends = [tuple((place[node], value) for node, value in output if node in place) for output in outputs]
+    return _numeric(restrict(LinearSystem(start, rows, ()), nodes), ends)
+
+
+def live_nodes(system: LinearSystem) -> list[int]:
+    """Those on a path from the start to the output."""
+    return sorted(reached(system.rows, system.start) & reached(transposed(system.rows), system.output))
+
+
+def reached(rows: Sequence[SparseVector], start: SparseVector) -> set[int]:
+    seen = {node for node, _ in start}
+    pending = list(seen)
+    while pending:
+        pending += (new := {node for node, _ in rows[pending.pop()]} - seen)
+        seen |= new
+    return seen
 
 
 def transposed(rows: Sequence[SparseVector]) -> tuple[SparseVector, ...]:

@@ -11,18 +11,26 @@ the second moment is at least a constant times that of the output's own factors 
 
 from collections.abc import Iterator, Mapping, Sequence
 from math import gcd
+from typing import NamedTuple, TypeAlias
 
 from cisexact.algebra.linear.linear_system import LinearSystem, SparseVector, components, restrict, trim
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, grouped_totals, total
 from cisexact.algebra.sequences.convergence import expands
-from cisexact.engines.linear.lifting import distinct_updates
-from cisexact.engines.linear.tracing import Edge, Tracer
+from cisexact.engines.linear.tracing import Trace, Update, updates_of
 from cisexact.errors import NoAnswerError
 from cisexact.estimators.estimator import Estimator
-from cisexact.model.chains.reachability import reachable_states
 from cisexact.model.model import Model
 
 _MEETING_STEPS = 30
+
+_Rows: TypeAlias = tuple[dict[int, Exact], ...]
+"""For each register, the coefficient of each old register in its new value."""
+
+
+class _Edge(NamedTuple):
+    next: int
+    probability: Exact
+    update: _Rows
 
 
 def variance_explodes(model: Model, estimator: Estimator, *, bounded_mean: bool = False) -> bool:
@@ -35,51 +43,58 @@ def variance_explodes(model: Model, estimator: Estimator, *, bounded_mean: bool 
         return False
     if prepared.recurrence is None:
         return False
-    tracer = Tracer(model, [prepared])
-    edges = {}
-    for state in reachable_states(model, tracer.policy, None):
-        if (leaving := tracer.constant_edges(state)) is None:
-            return False
-        edges[state] = leaving
-    for bound in map(trim, _lower_bounds(tracer, edges, bounded_mean)):
+    if not (trace := Trace(model, [prepared], None)).is_constant:
+        return False
+    for bound in map(trim, _lower_bounds(trace, bounded_mean)):
         blocks = (restrict(bound, part) for part in components(bound))
         if any(_is_aperiodic(block) and expands(block) for block in blocks):
             return True
     return False
 
 
-def _lower_bounds(tracer: Tracer, edges: Mapping[int, Sequence[Edge]], bounded_mean: bool) -> Iterator[LinearSystem]:
+def _lower_bounds(trace: Trace, bounded_mean: bool) -> Iterator[LinearSystem]:
     """Each bounds the variance below, up to a positive factor, a shift of the horizon and a bounded term."""
-    updates, output, size = distinct_updates(edges.values()), tracer.outputs[0], len(tracer.model.states)
-    registers = range(len(tracer.start))
+    rows = {id(update): _rows(update) for update in updates_of(trace.branches)}
+    edges = {
+        state: [
+            _Edge(to, one.chance * chance, rows[id(one.update)]) for one in leaving for to, chance, _ in one.outcomes
+        ]
+        for state, leaving in trace.branches.items()
+    }
+    updates, output, size = list(rows.values()), trace.outputs[0], len(trace.model.states)
+    registers = range(len(trace.start))
     for register in registers:
         if all(update[register].keys() <= {register} for update in updates):
-            start = tuple((state, mass * tracer.start[register] ** 2) for state, mass in tracer.model.start)
+            start = tuple((state, mass * trace.start[register] ** 2) for state, mass in trace.model.start)
             noise = tuple((state, _least_variance(leaving, output, register)) for state, leaving in edges.items())
             yield LinearSystem(start, _squared_factors(edges, register, size), noise)
     if bounded_mean and not any(output in update[i] for update in updates for i in registers if i != output):
-        start = tuple((state, ONE) for state in _meetings(tracer, edges))
+        start = tuple((state, ONE) for state in _meetings(trace, edges, updates))
         yield LinearSystem(start, _squared_factors(edges, output, size), tuple((state, ONE) for state in edges))
 
 
-def _squared_factors(edges: Mapping[int, Sequence[Edge]], register: int, size: int) -> tuple[SparseVector, ...]:
+def _rows(update: Update) -> _Rows:
+    return tuple({source: value for (source, _), value in terms.items()} for terms in update)
+
+
+def _squared_factors(edges: Mapping[int, Sequence[_Edge]], register: int, size: int) -> tuple[SparseVector, ...]:
     rows = []
     for state in range(size):
         flows = grouped_totals(
-            (edge.next, [edge.chance * edge.probability * edge.update[register].get(register, ZERO) ** 2])
+            (edge.next, [edge.probability * edge.update[register].get(register, ZERO) ** 2])
             for edge in edges.get(state, ())
         )
         rows.append(tuple((target, flow) for target, (flow,) in flows.items()))
     return tuple(rows)
 
 
-def _meetings(tracer: Tracer, edges: Mapping[int, Sequence[Edge]]) -> set[int]:
+def _meetings(trace: Trace, edges: Mapping[int, Sequence[_Edge]], updates: Sequence[_Rows]) -> set[int]:
     """States where two short paths meet whose registers, once scaled, differ in the output alone."""
-    output, found = tracer.outputs[0], set()
-    rows = (pair for update in distinct_updates(edges.values()) for pair in enumerate(update))
+    output, found = trace.outputs[0], set()
+    rows = (pair for update in updates for pair in enumerate(update))
     used = {output} | {source for register, row in rows for source in row if source != register}
-    first = [value if register in used else ZERO for register, value in enumerate(tracer.start)]
-    layer = {state: first for state, _ in tracer.model.start}
+    first = [value if register in used else ZERO for register, value in enumerate(trace.start)]
+    layer = {state: first for state, _ in trace.model.start}
     for _ in range(_MEETING_STEPS):
         previous, layer = layer, {}
         for state, before in previous.items():
@@ -93,9 +108,9 @@ def _meetings(tracer: Tracer, edges: Mapping[int, Sequence[Edge]]) -> set[int]:
     return found
 
 
-def _least_variance(edges: Sequence[Edge], output: int, register: int) -> Exact:
+def _least_variance(edges: Sequence[_Edge], output: int, register: int) -> Exact:
     """The least variance of the next output when this register is 1 and the others are free: a Schur complement."""
-    laws = [(edge.chance * edge.probability, edge.update[output]) for edge in edges]
+    laws = [(edge.probability, edge.update[output]) for edge in edges]
     read = [*sorted({source for _, row in laws for source in row} - {register}), register]
     means = {i: total(mass * row.get(i, ZERO) for mass, row in laws) for i in read}
     form = [

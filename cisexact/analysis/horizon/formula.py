@@ -1,87 +1,123 @@
 """The mean and the variance as formulas in the horizon."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
+from math import comb, prod
 from typing import Any
 
+import sympy
+
+from cisexact import budget
 from cisexact.algebra.expressions.symbolic import sympy_latex, sympy_text, to_sympy
-from cisexact.algebra.linear.powers import term, terms
+from cisexact.algebra.linear.powers import term
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.algebra.numbers.polynomials import Coefficients
-from cisexact.algebra.sequences.closed_form import ClosedForm, closed_form
 from cisexact.algebra.sequences.closed_form_sympy import T, expression, fresh_symbol, polynomial_in
-from cisexact.algebra.sequences.spread import Spread
+from cisexact.algebra.sequences.expansions import Expansion
+from cisexact.algebra.sequences.recurrent import Recurrent
+from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.analysis.horizon.leading import leading_terms
+from cisexact.analysis.horizon.sequences import moment_sequences
 from cisexact.analysis.horizon.special_cases import Where, degenerate_values, specialized
-from cisexact.analysis.horizon.systems import MomentSystems, moment_systems
 from cisexact.analysis.setting import Unanswered, coverage_cautions, lasting_cautions, positive_integer, warn
-from cisexact.deadline import within
+from cisexact.deadline import timed
+from cisexact.engines.question import MomentSystems
 from cisexact.errors import LimitError, NoAnswerError
-from cisexact.estimators.estimator import Estimator
+from cisexact.estimators.estimator import Estimator, declared
 from cisexact.estimators.registry import EstimatorLike, resolve, resolve_all
 from cisexact.model.io.loading import ModelSource, exact_model
 from cisexact.model.model import Model
 from cisexact.result import Result
 
-FIELDS = ("mean", "variance", "valid_from")
+FIELDS = ("mean", "variance", "valid_from", "expansions")
+
+MAX_ORDER = 300
+MAX_SYMBOLIC_ORDER = 16
+"""Of a variance's recurrence, before cancellation, if it is to be written out."""
 
 
 @dataclass(frozen=True, repr=False)
 class Formula(Result):
-    """One estimator's mean and variance for every T ≥ ``valid_from``, as SymPy expressions in `cisexact.T`.
+    """One estimator's mean and variance for every horizon T ≥ ``valid_from``, from `formula`.
 
-    They hold where ``valid_where`` does, unless one of ``degenerate_where`` does too.
+    Attributes
+    ----------
+    mean, variance : SymPy expression in `cisexact.T`, or None
+        The closed form, where there is one.
+    expansions : tuple of Expansion
+        For a model in numbers, the variance on each residue class of T, up to a geometrically small rest.
+    valid_where, degenerate_where : tuple of str
+        The formulas hold where all of the first do, unless one of the second does too.
+    mean_form, spread : Sequence
+        The mean and the variance, as the package computes with them.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> found = cx.formula("corollary-3-signed", "PDIS")
+    >>> found.variance, found.at(3), found.leading_term
+    ((5/4)**T - 1, 61/64, (5/4)**T)
     """
 
     estimator: str
     valid_from: int
     valid_where: tuple[str, ...]
     degenerate_where: tuple[str, ...]
-    systems: MomentSystems
-    mean_form: ClosedForm
-    spread: Spread
+    systems: MomentSystems | None
+    mean_form: Sequence
+    spread: Sequence
     model: Model
 
     @cached_property
-    def mean(self) -> Any:
-        return expression(self.mean_form, self._symbol("x"))
+    def mean(self) -> sympy.Expr | None:
+        return expression(self.mean_form.parts, self._symbol("x")) if self.mean_form.is_exact else None
 
     @cached_property
-    def variance(self) -> Any:
-        main, rest = (expression(form, self._symbol("x")) for form in (self.spread.main, self.spread.rest))
-        return main - rest**2
+    def variance(self) -> sympy.Expr | None:
+        return expression(self.spread.parts, self._symbol("x")) if self.spread.is_exact else None
+
+    @cached_property
+    def expansions(self) -> tuple[Expansion, ...]:
+        """Raises `NoAnswerError` while parameters are free."""
+        if not self.spread.is_numeric:
+            raise NoAnswerError("an expansion needs a value for each parameter")
+        return self.spread.expansions()
 
     @property
-    def latex(self) -> str:
+    def latex(self) -> str | None:
         """The variance, without dollar signs."""
-        return sympy_latex(self.variance)
+        return None if self.variance is None else sympy_latex(self.variance)
 
-    def at(self, horizon: int) -> Any:
+    def at(self, horizon: int) -> sympy.Expr:
         """The exact variance at this horizon. That is the formula's value from ``valid_from`` on."""
         steps = positive_integer("the horizon", horizon)
+        if self.systems is None:
+            return to_sympy(self.spread.at(steps))
         return to_sympy(term(self.systems.second, steps) - term(self.systems.mean, steps) ** 2)
 
     @cached_property
-    def leading_terms(self) -> tuple[Any, ...]:
+    def leading_terms(self) -> tuple[sympy.Expr, ...]:
         """For each residue of T, an expression whose ratio to the variance tends to 1. May raise `NoAnswerError`."""
         return leading_terms(self.spread, self.model)
 
     @property
-    def leading_term(self) -> Any:
+    def leading_term(self) -> sympy.Expr:
         """The one leading term, where it does not depend on the residue of T."""
         if len(self.leading_terms) > 1:
             raise NoAnswerError(f"it depends on T modulo {len(self.leading_terms)}; see leading_terms")
         return self.leading_terms[0]
 
     @property
-    def generating_function(self) -> Any:
+    def generating_function(self) -> sympy.Expr:
         """Σ Var(T) z^T over T ≥ 0. Raises `LimitError` if its order is too high to write out."""
         above, below = (polynomial_in(self._symbol("z"), part) for part in self._series)
         return above / below
 
     @property
-    def recurrence(self) -> tuple[Any, ...]:
+    def recurrence(self) -> tuple[sympy.Expr, ...]:
         """The shortest c with Var(T) = c[0] Var(T - 1) + c[1] Var(T - 2) + ..., for T ≥ `recurrence_from`."""
         return tuple(to_sympy(-value) for value in self._series[1][1:])
 
@@ -93,13 +129,13 @@ class Formula(Result):
 
     def to_dict(self) -> dict[str, Any]:
         found: dict[str, Any] = {
-            "mean": sympy_text(self.mean),
-            "variance": sympy_text(self.variance),
+            "mean": None if self.mean is None else sympy_text(self.mean),
+            "variance": None if self.variance is None else sympy_text(self.variance),
             "valid_from": self.valid_from,
             "latex": self.latex,
             "valid_where": list(self.valid_where),
             "degenerate_where": list(self.degenerate_where),
-            **dict.fromkeys(("leading_term", "leading_terms", "generating_function", "recurrence")),
+            **dict.fromkeys(("leading_term", "leading_terms", "generating_function", "recurrence", "expansions")),
             "reasons": {},
         }
         try:
@@ -111,22 +147,43 @@ class Formula(Result):
             found["generating_function"] = sympy_text(self.generating_function)
             coefficients = [str(-value) for value in self._series[1][1:]]
             found["recurrence"] = {"coefficients": coefficients, "from": self.recurrence_from}
-        except LimitError as error:
+        except (LimitError, NoAnswerError) as error:
             found["reasons"] |= dict.fromkeys(("generating_function", "recurrence"), str(error))
+        try:
+            found["expansions"] = [one.to_dict() for one in self.expansions] if self.spread.is_numeric else None
+        except (LimitError, NoAnswerError) as error:
+            found["reasons"]["expansions"] = str(error)
         return found
 
     @cached_property
     def _series(self) -> tuple[Coefficients, Coefficients]:
-        self.spread.check_order()
-        return self.spread.generating_function(_moments(self.systems, self.spread.order)[1])
+        order = 0
+        for key, coefficient in self.spread.parts.items():
+            orders = (comb(one.order + power - 1, power) for one, power in key if isinstance(one, Recurrent))
+            order += prod(orders, start=coefficient.order)
+        most = MAX_ORDER if self.spread.is_numeric else MAX_SYMBOLIC_ORDER
+        budget.at_most(order * self.spread.is_exact, most, "terms", "the recurrence of the variance")
+        return self.spread.recurrent().generating_function()
 
-    def _symbol(self, stem: str) -> Any:
+    def _symbol(self, stem: str) -> sympy.Symbol:
         return fresh_symbol([T.name, *self.model.free_parameters], stem)
 
 
 @dataclass(frozen=True, repr=False)
 class Formulas(Result):
-    """Several estimators' formulas on one model."""
+    """Several estimators' formulas on one model, from `formulas`.
+
+    Attributes
+    ----------
+    estimators : mapping of str to Formula or Unanswered
+        An `Unanswered` gives the reason that an estimator has no formula.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> cx.formulas("two-classes", "IS,ON").estimators["ON"].variance
+    T**2/4
+    """
 
     model_name: str
     estimators: Mapping[str, Formula | Unanswered]
@@ -145,30 +202,77 @@ class Formulas(Result):
         }
 
 
+@timed
 def formula(
     model: ModelSource, estimator: EstimatorLike, *, where: Where | None = None, timeout: float | None = None
 ) -> Formula:
-    """One estimator's mean and variance in closed form, or `NoAnswerError` with the reason that none is proved.
+    """Find an estimator's mean and variance as formulas in the horizon T.
 
-    ``where``, such as ``"p = q"``, gives the formula at a value of the parameters at which the general one degenerates.
+    Parameters
+    ----------
+    model : Model, path, catalog name or dict
+        Its free parameters stay in the formulas.
+    estimator : str or Estimator
+    where : str, iterable of str or mapping, optional
+        Equations such as ``"p = q"``, for a value of the parameters at which the general formula degenerates.
+    timeout : float, optional
+        Seconds after which `TimeLimitError` is raised.
 
-    >>> formula("corollary-3-signed", "PDIS").variance
+    Returns
+    -------
+    Formula
+        The closed forms, or for a variance that has none, its certified expansions.
+
+    Raises
+    ------
+    NoAnswerError
+        With the reason, if neither is proved.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> cx.formula("corollary-3-signed", "PDIS").variance
     (5/4)**T - 1
+    >>> cx.formula("ring-5", "SIS").expansions[0].exact
+    229*T/1125
     """
-    model, chosen = specialized(exact_model(model), where), resolve(estimator)
-    found = within(timeout, partial(_formula, model, chosen))
+    chosen = resolve(estimator)
+    model = specialized(declared(exact_model(model), [chosen]), where)
+    found = _formula(model, chosen)
     warn(coverage_cautions(model, None, [chosen]))
     return found
 
 
+@timed
 def formulas(
     model: ModelSource,
     estimators: EstimatorLike | Iterable[EstimatorLike] | None = None,
     *,
     where: Where | None = None,
+    timeout: float | None = None,
 ) -> Formulas:
-    """`formula` for several estimators. One that has none gives its reason instead."""
-    model, chosen = specialized(exact_model(model), where), resolve_all(estimators)
+    """Find the `formula` of several estimators. One that has none gives its reason instead.
+
+    Parameters
+    ----------
+    model, where, timeout
+        As in `formula`.
+    estimators : str, Estimator or iterable of them, optional
+        By default IS, PDIS, SIS and ON.
+
+    Returns
+    -------
+    Formulas
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> found = cx.formulas("periodic", "PDIS,WIS").estimators
+    >>> found["PDIS"].variance, type(found["WIS"]).__name__
+    (1/8 - (-1)**T/8, 'Unanswered')
+    """
+    chosen = resolve_all(estimators)
+    model = specialized(declared(exact_model(model), chosen), where)
     found = {one.name: Unanswered.attempt(one.name, partial(_formula, model, one)) for one in chosen}
     cautions = lasting_cautions(model, chosen)
     warn(cautions)
@@ -176,18 +280,10 @@ def formulas(
 
 
 def _formula(model: Model, estimator: Estimator) -> Formula:
-    systems = moment_systems(model, estimator)
-    second, mean = closed_form(systems.second), closed_form(systems.mean)
-    spread = Spread.of(mean, second)
-    # The exceptional first terms of the two moments may cancel, or may not be exceptional at all.
-    first = max(spread.valid_from, 1)
-    means, variances = _moments(systems, first)
-    while first > 1 and (mean.at(first - 1), spread.at(first - 1)) == (means[first - 1], variances[first - 1]):
-        first -= 1
-    degenerate = degenerate_values(model, [mean, spread.main])
-    return Formula(estimator.name, first, systems.valid_where, degenerate, systems, mean, spread, model)
-
-
-def _moments(systems: MomentSystems, horizon: int) -> tuple[list[Exact], list[Exact]]:
-    means = terms(systems.mean, horizon)
-    return means, [second - mean**2 for mean, second in zip(means, terms(systems.second, horizon), strict=True)]
+    moments = moment_sequences(model, estimator)
+    variance, mean = moments.variance, moments.mean
+    first, degenerate = max(mean.valid_from, variance.valid_from, 1), degenerate_values(model, [mean, variance])
+    found = Formula(estimator.name, first, moments.valid_where, degenerate, moments.systems, mean, variance, model)
+    if not variance.is_exact:
+        _ = found.expansions  # Without them there would be no answer.
+    return found

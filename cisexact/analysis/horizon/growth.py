@@ -2,33 +2,44 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import partial
 from itertools import combinations
 from typing import Any
 
 from cisexact.algebra.numbers.exact import Exact
-from cisexact.algebra.sequences.dominance import shortest_period
-from cisexact.analysis.horizon.marginal_growth import MarginalTerms
-from cisexact.analysis.horizon.orders import EstimatorGrowth, orders
-from cisexact.analysis.horizon.rankings import Bracketed, Entrant, Ranking, Solved, ranking
-from cisexact.analysis.horizon.systems import moment_systems
-from cisexact.analysis.setting import lasting_cautions, require_numbers, warn
-from cisexact.deadline import within
-from cisexact.errors import InputError, LimitError, NoAnswerError
-from cisexact.estimators.classical import SIS
-from cisexact.estimators.estimator import Estimator
+from cisexact.algebra.sequences.orders import CONSTANT, upper_order
+from cisexact.algebra.sequences.sequence import Sequence
+from cisexact.analysis.horizon.orders import Bounds, EstimatorGrowth
+from cisexact.analysis.horizon.rankings import Ranking, Variance, ranking
+from cisexact.analysis.horizon.sequences import MomentSequences, moment_sequences
+from cisexact.analysis.horizon.varying.bounds import WeightedSum
+from cisexact.analysis.setting import Unanswered, lasting_cautions, require_numbers, warn
+from cisexact.deadline import timed
+from cisexact.errors import InputError
+from cisexact.estimators.estimator import Estimator, declared
 from cisexact.estimators.registry import EstimatorLike, resolve, resolve_all
 from cisexact.model.io.loading import ModelSource, exact_model
 from cisexact.model.model import Model
 from cisexact.progress import track
 from cisexact.result import Result
 
-__all__ = ["EstimatorGrowth", "Growth", "growth", "variance_growth"]
-
 
 @dataclass(frozen=True, repr=False)
 class Growth(Result):
-    """Several estimators' growth on one model, and the ranking of each pair."""
+    """Several estimators' growth on one model, and the ranking of each pair, from `growth`.
+
+    Attributes
+    ----------
+    estimators : mapping of str to EstimatorGrowth
+    rankings : tuple of Ranking
+        One for each pair. `ranking` finds it by the two names.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> found = cx.growth("ring-5", "SIS,ON")
+    >>> found.estimators["SIS"].describe(), found.ranking("ON", "SIS").verdict
+    ('Theta(T)', 'settles')
+    """
 
     model_name: str
     estimators: Mapping[str, EstimatorGrowth]
@@ -53,54 +64,86 @@ class Growth(Result):
         }
 
 
+@timed
 def growth(
     model: ModelSource,
     estimators: EstimatorLike | Iterable[EstimatorLike] | None = None,
     *,
     timeout: float | None = None,
 ) -> Growth:
-    """Θ(T^degree rate^T) of each variance, or the bounds that are proved, and the horizons at which rankings change.
+    """Prove how each variance grows with the horizon T, and find the horizons at which their ranking changes.
 
-    >>> growth("counterexample-c-repeated").ranking("IS", "PDIS").horizon
-    9
+    Parameters
+    ----------
+    model : Model, path, catalog name or dict
+        Every parameter needs a value.
+    estimators : str, Estimator or iterable of them, optional
+        By default IS, PDIS, SIS and ON.
+    timeout : float, optional
+        Seconds after which `TimeLimitError` is raised.
+
+    Returns
+    -------
+    Growth
+        For each estimator Θ(T^degree rate^T) with an exact rate, or the bounds that are proved, or the reason that
+        there are none.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> found = cx.growth("counterexample-c-repeated")
+    >>> found.estimators["PDIS"].rate, found.ranking("IS", "PDIS").horizon
+    (26/25, 9)
+
+    Notes
+    -----
+    The order comes from the largest root of the variance's recurrence, and needs no closed form. The work grows
+    roughly as the number of states times the number of transitions, times the length of the exact numbers.
     """
-    found = within(timeout, partial(_growth, require_numbers(exact_model(model), "growth"), resolve_all(estimators)))
-    warn(found.warnings)
-    return found
+    chosen = resolve_all(estimators)
+    model = require_numbers(declared(exact_model(model), chosen), "growth")
+    variances = [_variance(model, one) for one in track(chosen, "Finding the growth")]
+    rankings = tuple(ranking(*pair) for pair in track(list(combinations(variances, 2)), "Ranking"))
+    cautions = lasting_cautions(model, chosen)
+    warn(cautions)
+    return Growth(
+        model.name, {one.growth.estimator: one.growth for one in variances}, rankings, cautions, model.rounding
+    )
 
 
 def variance_growth(model: ModelSource, estimator: EstimatorLike) -> EstimatorGrowth:
     """One estimator's growth, without the work of rankings. Where nothing is proved, it is undecided with a reason."""
-    return _entrant(require_numbers(exact_model(model), "growth"), resolve(estimator)).growth
+    chosen = resolve(estimator)
+    return _variance(require_numbers(declared(exact_model(model), [chosen]), "growth"), chosen).growth
 
 
-def _growth(model: Model, estimators: tuple[Estimator, ...]) -> Growth:
-    entrants = [_entrant(model, one) for one in track(estimators, "Finding the growth", len(estimators))]
-    pairs = list(combinations(entrants, 2))
-    rankings = tuple(ranking(*pair) for pair in track(pairs, "Ranking", len(pairs)))
-    cautions = lasting_cautions(model, estimators)
-    found = {entrant.growth.estimator: entrant.growth for entrant in entrants}
-    return Growth(model.name, found, rankings, cautions, model.rounding)
+def _variance(model: Model, estimator: Estimator) -> Variance:
+    """The order of the variance's sequence, and failing that, bounds on it."""
+    name = estimator.name
+    if isinstance(moments := Unanswered.attempt(name, lambda: moment_sequences(model, estimator)), Unanswered):
+        return Variance(EstimatorGrowth(name, reason=moments.reason, limit=moments.limit))
+    found = Unanswered.attempt(name, lambda: moments.variance)
+    sequence = None if isinstance(found, Unanswered) else found
+    orders = found if isinstance(found, Unanswered) else Unanswered.attempt(name, found.order)
+    if not isinstance(orders, Unanswered):
+        return Variance(EstimatorGrowth(name, orders), sequence)
+    bounded = Unanswered.attempt(name, lambda: _bounded(name, moments, sequence, orders.reason))
+    if isinstance(bounded, Variance):
+        return bounded
+    return Variance(EstimatorGrowth(name, reason=orders.reason, limit=orders.limit), sequence)
 
 
-def _entrant(model: Model, estimator: Estimator) -> Entrant:
-    solved = None
-    try:
-        try:
-            solved = Solved(moment_systems(model, estimator))
-        except NoAnswerError:
-            if estimator != SIS or model.dynamics_depend_on_step:
-                raise
-            return _from_marginals(model)
-        return Entrant(EstimatorGrowth(estimator.name, shortest_period(orders(solved.spread))), solved)
-    except (LimitError, NoAnswerError) as error:
-        return Entrant(EstimatorGrowth(estimator.name, reason=str(error), limit=isinstance(error, LimitError)), solved)
-
-
-def _from_marginals(model: Model) -> Entrant:
-    sis = Bracketed(MarginalTerms(model))
-    bounds = sis.terms.bounds
-    if (bounds.always and bounds.lower == bounds.upper) or sis.stays_positive():
-        return Entrant(EstimatorGrowth(SIS.name, (bounds.upper,)), sis)
-    reason = "it has no closed form, and the marginals give only bounds"
-    return Entrant(EstimatorGrowth(SIS.name, bounds=bounds, reason=reason), sis)
+def _bounded(name: str, moments: MomentSequences, sequence: Sequence | None, reason: str) -> Variance | None:
+    if (terms := moments.trace and WeightedSum.of(moments.trace)) is None:
+        if sequence is None or sequence.is_exact:
+            return None
+        return Variance(
+            EstimatorGrowth(name, bounds=Bounds(None, upper_order(sequence.parts)), reason=reason), sequence
+        )
+    bounds = terms.bounds
+    if not (bounds.always and bounds.lower == bounds.upper):
+        reason = "it has no closed form, and the marginals give only bounds"
+        return Variance(EstimatorGrowth(name, bounds=bounds, reason=reason), sequence)
+    if sequence is None and bounds.upper > CONSTANT:
+        return Variance(EstimatorGrowth(name, (bounds.upper,)), terms.at_limits, is_approximate=True)
+    return Variance(EstimatorGrowth(name, (bounds.upper,)), sequence)

@@ -1,45 +1,15 @@
-"""Orders of growth, and what is proved about the order of one variance."""
+"""What is proved about the order of growth of one variance."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from flint import fmpq
-
 from cisexact.algebra.numbers.algebraic import Algebraic
-from cisexact.algebra.sequences.asymptotics import asymptotics
-from cisexact.algebra.sequences.closed_form import ClosedForm
-from cisexact.algebra.sequences.spread import Spread
+from cisexact.algebra.sequences.orders import CONSTANT, UNIT, VANISHED, Order
 from cisexact.result import Result
 
 GrowthClass: TypeAlias = Literal["exponential", "polynomial", "bounded", "undecided"]
-
-UNIT = Algebraic.of(fmpq(1))
-
-
-class Order(NamedTuple):
-    """rate^T · T^degree · (log T)^log_power. As tuples, orders compare as these functions do for large T."""
-
-    rate: Algebraic
-    degree: int = 0
-    log_power: int = 0
-
-    def describe(self, step: str = "T") -> str:
-        """Such as ``T**2*(26/25)**T``, in SymPy's notation."""
-        if not self.rate.sign:
-            return "0"
-        powers = ((step, self.degree), (f"log({step})", self.log_power))
-        parts = [base if power == 1 else f"{base}**{power}" for base, power in powers if power]
-        return "*".join(parts + [f"({self.rate.text()})**{step}"] * (self.rate != UNIT)) or "1"
-
-    def to_dict(self) -> dict[str, Any]:
-        return {"rate": self.rate.to_dict(), "degree": self.degree, "log_power": self.log_power}
-
-
-VANISHED = Order(Algebraic.of(fmpq(0)))
-"""The order of a sequence that is 0 from some point on."""
-CONSTANT = Order(UNIT)
 
 
 class Bounds(NamedTuple):
@@ -57,9 +27,23 @@ class Bounds(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class EstimatorGrowth(Result):
-    """How one variance grows. It is Θ(``residues[T % len(residues)]``), or else within ``bounds``, or unknown.
+    """How one variance grows with the horizon. `growth` returns one for each estimator.
 
-    ``reason`` says why no Θ is proved, and ``limit`` is true if that is a size limit.
+    Attributes
+    ----------
+    residues : tuple of Order
+        The variance is Θ(``residues[T % len(residues)]``). It is empty if no Θ is proved.
+    bounds : Bounds or None
+        What is proved instead.
+    reason : str or None
+        Why no Θ is proved. ``limit`` is true if that is a limit on size.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> found = cx.growth("ring-5", "IS").estimators["IS"]
+    >>> found.kind, found.describe()
+    ('exponential', 'Theta(T**2*(26/25)**T)')
     """
 
     estimator: str
@@ -129,6 +113,8 @@ class EstimatorGrowth(Result):
         }
 
 
-def orders(sequence: ClosedForm | Spread) -> tuple[Order, ...]:
-    """The order along each residue. The period is also one of the leading constants, so it may not be the shortest."""
+def orders(sequence: Any) -> tuple[Order, ...]:
+    """For callers that have not moved to `Sequence.order` yet."""
+    from cisexact.algebra.sequences.asymptotics import asymptotics
+
     return tuple(VANISHED if one is None else Order(one.rate, one.degree) for one in asymptotics(sequence).residues)

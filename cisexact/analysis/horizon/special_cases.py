@@ -5,17 +5,18 @@ It is undefined where two of its roots meet, or one of them vanishes, and there 
 """
 
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from cisexact.algebra.numbers.algebraic import real_roots
-from cisexact.algebra.numbers.exact import ZERO, RationalFunction
+from cisexact.algebra.numbers.exact import ZERO, Exact, RationalFunction
 from cisexact.algebra.numbers.factoring import irreducible_factors
 from cisexact.algebra.numbers.rational_function import quotient
 from cisexact.algebra.printing.formatting import readable
-from cisexact.algebra.regions.conditions import Condition, Region
+from cisexact.algebra.regions.conditions import Condition
 from cisexact.algebra.regions.line import univariate
-from cisexact.algebra.sequences.closed_form import ClosedForm
-from cisexact.analysis.explaining.term_variances import relation
+from cisexact.algebra.regions.region import Region
+from cisexact.algebra.sequences.modes import modes
+from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.errors import InputError
 from cisexact.model.model import Model
 from cisexact.model.substitution import substitute
@@ -35,10 +36,11 @@ def specialized(model: Model, where: Where | None) -> Model:
     return model
 
 
-def degenerate_values(model: Model, forms: Iterable[ClosedForm]) -> tuple[str, ...]:
-    """An equation for each pole of the forms that is not proved to lie outside the valid region."""
-    values = [value for form in forms for mode in form.modes for value in mode.values()]
-    poles: dict[Any, None] = {}
+def degenerate_values(model: Model, sequences: Iterable[Sequence]) -> tuple[str, ...]:
+    """An equation for each pole of the closed forms that is not proved to lie outside the valid region."""
+    parts = (part for sequence in sequences if not sequence.is_numeric for part in sequence.parts.values())
+    values = [value for part in parts for mode in modes(part) for value in mode.values()]
+    poles: dict[Exact, None] = {}
     denominators = {str(v.denominator) + str(v.names): v for v in values if isinstance(v, RationalFunction)}
     for value in denominators.values():
         one = value.denominator.context().constant(1)
@@ -46,7 +48,7 @@ def degenerate_values(model: Model, forms: Iterable[ClosedForm]) -> tuple[str, .
     if not poles:
         return ()
     region = model.region(1)
-    equations = [_equation(pole) for pole in poles if _may_vanish(pole, region)]
+    equations = [_equation(pole) for pole in poles if isinstance(pole, RationalFunction) and _may_vanish(pole, region)]
     return tuple(sorted(equations, key=lambda text: (len(text), text)))
 
 
@@ -56,7 +58,7 @@ def _may_vanish(pole: RationalFunction, region: Region) -> bool:
         roots = real_roots(univariate(pole.numerator))
         allowed = region.ranges.get(name)
         return any(allowed is None or root in allowed for root in roots)
-    return relation(pole, ZERO, region) not in ("<", ">")
+    return region.sign(pole) not in ("<", ">")
 
 
 def _equation(pole: RationalFunction) -> str:

@@ -5,13 +5,14 @@ order at most order(f) · order(d^μ) + order(d^π), and it vanishes for ever if
 """
 
 from collections.abc import Mapping
+from functools import cached_property
 
 from flint import fmpq, nmod
 
 from cisexact.algebra.linear.linear_system import LinearSystem
 from cisexact.algebra.linear.powers import annihilator, terms
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction
-from cisexact.algebra.sequences.recurrent import Recurrent, shortest_annihilator
+from cisexact.algebra.sequences.recurrent import UNITY, Recurrent, shortest_annihilator
 from cisexact.model.chains.marginals import state_kernel
 from cisexact.model.chains.reachability import coverage_gaps
 from cisexact.model.model import Model
@@ -35,15 +36,24 @@ class RecurrentRatios:
         """f with f(t - 1) = w_t wherever the behavior can be in the state. None if none is proved."""
         laws = [LinearSystem(self._model.start, rows, ((state, ONE),)) for rows in self._rows]
         order = self._likely_order(laws)
-        if order is None or (supports := (0, 1) if self._covered else self._supports()) is None:
+        if order is None or (supports := ([frozenset()], 0) if self._covered else self._supports) is None:
             return None
         candidate = Recurrent.fitted(_ratios(laws, 2 * order))
         above, below = (len(annihilator(law)) - 1 for law in laws)
         # Without coverage the identity fails where d^μ is 0, so it is proved on each residue class of the other steps.
-        delay, period = supports
+        delay, period = supports[1], len(supports[0]) - supports[1]
         count = delay + period * (candidate.order * below + above)
         rows = zip(candidate.terms(count + 1), *(terms(law, count) for law in laws), strict=True)
         return candidate if all(ratio * behavior == target for ratio, target, behavior in rows if behavior) else None
+
+    def reached(self, state: int) -> Recurrent | None:
+        """f with f(t - 1) · d_t^π equal to d_t^π where the behavior can be in the state, and to 0 elsewhere."""
+        if self._covered:
+            return UNITY
+        if self._supports is None:
+            return None
+        supports, delay = self._supports
+        return Recurrent.periodic([ONE if state in support else ZERO for support in supports], delay)
 
     def _likely_order(self, laws: list[LinearSystem]) -> int | None:
         """The order at one value of the parameters, modulo a prime. It only chooses what to try to prove."""
@@ -56,8 +66,9 @@ class RecurrentRatios:
         order = len(shortest_annihilator(residues, nmod(1, _PRIME))) - 1
         return order if order <= MAX_ORDER else None
 
-    def _supports(self) -> tuple[int, int] | None:
-        """After how many steps the set of states that the behavior can be in repeats, and with what period."""
+    @cached_property
+    def _supports(self) -> tuple[list[frozenset[int]], int] | None:
+        """The states that the behavior can be in at each step until that repeats, and the step that comes again."""
         support = frozenset(state for state, _ in self._model.start)
         seen: dict[frozenset[int], int] = {}
         while support not in seen:
@@ -65,7 +76,7 @@ class RecurrentRatios:
                 return None
             seen[support] = len(seen)
             support = frozenset(following for state in support for following, _ in self._rows[1][state])
-        return seen[support], len(seen) - seen[support]
+        return list(seen), seen[support]
 
 
 def _ratios(laws: list[LinearSystem], count: int) -> list[Exact]:

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from cisexact.algebra.expressions.symbolic import sympy_latex
 from cisexact.algebra.numbers.algebraic import Algebraic
+from cisexact.algebra.sequences.orders import UNIT, VANISHED, Order
 from cisexact.analysis.horizon.growth import Growth
-from cisexact.analysis.horizon.orders import UNIT, VANISHED, EstimatorGrowth, Order
+from cisexact.analysis.horizon.orders import EstimatorGrowth
 from cisexact.analysis.horizon.rankings import Ranking
 from cisexact.render.document import Block, Cell, Document, Heading, Math, Note, Paragraph, Table
 from cisexact.render.views.common import rounding, title
