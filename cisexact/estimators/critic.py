@@ -14,8 +14,8 @@ from cisexact.errors import InputError
 from cisexact.estimators.estimator import Step, blaming
 from cisexact.estimators.settings import exact_setting, is_sympy
 from cisexact.model.chains.values import TargetValues
+from cisexact.model.definition import EVERY_STATE
 from cisexact.model.io.files import SUFFIXES
-from cisexact.model.io.policies import EVERY_STATE
 from cisexact.model.model import Model
 from cisexact.model.tables import Choice, Name
 

@@ -36,7 +36,7 @@ def sope(n: int) -> Estimator:
     --------
     >>> import cisexact as cx
     >>> [cx.variance("coin", f"SOPE:{n}") for n in range(3)]
-    [27/16, 117/32, 1161/256]
+    [27/16, 27/8, 603/128]
     """
     if isinstance(n, bool) or not isinstance(n, Integral) or n < 0:
         raise InputError(f"the n of SOPE:n is {shown(n)}; expected a whole number of at least 0, as in SOPE:2")

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field, fields, is_dataclass
 from functools import lru_cache, reduce
 from itertools import combinations, count
 from numbers import Rational
+from typing import cast
 
 from flint import fmpq, fmpq_poly, fmpz, fmpz_mpoly
 
@@ -22,6 +23,7 @@ from cisexact.algebra.numbers.factoring import factor
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.numbers.watching import WATCHER
 from cisexact.algebra.regions.intervals import simplest_between
+from cisexact.algebra.regions.line import univariate
 from cisexact.algebra.regions.ranges import Range
 from cisexact.errors import NoAnswerError
 
@@ -207,7 +209,7 @@ def zeros_and_poles(formula: RationalFunction) -> tuple[Algebraic, ...]:
 def minimal_polynomial(name: str, point: Algebraic) -> RationalFunction:
     """The simplest polynomial in the parameter that is zero at the point."""
     x = variable(name)
-    integers = fmpq_poly(list(point.minimal)).numer().coeffs()
+    integers = fmpq_poly(list(cast(tuple[fmpq, ...], point.minimal))).numer().coeffs()
     polynomial = x.numerator.context().from_dict({(k,): number for k, number in enumerate(integers)})
     return RationalFunction(x.names, polynomial, x.denominator)
 
@@ -259,8 +261,7 @@ def _some_nonzero(formulas: list[RationalFunction]) -> fmpq | RationalFunction:
 
 
 def _coefficients(polynomial: fmpz_mpoly) -> tuple[fmpz, ...]:
-    powers = {int(sum(exponents)): number for exponents, number in polynomial.terms()}
-    return tuple(powers.get(k, fmpz(0)) for k in range(max(powers) + 1))
+    return tuple(univariate(polynomial).numer().coeffs())
 
 
 @lru_cache(4096)
