@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import zip_longest
-from typing import Any, Protocol, TypeAlias, TypeVar, cast
+from typing import Protocol, TypeAlias, TypeVar, cast
 
 from flint import fmpq, fmpq_poly, fmpz, fmpz_mpoly
 
@@ -210,25 +210,3 @@ class _Parametric:
 
     def __mod__(self, other: _Parametric) -> _Parametric:
         return divmod(self, other)[1]
-
-
-def lowest_terms(above: Sequence[Exact], below: Sequence[Exact]) -> tuple[Coefficients, Coefficients]:
-    """The same quotient of polynomials with no common factor, and with constant term 1 in the denominator."""
-    if is_numeric([*above, *below]):
-        first, second = fmpq_poly(list(above)), fmpq_poly(list(below))
-        common = first.gcd(second)
-        above, below = (first / common).coeffs(), (second / common).coeffs()
-    elif isinstance(ratio := _joined(above) / _joined(below), RationalFunction):
-        above, below = _split(ratio.numerator, ratio.names), _split(ratio.denominator, ratio.names)
-    else:
-        above, below = [ratio] if ratio else [], [ONE]
-    return tuple(value / below[0] for value in above), tuple(value / below[0] for value in below)
-
-
-def power_modulo(base: Any, exponent: int, modulus: Any) -> Any:
-    result = (base * ZERO + ONE) % modulus
-    for bit in bin(exponent)[2:]:
-        result = result * result % modulus
-        if bit == "1":
-            result = result * base % modulus
-    return result

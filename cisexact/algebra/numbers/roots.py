@@ -109,17 +109,3 @@ def images(factor: Coefficients, function: Polynomial) -> Coefficients:
 def _checked(degree: int) -> int:
     budget.at_most(degree, MAX_DEGREE, "roots", "a polynomial for the products of roots")
     return degree
-
-
-Monic = Coefficients
-
-
-def value_at_root(coefficients: tuple[fmpq, ...], factor: Monic, place: int, bits: int) -> acb:
-    """Good to ``bits`` bits, for a polynomial of lower degree than the irreducible ``factor``."""
-    working = 2 * bits
-    while True:
-        with working_precision(working):
-            value = value_at(coefficients, complex_roots(factor, working)[place])
-        if not any(coefficients) or value.rel_accuracy_bits() >= bits:
-            return value
-        working *= 2

@@ -24,7 +24,6 @@ from cisexact.algebra.numbers.polynomials import (
     is_numeric,
     polynomial,
     power_sums,
-    rational_polynomial,
     unknown_power,
 )
 from cisexact.algebra.numbers.precision import working_precision
@@ -33,6 +32,7 @@ from cisexact.algebra.sequences.recurrent import Recurrent
 from cisexact.progress import track
 
 Value = TypeVar("Value", Polynomial, acb)
+Function = TypeVar("Function", Polynomial, acb_poly)
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,8 @@ def modes(sequence: Recurrent) -> tuple[Mode, ...]:
 def mode(sequence: Recurrent, factor: Irreducible) -> Mode:
     numeric, power = sequence.is_numeric, sequence.powers[factor]
     modulus = polynomial(factor, numeric=numeric)
-    above, below = ([one % modulus for one in part] for part in _taylor(sequence, power))
+    top, bottom = (polynomial(part, numeric=numeric) for part in (sequence.numerator, sequence.annihilator))
+    above, below = ([one % modulus for one in part] for part in _taylor(top, bottom, power))
     reciprocal = polynomial([-value / factor[0] for value in factor[1:]], numeric=numeric)
     weights = _weights(above, below, inverse_modulo(below[0], modulus), reciprocal, lambda value: value % modulus)
     return Mode(factor, tuple(tuple(weight.coeffs()) for weight in weights))
@@ -135,11 +136,10 @@ def _real_parts(sequence: Recurrent, bits: int) -> list[tuple[acb, acb_poly]]:
 
 
 def _shares(sequence: Recurrent, factor: Irreducible, bits: int) -> list[Share]:
-    exact = _taylor(sequence, sequence.powers[factor])
     found: dict[int, Share] = {}
     for working in precisions(1 << bits.bit_length()):  # The last weight is not 0, so this ends.
         with working_precision(working):
-            rounded = [[acb_poly(rational_polynomial(one.coeffs())) for one in part] for part in exact]
+            rounded = _taylor(*_rounded(sequence, working), sequence.powers[factor])
             for place, root in enumerate(complex_roots(factor, working)):
                 if place not in found:
                     above, below = ([one(root) for one in part] for part in rounded)
@@ -151,16 +151,19 @@ def _shares(sequence: Recurrent, factor: Irreducible, bits: int) -> list[Share]:
     return [found[place] for place in sorted(found)]
 
 
-def _taylor(sequence: Recurrent, power: int) -> tuple[list[Polynomial], list[Polynomial]]:
-    """At a root of multiplicity m, the first m Taylor coefficients of N(x + h) and of χ(x + h)/h^m."""
+@lru_cache(maxsize=8)
+def _rounded(sequence: Recurrent, bits: int) -> tuple[acb_poly, acb_poly]:
+    with working_precision(bits):
+        return acb_poly(list(sequence.numerator)), acb_poly(list(sequence.annihilator))
 
-    def coefficients(values: Coefficients, count: int) -> list[Polynomial]:
-        found = [polynomial(values, numeric=sequence.is_numeric)]
+
+def _taylor(numerator: Function, annihilator: Function, power: int) -> tuple[list[Function], list[Function]]:
+    """At a root of multiplicity m, the first m Taylor coefficients of N(x + h) and of χ(x + h)/h^m."""
+    above, below = [numerator], [annihilator]
+    for found, count in ((above, power), (below, 2 * power)):
         for i in range(1, count):
             found.append(found[-1].derivative() * fmpq(1, i))
-        return found
-
-    return coefficients(sequence.numerator, power), coefficients(sequence.annihilator, 2 * power)[power:]
+    return above, below[power:]
 
 
 def _weights(

@@ -9,11 +9,12 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache, reduce
 from math import prod
 
-from flint import fmpq, fmpq_mat, fmpq_poly, fmpz, fmpz_mod_ctx, fmpz_mod_poly_ctx
+from flint import fmpq, fmpq_mat, fmpq_poly, fmpz, fmpz_mat, fmpz_mod_ctx, fmpz_mod_poly_ctx
 
 from cisexact import budget
 from cisexact.algebra.linear.linear_system import LinearSystem, SparseVector, components, restrict, trim
 from cisexact.algebra.linear.powers import generating_function
+from cisexact.algebra.linear.sparse import DENSE_ADVANTAGE
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact
 from cisexact.algebra.numbers.polynomials import Irreducible, is_numeric, monic_factors, rational_polynomial, stripped
 from cisexact.algebra.sequences.recurrent import ROOT_ZERO, Powers, Recurrent, expanded
@@ -113,10 +114,16 @@ def _vectors(
     vector = [fmpz(0)] * len(rows)
     for node, value in start:
         vector[node] = value
+    dense = None
+    if sum(map(len, rows)) * DENSE_ADVANTAGE > len(rows) ** 2 > DENSE_ADVANTAGE:
+        dense = fmpz_mat([[entries.get(j, 0) for j in range(len(rows))] for entries in map(dict, rows)])
     for _ in track(range(count), "Finding the recurrence"):
         yield vector
         if modulus is not None:
             vector = [value * inverse % modulus for value, inverse in zip(vector, inverses, strict=True)]
+        if dense is not None:
+            vector = (fmpz_mat([vector]) * dense).entries()
+            continue
         previous, vector = vector, [fmpz(0)] * len(rows)
         for value, row in zip(previous, rows, strict=True):
             for node, weight in row if value else ():

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from cisexact.algebra.numbers.algebraic import Algebraic
-from cisexact.algebra.sequences.orders import CONSTANT, UNIT, VANISHED, Order
+from cisexact.algebra.sequences.orders import CONSTANT, UNIT, Order
 from cisexact.result import Result
 
 GrowthClass: TypeAlias = Literal["exponential", "polynomial", "bounded", "undecided"]
@@ -111,10 +111,3 @@ class EstimatorGrowth(Result):
             "bounds": None if self.bounds is None else self.bounds.to_dict(),
             "reason": self.reason,
         }
-
-
-def orders(sequence: Any) -> tuple[Order, ...]:
-    """For callers that have not moved to `Sequence.order` yet."""
-    from cisexact.algebra.sequences.asymptotics import asymptotics
-
-    return tuple(VANISHED if one is None else Order(one.rate, one.degree) for one in asymptotics(sequence).residues)
