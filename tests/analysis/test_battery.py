@@ -10,7 +10,9 @@ from support.array_estimators import FAULTS, NAMES, build
 
 
 @pytest.mark.parametrize("name", NAMES)
-@pytest.mark.parametrize("options", [{}, {"logs": True}, {"real": np.float32}, {"real": np.float32, "logs": True}], ids=str)
+@pytest.mark.parametrize(
+    "options", [{}, {"logs": True}, {"real": np.float32}, {"real": np.float32, "logs": True}], ids=str
+)
 def test_right_code_passes(name, options):
     cx.assert_estimator(build(name, **options), name, inputs="arrays")
 

@@ -51,7 +51,11 @@ FAULTS = {
     "padding reads the first step": ("WIS", RATIO, "ratio = np.where(padding, (pi / mu)[:, :1], pi / mu)"),
     "terminating ratio skipped": ("PDIS", RATIO, "ratio = np.where(done, 1, pi / mu)"),
     "first ratio skipped": ("WPDIS", RATIO, "ratio = pi / mu; ratio[:, 0] = 1"),
-    "two actions assumed": ("IS", 'grid(dist[rows, data["action"]])', 'grid(dist[rows, np.minimum(data["action"], 1)])'),
+    "two actions assumed": (
+        "IS",
+        'grid(dist[rows, data["action"]])',
+        'grid(dist[rows, np.minimum(data["action"], 1)])',
+    ),
     "greedy action": ("PDIS", 'grid(dist[rows, data["action"]])', "grid(dist.max(axis=1))"),
     "product runs across episodes": ("PDIS", RHO, "ratio.cumprod().reshape(-1, T)"),
     "product down the batch": ("PDIS", RHO, "ratio.cumprod(axis=0)"),

@@ -61,7 +61,8 @@ def assert_estimator(
         (one, trial, answer)
         for one, answers in results
         for trial, answer in zip(one.trials, answers, strict=True)
-        if answer is not None and not (isinstance(answer, Output) and agrees(answer, trial.expected, within, trial.scale))
+        if answer is not None
+        and not (isinstance(answer, Output) and agrees(answer, trial.expected, within, trial.scale))
     ]
     if failures:
         lines = [*_smallest(failures), *_remarks(results, failures, inputs, within)]

@@ -98,7 +98,9 @@ def battery() -> tuple[Case, ...]:
         Case(
             "mixing", _model(3, mixing, discount="9/10"), 1, "random or negative rewards, or the marginals, are wrong"
         ),
-        Case("critic", _model(2, bandit, discount="1/2", q_estimate={"*": {"a": 2, "b": 3}}), 1, "a term in Q is wrong"),
+        Case(
+            "critic", _model(2, bandit, discount="1/2", q_estimate={"*": {"a": 2, "b": 3}}), 1, "a term in Q is wrong"
+        ),
     )
 
 
@@ -126,8 +128,12 @@ def _random_model(rng: Random, shape: _Shape) -> Model:
 
     def law(names: Sequence[str], least: Fraction | None = None) -> dict[str, Fraction]:
         rare = {} if least is None else {rng.choice(names): least}
-        shares = dict(zip((name for name in names if name not in rare), rng.sample(range(2, 12), len(names)), strict=False))
-        return {name: Fraction(share, sum(shares.values())) * (1 - (least or 0)) for name, share in shares.items()} | rare
+        shares = dict(
+            zip((name for name in names if name not in rare), rng.sample(range(2, 12), len(names)), strict=False)
+        )
+        return {
+            name: Fraction(share, sum(shares.values())) * (1 - (least or 0)) for name, share in shares.items()
+        } | rare
 
     # Q is positive, so that V does not cancel, and floats can be held to their precision.
     values = iter(rng.sample(range(3, 40), len(states) * len(actions)))
@@ -175,4 +181,6 @@ def _episodes(rng: Random, model: Model, policy: PolicyRole) -> Iterator[Episode
             state = move.next
         states, actions, rewards, following, target, behavior = zip(*steps, strict=True)
         rest = to_python(model.discount), horizon, marginal_ratio, model.states[state]
-        yield Episode(states, actions, rewards, following, target, behavior, *rest, truncated=state not in model.terminal)
+        yield Episode(
+            states, actions, rewards, following, target, behavior, *rest, truncated=state not in model.terminal
+        )

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cisexact.algebra.linear.sparse import BALLS
 from cisexact.algebra.numbers.exact import ZERO, Exact, to_python
 from cisexact.algebra.numbers.precision import working_precision
-from cisexact.progress import track
 from cisexact.analysis.setting import require_numbers
 from cisexact.errors import LimitError
 from cisexact.estimators.episode import Episode
 from cisexact.model.chains.marginals import law_vectors
-from cisexact.algebra.linear.sparse import BALLS
 from cisexact.model.model import Model
+from cisexact.progress import track
 
 MAX_ENTRIES = 50_000_000
 """Of one array."""

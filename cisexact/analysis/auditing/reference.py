@@ -67,7 +67,7 @@ def reference_on(
 
 
 def _function(widest: Subject) -> Reference:
-    """A function may take one episode, a list of them, or arrays. The first form that it accepts is the one it takes."""
+    """A function may take one episode, a list of them, or arrays. It is given the first form that it accepts."""
     forms = [replace(widest, inputs=inputs) for inputs in dict.fromkeys(("episode", "episodes", widest.inputs))]
 
     def on(sample: Sample) -> Output:

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from cisexact.analysis.setting import positive_integer
 from cisexact.claims.claim import Claim, Sides, Stated
 from cisexact.claims.facts import Facts
 from cisexact.claims.judgment import judge
 from cisexact.claims.registry import ClaimLike, own_estimators, resolve_claim
 from cisexact.errors import CisexactError, DivisionError, InputError, NoAnswerError
 from cisexact.estimators.gradients.gradient import with_direction
-from cisexact.analysis.setting import positive_integer
 from cisexact.estimators.registry import EstimatorLike
 from cisexact.model.model import Model
 

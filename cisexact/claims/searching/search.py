@@ -188,4 +188,6 @@ def _widened(default: str, more: dict[str, str], goal: Goal) -> str:
 
 
 def _described(model: Model, goal: Goal) -> Model:
-    return Model.from_dict({"description": f"A model in which {goal.describe()}."} | goal.directed(model).to_dict(), source="found")
+    return Model.from_dict(
+        {"description": f"A model in which {goal.describe()}."} | goal.directed(model).to_dict(), source="found"
+    )

@@ -11,7 +11,9 @@ def audit(result: Audit) -> Document:
 
     parts, within = result.components, "" if result.tolerance is None else f", to within {result.tolerance:g}"
     names = [result.estimator] if len(parts) == 1 else [f"{result.estimator}[{i}]" for i in range(len(parts))]
-    rows: list[list[Cell]] = [[name, *(cell(part[key]) for key in FIELDS)] for name, part in zip(names, parts, strict=True)]
+    rows: list[list[Cell]] = [
+        [name, *(cell(part[key]) for key in FIELDS)] for name, part in zip(names, parts, strict=True)
+    ]
     values = [piece for part in parts for piece in (", ", cell(part["value"]))][1:]
     blocks: list[Block] = [
         title(result.model_name, result.horizon, result.episodes),
