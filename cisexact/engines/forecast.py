@@ -9,18 +9,21 @@ from math import log2
 from cisexact import budget
 from cisexact.algebra.numbers.exact import Exact, bit_size
 
-_SECONDS_BEFORE_JUDGING = 0.3
+_SECONDS_BEFORE_JUDGING = 0.1
 _STEPS_BEFORE_JUDGING = 1024
 
 
 class Forecast:
     """Watches one pass over the steps 1..horizon. ``cost`` is that of the whole pass, once enough has been seen.
 
-    With ``stores_values`` the values of all the steps end up in the result.
+    With ``stores_values`` the values of all the steps are kept. With ``adds_values`` the result is their sum, in which
+    all their denominators meet.
     """
 
-    def __init__(self, horizon: int, parameters: int, *, stores_values: bool) -> None:
-        self._horizon, self._parameters, self._stores_values = horizon, parameters, stores_values
+    def __init__(self, horizon: int, parameters: int, *, stores_values: bool, adds_values: bool = False) -> None:
+        self._horizon, self._parameters, self._adds_values = horizon, parameters, adds_values
+        # A common denominator of polynomials grows faster than its parts add up.
+        self._kept = 5 if parameters and stores_values else 1 if adds_values else 0.5 * stores_values
         self._bits = 0
         self.cost: budget.Cost | None = None
 
@@ -40,11 +43,9 @@ class Forecast:
         steps = budget.capped(self._horizon)
         scale = min(steps / t, 1e12) ** power
         seconds = steps * self._seconds(operations, products, self._bits * scale) / (1 + 1.5 * power)
-        # What is stored is mostly denominators, and those of polynomials grow faster than their parts add up.
-        bits = steps * sum(sizes) * scale / (1 + power) * (5 if self._parameters else 0.5) * self._stores_values
-        self.cost = budget.Cost(
-            seconds + 0.4 * (bits / 1e6) ** 1.3, bits=bits, operations=steps * (operations + products)
-        )
+        bits = self._kept * steps * sum(sizes) * scale / (1 + power)
+        seconds += 0.2 * (bits / 1e6) ** 1.3 * self._adds_values
+        self.cost = budget.Cost(seconds, bits=bits, operations=steps * (operations + products))
         self.cost.check(
             f"this recursion changes with the step, and by T = {self._horizon} its exact numbers",
             "give the parameters values with --set" if self._parameters else "",

@@ -119,6 +119,13 @@ class Matrix(Generic[N]):
     def values(self) -> Rows[N]:
         return self.rows
 
+    def transposed(self) -> Matrix[N]:
+        columns: dict[int, dict[int, N]] = {j: {} for j in self._columns}
+        for i, row in self.rows.items():
+            for j, value in row.items():
+                columns[j][i] = value
+        return Matrix(columns)
+
     @cached_property
     def scale(self) -> fmpq:
         """One over the common denominator of the entries, or 1 if taking it out would not pay."""

@@ -242,9 +242,8 @@ class _ExactWalk:
         self._strides: Iterator[Stride] = walk(steps, _monomials(steps, wanted), EXACT)
         self._rows: list[tuple[list[Exact], list[Exact]]] = []
         self._refusal: BaseException | None = None
-        self._vectors, self._ratios = (
-            Forecast(steps.survey.steps, parameters, stores_values=stores) for stores in (False, True)
-        )
+        self._vectors = Forecast(steps.survey.steps, parameters, stores_values=False)
+        self._ratios = Forecast(steps.survey.steps, parameters, stores_values=True, adds_values=True)
 
     def cost(self) -> budget.Cost:
         while self._vectors.cost is None and self._advance():
@@ -279,9 +278,9 @@ class _ExactWalk:
         operations = sum(size for cleared, size in work if not cleared) + 2 * len(work) + 6 * len(ratios)
         products = sum(size for cleared, size in work if cleared)
         sizes = [x for vector in stride.vectors.values() for x in (vector.scale, *vector.entries.values())]
-        self._vectors.observe(t, operations, sizes.copy, products)
         if ratios:
             self._ratios.observe(t, operations, ratios.values, products)
+        self._vectors.observe(t, operations, sizes.copy, products)
 
 
 def _monomial(outputs: Sequence[int], powers: Powers) -> Monomial:

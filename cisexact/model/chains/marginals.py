@@ -1,9 +1,9 @@
 """The law of the state at each step, by the forward recursion."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import lru_cache, reduce
 from itertools import count
-from operator import matmul
+from operator import attrgetter, matmul
 from typing import Any
 
 from flint import ctx
@@ -11,7 +11,7 @@ from flint import ctx
 from cisexact.algebra.linear.sparse import BALLS, EXACT, Arithmetic, Vector
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.model.model import Model
-from cisexact.model.tables import PolicyRole, StepTable, Successor
+from cisexact.model.tables import Choice, PolicyRole, StepTable, Successor
 
 Law = dict[int, Exact]
 
@@ -63,19 +63,28 @@ def state_kernel(table: StepTable, policy: PolicyRole) -> tuple[Law, ...]:
 
 def kernel_matrix(table: StepTable, policy: PolicyRole, states: Iterable[int], arithmetic: Arithmetic = EXACT) -> Any:
     """The rows of `state_kernel` for these states, as a matrix."""
-    return reduce(matmul, _kernel_factors(table, policy, states, arithmetic))
+    return weighted_kernel(table, attrgetter(policy), states, arithmetic)
 
 
-def _kernel_factors(table: StepTable, policy: PolicyRole, states: Iterable[int], arithmetic: Arithmetic) -> list[Any]:
-    """The policy, from states to their actions, and the dynamics, from those to the next states."""
-    chances: dict[int, Law] = {}
+def weighted_kernel(
+    table: StepTable, weight: Callable[[Choice], Exact], states: Iterable[int], arithmetic: Arithmetic = EXACT
+) -> Any:
+    """`kernel_matrix` with any weight of an action in place of its probability."""
+    return reduce(matmul, _kernel_factors(table, weight, states, arithmetic))
+
+
+def _kernel_factors(
+    table: StepTable, weight: Callable[[Choice], Exact], states: Iterable[int], arithmetic: Arithmetic
+) -> list[Any]:
+    """The weights, from states to their actions, and the dynamics, from those to the next states."""
+    weights: dict[int, Law] = {}
     outcomes: list[Collection[Successor]] = []
     for state in states:
         for choice in table[state]:
-            if chance := choice.probability(policy):
-                chances.setdefault(state, {})[len(outcomes)] = chance
+            if value := weight(choice):
+                weights.setdefault(state, {})[len(outcomes)] = value
                 outcomes.append(choice.outcomes)
-    return [arithmetic.matrix(chances, width=len(outcomes)), moves_matrix(outcomes, arithmetic)]
+    return [arithmetic.matrix(weights, width=len(outcomes)), moves_matrix(outcomes, arithmetic)]
 
 
 def law_vectors(
@@ -90,7 +99,8 @@ def law_vectors(
         yield law
         if t == 1 or model.probabilities_depend_on_step:
             table = model.table(t)
-            factors = _kernel_factors(table, policy, (s for s in range(len(table)) if s not in leaving), arithmetic)
+            states = (state for state in range(len(table)) if state not in leaving)
+            factors = _kernel_factors(table, attrgetter(policy), states, arithmetic)
         elif t == STEPS_THAT_REPAY_MERGING:
             factors = [reduce(matmul, factors)]
         law = reduce(matmul, factors, law)

@@ -4,16 +4,15 @@ from collections.abc import Callable, Iterator
 from itertools import count
 from typing import TypeVar
 
-from cisexact.algebra.linear.scaled import ScaledMatrix, ScaledVector
-from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, bit_size, to_exact, total
+from cisexact import budget
+from cisexact.algebra.linear.sparse import Matrix, Vector, without_zeros
+from cisexact.algebra.numbers.exact import ONE, Exact, bit_size, to_exact, total
 from cisexact.errors import LimitError
-from cisexact.model.chains.marginals import state_kernel
+from cisexact.model.chains.marginals import kernel_matrix
 from cisexact.model.model import Model
 from cisexact.model.tables import Choice, StepTable
 from cisexact.progress import track
 
-MAX_OPERATIONS = 30_000_000
-"""Transitions times steps."""
 MAX_BITS = 10**9
 MAX_SYMBOLIC_BITS = 10**7
 """The sizes of all the values, added up."""
@@ -35,17 +34,24 @@ class TargetValues:
         self.steps = longest_episode(model, horizon) or 0
         self._layers = list(_backward(model, self.steps))
 
-    def vector(self, t: int) -> ScaledVector:
+    def vector(self, t: int) -> Vector[Exact]:
         """V_t by state, and then the constant 1."""
         return self._layers[max(0, min(self.steps + 1 - t, len(self._layers) - 1))]
 
     def v(self, t: int, state: int) -> Exact:
-        return self.vector(t).at(state)
+        return self.vector(t)[state]
 
     def q(self, t: int, choice: Choice) -> Exact:
         """``choice`` is from the model's table at step ``t``."""
-        discount = self.model.discount
-        return to_exact(total(p * (reward + discount * self.v(t + 1, to)) for to, p, reward in choice.outcomes))
+        later = self.vector(t + 1)
+        mean: Exact = total([p * later.entries[to] for to, p, _ in choice.outcomes if to in later.entries])
+        return mean_reward(choice) + self.model.discount * later.scale * mean
+
+
+def mean_reward(choice: Choice) -> Exact:
+    """The expected reward of an action."""
+    first = choice.outcomes[0].reward
+    return to_exact(first + total([p * (reward - first) for _, p, reward in choice.outcomes if reward is not first]))
 
 
 def longest_episode(model: Model, horizon: int | None) -> int | None:
@@ -77,20 +83,19 @@ def by_step(model: Model, build: Callable[[StepTable], Built]) -> Callable[[int]
 
 def check_operations(model: Model, steps: int) -> None:
     each = len(model.definition.transitions) * (_COST_OF_A_NEW_TABLE if model.dynamics_depend_on_step else 1)
-    if steps * (each + _COST_OF_A_NEW_TABLE) > MAX_OPERATIONS:
-        raise too_large(model, "following every step would take too long", steps)
+    cost = budget.Cost(operations=steps * (each + _COST_OF_A_NEW_TABLE))
+    cost.check(f"following every step to T = {steps}", budget.SHORTER_HORIZON)
 
 
 def too_large(model: Model, reason: str, steps: int) -> LimitError:
-    remedy = "give the parameters values with --set, or use" if model.free_parameters else "use"
-    return LimitError(f"{reason} at T = {steps}; {remedy} a shorter horizon")
+    return budget.refusal(f"{reason} at T = {steps}", budget.SHORTER_HORIZON, budget.set_values(model.free_parameters))
 
 
-def _backward(model: Model, steps: int) -> Iterator[ScaledVector]:
+def _backward(model: Model, steps: int) -> Iterator[Vector[Exact]]:
     """The values with 0, 1, ... steps to go, until the horizon or until they stop changing."""
     symbolic, varies = bool(model.free_parameters), model.dynamics_depend_on_step
-    backup = by_step(model, lambda table: ScaledMatrix(_backup_rows(table, model.discount), symbolic=symbolic))
-    vector = ScaledVector.of([*(ZERO for _ in model.states), ONE], symbolic=symbolic)
+    backup = by_step(model, lambda table: _backup(table, model.discount))
+    vector = Vector[Exact]({len(model.states): ONE})
     yield vector
     stored = 0
     for done in track(range(1, steps + 1), "Finding the true values", steps):
@@ -98,10 +103,10 @@ def _backward(model: Model, steps: int) -> Iterator[ScaledVector]:
         unsettled = varies or done > len(model.states) + 1
         if unsettled:
             check_operations(model, steps)
-        previous, vector = vector, backup(steps + 1 - done) @ vector
-        if not varies and vector.equals(previous):
+        previous, vector = vector, vector @ backup(steps + 1 - done)
+        if not varies and (vector.scale, vector.entries) == (previous.scale, previous.entries):
             return
-        size = _size(vector, symbolic)
+        size = sum(map(bit_size, vector.entries.values()))
         stored += size
         ahead = (steps - done) * size * (done + steps) // (2 * done) if done >= 8 else 0
         if stored + (ahead if unsettled else 0) > (MAX_SYMBOLIC_BITS if symbolic else MAX_BITS):
@@ -109,16 +114,10 @@ def _backward(model: Model, steps: int) -> Iterator[ScaledVector]:
         yield vector
 
 
-def _size(vector: ScaledVector, symbolic: bool) -> int:
-    if symbolic:
-        return sum(bit_size(to_exact(value)) for value in vector.numerators)
-    return len(vector.numerators) * int(vector.denominator.bit_length())
-
-
-def _backup_rows(table: StepTable, discount: Exact) -> Iterator[dict[int, Exact]]:
-    """V_t = r + γ P V_{t+1}. The rewards are the column of the constant."""
+def _backup(table: StepTable, discount: Exact) -> Matrix[Exact]:
+    """V_t = V_{t+1} times this: r + γ P V_{t+1}. The rewards are the row of the constant."""
     constant = len(table)
-    for choices, law in zip(table, state_kernel(table, "target"), strict=True):
-        reward = total(choice.target * p * reward for choice in choices for _, p, reward in choice.outcomes if reward)
-        yield {state: discount * chance for state, chance in law.items()} | {constant: reward}
-    yield {constant: ONE}
+    arrivals = kernel_matrix(table, "target", range(constant)).transposed().rows if discount else {}
+    rows = {to: {state: discount * chance for state, chance in row.items()} for to, row in arrivals.items()}
+    rewards = (total([choice.target * mean_reward(choice) for choice in choices]) for choices in table)
+    return Matrix(rows | {constant: without_zeros(enumerate(rewards)) | {constant: ONE}})
