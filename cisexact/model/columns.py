@@ -67,7 +67,8 @@ def real_array(name: str, value: ArrayLike) -> Floats:
 def is_off(sums: ArrayLike, values: Floats) -> Mask:
     """Which of the sums of rows of ``values`` are too far from 1 to be rescaled."""
     tolerance = (SINGLE if values.dtype == np.float32 else DOUBLE).row_tolerance
-    return ~(abs(np.asarray(sums) - 1) <= float(tolerance))
+    near: Mask = abs(np.asarray(sums) - 1) <= float(tolerance)
+    return ~near
 
 
 def in_range(value: fmpq) -> bool:
@@ -107,7 +108,8 @@ def rescaled(values: Floats, rows: Indices) -> Floats:
     """Each row divided by its sum. ``rows`` numbers each entry's row, and does not fall."""
     edges, entries = [0, *(np.flatnonzero(np.diff(rows)) + 1).tolist(), len(rows)], values.tolist()
     sums = [fsum(entries[first:last]) or 1 for first, last in pairwise(edges)]
-    return values / np.repeat(sums, np.diff(edges))
+    divisors: Floats = np.repeat(sums, np.diff(edges))
+    return values / divisors
 
 
 def _may_move(sizes: Floats) -> Mask:
@@ -117,7 +119,7 @@ def _may_move(sizes: Floats) -> Mask:
     those exactly in int64.
     """
     found, active = np.zeros(len(sizes), bool), np.flatnonzero(sizes < _KEPT_FROM)
-    remainder = (sizes[active] % 1 * _SCALE).astype(np.int64)  # |q·x - p|, times the scale
+    remainder: NDArray[Any] = (sizes[active] % 1 * _SCALE).astype(np.int64)  # |q·x - p|, times the scale
     previous, q, previous_q = np.full_like(remainder, _SCALE), np.ones_like(remainder), np.zeros_like(remainder)
     while len(active):
         size = sizes[active]

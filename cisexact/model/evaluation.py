@@ -228,6 +228,3 @@ def _sum_remedy(entries: Sequence[Expression], values: list[Exact], mass: Exact)
                 meant = ", ".join(f'"{fraction}"' for fraction in nearest)
                 return f"If they are rounded, write fractions in quotes: {clipped(meant)}."
     return "Correct them, or add or remove an entry."
-
-
-Evaluator = ModelNumbers

@@ -65,7 +65,8 @@ def best_array_actions(
             offered.any(axis=1), by_action.reshape(states, actions).max(axis=1, where=offered, initial=-np.inf), 0
         )
 
-    values = errors = np.zeros(states)
+    values: Floats = np.zeros(states)
+    errors = values
     for step in track(range(horizon), "Finding the optimal policy", horizon):
         q = reward + discount * (moves @ values)
         size = reward_size + discount * (moves @ abs(values))

@@ -36,5 +36,3 @@ class Choice(NamedTuple):
 
 StepTable: TypeAlias = tuple[tuple[Choice, ...], ...]
 """The choices of each state."""
-
-Outcome = Successor

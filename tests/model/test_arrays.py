@@ -156,7 +156,11 @@ def test_a_large_model_passes_the_range_of_floats(large):
 
 def test_a_large_model_refuses_exact_work_and_takes_new_policies(large):
     model = pickle.loads(pickle.dumps(large(**counterexample(), terminal=[2], layout="SAS", horizon=2)))
-    for ask in (lambda: cx.variance(model, "IS"), lambda: cx.check(model), lambda: cx.moments(model, "IS", "inf")):
+    for ask in (
+        lambda: cx.variance(model, "IS"),
+        lambda: cx.formula(model, "IS"),
+        lambda: cx.moments(model, "IS", "inf"),
+    ):
         with pytest.raises(cx.LimitError, match="--arithmetic interval"):
             ask()
     for policy in ([0, 1, 0], lambda state: state, "0,1"):

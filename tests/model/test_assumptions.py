@@ -34,6 +34,8 @@ def test_assumptions_survive_every_change(tmp_path):
         ("p > t", "'t', which is not a parameter"),
         ("p", "expected a comparison"),
         ("1 < 2", "names no parameter"),
+        ("p > 2", "no values"),
+        ("p^2 + q^2 < p*q", "no values"),
         ("p > p", "no values meet"),
         ("p > 0 or q > 0", "found 'or'"),
     ],

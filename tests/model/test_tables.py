@@ -109,10 +109,10 @@ def test_a_bad_table_is_named_by_its_line(read, text, message):
 
 def test_episodes_end_at_a_state_without_rows_or_at_a_flag(read):
     model = read("s,a,next,p,r,done,remark\nx,a,x,1,1,TRUE,\nx,b,007,1,3,0,so\n")
-    assert (model.states, model.terminal) == (("x", "end", "007"), {1, 2})
+    assert (model.states, model.terminal) == (("x", "007", "end"), {1, 2})
     assert cx.moments(model, "ON", 9).mean == 2
     assert "ignored: 'remark'" in model.notes[0]
-    assert "end an episode: 'end', '007'" in model.notes[1]
+    assert "end an episode: '007', 'end'" in model.notes[1]
 
 
 def test_a_large_table_holds_the_small_ones_numbers(read, monkeypatch):

@@ -27,9 +27,10 @@ class Expression:
         if isinstance(self.tree, Number):
             return self.tree.value
         try:
-            return Evaluator(values).evaluate(self.tree)
+            value: Exact = Evaluator(values).evaluate(self.tree)
         except (InputError, LimitError) as error:
             raise type(error)(f"cannot evaluate {excerpt(self.text)}: {error}") from None
+        return value
 
     def divisors(self, values: Mapping[str, Exact]) -> list[Exact]:
         """Everything that evaluating it divides by, even what then cancels."""

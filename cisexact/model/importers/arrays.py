@@ -101,7 +101,7 @@ def from_arrays(
         arrays = {role: policy_rows(role, given[role]) for role in POLICIES}
         offered = offered_actions(columns, count, width)
         policies = [_policy(role, arrays[role], offered, ends) for role in POLICIES]
-        later = {"start": start} if isinstance(start, str | Mapping) else {}
+        later: dict[str, object] = {"start": start} if isinstance(start, str | Mapping) else {}
         first, steps = _start(0 if later else start, count), None if horizon is None else read_horizon(horizon)
         gamma = read_discount(discount)
     model = ArrayModel(columns, first, policies[0], policies[1], ends, *labels, gamma, steps, Path(name).stem, name)
@@ -137,7 +137,9 @@ def _policy(role: str, array: Floats | None, offered: Mask, ends: Mask) -> Float
         array = offered / np.maximum(offered.sum(axis=1, keepdims=True), 1)
     if array.shape != offered.shape:
         raise InputError(f"{role} has shape {array.shape}; expected {offered.shape}, or one action for each state.")
-    return np.where(ends[:, None], array.dtype.type(0), array)
+    copy: Floats = array.copy()
+    copy[ends] = 0
+    return copy
 
 
 def _start(start: Any, count: int) -> Floats:
@@ -176,7 +178,7 @@ def _exact(model: ArrayModel, tables: Mapping[str, Table], entries: EntryReader)
     ends, used = sorted(model.layout.terminal), np.flatnonzero(model.offered.any(axis=0)).tolist()
     if ends:
         rows = sorted(rows + [(s, a, s, 1, 0) for s in ends for a in used], key=lambda row: row[:3])
-    document = {
+    document: dict[str, object] = {
         "name": model.name,
         "horizon": model.horizon,
         "discount": model.discount,

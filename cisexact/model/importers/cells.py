@@ -12,7 +12,7 @@ from cisexact.model.tables import Name
 from cisexact.progress import track
 
 _PLAIN = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
-_WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,14})(?:[.,]0{1,2})?")
+_WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,98})(?:[.,](?:00?|0{4,}))?")
 _FRACTION = re.compile(r"[-+]?[0-9]+ */ *[0-9]+")
 _EITHER = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}([.,'’\s])[0-9]{3}(?:\1[0-9]{3})*((?!\1)[.,][0-9]*)?")
@@ -102,7 +102,7 @@ class NumberReader:
     @cached_property
     def _marks(self) -> set[str]:
         """The decimal marks of the cells that can be read in only one way."""
-        marks = set()
+        marks: set[str] = set()
         for cell in {cell for column in self._columns for cell in column if isinstance(cell, str)}:
             text = cell if _PLAIN.fullmatch(cell) else _bare(cell)[0]
             if grouped := _GROUPED.fullmatch(text):

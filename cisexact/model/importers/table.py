@@ -9,7 +9,6 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -29,7 +28,7 @@ from cisexact.model.importers.kernels import selected
 from cisexact.model.importers.sheets import Sheet, read_sheet
 from cisexact.model.io.entries import EntryReader
 from cisexact.model.io.reader import read_definition
-from cisexact.model.io.transitions import distinct, indices, numbered, read_column
+from cisexact.model.io.transitions import read_column
 from cisexact.model.messages import clipped, located, shown
 from cisexact.model.model import Model
 from cisexact.model.tables import Name
@@ -114,29 +113,32 @@ def _column(sheet: Sheet, key: str, read: Callable[[object], Any]) -> list[Any]:
     return read_column(sheet.columns[key], read, lambda index: f"{sheet.place(index)}, {key}")
 
 
+def _numbered(sheet: Sheet, key: str, kind: str, names: dict[Name, int]) -> Indices:
+    """The index of each cell's name in ``names``, which gains those that are new."""
+    return np.array(_column(sheet, key, lambda cell: names.setdefault(cell_name(cell, kind), len(names))), np.intp)
+
+
 def _graph(sheet: Sheet) -> _Graph:
-    state, following = (_column(sheet, key, partial(cell_name, kind="a state")) for key in ("state", "next"))
-    action = _column(sheet, "action", partial(cell_name, kind="an action"))
-    live, actions = distinct(state), distinct(action)
-    known = indices(live)
-    if "done" in sheet.columns:  # The flag ends an episode, whatever rows the next state has.
-        end = "end"
-        while end in known:
+    states: dict[Name, int] = {}
+    actions: dict[Name, int] = {}
+    state, live = _numbered(sheet, "state", "a state", states), len(states)
+    action, following = _numbered(sheet, "action", "an action", actions), _numbered(sheet, "next", "a state", states)
+    if "done" in sheet.columns and (ended := np.array(_column(sheet, "done", _flag)) & (following < live)).any():
+        end = "end"  # The flag ends an episode, whatever rows the next state has.
+        while states.get(end, live) < live:
             end += "_"
-        flags = _column(sheet, "done", _flag)
-        following = [end if done and str(name) in known else name for name, done in zip(following, flags, strict=True)]
-    states = distinct((*live, *following))
-    folded = {_look(name): name for name in known}
-    for name in states[len(live) :]:
-        if (other := folded.get(_look(str(name)))) is not None:
+        following[ended] = states.setdefault(end, len(states))
+    names = tuple(states)
+    looks = {_look(str(name)): name for name in names[:live]} if len(names) > live else {}
+    for index, name in enumerate(names[live:], live):
+        if (other := looks.get(_look(str(name)))) is not None:
             raise InputError(
-                f"{sheet.place(following.index(name))}, next: {name!r} has no rows, and differs from the state "
-                f"{other!r} only in case or markup. Spell them alike, or give the terminal state another name."
+                f"{sheet.place(int(np.argmax(following == index)))}, next: {name!r} has no rows, and differs from the "
+                f"state {other!r} only in case or markup. Spell them alike, or give the terminal state another name."
             )
     if "*" in states:
         raise InputError('a state is named "*", which in a policy means every state. Give it another name.')
-    columns = numbered(state, states), numbered(action, actions), numbered(following, states)
-    return _Graph(states, actions, len(live), *(np.array(column, np.intp) for column in columns))
+    return _Graph(names, tuple(actions), live, state, action, following)
 
 
 def _look(name: str) -> str:
@@ -210,7 +212,7 @@ def _check_probabilities(sheet: Sheet, graph: _Graph, probability: Floats) -> No
     _, pairs = np.unique(graph.state * len(graph.actions) + graph.action, return_inverse=True)
     sums = np.bincount(pairs, probability)
     for index in np.flatnonzero(is_off(sums, probability)[pairs])[:1]:
-        lines = [str(sheet.lines[member]) for member in np.flatnonzero(pairs == pairs[index])]
+        lines = [str(sheet.lines[member]) for member in np.flatnonzero(pairs == pairs[index]).tolist()]
         raise InputError(
             f"{sheet.unit}{'s' if len(lines) > 1 else ''} {clipped(', '.join(lines))}: the probabilities of state "
             f"{graph.states[graph.state[index]]!r}, action {graph.actions[graph.action[index]]!r} sum to "

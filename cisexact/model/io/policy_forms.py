@@ -96,7 +96,7 @@ def _is_one_row(policy: Any, layout: Layout, by_position: bool) -> bool:
     """A flat list is one row of probabilities, or one action for each state."""
     if getattr(policy, "ndim", 1) != 1 or len(policy) != len(layout.actions):
         return False
-    if is_list(policy[0]) or hasattr(policy[0], "keys") or getattr(policy[0], "ndim", 0):
+    if is_list(policy[0]) or hasattr(policy[0], "keys") or int(getattr(policy[0], "ndim", 0)) > 0:
         return False
     if any(isinstance(entry, str) and entry in layout.actions for entry in policy):
         return False

@@ -74,18 +74,22 @@ def lay_out(rows: NamedRows, terminal: list[Name], entries: EntryReader) -> tupl
 
     The transitions keep their own order, which fixes that of states and actions when the model is saved.
     """
-    states, actions = distinct(rows.state + terminal), distinct(rows.action)
+    states, actions = _distinct(rows.state + terminal), _distinct(rows.action)
     state_index = indices(states)
     if EVERY_STATE in state_index:
         raise InputError('a state is named "*", which in a policy means every state. List each state by its name.')
-    for name in distinct(rows.next):
+    for name in _distinct(rows.next):
         if str(name) not in state_index:
             raise InputError(
                 f"{rows.place(rows.next.index(name))}: unknown next state {shown(name)}. {suggestion(name, states)} "
                 "A state needs transitions of its own, or a place in `terminal`."
             )
     ends = frozenset(state_index[str(name)] for name in terminal)
-    origin, taken, following = numbered(rows.state, states), numbered(rows.action, actions), numbered(rows.next, states)
+    origin, taken, following = (
+        _numbered(rows.state, states),
+        _numbered(rows.action, actions),
+        _numbered(rows.next, states),
+    )
     groups: dict[tuple[int, int], list[int]] = {}
     for index, pair in enumerate(zip(origin, taken, strict=True)):
         groups.setdefault(pair, []).append(index)
@@ -104,7 +108,7 @@ def lay_out(rows: NamedRows, terminal: list[Name], entries: EntryReader) -> tupl
     return layout, tuple(map(Transition, origin, taken, following, probabilities, rows.reward))
 
 
-def distinct(names: Iterable[Name]) -> tuple[Name, ...]:
+def _distinct(names: Iterable[Name]) -> tuple[Name, ...]:
     """In the order of first appearance. The integer 1 and the text "1" are one name."""
     first: dict[str, Name] = {}
     for name in dict.fromkeys(names):
@@ -116,7 +120,7 @@ def indices(names: Iterable[Name]) -> dict[str, int]:
     return {str(name): index for index, name in enumerate(names)}
 
 
-def numbered(column: Sequence[Name], names: Iterable[Name]) -> list[int]:
+def _numbered(column: Sequence[Name], names: Iterable[Name]) -> list[int]:
     """The index in ``names`` of each entry of the column."""
     index = indices(names)
     found = {name: index[str(name)] for name in set(column)}
