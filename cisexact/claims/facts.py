@@ -28,6 +28,7 @@ from cisexact.analysis.setting import positive_integer
 from cisexact.claims.guarded import Guarded
 from cisexact.claims.horizons import Onward
 from cisexact.claims.statement import HORIZON, VALUE, Statement
+from cisexact.engines.normalized import linearized
 from cisexact.engines.question import Engine, Memory
 from cisexact.engines.solver import Solver
 from cisexact.errors import InputError, LimitError, NoAnswerError
@@ -156,10 +157,6 @@ class Facts:
         """Those that have been asked about."""
         return self._shared.estimators
 
-    @property
-    def _estimators(self) -> dict[int, Estimator]:
-        return dict(enumerate(self.estimators))
-
     @contextmanager
     def watching(self) -> Iterator[None]:
         """Add the branches that users' functions take inside to `assumptions`."""
@@ -189,8 +186,6 @@ class Facts:
 
     def asymptotic_variance(self, estimator: EstimatorLike, horizon: When) -> Quantity:
         """The limit of n · Var as the number n of episodes grows."""
-        from cisexact.engines.normalized import linearized
-
         chosen = self._resolved(estimator)
         memory = self._shared.memory
         self._shared.positive_target |= chosen.needs_positive_target

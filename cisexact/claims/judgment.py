@@ -142,7 +142,10 @@ class Judgment:
         horizons = f"T = {self.horizons}" if self.horizons else "this model"
         if self.outcome.all_horizons:
             horizons = f"all T > {start}" if (start := self.outcome.constants.get("T0")) else "all T"
-        return f"{horizons} and {self.over.judged}" if self.over else horizons
+        if self.over is None:
+            return horizons
+        unlisted = self.hypotheses and not self.over.applies
+        return f"{horizons} and {self.over.judged}{', wherever its hypotheses hold' if unlisted else ''}"
 
     @property
     def place(self) -> str:
@@ -154,7 +157,7 @@ class Judgment:
     @property
     def _violation(self) -> str:
         text = f" at {self.place}" if self.place else ""
-        if witness := self.witness:
+        if (witness := self.witness) and witness.left is not None:
             sides = f"the left side is {_spoken(witness.left)} and the right side is {_spoken(witness.right)}"
             text += f": in {witness.text or self.statement}, {sides}"
         if self.holds_from:

@@ -19,16 +19,20 @@ from cisexact.claims.facts import Facts
 from cisexact.claims.horizons import Horizons, Onward
 from cisexact.claims.hypotheses import STATIONARY, SignHypothesis, changes
 from cisexact.claims.judgment import Judgment, Over, Tested, judge
-from cisexact.claims.outcome import Outcome
+from cisexact.claims.outcome import Outcome, Sides
 from cisexact.claims.proofs.proof import Proof
-from cisexact.claims.proofs.prove import decide
+from cisexact.claims.proofs.prove import DEFAULT_TIMEOUT, decide
 from cisexact.claims.registry import resolve_claim
 from cisexact.claims.theorems.corollaries import GrowthBound
-from cisexact.errors import InputError, LimitError, NoAnswerError
+from cisexact.deadline import within
+from cisexact.errors import InputError, LimitError, NoAnswerError, TimeLimitError
+from cisexact.model.model import Model
 from cisexact.progress import track
 
 SEARCH_SECONDS = 10.0
 """How long the search for one claim's proof or counterexample may go on."""
+PARAMETER_SECONDS = 30.0
+"""A solver has no predictable cost, so one of the twelve is given up after this long. A named claim gets `prove`'s."""
 
 _HOLDS = {"proved": True, "disproved": False, "undecided": None}
 _USE_SET = "it is judged only at given values of the parameters. Give them with --set"
@@ -63,29 +67,40 @@ def _onward(claim: Claim, facts: Facts) -> Outcome:
     if shown.holds is False:
         return replace(shown, holds_from=proof.holds_from)
     found = _outcome(proof, facts)
-    sides = (*shown.sides, *(proof.sides if found.holds is False else ()))
-    return replace(found, sides=sides, constants={**shown.constants, **found.constants})
+    if found.holds is False and not found.sides and not _hold_for_good(claim, facts):
+        return replace(shown, holds=None, reason="it fails in the end, too late to test the hypotheses there")
+    return replace(found, sides=(*shown.sides, *found.sides), constants={**shown.constants, **found.constants})
+
+
+def _hold_for_good(claim: Claim, facts: Facts) -> bool:
+    """Whether the tests of the hypotheses covered every step."""
+    return all(isinstance(one, SignHypothesis) and not changes(facts) for one in claim.hypotheses)
 
 
 def _outcome(proof: Proof, facts: Facts) -> Outcome:
     holds = _HOLDS[proof.verdict]
     forever = bool(holds and facts.onward)
     constants = {"T0": facts.horizons[0] - 1} if forever and facts.horizons[0] > 1 else {}
-    sides = proof.sides if holds is False else ()
+    unshown = (Sides(proof.horizon, None, "", None, False),) if proof.horizon else ()
+    sides = proof.sides or unshown if holds is False else ()
     return Outcome(holds, sides, forever, constants, proof.notes, proof.reason, proof.holds_from)
 
 
 def _over_parameters(claim: Claim, facts: Facts, named: bool) -> Judgment:
     over, limit = Over(facts.model.free_parameters, facts.horizons), False
+    seconds = DEFAULT_TIMEOUT if named else PARAMETER_SECONDS
     try:
         if isinstance(claim.conclusion, Bound | Stated):
-            proof = _proof(claim, facts)
+            work = partial(_proof, claim, facts.model, _horizons(facts), facts.episodes)
+            proof = within(seconds, work)
             sets = (proof.region, proof.proved_region, proof.refuted_region)
             applies = () if proof.nowhere else proof.applies
             over = Over(over.names, over.horizons, proof.valid_where, applies, *sets, proof.point)
             outcome = _outcome(proof, facts)
         else:
             over, outcome = _by_cells(claim, facts, over)
+    except TimeLimitError:
+        outcome = Outcome(None, reason=f"there was no answer within {seconds:g} s. The prove command can go on longer")
     except (LimitError, NoAnswerError) as error:
         outcome, limit = Outcome(None, reason=str(error)), isinstance(error, LimitError)
     if over.applies == ():
@@ -97,12 +112,12 @@ def _over_parameters(claim: Claim, facts: Facts, named: bool) -> Judgment:
     return Judgment(claim.id, claim.statement, tested, outcome, named, claim.known_false, limit, facts.episodes, over)
 
 
-def _proof(claim: Claim, facts: Facts) -> Proof:
+def _proof(claim: Claim, model: Model, horizons: Horizons, episodes: int) -> Proof:
     """As at one model, a claim applies where its hypotheses hold at every horizon. It may be violated elsewhere too."""
-    ask = partial(decide, facts.model, horizons=_horizons(facts), episodes=facts.episodes, seconds=SEARCH_SECONDS)
+    ask = partial(decide, model, horizons=horizons, episodes=episodes, seconds=SEARCH_SECONDS)
     if not any(one.per_horizon for one in claim.hypotheses):
         return ask(claim)
-    if (by_horizon := ask(claim)).verdict == "disproved" or by_horizon.nowhere:
+    if (by_horizon := ask(claim)).verdict == "disproved" or by_horizon.nowhere or isinstance(horizons, Onward):
         return by_horizon
     return ask(replace(claim, hypotheses=tuple(replace(one, per_horizon=False) for one in claim.hypotheses)))
 

@@ -12,21 +12,11 @@ import cisexact as cx
 from cisexact.claims.facts import Facts
 from cisexact.claims.theorems import corollaries, lower_bounds
 from cisexact.claims.theorems.orderings import weight_covariances
+from support.claims import bandit, judged
 from support.models import random_model, ring, with_step
 
 THEOREMS = cx.theorems()
 UNIT = {"rewards": (0, 0, 1, "1/2"), "discounts": (1, 1, 1, "1/2", "9/10")}
-
-
-def judged(model, claim, horizons=None, **options):
-    (judgment,) = cx.check(model, claim, horizons, **options).claims.values()
-    return judgment
-
-
-def bandit(rewards, target, **extra):
-    rows = [{"state": "s", "action": a, "next": "s", "reward": r} for a, r in zip("ab", rewards, strict=True)]
-    policy = {"s": {"a": target, "b": f"1 - {target}"}}
-    return {"horizon": 3, "start": "s", "transitions": rows, "target": policy, "behavior": "uniform", **extra}
 
 
 @pytest.mark.parametrize(

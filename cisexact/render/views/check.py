@@ -62,7 +62,7 @@ def _covers(one: Judgment) -> str:
             return f"at {one.place}"
         later = f"; holds for all T >= {one.holds_from}" if one.holds_from else ""
         growth = one.witness and one.witness.horizon is None
-        return f"first at {one.place}{later}" if one.place else "the growth rate" if growth else "this model"
+        return f"first at {one.place}{later}" if one.place else "the growth rate" if growth else "see above"
     return f"{one.failed_hypothesis} fails" if one.failed_hypothesis else "nothing"
 
 

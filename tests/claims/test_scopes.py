@@ -1,0 +1,243 @@
+"""What a verdict covers: each horizon named, every horizon, every parameter, the episodes, and large models."""
+
+import json
+from dataclasses import replace
+from fractions import Fraction
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from flint import fmpq
+
+import cisexact as cx
+from cisexact import budget
+from cisexact.claims.facts import Facts
+from cisexact.claims.judgment import judge
+from cisexact.claims.theorems.upper_bounds import WeightBound
+from cisexact.errors import IgnoredOptionWarning
+from cisexact.render.junit import to_junit
+from support.claims import bandit, judged, leaky
+from support.models import random_model, ring
+
+THEOREMS = cx.theorems()
+BOUNDS = ("theorem-4-upper", "pdis-upper", "theorem-6", "theorem-6-repaired", "corollary-5")
+
+
+def sets(judgment):
+    over = judgment.over
+    return [None if parts is None else " ".join(map(str, parts)) for parts in (over.applies, over.region)]
+
+
+def test_every_named_horizon_is_judged():
+    found = judged("counterexample-c-repeated", "theorem-1 without weight-covariances", "1..20")
+    assert found.witness[:4] == (2, fmpq(168, 625), "<=", fmpq(144, 625))
+
+
+def test_a_violation_counts_where_the_hypotheses_hold_at_its_own_horizon():
+    def claim(until):
+        early = cx.Hypothesis("early", "T is small", lambda facts: facts.last <= until, per_horizon=True)
+        return cx.Claim("mine", "T <= 5", cx.Bound(lambda facts, n: n, "<=", lambda facts, n: 5), (early,))
+
+    assert judged("ring-5", claim(6), "1..20").witness.horizon == 6
+    found = judged("ring-5", claim(5), "1..20")
+    assert (found.verdict, found.hypotheses[0].up_to) == ("not-applicable", 5)
+
+
+@pytest.mark.parametrize(("until", "verdict"), [(30, "not-applicable"), (31, "violated")])
+def test_a_late_failure_needs_the_hypotheses_that_late(until, verdict):
+    early = cx.Hypothesis("early", "T is small", lambda facts: facts.last <= until)
+    bound = cx.Bound(lambda facts, n: facts.variance("PDIS", n), "<=", lambda facts, n: n)
+    assert judged("ring-5", cx.Claim("mine", "", bound, (early,)), "all").verdict == verdict
+
+
+def test_the_ring_is_settled_for_all_horizons():
+    found = cx.check("ring-5", horizons="all").claims
+    assert all(found[claim].all_horizons for claim in BOUNDS)
+    for claim in ("theorem-1", "theorem-2"):
+        assert found[claim].verdict == "not-applicable"
+        assert found[claim].to_dict()["conclusion"]["holds"] is not None
+
+
+def test_theorem_1_says_how_far_its_hypothesis_was_tested():
+    found = judged("coin", "theorem-1", "all")
+    assert (found.all_horizons, found.hypotheses[-1].up_to) == (True, 20)
+
+
+def test_a_claim_that_fails_only_early_says_from_when_it_holds():
+    """Var SIS = T (p²/q - p²) and the bound is T² (p²/q + (1-p)²/(1-q) - 1), so it holds from T = 26²/2² on."""
+    model = bandit((1, 0), "13/25")
+    found = judged(model, "theorem-6", "all")
+    assert (found.witness.horizon, found.holds_from) == (1, 169)
+    assert judged(model, "theorem-6", "169..").scope == "all T > 168"
+    assert judged(model, "theorem-6", "168..").verdict == "violated"
+
+
+@pytest.mark.parametrize(
+    ("target", "behavior", "discount"), [("9/10", "1/2", 1), ("1/2", "1/4", 1), ("0.9", "0.5", "0.9")]
+)
+def test_theorem_6_with_weights_that_grow_without_bound(target, behavior, discount):
+    model = leaky(target, behavior, discount=discount)
+    for claim in ("theorem-6", "theorem-6-repaired"):
+        found = judged(model, claim, "all")
+        failing = [one.horizon for one in judged(model, claim, "1..40").outcome.sides if not one.holds]
+        assert (found.all_horizons, found.holds_from) == (not failing, failing[-1] + 1 if failing else None)
+
+
+def test_an_argument_for_long_horizons_does_not_outlive_its_bound():
+    """With c = 0 the true bound grows only as T, and so does not stay above T²/1000."""
+    claim, model = THEOREMS["theorem-6-repaired"], leaky("9/10", "1/2")
+    for conclusion in (
+        replace(claim.conclusion, bound=lambda facts, n: 10**30),
+        replace(claim.conclusion, truth=lambda facts, n: 2**n / fmpq(10**6)),
+    ):
+        assert not judged(model, replace(claim, conclusion=conclusion), "all").all_horizons
+
+
+def test_a_bound_that_first_fails_after_hundreds_of_steps():
+    """Var SIS = 9T²/64 + ... here, which a small multiple of the bound cannot cover in the end."""
+    model = cx.load("two-classes")
+    stronger = replace(THEOREMS["theorem-6"], conclusion=WeightBound(1, fmpq(0), fmpq(1, 100)).on_sis)
+    assert judged(model, stronger, "all").verdict == "violated"
+    late = judged(bandit((1, 0), "3/4"), "Var(SIS) >= T^2/1000", "all")
+    assert (late.witness.horizon, late.holds_from) == (563, None)
+
+
+@pytest.mark.parametrize("bound", [lambda facts, n: 0 if n == 30 else n, lambda facts, n: n if n - 30 else 0])
+def test_a_bound_that_branches_on_t_is_not_proved_for_all_horizons(bound):
+    claim = cx.Claim("mine", "", cx.Bound(lambda facts, n: 1, "<=", bound))
+    found = judged("ring-5", claim, "all")
+    assert found.verdict == "undecided" or found.witness.horizon == 30
+    finite = cx.Claim("mine", "", lambda facts: cx.Outcome(True))
+    assert judged("ring-5", finite, "all").verdict == "undecided"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_models_hold_well_past_what_was_compared(seed):
+    model = cx.load(random_model(seed + 10, terminal=False, rewards=(0, 1, "1/2"), discounts=(1, "9/10")))
+    for claim, found in cx.check(model, BOUNDS, "all").claims.items():
+        assert found.verdict != "undecided", found.summary
+        if found.all_horizons or found.holds_from:
+            assert judged(model, claim, [found.holds_from or 1, (found.holds_from or 1) + 60]).verdict == "holds"
+
+
+def test_regions_of_one_parameter():
+    found = cx.check(cx.load("coin").free("p"), horizons="1..3").claims
+    assert sets(found["theorem-1"]) == ["[1/2, 1)"] * 2
+    assert sets(found["corollary-3"]) == ["{1/2}"] * 2
+    assert sets(found["corollary-4"]) == sets(found["pdis-upper"]) == ["(0, 1)"] * 2
+    assert sets(found["theorem-5"]) == ["(0, 1/2) (1/2, 1)", None]
+    assert all("--set" in found[claim].reason for claim in ("theorem-4-lower", "theorem-5", "corollary-2"))
+    # At T = 1 Theorem 6 reads p² ≤ (2p - 1)².
+    assert sets(found["theorem-6"]) == ["(0, 1)", "(0, 1/3]"]
+    witness = found["theorem-6"].to_dict()["witness"]
+    assert Fraction(witness["parameters"]["p"]) > Fraction(1, 3)
+    for p in ("1/5", "1/2", "3/4"):
+        inside = any(one.lower <= fmpq(p) for one in found["theorem-2"].over.applies)
+        assert (judged(cx.load("coin").at(p=p), "theorem-2", "1..3").verdict == "holds") == inside
+
+
+def test_all_horizons_and_a_parameter_together():
+    model = cx.load("coin").free("p")
+    assert all(one.all_horizons for one in cx.check(model, set(BOUNDS) - {"theorem-6"}, "all").claims.values())
+    assert sets(judged(model, "Var(PDIS) <= Var(IS)", "all")) == ["(0, 1)", "(0, 1/4] [1/2, 1)"]
+
+
+def test_the_corollaries_on_a_chain_that_ends():
+    """U = 2 max(p, 1 - p) and the rate of E_π r_t is p. So Uγβ < 1 for p < 1/√2, and w_t is bounded for p ≤ 1/2."""
+    document = leaky("p", "1/2", lasting=0, parameters={"p": "(0, 1)"})
+    document["target"]["u"] = "uniform"
+    assert sets(judged(document, "corollary-3")) == ["(0, sqrt(2)/2)"] * 2
+    assert sets(judged(document, "corollary-4")) == ["(0, 1/2]"] * 2
+    stronger = judged(document, "corollary-3 without decaying-weights")
+    assert (stronger.verdict, str(*stronger.over.refuted)) == ("violated", "(sqrt(2)/2, 1)")
+
+
+def test_a_claim_that_applies_nowhere_names_a_hypothesis():
+    found = judged(bandit((2, 0), "p", parameters={"p": "(0, 1)"}), "theorem-6")
+    assert (found.verdict, found.failed_hypothesis, found.to_dict()["applies"]) == (
+        "not-applicable",
+        "bounded-rewards",
+        [],
+    )
+
+
+def test_the_episodes_and_assumptions_stand_in_every_output():
+    model = cx.load(bandit((1, -1), "1/2", horizon=1)).replace(behavior="1/4,3/4")
+    statement = "MSE(WIS) <= MSE(IS)"
+    assert judged(model, statement).verdict == "holds"
+    assert judged(model, statement, episodes=2).witness[1:4] == (fmpq(23, 32), "<=", fmpq(2, 3))
+    result = cx.check(cx.load("coin").free("p").assume("p >= 3/5"), ["Var(IS) > 0", "pdis-upper"], 2, episodes=3)
+    assert [one["episodes"] for one in json.loads(result.render("json"))["claims"].values()] == [3, 1]
+    for text in (result.render(), to_junit([result])):
+        assert all(part in text for part in ("n = 3 episodes", "n = 1 episode", "[3/5, 1)", "assuming p"))
+
+
+def test_the_twelve_stay_about_one_episode():
+    with pytest.warns(IgnoredOptionWarning, match="one episode"):
+        found = judged("theorem-6-bandit", "theorem-6", 1, episodes=10)
+    assert found.witness.left == fmpq(9, 16)
+
+
+def test_a_file_can_ask_for_all_horizons_and_for_episodes():
+    document = bandit((1, 0), "3/4", claims=["Var(SIS) <= 9*T/32"], check={"horizons": "all", "episodes": 2})
+    assert cx.assert_holds(document, "Var(SIS) <= 9*T/32").claims["Var(SIS) <= 9*T/32"].all_horizons
+
+
+@pytest.mark.parametrize(
+    ("statement", "options"),
+    [
+        ("AVar(WIS) == 945/1024 and AVar(IS) == 621/64 == 10 * Var(IS)", {"episodes": 10}),
+        ("MSE(TIS:2) == 1899/512 and Var(CLIP:1) == 879/1024", {}),
+        ("0.0095083167 < Var(WIS) < 0.0095083168", {"episodes": 100}),
+        ("Var(WIS) < Var(IS)", {"episodes": 10**9}),
+        ("value == T and Bias(PDIS) == 0 and Var(SIS) == T and MSE(DR) == 0", {"gradient": "p"}),
+        ("MSE(TIS:c) >= 1647/2720", {"episodes": 10}),
+    ],
+)
+def test_statements_about_other_estimators(statement, options):
+    assert judged("coin", statement, 3, **options).verdict == "holds"
+
+
+def test_enclosures_agree_with_exact_values_and_leave_ties_to_them(monkeypatch):
+    model, exact = cx.load(ring(3, discount="9/10")), Facts._exact
+
+    def impatient(facts, *arguments):
+        if budget.allowance() < 1:
+            raise cx.LimitError("too slow")
+        return exact(facts, *arguments)
+
+    monkeypatch.setattr(Facts, "_exact", impatient)
+    for claim in (*BOUNDS, "theorem-4-lower", "theorem-5"):
+        pairs = (judge(THEOREMS[claim], Facts(model, range(1, 7), patience=limit)) for limit in (None, 0.5))
+        whole, enclosed = (one.outcome.sides for one in pairs)
+        assert [one.holds for one in whole] == [one.holds for one in enclosed]
+        assert whole[-1].left in enclosed[-1].left
+
+
+@pytest.fixture(scope="module")
+def arrays():
+    """Every state and action lead on uniformly, so the model is a bandit with p = 3/4."""
+    size = 160
+    rewards, target = np.tile([1.0, 0], (size, 1)), np.tile([0.75, 0.25], (size, 1))
+    transitions = np.full((size, 2, size), 1 / size)
+    model = cx.from_arrays(transitions, rewards, start=0, target=target, behavior="uniform", layout="SAS", horizon=4)
+    assert not isinstance(model, cx.Model)
+    return model
+
+
+def test_an_array_model_has_the_verdicts_of_its_small_twin(arrays):
+    result, twin = cx.check(arrays, horizons="2..4"), cx.check(bandit((1, 0), "3/4"), horizons="2..4").claims
+    for claim in ("theorem-4-upper", "pdis-upper", "theorem-6", "theorem-6-repaired"):
+        assert result.claims[claim].verdict == twin[claim].verdict
+        assert twin[claim].outcome.sides[-1].right in result.claims[claim].outcome.sides[-1].right
+    assert "--arithmetic" not in result.render()
+    assert [judged(arrays, text).verdict for text in ("Var(SIS) < 2.26", "Var(SIS) < 2.24", "Var(SIS) <= 2.25")] == [
+        *("holds", "violated", "undecided")
+    ]
+    assert judged(arrays.replace(behavior="1,0"), "pdis-upper").failed_hypothesis == "coverage"
+
+
+@pytest.mark.parametrize("name", ["a\x00b\x1b", "\ufffe\uffff", "\udcff", "<&\"']]>"])
+def test_junit_is_well_formed_for_any_name(name):
+    result = replace(cx.check("counterexample-a", "Var(IS) > 0"), source=name)
+    assert ElementTree.fromstring(to_junit([result], [(name, name)]).encode()).get("tests") == "2"
