@@ -115,7 +115,8 @@ def _listed(model: Model, horizon: int, term: _Term, covered: bool) -> Callable[
         return ONE if covered else scales[int(step.t) - term.before] ** k
 
     def centre_at(x: Registers, step: Step) -> Number:
-        return x["w"] * (means[int(step.t)] * scale_at(1, step))
+        weight: Number = x["w"]
+        return weight * (means[int(step.t)] * scale_at(1, step))
 
     return lambda k: _weighed(term, k or 1, centre=centre_at if k else None, scale=partial(scale_at, k or 1))
 

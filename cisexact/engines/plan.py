@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from cisexact import budget
 from cisexact.algebra.regions.branches import active, recording
-from cisexact.algebra.regions.conditions import Condition, simplify_conditions
+from cisexact.algebra.regions.conditions import Condition
 from cisexact.engines.question import Enclosed, MomentSystems, Question, RawMoments, Route, run_once
 from cisexact.engines.routes.balls import BALLS, FLOATS
 from cisexact.engines.routes.histories import CONDITIONAL
@@ -37,10 +37,11 @@ ENCLOSED = (  # from the least precise to the most
 )
 ALL_HORIZONS = (settling(lambda question: exact_moments(question)), MATRIX)
 
-QUICK_SECONDS = 0.5
+QUICK_SECONDS = 0.25
 """Among routes that are predicted to take less than this, the most precise is chosen."""
 ENOUGH_DIGITS = 9
 """What a rough route must give if no digits were asked for."""
+_ROUGHNESS = 1.1  # A rough route must be this much quicker to be worth its lost digits.
 
 AS_RECURRENCE = (
     'cx.Estimator("mine", recurrence=cx.Recurrence({"w": 1, "sum": 0}, lambda x, step: '
@@ -139,7 +140,7 @@ def moment_systems(model: Model, estimator: Estimator) -> MomentSystems:
         return found._replace(valid_where=(*found.valid_where, *assumed.unlisted))
     strict = estimator.needs_positive_target or (route is MATRIX and at_all_horizons(question).needs_positive_target)
     region = model.region(1, strict_target=strict)
-    if (narrowed := simplify_conditions([*region.conditions, *conditions], region.ranges)) is None:
+    if (narrowed := region.where(*conditions)) is None:
         raise InputError(f"{model.source}: a reward divides by zero at some step, whatever the parameters. Correct it.")
     further = [text for text in found.valid_where if text not in region.describe()]
     return found._replace(valid_where=(*narrowed.describe(), *further, *assumed.unlisted), conditions=conditions)
@@ -191,7 +192,7 @@ def _by_cost(question: Question, routes: Sequence[Route[Answer]]) -> list[tuple[
     for route in routes:
         try:
             # Predicting can itself be work, and little is spent on it once there is a route in hand.
-            with budget.allowing(QUICK_SECONDS if priced else budget.SECONDS):
+            with budget.allowing(2 * QUICK_SECONDS if priced else budget.SECONDS):
                 cost = _worded(question, route, route.cost)
             with budget.forewarning(None):
                 priced.insert(0, (route, _checked(question, cost)))
@@ -201,7 +202,7 @@ def _by_cost(question: Question, routes: Sequence[Route[Answer]]) -> list[tuple[
             refusals.append(error)
     if not priced:
         raise refusals[0]
-    return sorted(priced, key=lambda pair: max(pair[1].seconds, QUICK_SECONDS))
+    return sorted(priced, key=lambda pair: max(pair[1].seconds * (_ROUGHNESS if pair[0].rough else 1), QUICK_SECONDS))
 
 
 def _checked(question: Question, cost: budget.Cost) -> budget.Cost:

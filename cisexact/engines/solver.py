@@ -96,9 +96,8 @@ class Solver:
         if engine not in get_args(Engine):
             raise InputError(f"unknown engine {engine!r}. {suggestion(engine, get_args(Engine))}")
         self.source = load(model)
-        several = isinstance(horizons, Sequence) and not isinstance(horizons, str)
-        listed = horizons if isinstance(horizons, Sequence) and several else ()
-        self.horizon = self.source.resolve_horizon(max(listed) if listed else horizons)
+        listed = horizons if isinstance(horizons, Sequence) and not isinstance(horizons, str) else [horizons]
+        self.horizon = self.source.resolve_horizon(listed[0] if len(listed) == 1 else max(filter(None, listed)))
         if self.horizon > budget.HORIZON:
             raise budget.refusal("the horizon is past the limit of 10^100", budget.SHORTER_HORIZON)
         # One pass gives every horizon up to the last, which is wasted on a few.

@@ -9,13 +9,19 @@ from math import inf
 from flint import arb, ctx, fmpq, fmpz
 
 from cisexact.algebra.numbers.decimals import decimal_text
-from cisexact.algebra.numbers.exact import ZERO, to_exact
+from cisexact.algebra.numbers.exact import ZERO, Exact, to_exact
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.errors import NoAnswerError
 
 DIGITS = 15
 GUARD_DIGITS = 2
 """Bounds keep this many more digits than are asked for, so that rounding them outward costs none of those."""
+
+
+def as_number(value: Exact) -> fmpq:
+    if not isinstance(value, fmpq):
+        raise TypeError(f"{value!s:.60} depends on a parameter, so it has no enclosure")
+    return value
 
 
 @total_ordering
@@ -61,7 +67,21 @@ class Bound:
 
 @dataclass(frozen=True, repr=False)
 class Enclosure:
-    """A closed interval that is proved to hold a number. ``a < b`` means that all of ``a`` is below all of ``b``."""
+    """A closed interval that is proved to hold a number. ``a < b`` means that all of ``a`` is below all of ``b``.
+
+    Attributes
+    ----------
+    lower, upper : Bound
+        Decimals that were rounded outward. ``str`` gives every digit, and the exponent may pass the range of a float.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> from fractions import Fraction
+    >>> variance = cx.variance("counterexample-a", "PDIS", arithmetic="interval")
+    >>> Fraction(153, 625) in variance, variance.digits >= 15
+    (True, True)
+    """
 
     lower: Bound
     upper: Bound
@@ -76,9 +96,9 @@ class Enclosure:
         return cls._outward(lower, upper, digits)
 
     @classmethod
-    def exact(cls, value: fmpq | int, digits: int = DIGITS) -> Enclosure:
+    def exact(cls, value: Exact | int, digits: int = DIGITS) -> Enclosure:
         """An enclosure of a fraction, with at least ``digits`` digits. A short decimal gives a single point."""
-        point = Bound.of(fmpq(value))
+        point = Bound.of(as_number(to_exact(value)))
         return cls._outward(point, point, digits)
 
     @classmethod
@@ -114,7 +134,7 @@ class Enclosure:
         """For an integer, a fraction or another enclosure. A float is a TypeError."""
         if isinstance(value, Enclosure):
             return self.lower <= value.lower and value.upper <= self.upper
-        return self.lower <= Bound.of(fmpq(to_exact(value))) <= self.upper
+        return self.lower <= Bound.of(as_number(to_exact(value))) <= self.upper
 
     def __lt__(self, other: Enclosure) -> bool:
         return self.upper < other.lower

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     import sympy
 
     from cisexact.algebra.numbers.algebraic import Algebraic
-    from cisexact.algebra.regions.line import Interval
+    from cisexact.algebra.regions.intervals import Interval
     from cisexact.algebra.regions.pieces import Piece
     from cisexact.algebra.sequences.convergence import Tendency
 

@@ -1,6 +1,7 @@
 """Results that differ between ranges of a parameter, because an estimator branches on it."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from cisexact.algebra.numbers.exact import Exact
@@ -59,6 +60,10 @@ def across_pieces(solver: Solver, compute: Callable[[Solver], Figures], *, fresh
     names = [name for name in pieces[0].value.figures if all(name in piece.value.figures for piece in pieces)]
     notes = tuple(note for note in pieces[0].value.notes if all(note in piece.value.notes for piece in pieces))
     pieces = joined(pieces, lambda found: [found.figures[name] for name in names])
-    figures = {name: Piecewise.of(pieces, lambda found, name=name: found.figures[name]) for name in names}
+    figures = {name: Piecewise.of(pieces, partial(_figure, name)) for name in names}
     assumptions = dict.fromkeys(text for piece in pieces for text in piece.assumptions.describe())
     return Gathered(figures, notes, tuple(assumptions))
+
+
+def _figure(name: str, found: Figures) -> Exact:
+    return found.figures[name]

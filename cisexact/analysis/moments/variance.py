@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal, TypeAlias, TypedDict, Unpack, get_args, overload
+from typing import TYPE_CHECKING, Literal, TypeAlias, TypedDict, Unpack, cast, get_args, overload
 
 from cisexact import budget
 from cisexact.algebra.balls.enclosure import Enclosure
@@ -104,7 +104,7 @@ def moments(
     arithmetic : {"exact", "interval"}
         Fractions and formulas, or certified enclosures.
     digits : int, optional
-        The significant digits of each enclosure. By default 15, or at least 9 where that is much quicker.
+        The significant digits of each enclosure. By default 15, or at least 9 where that is quicker.
     timeout : float, optional
         Seconds after which `TimeLimitError` is raised.
 
@@ -133,7 +133,7 @@ def moments(
         from cisexact.analysis.horizon.limits import limit
 
         return limit(with_parameters(model, [chosen]), chosen, episodes=positive_integer("episodes", episodes))
-    solver = solver_for(model, [chosen], horizon, engine)
+    solver = solver_for(model, [chosen], cast("int | None", horizon), engine)
     if is_infinite(episodes):
         table = asymptotic_table(solver, [chosen], arithmetic, digits)
         if isinstance(found := table.estimators[chosen.name], Unanswered):
@@ -268,7 +268,7 @@ def compare(
         from cisexact.analysis.horizon.limits import limits
 
         return limits(with_parameters(model, chosen), chosen, episodes=positive_integer("episodes", episodes))
-    solver = solver_for(model, chosen, horizon, engine)
+    solver = solver_for(model, chosen, cast("int | None", horizon), engine)
     if is_infinite(episodes):
         return asymptotic_table(solver, chosen, arithmetic, digits)
     count = positive_integer("episodes", episodes)

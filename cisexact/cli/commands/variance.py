@@ -18,7 +18,7 @@ LONG_SECONDS = 5 * budget.PATIENCE
 
 
 def _episodes(context: click.Context, option: click.Parameter, text: str) -> int | str:
-    return "inf" if is_infinite(text) else int(click.IntRange(min=1).convert(text, option, context))
+    return "inf" if is_infinite(text) else int(click.IntRange(min=1)(text, option, context))
 
 
 @click.command("variance")

@@ -138,7 +138,7 @@ def _in_floats(question: Question) -> Enclosed:
     if digits < (question.digits or _FEW_DIGITS):
         return found._replace(notes=(f"only {digits} digits of the variance are certified",))
     if question.digits is None and isinstance(question.model, Model):
-        return found._replace(notes=("floats with error bounds were much quicker here, and give fewer than 15 digits",))
+        return found._replace(notes=("floats with error bounds were quicker here, and give fewer than 15 digits",))
     return found
 
 

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from flint import arb, arb_mat, ctx, fmpq
 
 from cisexact import budget
+from cisexact.algebra.balls.enclosure import as_number
 from cisexact.algebra.numbers.exact import ZERO, to_exact, total
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.engines.histories.conditioning import MergedHistories
@@ -45,9 +46,16 @@ class WeightLaw(NamedTuple):
     centre: fmpq
 
 
-class Errors(NamedTuple):
-    """The rule's ``relative`` error, and bounds on what its nodes ``below`` and ``above`` add to E[Y] and E[Y²]."""
+class Sums(NamedTuple):
+    """The rule's ``sums`` for E[Y] and E[Y²] over the nodes ``start · e^(k · step)`` for k from 0 up to ``nodes``.
 
+    Over all whole k it would have the ``relative`` error. The nodes ``below`` and ``above`` add at most so much.
+    """
+
+    sums: tuple[arb, arb]
+    start: arb
+    step: arb
+    nodes: int
     relative: arb
     below: tuple[arb, arb]
     above: tuple[arb, arb]
@@ -57,7 +65,7 @@ def weight_law(question: Question) -> WeightLaw:
     batch = question.estimator.batch
     assert batch is not None and batch.normalized is not None
     histories = MergedHistories(question.exact_model, question.estimator, WEIGHT, question.steps, batch.normalized.gain)
-    sums = {fmpq(to_exact(weight)): [fmpq(x) for x in row] for weight, row in histories.returns(2).items()}
+    sums = {as_number(to_exact(weight)): [*map(as_number, row)] for weight, row in histories.returns(2).items()}
     zero = sums.pop(ZERO, [ZERO])[0]
     c = total(w * row[1] for w, row in sums.items()) / total(w * row[0] for w, row in sums.items()) if sums else ZERO
     classes = [WeightClass(w, p, g - c * p, gg - 2 * c * g + c * c * p) for w, (p, g, gg) in sums.items()]
@@ -66,25 +74,25 @@ def weight_law(question: Question) -> WeightLaw:
 
 def weighted_mean(law: WeightLaw, n: int, bits: int) -> tuple[arb, arb]:
     """The mean and variance of the estimate from n episodes, with errors near 2^-bits times its spread."""
-    (first, second), errors = trapezoid_sums(law, n, bits)
-    first, second = with_errors(first, second, errors)
+    first, second = with_errors(trapezoid_sums(law, n, bits))
     # The estimate is the centre plus Y, except that both count 0 if every weight is 0.
     c, none = arb(law.centre), arb(law.zero) ** n if law.zero else arb(0)
     return c * (1 - none) + first, second - first * first + c * none * (c * (1 - none) + 2 * first)
 
 
-def with_errors(first: arb, second: arb, errors: Errors) -> tuple[arb, arb]:
+def with_errors(rule: Sums) -> tuple[arb, arb]:
     """From the finite sums to balls that hold E[Y] and E[Y²]."""
-    second = (second + _within(errors.below[1] + errors.above[1])) / (1 + _within(errors.relative))
+    first, second = rule.sums
+    second = (second + _within(rule.below[1] + rule.above[1])) / (1 + _within(rule.relative))
     # E|Y| is at most the root of E[Y²].
-    return first + _within(errors.below[0] + errors.above[0] + errors.relative * second.abs_upper().sqrt()), second
+    return first + _within(rule.below[0] + rule.above[0] + rule.relative * second.abs_upper().sqrt()), second
 
 
-def trapezoid_sums(law: WeightLaw, n: int, bits: int) -> tuple[tuple[arb, arb], Errors]:
+def trapezoid_sums(law: WeightLaw, n: int, bits: int) -> Sums:
     """The rule for E[Y] and E[Y²], where Y is the weighted mean of the centred returns."""
     first = second = arb(0)
     if not any(one.second for one in law.classes):  # Every return that counts equals the centre.
-        return (first, second), Errors(arb(0), (first, second), (first, second))
+        return Sums((first, second), arb(1), arb(1), 0, arb(0), (first, second), (first, second))
     step, tolerance, cosine = arb(_spacing(bits)), arb(2) ** -bits, arb(STRIP).cos()
     relative = 2 / (cosine * cosine * (2 * arb.pi() * STRIP / step).expm1())
     weights, zero = [arb(one.weight) for one in law.classes], arb(law.zero)
@@ -106,7 +114,7 @@ def trapezoid_sums(law: WeightLaw, n: int, bits: int) -> tuple[tuple[arb, arb], 
     numerator = n * arb(total(w * w * gg for w, _, _, gg in law.classes))
     below = start * numerator.sqrt(), start * start * numerator / 2
     above = 2 * (1 + relative) * tail.abs_upper().sqrt(), 4 * (1 + relative) * tail
-    return (first, second), Errors(relative, below, above)
+    return Sums((first, second), start, step, k, relative, below, above)
 
 
 def _within(bound: arb) -> arb:

@@ -1,7 +1,5 @@
 """Enclosures from an exact route: its fractions, rounded outward."""
 
-from flint import fmpq
-
 from cisexact.algebra.balls.enclosure import DIGITS, Enclosure
 from cisexact.engines.question import Enclosed, Question, RawMoments, Route, run_once
 from cisexact.engines.routes.recursion import exact_value
@@ -13,11 +11,9 @@ def rounded(route: Route[RawMoments]) -> Route[Enclosed]:
         raw = run_once(route, question)
         second, mean, value = raw.power(2), raw.power(1), exact_value(question)
         variance, bias = (second - mean**2) / question.draws, mean - value
-        value, mean, bias, variance, mse = (
-            Enclosure.exact(fmpq(x), question.digits or DIGITS)
-            for x in (value, mean, bias, variance, variance + bias**2)
-        )
-        return Enclosed(value, mean, bias, variance, mse)
+        figures = value, mean, bias, variance, variance + bias**2
+        v, m, b, var, mse = (Enclosure.exact(figure, question.digits or DIGITS) for figure in figures)
+        return Enclosed(v, m, b, var, mse)
 
     return Route(
         f"{route.name}, rounded",
