@@ -65,6 +65,7 @@ from .estimators.estimator import (
 )
 from .estimators.gradients.gradient import gradient as gradient
 from .estimators.normalized import wdr as wdr
+from .estimators.settings import setting as setting
 from .model.array_model import ArrayModel as ArrayModel
 from .model.catalog import catalog as catalog, init as init
 from .model.importers.arrays import from_arrays as from_arrays

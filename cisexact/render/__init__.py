@@ -23,6 +23,7 @@ VIEWS = {
     "Explanation": "explain.explanation",
     "Formula": "formula.formula",
     "Formulas": "formula.formulas",
+    "PiecewiseFormula": "formula.formula",
     "Growth": "growth.growth",
     "EstimatorGrowth": "growth.estimator_growth",
     "Check": "check.check",
