@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from numbers import Integral
-from typing import TYPE_CHECKING, NamedTuple, get_args
+from typing import TYPE_CHECKING, NamedTuple, cast, get_args
 
 from cisexact import budget
 from cisexact.algebra.balls.enclosure import Enclosure
@@ -176,7 +176,7 @@ class Solver:
         """The estimator as the engines run it at this horizon."""
         steps = horizon or self.horizon
         key = "prepared", self._memory.identity(estimator), steps
-        return self._memory.once(key, lambda: estimator.on(self.source, steps))
+        return self._memory.once(key, lambda: self._on(estimator, steps))
 
     def raw_moments(self, estimator: Estimator, episodes: int = 1) -> RawMoments:
         """The moments about 0 on one episode; or, for a batch estimator, on all ``episodes``."""
@@ -238,12 +238,22 @@ class Solver:
             self._memory,
         )
 
+    def _on(self, estimator: Estimator, horizon: int | None) -> Estimator:
+        try:
+            return estimator.on(cast(Model, self.source), horizon)
+        except InputError as error:
+            # On an array model, a failure inside ``prepare`` means that it took the model for an exact one.
+            if isinstance(self.source, Model) or error.__cause__ is None:
+                raise
+            reason = f"{estimator.name} is made from a model's exact tables, and a model of this size has only arrays"
+            raise budget.refusal(reason, budget.SMALLER_MODEL) from error
+
     def _lasting(self, estimator: Estimator) -> Estimator | None:
         """The one recurrence that serves all horizons, if there is one."""
 
         def prepare() -> Estimator | None:
             try:
-                prepared = estimator.on(self.source, None)
+                prepared = self._on(estimator, None)
             except (NoAnswerError, InputError, LimitError):  # It may still have an answer at each horizon.
                 return None
             if prepared.recurrence is None:

@@ -110,6 +110,6 @@ def _row(solver: Solver, estimator: Estimator, episodes: int, digits: int | None
     )
 
 
-def enclose(model: ModelSource, estimator: EstimatorLike, horizon: int | None = None) -> EnclosedMoments:
+def enclose(model: ModelSource, estimator: EstimatorLike, horizon: int, digits: int) -> EnclosedMoments:
     chosen = resolve(estimator)
-    return enclosed_row(solver_for(model, [chosen], horizon), chosen, 1, None)
+    return enclosed_row(solver_for(model, [chosen], horizon), chosen, 1, digits)
