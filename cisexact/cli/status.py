@@ -33,11 +33,15 @@ def worst(statuses: Iterable[Status]) -> Status:
     )
 
 
-def status_of_answers(answers: Iterable[object], *, named: bool) -> Status:
-    """An estimator without an answer is a failure only if the user ``named`` it, and is then told on standard error."""
+def status_of_answers(answers: Iterable[object], *, named: bool, format: str | None = None) -> Status:
+    """An estimator without an answer is a failure only if the user ``named`` it, and is then told on standard error.
+
+    A table has just shown the reason, so it is not printed again.
+    """
     missing = [answer for answer in answers if named and isinstance(answer, Unanswered)]
     for answer in missing:
-        tell("Error" if answer.limit else "Undecided", f"{answer.estimator}: {answer.reason}")
+        lacks = f" has no {'exact ' if answer.enclosure else ''}answer." if format == "table" else f": {answer.reason}"
+        tell("Error" if answer.limit else "Undecided", f"{answer.estimator}{lacks}")
     return worst(Status.BAD_INPUT if answer.limit else Status.UNDECIDED for answer in missing)
 
 

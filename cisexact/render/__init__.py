@@ -15,8 +15,6 @@ from cisexact.result import Result
 VIEWS = {
     "ResultTable": "moments.comparison",
     "ResultRow": "moments.moments",
-    "Limit": "limits.limit",
-    "Limits": "limits.limits",
     "Listing": "catalog.listing",
     "TotalVariance": "total_variance.total_variance",
     "EfficiencyBounds": "efficiency.bounds",

@@ -8,7 +8,7 @@ import sympy
 
 import cisexact as cx
 from cisexact.algebra.numbers.exact import to_exact, to_python
-from cisexact.analysis.moments.solver import Solver
+from cisexact.engines.solver import Solver
 from tests.support.models import random_model, ring
 
 

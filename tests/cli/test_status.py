@@ -1,8 +1,8 @@
 import pytest
 
-from cisexact.analysis.moments import exact as moments
 from cisexact.cli.commands import variance
 from cisexact.cli.status import Status, worst
+from cisexact.engines.solver import Solver
 from cisexact.errors import LimitError, NoAnswerError
 
 
@@ -16,17 +16,18 @@ def test_mixed_outcomes(mixed, status):
     [(LimitError, "", 0), (NoAnswerError, "", 0), (LimitError, "-e IS,SIS", 2), (NoAnswerError, "-e IS,SIS", 3)],
 )
 def test_an_estimator_without_an_answer(run, monkeypatch, error, options, status):
-    real = moments.Solver.raw_moments
+    real = Solver.exact
 
     def refuse_sis(solver, estimator, *more):
         if estimator.name == "SIS":
             raise error("the reason")
         return real(solver, estimator, *more)
 
-    monkeypatch.setattr(moments.Solver, "raw_moments", refuse_sis)
-    output = run(f"variance counterexample-a {options}", status).stdout
+    monkeypatch.setattr(Solver, "exact", refuse_sis)
+    output = run(f"variance counterexample-a {options}", status).output
+    assert output.count("the reason") == 1
     assert "3/25" in output
-    assert "SIS has no answer: the reason" in output
+    assert f"SIS has no {'exact ' * (error is LimitError)}answer: the reason" in output
 
 
 @pytest.mark.parametrize(

@@ -12,9 +12,9 @@ from cisexact.analysis.explaining.efficiency import EfficiencyBounds, efficiency
 from cisexact.analysis.explaining.marginals import Marginals, stationary_marginals, step_marginals
 from cisexact.analysis.explaining.term_variances import PairRanking, VarianceSplit, rank_pair
 from cisexact.analysis.explaining.total_variance import TotalVariance, total_variance
-from cisexact.analysis.moments.solver import Solver
 from cisexact.analysis.setting import Unanswered, coverage_problem, warn
 from cisexact.engines.linear.terms import check_horizon, listed_term_moments, term_moments
+from cisexact.engines.solver import Solver
 from cisexact.errors import InputError, LimitError, suggestion
 from cisexact.estimators.classical import IS, PDIS, SIS
 from cisexact.estimators.estimator import Estimator

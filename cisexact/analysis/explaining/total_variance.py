@@ -9,8 +9,10 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from cisexact.algebra.numbers.exact import Exact, RationalFunction, to_exact, total
-from cisexact.analysis.moments.solver import Engine, Solver, distinctness
 from cisexact.engines.histories.conditioning import Classes
+from cisexact.engines.question import Engine
+from cisexact.engines.routes.histories import distinctness
+from cisexact.engines.solver import Solver
 from cisexact.errors import InputError
 from cisexact.estimators.registry import EstimatorLike, resolve
 from cisexact.model.io.loading import ModelSource

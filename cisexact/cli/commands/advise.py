@@ -17,4 +17,4 @@ def command(model: Model, estimators: options.Estimators, error: str, confidence
     """Which estimator is best, and how many episodes each needs."""
     result = advise(model, error, confidence, estimators=estimators)
     show(result, format)
-    return status_of_answers(result.estimators.values(), named=estimators is not None)
+    return status_of_answers(result.estimators.values(), named=estimators is not None, format=format)

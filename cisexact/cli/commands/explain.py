@@ -15,4 +15,4 @@ def command(model: Model, estimators: options.Estimators, format: str) -> Status
     """Why one estimator has less variance than another."""
     result = explain(model, estimators)
     show(result, format)
-    return status_of_answers(result.estimators.values(), named=estimators is not None)
+    return status_of_answers(result.estimators.values(), named=estimators is not None, format=format)

@@ -24,4 +24,4 @@ def command(model: Model, estimators: options.Estimators, episodes: int, seed: i
     result = sample(model, episodes, seed=seed, estimators=estimators)
     result.save(out)
     show(result, format)
-    return status_of_answers(result.exact.estimators.values(), named=estimators is not None)
+    return status_of_answers(result.exact.estimators.values(), named=estimators is not None, format=format)

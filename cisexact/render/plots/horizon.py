@@ -9,11 +9,11 @@ from typing import Any
 
 from matplotlib.ticker import MaxNLocator
 
-from cisexact.analysis.moments.enclosures import enclose
 from cisexact.analysis.setting import require_numbers
 from cisexact.claims.facts import Facts
 from cisexact.claims.judgment import judge
 from cisexact.claims.registry import theorems
+from cisexact.engines.solver import Solver
 from cisexact.errors import LimitError, NoAnswerError
 from cisexact.estimators.estimator import Estimator
 from cisexact.model.model import Model
@@ -64,7 +64,7 @@ def _variances(facts: Facts, later: Sequence[int], estimator: Estimator) -> dict
     values = {n: facts.variance(estimator, n) for n in facts.horizons}
     with suppress(LimitError, NoAnswerError):
         for n in later:
-            values[n] = enclose(facts.model, estimator, n, digits=6).variance
+            values[n] = Solver(facts.model, n).enclosed(estimator, digits=6).variance
     return values
 
 

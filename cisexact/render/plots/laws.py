@@ -11,8 +11,8 @@ from matplotlib import colormaps
 from cisexact.algebra.numbers.exact import ZERO
 from cisexact.analysis.explaining.explain import variance_split
 from cisexact.analysis.explaining.paths import paths
-from cisexact.analysis.moments.solver import Solver
 from cisexact.analysis.setting import require_numbers
+from cisexact.engines.solver import Solver
 from cisexact.estimators.estimator import Estimator
 from cisexact.model.model import Model
 from cisexact.render.plots.style import COLORS, answers, finish, heading, label, logarithm
