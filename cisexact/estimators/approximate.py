@@ -10,7 +10,15 @@ from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, Number, bit_size, t
 from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.estimators.classical import weighted_return
 from cisexact.estimators.episode import Episode
-from cisexact.estimators.estimator import TRUE_MARGINALS, Estimator, Recurrence, Registers, Step, blaming
+from cisexact.estimators.estimator import (
+    TRUE_MARGINALS,
+    Estimator,
+    Recurrence,
+    Registers,
+    Step,
+    blaming,
+    require_tables,
+)
 from cisexact.estimators.settings import exact_setting
 from cisexact.estimators.world import World
 from cisexact.model.chains.long_run import long_run_law
@@ -67,6 +75,7 @@ def asis(
     second = None if world is None else exact_model(world)
 
     def prepare(model: Model, horizon: int | None) -> Estimator:
+        require_tables(model, name)
         if callable(weights):
             chosen = _from_function(model, weights, name)
         elif weights is not None:

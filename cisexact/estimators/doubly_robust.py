@@ -14,7 +14,7 @@ from cisexact.errors import NoAnswerError
 from cisexact.estimators.critic import Critic, QLike, exact_q, given_critic, true_critic, uses_true_q
 from cisexact.estimators.efficiency import bound_from
 from cisexact.estimators.episode import Episode
-from cisexact.estimators.estimator import TRUE_MARGINALS, Estimator, Recurrence, Registers, Step
+from cisexact.estimators.estimator import TRUE_MARGINALS, Estimator, Recurrence, Registers, Step, require_tables
 from cisexact.model.chains.marginals import state_kernel
 from cisexact.model.chains.reachability import coverage_gaps
 from cisexact.model.chains.values import TargetValues
@@ -88,6 +88,7 @@ def _doubly_robust(q: QLike | None, name: str, *, markov: bool) -> Estimator:
 
 
 def _prepare(q: QLike | None, name: str, model: Model, horizon: int | None, *, markov: bool) -> Estimator:
+    require_tables(model, name)
     needs = TRUE_MARGINALS if markov else None
     known_variance = None
     if uses_true_q(q, model):

@@ -348,10 +348,9 @@ class Estimator:
             try:
                 prepared = self.prepare(model, horizon)
             except AttributeError as error:
-                if error.obj is not model or isinstance(model, Model):
-                    raise
-                reason = f"{self.name} is made from a model's exact tables, and a model of this size has only arrays"
-                raise budget.refusal(reason, "write it as a Recurrence", budget.SMALLER_MODEL) from None
+                if error.obj is model:
+                    require_tables(model, self.name)
+                raise
             if not isinstance(prepared, Estimator):
                 raise TypeError(f"prepare returned {type(prepared).__name__}, not an Estimator")
             prepared = prepared.on(model, horizon)
@@ -363,6 +362,13 @@ class Estimator:
             derivative=prepared.derivative or self.derivative,
             needs=prepared.needs if self.needs == NOT_STATED else self.needs,
         )
+
+
+def require_tables(model: object, name: str) -> None:
+    """Refuse to prepare an estimator from a model that is kept in arrays."""
+    if not isinstance(model, Model):
+        reason = f"{name} is made from a model's exact tables, and a model of this size has only arrays"
+        raise budget.refusal(reason, "write it as a Recurrence", budget.SMALLER_MODEL)
 
 
 def declared(model: Model, estimators: Iterable[Estimator]) -> Model:

@@ -13,7 +13,7 @@ from cisexact.errors import NoAnswerError
 from cisexact.estimators.conditional import add_reward
 from cisexact.estimators.critic import Critic, QLike, exact_q, given_critic, true_critic, uses_true_q
 from cisexact.estimators.doubly_robust import dr
-from cisexact.estimators.estimator import Batch, Estimator, SelfNormalized, Statistic, Step
+from cisexact.estimators.estimator import Batch, Estimator, SelfNormalized, Statistic, Step, require_tables
 from cisexact.model.chains.values import TargetValues
 from cisexact.model.model import Model
 
@@ -86,6 +86,7 @@ def _reward(step: Step) -> Number:
 
 
 def _prepare_wdr(q: QLike | None, name: str, model: Model, horizon: int | None) -> Estimator:
+    require_tables(model, name)
     limit, needs = None, None
     if uses_true_q(q, model):
         limit, needs = dr(None, name), "the true Q"

@@ -5,9 +5,9 @@ from flint import fmpq
 
 import cisexact as cx
 from cisexact.algebra.numbers.rational_function import variable
-from cisexact.analysis.moments.solver import Solver
 from cisexact.analysis.moments.weights import weight_error, weight_errors
 from cisexact.engines.linear.recursion import Recursion
+from cisexact.engines.solver import Solver
 from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.estimators.approximate import ASIS, asis, weights_from
 from cisexact.estimators.classical import SIS

@@ -9,8 +9,8 @@ from hypothesis import given, settings, strategies as st
 
 import cisexact as cx
 from cisexact.analysis.explaining.efficiency import efficiency_bounds
-from cisexact.analysis.moments.solver import Solver
 from cisexact.engines.linear.recursion import Recursion
+from cisexact.engines.solver import Solver
 from cisexact.estimators.classical import ON, PDIS, SIS
 from cisexact.estimators.doubly_robust import DR, DRL, dr, drl
 from cisexact.estimators.efficiency import efficiency_bound
