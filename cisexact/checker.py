@@ -932,7 +932,7 @@ class Polynomial:
         factor = (other,) if isinstance(other, int) else other.terms
         terms = [0] * (len(self.terms) + len(factor))
         for i, a in enumerate(self.terms):
-            for j, b in enumerate(factor, i):
+            for j, b in enumerate(factor if a else (), i):
                 terms[j] += a * b
         return Polynomial(()) + Polynomial(tuple(terms))
 
@@ -953,6 +953,8 @@ class Polynomial:
 
     def cofactors(self, other: Polynomial) -> tuple[Polynomial, Polynomial, Polynomial]:
         """The greatest common divisor and both quotients. It is read from the digits of a gcd of two large values."""
+        if self == other:
+            return self, UNITY, UNITY
         base = 2 * min(max(map(abs, one.terms)) for one in (self, other)) + 3
         while True:
             value, digits = 1 if self.is_ground or other.is_ground else gcd(self.at(base), other.at(base)), []
@@ -1070,11 +1072,13 @@ class Place:
 def combined(add: bool, a: Any, b: Any, c: Any, d: Any) -> tuple[Any, Any]:
     """a/b + c/d or a/b * c/d, in lowest terms."""
     if add:
-        _, only_b, only_d = b.cofactors(d)
-        top, bottom = a * only_d + c * only_b, b * only_d
+        common, only_b, only_d = b.cofactors(d)
+        top = a * only_d + c * only_b
+        top, common = top.cofactors(common)[1:] if top.LC else (top, common)
+        bottom = common * only_b * only_d
     else:
+        (a, d), (c, b) = a.cofactors(d)[1:], c.cofactors(b)[1:]
         top, bottom = a * c, b * d
-    top, bottom = top.cofactors(bottom)[1:] if top.LC else (top, bottom)
     return (top, bottom) if bottom.LC > 0 else (top * -1, bottom * -1)
 
 
@@ -1088,6 +1092,8 @@ class Formula:
         if isinstance(other, Formula):
             top, bottom = combined(add, self.top, self.bottom, other.top, other.bottom)
         elif isinstance(other, Fraction | int):
+            if other == 0:
+                return self if add else ZERO
             unit = self.place.unit
             top, bottom = combined(add, self.top, self.bottom, unit * other.numerator, unit * other.denominator)
         else:

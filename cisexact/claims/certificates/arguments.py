@@ -4,6 +4,7 @@ A finite range of horizons in at most one parameter needs none. Every horizon ne
 their roots, or the factors of a peeling. Several parameters need a point in each case of the model.
 """
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -81,8 +82,12 @@ def _tails(proof: Proof, claim: Claim, horizons: Onward) -> Iterator[Hint]:
                 yield from (
                     hint | {"at": point or None} for hint in closed_forms(model, claim, horizons, proof.episodes)
                 )
-    hints = (_peeling(one) for one in proof.argument if isinstance(one, Peeling))
+    hints = (_peeling(one) for one in proof.argument if isinstance(one, Peeling) and _is_rational(one.at))
     yield from {repr(hint): hint for hint in hints}.values()
+
+
+def _is_rational(point: Mapping[str, str]) -> bool:
+    return all(re.fullmatch(r"-?[0-9/]+", text) for text in point.values())
 
 
 def _peeling(one: Peeling) -> Hint:
@@ -102,8 +107,10 @@ def _dominated(sequence: Terms, step: int) -> Hint:
     Raises `NoAnswerError` if there is no such root, and `LimitError` if that k is too late for the checker.
     """
     factors = [(list(polynomial), power) for polynomial, power in sequence.recurrent().factors]
-    for bits in (32, 400):
-        parts = sorted(((_discs(one, bits), one, power) for one, power in factors), key=lambda part: _rank(part[0][0]))
+    for digits in (10, 120):
+        parts = sorted(
+            ((_discs(one, digits), one, power) for one, power in factors), key=lambda part: _rank(part[0][0])
+        )
         discs = [disc for some, *_ in parts for disc in some]
         if any(disc[3] + disc[2] >= discs[0][0] - discs[0][2] for disc in discs[1:]):
             continue
@@ -136,18 +143,18 @@ def _fitted(factors: Sequence[tuple[list[fmpq], int]], sequence: Terms) -> list[
     return [[[next(found) for _ in polynomial[1:]] for _ in range(power)] for polynomial, power in factors]
 
 
-def _discs(polynomial: list[fmpq], bits: int) -> list[list[fmpq]]:
+def _discs(polynomial: list[fmpq], digits: int) -> list[list[fmpq]]:
     """For each root: a centre x + iy, a radius, and a bound on the centre's modulus. The checker tests all four."""
     if len(polynomial) == 2:
         return [[-polynomial[0], fmpq(0), fmpq(0), abs(polynomial[0])]]
     exact, discs = fmpq_poly(polynomial), []
-    with working_precision(2 * bits + 64 + exact.numer().height_bits()):
+    with working_precision(7 * digits + 64 + exact.numer().height_bits()):
         balls = acb_poly([acb(arb(c)) for c in polynomial])
         for root, _ in exact.complex_roots():
-            x, y = (_above(part.mid(), bits) for part in (root.real, root.imag))
+            x, y = (_above(part.mid(), digits) for part in (root.real, root.imag))
             centre = acb(arb(x), arb(y))
             radius = exact.degree() * abs(balls(centre) / balls.derivative()(centre))
-            discs.append([x, y, _above(radius, bits) if radius.is_finite() else fmpq(1), _above(abs(centre), bits)])
+            discs.append([x, y, _above(radius, digits) if radius.is_finite() else fmpq(1), _above(abs(centre), digits)])
     return sorted(discs, key=_rank)
 
 
@@ -156,9 +163,9 @@ def _rank(disc: Sequence[fmpq]) -> tuple[bool, fmpq, fmpq]:
     return disc[1] != 0, -disc[0], disc[1]
 
 
-def _above(ball: arb, bits: int) -> fmpq:
+def _above(ball: arb, digits: int) -> fmpq:
     mantissa, exponent = ball.upper().man_exp()
-    return fmpq((mantissa * fmpq(2) ** (int(exponent) + bits)).ceil(), 2**bits)
+    return fmpq((mantissa * fmpq(2) ** int(exponent) * 10**digits).ceil(), 10**digits)
 
 
 def _texts(numbers: Sequence[Exact]) -> list[str]:

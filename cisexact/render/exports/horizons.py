@@ -85,7 +85,7 @@ def _dominance_blocks(subject: Subject, hint: checker.Json, order: int) -> Itera
             root = -polynomial[0]
             scale = _polynomial(subject, [C[0] for C in coefficients], "k")
             base = tex.parenthesized(subject.notation.number(root))
-            terms.append(tex.parenthesized(scale) + (rf"\allowbreak {base}^k" if root != 1 else ""))
+            terms.append(tex.parenthesized(scale) + (rf"{tex.BREAK}{base}^k" if root != 1 else ""))
             continue
         sum_of = " + ".join(f"C_{{{i},{j}}}(z){_power('k', j)}" for j in range(len(coefficients)))
         terms.append(rf"\sum_{{S_{{{i}}}(z) = 0}} \bigl({sum_of}\bigr) z^k")
@@ -103,7 +103,7 @@ def _dominance_blocks(subject: Subject, hint: checker.Json, order: int) -> Itera
             r"discs are at least so "
             "large, and those of one polynomial are disjoint. So each holds one root, which is real if the centre is."
         )
-        yield table(["polynomial", "real part", "imaginary part", "radius"], _discs(subject, form))
+        yield table(["polynomial", "real part", "imaginary part", "radius"], _discs(form))
     lead, rate, degree, rest = checker.dominance(form, start)
     powers = rf"{_power('k', degree)} \lambda^k"
     yield (
@@ -117,10 +117,10 @@ def _dominance_blocks(subject: Subject, hint: checker.Json, order: int) -> Itera
     )
 
 
-def _discs(subject: Subject, form: checker.Json) -> Iterator[list[str]]:
+def _discs(form: checker.Json) -> Iterator[list[str]]:
     for i, one in enumerate(form, 1):
         for disc in one["discs"] if len(one["polynomial"]) > 2 else ():
-            yield [f"$S_{{{i}}}$", *(f"${subject.notation.number(checker.read(text))}$" for text in disc[:3])]
+            yield [f"$S_{{{i}}}$", *(f"${tex.terminating(checker.read(text))}$" for text in disc[:3])]
 
 
 def _polynomial(subject: Subject, coefficients: Sequence[Fraction], variable: str) -> str:

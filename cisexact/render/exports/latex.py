@@ -33,6 +33,7 @@ from cisexact.render.exports.setting import BOUNDS, HYPOTHESES, definition_block
 
 _MOST_PATHS = 256
 _LARGEST_COVARIANCE_TABLE = 6
+_EARLY_SHOWN = 10
 _MOST_CHARACTERS = 10**6
 _PREAMBLE = r"""\documentclass{article}
 \usepackage{amsmath,amsthm,booktabs}
@@ -40,8 +41,8 @@ _PREAMBLE = r"""\documentclass{article}
 \newtheorem{proposition}{Proposition}
 \raggedright
 \setlength{\parskip}{1ex}
-\setlength{\lineskiplimit}{3pt}
-\setlength{\lineskip}{3pt}
+\setlength{\lineskiplimit}{4pt}
+\setlength{\lineskip}{5pt}
 \renewcommand{\arraystretch}{1.3}
 \begin{document}"""
 
@@ -185,7 +186,16 @@ def _every_horizon(subject: Subject, model: checker.Model) -> Iterator[str]:
         yield from recurrence_blocks(subject, model, hint)
     if early := range(first, max(checker.threshold(hint) - hint["step"] + 1 for hint in hints)):
         yield f"That leaves at most $T =$ {spans(early)}, for which the recursion gives the sides exactly."
-        yield from comparison_blocks(subject, model, early)
+        yield from comparison_blocks(subject, model, early[:_EARLY_SHOWN])
+    later = early[_EARLY_SHOWN:]
+    for index in range(subject.relations) if later and not subject.question.hypotheses else ():
+        gap, horizon = min((abs(model.differences(one)[index]), one) for one in later)
+        yield (
+            f"At $T =$ {spans(later)}, the exact values of ${subject.difference(index)}$ have the claimed sign too. "
+            f"The one nearest to $0$ is at $T = {horizon}$, where its size is about ${tex.decimal(gap)}$."
+        )
+    if later and subject.question.hypotheses:
+        yield from comparison_blocks(subject, model, later)
 
 
 def _differences(subject: Subject) -> str:

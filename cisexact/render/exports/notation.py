@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from functools import reduce
+from itertools import count
 
 from flint import fmpq, fmpq_poly
 
@@ -24,6 +25,8 @@ from cisexact.algebra.printing.latex_names import latex_names
 from cisexact.render.text import latex_text
 
 RELATIONS = {"<": "<", "<=": r"\le", "==": "=", ">=": r"\ge", ">": ">", "!=": r"\ne"}
+BREAK = r"\penalty2000 "
+"""Where a line may break if it cannot at a sign."""
 
 _FUNCTIONS = {"var": r"\mathrm{Var}", "mean": r"\mathrm{E}", "bias": r"\mathrm{Bias}", "mse": r"\mathrm{MSE}"}
 _FUNCTIONS |= {"avar": r"\mathrm{AVar}"}
@@ -56,7 +59,15 @@ class Notation:
         is_plain = all(self.names[name] == text for name, text in latex_names(self.free).items())
         if (is_plain or isinstance(exact, fmpq)) and width(text := latex(exact)) <= _UNBROKEN:
             return text
-        return self.expression(readable(exact))
+        words = re.findall(r"\*\*[0-9]+|\w+|\S", readable(exact))
+        return "".join(self._word(word) for word in words).strip()
+
+    def _word(self, word: str) -> str:
+        """One word of a formula that is too wide to stack."""
+        if word.startswith("**"):
+            return f"^{{{word[2:]}}}"
+        fixed = {"*": rf"\,{BREAK}", "/": r"\allowbreak /", "(": r"\bigl(", ")": r"\bigr)"}
+        return _digits(word) if word.isdecimal() else fixed.get(word) or f" {self.names.get(word, word)}"
 
     def with_decimal(self, value: "checker.Number") -> str:
         is_long = isinstance(value, Fraction) and value.denominator > 100
@@ -84,7 +95,7 @@ class Notation:
             case Number(value):
                 if width(text := latex(value)) <= _UNBROKEN:
                     return text
-                return re.sub(r"([0-9]{10}|/)", r"\1\\allowbreak ", str(value))
+                return _digits(str(value))
             case Name(name):
                 return self.names.get(name, "v")
             case Call(name, _, text):
@@ -109,7 +120,7 @@ class Notation:
 
     def _product(self, factors: Sequence[Node]) -> str:
         texts = [self._grouped(part, Sum, Product) for part in factors]
-        joints = (r" \cdot " if re.match(r"[0-9]|\\frac", text) else r"\,\allowbreak " for text in texts[1:])
+        joints = (r" \cdot " if re.match(r"[0-9]|\\frac", text) else rf"\,{BREAK}" for text in texts[1:])
         return "".join(joint + text for joint, text in zip(("", *joints), texts, strict=False))
 
 
@@ -123,6 +134,18 @@ def algebraic(point: checker.Point) -> Algebraic:
 def decimal(value: Fraction) -> str:
     text = decimal_text(fmpq(value.numerator, value.denominator), 6)
     return re.sub(r"e\+?(-?)0*([0-9]+)", r" \\cdot 10^{\1\2}", text)
+
+
+def terminating(value: Fraction) -> str:
+    """A fraction whose denominator divides a power of 10, in full."""
+    places = next(k for k in count() if 10**k % value.denominator == 0)
+    digits = str(abs(value.numerator) * 10**places // value.denominator).zfill(places + 1)
+    whole, part = digits[: len(digits) - places], digits[len(digits) - places :]
+    return "-" * (value < 0) + _digits(whole + f".{part}" * bool(part))
+
+
+def _digits(text: str) -> str:
+    return re.sub(r"[0-9]{20}(?=[0-9])|/", lambda match: match[0] + BREAK, text)
 
 
 def parenthesized(text: str) -> str:
@@ -154,7 +177,7 @@ def display(text: str) -> str:
 
 def width(text: str) -> float:
     """A generous estimate of how wide the LaTeX is set."""
-    text = re.sub(r"\\(?:allowbreak|displaystyle|left|right|mathrm|textrm|mathit|text)\b|\$", "", text)
+    text = re.sub(r"\\(?:allowbreak|penalty2000|displaystyle|left|right|mathrm|textrm|mathit|text)\b|\$", "", text)
     text = re.sub(r"[\^_]\{([^{}]*)\}", r"\1", text)
     while (shorter := _FRACTION.sub(lambda match: f"|{max(match[1], match[2], key=width)}", text)) != text:
         text = shorter
