@@ -7,7 +7,7 @@ FLINT's ``fmpq_poly`` for numbers and a small stand-in for formulas.
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import zip_longest
 from typing import Protocol, TypeAlias, TypeVar, cast
 
@@ -21,6 +21,8 @@ Coefficients: TypeAlias = tuple[Exact, ...]
 
 _UNKNOWN = ""  # Sorts before every parameter, and can be no parameter's name.
 
+
+_MANY_COEFFICIENTS = 40
 
 Item = TypeVar("Item")
 
@@ -62,7 +64,11 @@ def polynomial(coefficients: Sequence[Exact], *, numeric: bool = True) -> Polyno
 
 def rational_polynomial(coefficients: Sequence[Exact]) -> fmpq_poly:
     """For coefficients that are known to be numbers."""
-    return fmpq_poly(cast(list[fmpq], list(coefficients)))
+    values = cast(Sequence[fmpq], coefficients)
+    if len(values) < _MANY_COEFFICIENTS:
+        return fmpq_poly(list(values))
+    common = reduce(fmpz.lcm, (value.q for value in values))  # FLINT would rescale all for each new denominator.
+    return fmpq_poly([value.p * (common // value.q) for value in values], common)
 
 
 def stripped(coefficients: list[Item]) -> list[Item]:

@@ -5,6 +5,7 @@ A root is named by its polynomial and its place in `complex_roots`. That place i
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import chain
 
 from flint import acb, acb_poly, arb, fmpq, fmpq_poly
 
@@ -24,6 +25,7 @@ MAX_DEGREE = 600
 """Of a polynomial whose roots are products of other roots."""
 
 _FIRST_BITS = 64
+_NEWTON_STEPS = 5
 
 
 def precisions(bits: int = 64) -> Iterator[int]:
@@ -34,7 +36,7 @@ def precisions(bits: int = 64) -> Iterator[int]:
 
 
 def complex_roots(factor: Coefficients, bits: int) -> tuple[acb, ...]:
-    """Disjoint balls, each good to ``bits`` bits, around the roots of a squarefree monic polynomial with numbers.
+    """Balls, each good to ``bits`` bits and holding just one root, for a squarefree monic polynomial with numbers.
 
     The real roots come first, ascending, and only they have an imaginary part of exactly 0.
     """
@@ -46,15 +48,38 @@ def _placed_roots(factor: Coefficients, bits: int) -> tuple[acb, ...]:
     """FLINT's order of the non-real roots changes with the precision, so the first isolation names them for good."""
     if bits == _FIRST_BITS or len(factor) == 2:
         return _isolated(factor, bits)
-    first = _placed_roots(factor, _FIRST_BITS)
-    if all(root.rel_accuracy_bits() >= bits for root in first):
-        return first
-    # A root lies in both of its balls. So where only one new ball meets an old one, the two hold the same root.
-    for finer in (_isolated(factor, more) for more in precisions(bits)):
-        matches = [[root for root in finer if root.overlaps(old)] for old in first]
-        if all(len(match) == 1 for match in matches):
+    coarse = _placed_roots(factor, bits // 2)
+    # A root lies in both of its balls. So a new ball that meets only one of the old ones holds that one's root.
+    for finer in chain([_polished(factor, coarse, bits)], (_isolated(factor, more) for more in precisions(bits))):
+        owners = [[place for place, old in enumerate(coarse) if old.overlaps(root)] for root in finer]
+        if sorted(owners) == [[place] for place in range(len(coarse))]:
             break
-    return tuple(root for (root,) in matches)
+    placed = dict(zip((place for (place,) in owners), finer, strict=True))
+    with working_precision(2 * bits):
+        return tuple(
+            acb(placed[place].real) if old.imag.is_zero() else placed[place] for place, old in enumerate(coarse)
+        )
+
+
+def _polished(factor: Coefficients, roots: Sequence[acb], bits: int) -> list[acb]:
+    """Narrower balls by Newton's method, which is far quicker than a new isolation. Any that fail are left out.
+
+    Some root lies within degree · |f(z)/f'(z)| of any point z.
+    """
+    found = []
+    with working_precision(bits + 4 * len(factor) + 64):  # The value near a root loses bits with the degree.
+        function = acb_poly(rational_polynomial(factor).numer())
+        slope = function.derivative()
+        for ball in roots:
+            point = ball.mid()
+            for _ in range(_NEWTON_STEPS):
+                if ball.rel_accuracy_bits() >= bits + 2:
+                    found.append(ball)
+                    break
+                step = function(point) / slope(point)
+                error = arb(0, (function.degree() * abs(step)).abs_upper())
+                ball, point = point + acb(error, error), (point - step).mid()
+    return found
 
 
 def _isolated(factor: Coefficients, bits: int) -> tuple[acb, ...]:

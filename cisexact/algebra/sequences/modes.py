@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import lru_cache, reduce
 from typing import NamedTuple, TypeVar
 
-from flint import acb, acb_poly, arb, fmpq, fmpq_poly
+from flint import acb, acb_poly, arb, arb_poly, fmpq, fmpq_poly
 
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, total
 from cisexact.algebra.numbers.polynomials import (
@@ -30,6 +30,8 @@ from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import complex_roots, precisions
 from cisexact.algebra.sequences.recurrent import Recurrent
 from cisexact.progress import track
+
+_STOP_EVERY = 8
 
 Value = TypeVar("Value", Polynomial, acb)
 Function = TypeVar("Function", Polynomial, acb_poly)
@@ -68,7 +70,10 @@ class Mode:
 
 
 class Share(NamedTuple):
-    """Σ ``weights[j] · n^j · root^n``, for the root at ``place`` in `complex_roots` of the factor."""
+    """The real part of Σ ``weights[j] · n^j · root^n``, for the root at ``place`` in `complex_roots` of the factor.
+
+    A root above the real axis has twice its own weights, and stands for its conjugate too.
+    """
 
     factor: Irreducible
     place: int
@@ -104,7 +109,12 @@ def ball_at(sequence: Recurrent, n: int, bits: int) -> arb:
     with working_precision(bits):
         if (value := sequence.constant) is not None or n < sequence.valid_from:
             return as_ball(sequence.at(n) if value is None else value)
-        return sum(((weight(n) * root**n).real for root, weight in _real_parts(sequence, bits)), arb(0))
+        found = arb(0)
+        for root, weight, rest in _real_parts(sequence, bits):
+            if rest is not None and (error := rest[0](n) * rest[1] ** n) < found.rad():
+                return found + arb(0, error.abs_upper())
+            found += (weight(n) * root**n).real
+        return found
 
 
 def radius(factors: Sequence[Irreducible], bits: int) -> arb:
@@ -125,30 +135,45 @@ def _radius(factor: Irreducible, bits: int) -> arb:
 
 
 @lru_cache(maxsize=64)
-def _real_parts(sequence: Recurrent, bits: int) -> list[tuple[acb, acb_poly]]:
-    """A root above the real axis also stands for its conjugate. FLINT keeps non-real balls clear of the axis."""
+def _real_parts(sequence: Recurrent, bits: int) -> list[tuple[acb, acb_poly, tuple[arb_poly, arb] | None]]:
+    """The roots, largest first, with their weights.
+
+    Some come with sizes and a radius that bound their own share and all later ones, so that the sum can stop there.
+    """
+    found: list[tuple[acb, acb_poly, tuple[arb_poly, arb] | None]] = []
     with working_precision(bits):
-        return [
-            (one.root, acb_poly(list(one.weights)) * (1 if one.root.imag.is_zero() else 2))
-            for one in shares(sequence, bits)
-            if not one.root.imag < 0
-        ]
+        rising = sorted(shares(sequence, bits), key=lambda one: one.root.abs_upper())
+        sizes = arb_poly([])
+        for count, one in enumerate(rising, 1):
+            weight = acb_poly(list(one.weights))
+            sizes += arb_poly([value.abs_upper() for value in weight.coeffs()])
+            found.append((one.root, weight, None if count % _STOP_EVERY else (sizes, one.root.abs_upper())))
+    return found[::-1]
 
 
 def _shares(sequence: Recurrent, factor: Irreducible, bits: int) -> list[Share]:
-    found: dict[int, Share] = {}
+    # The first balls are disjoint and come in mirrored pairs, so those of non-real roots are clear of the real axis.
+    sides = {place: root.imag for place, root in enumerate(complex_roots(factor, 0))}
+    pending = {place: 1 if side.is_zero() else 2 for place, side in sides.items() if not side < 0}
+    assert sum(pending.values()) == len(factor) - 1
+    found = []
     for working in precisions(1 << bits.bit_length()):  # The last weight is not 0, so this ends.
         with working_precision(working):
-            rounded = _taylor(*_rounded(sequence, working), sequence.powers[factor])
-            for place, root in enumerate(complex_roots(factor, working)):
-                if place not in found:
-                    above, below = ([one(root) for one in part] for part in rounded)
-                    weights = _weights(above, below, 1 / below[0], 1 / root, lambda value: value)
-                    if weights[-1].rel_accuracy_bits() >= bits and all(weight.is_finite() for weight in weights):
-                        found[place] = Share(factor, place, root, tuple(weights))
-        if len(found) == len(factor) - 1:
+            rounded, roots = (
+                _taylor(*_rounded(sequence, working), sequence.powers[factor]),
+                complex_roots(factor, working),
+            )
+            for place, count in list(pending.items()):
+                above, below = ([one(roots[place]) for one in part] for part in rounded)
+                weights = _weights(above, below, 1 / below[0], 1 / roots[place], lambda value: value)
+                if weights[-1].rel_accuracy_bits() >= bits and all(weight.is_finite() for weight in weights):
+                    found.append(Share(factor, place, roots[place], tuple(weight * count for weight in weights)))
+                    del pending[place]
+                elif working < sequence.order:  # With so few bits the others would fail too.
+                    break
+        if not pending:
             break
-    return [found[place] for place in sorted(found)]
+    return sorted(found, key=lambda one: one.place)
 
 
 @lru_cache(maxsize=8)

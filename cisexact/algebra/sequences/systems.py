@@ -189,7 +189,7 @@ def _sparse_characteristic(block: _Block) -> fmpq_poly | None:
     size, common = len(block), reduce(fmpz.lcm, map(_denominator, block))
     rows = [_cleared(row, common) for row in block]
     bound = 2 * (1 + max(map(_norm, rows))) ** size
-    (terms,) = _read(_vectors([(0, fmpz(1))], rows, 2 * size), [[(i, fmpz(i * i % 251 + 1)) for i in range(size)]])
+    (terms,) = _read(_vectors([(0, fmpz(1))], rows, 2 * size), [[(0, fmpz(1))]])
     found, modulus = [fmpz(0)] * (size + 1), fmpz(1)
     for prime in (k for k in map(fmpz, range(2**62 - 1, 0, -2)) if k.is_prime()):
         shortest = fmpz_mod_poly_ctx(fmpz_mod_ctx(prime)).minpoly([term % prime for term in terms])
