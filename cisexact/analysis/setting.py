@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import groupby
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -125,11 +124,6 @@ def lasting_cautions(model: Model, estimators: Iterable[Estimator]) -> tuple[str
 def aim(estimator: Estimator) -> tuple[str, ...]:
     """The note that goes with a gradient."""
     return (f"a gradient, so the value is dv/d{estimator.derivative}",) if estimator.derivative else ()
-
-
-def tied_groups(errors: Mapping[str, Any]) -> tuple[tuple[str, ...], ...]:
-    """The names by rising error, with equal ones together."""
-    return tuple(tuple(tied) for _, tied in groupby(sorted(errors, key=errors.__getitem__), errors.__getitem__))
 
 
 def warn(messages: tuple[str, ...]) -> None:

@@ -6,7 +6,8 @@ from math import inf
 import pytest
 from flint import arb, ctx, fmpq
 
-from cisexact.algebra.balls.enclosure import Enclosure
+from cisexact.algebra.balls.enclosure import Bound, Enclosure
+from cisexact.algebra.numbers.precision import working_precision
 from cisexact.errors import NoAnswerError
 from cisexact.render import write
 from cisexact.render.document import Document, Table
@@ -59,3 +60,45 @@ def test_every_writer_shows_both_bounds(format):
     text = write(Document(Table(["name", "x"], [["a", Enclosure.exact(fmpq(1, 3), 2)]])), format)
     assert "[0.3333," in text
     assert "0.3334]" in text
+
+
+@pytest.mark.parametrize("middle", [0, 1, -1, 10**30])
+def test_the_radius_counts_on_both_sides(middle):
+    found = Enclosure.from_ball(arb(middle, 0.25), 40)
+    assert middle + fmpq(1, 4) in found
+    assert middle - fmpq(1, 4) in found
+
+
+@pytest.mark.parametrize("value", [fmpq(2, 3), fmpq(-2, 3), fmpq(10**9 - 1, 10**9), fmpq(1 - 10**9, 10**9)])
+def test_each_end_is_rounded_away_from_the_value(value):
+    lower, upper = map(Fraction, Enclosure.exact(value, 1).to_dict().values())
+    assert lower < Fraction(str(value)) < upper
+    assert upper - lower == Fraction(1, 1000)
+
+
+def test_a_ball_holds_both_ends_at_any_precision():
+    found = Enclosure.from_ball(arb(1, 0.5))
+    with working_precision(8):
+        wide, narrow = found.ball(), Enclosure.exact(fmpq(1, 3), 30).ball()
+    with working_precision(200):
+        assert wide.contains(arb(0.5))
+        assert wide.contains(arb(1.5))
+        assert narrow.contains(arb(fmpq(1, 3)))
+        assert narrow.rad() < 1e-30
+
+
+def test_digits_are_judged_at_the_end_nearest_to_zero():
+    # The width 1 is a tenth of 10, but more than a tenth of 9.
+    for sign in (1, -1):
+        assert Enclosure(*sorted(Bound.of(fmpq(sign * end)) for end in (9, 10))).digits == 0
+        assert Enclosure(*sorted(Bound.of(fmpq(sign * end)) for end in (10, 11))).digits == 1
+
+
+def test_order_needs_all_of_one_below_all_of_the_other():
+    low, middle, high = (Enclosure.from_ball(arb(x, 0.75)) for x in (1, 2, 3))
+    assert low < high
+    assert not low < middle
+    assert not middle < low
+    assert not Enclosure.exact(1) < Enclosure.exact(1)
+    assert middle not in low
+    assert low not in middle

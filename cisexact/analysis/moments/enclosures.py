@@ -6,13 +6,10 @@ from functools import partial
 
 from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.algebra.numbers.exact import Exact
-from cisexact.analysis.moments.pieces import solver_for
 from cisexact.analysis.moments.table import FIELDS, ResultRow, ResultTable
 from cisexact.analysis.setting import Unanswered, aim, coverage_cautions, positive_integer, warn
 from cisexact.engines.solver import Solver
 from cisexact.estimators.estimator import Estimator
-from cisexact.estimators.registry import EstimatorLike, resolve
-from cisexact.model.io.loading import ModelSource
 from cisexact.model.model import Model
 
 
@@ -108,8 +105,3 @@ def _row(solver: Solver, estimator: Estimator, episodes: int, digits: int | None
     return EnclosedMoments(
         estimator.name, solver.horizon, episodes, value, mean, bias, variance, mse, notes=(*aim(estimator), *notes)
     )
-
-
-def enclose(model: ModelSource, estimator: EstimatorLike, horizon: int, digits: int) -> EnclosedMoments:
-    chosen = resolve(estimator)
-    return enclosed_row(solver_for(model, [chosen], horizon), chosen, 1, digits)

@@ -14,7 +14,7 @@ from cisexact.cli.status import Status, status_of_answers
 from cisexact.cli.streams import show, tell
 from cisexact.engines.question import Arithmetic, Engine
 
-LONG_SECONDS = 5 * budget.PATIENCE
+LONG_SECONDS = 2.5 * budget.PATIENCE
 
 
 def _episodes(context: click.Context, option: click.Parameter, text: str) -> int | str:
@@ -78,7 +78,7 @@ def command(
             digits=digits,
         )
     show(result, format)
-    return status_of_answers(result.estimators.values(), named=estimators is not None)
+    return status_of_answers(result.estimators.values(), named=estimators is not None, format=format)
 
 
 def _telling_once(quick_way: Callable[[float], list[str]]) -> Callable[[budget.Cost], None]:
@@ -88,7 +88,8 @@ def _telling_once(quick_way: Callable[[float], list[str]]) -> Callable[[budget.C
     def listen(cost: budget.Cost) -> None:
         nonlocal told
         if cost.seconds > LONG_SECONDS and not told:
-            told, names = True, quick_way(cost.seconds)
+            told = True
+            names = quick_way(cost.seconds)
             way = f" With --arithmetic interval, {', '.join(names)} would take moments." if names else ""
             tell("Note", f"this is predicted to take {cost.seconds:,.0f} s or more.{way}")
 

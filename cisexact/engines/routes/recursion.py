@@ -10,7 +10,8 @@ from cisexact.model.chains.values import longest_episode
 
 def recursion(question: Question) -> Recursion:
     """The traced estimator, which every arithmetic and precision shares."""
-    return question.once(_traced)
+    # An exact walk that was refused stays refused, so one that is allowed longer starts afresh.
+    return question.once(_traced, budget.allowance() if question.arithmetic == "exact" else budget.SECONDS)
 
 
 def exact_value(question: Question) -> Exact:

@@ -1,0 +1,198 @@
+import json
+import pickle
+import re
+import shlex
+from dataclasses import replace
+from fractions import Fraction
+from math import comb
+
+import pytest
+from click.testing import CliRunner
+
+import cisexact as cx
+from cisexact import budget
+from cisexact.algebra.balls.enclosure import Enclosure
+from cisexact.cli import main
+from cisexact.engines import plan
+from cisexact.engines.question import Enclosed, Route
+from cisexact.engines.routes.balls import BALLS, FLOATS
+from cisexact.engines.solver import Solver
+from cisexact.errors import IgnoredOptionWarning
+from cisexact.estimators.registry import resolve
+from support.models import random_model, ring
+
+IS, SIS = resolve("IS"), resolve("SIS")
+
+
+def variance(line):
+    return CliRunner().invoke(main, ["variance", *shlex.split(line)], catch_exceptions=False)
+
+
+def first_reward(episode):
+    return episode.ratios[0] * episode.rewards[0]
+
+
+@pytest.mark.parametrize(
+    ("estimator", "episodes", "arithmetic", "route"),
+    [
+        ("PDIS", 1, "exact", "the moment recursion"),
+        ("DR", 1, "exact", "the estimator's own formula for its variance"),
+        ("TIS:2", 1, "exact", "the return's moments on each class of merged histories"),
+        ("RCIS", 1, "exact", "conditional weights over merged histories"),
+        ("WIS", 2, "exact", "counting samples of merged histories"),
+        (first_reward, 1, "exact", "the sum over every path"),
+        ("PDIS", 1, "interval", "the moment recursion in ball arithmetic"),
+        ("WIS", 2, "interval", "counting samples of merged histories, rounded"),
+        ("WIS", 1000, "interval", "integrals over the normaliser"),
+        (first_reward, 1, "interval", "the sum over every path, rounded"),
+    ],
+)
+def test_the_route_follows_from_the_form_of_the_estimator(estimator, episodes, arithmetic, route):
+    found = Solver("coin", 3).plan(replace(resolve(estimator), name="any name"), None, episodes, arithmetic)
+    assert found.route == route
+    assert str(found).startswith(f"{route}, in ")
+    assert pickle.loads(pickle.dumps(found)) == found
+
+
+def test_a_plan_refuses_before_the_work():
+    found = Solver("ring-5", 10**8).plan(IS)
+    assert found.route is None
+    assert "digits" in found.refusal
+    assert "--arithmetic" not in str(found)
+    assert Solver("ring-5", 10**8).plan(IS, arithmetic="interval").cost.seconds < 1
+
+
+def test_a_new_route_is_one_more_line(monkeypatch):
+    one = Enclosure.exact(1)
+    route = Route(
+        "guessing", lambda question: question.horizon == 7, lambda _: budget.Cost(), lambda _: Enclosed(*[one] * 5)
+    )
+    monkeypatch.setattr(plan, "ENCLOSED", (*plan.ENCLOSED, route))
+    assert cx.variance("coin", "IS", 7, arithmetic="interval") == one
+    assert cx.variance("coin", "IS", 6, arithmetic="interval") != one
+
+
+@pytest.mark.parametrize("name", ["IS", "SIS", "DR", "RCIS", "SOPE:1"])
+def test_many_horizons_give_what_each_gives_alone(name):
+    model, estimator = cx.load(random_model(5)), resolve(name)
+    together = Solver(model, range(1, 5))
+    for horizon in range(1, 5):
+        alone = Solver(model, horizon, "paths").exact(estimator, None, 3).mse
+        assert together.exact(estimator, horizon, 3).mse == alone
+        assert alone in together.enclosed(estimator, horizon, 3).mse
+
+
+class TestFloats:
+    @pytest.fixture(autouse=True)
+    def dear_balls(self, monkeypatch):
+        monkeypatch.setattr(plan, "ENCLOSED", (FLOATS, replace(BALLS, cost=lambda _: budget.Cost(100))))
+
+    def test_they_are_taken_when_they_are_cheaper(self):
+        found = cx.moments("ring-5", "SIS", 20, arithmetic="interval")
+        assert 9 <= found.variance.digits < 15
+        assert cx.moments("ring-5", "SIS", 20).exact.variance in found.variance
+        assert "floats" in found.notes[0]
+
+    def test_digits_that_are_asked_for_are_given(self):
+        assert cx.variance("ring-5", "SIS", 20, arithmetic="interval", digits=15).digits >= 15
+
+    def test_balls_take_over_when_they_are_too_wide(self):
+        model = ring(2) | {"transitions": [row | {"reward": 10**6 + row["reward"]} for row in ring(2)["transitions"]]}
+        found = cx.moments(model, "ON", 20, arithmetic="interval")
+        assert found.variance.digits >= 15
+        assert cx.moments(model, "ON", 20).exact.variance in found.variance
+
+
+def test_a_refused_value_has_its_enclosure_beside_it():
+    result = variance("coin -T 1 -e IS,WIS --episodes 1000000 --format json")
+    found = json.loads(result.stdout)
+    wis = found["estimators"]["WIS"]
+    assert (result.exit_code, wis["variance"]) == (2, None)
+    assert "too many samples" in wis["reason"]
+    assert float(wis["enclosure"]["variance"]["lower"]) == pytest.approx(9 / 64 / 10**6, rel=1e-5)
+    assert found["ranking"] == [["WIS"], ["IS"]]
+    assert variance("coin -T 1 -e WIS --episodes 1000000").output.count("too many samples") == 1
+    with pytest.raises(cx.LimitError, match=r"The variance lies in \[1.406.*--arithmetic interval"):
+        cx.moments("coin", "WIS", 1, episodes=10**6)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "ring-5 -T 1000000000 -e IS",
+        "ring-5 -T 1000000000 -e SIS",
+        "ring-5 -T 3 -e WPDIS --episodes 50",
+        "ring-5 -T 30 -e IS --engine paths",
+        "counterexample-a-repeated -T 100000000 -e IS --free p",
+    ],
+)
+def test_what_a_refusal_suggests_works(line):
+    refused = variance(line)
+    assert refused.exit_code == 2
+    remedies = {
+        "--arithmetic interval": f"{line} --arithmetic interval",
+        "recursion engine": f"{line} --engine recursion",
+        "fewer episodes": f"{line} --episodes 1",
+        "shorter horizon": f"{line} -T 1",
+        "horizon of at most": f"{line} -T {(re.findall('at most ([0-9]+)', refused.output) or [1])[0]}".replace(
+            "-T 8", "-T 3"
+        ),
+    }
+    offered = [command for words, command in remedies.items() if words in refused.output]
+    assert offered
+    assert [variance(command).exit_code for command in offered] == [0] * len(offered)
+    assert ("--arithmetic" in refused.output) == line.endswith("0 -e IS")
+
+
+def test_a_function_too_large_to_list_is_shown_how_to_be_rewritten():
+    with pytest.raises(cx.LimitError, match="too many paths") as refusal:
+        cx.moments("coin", first_reward, 40)
+    assert plan.AS_RECURRENCE in str(refusal.value)
+    assert plan.AS_SCALED in str(refusal.value)
+    pdis, masked = (eval(code, {"cx": cx}) for code in (plan.AS_RECURRENCE, plan.AS_SCALED))
+    assert cx.variance("coin", pdis, 40) == cx.variance("coin", "PDIS", 40)
+    weights = {heads: Fraction(3**heads, 2**40) for heads in range(41)}
+    mean = sum(Fraction(comb(40, heads), 2**40) * w * heads for heads, w in weights.items() if w <= 3)
+    assert cx.moments("coin", masked, 40).mean == mean
+
+
+def test_long_work_is_announced_with_the_quick_way(monkeypatch):
+    monkeypatch.setattr("cisexact.cli.commands.variance.LONG_SECONDS", 0.02)
+    result = variance("ring-5 -T 60000 -e IS")
+    assert result.stderr.count("predicted to take") == 1
+    assert "--arithmetic interval" in result.stderr
+
+
+@pytest.mark.parametrize("more", ["", "--arithmetic interval", "--episodes inf", "--engine paths"])
+def test_a_horizon_of_400_digits_is_refused(more):
+    result = variance(f"ring-5 -T {'9' * 400} {more}")
+    assert result.exit_code == 2
+    assert len(result.output) < 300
+
+
+def test_digits():
+    found = cx.variance("ring-5", "PDIS", 100, arithmetic="interval", digits=60)
+    assert found.digits >= 60
+    assert cx.moments("ring-5", "PDIS", 100).exact.variance in found
+    with pytest.warns(IgnoredOptionWarning, match="digits"):
+        cx.variance("coin", "IS", digits=5)
+    with pytest.raises(cx.LimitError, match="1,000"):
+        cx.compare("coin", arithmetic="interval", digits=1001)
+
+
+def test_covariances_reach_csv():
+    header, first, *_ = variance("counterexample-a -e IS,PDIS --covariances --format csv").stdout.splitlines()
+    row = dict(zip(header.split(","), first.split(","), strict=True))
+    paths = cx.paths("counterexample-a").to_dict()["paths"]
+    product = sum(
+        Fraction(p["probability"]) * Fraction(p["estimates"]["IS"]) * Fraction(p["estimates"]["PDIS"]) for p in paths
+    )
+    assert (row["covariance_IS"], Fraction(row["covariance_PDIS"])) == ("3/25", product - Fraction(7, 5) ** 2)
+
+
+def test_an_allowance_refuses_only_inside_it():
+    solver = Solver("coin", 1100)
+    for estimator in (IS, SIS):
+        with budget.allowing(1e-9), pytest.raises(cx.LimitError, match="seconds"):
+            _ = solver.exact(estimator).variance
+        assert solver.exact(estimator).variance in solver.enclosed(estimator).variance
