@@ -8,9 +8,19 @@ and runs no text. Whatever else a certificate holds is a hint, which is tested b
 Run it as ``python FILE [CERTIFICATE.json]``. The exit status is 0 if the argument holds, 1 if the certificate is wrong,
 and 3 if the argument is past this checker. It needs only the standard library, and SymPy for several parameters.
 
-Part 1 reads expressions. Part 2 defines the model, the estimators and the named bounds, for any kind of number.
-Part 3 covers every horizon at once. Part 4 has numbers that depend on parameters, so that parts 2 and 3 can cover a
-whole interval in one run. Part 5 compares what they find with what the certificate says.
+Most certificates use only some of the parts, and a reader may skip the others. Start at `check_parts`, near the end.
+
+====  ==================================================  ============================================
+Part  What it does                                        When it is used
+====  ==================================================  ============================================
+1     Reads expressions                                   Always
+2a    Follows the model, and the moments of IS and kin    Always
+2b    Sums over paths                                     For WIS, WPDIS, WDR, TIS, RCIS, SOPE, yours
+2c    Evaluates the named bounds and their hypotheses     For a theorem, named by its ID
+3     Covers every horizon at once                        For "all" horizons
+4     Lets one run of parts 2 and 3 cover an interval     For a region, or a proof over parameters
+5     Compares the findings with the certificate          Always
+====  ==================================================  ============================================
 """
 
 from __future__ import annotations
@@ -169,7 +179,7 @@ def power(base: Any, exponent: Any) -> Any:
     return base ** int(exponent)
 
 
-# Part 2. The model, the estimators and the named bounds.
+# Part 2a. The model, and the estimators that follow a recursion.
 
 MODEL_KEYS = {"format", "name", "description", "horizon", "claims", "check"}  # These have no effect on a verdict.
 MODEL_KEYS |= {"parameters", "assume", "discount", "start", "terminal", "transitions", "target", "behavior"}
@@ -286,21 +296,12 @@ class Model:
             laws.append(self.push(laws[-1], policy, len(laws)))
         return laws[t - 1]
 
-    def expected(self, t: int, value: Callable[[Step], Number]) -> Number:
-        """The mean under μ of a function of step t."""
-        return total(self.push(self.law("behavior", t), "behavior", t, value).values())
-
     def reached(self, policy: str, last: int | None) -> list[tuple[int, str]]:
         """The steps and states reached by step ``last``, or ever. If the step does not matter, it is given as 1."""
         if self.question.varies:
             return [(t, state) for t in range(1, (last or self.last) + 1) for state in self.law(policy, t)]
         steps = range(1, min(last or len(self.states), len(self.states)) + 1)
         return sorted({(1, state) for t in steps for state in self.law(policy, t)})
-
-    def taken(self, last: int | None) -> list[list[Step]]:
-        """The behavior's transitions from each state that it reaches, other than terminal ones."""
-        places = (place for place in self.reached("behavior", last) if place[1] not in self.terminal)
-        return [[step for step in self.steps("behavior", t) if step.state == state] for t, state in places]
 
     def w(self, t: int, step: Step) -> Number:
         """The ratio of the two policies' laws of (s_t, a_t)."""
@@ -406,6 +407,64 @@ class Model:
         mean, second = (total(weight * layers[horizon][s][i] for s, weight in weights.items()) for i in (1, 4))
         return mean, second
 
+    def is_at(self, point: Json) -> bool:
+        """Whether a hint is meant for these parameters. None is meant for all."""
+        return all(self.values[name] == read(text) for name, text in (point or {}).items())
+
+    def estimator(self, name: str) -> tuple[str, Number]:
+        """The kind and the setting, such as the 2 of SOPE:2."""
+        kind, _, text = name.partition(":")
+        kind, setting = kind.strip().upper(), read(text, self.values) if text else ZERO
+        need(kind in BUILT_IN and bool(text) == (kind in ("SOPE", "TIS", "CLIP")), f"{name!a} is not known", Beyond)
+        need(kind != "SOPE" or text.strip().isdecimal(), "the n of SOPE:n is not a whole number")
+        return ("SIS" if kind == "SOPE" and setting == 0 else kind), setting
+
+    def is_joint(self, name: str) -> bool:
+        """Whether the estimator reads the n episodes together. Any other is averaged over them."""
+        own = self.question.own.get(name)
+        return self.estimator(name)[0] in SELF_NORMALIZED if own is None else own["joint"] is True
+
+    @remembered
+    def moments(self, name: str, horizon: int) -> tuple[Number, Number]:
+        """The mean and the variance of the estimate from n episodes."""
+        need(horizon <= MAX_HORIZON, TOO_LONG, Beyond)
+        if name not in self.question.own and self.estimator(name)[0] in RECURSIVE:
+            mean, second = self.recursion(*self.estimator(name), horizon)
+        else:
+            law = self.outcomes(name, horizon)
+            mean, second = (total(chance * x**k for x, chance in law) for k in (1, 2))
+        return mean, (second - mean * mean) / (1 if self.is_joint(name) else self.question.episodes)
+
+    def quantity(self, function: str, name: str, horizon: int) -> Number:
+        if function == "avar":
+            return self.asymptotic_variance(name, horizon)
+        mean, variance = self.moments(name, horizon)
+        bias = mean - self.moments("ON", horizon)[0] if function in ("bias", "mse") else ZERO
+        found: Number = {"mean": mean, "var": variance, "bias": bias, "mse": variance + bias * bias}[function]
+        return found
+
+    def comparisons(self, horizon: int | None) -> list[tuple[Any, str, Any]]:
+        """The sides of each relation at a horizon. With None, each side is the `Order` of its sequence."""
+
+        def name(word: str, estimator: str | None = None) -> Any:
+            function, estimator = ("mean", "ON") if word == "value" and estimator is None else (word.lower(), estimator)
+            if estimator is not None:
+                need(function in ("mean", "var", "bias", "mse", "avar"), f"{word!a} is not known", Beyond)
+                return self.quantity(function, estimator, horizon) if horizon else order_of(self, function, estimator)
+            if word == "T":
+                return Fraction(horizon) if horizon else Order(2, "linear")
+            if self.question.bound is None:
+                return self.values[word]
+            return self.term(word, horizon or 1) if horizon or word == "M_squared" else order_of_term(self, word)
+
+        return Reader(self.question.conclusion, name).comparisons()
+
+    @remembered
+    def differences(self, horizon: int) -> list[Number]:
+        return [left - right for left, _, right in self.comparisons(horizon)]
+
+    # Part 2b. Estimators that are summed over paths.
+
     def episodes(self, policy: str, horizon: int, start: Any, update: Callable[..., Any]) -> dict[Any, Number]:
         """The law of a summary of the episode, which starts as ``start`` and becomes ``update(summary, t, step)``."""
         law: dict[Any, Number] = {(state, start): chance for state, chance in self.start.items()}
@@ -477,42 +536,6 @@ class Model:
         except (Undefined, KeyError):
             raise Beyond(f"an estimator of the user's own lacks a value at T = {horizon}") from None
 
-    def is_at(self, point: Json) -> bool:
-        """Whether a hint is meant for these parameters. None is meant for all."""
-        return all(self.values[name] == read(text) for name, text in (point or {}).items())
-
-    def estimator(self, name: str) -> tuple[str, Number]:
-        """The kind and the setting, such as the 2 of SOPE:2."""
-        kind, _, text = name.partition(":")
-        kind, setting = kind.strip().upper(), read(text, self.values) if text else ZERO
-        need(kind in BUILT_IN and bool(text) == (kind in ("SOPE", "TIS", "CLIP")), f"{name!a} is not known", Beyond)
-        need(kind != "SOPE" or text.strip().isdecimal(), "the n of SOPE:n is not a whole number")
-        return ("SIS" if kind == "SOPE" and setting == 0 else kind), setting
-
-    def is_joint(self, name: str) -> bool:
-        """Whether the estimator reads the n episodes together. Any other is averaged over them."""
-        own = self.question.own.get(name)
-        return self.estimator(name)[0] in SELF_NORMALIZED if own is None else own["joint"] is True
-
-    @remembered
-    def moments(self, name: str, horizon: int) -> tuple[Number, Number]:
-        """The mean and the variance of the estimate from n episodes."""
-        need(horizon <= MAX_HORIZON, TOO_LONG, Beyond)
-        if name not in self.question.own and self.estimator(name)[0] in RECURSIVE:
-            mean, second = self.recursion(*self.estimator(name), horizon)
-        else:
-            law = self.outcomes(name, horizon)
-            mean, second = (total(chance * x**k for x, chance in law) for k in (1, 2))
-        return mean, (second - mean * mean) / (1 if self.is_joint(name) else self.question.episodes)
-
-    def quantity(self, function: str, name: str, horizon: int) -> Number:
-        if function == "avar":
-            return self.asymptotic_variance(name, horizon)
-        mean, variance = self.moments(name, horizon)
-        bias = mean - self.moments("ON", horizon)[0] if function in ("bias", "mse") else ZERO
-        found: Number = {"mean": mean, "var": variance, "bias": bias, "mse": variance + bias * bias}[function]
-        return found
-
     def asymptotic_variance(self, name: str, horizon: int) -> Number:
         """The limit of n Var. For a sum of terms Σwx/Σw it is E[(Σ w (x - c) / E[w])²], where c = E[wx] / E[w]."""
         if not self.is_joint(name):
@@ -525,6 +548,13 @@ class Model:
             if mass != 0:
                 influence = [y + w * (x - mean / mass) / mass for y, (w, x) in zip(influence, term, strict=True)]
         return total(p * y * y for y, p in zip(influence, law.values(), strict=True))
+
+    # Part 2c. The named bounds.
+
+    def taken(self, last: int | None) -> list[list[Step]]:
+        """The behavior's transitions from each state that it reaches, other than terminal ones."""
+        places = (place for place in self.reached("behavior", last) if place[1] not in self.terminal)
+        return [[step for step in self.steps("behavior", t) if step.state == state] for t, state in places]
 
     def largest_ratio(self) -> Number:
         return max((step.ratio for row in self.taken(None) for step in row), default=ONE)
@@ -553,7 +583,7 @@ class Model:
             return ZERO if (weight := self.approximate_w(t, step)) is None else weight - self.w(t, step)
 
         value = {"r": lambda step: step.reward, "w": lambda step: self.w(t, step), "error": error}[name]
-        return self.expected(t, lambda step: value(step) ** 2)
+        return total(self.push(self.law("behavior", t), "behavior", t, lambda step: value(step) ** 2).values())
 
     def meets(self, hypothesis: str, last: int | None) -> bool:
         """Whether a hypothesis holds on what can happen by step ``last``, or ever."""
@@ -605,26 +635,6 @@ class Model:
         for t, k in combinations_with_replacement(range(1, horizon + 1), 2):
             first, second = (mean(w, t, k) - mean(w, t) * mean(w, k) for w in (False, True))
             yield t, k, first, second
-
-    def comparisons(self, horizon: int | None) -> list[tuple[Any, str, Any]]:
-        """The sides of each relation at a horizon. With None, each side is the `Order` of its sequence."""
-
-        def name(word: str, estimator: str | None = None) -> Any:
-            function, estimator = ("mean", "ON") if word == "value" and estimator is None else (word.lower(), estimator)
-            if estimator is not None:
-                need(function in ("mean", "var", "bias", "mse", "avar"), f"{word!a} is not known", Beyond)
-                return self.quantity(function, estimator, horizon) if horizon else order_of(self, function, estimator)
-            if word == "T":
-                return Fraction(horizon) if horizon else Order(2, "linear")
-            if self.question.bound is None:
-                return self.values[word]
-            return self.term(word, horizon or 1) if horizon or word == "M_squared" else order_of_term(self, word)
-
-        return Reader(self.question.conclusion, name).comparisons()
-
-    @remembered
-    def differences(self, horizon: int) -> list[Number]:
-        return [left - right for left, _, right in self.comparisons(horizon)]
 
 
 def distribution(row: dict[Any, Number]) -> dict[Any, Number]:
@@ -741,58 +751,31 @@ def order_of_relation(model: Model, index: int) -> tuple[str, int]:
     return relation, (Order(1) + left + right).size
 
 
-def peeling(model: Model, hint: Json, side: int, more: int) -> tuple[list[Surd], list[Surd], list[Surd], list[Number]]:
-    """Splits side * g into A + B, where the hint gives B, and applies each E - λ in turn to A. E shifts by one.
-
-    Returns the factors λ, the first term before each is applied, ``more`` terms of what is left, and terms of B.
-    """
-    radicand, rest = read(hint["radicand"], model.values), hint["rest"] or {"recurrence": [], "first": [], "lag": 0}
+def peeling(model: Model, hint: Json, side: int, more: int) -> tuple[list[Surd], list[Surd], list[Surd]]:
+    """Applies each E - λ to side * g, where E shifts by one. Gives the λ, the first term before each, and the rest."""
+    radicand, firsts = read(hint["radicand"], model.values), []
     factors = [Surd(read(x, model.values), read(y, model.values), radicand) for x, y in hint["factors"]]
-    recurrence, small = ([read(text, model.values) for text in rest[key]] for key in ("recurrence", "first"))
-    need(len(small) == len(recurrence) <= whole(rest["lag"], 0) <= MAX_HORIZON, "the rest of a peeling is damaged")
-    length, firsts = more + len(factors) + len(recurrence), []
-    while len(small) < max(length, rest["lag"]):
-        small.append(total(map(operator.mul, recurrence, small[len(small) - len(recurrence) :])))
-    terms = [Surd(side * progression(model, hint, k) - small[k], ZERO, radicand) for k in range(length)]
+    terms = [Surd(side * progression(model, hint, k), ZERO, radicand) for k in range(more + len(factors))]
     for factor in factors:
         firsts.append(terms[0])
         terms = [after.less(factor, before) for before, after in pairwise(terms)]
-    return factors, firsts, terms, small
+    return factors, firsts, terms
 
 
 def peels(model: Model, hint: Json, order: int, relation: str) -> bool:
     """Whether the hint shows that g(k) has this relation to 0 for all k.
 
-    If h = (E - λ)A is never negative, λ >= 0 and A(0) >= 0, then A(k + 1) = λ A(k) + h(k) is at least A(0) λ^(k + 1).
+    If h = (E - λ)g is never negative, λ >= 0 and g(0) >= 0, then g(k + 1) = λ g(k) + h(k) is never negative either.
     """
-    factors, firsts, left, small = peeling(model, hint, -1 if "<" in relation else 1, order)
-    if read(hint["radicand"], model.values) < 0 or any(x.signed() != 0 for x in left):
+    factors, firsts, rest = peeling(model, hint, -1 if "<" in relation else 1, order)
+    if rest[0].radicand < 0 or any(x.signed() != 0 for x in rest + firsts * (relation == "==")):
         return False
-    if relation == "==":
-        return all(x.signed() == 0 for x in firsts) and all(x == 0 for x in small)
-    is_strict, positive = relation in ("<", ">"), False
+    positive = False
     for factor, first in zip(factors[::-1], firsts[::-1], strict=True):
         if factor.signed() < 0 or first.signed() < 0:
             return False
-        positive = is_strict and first.signed() > 0 and (positive or factor.signed() > 0)
-    if hint["rest"] and not stays_below(model, hint["rest"], small, firsts[0], factors[0], is_strict):
-        return False
-    return positive or relation in ("<=", ">=")
-
-
-def stays_below(model: Model, rest: Json, small: Sequence[Number], first: Surd, factor: Surd, is_strict: bool) -> bool:
-    """Whether |B(k)| <= A(0) λ^k for all k, by induction from the first N terms.
-
-    The recurrence gives B(k + N) = Σ c_j B(k + j) over j < d, and Σ |c_j| λ^j is at most sqrt(d Σ c_j² λ^(2j)).
-    """
-    recurrence, rate, lag = [read(text, model.values) for text in rest["recurrence"]], factor.x, rest["lag"]
-    c: list[Number] = [ONE, *[ZERO] * (len(recurrence) - 1)]
-    for _ in range(lag):
-        c = [before + c[-1] * x for before, x in zip([ZERO, *c], recurrence, strict=False)]
-    if factor.y != 0 or rate <= 0 or len(c) * total((x * rate**j) ** 2 for j, x in enumerate(c)) > rate ** (2 * lag):
-        return False
-    gaps = (first.x * rate**k + side * small[k] for k in range(lag) for side in (1, -1))
-    return all(gap > 0 if is_strict else gap >= 0 for gap in gaps)
+        positive = relation in ("<", ">") and first.signed() > 0 and (positive or factor.signed() > 0)
+    return positive or relation in ("<=", "==", ">=")
 
 
 def closed_form(form: Json) -> list[tuple[list[Fraction], list[list[Fraction]]]]:

@@ -36,13 +36,13 @@ def argument(proof: Proof, claim: Claim, document: Mapping[str, Any]) -> Hint:
     """The hints for a proof whose certificate is otherwise ``document``. Any that cannot be found are left out."""
     found: Hint = {}
     horizons, free = read_horizons(proof.horizons), proof.model.free_parameters
-    is_settled = proof.verdict == "disproved" and proof.horizon is not None and len(free) != 1
+    is_settled = len(free) > 1 or (not free and proof.horizon is not None)
     if isinstance(horizons, Onward) and not is_settled:
         found = {"compared": max(horizons.first, proof.compared or 1) if free else horizons.first}
         found["tails"] = list(_tails(proof, claim, horizons))
-    if proof.verdict == "proved" and len(free) > 1:
+    if proof.verdict == "proved" and len(free) > 1 and not isinstance(horizons, Onward):
         with suppress(LimitError, checker.Beyond, checker.Rejected):
-            found |= within(_SOLVER_SECONDS, partial(_cases, {**document, "argument": found}))
+            found = within(_SOLVER_SECONDS, partial(_cases, document))
     return found
 
 
@@ -75,6 +75,8 @@ def solve(smtlib: str) -> bool | None:
 
 def _tails(proof: Proof, claim: Claim, horizons: Onward) -> Iterator[Hint]:
     free = proof.model.free_parameters
+    if any(isinstance(one, Peeling) and one.rest for one in proof.argument):
+        return  # Bounding complex roots over a range of parameters is past the checker.
     points = {tuple(one.at.items()) for one in proof.argument if not isinstance(one, Peeling)} if free else {()}
     for point in map(dict, sorted(points)):
         with suppress(InputError):  # An irrational point is past the checker.
@@ -91,14 +93,9 @@ def _is_rational(point: Mapping[str, str]) -> bool:
 
 
 def _peeling(one: Peeling) -> Hint:
-    rest = one.rest and {
-        "recurrence": _texts([-c for c in one.rest.annihilator[:-1]]),
-        "first": _texts(one.rest.first),
-        "lag": one.rest.lag,
-    }
     factors = [_texts(pair) for pair in zip_longest(one.roots, one.surds, fillvalue=ZERO)]
     place = {"relation": one.relation, "at": dict(one.at) or None, "step": one.period, "first": one.start}
-    return place | {"factors": factors, "radicand": str(one.radicand), "rest": rest}
+    return place | {"factors": factors, "radicand": str(one.radicand)}
 
 
 def _dominated(sequence: Terms, step: int) -> Hint:

@@ -36,17 +36,10 @@ def _peeling_blocks(
         return f"${x}$" if y == "0" else rf"${x} + {tex.parenthesized(y)} \sqrt{{\Delta}}$"
 
     side, g = (-1, "-g") if "<" in relation else (1, "g")
-    factors, firsts, *_ = checker.peeling(model, hint, side, 0)
+    factors, firsts, _ = checker.peeling(model, hint, side, 0)
     if not factors or relation == "==":
         yield f"Its first ${order}$ terms are $0$, so all are."
         return
-    if rest := hint["rest"]:
-        d, lag = len(rest["first"]), rest["lag"]
-        terms = (rf"{tex.parenthesized(number(c))}\, B(k + {j})" for j, c in enumerate(rest["recurrence"]))
-        yield "Let $B$ be the sequence with"
-        yield display(f"B(k + {d}) = {' + '.join(terms)}")
-        yield from (display(f"B({k}) = {number(text)}") for k, text in enumerate(rest["first"]))
-        g, order = f"{g} - B", order + d
     yield (
         rf"Let $E$ shift $k$ by one, and put $h_0 = {g}$ and $h_j = (E - \lambda_j)\, h_{{j-1}}$, with these "
         rf"$\lambda_j$. The first ${order}$ terms of $h_{{{len(factors)}}}$ are $0$, so all are."
@@ -62,14 +55,6 @@ def _peeling_blocks(
         sentences.append(
             r"Moreover $h_{j-1}$ is always positive if $h_{j-1}(0) > 0$ and either $\lambda_j > 0$ or $h_j$ is always "
             "positive, which shows that $h_0$ is."
-        )
-    if rest:
-        sentences.append(
-            rf"Also $h_0(k) \ge h_0(0) \lambda_1^k$. With $N = {lag}$, the recurrence gives $B(k + N) "
-            rf"= \sum_{{j < {d}}} "
-            rf"c_j B(k + j)$, where ${d} \sum_j c_j^2 \lambda_1^{{2j}} \le \lambda_1^{{2N}}$. The bound "
-            rf"$|B(k)| {'<' if relation in ('<', '>') else RELATIONS['<=']} h_0(0) \lambda_1^k$ holds for $k < N$, and "
-            "so for all $k$, by induction and the Cauchy--Schwarz inequality."
         )
     yield " ".join([*sentences, rf"So $g(k) {RELATIONS[relation]} 0$ for all $k$."])
 
