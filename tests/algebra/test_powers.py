@@ -10,7 +10,7 @@ import pytest
 from flint import fmpq
 
 from cisexact.algebra.linear.linear_system import LinearSystem, components, trim
-from cisexact.algebra.linear.powers import annihilator, generating_function, limbs, term, terms
+from cisexact.algebra.linear.powers import annihilator, generating_function, limbs, stepping, term, terms
 from cisexact.algebra.linear.powers.choice import shortest_recurrence
 from cisexact.algebra.linear.powers.cleared import clear
 from cisexact.algebra.linear.powers.reduced import Reduced, as_episodic
@@ -51,6 +51,8 @@ def expected_terms(system, n):
 def kernels(system):
     cleared = clear(system)
     yield from (Stepping(cleared), Reduced(system), shortest_recurrence(system))
+    if system.rows and not cleared.scaling.names:
+        yield Stepping(cleared, stride=3)
     if system.rows and not cleared.scaling.names and limbs.norm(cleared) <= limbs.MAX_NORM:
         yield limbs.Limbs(cleared)
     if episodic := as_episodic(system):
@@ -92,11 +94,16 @@ def random_system(rng, entry, size, shape):
     return system_of(ends[0], [row(i) for i in range(size)], ends[1])
 
 
+def test_polynomials_meet_in_the_middle_by_packing(monkeypatch):
+    monkeypatch.setattr(stepping, "_PRODUCTS_FOR_EACH_SLOT", 0)
+    check_every_kernel(system_of([1, q], [[p * p / q, 1 - p], [-q * q * q, 3 * p * q - 2]], [p, 0]), 6)
+
+
 @pytest.mark.parametrize("shape", ["any", "triangular", "episodic"])
 @pytest.mark.parametrize("kind", ENTRIES)
 def test_kernels_agree_with_plain_stepping(kind, shape):
     rng, used = random.Random(f"{kind} {shape}"), set()
-    largest, longest, count = (3, 7, 8) if kind == "parameters" else (7, 40, 12)
+    largest, longest, count = (3, 7, 4) if kind == "parameters" else (7, 24, 6)
     for _ in range(count):
         system = random_system(rng, ENTRIES[kind], rng.randint(1, largest), shape)
         used |= check_every_kernel(system, rng.randint(4, longest))

@@ -20,6 +20,8 @@ _TINY = 2.0**-500  # Far above the subnormal numbers, which are slow.
 
 
 class BallArray:
+    """Balls, one for each entry of the arrays ``middle`` and ``radius``. They mix with exact numbers."""
+
     __slots__ = ("middle", "radius")
     __array_ufunc__ = None
 
@@ -49,8 +51,8 @@ class BallArray:
 
     def __mul__(self, other: Any) -> BallArray:
         other = _ball(other)
-        spread = abs(self.middle) * other.radius + (abs(other.middle) + other.radius) * self.radius
-        return _rounded(self.middle * other.middle, spread)
+        radius = abs(self.middle) * other.radius + (abs(other.middle) + other.radius) * self.radius
+        return _rounded(self.middle * other.middle, radius)
 
     __radd__ = __add__
     __rmul__ = __mul__
@@ -66,7 +68,7 @@ class BallArray:
 
     def __rtruediv__(self, other: Any) -> BallArray:
         size = abs(self.middle)
-        clear = (size > 2 * self.radius) & (size < 1e100)
+        clear = size > 2 * self.radius
         return _rounded(1 / self.middle, np.where(clear, 2 * self.radius / size / size, np.inf)) * _ball(other)
 
     def __truediv__(self, other: Any) -> BallArray:

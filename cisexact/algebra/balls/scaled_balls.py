@@ -1,7 +1,7 @@
 """Vectors and sparse matrices of floats with proven error bounds.
 
 Each has one shared exponent, so that its numbers pass 10^308 and stay certified. A zero that is known to be one stays
-exactly zero, and every other entry has a size of at least 2⁻⁵⁰⁰ beside the largest. So no product of two sizes
+exactly zero, and every other entry has a size of at least 2⁻⁴⁸⁰ beside the largest. So no product of two sizes
 underflows, and what an underflow takes from a middle is far below the bound on its error.
 """
 
@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -23,8 +23,7 @@ from cisexact.algebra.linear.sparse import EXACT, Arithmetic, Rows
 Floats = NDArray[np.float64]
 
 UNIT_ROUNDOFF = 2.0**-53
-_LEAST_SIZE = 2.0**-500
-_SECOND_ORDER = 1.01  # Covers the products of relative errors, which are all far below 1%.
+_LEAST_SIZE = 2.0**-480
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,21 +36,29 @@ class ScaledBalls:
     @classmethod
     def of(cls, balls: BallArray, support: NDArray[np.bool_], exponent: int = 0) -> ScaledBalls:
         """The balls on ``support`` and zeros elsewhere, scaled so that the largest is near 1."""
-        balls = balls.where(support, 0)
+        whole = support.all()
+        balls = balls if whole else balls.where(support, 0)
         shift = int(np.frexp((abs(balls.middle) + balls.radius).max(initial=0))[1])
-        return cls(_shifted(balls, -shift).where(support, 0), exponent + shift)
+        balls = _shifted(balls, -shift)
+        return cls(balls if whole else balls.where(support, 0), exponent + shift)
 
     @cached_property
     def support(self) -> NDArray[np.bool_]:
         return self.balls.radius != 0  # type: ignore[no-any-return]
 
     def __bool__(self) -> bool:
+        return self._any
+
+    @cached_property
+    def _any(self) -> bool:
         return bool(self.support.any())
 
     def total(self) -> arb:
+        if not self:
+            return arb(0)
         middle, radius = self.balls.middle, self.balls.radius
-        slack = 2 * (len(middle) + 2) * UNIT_ROUNDOFF
-        error = float((radius.sum() + slack * abs(middle).sum()) * (1 + slack))
+        relative = len(middle) * UNIT_ROUNDOFF
+        error = float((radius.sum() + relative * abs(middle).sum()) * second_order(relative))
         if not np.isfinite(error):
             return arb("nan")
         return arb(float(middle.sum()), error) * arb(2) ** self.exponent
@@ -61,7 +68,7 @@ class ScaledBalls:
         return ScaledBalls.of(self.balls * _ball(middle), self.support, self.exponent + exponent)
 
     def without(self, other: ScaledBalls) -> ScaledBalls:
-        return ScaledBalls.of(self.balls, self.support & ~other.support, self.exponent)
+        return ScaledBalls.of(self.balls, self.support & ~other.support, self.exponent) if other else self
 
     def __add__(self, other: ScaledBalls) -> ScaledBalls:
         if not (self and other):
@@ -71,6 +78,8 @@ class ScaledBalls:
         return ScaledBalls.of(mine + theirs, self.support | other.support, exponent)
 
     def __mul__(self, other: ScaledBalls) -> ScaledBalls:
+        if not (self and other):
+            return other if self else self
         return ScaledBalls.of(self.balls * other.balls, self.support & other.support, self.exponent + other.exponent)
 
     def __truediv__(self, other: ScaledBalls) -> ScaledBalls:
@@ -80,9 +89,9 @@ class ScaledBalls:
 
     def __matmul__(self, matrix: BallMatrix) -> ScaledBalls:
         """A sum of n products errs by at most n roundoffs of the sum of their sizes, in any order."""
-        error = _SECOND_ORDER * (matrix.error + matrix.terms * UNIT_ROUNDOFF)
+        error = matrix.error + matrix.terms * UNIT_ROUNDOFF
         middle, radius = self.balls.middle, self.balls.radius
-        radius = matrix.size @ (radius + error * abs(middle)) * (1 + 4 * error)
+        radius = matrix.size @ (radius + error * abs(middle)) * second_order(error)
         return ScaledBalls.of(BallArray(matrix.middle @ middle, radius), radius != 0, self.exponent + matrix.exponent)
 
 
@@ -112,19 +121,16 @@ class BallMatrix:
 
     @cached_property
     def terms(self) -> int:
-        """The most entries in a column, and two to spare."""
-        return int(np.diff(self.size.indptr).max(initial=0)) + 2
+        """The most entries in a column."""
+        return int(np.diff(self.size.indptr).max(initial=0))
 
     def __matmul__(self, other: BallMatrix) -> BallMatrix:
-        error = _SECOND_ORDER * (self.error + other.error + min(self.terms_in_a_row, other.terms) * UNIT_ROUNDOFF)
+        terms = min(int(np.bincount(self.size.indices, minlength=1).max()), other.terms)
+        error = self.error + other.error + terms * UNIT_ROUNDOFF
         size = other.size @ self.size
         plain = self.size is self.middle and other.size is other.middle
         middle = size if plain else other.middle @ self.middle
-        return self._normalized(middle, size, error, self.exponent + other.exponent)
-
-    @property
-    def terms_in_a_row(self) -> int:
-        return int(np.bincount(self.size.indices, minlength=1).max()) + 2
+        return self._normalized(middle, size, error * second_order(error), self.exponent + other.exponent)
 
     @classmethod
     def _normalized(cls, middle: Any, size: Any, error: float, exponent: int) -> BallMatrix:
@@ -138,6 +144,14 @@ class BallMatrix:
         return cls(middle, size, error, exponent + shift)
 
 
+def second_order(error: float) -> float:
+    """The factor by which a bound of first order, made of relative errors that add up to so much, becomes a true one.
+
+    It covers their products, and the few roundings of the bound itself. The sum must be from one roundoff to 1%.
+    """
+    return 1 + 8 * error
+
+
 def rounded(values: Collection[fmpq]) -> tuple[Floats, int]:
     """The nearest floats to the values over a power of two that brings the largest near 1, and that exponent."""
     exponent = max((int(value.p.bit_length() - value.q.bit_length()) for value in values if value), default=0)
@@ -145,6 +159,7 @@ def rounded(values: Collection[fmpq]) -> tuple[Floats, int]:
     return np.array([(int(value.p) << up) / (int(value.q) << down) for value in values], dtype=float), exponent
 
 
+@lru_cache(4)
 def float_arithmetic(states: int) -> Arithmetic:
     """Float balls over so many states. Coefficients stay exact until they enter a matrix, so each is rounded once."""
     return Arithmetic(EXACT.number, partial(_vector, states), partial(_matrix, states))
@@ -161,7 +176,7 @@ def _matrix(count: int, rows: Rows[fmpq], height: int | None = None, width: int 
     shape = count if height is None else height, count if width is None else width
     values, exponent = rounded([value for row in rows.values() for value in row.values()])
     places = _indices(i for i, row in rows.items() for _ in row), _indices(j for row in rows.values() for j in row)
-    return BallMatrix.of(values, places, shape, _SECOND_ORDER * UNIT_ROUNDOFF, exponent)
+    return BallMatrix.of(values, places, shape, UNIT_ROUNDOFF, exponent)
 
 
 def _indices(indices: Iterable[int]) -> NDArray[np.int64]:
@@ -170,7 +185,7 @@ def _indices(indices: Iterable[int]) -> NDArray[np.int64]:
 
 def _ball(middle: Any) -> BallArray:
     """Around a correctly rounded float."""
-    return BallArray(middle, 2 * UNIT_ROUNDOFF * abs(middle))
+    return BallArray(middle, UNIT_ROUNDOFF * abs(middle))
 
 
 def _shifted(balls: BallArray, shift: int) -> BallArray:

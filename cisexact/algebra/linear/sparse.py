@@ -6,12 +6,12 @@ that has passed through it is kept that way. Where most entries are filled, FLIN
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import chain, repeat
 from typing import Any, Generic, NamedTuple, Protocol, TypeAlias, TypeVar
 
-from flint import arb, arb_mat, fmpq, fmpq_mat, fmpz
+from flint import arb, arb_mat, fmpq, fmpq_mat, fmpz, fmpz_mat
 
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, total
 
@@ -20,6 +20,7 @@ DENSE_ADVANTAGE = 25
 
 _MAX_SCALE_BITS = 256  # A longer common denominator mostly cancels, so the entries stay in lowest terms.
 _FEWEST_DENSE_ENTRIES = 40
+_PRODUCTS_KEPT = 4
 
 
 class Scalar(Protocol):
@@ -112,8 +113,10 @@ class Vector(Generic[N]):
 class Matrix(Generic[N]):
     """A matrix with these ``rows``. ``size`` counts their entries."""
 
+    _products: Sequence[tuple[Rows[N], Matrix[N]]] = ()
+
     def __init__(self, rows: Rows[N]) -> None:
-        self.rows = rows
+        self.rows, self._labels = rows, list(rows)
         self.size = sum(map(len, rows.values()))
 
     def values(self) -> Rows[N]:
@@ -129,39 +132,51 @@ class Matrix(Generic[N]):
     @cached_property
     def scale(self) -> fmpq:
         """One over the common denominator of the entries, or 1 if taking it out would not pay."""
-        common = common_denominator(self._distinct, _MAX_SCALE_BITS) if self._kind is fmpq else None
+        values: Iterable[Any] = _distinct(self.rows).values()
+        common = common_denominator(values, _MAX_SCALE_BITS) if self._kind is fmpq else None
         return fmpq(1, common or 1)
 
-    @property
-    def work(self) -> int:
-        """What a product with a full vector costs, in entries that Python handles."""
-        return min(self.size, 2 * len(self.rows) + self._area // DENSE_ADVANTAGE)
+    def work(self, entries: int) -> int:
+        """What a product with a vector of so many entries costs, in entries that Python handles."""
+        height = len(self._labels)
+        return min(min(entries, height) * self.size // (height or 1), 2 * height + self._area // DENSE_ADVANTAGE)
 
     def scaled_product(self, vector: Mapping[int, N]) -> dict[int, N]:
         """The vector times the matrix, over the `scale`."""
+        if self.size == len(self._columns):  # Nothing is added.
+            rows = self._scaled_rows
+            return {j: value * weight for i, value in vector.items() if i in rows for j, weight in rows[i].items()}
         if not self._is_dense_for([vector], DENSE_ADVANTAGE):
             return push(vector, self._scaled_rows)
-        left = type(self._dense)(1, len(self.rows), [vector.get(i, 0) for i in self.rows])
+        left = self._flint(1, len(self._labels), list(map(vector.get, self._labels, repeat(0))))
         return without_zeros(zip(self._columns, (left * self._scaled_dense).entries(), strict=True))
 
     def __matmul__(self, other: Matrix[N]) -> Matrix[N]:
-        if other._is_dense_for(self.rows.values(), 4 * DENSE_ADVANTAGE):
-            left = type(other._dense)(len(self.rows), len(other.rows))
-            place = {i: k for k, i in enumerate(other.rows)}
-            for k, row in enumerate(self.rows.values()):
-                for i in row.keys() & place.keys():
-                    left[k, place[i]] = row[i]
-            rows = [without_zeros(zip(other._columns, row, strict=True)) for row in (left * other._dense).tolist()]
-        else:
-            rows = [push(row, other.rows) for row in self.rows.values()]
-        return Matrix({i: row for i, row in zip(self.rows, rows, strict=True) if row})
+        """The right factor remembers its last products, since the moments and the laws share many."""
+        for rows, product in other._products:
+            if rows == self.rows:
+                return product
+        product = self._times(other)
+        other._products = [(self.rows, product), *other._products[:_PRODUCTS_KEPT]]
+        return product
+
+    def _times(self, other: Matrix[N]) -> Matrix[N]:
+        if not other._is_dense_for(self.rows.values(), 4 * DENSE_ADVANTAGE):
+            return Matrix({i: product for i, row in self.rows.items() if (product := push(row, other.rows))})
+        whole, rows = self.scale != 1 and not isinstance(self, _Product), self._scaled_rows
+        left = (fmpz_mat if whole else other._flint)(len(self._labels), len(other._labels))
+        place = {i: k for k, i in enumerate(other._labels)}
+        for k, row in enumerate(rows.get(label, {}) for label in self._labels):
+            for i in row.keys() & place.keys():
+                left[k, place[i]] = row[i].p if whole else row[i]
+        product: Matrix[N] = _Product(
+            self._labels, other._columns, left * other._scaled_dense, self.scale * other.scale
+        )
+        return product if 2 * other.size >= other._area else Matrix(product.rows)
 
     def _is_dense_for(self, vectors: Collection[Mapping[int, N]], advantage: int) -> bool:
-        products = sum(map(len, vectors)) * self.size / (len(self.rows) or 1)
-        if (
-            self.size < _FEWEST_DENSE_ENTRIES
-            or max(products * advantage / (len(vectors) or 1), 2 * self.size) < self._area
-        ):
+        products = sum(map(len, vectors)) * self.size / (len(self._labels) * len(vectors) or 1)
+        if not vectors or self.size < _FEWEST_DENSE_ENTRIES or max(products * advantage, 2 * self.size) < self._area:
             return False
         return self._kind is not None and self._kind is _kind(chain.from_iterable(one.values() for one in vectors))
 
@@ -171,30 +186,41 @@ class Matrix(Generic[N]):
 
     @cached_property
     def _area(self) -> int:
-        return len(self.rows) * len(self._columns)
-
-    @cached_property
-    def _distinct(self) -> Collection[Any]:
-        return _distinct(self.rows).values()
+        return len(self._labels) * len(self._columns)
 
     @cached_property
     def _kind(self) -> type | None:
-        return _kind(self._distinct)
+        return _kind(chain.from_iterable([row.values() for row in self.rows.values()]))
 
     @cached_property
     def _scaled_rows(self) -> Rows[N]:
         return self.rows if self.scale == 1 else mapped(self.rows, self.scale.__rtruediv__)
 
-    @cached_property
-    def _dense(self) -> Any:
-        entries: list[Any] = []
-        for row in self.rows.values():
-            entries += map(row.get, self._columns, repeat(0))
-        return (arb_mat if self._kind is arb else fmpq_mat)(len(self.rows), len(self._columns), entries)
+    @property
+    def _flint(self) -> Any:
+        return arb_mat if self._kind is arb else fmpq_mat
 
     @cached_property
     def _scaled_dense(self) -> Any:
-        return self._dense if self.scale == 1 else self._dense.numer_denom()[0]
+        entries: list[Any] = []
+        for row in self.rows.values():
+            entries += map(row.get, self._columns, repeat(0))
+        dense = self._flint(len(self._labels), len(self._columns), entries)
+        return dense if self.scale == 1 else dense.numer_denom()[0]
+
+
+class _Product(Matrix[N]):
+    """``scale`` times a dense product. It stays in FLINT unless its rows are asked for."""
+
+    def __init__(self, labels: list[int], columns: list[int], dense: Any, scale: fmpq) -> None:
+        self._labels, self._columns, self.size = labels, columns, len(labels) * len(columns)
+        self._scaled_dense, self.scale, self._kind = dense, scale, arb if isinstance(dense, arb_mat) else fmpq
+
+    @cached_property
+    def rows(self) -> Rows[N]:  # type: ignore[override]
+        dense = self._scaled_dense if self._kind is arb else self._scaled_dense * self.scale
+        rows = (without_zeros(zip(self._columns, row, strict=True)) for row in dense.tolist())
+        return {i: row for i, row in zip(self._labels, rows, strict=True) if row}
 
 
 class Arithmetic(NamedTuple):

@@ -13,7 +13,7 @@ from flint import fmpq
 
 from cisexact import budget
 from cisexact.algebra.balls.ball_array import BallArray
-from cisexact.algebra.balls.scaled_balls import UNIT_ROUNDOFF, BallMatrix, Floats, ScaledBalls, rounded
+from cisexact.algebra.balls.scaled_balls import UNIT_ROUNDOFF, BallMatrix, Floats, ScaledBalls, rounded, second_order
 from cisexact.algebra.linear.linear_form import NeedsValueError
 from cisexact.algebra.linear.sparse import Arithmetic, without_zeros
 from cisexact.algebra.numbers.exact import ONE, ZERO, total
@@ -55,7 +55,7 @@ class ArraySteps:
 
     def ends(self, arithmetic: Arithmetic) -> tuple[ScaledBalls, ScaledBalls]:
         start = self._model.numbers.start
-        law = ScaledBalls.of(BallArray(start, 2 * RELATIVE_ERROR * start), start > 0)
+        law = ScaledBalls.of(BallArray(start, RELATIVE_ERROR * start), start > 0)
         return law, arithmetic.vector(dict.fromkeys(np.flatnonzero(self._final).tolist(), ONE))
 
     def follow(
@@ -135,7 +135,7 @@ class _Part:
                 self._ratio if name == "ratio" else self._chance(name) for name in names if name in _OF_THE_PAIR
             ]
             key = source, target, tuple(name for name in names if name in (STEP, STATE_RATIO))
-            weights = self._weights(factors, 2 + names.count("ratio") + len(factors), exponent)
+            weights = self._weights(factors, len(factors) + names.count("ratio"), exponent)
             flows.append(Flow(key, weights, self._moves(names.count(_REWARD), target in pooled)))
         return flows
 
@@ -225,7 +225,7 @@ class _Part:
         kept = slice(None) if values.all() else values.nonzero()[0]
         places = self._branch[kept], (columns.state if stays else columns.next)[kept]
         summed = int(np.bincount(self._branch).max()) if stays else self._model.parallel
-        error = _error(1 + power) + 1.01 * summed * UNIT_ROUNDOFF
+        error = _error(1 + power, summed)
         return BallMatrix.of(values[kept], places, (self.count, len(self._model.states)), error)
 
 
@@ -240,9 +240,10 @@ def _classes(labels: Sequence[Any]) -> tuple[Any, Any]:
     return np.unique(keys, return_index=True, return_inverse=True)[1:]
 
 
-def _error(factors: int) -> float:
-    """Of a product of so many of the model's numbers."""
-    return 1.01 * factors * (RELATIVE_ERROR + UNIT_ROUNDOFF)
+def _error(factors: int, terms: int = 0) -> float:
+    """Of a product of so many of the model's numbers, or of a sum of so many such ``terms``."""
+    error = factors * (RELATIVE_ERROR + UNIT_ROUNDOFF) + terms * UNIT_ROUNDOFF
+    return error * second_order(error)
 
 
 def _product(factors: Sequence[Floats]) -> Floats:

@@ -11,12 +11,13 @@ from functools import cached_property, partial
 from itertools import product, repeat
 from math import prod
 from operator import add, mul
+from types import MappingProxyType
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from cisexact import budget
 from cisexact.algebra.linear.linear_form import Unknowns, joined
 from cisexact.algebra.linear.linear_system import LinearSystem
-from cisexact.algebra.linear.sparse import EXACT, Arithmetic, Rows, without_zeros
+from cisexact.algebra.linear.sparse import EXACT, Arithmetic, Rows, Vector, without_zeros
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, total
 from cisexact.engines.linear.tracing import Branches, Update, updates_of
 from cisexact.model.chains.marginals import moves_matrix
@@ -192,28 +193,26 @@ def lift(traced: Traced, wanted: Monomial, *, pool: bool = False) -> Lifted:
             for key in [key for key in weights if key[1] == wanted and key != own]:
                 flows[key] = {s: {0: row[s]} for s, row in (weights.pop(key) @ layer.stays).rows.items()}
             weights.pop(own, None)
-            flows[own] = {0: {0: growth}}
+            flows[own] = {0: {0: growth}} if growth else {}
             if wanted in start:
                 start[wanted] = {0: total(start[wanted].values())}
     flows |= {key: (matrix @ layer.moves).rows for key, matrix in weights.items()}
     return Lifted(monomials, start, flows)
 
 
-def linear_system(lifted: Lifted, ratios: Mapping[int, Exact] | None = None) -> LinearSystem:
+def linear_system(lifted: Lifted, ratios: Mapping[int, Exact] = MappingProxyType({})) -> LinearSystem:
     """The system whose n-th term is the first moment of ``lifted`` after n steps.
 
     Its only unknown may be the ratio of the state, for which ``ratios`` gives constants.
     """
     place, width = {monomial: i for i, monomial in enumerate(lifted.monomials)}, len(lifted.monomials)
-    rows: dict[int, dict[int, Exact]] = {}
+    flows: list[dict[int, Rows[Exact]]] = [{} for _ in place]
     for (source, target, unknowns), flow in lifted.flows.items():
-        offset = place[target]
-        for state, moves in flow.items():
-            row = rows.setdefault(state * width + place[source], {})
-            factor = (ratios or {}).get(state, ZERO) ** len(unknowns) if unknowns else None
-            for following, weight in moves.items():
-                node, value = following * width + offset, weight if factor is None else weight * factor
-                row[node] = row[node] + value if node in row else value
+        out, offset = flows[place[source]], place[target]
+        if unknowns or offset in out:
+            flow = _added(out.get(offset, {}), flow, ratios, len(unknowns))
+        out[offset] = flow
+    ordered = [sorted(out.items()) for out in flows]
     start = {s * width + place[monomial]: x for monomial, law in lifted.start.items() for s, x in law.items() if x}
     # Nodes are numbered as they are reached, so equal recursions give equal systems.
     nodes = sorted(start)
@@ -221,12 +220,12 @@ def linear_system(lifted: Lifted, ratios: Mapping[int, Exact] | None = None) -> 
     matrix = []
     for node in nodes:
         entries = []
-        for following, weight in sorted(rows.get(node, {}).items()):
-            if weight:
-                if following not in number:
-                    number[following] = len(nodes)
-                    nodes.append(following)
-                entries.append((number[following], weight))
+        for offset, flow in ordered[node % width]:
+            for following, weight in flow.get(node // width, {}).items():
+                if (reached := following * width + offset) not in number:
+                    number[reached] = len(nodes)
+                    nodes.append(reached)
+                entries.append((number[reached], weight))
         matrix.append(tuple(entries))
     return LinearSystem(
         start=tuple(sorted((number[node], value) for node, value in start.items())),
@@ -238,3 +237,12 @@ def linear_system(lifted: Lifted, ratios: Mapping[int, Exact] | None = None) -> 
 def distinct_updates(edge_lists: Any) -> Any:
     """For callers that have not moved to `Trace` yet."""
     return [edge.update for edges in edge_lists for edge in edges]
+
+
+def _added(rows: Rows[Exact], flow: Rows[Exact], ratios: Mapping[int, Exact], power: int) -> Rows[Exact]:
+    """The rows plus the flow, with each of its rows times that power of the state's ratio."""
+    found = dict(rows)
+    for state, row in flow.items():
+        if factor := ratios.get(state, ZERO) ** power:
+            found[state] = (Vector(found.get(state, {})) + Vector(row).times(factor)).entries
+    return found

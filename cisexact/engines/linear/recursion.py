@@ -18,7 +18,7 @@ from cisexact import budget
 from cisexact.algebra.linear.ball_powers import ball_cost, ball_term, product_seconds, squaring_cost
 from cisexact.algebra.linear.linear_system import LinearSystem, trim
 from cisexact.algebra.linear.powers.choice import Chosen, choose
-from cisexact.algebra.linear.sparse import BALLS, DENSE_ADVANTAGE, EXACT
+from cisexact.algebra.linear.sparse import BALLS, EXACT
 from cisexact.algebra.numbers.exact import Exact, total
 from cisexact.engines.forecast import Forecast
 from cisexact.engines.linear.lifting import Monomial, expand, lift, linear_system, needed_monomials
@@ -27,7 +27,6 @@ from cisexact.engines.linear.walk import ModelSteps, Steps, Stride, pooled_monom
 from cisexact.engines.steps import STATE_RATIO
 from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.estimators.estimator import Estimator
-from cisexact.model.chains.marginals import STEPS_THAT_REPAY_MERGING
 from cisexact.model.model import Model
 
 if TYPE_CHECKING:
@@ -38,6 +37,7 @@ Numbers: TypeAlias = Literal["exact", "arb", "float"]
 Powers: TypeAlias = tuple[int, ...]
 """(k_1, k_2, ...) stands for E[Π X_i^k_i]."""
 
+_FEW_STEPS = 16
 _OUTCOMES_OF_A_DENSE_BRANCH = 15
 _MOST_TRANSITIONS_TO_UNROLL = 2_000  # Past this, the search for a recurrence of w_t is only a last resort.
 
@@ -134,7 +134,7 @@ class Recursion:
     @cached_property
     def _by_kernels(self) -> bool:
         """Whether exact moments are powers of a matrix. A few steps of a dense model cost less than building it."""
-        if not self.is_constant or self._model.free_parameters or self._horizon > STEPS_THAT_REPAY_MERGING:
+        if not self.is_constant or self._model.free_parameters or self._horizon > _FEW_STEPS:
             return self.is_constant
         branches = [branch for leaving in self.trace.branches.values() for branch in leaving]
         return sum(len(branch.outcomes) for branch in branches) < _OUTCOMES_OF_A_DENSE_BRANCH * len(branches)
@@ -207,11 +207,11 @@ class Recursion:
         length, states, transitions, changing = map(budget.capped, survey[1:])
         dense = states * len(self._model.states)
         if arithmetic == "float":
-            seconds = moving * min(transitions, dense) * 3e-9 + (len(keys) + 2) * (length * 6e-5 + states * 4e-8)
-            once = 0.2 + transitions / (length or 1) * 3e-6 if isinstance(self._model, Model) else 0
+            seconds = moving * min(transitions, dense) * 3e-9 + (len(keys) + 2) * (length * 1e-4 + states * 4e-8)
+            once = 0.1 + transitions / (length or 1) * 3e-6 if isinstance(self._model, Model) else 0
             seconds += once + (length * len(keys) * 3e-4 if changing else 0)
         else:
-            entries = min(transitions * product_seconds(), dense * product_seconds(4e-7 / DENSE_ADVANTAGE))
+            entries = min(transitions * product_seconds(), dense * product_seconds(2.5e-7))
             seconds = moving * entries + (len(keys) + 2) * (length * 8e-6 + 2 * states * product_seconds())
         return budget.Cost(seconds + changing * (2e-5 + len(keys) * 4e-6), memory=300 * length * len(wanted))
 
@@ -274,7 +274,7 @@ class _ExactWalk:
         ratios = stride.unknowns[STATE_RATIO].entries if STATE_RATIO in stride.unknowns else {}
         matrices = {id(one): one for flow in stride.flows for one in flow[1:] if one is not None}.values()
         live = max((len(vector.entries) for vector in stride.vectors.values()), default=0)
-        work = [(one.scale != 1, min(one.work, live * one.size // (len(one.rows) or 1))) for one in matrices]
+        work = [(one.scale != 1, one.work(live)) for one in matrices]
         operations = sum(size for cleared, size in work if not cleared) + 2 * len(work) + 6 * len(ratios)
         products = sum(size for cleared, size in work if cleared)
         sizes = [x for vector in stride.vectors.values() for x in (vector.scale, *vector.entries.values())]

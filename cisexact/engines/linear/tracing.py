@@ -102,13 +102,16 @@ class JointRecurrence:
         rows: list[Terms] = [{(CONSTANT, ()): ONE}]
         for name, recurrence, registers in self._parts:
             step.number = to_exact if recurrence.flint else to_python
-            with blaming(name, step.describe):
+            try:
                 changed = recurrence.update(dict(registers), step)
                 if not hasattr(changed, "keys"):
                     raise TypeError(f"update returned {type(changed).__name__}, not a dict of the new registers")
                 for register in changed.keys() - registers.keys():
                     raise KeyError(f"{register!r} is not a register in start. {suggestion(register, registers)}")
-                rows += (terms_of(changed.get(register, old)) for register, old in registers.items())
+                rows += [terms_of(changed.get(register, old)) for register, old in registers.items()]
+            except Exception:
+                with blaming(name, step.describe):  # Entering it for every transition would take longer.
+                    raise
         return tuple(rows)
 
 

@@ -17,7 +17,6 @@ from cisexact.engines.forecast import Forecast
 from cisexact.engines.linear.lifting import Flow, Layer, Monomial, needed_monomials
 from cisexact.engines.linear.tracing import Branch, Branches, JointRecurrence, Trace, Update, unknowns_in, updates_of
 from cisexact.engines.steps import STATE_RATIO
-from cisexact.model.chains.marginals import STEPS_THAT_REPAY_MERGING
 from cisexact.progress import track
 
 _MAX_KEPT_BITS = 4 * 10**8
@@ -136,10 +135,7 @@ class ModelSteps:
         self, monomials: Sequence[Monomial], pooled: Sequence[Monomial], arithmetic: Arithmetic
     ) -> Iterator[tuple[list[Flow], Mapping[str, Any]]]:
         trace, steps = self.recurrence, self.survey.steps
-        constant = Layer(self._constant, arithmetic).flows(monomials, pooled)
-        constant = [
-            merged(one) if steps > STEPS_THAT_REPAY_MERGING or one.key[1] in pooled else one for one in constant
-        ]
+        constant = list(map(merged, Layer(self._constant, arithmetic).flows(monomials, pooled)))
         layers = iter(self._layers or (layer for _, layer in trace.steps()))
         readers = arithmetic.vector(dict.fromkeys(self._readers.get(STATE_RATIO, ()), ONE))
         laws, changing, previous = trace.laws(arithmetic), [], None

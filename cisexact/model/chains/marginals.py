@@ -15,9 +15,6 @@ from cisexact.model.tables import Choice, PolicyRole, StepTable, Successor
 
 Law = dict[int, Exact]
 
-STEPS_THAT_REPAY_MERGING = 16
-"""Over fewer steps, a vector passes through the policy and then the dynamics sooner than they are multiplied."""
-
 
 def next_state_law(outcomes: Collection[Successor]) -> Law:
     """The probability of each next state among these outcomes."""
@@ -101,8 +98,8 @@ def law_vectors(
             table = model.table(t)
             states = (state for state in range(len(table)) if state not in leaving)
             factors = _kernel_factors(table, attrgetter(policy), states, arithmetic)
-        elif t == STEPS_THAT_REPAY_MERGING:
-            factors = [reduce(matmul, factors)]
+            if not model.probabilities_depend_on_step:
+                factors = [reduce(matmul, factors)]
         law = reduce(matmul, factors, law)
 
 

@@ -118,22 +118,22 @@ def _after(matrix: Sparse, array: Array, steps: int) -> Array:
     """``matrix^steps · array``. Each stage leaves out the rows that no weight can reach before it ends."""
     import numpy as np
 
+    arrival = _arrival(matrix, array.any(axis=1), steps)
+    order = np.argsort(arrival, kind="stable")
+    matrix, arrival = matrix[order][:, order], arrival[order]
     stride = _stride(matrix)
     factors = _power_as_factors(matrix, stride)
     strides, rest = divmod(steps, stride)
-    array = _advance([matrix] * rest, array)
-    arrival = _arrival(matrix, array.any(axis=1), strides * stride)
-    stage = strides // _STAGES + 1
-    nodes, active = np.arange(len(array)), factors
+    array = _advance([matrix] * rest, array[order])
+    stage, active = strides // _STAGES + 1, factors
     for done in track(range(strides), "Steps", strides):
         if done % stage == 0:
-            reached = np.flatnonzero(arrival <= min(done + stage, strides) * stride)
-            if len(reached) != len(nodes):
-                array, nodes = _spread(array, nodes, len(arrival))[reached], reached
-                cut = {key: factor[nodes][:, nodes] for key, factor in {id(f): f for f in factors}.items()}
-                active = [cut[id(factor)] for factor in factors]
+            reached = int(np.searchsorted(arrival, rest + min(done + stage, strides) * stride, side="right"))
+            if reached != len(array):
+                cut = {key: factor[:reached, :reached] for key, factor in {id(f): f for f in factors}.items()}
+                array, active = _resized(array, reached), [cut[id(factor)] for factor in factors]
         array = _advance(active, array)
-    return _spread(array, nodes, len(arrival))
+    return _resized(array, len(order))[np.argsort(order)]
 
 
 def _arrival(matrix: Sparse, loaded: Array, steps: int) -> Array:
@@ -154,12 +154,11 @@ def _arrival(matrix: Sparse, loaded: Array, steps: int) -> Array:
     return np.array(arrival)
 
 
-def _spread(array: Array, nodes: Array, size: int) -> Array:
+def _resized(array: Array, rows: int) -> Array:
+    """With rows of zeros added or taken away."""
     import numpy as np
 
-    whole = np.zeros((size, array.shape[1]), dtype=np.int64)
-    whole[nodes] = array
-    return whole
+    return array[:rows] if rows <= len(array) else np.pad(array, ((0, rows - len(array)), (0, 0)))
 
 
 def _advance(factors: list[Sparse], array: Array) -> Array:
