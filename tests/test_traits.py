@@ -1,0 +1,49 @@
+"""Nothing asks which estimator it has: a user's rewrite under another name gets the same answers to every question."""
+
+from dataclasses import replace
+
+import pytest
+
+import cisexact as cx
+from cisexact.estimators.registry import resolve
+from support.rewrites import pairs
+
+TWO_STATES = cx.load(
+    {
+        "horizon": 4,
+        "discount": "1/2",
+        "start": "s",
+        "transitions": [
+            {"state": state, "action": action, "next": following, "reward": int(following == "s")}
+            for state, action, following in ("sas", "sbu", "uau", "ubs")
+        ],
+        "parameters": {"p": {"range": "(0, 1)", "default": "3/5"}},
+        "target": {"*": {"a": "p", "b": "1 - p"}},
+        "behavior": {"s": "uniform", "u": {"a": "1/4", "b": "3/4"}},
+    }
+)
+QUESTIONS = {
+    "variance": lambda x: cx.compare(TWO_STATES.free("p"), [x], episodes=2, order=3),
+    "interval": lambda x: cx.compare(TWO_STATES, [x], 30, arithmetic="interval", digits=8),
+    "limit": lambda x: cx.compare(TWO_STATES, [x], "inf"),
+    "formula": lambda x: cx.formulas(TWO_STATES, [x]),
+    "growth": lambda x: cx.growth(TWO_STATES.replace(discount=1), [x]),
+    "prove": lambda x: cx.prove(TWO_STATES, "Var(X) < T * 2^T", "all", estimators=[x], timeout=None),
+    "check": lambda x: cx.check(TWO_STATES, "Var(X) < 1/2", "1..5", estimators=[x]),
+    "optimize": lambda x: cx.optimize(TWO_STATES.free("p").replace(horizon=2), "MSE(X)", estimators=[x], timeout=None),
+    "search": lambda x: cx.search("Var(X) > 1/3", estimators=[x], states=1, horizon=2, probabilities="1/3,2/3"),
+    "paths": lambda x: cx.paths(TWO_STATES, [x], 3),
+    "explain": lambda x: cx.explain(TWO_STATES, [x]),
+    "advise": lambda x: cx.advise(TWO_STATES, estimators=[x]),
+}
+
+
+@pytest.mark.parametrize("question", QUESTIONS)
+@pytest.mark.parametrize(("built_in", "rewrite"), pairs(), ids=lambda one: getattr(one, "name", one))
+def test_a_rewrite_gets_the_same_answer(built_in, rewrite, question):
+    built_in = resolve(built_in)
+    both = built_in, replace(rewrite, unbiased=built_in.unbiased)  # Tracing cannot find that, so a user states it.
+    first, second = (QUESTIONS[question](replace(one, name="X", needs=None)).to_dict() for one in both)
+    if built_in.name == "ASIS" and question == "variance":  # It alone states its weights, and so has their error.
+        first, second = ({key: one["estimators"]["X"][key] for key in ("mean", "variance")} for one in (first, second))
+    assert first == second
