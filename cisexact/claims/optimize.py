@@ -6,7 +6,7 @@ proved to be no lower on any stratum.
 """
 
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from time import monotonic
@@ -187,7 +187,8 @@ def _minimize(model: Model, claim: Claim, horizon: int, episodes: int) -> Optimu
     formulas, doubts = _formulas(model, claim, horizon, episodes)
     found: list[tuple[Candidate, _Formula]] = []
     for one in formulas:
-        with suppress(NoAnswerError):  # With no point to start from, the proof below still covers the stratum.
+        # If a search has no point to start from, the proof below still covers its stratum.
+        with suppress(NoAnswerError) if len(one.region.ranges) > 1 else nullcontext():
             found.append((one.candidate(one.region.minimum(one.function)), one))
     if not found:
         raise NoAnswerError(doubts[0] if doubts else "no values give a valid model on which the objective has a value")
@@ -232,7 +233,7 @@ def _formulas(model: Model, claim: Claim, horizon: int, episodes: int) -> tuple[
 
 
 def _is_no_lower(formula: _Formula, best: Candidate, deadline: float) -> bool:
-    """Whether it is proved that the objective never falls below the best value on this stratum."""
+    """Whether it is proved that the objective never falls below the best value here, nor attains a mere limit."""
     if not isinstance(best.value, Algebraic):
         return False
     region, bound = formula.region, best.value.rational
@@ -241,7 +242,10 @@ def _is_no_lower(formula: _Formula, best: Candidate, deadline: float) -> bool:
         region = Region({**region.ranges, **pinned.ranges}, (*region.conditions, *pinned.conditions))
     gap = formula.function - (variable(_BOUND) if bound is None else bound)
     try:
-        return region.decide([(Condition(gap, ">="),)], deadline - monotonic()).counterexample is None
+        return (
+            region.decide([(Condition(gap, ">=" if best.attained else ">"),)], deadline - monotonic()).counterexample
+            is None
+        )
     except (NoAnswerError, LimitError):
         return False
 

@@ -113,7 +113,7 @@ def test_a_branch_that_cannot_be_solved_for_is_not_proved():
 def test_returns_that_meet_are_judged_apart():
     """At r = 1 the return says nothing of the action, so RCIS is constant."""
     found = prove(bandit(target="3/4", rewards=(1, "r"), r="(0, 2)"), "Var(RCIS) == Var(IS)")
-    assert found.verdict == "undecided" or text(found.region) == "(0, 1) (1, 2)"
+    assert text(found.region) == "(0, 1) (1, 2)"
 
 
 def test_the_number_of_episodes_is_used_and_said():

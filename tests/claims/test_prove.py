@@ -126,7 +126,9 @@ def test_named_bounds():
         ("corollary-3-signed", "MSE(PDIS) == (5/4)^T - 1", "proved", None),
         ("periodic", "Var(ON) <= 1/4", "proved", None),
         ("two-classes", "Var(ON) < 10^12", "disproved", None),
-        ("ring-5", "Var(SIS) <= T", "undecided", None),
+        ("ring-5", "Var(SIS) < 229*T/1125", "proved", None),
+        ("ring-5", "Var(SIS) < 228*T/1125", "disproved", 427),
+        ("coin", "Var(WIS) >= 1", "disproved", 1),
         ("ring-5", "Var(ON) / T < 1", "undecided", None),
     ],
 )

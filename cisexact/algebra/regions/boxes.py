@@ -17,14 +17,14 @@ _MAX_WORK = 50_000
 _Terms: TypeAlias = dict[tuple[int, ...], fmpq]
 
 
-class Sign(NamedTuple):
+class BoxSign(NamedTuple):
     """``direction * polynomial >= 0`` on the box, and ``> 0`` if ``strict``."""
 
     direction: int
     strict: bool
 
 
-def proved_sign(polynomial: fmpz_mpoly, box: Sequence[Range]) -> Sign | None:
+def proved_sign(polynomial: fmpz_mpoly, box: Sequence[Range]) -> BoxSign | None:
     """The sign on ``box``, which has a range for each variable, or None if this test does not find one."""
     degrees = [int(degree) for degree in polynomial.degrees()]
     if polynomial.is_zero() or prod(degree + 1 for degree in degrees) * max(degrees, default=0) > _MAX_WORK:
@@ -47,17 +47,16 @@ def proved_sign(polynomial: fmpz_mpoly, box: Sequence[Range]) -> Sign | None:
     if len(signs) != 1:
         return None
     present = {tuple(exponents[index] for index in ends) for exponents in terms}
-    return Sign(1 if signs.pop() else -1, all(corner in present for corner in product(*ends.values())))
+    return BoxSign(1 if signs.pop() else -1, all(corner in present for corner in product(*ends.values())))
 
 
 def _images(interval: Range, degree: int) -> list[fmpq_poly]:
     """What each power of the variable becomes, with the positive denominator cleared."""
-    if interval.upper is None:
-        above, below = fmpq_poly([interval.lower, 1]), fmpq_poly([1])
-    elif interval.lower is None:
-        above, below = fmpq_poly([interval.upper, -1]), fmpq_poly([1])
+    finite = [end for end in (interval.lower, interval.upper) if end is not None]
+    if len(finite) == 2:
+        above, below = fmpq_poly([*finite]), fmpq_poly([1, 1])
     else:
-        above, below = fmpq_poly([interval.lower, interval.upper]), fmpq_poly([1, 1])
+        above, below = fmpq_poly([*finite, 1 if interval.upper is None else -1]), fmpq_poly([1])
     return [above**power * below ** (degree - power) for power in range(degree + 1)]
 
 

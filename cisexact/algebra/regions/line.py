@@ -11,9 +11,10 @@ from flint import arb_poly, fmpq, fmpq_poly, fmpz_mpoly, fmpz_poly
 
 from cisexact.algebra.numbers.algebraic import Algebraic, real_roots
 from cisexact.algebra.numbers.exact import Exact, RationalFunction
+from cisexact.algebra.numbers.polynomials import rational_polynomial
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.regions.conditions import Clause, Condition
-from cisexact.algebra.regions.intervals import Interval, Intervals, simplest_between as simplest_between, union
+from cisexact.algebra.regions.intervals import Interval, Intervals, union
 from cisexact.progress import track
 
 _HALVINGS = 8
@@ -79,7 +80,7 @@ def _sign(number: fmpq) -> int:
 def _polynomial_sign(polynomial: fmpq_poly, point: Algebraic) -> int:
     if (fraction := point.rational) is not None:
         return _sign(polynomial(fraction))
-    if polynomial % fmpq_poly(list(point.minimal)) == 0:
+    if (polynomial % rational_polynomial(point.minimal)).is_zero():
         return 0
     bits = 64
     while True:  # The value is not 0, so some precision shows its sign.
@@ -107,9 +108,9 @@ def _rootless(polynomial: fmpq_poly, interval: Interval) -> bool:
     if low is not None and high is not None:
         unit = polynomial(fmpq_poly([low, high - low])).numer()
         return _rootless_past_zero(_reversed(unit)(_SHIFT), _HALVINGS)
-    if low is None and high is None:
+    if (end := high if low is None else low) is None:
         return False
-    return _rootless_past_zero(polynomial(fmpq_poly([high, -1] if low is None else [low, 1])).numer(), _HALVINGS)
+    return _rootless_past_zero(polynomial(fmpq_poly([end, -1 if low is None else 1])).numer(), _HALVINGS)
 
 
 def _rootless_past_zero(polynomial: fmpz_poly, halvings: int) -> bool:

@@ -6,10 +6,11 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple, TypeAlias
 
-from flint import arb_poly, fmpq, fmpq_poly
+from flint import arb_poly, fmpq
 
 from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.algebra.numbers.exact import ZERO, Exact, RationalFunction
+from cisexact.algebra.numbers.polynomials import rational_polynomial
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.regions.conditions import value_at
 from cisexact.algebra.regions.intervals import Interval, Intervals
@@ -44,7 +45,7 @@ def infimum(function: Exact, name: str, within: Intervals) -> Candidate:
     """The function is monotone between the zeros of its derivative, so the infimum is at the end of such a cell."""
     slope = function.derivative(name) if isinstance(function, RationalFunction) else ZERO
     ends: dict[Extended, Interval] = {}
-    for cell in sorted(cells(within, [slope]), key=lambda one: (one.sample.degree, one.is_point == bool(slope))):
+    for cell in sorted(cells(within, [slope]), key=lambda one: (one.sample.degree, one.is_point)):
         if not slope:
             return Candidate(limit(function, cell.sample, cell), {name: cell.sample}, True, cell)
         rises = cell.is_point or sign_at(slope, cell.sample) == 1
@@ -64,7 +65,7 @@ def limit(function: Exact, end: Extended, cell: Interval) -> Extended:
         if above.degree() <= below.degree():
             return Algebraic.of(above[below.degree()] / below[below.degree()])
     elif sign_at(function, end) is not None:
-        modulus = fmpq_poly(list(end.minimal))
+        modulus = rational_polynomial(end.minimal)
         return end.image(above * below.xgcd(modulus)[1] % modulus)
     pieces = cells([cell], [function])
     nearest = pieces[0] if end in ("-oo", cell.lower) else pieces[-1]

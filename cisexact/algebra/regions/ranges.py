@@ -1,13 +1,14 @@
 """Intervals of the real line with rational ends: the ranges of parameters."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from flint import fmpq
 
 from cisexact.algebra.expressions.expression import parse_expression
 from cisexact.algebra.expressions.tokens import excerpt
+from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.algebra.numbers.exact import to_exact
+from cisexact.algebra.regions.conditions import value_at
 from cisexact.errors import InputError
 
 _INFINITY = ("inf", "infinity", "oo", "∞")
@@ -29,7 +30,7 @@ class Range:
         return bool(self.lower > self.upper or (self.lower == self.upper and self.lower not in self))
 
     def __contains__(self, value: object) -> bool:
-        number: Any = value if hasattr(value, "ball") else to_exact(value)  # An algebraic number orders itself.
+        number = value if isinstance(value, Algebraic) else to_exact(value)
         above = self.lower is None or number > self.lower or (self.lower_closed and number == self.lower)
         below = self.upper is None or number < self.upper or (self.upper_closed and number == self.upper)
         return bool(above and below)
@@ -79,4 +80,4 @@ def _end(text: str, signs: tuple[str, ...]) -> fmpq | None:
     expression = parse_expression(text.strip())
     if expression.names:
         raise InputError(f"this end must be a number or {signs[0]}inf, not {excerpt(expression.text)}.")
-    return expression.evaluate({})
+    return value_at(expression.evaluate({}), {})

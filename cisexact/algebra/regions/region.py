@@ -10,12 +10,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
+from typing import Literal, TypeAlias
 
-from flint import fmpq, fmpq_poly
+from flint import fmpq
 
 from cisexact.algebra.numbers.algebraic import Algebraic, real_roots
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, total
 from cisexact.algebra.numbers.factoring import irreducible_factors
+from cisexact.algebra.numbers.polynomials import rational_polynomial
 from cisexact.algebra.numbers.rational_function import quotient, variable
 from cisexact.algebra.regions.conditions import Clause, Condition
 from cisexact.algebra.regions.intervals import Interval, Intervals, difference
@@ -26,6 +28,9 @@ from cisexact.algebra.regions.simplification import simplified
 from cisexact.algebra.regions.smtlib import Implication
 from cisexact.algebra.regions.solver import Decision, Point, decide, is_satisfiable, plainest
 
+Sign: TypeAlias = Literal["<", "<=", "==", ">=", ">"]
+
+_STRONGEST_FIRST: tuple[Sign, ...] = ("<", ">", "<=", ">=")
 BY_ROOTS, BY_FACTORS = "isolating the real roots", "the signs of the factors"
 
 
@@ -51,7 +56,7 @@ class Region:
         ranges, equations = {}, []
         for name, value in point.items():
             bits = 64
-            while sum(root in _around(value, bits) for root in real_roots(fmpq_poly(list(value.minimal)))) > 1:
+            while sum(root in _around(value, bits) for root in real_roots(rational_polynomial(value.minimal))) > 1:
                 bits *= 2
             ranges[name] = _around(value, bits)
             equations.append(Condition(total(c * variable(name) ** k for k, c in enumerate(value.minimal)), "=="))
@@ -109,11 +114,11 @@ class Region:
             return condition.holds_at({})
         return self.where(condition.opposite) is None and self.where(Condition(divisor_of(value), "==")) is None
 
-    def sign(self, value: Exact) -> str | None:
+    def sign(self, value: Exact) -> Sign | None:
         """The strongest relation to 0 that `implies` proves of the value, such as ">" or "<=", or else None."""
         if not value:
             return "=="
-        return next((relation for relation in ("<", ">", "<=", ">=") if self.implies(Condition(value, relation))), None)
+        return next((relation for relation in _STRONGEST_FIRST if self.implies(Condition(value, relation))), None)
 
     def decide(self, clauses: Iterable[Clause], seconds: float | None = None) -> Decision:
         """Whether every clause holds all over the region, with a counterexample if not.
@@ -168,8 +173,8 @@ class Region:
             if allowed.lower is not None and allowed.lower == allowed.upper:
                 return name, allowed.lower
         if len(self.ranges) == 1 and len(parts := self.intervals) == 1 and parts[0].is_point:
-            value = parts[0].sample.rational
-            return None if value is None else (next(iter(self.ranges)), value)
+            fraction = parts[0].sample.rational
+            return None if fraction is None else (next(iter(self.ranges)), fraction)
         equations = (*zeros, *(one.value for one in self.conditions if one.relation == "=="))
         linear = [
             (name, value, slope)

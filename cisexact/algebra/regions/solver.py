@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from itertools import count, islice, product
 from math import gcd
+from time import monotonic
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from flint import arb, fmpq
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
     import z3
 
 Point: TypeAlias = dict[str, Algebraic]
+
+BY_SOLVER = "z3's real arithmetic"
 
 _GRID_POINTS = 500
 _GRID_BITS = 10**7  # The points tried, times the size of the question.
@@ -45,8 +48,12 @@ def decide(ranges: Mapping[str, Range], question: Implication, seconds: float | 
     for point in islice(small_points(ranges), min(_GRID_POINTS, 20 + _GRID_BITS // size)):
         if question.fails_at(point):
             return Decision("trying small fractions", _algebraic(point))
-    found = _solve(ranges, question, seconds)
-    return Decision("z3's real arithmetic", found and _in_fractions(ranges, question, found))
+    deadline = None if seconds is None else monotonic() + seconds
+    for clause in question.clauses:  # Together they would cut the space into many more cells.
+        alone = question._replace(clauses=(clause,))
+        if found := _solve(ranges, alone, deadline and deadline - monotonic()):
+            return Decision(BY_SOLVER, _in_fractions(ranges, question, found))
+    return Decision(BY_SOLVER)
 
 
 def is_satisfiable(ranges: Mapping[str, Range], conditions: tuple[Condition, ...]) -> bool:
@@ -118,7 +125,7 @@ def _number(value: "z3.ArithRef") -> Algebraic:
         return Algebraic.of(fmpq(value.as_string()))
 
     def ball(bits: int) -> arb:  # z3's approximation is within 10^-bits.
-        return arb(fmpq(value.approx(bits).as_string())) + arb(0, 1) / 2**bits
+        return arb(fmpq(value.approx(bits).as_string()), fmpq(1, 2**bits))
 
     return Algebraic.identify([fmpq(number.as_string()) for number in value.poly()], ball)
 

@@ -101,7 +101,7 @@ def prove_for_all_horizons(start: Proof, claim: Claim, horizons: Onward) -> Proo
 
 
 def tested_up_to(horizon: int) -> str:
-    return f"The hypotheses on covariances were tested up to T = {horizon}, and the proof does not use them."
+    return f"The hypotheses that depend on the horizon were tested up to T = {horizon}."
 
 
 def _unmet(start: Proof, claim: Claim, facts: Facts, *, per_horizon: bool) -> Proof | None:

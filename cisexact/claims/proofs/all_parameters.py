@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
+from math import inf
 from time import monotonic
 from typing import NamedTuple
 
@@ -24,10 +25,10 @@ from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.claims.claim import Claim
 from cisexact.claims.facts import EVERY, Facts
 from cisexact.claims.proofs.argument import Argument, Peeling
-from cisexact.claims.proofs.goals import SOLVER_SECONDS, Goal, goals
 from cisexact.claims.proofs.parts import Part
+from cisexact.claims.proofs.positivity.goals import SOLVER_SECONDS, Goal, goals
+from cisexact.claims.proofs.positivity.sampling import samples
 from cisexact.claims.proofs.proof import Proof
-from cisexact.claims.proofs.small_roots import samples
 from cisexact.claims.proofs.translation import Assumed, HypothesisFailsError, assumed_by
 from cisexact.errors import DivisionError, InputError, LimitError, NoAnswerError
 from cisexact.progress import track
@@ -40,14 +41,15 @@ _DELAYS = (0, 1, 2, 4, 8, 16, 32, 64, 128, 256)
 _DELAY_IF_REFUTED, _DELAY_IN_SPACE = 32, 8
 _MAX_BITS = 10**8  # About the size of the last term.
 _POINTS_SOUGHT = 12
+_SECONDS_IF_REFUTED = 10
 
 
 class Claimed(NamedTuple):
-    """``sequence(T) relation 0``. ``index`` numbers the statement's relations, and is negative for a divisor."""
+    """``sequence(T) relation 0``. ``number`` counts the statement's relations, and is negative for a divisor."""
 
     sequence: Recurrent
     relation: str
-    index: int
+    number: int
 
 
 class Sequences(NamedTuple):
@@ -124,8 +126,8 @@ class _Rounds:
 
     def goals(self, clause: int, case: int) -> list[Goal]:
         if (clause, case) not in self._goals:
-            sequence, relation, index = self.clauses[clause][case]
-            self._goals[clause, case] = goals(sequence, relation, self.region, index, case)
+            sequence, relation, number = self.clauses[clause][case]
+            self._goals[clause, case] = goals(sequence, relation, self.region, number, case, self.deadline)
         return self._goals[clause, case]
 
     def with_numbers(self, point: Point) -> Proof | None:
@@ -165,12 +167,16 @@ class _Line:
         self.tried: set[Algebraic] = set()
 
     def judged(self) -> Part:
-        for start, claimed in track(self.rounds.starts(), "Peeling"):
+        began = monotonic()
+        for turn, (start, claimed) in enumerate(track(self.rounds.starts(), "Peeling")):
             for horizon, clauses in claimed:
                 self._refute(difference(self.pending, satisfying(self.pending, clauses)), horizon)
             self._peel(start)
+            if not turn:
+                self._refute_in_the_end(start)
             self._settle_points()
-            if not self.pending or (self.refuted and start >= self.rounds.first + _DELAY_IF_REFUTED):
+            is_long = start >= self.rounds.first + _DELAY_IF_REFUTED or monotonic() > began + _SECONDS_IF_REFUTED
+            if not self.pending or (self.refuted and is_long):  # The verdict is in, and only the region is not.
                 break
         if not self.refuted:  # It may first fail long after the horizons that were compared.
             self._seek(self.pending)
@@ -180,8 +186,8 @@ class _Line:
         known = Part("proved", BY_PEELING, None, None, None, self.applies, proved, self.refuted, tuple(self.argument))
         known = known._replace(compared=self.rounds.compared)
         if self.witnesses:
-            value, horizon = min(self.witnesses, key=lambda pair: (pair[0].degree, pair[1] is None))
-            return known._replace(verdict="disproved", point={self.name: value}, horizon=horizon)
+            value, when = min(self.witnesses, key=lambda pair: (pair[0].degree, pair[1] or inf))
+            return known._replace(verdict="disproved", point={self.name: value}, horizon=when)
         return known._replace(verdict="undecided", reason=self.rounds.unsettled()) if self.pending else known
 
     def _refute(self, false: Intervals, horizon: int | None = None) -> None:
@@ -191,19 +197,22 @@ class _Line:
 
     def _peel(self, start: int) -> None:
         for index, clause in enumerate(self.rounds.clauses):
-            for case, one in enumerate(clause):
+            for case in range(len(clause)):
                 if left := difference(self.pending, self.lasting[index]):
                     self.lasting[index] = union((*self.lasting[index], *self._lasting(index, case, left, start)))
-                if len(clause) == 1 and one.relation not in ("==", "!=") and start <= self.rounds.first + 1:
-                    for goal in self.rounds.goals(index, case):
-                        self._refute(goal.failing(self.name, difference(self.pending, self.lasting[index]), start))
         self.pending = union(part for known in self.lasting for part in difference(self.pending, known))
+
+    def _refute_in_the_end(self, start: int) -> None:
+        for index, clause in enumerate(self.rounds.clauses):
+            if len(clause) == 1 and clause[0].relation not in ("==", "!="):
+                for goal in self.rounds.goals(index, 0):
+                    self._refute(goal.failing(self.name, difference(self.pending, self.lasting[index]), start))
 
     def _lasting(self, index: int, case: int, within: Intervals, start: int) -> Intervals:
         one = self.rounds.clauses[index][case]
         if one.relation in ("==", "!="):
             within = satisfying(within, _without_roots(one, start))
-            self.argument += [Peeling(one.index, 1, start, 1, (), part) for part in within if one.index >= 0]
+            self.argument += [Peeling(one.number, 1, start, 1, (), part) for part in within if one.number >= 0]
             return within
         found: list[Peeling] = []
         for goal in self.rounds.goals(index, case):
@@ -271,7 +280,7 @@ def _clause_in_space(rounds: _Rounds, index: int, start: int) -> list[Peeling] |
         if region is not None and one.relation in ("==", "!="):
             if (point := region.decide(_without_roots(one, start), SOLVER_SECONDS).counterexample) is not None:
                 return point
-            found += [Peeling(one.index, 1, start, 1, (), conditions=region.describe())] if one.index >= 0 else []
+            found += [Peeling(one.number, 1, start, 1, (), conditions=region.describe())] if one.number >= 0 else []
         elif region is not None:
             for goal in rounds.goals(index, case):
                 if isinstance(more := goal.in_space(region, start), dict):

@@ -44,13 +44,35 @@ class Rest(NamedTuple):
         return {"annihilator": [*map(str, self.annihilator)], "first": [*map(str, self.first)], "lag": self.lag}
 
 
+class Lead(NamedTuple):
+    """Why a sequence u, whose largest root is one of the polynomial φ = ``factor``, grows by ``rate`` > 0 at each step.
+
+    Put u_j = φ(E)^j u for j below ``repeats``; ``core`` annihilates the last. Each starts at 0 or above, and grows so
+    for ``lag`` steps. Divide x^lag (x - root) by ``core`` and, if φ repeats, by φ. Each remainder s, for a divisor of
+    degree d, has d Σ s_j² rate^(2j) <= ((root - rate) rate^lag)², with root >= rate. The quotient by φ has no negative
+    partial sum in Horner's rule at ``rate``.
+    """
+
+    factor: tuple[Exact, ...]
+    repeats: int
+    core: tuple[Exact, ...]
+    rate: Exact
+    root: Exact
+    lag: int
+
+    def to_dict(self) -> dict[str, object]:
+        polynomials = {"factor": [*map(str, self.factor)], "core": [*map(str, self.core)]}
+        return self._asdict() | polynomials | {"rate": str(self.rate), "root": str(self.root)}
+
+
 class Peeling(NamedTuple):
     """With parameters: g(k) = sign · f(start + period · k) is never negative on one cell.
 
     The cell is ``interval`` in one parameter and ``conditions`` in several, on the face where the parameters of ``at``
     have those values. There each root is at least 0, and so is (E - roots[0])...(E - roots[j - 1]) g at k = 0, for
     each j below the number of roots. All the roots together annihilate g or, if there is a ``rest``, what is left of
-    g without it. Where there are ``surds``, root i is ``roots[i] + surds[i] * sqrt(radicand)``. ``case``
+    g without it. If there is a ``lead``, the roots leave a sequence that it is about.
+    Where there are ``surds``, root i is ``roots[i] + surds[i] * sqrt(radicand)``. ``case``
     numbers the candidate for a maximum, such as U or M, that the bound was taken with.
     """
 
@@ -66,6 +88,7 @@ class Peeling(NamedTuple):
     rest: Rest | None = None
     surds: tuple[Exact, ...] = ()
     radicand: Exact = ZERO
+    lead: Lead | None = None
 
     def to_dict(self) -> dict[str, object]:
         return {
@@ -76,6 +99,7 @@ class Peeling(NamedTuple):
             "conditions": list(self.conditions),
             "at": dict(self.at),
             "rest": self.rest and self.rest.to_dict(),
+            "lead": self.lead and self.lead.to_dict(),
             "surds": [str(surd) for surd in self.surds],
             "radicand": str(self.radicand),
         }

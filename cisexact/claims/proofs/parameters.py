@@ -54,9 +54,7 @@ def prove_over_parameters(
         except DivisionError:
             return replace(there, verdict="disproved", method="exact comparison", notes=(_DIVIDES,))
 
-    # There are no formulas to find at a point.
-    asked = replace(question, compute=lambda f, part: question.compute(f, part) if f.model.free_parameters else None)
-    for stratum in strata(model, asked):
+    for stratum in strata(model, question, at_points=False):
         found.append(_Judged(stratum.place, _part(stratum, judge, at), stratum.value))
         if len(model.free_parameters) > 1 and _is_rational(found[-1].part.point):
             break

@@ -72,7 +72,7 @@ class Place:
 
 @dataclass(frozen=True)
 class Stratum(Generic[Value]):
-    """``value`` is right all over ``place``. It is None if it could not be computed, and ``reason`` says why."""
+    """``value`` is right all over ``place``. It is None if it was not computed, and a ``reason`` says what failed."""
 
     place: Place
     value: Value | None = None
@@ -99,8 +99,11 @@ def valid_set(model: Model, steps: int) -> Validity:
     return validity(ModelNumbers(model.definition), steps if model.depends_on_step else 1)
 
 
-def strata(model: Model, question: Question[Value]) -> Iterator[Stratum[Value]]:
-    """Every stratum, the interior first. An error that would arise anywhere is raised, and not given as a reason."""
+def strata(model: Model, question: Question[Value], *, at_points: bool = True) -> Iterator[Stratum[Value]]:
+    """Every stratum, the interior first. Nothing is computed at a rational point unless ``at_points`` is true.
+
+    An error in the interior is raised. On a face or a piece it becomes the reason.
+    """
     pending = deque([Place(model, valid_set(model, question.steps).region)])
     for _ in range(MAX_STRATA):
         if not pending:
@@ -108,7 +111,7 @@ def strata(model: Model, question: Question[Value]) -> Iterator[Stratum[Value]]:
         place = pending.popleft()
         try:
             place = _reduced(place)
-            found, rest = _divided(place, question)
+            found, rest = _divided(place, question) if at_points or place.region.ranges else ([Stratum(place)], [])
         except (NoAnswerError, LimitError, InputError) as error:
             if not place.is_part:
                 raise

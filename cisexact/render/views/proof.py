@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from flint import fmpq
-
+from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.algebra.numbers.algebraic import Algebraic
+from cisexact.algebra.numbers.exact import Exact
 from cisexact.claims.outcome import Sides
 from cisexact.claims.proofs.proof import Proof
 from cisexact.render.document import Block, Cell, Document, Heading, Note, Paragraph, Table, Value
@@ -93,7 +93,7 @@ def _faces(faces: Sequence[str]) -> list[Note]:
 
 
 def _row(sides: Sides) -> list[Cell]:
-    left, right = (Value(x, decimal=True) if isinstance(x, fmpq) else x for x in (sides.left, sides.right))
+    left, right = (_side(x) for x in (sides.left, sides.right))
     return [
         str(sides.horizon or "large"),
         sides.text or f"left {sides.relation} right",
@@ -101,3 +101,7 @@ def _row(sides: Sides) -> list[Cell]:
         right,
         "yes" if sides.holds else "no",
     ]
+
+
+def _side(side: Exact | Enclosure | str | None) -> Cell:
+    return Value(side, decimal=True) if isinstance(side, Exact) else side

@@ -18,6 +18,7 @@ from flint.utils.flint_exceptions import DomainError
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction
 from cisexact.algebra.numbers.rational_function import quotient
 from cisexact.algebra.regions.conditions import Clause, Condition, value_at
+from cisexact.algebra.regions.region import divisor_of
 from cisexact.algebra.sequences.recurrent import Recurrent
 
 
@@ -82,8 +83,8 @@ def radicand_of(roots: Sequence[Surd]) -> Exact:
 
 
 def crossings(roots: Sequence[Surd]) -> list[Exact]:
-    """Formulas that are 0 wherever two of the roots meet, or they stop being real."""
-    return [radicand_of(roots), *((a - b).norm for a, b in combinations(dict.fromkeys(roots), 2))]
+    """Formulas that are 0 wherever a root meets another or 0, or the roots stop being real."""
+    return [radicand_of(roots), *((a - b).norm for a, b in combinations(dict.fromkeys([*roots, Surd(ZERO)]), 2))]
 
 
 def ascending(roots: Sequence[Surd], point: Mapping[str, fmpq]) -> list[Surd]:
@@ -122,7 +123,8 @@ def negative_in_the_end(terms: Sequence[Exact], roots: Sequence[Surd]) -> Iterat
 
 def _nonnegative(roots: Sequence[Surd]) -> list[Clause]:
     """The roots are real, and at least 0."""
-    return [(Condition(radicand_of(roots), ">="),), *(clause for root in roots for clause in root.positive())]
+    defined = ((Condition(divisor_of(root.scale), "!="),) for root in roots)
+    return [(Condition(radicand_of(roots), ">="),), *defined, *(clause for root in roots for clause in root.positive())]
 
 
 def _square_root(value: Exact) -> Exact | None:

@@ -10,9 +10,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
 from math import gcd, lcm
+from time import monotonic
 
 from flint import fmpq
 
+from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.algebra.numbers.exact import ONE, Exact
 from cisexact.algebra.numbers.polynomials import Irreducible, is_numeric, polynomial, unknown_power
 from cisexact.algebra.regions.conditions import Clause, Condition, value_at
@@ -22,7 +24,8 @@ from cisexact.algebra.regions.region import Region
 from cisexact.algebra.regions.solver import Point
 from cisexact.algebra.sequences.recurrent import Recurrent
 from cisexact.claims.proofs.argument import Peeling
-from cisexact.claims.proofs.peeling import (
+from cisexact.claims.proofs.positivity.leading_root import Growing, growing
+from cisexact.claims.proofs.positivity.peeling import (
     Surd,
     ascending,
     crossings,
@@ -31,13 +34,15 @@ from cisexact.claims.proofs.peeling import (
     radicand_of,
     real_roots_of,
 )
-from cisexact.claims.proofs.small_roots import Split, Splitter, samples
+from cisexact.claims.proofs.positivity.sampling import samples
+from cisexact.claims.proofs.positivity.small_roots import Split, Splitter
 from cisexact.errors import NoAnswerError
 
 MAX_PERIOD = 12
 SOLVER_SECONDS = 5.0
 
 _EXACT_ENDS = 32  # From later starts the formulas are long, so a cell is proved whole or not at all.
+_LATE = 8  # Before this start, a failure more likely means that the start is too early.
 _HALVINGS = 4
 
 
@@ -52,8 +57,10 @@ class Goal:
     period: int
     offset: int
     sequence: Recurrent
+    deadline: float
+    _windows: dict[int, list[Exact]] = field(default_factory=dict)
     _splitter: Splitter | None = None
-    _splits: dict[Interval, list[tuple[Interval, Split]]] = field(default_factory=dict)
+    _boxes: dict[Interval, list[tuple[Interval, Split | Growing]]] = field(default_factory=dict)
 
     @cached_property
     def roots(self) -> list[Surd] | None:
@@ -67,7 +74,10 @@ class Goal:
                 continue
             point = {name: cell.sample.bounds()[0]}
             if self.roots is not None and value_at(radicand_of(self.roots), point) >= 0:
-                found = self._peeled(part, ascending(self.roots, point), start, samples(name, cell))
+                roots = ascending(self.roots, point)
+                if self.strict and cell.is_point:  # A strict sign needs the first root to be positive.
+                    roots.sort(key=lambda root: not satisfying([cell], root.positive(strictly=True)))
+                found = self._peeled(part, roots, start, samples(name, cell))
             else:
                 found = list(self._bounded(name, _common(left, cell), cell, start))
             yield from found
@@ -106,7 +116,9 @@ class Goal:
         return max(0, -((self.offset - horizon) // self.period))
 
     def _terms(self, start: int) -> list[Exact]:
-        return self.sequence.terms(start + self.sequence.order)[start:]
+        if start not in self._windows:
+            self._windows[start] = self.sequence.terms(start + self.sequence.order)[start:]
+        return self._windows[start]
 
     def _cells(self, within: Intervals) -> list[Interval]:
         """On each, the real roots keep their order. The open ones come first."""
@@ -128,29 +140,43 @@ class Goal:
         return [self._argument(start, roots)._replace(interval=part) for part in satisfying(within, clauses)]
 
     def _bounded(self, name: str, within: Intervals, cell: Interval, start: int) -> Iterator[Peeling]:
-        if cell not in self._splits:
-            self._splits[cell] = list(self._boxes(name, cell, _HALVINGS))
-        for box, split in self._splits[cell]:
-            for part in _common(within, box):
-                if not part.is_point and (rest := split.proves(name, part, start, strictly=self.strict)):
-                    yield self._argument(start, [*map(Surd, split.roots)])._replace(interval=part, rest=rest)
+        if cell not in self._boxes:
+            self._boxes[cell] = list(self._halved(name, cell, _HALVINGS))
+        for box, method in self._boxes[cell]:
+            for part in (one for one in _common(within, box) if not one.is_point):
+                yield from self._attempts(name, method, part, start)
 
-    def _boxes(self, name: str, box: Interval, halvings: int) -> Iterator[tuple[Interval, Split]]:
+    def _attempts(self, name: str, method: Split | Growing, box: Interval, start: int) -> Iterator[Peeling]:
+        """One end of a box is often why it fails, so it is halved for as long as one half succeeds."""
+        boxes = [box]
+        for depth in range(_HALVINGS + 1):
+            failed = []
+            for one in boxes if monotonic() < self.deadline else ():
+                if found := method.proves(name, one, start, self._argument(start, ()), strictly=self.strict):
+                    yield found
+                else:
+                    failed.append(one)
+            if len(failed) != 1 or (not depth and not _LATE <= start <= _EXACT_ENDS):
+                return
+            boxes = _halves(name, failed[0])
+
+    def _halved(self, name: str, box: Interval, halvings: int) -> Iterator[tuple[Interval, Split | Growing]]:
+        """Parts of the box on each of which one root seems to lead."""
         self._splitter = self._splitter or Splitter(self.sequence, name)
-        if split := self._splitter.split(box):
-            yield box, split
-        elif halvings and samples(name, box):
-            middle = box.sample
-            for half in (box._replace(upper=middle, upper_closed=True), box._replace(lower=middle, lower_closed=False)):
-                yield from self._boxes(name, half, halvings - 1)
+        if method := self._splitter.split(box) or growing(self.sequence, name, box):
+            yield box, method
+        elif halvings and monotonic() < self.deadline:
+            for half in _halves(name, box):
+                yield from self._halved(name, half, halvings - 1)
 
 
-def goals(sequence: Recurrent, relation: str, region: Region, index: int, case: int) -> list[Goal]:
+def goals(sequence: Recurrent, relation: str, region: Region, index: int, case: int, deadline: float) -> list[Goal]:
     """``sequence(T) relation 0`` holds for every T exactly if all of these do. The relation is an inequality."""
     sign, period = -1 if "<" in relation else 1, _period(sequence, region)
     signed = sequence.scaled(ONE * sign)
     parts = [signed] if period == 1 else [signed.along(period, offset) for offset in range(period)]
-    return [Goal(index, case, sign, "=" not in relation, period, offset, part) for offset, part in enumerate(parts)]
+    strict = "=" not in relation
+    return [Goal(index, case, sign, strict, period, offset, part, deadline) for offset, part in enumerate(parts)]
 
 
 def _period(sequence: Recurrent, region: Region) -> int:
@@ -176,6 +202,14 @@ def _turns(factor: Irreducible) -> int:
     modulus = polynomial(factor, numeric=is_numeric(factor))
     equal = (k for k in range(len(factor) - 1, MAX_PERIOD + 1) if unknown_power(k, modulus).degree() < 1)
     return next(equal, gcd(*(k for k, value in enumerate(factor) if value)))
+
+
+def _halves(name: str, box: Interval) -> list[Interval]:
+    """Cut at a simple fraction near its middle. A point or an unbounded interval has none."""
+    if not (points := samples(name, box)):
+        return []
+    middle = Interval(*(Algebraic.of(points[len(points) // 2 + side][name]) for side in (-1, 1))).sample
+    return [box._replace(upper=middle, upper_closed=True), box._replace(lower=middle, lower_closed=False)]
 
 
 def _hold(clauses: Sequence[Clause], point: Mapping[str, fmpq]) -> bool:

@@ -1,0 +1,1 @@
+"""Arguments that a sequence whose recurrence holds parameters is never negative."""

@@ -1,0 +1,122 @@
+"""Each condition of an argument for all k is needed: without it, a sequence that turns negative would be proved."""
+
+from dataclasses import replace
+from itertools import product
+
+import pytest
+from flint import fmpq
+
+from cisexact.algebra.numbers.algebraic import Algebraic
+from cisexact.algebra.numbers.rational_function import variable
+from cisexact.algebra.regions.conditions import Condition
+from cisexact.algebra.regions.intervals import Interval
+from cisexact.algebra.regions.line import surely_holds
+from cisexact.algebra.sequences.recurrent import Recurrent, multiplied
+from cisexact.claims.proofs.argument import Peeling
+from cisexact.claims.proofs.positivity.leading_root import Growing
+from cisexact.claims.proofs.positivity.peeling import Surd, negative_in_the_end, never_negative
+from cisexact.claims.proofs.positivity.small_roots import Split
+
+p = variable("p")
+BOX = Interval(Algebraic.of(0), Algebraic.of(1), True, True)
+
+
+def numbers(*values):
+    return tuple(map(fmpq, values))
+
+
+def hold(clauses):
+    return all(any(one.holds_at({}) for one in clause) for clause in clauses)
+
+
+def proves(method, strictly=False):
+    return method.proves("p", BOX, 0, Peeling(0, 1, 0, 1, ()), strictly=strictly) is not None
+
+
+def test_the_sign_of_a_surd():
+    for a, b, root in product(range(-4, 5), range(-2, 3), (0, 1, 2)):
+        surd = Surd(*numbers(a, b, root**2))
+        assert (hold(surd.positive()), hold(surd.positive(strictly=True))) == (a + b * root >= 0, a + b * root > 0)
+
+
+def test_peeling_in_any_order_is_sound():
+    for roots, first in product(product((-1, 0, 1, 2), repeat=2), product((-1, 0, 1, 3), repeat=2)):
+        terms = list(numbers(*first))
+        while len(terms) < 12:
+            terms.append(sum(roots) * terms[-1] - roots[0] * roots[1] * terms[-2])
+        surds = [Surd(fmpq(root)) for root in roots]
+        assert min(terms) >= 0 or not hold(never_negative(terms, surds, strictly=False))
+        assert min(terms) > 0 or not hold(never_negative(terms, surds, strictly=True))
+        assert max(terms[-2:]) < 0 or not any(map(hold, negative_in_the_end(terms, surds)))
+
+
+def test_complex_roots_are_not_peeled():
+    """1 ± i/10 turn the sequence negative after 16 steps."""
+    roots = [Surd(*numbers(1, sign, "-1/100")) for sign in (-1, 1)]
+    assert not hold(never_negative(numbers(1, 1), roots, strictly=False))
+
+
+def test_a_dip_between_the_samples_is_seen():
+    assert surely_holds(BOX, [Condition((p - fmpq(1, 3)) ** 2 + fmpq(1, 100), ">")])
+    for value in ((p - fmpq(1, 3)) ** 2 - fmpq(1, 10**9), 1 / (3 * p - 1) ** 2, p - fmpq(1, 10**9)):
+        assert not surely_holds(BOX, [Condition(value, ">=")])
+
+
+def split(annihilator, first, lag, large=(1, 1), rate=1):
+    main = Recurrent.geometric(*numbers(*large))
+    return Split(main, Recurrent.starting(annihilator, first), numbers(rate, large[1]), lag)
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        split(numbers("11/10", 0, 1), numbers("1/100", 0), 4),  # The small part grows.
+        split(numbers("3/5", "3/5", 1), numbers(1, 1), 2),  # Σ c² is below 1, and Σ |c| is not.
+        split(numbers("1/4", 0, 1), numbers(0, -2), 4),  # It starts too large.
+        split(numbers("1/4", 0, 1), numbers(1, 1), 4, large=(1, "1/3")),  # The large part falls below the rate.
+        split(numbers("1/4", 0, 1), numbers(0, "-9/10"), 8, large=(1, "3/4"), rate="3/4"),  # The bound falls too.
+    ],
+)
+def test_a_small_part_that_is_not_small(method):
+    assert min((method.large + method.small).terms(200)) < 0
+    assert not proves(method)
+
+
+def test_a_small_part():
+    assert proves(split((p / 4 + fmpq(1, 9), fmpq(0), fmpq(1)), (p, fmpq(-1)), 4))
+    assert not proves(split(numbers("1/4", 0, 1), numbers(0, -1), 4), strictly=True)
+    assert not proves(split(numbers("1/4", 0, 1), (fmpq(0), 1 / (100 * (3 * p - 1))), 4))
+
+
+GOLDEN = numbers(-1, -1, 1)
+
+
+def growing(others, first, lag, repeats=1, peeled=()):
+    core = multiplied([GOLDEN, *others])
+    whole = multiplied([core, *[GOLDEN] * (repeats - 1), *((-root, fmpq(1)) for root in peeled)])
+    return Growing(Recurrent.starting(whole, first), peeled, GOLDEN, repeats, core, fmpq(1), lag)
+
+
+def fibonacci_plus(extra, count):
+    return [value + extra(k) for k, value in enumerate(Recurrent.starting(GOLDEN, numbers(2, 3)).terms(count))]
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        growing([numbers(2, 1)], fibonacci_plus(lambda k: fmpq((-2) ** k, 10**6), 3), 8),  # Another root leads.
+        growing([], numbers(1, -1), 8),
+        growing([], numbers(-5, -3), 8),
+        growing([], [x * (1 - fmpq(k, 100)) for k, x in enumerate(fibonacci_plus(lambda k: 0, 4))], 8, repeats=2),
+        growing([], fibonacci_plus(lambda k: -fmpq(3, 2 ** (3 * k)) * 8, 3), 8, peeled=numbers(2)),
+    ],
+)
+def test_a_root_that_does_not_lead(method):
+    assert min(method.sequence.terms(200)) < 0
+    assert not proves(method)
+
+
+def test_a_leading_root():
+    method = growing([], [x * (k + 1) for k, x in enumerate(fibonacci_plus(lambda k: 0, 4))], 8, repeats=2)
+    assert proves(method)
+    assert not proves(replace(method, rate=fmpq(2)))
