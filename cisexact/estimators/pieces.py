@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from flint import fmpq
 
 from cisexact.algebra.regions.pieces import NoValueError, Piece, Value, split
+from cisexact.algebra.regions.region import Region
 from cisexact.errors import InputError
 from cisexact.model.model import Model
 
@@ -23,4 +24,5 @@ def by_pieces(model: Model, compute: Callable[[Model], Value]) -> tuple[Piece[Va
             raise NoValueError from None
         return compute(there)
 
-    return split(run, {parameter.name: parameter.range for parameter in model.parameters if parameter.value is None})
+    declared = Region({parameter.name: parameter.range for parameter in model.parameters if parameter.value is None})
+    return split(run, (declared.where(*model.assumed) or declared).ranges)

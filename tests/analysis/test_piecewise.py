@@ -67,3 +67,11 @@ def test_a_capped_weight_merges_histories_by_the_weight():
     mean, second = (sum(Fraction(comb(steps, k), 2**steps) * x**j for k, x in values.items()) for j in (1, 2))
     found = cx.moments("coin", "TIS:2", steps)
     assert (found.mean, found.variance) == (mean, second - mean**2)
+
+
+@pytest.mark.parametrize(
+    ("assumed", "ends"), [("1 <= c <= 2", "[1, 9/8] (9/8, 2]"), ("c^2 > 2", "(sqrt(2), 27/8] (27/8, oo)")]
+)
+def test_pieces_stay_within_the_assumptions(assumed, ends):
+    found = cx.moments(cx.load("coin").declare("c", "(0, inf)").assume(assumed), "TIS:c")
+    assert " ".join(str(interval) for interval, _ in found.exact.mean.parts) == ends

@@ -1,15 +1,21 @@
 """Results that differ between ranges of a parameter, because an estimator branches on it."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 from cisexact.algebra.numbers.exact import Exact
+from cisexact.algebra.regions.intervals import difference
+from cisexact.algebra.regions.pieces import Piece, joined
+from cisexact.algebra.regions.ranges import Range
+from cisexact.algebra.regions.region import Region
 from cisexact.analysis.moments.figures import ExactFigure, Piecewise
 from cisexact.engines.question import Engine
 from cisexact.engines.solver import Solver
 from cisexact.errors import InputError, NoAnswerError
 from cisexact.estimators.estimator import Estimator, declared
+from cisexact.estimators.pieces import by_pieces
 from cisexact.model.io.loading import ModelSource, load
 from cisexact.model.model import Model
 
@@ -47,15 +53,12 @@ def across_pieces(solver: Solver, compute: Callable[[Solver], Figures], *, fresh
     """``compute`` on each piece. The first uses this solver, unless it has met the estimators and must be ``fresh``."""
     if not solver.source.free_parameters:
         return Gathered(*compute(solver))
-    from cisexact.algebra.regions.pieces import joined
-    from cisexact.estimators.pieces import by_pieces
-
     unused = [] if fresh else [solver]
 
     def on_piece(model: Model) -> Figures:
         return compute(unused.pop() if unused else Solver(model, solver.horizon, solver.engine, splits_classes=False))
 
-    if not (pieces := by_pieces(solver.model, on_piece)):
+    if not (pieces := _inside(solver, by_pieces(solver.model, on_piece))):
         raise NoAnswerError("the estimator has no value anywhere in the range of the parameters")
     names = [name for name in pieces[0].value.figures if all(name in piece.value.figures for piece in pieces)]
     notes = tuple(note for note in pieces[0].value.notes if all(note in piece.value.notes for piece in pieces))
@@ -63,6 +66,20 @@ def across_pieces(solver: Solver, compute: Callable[[Solver], Figures], *, fresh
     figures = {name: Piecewise.of(pieces, partial(_figure, name)) for name in names}
     assumptions = dict.fromkeys(text for piece in pieces for text in piece.assumptions.describe())
     return Gathered(figures, notes, tuple(assumptions))
+
+
+def _inside(solver: Solver, pieces: Sequence[Piece[Figures]]) -> tuple[Piece[Figures], ...]:
+    """The pieces, cut down to what the model allows of their parameter alone."""
+    if not pieces or (name := pieces[0].name) is None:
+        return tuple(pieces)
+    region = solver.model.region(solver.horizon)
+    own = tuple(one for one in region.conditions if getattr(one.value, "parameters", ()) == (name,))
+    allowed = Region({name: region.ranges.get(name, Range())}, own).intervals
+    return tuple(
+        replace(piece, interval=part)
+        for piece in pieces
+        for part in difference([piece.interval], difference([piece.interval], allowed))
+    )
 
 
 def _figure(name: str, found: Figures) -> Exact:
