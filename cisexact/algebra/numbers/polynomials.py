@@ -11,7 +11,7 @@ from functools import cached_property, reduce
 from itertools import zip_longest
 from typing import Protocol, TypeAlias, TypeVar, cast
 
-from flint import fmpq, fmpq_poly, fmpz, fmpz_mpoly
+from flint import fmpq, fmpq_poly, fmpz, fmpz_mpoly, nmod_poly
 
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, total
 from cisexact.algebra.numbers.factoring import irreducible_factors
@@ -23,6 +23,7 @@ _UNKNOWN = ""  # Sorts before every parameter, and can be no parameter's name.
 
 
 _MANY_COEFFICIENTS = 40
+_PRIME = 2**62 - 57
 
 Item = TypeVar("Item")
 
@@ -92,11 +93,13 @@ def monic_factors(coefficients: Sequence[Exact]) -> list[tuple[Irreducible, int]
 def exact_quotient(value: Polynomial, factor: Polynomial) -> Polynomial | None:
     """``value / factor``, or None if the irreducible ``factor`` does not divide it."""
     if isinstance(value, fmpq_poly) and isinstance(factor, fmpq_poly):
-        # Division with a remainder would build huge fractions. A monic factor's numerator is primitive.
+        # Division with a remainder would build huge fractions. A monic factor's numerator is primitive, so by Gauss's
+        # lemma it divides over the integers if at all, and then also modulo a prime.
         above, below = value.numer(), factor.numer()
-        if above.gcd(below).degree() < 1:
+        if factor.denom() % _PRIME and nmod_poly(above, _PRIME) % nmod_poly(below, _PRIME):
             return None
-        return cast(Polynomial, fmpq_poly(above // below) * fmpq(factor.denom(), value.denom()))
+        whole, left = divmod(above, below)
+        return None if left else cast(Polynomial, fmpq_poly(whole) * fmpq(factor.denom(), value.denom()))
     times, remainder = divmod(value, factor)
     return None if remainder.coeffs() else times
 

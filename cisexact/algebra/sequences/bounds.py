@@ -77,7 +77,9 @@ def summed(majorants: Iterable[Majorant]) -> Majorant:
 
 def reciprocal_majorant(sequence: Recurrent) -> Majorant:
     """Of 1/u(n) wherever u(n) is not 0, for a sequence that is never negative and needs no split by residue."""
-    (branch,) = branches({MAIN: sequence})
+    branch, *others = branches({MAIN: sequence})
+    if others:
+        raise NoAnswerError("no one root is proved to lead the probability of a state")
     first = max(sequence.valid_from, threshold(branch, fmpq(1, 2)))
     budget.at_most(first, MAX_COMPARED, "steps", "a lower bound on the probability of a state")
     with working_precision(BITS):

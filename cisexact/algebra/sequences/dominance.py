@@ -18,13 +18,12 @@ from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import complex_roots, precisions
 from cisexact.algebra.sequences.modes import radius, shares
 from cisexact.algebra.sequences.parts import (
-    MAIN,
     Parts,
     Product,
-    Symbol,
     along,
     multiplied_out,
     product_from,
+    sources_of,
     substituted,
     symbol_parts,
     symbols_of,
@@ -123,14 +122,9 @@ def branches(parts: Parts, *, at_least_one: bool = False) -> list[Branch]:
         raise NoAnswerError(f"the squared mean may cancel the leading terms, and to multiply it out {error}") from None
 
 
-def sources_of(parts: Parts) -> list[Source]:
-    symbols = (symbol for key in parts for symbol, _ in key)
-    return [symbol for symbol in symbols if not isinstance(symbol, Recurrent | Enclosed | Tail)]
-
-
 def settled(parts: Parts, residue: int) -> Parts:
     """The sequence on one class of its remainders' period, with enclosed constants and a tail in place of each."""
-    return substituted(parts, partial(_settled, residue)) if sources_of(parts) else parts
+    return substituted(parts, partial(_settled, residue))
 
 
 def is_explicit(key: Product) -> bool:
@@ -167,10 +161,7 @@ def shortest_period(cycle: Sequence[Value]) -> tuple[Value, ...]:
     return next(items[:p] for p in range(1, len(items) + 1) if len(items) % p == 0 and items[p:] == items[:-p])
 
 
-def _settled(residue: int, symbol: Symbol) -> Parts:
-    if isinstance(symbol, Recurrent):
-        return {MAIN: symbol}
-    assert not isinstance(symbol, Enclosed | Tail)
+def _settled(residue: int, symbol: Source) -> Parts:
     constants = (Enclosed(symbol, residue % symbol.period, power) for power in range(symbol.degree + 1))
     polynomial = {product_from([one]): Recurrent.geometric(ONE, degree=one.power) for one in constants}
     return {**polynomial, **symbol_parts(symbol.tail)}

@@ -9,9 +9,9 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import lru_cache
+from functools import lru_cache, reduce
 from itertools import product
-from typing import TypeAlias
+from typing import TypeAlias, TypeGuard
 
 from cisexact.algebra.sequences.recurrent import NOTHING, UNITY, Recurrent, product_of
 from cisexact.algebra.sequences.remainder import Enclosed, Source, Tail
@@ -34,6 +34,14 @@ def symbols_of(key: Product) -> list[Symbol]:
     return [symbol for symbol, power in key for _ in range(power)]
 
 
+def is_source(symbol: Symbol) -> TypeGuard[Source]:
+    return not isinstance(symbol, Recurrent | Enclosed | Tail)
+
+
+def sources_of(parts: Parts) -> list[Source]:
+    return [symbol for key in parts for symbol, _ in key if is_source(symbol)]
+
+
 def symbol_parts(symbol: Symbol) -> Parts:
     return {product_from([symbol]): UNITY}
 
@@ -54,13 +62,13 @@ def times(left: Parts, right: Parts) -> Parts:
     return collected(_term(first * second, ours + theirs) for (ours, first), (theirs, second) in pairs)
 
 
-def substituted(parts: Parts, value: Callable[[Symbol], Parts]) -> Parts:
+def substituted(parts: Parts, value: Callable[[Source], Parts]) -> Parts:
+    """With a value in place of each remainder."""
     terms: list[tuple[Product, Recurrent]] = []
     for key, coefficient in parts.items():
-        found: Parts = {MAIN: coefficient}
-        for symbol in symbols_of(key):
-            found = times(found, value(symbol))
-        terms += found.items()
+        sources = [symbol for symbol in symbols_of(key) if is_source(symbol)]
+        kept = product_from(symbol for symbol in symbols_of(key) if not is_source(symbol))
+        terms += reduce(times, map(value, sources), {kept: coefficient}).items()
     return collected(terms)
 
 

@@ -152,7 +152,10 @@ class Recurrent:
         return isinstance(other, Recurrent) and self.powers == other.powers and self.numerator == other.numerator
 
     def __hash__(self) -> int:
-        return hash((frozenset(self.powers.items()), self.numerator[-1:]))
+        return self._hash
+
+    def __reduce__(self) -> tuple[type[Recurrent], tuple[Coefficients, Powers]]:
+        return Recurrent, (self.numerator, self.powers)  # The hash of a parameter's name differs between processes.
 
     def __add__(self, other: Recurrent) -> Recurrent:
         if not (self and other):
@@ -207,6 +210,10 @@ class Recurrent:
         )
         return Recurrent(tuple((top % modulus * inverse_modulo(rest % modulus, modulus) % modulus).coeffs()), ours)
 
+    @cached_property
+    def _hash(self) -> int:
+        return hash((frozenset(self.powers.items()), self.numerator[-1:]))
+
     def _numerator_over(self, powers: Powers, numeric: bool) -> Polynomial:
         missing = expanded({factor: power - self.powers.get(factor, 0) for factor, power in powers.items()})
         return polynomial(self.numerator, numeric=numeric) * polynomial(missing, numeric=numeric)
@@ -239,7 +246,10 @@ def expanded(powers: Powers) -> Coefficients:
 def multiplied(factors: Iterable[Sequence[Exact]]) -> Coefficients:
     parts = list(factors)
     numeric = all(map(is_numeric, parts))
-    return tuple(reduce(mul, (polynomial(part, numeric=numeric) for part in (*parts, (ONE,)))).coeffs())
+    level = [polynomial(part, numeric=numeric) for part in parts or [(ONE,)]]
+    while len(level) > 1:  # In pairs, so that few products are long.
+        level = [reduce(mul, level[i : i + 2]) for i in range(0, len(level), 2)]
+    return tuple(level[0].coeffs())
 
 
 def shortest_annihilator(values: Sequence[Element], one: Element) -> tuple[Element, ...]:

@@ -15,12 +15,21 @@ from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, to_exact, total
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.regions.region import Region
 from cisexact.algebra.sequences.convergence import Tendency
-from cisexact.algebra.sequences.dominance import sources_of
 from cisexact.algebra.sequences.expansions import Expansion, expansions
 from cisexact.algebra.sequences.limits import numeric_limit, parametric_limit
 from cisexact.algebra.sequences.modes import ball_at
 from cisexact.algebra.sequences.orders import Order, orders
-from cisexact.algebra.sequences.parts import MAIN, Parts, Symbol, along, collected, symbol_parts, symbols_of, times
+from cisexact.algebra.sequences.parts import (
+    MAIN,
+    Parts,
+    Symbol,
+    along,
+    collected,
+    sources_of,
+    symbol_parts,
+    symbols_of,
+    times,
+)
 from cisexact.algebra.sequences.recurrent import NOTHING, UNITY, Recurrent, product_of
 from cisexact.algebra.sequences.remainder import Enclosed, Source, Tail
 from cisexact.algebra.sequences.signs import MAX_COMPARED, SignPattern, exceptions, sign_of, sign_pattern

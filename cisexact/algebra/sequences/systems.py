@@ -7,7 +7,7 @@ the recurrence is proved and not fitted, and it is known in factors. The first t
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache, reduce
-from math import prod
+from math import gcd, prod
 
 from flint import fmpq, fmpq_mat, fmpq_poly, fmpz, fmpz_mat, fmpz_mod_ctx, fmpz_mod_poly_ctx
 
@@ -63,6 +63,18 @@ def reached(rows: Sequence[SparseVector], start: SparseVector) -> set[int]:
         pending += (new := {node for node, _ in rows[pending.pop()]} - seen)
         seen |= new
     return seen
+
+
+def is_aperiodic(block: LinearSystem) -> bool:
+    """For a strongly connected block."""
+    depth, order, period = {0: 0}, [0], 0
+    for node in order:
+        for target, _ in block.rows[node]:
+            if target not in depth:
+                depth[target] = depth[node] + 1
+                order.append(target)
+            period = gcd(period, depth[node] + 1 - depth[target])
+    return period == 1
 
 
 def transposed(rows: Sequence[SparseVector]) -> tuple[SparseVector, ...]:
@@ -147,13 +159,13 @@ def _annihilator(system: LinearSystem, parts: list[tuple[int, ...]]) -> Powers:
         counts = onward[position] = Counter[Irreducible]()
         for later in {home[j] for node in parts[position] for j, _ in system.rows[node]} - {position}:
             counts |= onward[later]
-        counts.update(_factors(restrict(system, parts[position]).rows))
+        counts.update(characteristic_factors(restrict(system, parts[position]).rows))
         most |= counts
     return dict(sorted(most.items(), key=lambda pair: len(pair[0])))
 
 
-def _factors(block: tuple[SparseVector, ...]) -> Powers:
-    """Of the characteristic polynomial. Blocks that differ by a discount share the work."""
+def characteristic_factors(block: tuple[SparseVector, ...]) -> Powers:
+    """Of a strongly connected block of numbers. Blocks that differ by a discount share the work."""
     if len(block) == 1:
         return {Irreducible((-block[0][0][1], ONE)) if block[0] else ROOT_ZERO: 1}
     scale = sum(abs(_number(value)) for _, value in block[0])

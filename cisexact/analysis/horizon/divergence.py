@@ -10,12 +10,12 @@ the second moment is at least a constant times that of the output's own factors 
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from math import gcd
 from typing import NamedTuple, TypeAlias
 
 from cisexact.algebra.linear.linear_system import LinearSystem, SparseVector, components, restrict, trim
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, grouped_totals, total
 from cisexact.algebra.sequences.convergence import expands
+from cisexact.algebra.sequences.systems import is_aperiodic
 from cisexact.engines.linear.tracing import Trace, Update, updates_of
 from cisexact.errors import NoAnswerError
 from cisexact.estimators.estimator import Estimator
@@ -47,7 +47,7 @@ def variance_explodes(model: Model, estimator: Estimator, *, bounded_mean: bool 
         return False
     for bound in map(trim, _lower_bounds(trace, bounded_mean)):
         blocks = (restrict(bound, part) for part in components(bound))
-        if any(_is_aperiodic(block) and expands(block) for block in blocks):
+        if any(is_aperiodic(block) and expands(block) for block in blocks):
             return True
     return False
 
@@ -121,14 +121,3 @@ def _least_variance(edges: Sequence[_Edge], output: int, register: int) -> Exact
         for row in form[k + 1 :] if pivot[k] else ():
             row[:] = [a - row[k] / pivot[k] * b for a, b in zip(row, pivot, strict=True)]
     return form[-1][-1]
-
-
-def _is_aperiodic(block: LinearSystem) -> bool:
-    depth, order, period = {0: 0}, [0], 0
-    for node in order:
-        for target, _ in block.rows[node]:
-            if target not in depth:
-                depth[target] = depth[node] + 1
-                order.append(target)
-            period = gcd(period, depth[node] + 1 - depth[target])
-    return period == 1

@@ -8,6 +8,7 @@ from typing import Any
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.algebra.sequences.orders import CONSTANT, upper_order
 from cisexact.algebra.sequences.sequence import Sequence
+from cisexact.analysis.horizon.dominant import Dominant, dominant_term
 from cisexact.analysis.horizon.orders import Bounds, EstimatorGrowth
 from cisexact.analysis.horizon.rankings import Ranking, Variance, ranking
 from cisexact.analysis.horizon.sequences import MomentSequences, moment_sequences
@@ -122,6 +123,9 @@ def _variance(model: Model, estimator: Estimator) -> Variance:
     name = estimator.name
     if isinstance(moments := Unanswered.attempt(name, lambda: moment_sequences(model, estimator)), Unanswered):
         return Variance(EstimatorGrowth(name, reason=moments.reason, limit=moments.limit))
+    term = Unanswered.attempt(name, lambda: moments.systems and dominant_term(moments.systems))
+    if isinstance(term, Dominant):
+        return Variance(EstimatorGrowth(name, (term.order,)), term.leading, f"{name} is too large to compare at each T")
     found = Unanswered.attempt(name, lambda: moments.variance)
     sequence = None if isinstance(found, Unanswered) else found
     orders = found if isinstance(found, Unanswered) else Unanswered.attempt(name, found.order)
@@ -145,5 +149,5 @@ def _bounded(name: str, moments: MomentSequences, sequence: Sequence | None, rea
         reason = "it has no closed form, and the marginals give only bounds"
         return Variance(EstimatorGrowth(name, bounds=bounds, reason=reason), sequence)
     if sequence is None and bounds.upper > CONSTANT:
-        return Variance(EstimatorGrowth(name, (bounds.upper,)), terms.at_limits, is_approximate=True)
+        return Variance(EstimatorGrowth(name, (bounds.upper,)), terms.at_limits, f"{name} has no closed form")
     return Variance(EstimatorGrowth(name, (bounds.upper,)), sequence)

@@ -59,23 +59,26 @@ class Ranking:
 
 
 class Variance(NamedTuple):
-    """What is known of one variance: its growth, and the ``sequence`` itself or one whose ratio to it tends to 1."""
+    """What is known of one variance: its growth, and its ``sequence``.
+
+    With a ``shortfall``, which says why, that is only a sequence whose ratio to the variance tends to 1.
+    """
 
     growth: EstimatorGrowth
     sequence: Sequence | None = None
-    is_approximate: bool = False
+    shortfall: str | None = None
 
 
 def ranking(first: Variance, second: Variance) -> Ranking:
     """Each step adds to what is proved, and the first that fails gives the reason."""
     found = _by_orders(Ranking(first.growth.estimator, second.growth.estimator), first.growth, second.growth)
-    lacking = (one.growth.estimator for one in (first, second) if one.sequence is None or one.is_approximate)
-    if (name := next(lacking, None)) is not None:
-        found = replace(found, reason=f"{name} has no closed form")
+    lacking = [one for one in (first, second) if one.sequence is None or one.shortfall]
+    if lacking:
+        found = replace(found, reason=lacking[0].shortfall or f"{lacking[0].growth.estimator} has no closed form")
     if first.sequence is None or second.sequence is None:
         return found
     try:
-        for step in (_approximately if name else _exactly)(found, first.sequence, second.sequence):
+        for step in (_approximately if lacking else _exactly)(found, first.sequence, second.sequence):
             found = step
     except TimeLimitError:
         raise

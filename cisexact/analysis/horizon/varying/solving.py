@@ -86,6 +86,8 @@ class Solution:
         excess: dict[_Excess, Sequence] = {}
         for (node, (state, power, factor), _), size, known, response in track(felt, "Flows that change with the step"):
             if size:
+                if not self._nodes[node].is_exact:
+                    raise NoAnswerError("it multiplies a weight by a later reward or weight that keeps changing")
                 exact += (self._nodes[node].recurrent() * size).convolved(response)
             if not known:
                 scale = response.numerator[-1]
