@@ -1,6 +1,5 @@
 """What every command gets without asking: a timeout, a prompt Ctrl-C, progress, and the check on its outputs."""
 
-import warnings
 from collections.abc import Mapping
 from copy import copy
 from functools import partial
@@ -13,7 +12,7 @@ from click.core import ParameterSource
 from cisexact.cli.outputs import check_outputs, outputs_of
 from cisexact.cli.progress import progress_on_terminal
 from cisexact.deadline import checked_seconds
-from cisexact.errors import IgnoredOptionWarning
+from cisexact.errors import warn_unused
 from cisexact.worker import Worker
 
 OWN_PROCESS = "own process"
@@ -73,8 +72,4 @@ def _warn_of_overridden(command: click.Command) -> None:
     for stronger in typed:
         for flag in typed:
             if flag in _OVERRIDES.get(stronger, "").split():
-                warnings.warn(
-                    f"{'-T' if flag == '--horizon' else flag} has no effect beside {stronger}.",
-                    IgnoredOptionWarning,
-                    stacklevel=1,
-                )
+                warn_unused(flag, stronger)

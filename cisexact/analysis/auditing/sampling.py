@@ -13,6 +13,7 @@ import numpy as np
 from cisexact.analysis.auditing.padded import Logged, Padder, check_size, to_float
 from cisexact.analysis.moments.exact import Comparison, compare
 from cisexact.analysis.setting import positive_integer
+from cisexact.deadline import timed
 from cisexact.errors import InputError
 from cisexact.estimators.registry import EstimatorLike
 from cisexact.model.io.files import write_whole
@@ -25,7 +26,21 @@ from cisexact.result import Result
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Sample(Result):
-    """``arrays`` are flat and padded, as `audit` gives them. ``exact`` is for the mean over all these episodes."""
+    """Episodes that `sample` drew.
+
+    Attributes
+    ----------
+    arrays : mapping
+        Flat and padded, as `audit` gives them. ``states`` and ``actions`` have the names behind their indices.
+    exact : Comparison
+        The exact moments of the mean over all these episodes.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> cx.sample("coin", 10).exact.estimators["SIS"].variance
+    27/160
+    """
 
     seed: int
     arrays: Mapping[str, Any]
@@ -44,6 +59,7 @@ class Sample(Result):
         return {"seed": self.seed, **self.exact.to_dict()}
 
 
+@timed
 def sample(
     model: ModelSource,
     episodes: int,
@@ -51,9 +67,32 @@ def sample(
     *,
     seed: int = 0,
     estimators: EstimatorLike | Iterable[EstimatorLike] | None = None,
+    timeout: float | None = None,
 ) -> Sample:
-    """Draw episodes under the behavior policy. The draws use float64 probabilities; the answers beside them are
-    exact."""
+    """Draw episodes under the behavior policy. The draws use float64 probabilities; the answers beside them are exact.
+
+    Parameters
+    ----------
+    model : Model, or anything that `load` takes
+    episodes, horizon : int
+        How many episodes, and of how many steps.
+    seed : int
+        The same seed gives the same episodes.
+    estimators : str, Estimator or several, optional
+        Those whose exact moments come with the sample.
+    timeout : float, optional
+        Seconds after which `TimeLimitError` is raised.
+
+    Returns
+    -------
+    Sample
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> cx.sample("coin", 10, seed=1).arrays["reward"].shape
+    (30,)
+    """
     model = exact_model(model)
     steps, count = model.resolve_horizon(horizon), positive_integer("episodes", episodes)
     if isinstance(seed, bool) or not isinstance(seed, Integral) or seed < 0:

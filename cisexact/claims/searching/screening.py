@@ -11,7 +11,7 @@ from flint import fmpq
 from cisexact.algebra.balls.ball_array import BallArray
 from cisexact.algebra.expressions.evaluation import Evaluator
 from cisexact.algebra.numbers.exact import ONE
-from cisexact.algebra.regions.sign_problem import COMPARISONS
+from cisexact.algebra.regions.conditions import COMPARISONS
 from cisexact.claims.claim import Bound, Stated
 from cisexact.claims.searching.batch import BatchFacts, CannotScreenError
 from cisexact.claims.searching.goal import Goal

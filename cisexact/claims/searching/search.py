@@ -17,7 +17,7 @@ from cisexact.claims.searching.scanning import Scan
 from cisexact.claims.searching.shrinking import shrink as shrink_model
 from cisexact.claims.searching.space import Space, read_numbers
 from cisexact.deadline import timed
-from cisexact.errors import InputError
+from cisexact.errors import InputError, warn_unused
 from cisexact.estimators.registry import EstimatorLike
 from cisexact.model.io.loading import ModelSource, exact_model
 from cisexact.model.model import Model
@@ -165,6 +165,12 @@ def search(
     if shrink is not None:
         if gradient is not None:
             raise InputError("shrinking replaces parameters by numbers, so it has no gradient. Drop one of the two")
+        space = {"states": states != 2, "actions": actions != 2, "horizon": horizon != 3, "discount": discount != 1}
+        space |= {"random": random, "terminal": terminal, "jobs": jobs != 1}
+        unused = {"rewards": rewards, "probabilities": probabilities, "scheduler": scheduler, "checkpoint": checkpoint}
+        for name, given in (space | {name: value is not None for name, value in unused.items()}).items():
+            if given:
+                warn_unused(f"--{name}", "--shrink")
         model, examined = shrink_model(exact_model(shrink), goal)
         return Search(goal, _described(model, goal), examined, sides=goal.evidence(model) or ())
     rewards = _widened(REWARDS, _MORE_REWARDS, goal) if rewards is None else rewards
