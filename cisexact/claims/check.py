@@ -150,7 +150,7 @@ def check(
             wider = declared(loaded, statement.estimators.values()) if isinstance(loaded, Model) else loaded
             facts = for_statements if wider is loaded else Facts(wider, stated, episodes=count)
         found = settle(claim, facts, named=named)
-        judged[name] = replace(found, assumptions=assumptions, gradient=statement and statement.gradient)
+        judged[name] = replace(found, assumptions=assumptions, gradient=statement.gradient if statement else None)
     rounding = loaded.rounding if isinstance(loaded, Model) else loaded.numbers.rounding
     return Check(loaded.name, loaded.source, describe_horizons(bounded), judged, rounding, count, assumptions)
 

@@ -11,10 +11,18 @@ from flint import fmpq
 from cisexact import budget
 from cisexact.algebra.expressions.evaluation import DivisorRecorder
 from cisexact.algebra.numbers.exact import ZERO, Exact
+from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.sequences.sequence import INDEX
 from cisexact.claims.facts import Facts, Quantity, When
 from cisexact.claims.guarded import Guarded, unguarded
-from cisexact.claims.outcome import Comparison as Comparison, Outcome as Outcome, Sides as Sides, compare, sides_of
+from cisexact.claims.outcome import (
+    Comparison as Comparison,
+    Outcome as Outcome,
+    Sides as Sides,
+    as_side,
+    compare,
+    sides_of,
+)
 from cisexact.claims.statement import Statement
 from cisexact.errors import InputError, LimitError, NoAnswerError, suggestion
 
@@ -159,9 +167,17 @@ class Bound:
     def __call__(self, facts: Facts) -> Outcome:
         view = facts.at([facts.last]) if self.last_only and not facts.onward else facts
         outcome = compare(view, lambda view, horizon: sides_of(self.clauses(view, horizon)[0][0], horizon))
-        with suppress(LimitError), budget.allowing(facts.patience or budget.SECONDS):
-            return replace(outcome, constants=self.constants(facts) if self.constants else {})
-        return outcome
+        return replace(outcome, constants=_constants(self.constants, facts)) if self.constants else outcome
+
+
+def _constants(constants: Callable[[Facts], Mapping[str, Any]], facts: Facts) -> Mapping[str, Any]:
+    """They are only shown, so they never hold up a verdict."""
+    with suppress(LimitError), budget.allowing(facts.patience or budget.SECONDS):
+        return constants(facts)
+    with suppress(LimitError, NoAnswerError), working_precision(128):
+        found = constants(facts.enclosed())
+        return {name: as_side(unguarded(x)) if isinstance(x, Guarded) else x for name, x in found.items()}
+    return {}
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ from cisexact.algebra.sequences.sequence import INDEX, Sequence
 from cisexact.analysis.horizon.sequences import MomentSequences, moment_sequences
 from cisexact.analysis.setting import positive_integer
 from cisexact.claims.guarded import Guarded
-from cisexact.claims.horizons import Onward
+from cisexact.claims.horizons import Horizons, Onward
 from cisexact.claims.statement import HORIZON, VALUE, Statement
 from cisexact.engines.normalized import linearized
 from cisexact.engines.question import Engine, Memory
@@ -74,7 +74,7 @@ class _Shared:
     assumptions: Assumptions = field(default_factory=Assumptions)
 
 
-def step_sum(term: Callable[[Step], Exact], factor: Exact) -> Estimator:
+def step_sum(term: Callable[[Step], Quantity], factor: Exact) -> Estimator:
     """Σ factor^(t-1) term(step t), as an estimator. Its moments then come by every route that an estimator's do."""
 
     def update(x: Registers, step: Step) -> Registers:
@@ -114,6 +114,11 @@ class Facts:
             count = len(self.any_model.transitions.state)
             raise budget.refusal(f"it needs exact values, and the model's {count:,} transitions allow only enclosures")
         return self.any_model
+
+    @property
+    def asked(self) -> Horizons:
+        """The horizons as they were given. ``horizons`` has only the first few of an open range."""
+        return Onward(self.onward) if self.onward else self.horizons
 
     def at(self, horizons: Listed[int] | Onward) -> Facts:
         """The same model at other horizons. What one view assumes of the parameters is recorded for both."""
@@ -191,7 +196,7 @@ class Facts:
         self._shared.positive_target |= chosen.needs_positive_target
         return self.single.variance(memory.once((linearized, id(chosen)), lambda: linearized(chosen)), horizon)
 
-    def expected_sum(self, term: Callable[[Step], Exact], factor: Exact, horizon: When) -> Quantity:
+    def expected_sum(self, term: Callable[[Step], Quantity], factor: Exact, horizon: When) -> Quantity:
         """Σ factor^(t-1) E_μ[term(step t)] over t ≤ T. The step's numbers are FLINT's, and terminal states step too."""
         return self.mean(self._shared.memory.once((term, factor), lambda: step_sum(term, factor)), horizon)
 

@@ -24,11 +24,11 @@ if TYPE_CHECKING:
 class SignHypothesis(Hypothesis):
     """One whose answer cannot change while the model's own numbers and the ``critical`` values keep their signs.
 
-    ``at_root`` decides it at an irrational value of the one parameter, at which none of the model's numbers vanishes.
+    ``at_root(facts, point, nearby)`` decides it at an irrational root of a critical value, given its answers beside it.
     """
 
     critical: Callable[[Facts], Iterable[Exact]] = lambda _: ()
-    at_root: Callable[[Facts, Algebraic], bool] | None = None
+    at_root: Callable[[Facts, Algebraic, list[bool | None]], bool | None] | None = None
 
 
 def changes(facts: Facts) -> bool:
@@ -98,7 +98,7 @@ def _rewards(id: str, statement: str, margins: Callable[[Exact], list[Exact]], e
 
     def test(facts: Facts) -> Finding:
         if isinstance(model := facts.any_model, Model):
-            failures = ((reward, place(facts, *where)) for reward, *where in earned(facts) if fails(reward))
+            failures = ((r, place(facts, visit, choice)) for r, visit, choice in earned(facts) if fails(r))
         else:
             failures = (pair for pair in _extreme_rewards(model, _reach(facts, ever)) if fails(pair[0]))
         return next((Finding(False, f"{where} earns {shorten(reward)}") for reward, where in failures), Finding(True))

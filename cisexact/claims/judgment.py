@@ -16,13 +16,13 @@ from cisexact.algebra.printing.formatting import shorten
 from cisexact.algebra.regions.intervals import Intervals
 from cisexact.claims.claim import Claim, Finding, Hypothesis
 from cisexact.claims.facts import Facts
-from cisexact.claims.horizons import describe_horizons
+from cisexact.claims.horizons import Horizons, describe_horizons
 from cisexact.claims.outcome import Outcome, Side, Sides, plain
 from cisexact.errors import InputError, LimitError, NoAnswerError
 
 Verdict: TypeAlias = Literal["holds", "violated", "not-applicable", "undecided"]
 
-_LONGEST_BITS = 400  # Longer values stand as enclosures in the list of horizons. A witness is always whole.
+_LONGEST_BITS = 400  # Longer values stand as enclosures in the list of horizons. An exact witness is whole.
 
 
 class Tested(NamedTuple):
@@ -44,7 +44,7 @@ class Over:
     """
 
     names: tuple[str, ...]
-    horizons: tuple[int, ...] = ()
+    horizons: Horizons = ()
     valid_where: tuple[str, ...] = ()
     applies: Intervals | None = None
     region: Intervals | None = None

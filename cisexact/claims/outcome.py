@@ -24,6 +24,8 @@ Side: TypeAlias = Exact | Enclosure | str | None
 
 _DIGITS = (DIGITS, 60)
 """Those of the enclosures that are tried before exact arithmetic."""
+_WITNESS_SECONDS = 10
+"""What may be spent on the exact sides of a failure that enclosures have shown."""
 _OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 
 
@@ -149,7 +151,7 @@ def compare(facts: Facts, at: Callable[[Facts, int], Sides]) -> Outcome:
         _settle(facts.at(pending), at, found)
     outcome = Outcome.of([found[horizon] for horizon in facts.horizons if horizon in found])
     if (witness := outcome.witness) and witness.horizon and not isinstance(witness.left, fmpq):
-        with suppress(LimitError), budget.allowing(budget.PATIENCE):
+        with suppress(LimitError), budget.allowing(_WITNESS_SECONDS):
             whole = at(facts.at([witness.horizon]), witness.horizon)
             return Outcome.of([whole if one is witness else one for one in outcome.sides])
     return outcome

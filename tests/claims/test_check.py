@@ -77,13 +77,35 @@ def test_horizons():
         (["two-classes", "--claim", "theorem-5"], 3),
         (["counterexample-b", "--claim", "theorem-2", "--claim", "theorem-6"], 1),
         (["nowhere.toml", "theorem-6-bandit", "--claim", "theorem-6"], 2),
-        (["circle", "--free", "p"], 3),
+        (["circle", "--free", "p", "--claim", "theorem-5"], 3),
         (["ring-5", "--claim", "Var(IS) > 0", "--horizons", "1000000000"], 0),
         (["ring-5", "--claim", "Mean(IS) == value", "--horizons", "1000000000"], 2),
     ],
 )
 def test_exit_statuses(arguments, status):
     assert run(*arguments).exit_code == status
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["-T", 3, "--horizons", "1..2"], "-T"),
+        (["--episodes", 2], "about one episode"),
+        (["--K", 1], "K has no effect"),
+        (["--gradient", "p"], "only statements"),
+    ],
+)
+@pytest.mark.filterwarnings("default")
+def test_an_option_with_no_effect_is_named(arguments, message):
+    done = run("counterexample-a", "--claim", "theorem-2", *arguments)
+    assert (done.exit_code, message in done.stderr) == (0, True)
+
+
+def test_a_loaded_estimator_that_branches_is_judged_at_its_exception(tmp_path):
+    (tmp_path / "mine.py").write_text("def X(e):\n    return int(e.ratios[0] == 1) * e.rewards[0]\n")
+    options = ["--free", "p", "-T", 1, "--load", f"{tmp_path}/mine.py:X", "--format", "json"]
+    (found,) = json.loads(run("coin", "--claim", "Var(X) == 0", *options).stdout)["claims"].values()
+    assert (found["witness"]["parameters"], found["witness"]["left"]) == ({"p": "1/2"}, "1/4")
 
 
 def test_json_lines_and_junit(tmp_path):
@@ -132,9 +154,9 @@ def test_the_plugin_on_the_example_project(tmp_path):
     done = subprocess.run(
         [sys.executable, "-m", "pytest", "-q"], cwd=project, capture_output=True, text=True, check=False
     )
-    assert "1 failed, 16 passed, 1 skipped, 1 xfailed" in done.stdout, done.stdout
+    assert "1 failed, 17 passed, 1 skipped, 1 xfailed" in done.stdout, done.stdout
     assert "the left side is 9/16" in done.stdout
-    assert run(project / "models" / "corridor.cisexact.toml", "--horizons", "1..50").exit_code == 0
+    assert run(project / "models" / "corridor.cisexact.toml").stdout.count("holds for all T") >= 4
 
 
 def test_the_plugin_imports_nothing_heavy():

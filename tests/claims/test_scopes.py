@@ -152,6 +152,30 @@ def test_the_corollaries_on_a_chain_that_ends():
     assert (stronger.verdict, str(*stronger.over.refuted)) == ("violated", "(sqrt(2)/2, 1)")
 
 
+def test_corollary_5_where_only_cells_know_that_the_weights_are_bounded():
+    document = leaky("p", "1/2", reward=0, parameters={"p": "(0, 1)"})
+    assert sets(judged(document, "corollary-5")) == ["(0, 1/2]"] * 2
+
+
+@pytest.mark.parametrize(("chance", "applies"), [("1/2", "[-1/4 + sqrt(5)/4, 1/2]"), ("3/8", "")])
+def test_decay_rates_that_meet_at_an_irrational_value(chance, applies):
+    """Under π the rate solves x² = (1 - p) x + p², and is at least 4/5. Under μ it is (1 + √5)/4, or 3/4.
+
+    In the second case the eigenvalues that meet are not both rates.
+    """
+    moves = [("s", "a", "t"), ("s", "b", "end"), ("t", "a", "s"), ("t", "b", "t")]
+    document = {
+        "horizon": 2,
+        "start": "s",
+        "terminal": ["end"],
+        "parameters": {"p": "(0, 1)"},
+        "transitions": [{"state": s, "action": a, "next": u, "reward": 1} for s, a, u in moves],
+        "target": {"*": {"a": "p", "b": "1 - p"}},
+        "behavior": {"s": {"a": chance, "b": f"1 - {chance}"}, "t": "uniform"},
+    }
+    assert sets(judged(document, "corollary-4")) == [applies] * 2
+
+
 def test_a_claim_that_applies_nowhere_names_a_hypothesis():
     found = judged(bandit((2, 0), "p", parameters={"p": "(0, 1)"}), "theorem-6")
     assert (found.verdict, found.failed_hypothesis, found.to_dict()["applies"]) == (

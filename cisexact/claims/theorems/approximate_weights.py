@@ -29,7 +29,7 @@ def weight_error(facts: Facts, horizon: Quantity) -> Quantity:
         if not facts.lasting(_weights_are_exact):
             raise NoAnswerError("ε_w has no closed form in T")
         return ZERO
-    errors = facts.once(_running_errors if facts.digits is None else _enclosed_errors)
+    errors = facts.once(_running_errors) if facts.digits is None else facts.once(_enclosed_errors)
     return errors[min(horizon, len(errors) - 1)]
 
 
@@ -40,7 +40,10 @@ def _running_errors(facts: Facts) -> list[Exact | Largest]:
         candidates = [*(so_far.formulas if isinstance(so_far, Largest) else [so_far]), error]
         return largest(filter(None, candidates)) if any(candidates) else ZERO
 
-    return list(accumulate(weight_errors(facts.model, ASIS, facts.last), larger, initial=ZERO))
+    found: list[Exact | Largest] = [ZERO]
+    for error in weight_errors(facts.model, ASIS, facts.last):
+        found.append(larger(found[-1], error))
+    return found
 
 
 def _enclosed_errors(facts: Facts) -> list[Guarded]:
@@ -48,7 +51,7 @@ def _enclosed_errors(facts: Facts) -> list[Guarded]:
     guess, varies = ASIS.on(facts.model, facts.last).marginal_weight, _weights_vary(facts)
     assert guess is not None
 
-    def error(step: Step) -> Exact:
+    def error(step: Step) -> Quantity:
         weight = None if step.action is None else guess(step.t if varies else 1, step.state, step.action)
         return ZERO if weight is None else (to_exact(weight) - step.marginal_ratio) ** 2
 

@@ -9,15 +9,20 @@ from itertools import combinations
 from math import prod
 from typing import TypeAlias
 
+from flint import fmpq
+
 from cisexact import budget
 from cisexact.algebra.linear.linear_system import LinearSystem, components
+from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction
 from cisexact.algebra.numbers.rational_function import variable
+from cisexact.algebra.regions.line import sign_at
 
 Block: TypeAlias = list[list[Exact]]
 
 MAX_STATES = 12
 """Of one block. Elimination in formulas is slow past that."""
+_HALVINGS = 40
 _ROOT = "an eigenvalue"  # No parameter can have this name.
 
 
@@ -42,6 +47,18 @@ def pivots(block: Block, scale: Exact, diagonal: Exact = ONE) -> Iterator[Exact]
         rows = [
             [entry - lead / pivot * above for entry, above in zip(row, first, strict=True)] for lead, *row in others
         ]
+
+
+def are_apart(first: Block, second: Block, point: Algebraic) -> bool:
+    """Whether two radii of at most 1 are shown to differ at a value of the parameter, by a fraction between them."""
+    low, high = ZERO, fmpq(2)
+    for _ in range(_HALVINGS):
+        middle = (low + high) / 2
+        below = {all(sign_at(pivot, point) == 1 for pivot in pivots(block, ONE, middle)) for block in (first, second)}
+        if len(below) == 2:
+            return True
+        low, high = (low, middle) if True in below else (middle, high)
+    return False
 
 
 def meetings(matrices: Iterable[Block], name: str) -> Iterator[Exact]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import combinations
 from math import lcm
 
 from flint import arb, fmpq
@@ -20,7 +21,7 @@ from cisexact.claims.claim import Claim, Finding, Hypothesis, Largest
 from cisexact.claims.facts import Facts
 from cisexact.claims.hypotheses import ASYMPTOTIC, SignHypothesis, changes
 from cisexact.claims.outcome import Outcome, Sides
-from cisexact.claims.theorems.blocks import Block, blocks, meetings, pivots
+from cisexact.claims.theorems.blocks import Block, are_apart, blocks, meetings, pivots
 from cisexact.claims.theorems.ergodic import ERGODIC, constants, read_k
 from cisexact.claims.theorems.lower_bounds import exponents, refutation, true_exponent
 from cisexact.claims.theorems.quantities import (
@@ -97,7 +98,7 @@ class GrowthBound:
 
 
 def _discount_is_mild(own_k: fmpq | None, facts: Facts) -> Finding:
-    known, discount = facts.lasting(constants, own_k), facts.discount
+    known, discount = facts.lasting(constants, own_k), number(facts.discount)
     with working_precision(known.bits):
         least = (-known.kappa / 2).exp()
         return Finding(
@@ -109,7 +110,7 @@ def _discount_is_mild(own_k: fmpq | None, facts: Facts) -> Finding:
 def _supremum(facts: Facts, own_k: fmpq | None) -> arb | None:
     """Of the ε that the hypothesis allows: κ + 2 log(γβ), where β is the rate of E_π r_t along its slowest residue."""
     known = facts.lasting(constants, own_k)
-    rate = min(facts.lasting(reward_sequence, 1).order()).rate * facts.discount
+    rate = min(facts.lasting(reward_sequence, 1).order()).rate * number(facts.discount)
     with working_precision(known.bits):
         return known.kappa + 2 * rate.ball(known.bits).log() if rate > 0 else None
 
@@ -156,7 +157,7 @@ def _decay_margins(facts: Facts) -> tuple[list[Exact], list[Exact]]:
     return [1 - one for one in products], [pivot for one in products for block in means for pivot in pivots(block, one)]
 
 
-def _decays_at(facts: Facts, point: Algebraic) -> bool:
+def _decays_at(facts: Facts, point: Algebraic, _: list[bool | None]) -> bool:
     first, second = facts.once(_decay_margins)
     return all(sign_at(one, point) in (0, 1) for one in first) or all(sign_at(one, point) == 1 for one in second)
 
@@ -206,9 +207,21 @@ def _transient_blocks(facts: Facts, policy: PolicyRole) -> Iterator[Block]:
     return blocks({state: kernel[state] for state in facts.lasting(transient_states)})
 
 
-def _decay_rates_meet(facts: Facts) -> Iterator[Exact]:
-    matrices = [*_transient_blocks(facts, "target"), *_transient_blocks(facts, "behavior")]
-    return meetings(matrices, facts.model.free_parameters[0])
+def _decay_blocks(facts: Facts) -> list[Block]:
+    return [*_transient_blocks(facts, "target"), *_transient_blocks(facts, "behavior")]
+
+
+def _bounded_at(facts: Facts, point: Algebraic, beside: list[bool | None]) -> bool | None:
+    """Two eigenvalues meet here. That changes nothing unless both are decay rates.
+
+    If the policies share their support and one block, w_t is bounded just where π's rate is at most μ's: a closed set.
+    """
+    matrices, table = _decay_blocks(facts), facts.model.table(1)
+    choices = (choice for state in facts.lasting(transient_states) for choice in table[state])
+    if len(matrices) == 2 and any(beside) and all(bool(one.target) == bool(one.behavior) for one in choices):
+        return True
+    apart = all(first == second or are_apart(first, second, point) for first, second in combinations(matrices, 2))
+    return beside[0] if apart else None
 
 
 _DECAYING_WEIGHTS = SignHypothesis(
@@ -222,5 +235,6 @@ BOUNDED_WEIGHTS = SignHypothesis(
     "bounded-weights",
     "μ's stationary law is positive on every reachable state; or, weaker, w_t is bounded over all t",
     _weights_are_bounded,
-    critical=_decay_rates_meet,
+    critical=lambda facts: meetings(_decay_blocks(facts), facts.model.free_parameters[0]),
+    at_root=_bounded_at,
 )

@@ -4,7 +4,7 @@ c is the mean of KL(μ ‖ π) under μ's stationary law. f solves f - Pf = log 
 σ = max f - min f. Then K = σ²/4 and κ = c²/(8K).
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -17,7 +17,9 @@ from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import precisions
 from cisexact.claims.claim import Finding
 from cisexact.claims.facts import Facts
+from cisexact.claims.guarded import as_ball
 from cisexact.claims.hypotheses import LASTING_COVERAGE, STATIONARY, SignHypothesis, place, visits
+from cisexact.claims.theorems.quantities import number
 from cisexact.errors import InputError, NoAnswerError
 from cisexact.model.chains.long_run import long_run_law, recurrent_classes
 from cisexact.model.chains.marginals import state_kernel
@@ -68,10 +70,10 @@ ERGODIC = SignHypothesis(
 
 def read_k(value: object) -> fmpq | None:
     """A user's K, exactly."""
-    number = None if value is None else parse_expression(str(value)).evaluate({})
-    if number is not None and number <= 0:
+    own_k = None if value is None else number(parse_expression(str(value)).evaluate({}))
+    if own_k is not None and own_k <= 0:
         raise InputError(f"K is {value}; expected a positive number")
-    return number
+    return own_k
 
 
 def constants(facts: Facts, own_k: fmpq | None = None) -> Constants:
@@ -107,16 +109,16 @@ def _solve(facts: Facts, bits: int) -> tuple[arb, arb]:
     table, law = model.table(1), facts.lasting(_stationary_law)
     kernel = state_kernel(table, "behavior")
     taken = {state: [choice for choice in table[state] if choice.behavior] for state in states}
-    drift = {state: sum(arb(choice.behavior) * _log_ratio(choice) for choice in taken[state]) for state in states}
-    c = -sum(arb(mass) * drift[state] for state, mass in law.items())
+    drift = {state: _mean((one.behavior, _log_ratio(one)) for one in taken[state]) for state in states}
+    c = -_mean((mass, drift[state]) for state, mass in law.items())
     # With h(s) = E_μ f(s, ·), h - Ph = drift + c. Adding the stationary law to each row makes the solution unique.
     matrix = arb_mat(
-        [[arb(int(s == u) - kernel[s].get(u, fmpq(0)) + law.get(u, fmpq(0))) for u in states] for s in states]
+        [[as_ball(int(s == u) - kernel[s].get(u, fmpq(0)) + law.get(u, fmpq(0))) for u in states] for s in states]
     )
     solved = matrix.solve(arb_mat([[drift[state] + c] for state in states]), nonstop=True)
     h = {state: solved[row, 0] for row, state in enumerate(states)}
     f = [
-        _log_ratio(choice) + sum(arb(one.probability) * h[one.next] for one in choice.outcomes)
+        _log_ratio(choice) + _mean((one.probability, h[one.next]) for one in choice.outcomes)
         for state in states
         for choice in taken[state]
     ]
@@ -126,9 +128,13 @@ def _solve(facts: Facts, bits: int) -> tuple[arb, arb]:
     return c, highest - lowest
 
 
+def _mean(law: Iterable[tuple[Exact, arb]]) -> arb:
+    return sum((as_ball(chance) * value for chance, value in law), arb(0))
+
+
 def _stationary_law(facts: Facts) -> dict[int, Exact]:
     return long_run_law(facts.model, "behavior")
 
 
 def _log_ratio(choice: Choice) -> arb:
-    return arb(choice.target / choice.behavior).log()
+    return as_ball(choice.target / choice.behavior).log()

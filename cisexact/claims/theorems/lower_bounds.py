@@ -16,7 +16,14 @@ from cisexact.claims.guarded import as_ball, unguarded
 from cisexact.claims.hypotheses import ASYMPTOTIC, LASTING_NONNEGATIVE_REWARDS
 from cisexact.claims.outcome import Comparison, Outcome, Sides, as_side, compare, sides_of
 from cisexact.claims.theorems.ergodic import ERGODIC, Constants, constants, read_k
-from cisexact.claims.theorems.quantities import from_start, growth_of, reward_sequence, reward_system, rewards_ahead
+from cisexact.claims.theorems.quantities import (
+    from_start,
+    growth_of,
+    number,
+    reward_sequence,
+    reward_system,
+    rewards_ahead,
+)
 from cisexact.claims.theorems.tails import Certificate, theorem_4_certificate, theorem_5_certificate
 from cisexact.errors import NoAnswerError
 
@@ -115,7 +122,7 @@ def _bound_of_5(facts: Facts, kappa: arb, start: int) -> _SecondMoment:
     budget.Cost(operations=flows * facts.last, entries=facts.last).check("the bound's sum", budget.SHORTER_HORIZON)
     means = (from_start(facts, values) for values in islice(rewards_ahead(facts, 1), facts.last))
     terms = (
-        arb(facts.discount) ** (2 * t - 2) * mean * mean * (kappa * t).exp() / 4 if t >= start else arb(0)
+        as_ball(facts.discount) ** (2 * t - 2) * mean * mean * (kappa * t).exp() / 4 if t >= start else arb(0)
         for t, mean in enumerate(means, 1)
     )
     sums = list(accumulate(terms, initial=arb(0)))
@@ -130,5 +137,5 @@ def _exponent_of_4(facts: Facts, kappa: arb, _: int) -> arb | None:
 
 def _exponent_of_5(facts: Facts, kappa: arb, bits: int) -> arb | None:
     """That of the sum's terms along their fastest residue."""
-    rate = max(facts.lasting(reward_sequence, 1).order()).rate * facts.discount
+    rate = max(facts.lasting(reward_sequence, 1).order()).rate * number(facts.discount)
     return kappa + 2 * rate.ball(bits).log() if rate > 0 else None

@@ -11,6 +11,7 @@ from cisexact.analysis.horizon.growth import variance_growth
 from cisexact.analysis.horizon.orders import EstimatorGrowth
 from cisexact.claims.claim import Largest
 from cisexact.claims.facts import Facts, Quantity
+from cisexact.claims.guarded import as_ball
 from cisexact.claims.hypotheses import policy_rows
 from cisexact.errors import NoAnswerError
 from cisexact.model.chains.long_run import recurrent_classes
@@ -90,13 +91,13 @@ def reward_sequence(facts: Facts, power: int) -> Sequence:
 def rewards_ahead(facts: Facts, power: int) -> Iterator[list[arb]]:
     """The terms of `reward_system` from each state as the start, in balls. Nothing is subtracted, so 0 stays exact."""
     system = facts.lasting(reward_system, power)
-    rows = [[(following, arb(flow)) for following, flow in row] for row in system.rows]
+    rows = [[(following, as_ball(flow)) for following, flow in row] for row in system.rows]
     output: Mapping[int, Exact] = dict(system.output)
-    values = [arb(output.get(state, ZERO)) for state in range(len(rows))]
+    values = [as_ball(output.get(state, ZERO)) for state in range(len(rows))]
     while True:
         yield values
         values = [sum((flow * values[following] for following, flow in row), arb(0)) for row in rows]
 
 
 def from_start(facts: Facts, values: list[arb]) -> arb:
-    return sum((arb(mass) * values[state] for state, mass in facts.model.start), arb(0))
+    return sum((as_ball(mass) * values[state] for state, mass in facts.model.start), arb(0))

@@ -42,7 +42,7 @@ def _m(facts: Facts) -> dict[str, object]:
     return {"M": Algebraic.of(squared).root(2).text() if squared else squared, "M_squared": squared}
 
 
-def _squared_reward(step: Step) -> Exact:
+def _squared_reward(step: Step) -> Quantity:
     return step.reward**2
 
 
@@ -69,7 +69,7 @@ class WeightBound:
     def on_sis(self) -> Bound:
         return Bound(variance_of("SIS"), "<=", self).argued(self._without_transients)
 
-    def _excess(self, step: Step) -> Exact:
+    def _excess(self, step: Step) -> Quantity:
         return step.marginal_ratio**2 - self.base
 
     def _without_transients(self, facts: Facts) -> Sufficient:
@@ -83,10 +83,10 @@ class WeightBound:
             return
         names, factor = {facts.model.states[state] for state in transient}, facts.discount**self.power
 
-        def weight(passing: bool, step: Step) -> Exact:
+        def weight(passing: bool, step: Step) -> Quantity:
             return step.marginal_ratio if (step.state in names) == passing else ZERO
 
-        def passing_share(step: Step) -> Exact:
+        def passing_share(step: Step) -> Quantity:
             return weight(True, step) ** 2
 
         lasting_weight = partial(weight, False)
@@ -98,8 +98,10 @@ class WeightBound:
             half = fmpq(start, 2)
             with working_precision(64):
                 share, _ = ends(as_ball(facts.at([start]).enclosed().expected_sum(passing_share, factor, start)))
-            bound = self.scale * (INDEX * rest + (INDEX - half) * share)
-            yield start, Comparison(half / (half - cost) * lasting, "<=", bound)
+            # The weaker T/2 has no negative term, which a huge share would make slow to outweigh.
+            for unspent in (INDEX - half, INDEX / 2):
+                bound = self.scale * (INDEX * rest + unspent * share)
+                yield start, Comparison(half / (half - cost) * lasting, "<=", bound)
             start *= 2
 
 

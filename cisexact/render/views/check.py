@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from flint import fmpq
 
 from cisexact.algebra.balls.enclosure import Enclosure
-from cisexact.algebra.numbers.exact import bit_size
+from cisexact.algebra.numbers.exact import Exact, bit_size
 from cisexact.algebra.regions.intervals import Intervals
 from cisexact.claims.check import Check
 from cisexact.claims.horizons import describe_horizons
@@ -69,7 +69,7 @@ def _covers(one: Judgment) -> str:
 def _record(result: Check, one: Judgment) -> list[Cell]:
     witness: list[Cell] = [None] * 3
     if found := one.witness:
-        sides = (Value(side) if isinstance(side, fmpq) else side for side in (found.left, found.right))
+        sides = (Value(side) if isinstance(side, Exact) else side for side in (found.left, found.right))
         witness = [None if found.horizon is None else str(found.horizon), *sides]
     every = str(one.all_horizons).lower()
     sets = [None if one.over is None or parts is None else one.over.describe(parts) for parts in _sets(one)[:2]]

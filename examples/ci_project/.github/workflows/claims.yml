@@ -14,7 +14,7 @@ jobs:
           python-version: "3.11"
       - run: pip install pytest ./vendor/cisexact
       - run: pytest models test_claims.py
-      - run: cisexact check models/*.cisexact.toml --horizons 1..50 --junit claims.xml
+      - run: cisexact check models/*.cisexact.toml --junit claims.xml
       - uses: actions/upload-artifact@v4
         if: always()
         with:
