@@ -5,7 +5,7 @@ from itertools import combinations
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from cisexact.algebra.numbers.exact import Exact, RationalFunction, bit_size, total
-from cisexact.algebra.regions.conditions import Condition, Region, simplify_conditions
+from cisexact.algebra.regions.region import Region
 from cisexact.engines.linear.terms import TermMoments
 
 Relation: TypeAlias = Literal["<", "<=", "==", ">=", ">"]
@@ -91,22 +91,8 @@ def rank_pair(first: VarianceSplit, second: VarianceSplit, region: Region) -> Pa
 
 def relation(left: Exact, right: Exact, region: Region) -> Relation | None:
     """The strongest relation that is proved to hold all over the region."""
-    if not isinstance(left, RationalFunction) and not isinstance(right, RationalFunction):
-        return "==" if left == right else "<" if left < right else ">"
     gap = left - right
-    if not gap:
-        return "=="
-    if bit_size(gap) > MAX_SIGN_BITS:
-        return None
-
-    def never(value: Exact, sign: Literal[">", ">="]) -> bool:
-        return simplify_conditions([*region.conditions, Condition(value, sign)], region.ranges) is None
-
-    if never(gap, ">="):
-        return "<"
-    if never(-gap, ">="):
-        return ">"
-    return "<=" if never(gap, ">") else ">=" if never(-gap, ">") else None
+    return None if isinstance(gap, RationalFunction) and bit_size(gap) > MAX_SIGN_BITS else region.sign(gap)
 
 
 def _larger_entries(first: VarianceSplit, second: VarianceSplit, region: Region) -> tuple[tuple[int, int], ...]:

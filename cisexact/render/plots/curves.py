@@ -9,8 +9,8 @@ from flint import fmpq
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from cisexact.algebra.numbers.exact import Exact
-from cisexact.algebra.regions.conditions import Region
-from cisexact.algebra.regions.sign_problem import Atom, value_at
+from cisexact.algebra.regions.conditions import value_at
+from cisexact.algebra.regions.region import Region
 from cisexact.analysis.moments.exact import moments
 from cisexact.analysis.setting import require_numbers
 from cisexact.errors import InputError, LimitError
@@ -119,5 +119,5 @@ def _axis(model: Model, region: Region, name: str, points: int) -> list[fmpq]:
 
 
 def _value(function: Exact, region: Region, point: dict[str, fmpq]) -> fmpq | None:
-    valid = all(Atom(one.value, one.relation).holds_at(point) for one in region.conditions)
+    valid = all(one.holds_at(point) for one in region.conditions)
     return value_at(function, point) if valid else None
