@@ -10,14 +10,15 @@ from functools import partial
 from typing import TypeVar
 
 from cisexact import budget
+from cisexact.algebra.numbers.exact import Exact
 from cisexact.algebra.regions.branches import active, recording
 from cisexact.algebra.regions.conditions import Condition
 from cisexact.engines.question import Enclosed, MomentSystems, Question, RawMoments, Route, run_once
 from cisexact.engines.routes.balls import BALLS, FLOATS
 from cisexact.engines.routes.histories import CONDITIONAL
 from cisexact.engines.routes.integrals import INTEGRALS
-from cisexact.engines.routes.paths import PATHS
-from cisexact.engines.routes.recursion import KNOWN_VARIANCE, RECURSION
+from cisexact.engines.routes.paths import PATHS, listed_product
+from cisexact.engines.routes.recursion import KNOWN_VARIANCE, RECURSION, joint_moment
 from cisexact.engines.routes.rounded import rounded
 from cisexact.engines.routes.samples import LISTED_SAMPLES, MERGED_SAMPLES
 from cisexact.engines.routes.scaled import SCALED
@@ -99,6 +100,16 @@ def exact_route(question: Question) -> Route[RawMoments]:
 def exact_moments(question: Question) -> RawMoments:
     route = exact_route(question)
     return _worded(question, route, partial(run_once, route))
+
+
+def product_moment(first: Question, second: Question) -> Exact:
+    """E[XY] on one episode, for two questions that differ only in their estimators."""
+    if RECURSION.applies(first) and RECURSION.applies(second):
+        return joint_moment(first, second)
+    if first.engine == "recursion":
+        lacking = second if RECURSION.applies(first) else first
+        raise InputError(f"{lacking.estimator.name} has no linear recurrence, so this needs the paths engine")
+    return listed_product(first, second)
 
 
 def enclosed_moments(question: Question) -> Enclosed:

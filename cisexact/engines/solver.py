@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING, NamedTuple, cast, get_args
 
 from cisexact import budget
 from cisexact.algebra.balls.enclosure import Enclosure
-from cisexact.algebra.numbers.exact import ZERO, Exact, to_exact, total
+from cisexact.algebra.numbers.exact import ZERO, Exact
 from cisexact.engines.histories.conditioning import Classes
-from cisexact.engines.linear.recursion import Recursion
 from cisexact.engines.normalized import ManyEpisodes, many_episodes
-from cisexact.engines.plan import Plan, enclosed_moments, exact_moments, exact_route, plan
+from cisexact.engines.plan import Plan, enclosed_moments, exact_moments, exact_route, plan, product_moment
 from cisexact.engines.question import Arithmetic, Enclosed, Engine, Memory, Question, RawMoments
 from cisexact.engines.routes.histories import merged
 from cisexact.engines.routes.paths import all_paths, listed_classes
@@ -183,13 +182,8 @@ class Solver:
         return exact_moments(self._question(estimator, None, episodes))
 
     def product_moment(self, first: Estimator, second: Estimator) -> Exact:
-        """E[XY] on one episode, for prepared estimators."""
-        if self.engine == "recursion" or (self.engine == "auto" and first.recurrence and second.recurrence):
-            return Recursion(self.model, [first, second], self.horizon).expectation(1, 1)
-        from cisexact.engines.paths.enumeration import estimates
-
-        rows = zip(self.paths, estimates(first, self.paths), estimates(second, self.paths), strict=True)
-        return to_exact(total(path.probability_under(first.policy) * x * y for path, x, y in rows if x is not None))
+        """E[XY] on one episode."""
+        return product_moment(self._question(first, None, 1), self._question(second, None, 1))
 
     def classes(self, estimator: Estimator) -> list[Classes]:
         """The sums over the classes of a conditional estimator's statistic."""

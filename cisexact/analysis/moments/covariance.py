@@ -84,7 +84,7 @@ def why_no_covariance(pair: Sequence[Estimator], episodes: int) -> str | None:
 def _covariance(solver: Solver, pair: Sequence[Estimator], episodes: int) -> ExactFigure:
     def on_piece(solver: Solver) -> Figures:
         first, second = pair
-        product = solver.product_moment(solver.prepared(first), solver.prepared(second))
+        product = solver.product_moment(first, second)
         return Figures({"covariance": (product - solver.exact(first).mean * solver.exact(second).mean) / episodes})
 
     return across_pieces(solver, on_piece, fresh=True).figures["covariance"]

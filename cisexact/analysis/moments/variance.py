@@ -3,24 +3,21 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Literal, TypeAlias, TypedDict, Unpack, cast, get_args, overload
 
-from cisexact import budget
 from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.analysis.moments.asymptotic import AsymptoticComparison, AsymptoticMoments, asymptotic_table
 from cisexact.analysis.moments.enclosures import EnclosedComparison, EnclosedMoments, enclosed_row, enclosed_table
-from cisexact.analysis.moments.exact import Comparison, Moments, beside, exact_row, exact_table
+from cisexact.analysis.moments.exact import Comparison, Moments, exact_row, exact_table
 from cisexact.analysis.moments.limit_results import Limit, Limits
 from cisexact.analysis.moments.pieces import solver_for, with_parameters
+from cisexact.analysis.moments.quick_way import QUICK_WAY, hint, naming_the_quick_way
 from cisexact.analysis.setting import Unanswered, is_infinite, positive_integer
 from cisexact.deadline import timed
 from cisexact.engines.question import Arithmetic, Engine
-from cisexact.engines.solver import Solver
-from cisexact.errors import IgnoredOptionWarning, InputError, LimitError, TimeLimitError, suggestion
-from cisexact.estimators.estimator import Estimator
+from cisexact.errors import IgnoredOptionWarning, InputError, suggestion
 from cisexact.estimators.registry import EstimatorLike, resolve, resolve_all
 from cisexact.model.io.loading import ModelSource
 
@@ -31,8 +28,6 @@ Infinite: TypeAlias = Literal["inf", "oo"]
 Count: TypeAlias = int | float | str
 """A whole number, or infinity as ``"inf"`` or ``math.inf``."""
 Several: TypeAlias = EstimatorLike | Iterable[EstimatorLike] | None
-
-QUICK_WAY = '--arithmetic interval (arithmetic="interval" in Python)'
 
 
 class _Options(TypedDict, total=False):
@@ -142,7 +137,7 @@ def moments(
     count = positive_integer("episodes", episodes)
     if arithmetic == "interval":
         return enclosed_row(solver, chosen, count, digits)
-    with _naming_the_quick_way(solver, [chosen], count, enclosing=True):
+    with naming_the_quick_way(solver, [chosen], count, enclosing=True):
         return exact_row(solver, chosen, count, order)
 
 
@@ -274,47 +269,13 @@ def compare(
     count = positive_integer("episodes", episodes)
     if arithmetic == "interval":
         return enclosed_table(solver, chosen, count, digits)
-    with _naming_the_quick_way(solver, chosen, count, enclosing=False):
+    with naming_the_quick_way(solver, chosen, count, enclosing=False):
         table = exact_table(solver, chosen, count, order, covariances)
     answers = dict(table.estimators)
     for one in chosen:
         if isinstance(answer := answers[one.name], Unanswered) and answer.limit and not answer.enclosure:
-            answers[one.name] = replace(answer, reason=answer.reason + _hint(solver, one, count))
+            answers[one.name] = replace(answer, reason=answer.reason + hint(solver, one, count))
     return replace(table, estimators=answers)
-
-
-def quicker(model: ModelSource, estimators: Several, episodes: int, seconds: float) -> list[str]:
-    """The estimators whose enclosures are predicted to take much less than so many seconds."""
-    chosen = resolve_all(estimators)
-    solver = solver_for(model, chosen, None)
-    with budget.allowing(min(seconds / 3, budget.PATIENCE)):
-        return [one.name for one in chosen if _hint(solver, one, episodes)]
-
-
-@contextmanager
-def _naming_the_quick_way(
-    solver: Solver, estimators: Sequence[Estimator], episodes: int, *, enclosing: bool
-) -> Iterator[None]:
-    try:
-        yield
-    except TimeLimitError:
-        raise
-    except LimitError as error:
-        refused = Unanswered.because(estimators[0].name, error)
-        found = beside(solver, estimators[0], episodes, refused, budget.PATIENCE).enclosure if enclosing else None
-        bounds = f" The variance lies in [{found['variance'].lower}, {found['variance'].upper}]." if found else ""
-        hint = next(filter(None, (_hint(solver, one, episodes) for one in estimators)), "")
-        raise LimitError(f"{error}{bounds}{hint}") from None
-
-
-def _hint(solver: Solver, estimator: Estimator, episodes: int) -> str:
-    """The sentence that names interval arithmetic, where the plan says that it works."""
-    if solver.source.free_parameters or solver.engine == "paths":
-        return ""
-    plan = solver.plan(estimator, None, episodes, "interval")
-    return (
-        "" if plan.refusal or plan.exact else f" For a certified enclosure of the mean and variance, use {QUICK_WAY}."
-    )
 
 
 def _check(horizon: object, episodes: object, arithmetic: str, digits: int | None, **exact_only: bool) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
 
 from cisexact.algebra.numbers.exact import ZERO, Exact, RationalFunction, bit_size, to_exact, total
 from cisexact.engines.forecast import Forecast
@@ -54,7 +53,7 @@ def _errors(model: Model, estimator: Estimator, horizon: int, *, stored: bool) -
 
 
 def _state_errors(
-    model: Model, weight: Callable[[int, Name, Name], Any], t: int, target: Law, behavior: Law
+    model: Model, weight: Callable[[int, Name, Name], object], t: int, target: Law, behavior: Law
 ) -> Iterator[Exact]:
     for state in sorted(behavior.keys() - model.terminal):
         ratio = target.get(state, ZERO) / behavior[state]

@@ -7,7 +7,8 @@ from typing import get_args
 import click
 
 from cisexact import budget
-from cisexact.analysis.moments.variance import compare, quicker
+from cisexact.analysis.moments.quick_way import quicker
+from cisexact.analysis.moments.variance import compare
 from cisexact.analysis.setting import is_infinite
 from cisexact.cli import options
 from cisexact.cli.status import Status, status_of_answers

@@ -1,8 +1,7 @@
 """The law of an estimate from n episodes, by counting multisets of their distinct outcomes."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from math import comb
-from typing import Any
 
 from flint import fmpz
 
@@ -11,14 +10,14 @@ from cisexact.algebra.numbers.exact import ONE, Exact, bit_size, grouped_totals,
 from cisexact.estimators.estimator import blaming
 from cisexact.progress import track
 
-Sample = Sequence[tuple[Any, int]]
+Sample = Sequence[tuple[Hashable, int]]
 
 _SAMPLE_SECONDS = 3e-5
 _PROBABILITY_BITS = 10**9
 """The sizes of the probabilities of all samples, added up."""
 
 
-def counting_cost(outcomes: Mapping[Any, Exact], episodes: int, name: str) -> budget.Cost:
+def counting_cost(outcomes: Mapping[Hashable, Exact], episodes: int, name: str) -> budget.Cost:
     """Raises `LimitError` if there are too many samples."""
     number = _count(len(outcomes), episodes)
     if number > budget.PATHS or number * episodes * max(map(bit_size, outcomes.values())) > _PROBABILITY_BITS:
@@ -31,7 +30,7 @@ def counting_cost(outcomes: Mapping[Any, Exact], episodes: int, name: str) -> bu
     return budget.Cost(number * min(episodes, len(outcomes)) * _SAMPLE_SECONDS)
 
 
-def multisets(outcomes: Mapping[Any, Exact], episodes: int, name: str) -> Iterator[tuple[Sample, Exact]]:
+def multisets(outcomes: Mapping[Hashable, Exact], episodes: int, name: str) -> Iterator[tuple[Sample, Exact]]:
     """Each way to draw ``episodes`` of the outcomes, as (outcome, count) pairs, with its multinomial probability."""
     counting_cost(outcomes, episodes, name).check(f"counting the samples of {name}", budget.FEWER_EPISODES)
     law = list(outcomes.items())
@@ -51,7 +50,7 @@ def multisets(outcomes: Mapping[Any, Exact], episodes: int, name: str) -> Iterat
 
 
 def batch_distribution(
-    outcomes: Mapping[Any, Exact], combine: Callable[[Sample], Any], episodes: int, name: str
+    outcomes: Mapping[Hashable, Exact], combine: Callable[[Sample], object], episodes: int, name: str
 ) -> dict[Exact, Exact]:
     """Each value of ``combine`` with its probability."""
     with blaming(name, lambda: f"on a sample of {episodes} episodes"):

@@ -3,14 +3,14 @@
 It works in ``Fraction`` from plain definitions, and so shares no arithmetic with the recursion.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from fractions import Fraction
 from functools import partial
 from math import prod
-from typing import Any
+from typing import TypeAlias, TypeVar
 
 from cisexact import budget
-from cisexact.algebra.numbers.exact import grouped_totals, to_exact, to_python
+from cisexact.algebra.numbers.exact import Number, grouped_totals, to_exact, to_python
 from cisexact.engines.histories.conditioning import Classes, ClassSums
 from cisexact.engines.paths.replay import run_recurrence, statistic_of
 from cisexact.engines.paths.trajectories import LONGEST_PATH, Trajectory
@@ -18,17 +18,23 @@ from cisexact.estimators.episode import Episode
 from cisexact.estimators.estimator import Estimator, StatisticLike, blaming
 from cisexact.progress import track
 
+Value = TypeVar("Value")
+Weighed: TypeAlias = tuple[Hashable, Number, Number]
+"""A statistic, a product of ratios, and what that weighs."""
 
-def on_each_path(estimator: Estimator, function: Callable[[Episode], Any], paths: Sequence[Trajectory]) -> list[Any]:
+
+def on_each_path(
+    estimator: Estimator, function: Callable[[Episode], Value], paths: Sequence[Trajectory]
+) -> list[Value | None]:
     """``function`` on each path, or None where the estimator's policy never goes."""
-    values: list[Any] = []
+    values: list[Value | None] = []
     with blaming(estimator.name, lambda: f"on the episode {paths[len(values)].episode.describe()}"):
         for path in track(paths, f"Evaluating {estimator.name}", len(paths)):
             values.append(function(path.episode) if path.probability_under(estimator.policy) else None)
     return values
 
 
-def estimates(estimator: Estimator, paths: Sequence[Trajectory]) -> list[Any]:
+def estimates(estimator: Estimator, paths: Sequence[Trajectory]) -> list[Number | None]:
     """The estimator on each path by itself, or None where its policy never goes."""
     if estimator.conditioning:
         return [None if terms is None else sum(terms, Fraction(0)) for terms in conditional_terms(estimator, paths)]
@@ -36,17 +42,19 @@ def estimates(estimator: Estimator, paths: Sequence[Trajectory]) -> list[Any]:
     return on_each_path(estimator, lambda episode: to_python(to_exact(function(episode))), paths)
 
 
-def distribution(estimator: Estimator, paths: Sequence[Trajectory]) -> dict[Any, Any]:
+def distribution(estimator: Estimator, paths: Sequence[Trajectory]) -> dict[Number, Number]:
     """Each value of the estimator with its probability."""
     return _law(estimator, estimates(estimator, paths), paths)
 
 
-def statistic_law(estimator: Estimator, statistic: StatisticLike, paths: Sequence[Trajectory]) -> dict[Any, Any]:
+def statistic_law(
+    estimator: Estimator, statistic: StatisticLike, paths: Sequence[Trajectory]
+) -> dict[Hashable, Number]:
     boxed = on_each_path(estimator, lambda episode: (statistic_of(statistic, episode),), paths)
     return {value: chance for (value,), chance in _law(estimator, boxed, paths).items()}
 
 
-def conditional_terms(estimator: Estimator, paths: Sequence[Trajectory]) -> list[list[Any] | None]:
+def conditional_terms(estimator: Estimator, paths: Sequence[Trajectory]) -> list[list[Number] | None]:
     """On each path, γ^(t-1) r_t times its conditional weight, for each step taken."""
     assert estimator.conditioning is not None
     per_step = estimator.conditioning.per_step
@@ -54,7 +62,7 @@ def conditional_terms(estimator: Estimator, paths: Sequence[Trajectory]) -> list
     for rows in _conditioned(estimator, paths):
         masses = grouped_totals((row[0], [chance, chance * row[1]]) for chance, row in _taken(paths, rows))
         means = {key: weight / mass for key, (mass, weight) in masses.items()}
-        weights.append([None if row is None else means[row[0]] for row in rows])
+        weights.append({i: means[row[0]] for i, row in enumerate(rows) if row is not None})
     return [
         [weights[k if per_step else 0][i] * reward for k, reward in enumerate(path.episode.discounted_rewards)]
         if path.probability
@@ -75,15 +83,15 @@ def conditional_classes(estimator: Estimator, paths: Sequence[Trajectory]) -> li
     return found
 
 
-def _conditioned(estimator: Estimator, paths: Sequence[Trajectory]) -> list[list[Any]]:
+def _conditioned(estimator: Estimator, paths: Sequence[Trajectory]) -> list[list[Weighed | None]]:
     """For each conditioning and each path: the statistic, the product of ratios, and what that weighs."""
     assert estimator.conditioning is not None
     statistic = estimator.conditioning.statistic
 
-    def whole(episode: Episode) -> tuple[Any, Any, Any]:
+    def whole(episode: Episode) -> Weighed:
         return statistic_of(statistic, episode), prod(episode.ratios, start=Fraction(1)), episode.discounted_return
 
-    def until(t: int, episode: Episode) -> tuple[Any, Any, Any]:
+    def until(t: int, episode: Episode) -> Weighed:
         prefix = episode.prefix(t)
         return statistic_of(statistic, prefix), prod(prefix.ratios), prefix.discount ** (t - 1) * prefix.rewards[-1]
 
@@ -97,7 +105,7 @@ def _conditioned(estimator: Estimator, paths: Sequence[Trajectory]) -> list[list
     return [on_each_path(estimator, partial(until, t), paths) for t in range(1, longest + 1)]
 
 
-def _definition(estimator: Estimator, paths: Sequence[Trajectory]) -> Callable[[Episode], Any]:
+def _definition(estimator: Estimator, paths: Sequence[Trajectory]) -> Callable[[Episode], object]:
     if estimator.definition is not None:
         return estimator.definition
     if (scaled := estimator.scaled) is not None:
@@ -111,11 +119,11 @@ def _definition(estimator: Estimator, paths: Sequence[Trajectory]) -> Callable[[
     return partial(run_recurrence, estimator.recurrence)
 
 
-def _taken(paths: Sequence[Trajectory], rows: Sequence[Any]) -> Iterable[tuple[Any, Any]]:
+def _taken(paths: Sequence[Trajectory], rows: Sequence[Value | None]) -> Iterable[tuple[Number, Value]]:
     return ((path.probability, row) for path, row in zip(paths, rows, strict=True) if row is not None)
 
 
-def _law(estimator: Estimator, values: Sequence[Any], paths: Sequence[Trajectory]) -> dict[Any, Any]:
+def _law(estimator: Estimator, values: Sequence[Value | None], paths: Sequence[Trajectory]) -> dict[Value, Number]:
     chances = (
         (value, [path.probability_under(estimator.policy)])
         for path, value in zip(paths, values, strict=True)

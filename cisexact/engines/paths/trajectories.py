@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import networkx as nx
 
 from cisexact import budget
-from cisexact.algebra.numbers.exact import to_python, total
+from cisexact.algebra.numbers.exact import Number, to_python, total
 from cisexact.estimators.episode import Episode
 from cisexact.model.model import Model
 from cisexact.model.tables import Name, PolicyRole
@@ -23,10 +23,10 @@ class Trajectory(NamedTuple):
     """An episode with its probability under each policy. At most one of the two is zero."""
 
     episode: Episode
-    probability: Any
-    target_probability: Any
+    probability: Number
+    target_probability: Number
 
-    def probability_under(self, policy: PolicyRole) -> Any:
+    def probability_under(self, policy: PolicyRole) -> Number:
         return self.target_probability if policy == "target" else self.probability
 
 
@@ -120,7 +120,7 @@ def _moves(model: Model, t: int, state: int) -> Iterator[tuple[int, dict[str, An
 class _MarginalRatios:
     """w_t(s, a), from the probabilities of the histories that take a in s at step t."""
 
-    masses: Mapping[tuple[int, Name, Name | None], tuple[Any, Any]]
+    masses: Mapping[tuple[int, Name, Name | None], tuple[Number, Number]]
 
     @classmethod
     def of(cls, graph: nx.DiGraph) -> "_MarginalRatios":
@@ -137,7 +137,7 @@ class _MarginalRatios:
             }
         )
 
-    def __call__(self, t: int, state: Name, action: Name | None) -> Any:
+    def __call__(self, t: int, state: Name, action: Name | None) -> Number:
         if action is None:  # The episode has ended, at this step or before.
             ended = [mass for (k, s, a), mass in self.masses.items() if k <= t and (s, a) == (state, None)]
             return total(target for target, _ in ended) / total(behavior for _, behavior in ended)

@@ -4,10 +4,10 @@ The paths engine needs NetworkX, so it is imported only when this route is taken
 """
 
 from collections.abc import Hashable, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from cisexact import budget
-from cisexact.algebra.numbers.exact import Exact, to_exact, total
+from cisexact.algebra.numbers.exact import Exact, Number, to_exact, total
 from cisexact.engines.histories.conditioning import Classes
 from cisexact.engines.question import Question, RawMoments, Route
 from cisexact.engines.routes.histories import kept_apart
@@ -15,6 +15,8 @@ from cisexact.model.chains.values import longest_episode
 
 if TYPE_CHECKING:
     from cisexact.engines.paths.trajectories import Trajectory
+
+Value = TypeVar("Value", Exact, Number)
 
 _STEP_SECONDS = 2e-5
 
@@ -55,7 +57,17 @@ def listed_statistic(question: Question) -> dict[Hashable, Exact]:
     return {outcome: to_exact(chance) for outcome, chance in law.items()}
 
 
-def moments_of(law: Mapping[Exact, Exact], conditions: tuple[str, ...] = ()) -> RawMoments:
+def listed_product(first: Question, second: Question) -> Exact:
+    from cisexact.engines.paths.enumeration import estimates
+
+    paths, policy = all_paths(first), first.estimator.policy
+    rows = zip(paths, estimates(first.estimator, paths), estimates(second.estimator, paths), strict=True)
+    return to_exact(
+        total(path.probability_under(policy) * x * y for path, x, y in rows if x is not None and y is not None)
+    )
+
+
+def moments_of(law: Mapping[Value, Value], conditions: tuple[str, ...] = ()) -> RawMoments:
     return RawMoments(lambda k: to_exact(total(chance * value**k for value, chance in law.items())), conditions)
 
 

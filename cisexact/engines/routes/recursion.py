@@ -19,6 +19,10 @@ def exact_value(question: Question) -> Exact:
     return _power(question.of_value, 1)
 
 
+def joint_moment(first: Question, second: Question) -> Exact:
+    return Recursion(first.model, [first.estimator, second.estimator], first.steps).expectation(1, 1)
+
+
 def _traced(question: Question) -> Recursion:
     horizon = question.through or question.horizon
     return Recursion(question.model, [question.estimator], horizon, question.memory.once(("solved", horizon), list))
