@@ -95,9 +95,9 @@ def test_a_reciprocal_is_bounded_past_the_threshold():
 
 
 @pytest.mark.parametrize("gap", [fmpq(1, 100), fmpq(100)])
-def test_the_square_of_a_ratio_needs_both_binomial_terms(gap):
+def test_a_power_of_a_ratio_needs_all_binomial_terms(gap):
     laws = StateLaws((5 + power(HALF, gap)).recurrent(), Sequence.of(1).recurrent())
-    assert_bounds(laws.deviation(Sequence.of(100), 2), ((n, 100 * (5 + gap / 2**n) ** 2 - 2500) for n in range(30)))
+    assert_bounds(laws.deviation(Sequence.of(100), 4), ((n, 100 * (5 + gap / 2**n) ** 4 - 62500) for n in range(30)))
 
 
 @pytest.mark.parametrize("response", [power(fmpq(9, 10)), Sequence.of(1), power(-1), INDEX**4 + first(1)])
@@ -147,7 +147,6 @@ def test_an_expansion_bounds_all_that_it_leaves_out(sequence):
 
 
 def test_a_sum_that_stops_early_allows_for_the_rest():
-    """Somewhere the small roots add up to just under the radius, and so take the value out of a ball without them."""
     small = reduce(add, (power(fmpq(1, 2) - fmpq(k, 10**6)) for k in range(8)))
     sequence = (small + power(3, fmpq(1, 3))).recurrent()
     with working_precision(2000):

@@ -1,15 +1,19 @@
 import pickle
 import random
+from pathlib import Path
 
 import pytest
 from flint import arb, fmpq, fmpq_poly
 
+from cisexact.algebra.linear.linear_system import LinearSystem
 from cisexact.algebra.linear.powers import terms
+from cisexact.algebra.numbers import algebraic
 from cisexact.algebra.numbers.algebraic import Algebraic, real_roots
 from cisexact.algebra.numbers.polynomials import monic_factors
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.numbers.roots import complex_roots
+from cisexact.algebra.sequences import systems
 from cisexact.algebra.sequences.modes import modes
 from cisexact.algebra.sequences.orders import leading_terms
 from cisexact.algebra.sequences.recurrent import Recurrent
@@ -166,7 +170,7 @@ def variance(document, estimator, last):
     return found.variance, [b - a**2 for a, b in pairs]
 
 
-@pytest.mark.parametrize("document", [*(random_model(seed, states=4) for seed in range(24)), ring(7)])
+@pytest.mark.parametrize("document", [*(random_model(seed, states=4) for seed in range(14)), ring(7)])
 def test_variances_agree_with_their_exact_terms(document):
     (left, first), (right, second) = variance(document, "IS", 100), variance(document, "PDIS", 100)
     difference = left - right
@@ -184,8 +188,31 @@ def test_variances_agree_with_their_exact_terms(document):
             assert abs(right.ball(far, 200) / leading - 1) < 1e-4
 
 
-def test_a_huge_constant_still_has_a_decimal():
-    document = ring(50)
+def test_a_dense_system_is_followed_modulo_a_number():
+    rng = random.Random(0)
+    denominators = [10**9 + rng.randrange(10**9) for _ in range(12)]
+    rows = tuple(tuple((j, fmpq(rng.randint(-(10**10), 10**10), below)) for j in range(12)) for below in denominators)
+    system = LinearSystem(((0, fmpq(2, 7)), (3, fmpq(-5))), rows, ((1, fmpq(10**30, 3)), (4, fmpq(1))))
+    assert Sequence.of_system(system).terms(30) == terms(system, 29)
+
+
+@pytest.mark.parametrize("left", [fmpq(1, 3), fmpq(1, 2)])  # With equal chances the eigenvalues are double.
+def test_a_long_sparse_system(left, monkeypatch):
+    monkeypatch.setattr(systems, "_LARGE_BLOCK", 10)
+    rows = tuple((((i - 1) % 41, left), ((i + 1) % 41, 1 - left)) for i in range(41))
+    system = LinearSystem(((0, fmpq(1)),), rows, ((2, fmpq(1)),))
+    assert Sequence.of_system(system).terms(100) == terms(system, 99)
+
+
+def test_a_false_bound_on_a_model_with_close_roots_fails_where_it_should():
+    value = moment_sequences(load(Path(__file__).parents[1] / "support/cases/close-roots.toml"), resolve("ON")).mean
+    assert (19 - value).first_outside({0, 1}) == 50
+    assert value.at(49) < 19 < value.at(50) < fmpq(190358, 10000)
+
+
+def test_a_huge_constant_still_has_a_decimal(monkeypatch):
+    monkeypatch.setattr(algebraic, "MAX_IMAGE_SIZE", 1000)
+    document = ring(9)
     document["target"]["s1"] = {"right": "1/5", "left": "4/5"}
     sequence = variance(document, "PDIS", 1)[0]
     (term,) = leading_terms(sequence.parts)

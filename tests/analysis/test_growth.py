@@ -7,6 +7,7 @@ from flint import fmpq
 
 import cisexact as cx
 from cisexact.algebra.sequences.orders import UNIT, Order
+from cisexact.analysis.horizon import dominant
 from cisexact.analysis.horizon.growth import variance_growth
 from cisexact.analysis.horizon.orders import Bounds
 from cisexact.cli import main
@@ -155,6 +156,40 @@ def test_sis_on_a_periodic_chain():
     result = cx.growth(model)
     assert theta(result.estimators["SIS"]) == ("polynomial", "1", 1)
     assert_rankings_match_the_recursion(model, result, 60)
+
+
+def test_a_term_that_fades_slowly_leaves_the_order_of_the_limiting_weights():
+    """Three steps to d make d^μ(d) of order t^3 (4/9)^t, d^π(d) is (2/3)^t/4, and e_t is of order 1/t^3."""
+    document = ring(3, start={"s0": "1/2", "a": "1/4", "d": "1/4"})
+    for state, following in ("ab", "bc", "cd"):
+        document["transitions"] += [
+            {"state": state, "action": "right", "next": state, "probability": "4/9"},
+            {"state": state, "action": "right", "next": following, "probability": "5/9"},
+            {"state": state, "action": "left", "next": "s0"},
+        ]
+        document["target"][state], document["behavior"][state] = {"right": 0, "left": 1}, {"right": 1, "left": 0}
+    document["transitions"] += [
+        {"state": "d", "action": "right", "next": "d", "probability": "8/9", "reward": 1},
+        {"state": "d", "action": "right", "next": "s0", "probability": "1/9"},
+        {"state": "d", "action": "left", "next": "s0"},
+    ]
+    document["target"]["d"] = {"right": "3/4", "left": "1/4"}
+    result = cx.growth(document, "SIS,ON")
+    assert theta(result.estimators["SIS"]) == ("polynomial", "1", 1)
+    (ranking,) = result.rankings
+    slopes = {name: (values := variances(cx.load(document), name, 90))[90] - values[89] for name in ("SIS", "ON")}
+    assert (ranking.verdict, ranking.pattern) == ("eventually", (min(slopes, key=slopes.get),))
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_the_largest_roots_give_the_same_orders(seed, monkeypatch):
+    document = ring(4, discount=(1, "9/10")[seed]) if seed < 2 else random_model(seed, rewards=(0, 1, 2, -(seed % 2)))
+    whole = cx.growth(document, "IS,PDIS,ON")
+    monkeypatch.setattr(dominant, "_LARGE_BLOCK", 0)
+    quick = cx.growth(document, "IS,PDIS,ON")
+    assert quick.estimators == whole.estimators
+    assert all(ours.pattern in ((), full.pattern) for ours, full in zip(quick.rankings, whole.rankings, strict=True))
+    assert seed > 0 or {one.verdict for one in quick.rankings} == {"eventually"}
 
 
 def test_free_parameters_need_values():

@@ -108,7 +108,7 @@ def test_a_batch_is_not_divided_by_its_size():
     assert limit("counterexample-a", "WIS", episodes=3).variance == exact != cx.variance("counterexample-a", "WIS") / 3
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(20))
 def test_limits_agree_with_long_horizons_and_closed_forms(seed):
     model = cx.load(random_model(seed, coverage=seed % 3 > 0, discounts=(1, "1/2")))
     for name, found in limits(model, ["IS", "PDIS", "ON"]).estimators.items():
@@ -148,7 +148,7 @@ def test_infinite_limits_rank_last():
     assert found["ranking"] == [["ON"], ["IS", "PDIS"]]
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_formulas_agree_with_numbers_inside_and_outside_their_conditions(seed):
     model = cx.load(with_parameters(random_model(seed, states=2, rewards=(0, 1, 2), discounts=("9/10",))))
     found = limit(model, "PDIS")

@@ -59,6 +59,12 @@ def is_numeric(values: Iterable[Exact]) -> bool:
     return not any(isinstance(value, RationalFunction) for value in values)
 
 
+def as_number(value: Exact) -> fmpq:
+    """For a value that is known to hold no parameter."""
+    assert isinstance(value, fmpq), "a number was expected"
+    return value
+
+
 def polynomial(coefficients: Sequence[Exact], *, numeric: bool = True) -> Polynomial:
     return cast(Polynomial, rational_polynomial(coefficients) if numeric else _Parametric(coefficients))
 

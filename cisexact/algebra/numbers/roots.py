@@ -6,6 +6,7 @@ A root is named by its polynomial and its place in `complex_roots`. That place i
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import chain
+from typing import cast
 
 from flint import acb, acb_poly, arb, fmpq, fmpq_poly
 
@@ -87,7 +88,7 @@ def _isolated(factor: Coefficients, bits: int) -> tuple[acb, ...]:
     with working_precision(bits):
         if whole.degree() == 1:
             return (acb(-whole[0]),)
-        roots = [root for root, _ in whole.numer().complex_roots()]
+        roots = [root for root, _ in cast("list[tuple[acb, int]]", whole.numer().complex_roots())]  # The stub errs.
     real = sorted((root for root in roots if root.imag.is_zero()), key=lambda root: ends(root.real))
     return (*real, *(root for root in roots if not root.imag.is_zero()))
 

@@ -153,7 +153,7 @@ def _visits(block: LinearSystem) -> list[Exact] | None:
 
 
 def _leading_minors(matrix: list[list[Exact]]) -> Iterator[Exact]:
-    minor = ONE
+    minor: Exact = ONE
     for k, pivot in enumerate(track(matrix, "Testing convergence", len(matrix))):
         minor *= pivot[k]
         check_condition_size(minor)
@@ -167,7 +167,7 @@ def _leading_minors(matrix: list[list[Exact]]) -> Iterator[Exact]:
 
 def _identity_less(block: LinearSystem) -> list[list[Exact]]:
     check_size(len(block.rows))
-    matrix = [[ZERO] * len(block.rows) for _ in block.rows]
+    matrix: list[list[Exact]] = [[ZERO] * len(block.rows) for _ in block.rows]
     for i, row in enumerate(block.rows):
         matrix[i][i] = ONE
         for j, value in row:

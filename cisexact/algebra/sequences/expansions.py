@@ -12,7 +12,7 @@ from flint import arb_poly, fmpq, fmpq_mat
 from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.algebra.numbers.exact import ZERO, Exact, to_python
-from cisexact.algebra.numbers.polynomials import Coefficients, Irreducible, stripped
+from cisexact.algebra.numbers.polynomials import Coefficients, Irreducible, as_number, stripped
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.sequences.bounds import BITS, Majorant, majorant, periodic_part, summed, unit_order
 from cisexact.algebra.sequences.dominance import (
@@ -156,7 +156,7 @@ def _polynomial(sequence: Recurrent, period: int, residue: int) -> Coefficients:
     count = max((power for _, power in sequence.factors), default=1)
     points = [residue + k * period for k in range(count)]
     powers = fmpq_mat([[n**j for j in range(count)] for n in points])
-    return tuple(stripped(list(powers.solve(fmpq_mat([[sequence.at(n)] for n in points])).entries())))
+    return tuple(stripped(list(powers.solve(fmpq_mat([[as_number(sequence.at(n))] for n in points])).entries())))
 
 
 def _exponentials(main: Recurrent) -> tuple[tuple[Exponential, ...], Majorant]:
@@ -182,8 +182,7 @@ def _exponentials(main: Recurrent) -> tuple[tuple[Exponential, ...], Majorant]:
 
 def _enclosure(constants: dict[Product, Exact]) -> Enclosure:
     found = summed_constants(constants)
-    assert isinstance(found.value, fmpq)
-    return found.enclosure or Enclosure.exact(found.value)
+    return found.enclosure or Enclosure.exact(as_number(found.value))
 
 
 def _at_root(one: Mode, root: str) -> str:

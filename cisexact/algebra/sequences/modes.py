@@ -20,6 +20,7 @@ from cisexact.algebra.numbers.polynomials import (
     Coefficients,
     Irreducible,
     Polynomial,
+    as_number,
     inverse_modulo,
     is_numeric,
     polynomial,
@@ -105,13 +106,14 @@ def shares(sequence: Recurrent, bits: int) -> tuple[Share, ...]:
 
 def ball_at(sequence: Recurrent, n: int, bits: int) -> arb:
     """A ball around the n-th term. Each root's share is good to about ``bits`` bits; their sum may cancel."""
+    share = fmpq(1, 2**bits)
     bits += 32 * (n.bit_length() // 16 + 1)  # A complex power loses up to 1.5 bits for each squaring.
     with working_precision(bits):
         if (value := sequence.constant) is not None or n < sequence.valid_from:
             return as_ball(sequence.at(n) if value is None else value)
         found = arb(0)
         for root, weight, rest in _real_parts(sequence, bits):
-            if rest is not None and (error := rest[0](n) * rest[1] ** n) < found.rad():
+            if rest is not None and (error := rest[0](n) * rest[1] ** n) < share * abs(found):
                 return found + arb(0, error.abs_upper())
             found += (weight(n) * root**n).real
         return found
@@ -124,8 +126,7 @@ def radius(factors: Sequence[Irreducible], bits: int) -> arb:
 
 def as_ball(value: Exact) -> arb:
     """A number, at the working precision."""
-    assert isinstance(value, fmpq), "only numbers have balls"
-    return arb(value)
+    return arb(as_number(value))
 
 
 @lru_cache(maxsize=1024)
@@ -179,7 +180,7 @@ def _shares(sequence: Recurrent, factor: Irreducible, bits: int) -> list[Share]:
 @lru_cache(maxsize=8)
 def _rounded(sequence: Recurrent, bits: int) -> tuple[acb_poly, acb_poly]:
     with working_precision(bits):
-        return acb_poly(list(sequence.numerator)), acb_poly(list(sequence.annihilator))
+        return acb_poly(list(map(as_number, sequence.numerator))), acb_poly(list(map(as_number, sequence.annihilator)))
 
 
 def _taylor(numerator: Function, annihilator: Function, power: int) -> tuple[list[Function], list[Function]]:

@@ -68,7 +68,8 @@ def substituted(parts: Parts, value: Callable[[Source], Parts]) -> Parts:
     for key, coefficient in parts.items():
         sources = [symbol for symbol in symbols_of(key) if is_source(symbol)]
         kept = product_from(symbol for symbol in symbols_of(key) if not is_source(symbol))
-        terms += reduce(times, map(value, sources), {kept: coefficient}).items()
+        rest: Parts = {kept: coefficient}
+        terms += reduce(times, map(value, sources), rest).items()
     return collected(terms)
 
 

@@ -55,7 +55,7 @@ class Recurrent:
         if not any(numerator):
             return cls((), {})
         numeric = is_numeric(numerator) and all(map(is_numeric, powers))
-        top, kept = polynomial(numerator, numeric=numeric), {}
+        top, kept = polynomial(numerator, numeric=numeric), dict[Irreducible, int]()
         for factor in sorted(powers, key=len):
             left, divisor = powers[factor], polynomial(factor, numeric=numeric)
             while left and (smaller := exact_quotient(top, divisor)) is not None:

@@ -12,6 +12,7 @@ from flint import arb, fmpq
 
 from cisexact.algebra.linear.linear_system import LinearSystem
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, to_exact, total
+from cisexact.algebra.numbers.polynomials import as_number
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.regions.region import Region
 from cisexact.algebra.sequences.convergence import Tendency
@@ -138,9 +139,7 @@ class Sequence:
         for bits in _SIGN_BITS:
             if not (value := self.ball(n, bits)).contains(0) or value.is_zero():
                 return sign_of(value)
-        exact = self.at(n)
-        assert isinstance(exact, fmpq)
-        return sign_of(exact)
+        return sign_of(as_number(self.at(n)))
 
     def sign(self) -> SignPattern:
         """The signs in the end, and an n from which they are proved."""
@@ -207,7 +206,7 @@ class Sequence:
     def __sub__(self, other: Operand) -> Sequence:
         return self + -Sequence.of(other)
 
-    def __rsub__(self, other: Operand) -> Sequence:
+    def __rsub__(self, other: Exact | int) -> Sequence:
         return -self + other
 
     def __truediv__(self, other: Operand) -> Sequence:

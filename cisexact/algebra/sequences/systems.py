@@ -16,7 +16,14 @@ from cisexact.algebra.linear.linear_system import LinearSystem, SparseVector, co
 from cisexact.algebra.linear.powers import generating_function
 from cisexact.algebra.linear.sparse import DENSE_ADVANTAGE
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact
-from cisexact.algebra.numbers.polynomials import Irreducible, is_numeric, monic_factors, rational_polynomial, stripped
+from cisexact.algebra.numbers.polynomials import (
+    Irreducible,
+    as_number,
+    is_numeric,
+    monic_factors,
+    rational_polynomial,
+    stripped,
+)
 from cisexact.algebra.sequences.recurrent import ROOT_ZERO, Powers, Recurrent, expanded
 from cisexact.progress import track
 
@@ -36,7 +43,7 @@ def recurrent_of(system: LinearSystem) -> Recurrent:
     order = max(len(above), len(below) - 1)
     powers = dict(sorted(monic_factors(below[::-1]), key=lambda pair: len(pair[0])))
     powers |= {ROOT_ZERO: order + 1 - len(below)} if order >= len(below) else {}
-    return Recurrent(tuple(stripped([ZERO] * (order - len(above)) + list(above[::-1]))), powers)
+    return Recurrent(tuple(stripped([*[ZERO] * (order - len(above)), *above[::-1]])), powers)
 
 
 def recurrents_of(
@@ -105,9 +112,9 @@ def _numeric(system: LinearSystem, outputs: Sequence[SparseVector]) -> list[Recu
         tops = [(below * one).right_shift(order) / common ** max(order - 1, 0) for one in backwards]
     else:
         rows = [_cleared(row, one) for row, one in zip(system.rows, denominators, strict=True)]
-        growth = max(1, *(_norm(row) // one + 1 for row, one in zip(rows, denominators, strict=True)))
+        growth = max(_norm(row) // one + 1 for row, one in zip(rows, denominators, strict=True))
         largest = _norm(start) * growth**order * max(_norm(end) for _, end in ends)
-        bound = whole * largest * (sum(abs(value) for value in below.coeffs()) + 1).ceil()
+        bound = whole * largest * sum(map(abs, below.coeffs()), ONE).ceil()
         base = next(fmpz(k) for k in range(2**61 - 1, 2**62) if whole.gcd(k) == 1)
         modulus = base ** (bound.bit_length() // 60 + 2)
         inverses = [pow(one, -1, modulus) for one in denominators]
@@ -168,7 +175,7 @@ def characteristic_factors(block: tuple[SparseVector, ...]) -> Powers:
     """Of a strongly connected block of numbers. Blocks that differ by a discount share the work."""
     if len(block) == 1:
         return {Irreducible((-block[0][0][1], ONE)) if block[0] else ROOT_ZERO: 1}
-    scale = sum(abs(_number(value)) for _, value in block[0])
+    scale = sum(abs(as_number(value)) for _, value in block[0])
     found = _unit_factors(_Block(tuple(tuple(sorted((j, value / scale) for j, value in row)) for row in block)))
     return {Irreducible(value * scale ** (len(f) - 1 - i) for i, value in enumerate(f)): k for f, k in found}
 
@@ -188,7 +195,7 @@ def _unit_factors(block: _Block) -> list[tuple[Irreducible, int]]:
     matrix = fmpq_mat(size, size)
     for i, row in enumerate(block):
         for j, value in row:
-            matrix[i, j] = _number(value)
+            matrix[i, j] = as_number(value)
     return monic_factors(matrix.charpoly().coeffs())
 
 
@@ -221,17 +228,12 @@ def _check(products: int, bits: int) -> None:
     budget.Cost(seconds=seconds).check("the closed form", budget.SMALLER_MODEL)
 
 
-def _number(value: Exact) -> fmpq:
-    assert isinstance(value, fmpq)
-    return value
-
-
 def _denominator(vector: SparseVector) -> fmpz:
-    return reduce(fmpz.lcm, (_number(value).q for _, value in vector), fmpz(1))
+    return reduce(fmpz.lcm, (as_number(value).q for _, value in vector), fmpz(1))
 
 
 def _cleared(vector: SparseVector, denominator: fmpz) -> Integers:
-    return [(node, (_number(value) * denominator).p) for node, value in vector]
+    return [(node, (as_number(value) * denominator).p) for node, value in vector]
 
 
 def _norm(vector: Integers) -> fmpz:

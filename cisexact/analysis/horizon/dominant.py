@@ -13,7 +13,7 @@ from flint import fmpq
 from cisexact.algebra.linear.linear_system import LinearSystem, components, restrict, trim
 from cisexact.algebra.numbers.algebraic import Algebraic, real_roots
 from cisexact.algebra.numbers.exact import total
-from cisexact.algebra.numbers.polynomials import Irreducible, rational_polynomial
+from cisexact.algebra.numbers.polynomials import Irreducible, as_number, rational_polynomial
 from cisexact.algebra.sequences.orders import VANISHED, Order
 from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.algebra.sequences.systems import characteristic_factors, is_aperiodic, recurrent_of
@@ -70,7 +70,7 @@ def _perron_root(block: LinearSystem) -> Algebraic | None:
         return None
     first, *others = (total(value for _, value in row) for row in block.rows)
     if all(other == first for other in others):
-        return Algebraic.of(first)
+        return Algebraic.of(as_number(first))
     return max(
         root for factor in characteristic_factors(block.rows) for root in real_roots(rational_polynomial(factor))
     )

@@ -138,7 +138,7 @@ def _variance(model: Model, estimator: Estimator) -> Variance:
 
 
 def _bounded(name: str, moments: MomentSequences, sequence: Sequence | None, reason: str) -> Variance | None:
-    if (terms := moments.trace and WeightedSum.of(moments.trace)) is None:
+    if (terms := WeightedSum.of(moments.trace)) is None:
         if sequence is None or sequence.is_exact:
             return None
         return Variance(

@@ -168,7 +168,7 @@ class _Limiter:
         try:
             return (moments.variance / self._episodes).limit(self._region)
         except NoAnswerError:
-            terms = None if self._model.free_parameters else moments.trace and WeightedSum.of(moments.trace)
+            terms = WeightedSum.of(moments.trace)
             if terms and terms.bounds.always and (terms.bounds.lower or CONSTANT) > CONSTANT:
                 return _INFINITY
             raise

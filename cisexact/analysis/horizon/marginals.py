@@ -13,6 +13,7 @@ from flint import fmpq
 
 from cisexact.algebra.linear.linear_system import LinearSystem, SparseVector
 from cisexact.algebra.numbers.exact import ONE, ZERO
+from cisexact.algebra.numbers.polynomials import as_number
 from cisexact.algebra.sequences.bounds import Majorant, majorant, periodic_part, reciprocal_majorant, summed
 from cisexact.algebra.sequences.dominance import branches, checked_period
 from cisexact.algebra.sequences.recurrent import Recurrent
@@ -68,8 +69,7 @@ class StateLaws:
     def _gaps(self) -> list[tuple[int, fmpq, Majorant]]:
         """For each residue class on which the ratio is not its limit, that limit and a bound on the difference."""
         found, step = [], self._period
-        for residue, limit in enumerate(self.limit.terms(step)):
-            assert isinstance(limit, fmpq)
+        for residue, limit in enumerate(map(as_number, self.limit.terms(step))):
             below = self.behavior.along(step, residue)
             if below and (above := self.target.along(step, residue) - below.scaled(limit)):
                 gap = majorant(Sequence.of(above).parts) * reciprocal_majorant(below)

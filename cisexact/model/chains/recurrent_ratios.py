@@ -12,6 +12,7 @@ from flint import fmpq, nmod
 from cisexact.algebra.linear.linear_system import LinearSystem
 from cisexact.algebra.linear.powers import annihilator, terms
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction
+from cisexact.algebra.numbers.polynomials import as_number
 from cisexact.algebra.sequences.recurrent import UNITY, Recurrent, shortest_annihilator
 from cisexact.model.chains.marginals import state_kernel
 from cisexact.model.chains.reachability import coverage_gaps
@@ -60,7 +61,7 @@ class RecurrentRatios:
         point = {name: fmpq(1009 + 101 * i**2, 2741 + 2 * i) for i, name in enumerate(self._model.free_parameters)}
         try:
             ratios = _ratios([_at(law, point) for law in laws], 2 * MAX_ORDER + _SPARE_TERMS)
-            residues = [nmod(ratio.p, _PRIME) / nmod(ratio.q, _PRIME) for ratio in map(fmpq, ratios)]
+            residues = [nmod(ratio.p, _PRIME) / nmod(ratio.q, _PRIME) for ratio in map(as_number, ratios)]
         except ZeroDivisionError:
             return None
         order = len(shortest_annihilator(residues, nmod(1, _PRIME))) - 1

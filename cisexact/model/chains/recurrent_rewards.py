@@ -11,6 +11,7 @@ from cisexact.algebra.expressions.expression import Expression
 from cisexact.algebra.expressions.tokens import excerpt
 from cisexact.algebra.expressions.tree import Node, Sum
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, total
+from cisexact.algebra.numbers.polynomials import as_number
 from cisexact.algebra.sequences.recurrent import Recurrent, multiplied
 from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.model.chains.recurrent_ratios import MAX_ORDER
@@ -84,8 +85,8 @@ class _Reader(Evaluator):
             return self.sum([{(self._power(value, slope), 0): self._power(value, offset)}])
         if slope:
             raise self._unsupported()
-        base, result = base if offset >= 0 else self.reciprocal(base), self.number(ONE)
-        for bit in bin(abs(int(offset.p)))[2:]:
+        base, result = base if as_number(offset) >= 0 else self.reciprocal(base), self.number(ONE)
+        for bit in bin(abs(int(as_number(offset).p)))[2:]:
             result = self.product([result, result, base] if bit == "1" else [result, result])
         return result
 
@@ -97,7 +98,8 @@ class _Reader(Evaluator):
             if not base:
                 raise InputError(f"the reward {self._text} divides by zero at some step. Correct it.")
             self.divisors.append(base)
-        return self._numbers.power(base, exponent)
+        found: Exact = self._numbers.power(base, exponent)
+        return found
 
     def _unsupported(self) -> NoAnswerError:
         return NoAnswerError(

@@ -56,8 +56,10 @@ class WeightedSum:
                         self._lasting.append(_Term(gains[state], residue, target, behavior, size))
 
     @classmethod
-    def of(cls, trace: Trace) -> "WeightedSum | None":
-        """None if the trace, which is in numbers, does not have this form."""
+    def of(cls, trace: Trace | None) -> "WeightedSum | None":
+        """None unless there is a trace, in numbers, that has this form."""
+        if trace is None or trace.model.free_parameters:
+            return None
         output, updates = (
             trace.outputs[0],
             {s: [one.update for one in leaving] for s, leaving in trace.branches.items()},

@@ -19,7 +19,7 @@ from cisexact.algebra.linear.sparse import BALLS, EXACT, Arithmetic, Vector
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.sequences.bounds import convolution_tail
-from cisexact.algebra.sequences.modes import ball_at
+from cisexact.algebra.sequences.modes import as_ball, ball_at
 from cisexact.algebra.sequences.recurrent import NOTHING, Recurrent, product_of
 from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.algebra.sequences.systems import reached, recurrents_of, transposed
@@ -131,7 +131,8 @@ class Remainder:
         while True:
             if working >= bits + 64:
                 with working_precision(working):
-                    value = self._term(n, working) - ball_at(self._exact, n, working - 64)
+                    term = self._term(n, working)
+                    value = (term if isinstance(term, arb) else as_ball(term)) - ball_at(self._exact, n, working - 64)
                     if value.rad() < arb(2) ** -bits or working >= _MOST_BITS:
                         return value
             working *= 2
@@ -148,7 +149,7 @@ class Remainder:
     def _term(self, n: int, bits: int) -> Exact | arb:
         """In balls of this precision, or exactly if it is 0."""
         with working_precision(bits or 64):
-            seen, more = self._walks.pop(bits, None) or ([], self._walk(BALLS if bits else EXACT, bits))
+            seen, more = self._walks.pop(bits, ([], self._walk(BALLS if bits else EXACT, bits)))
             seen += (next(more) for _ in track(range(len(seen), n + 1), "Steps"))
             self._walks[bits] = seen, more  # Only now, since an interrupted generator cannot go on.
             return seen[n]
