@@ -13,6 +13,7 @@ from .analysis.explaining.total_variance import TotalVariance as TotalVariance, 
 from .analysis.horizon.formula import Formula as Formula, Formulas as Formulas, formula as formula, formulas as formulas
 from .analysis.horizon.growth import Growth as Growth, growth as growth
 from .analysis.horizon.orders import EstimatorGrowth as EstimatorGrowth
+from .analysis.horizon.phases.diagram import Phases as Phases
 from .analysis.moments.asymptotic import (
     AsymptoticComparison as AsymptoticComparison,
     AsymptoticMoments as AsymptoticMoments,

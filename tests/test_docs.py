@@ -5,7 +5,8 @@ The blocks of a page run in order, in one empty directory:
 - ``pycon`` blocks are doctests that share their names.
 - ``console`` blocks hold ``$ cisexact ...`` lines, each followed by what it prints (standard error too). ``...`` stands
   for any text. The status must be 0, or N if the line ends in ``# exit N``. ``> FILE`` saves the output.
-- A ``toml`` block whose first line is ``# NAME.toml`` is written to that file.
+  ``$ python FILE`` runs a script.
+- A ``toml`` or ``python`` block whose first line is ``# NAME.toml`` or ``# NAME.py`` is written to that file.
 - Other blocks, ``sh`` among them, are not run.
 """
 
@@ -32,7 +33,7 @@ def run_page(text, name):
     names = {"__name__": "__main__"}
     for block in BLOCK.finditer(text):
         language, body = block.groups()
-        if language == "toml" and (file := re.match(r"# ([\w.-]+\.toml)\n", body)):
+        if language in ("toml", "python") and (file := re.match(r"# ([\w.-]+\.(?:toml|py))\n", body)):
             Path(file[1]).write_text(body, encoding="utf-8")
         elif language == "pycon":
             names = run_doctest(body, names, name, line=text.count("\n", 0, block.start(2)))
@@ -53,15 +54,19 @@ def run_doctest(body, names, page, line):
 
 def run_command(line, expected):
     program, *arguments = shlex.split(line, comments=True)
-    assert program == "cisexact", f"only cisexact runs in console blocks; put this in an sh block: {line}"
-    saved = arguments[-2:-1] == [">"]
-    result = CliRunner().invoke(main, arguments[:-2] if saved else arguments, catch_exceptions=False)
-    if saved:
-        Path(arguments[-1]).write_bytes(result.stdout_bytes)
-    printed = result.stderr if saved else result.output
+    assert program in ("cisexact", "python"), f"put this in an sh block, which is not run: {line}"
+    if program == "python":
+        done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
+        code, printed = done.returncode, done.stdout + done.stderr
+    else:
+        saved = arguments[-2:-1] == [">"]
+        result = CliRunner().invoke(main, arguments[:-2] if saved else arguments, catch_exceptions=False)
+        if saved:
+            Path(arguments[-1]).write_bytes(result.stdout_bytes)
+        code, printed = result.exit_code, result.stderr if saved else result.output
     status = re.search(r"# exit (\d+)$", line)
-    report = f"$ {line}\nprinted, with status {result.exit_code}:\n{printed}\nbut the page says:\n{expected}"
-    assert result.exit_code == (int(status[1]) if status else 0), report
+    report = f"$ {line}\nprinted, with status {code}:\n{printed}\nbut the page says:\n{expected}"
+    assert code == (int(status[1]) if status else 0), report
     assert doctest.OutputChecker().check_output(expected, printed, FLAGS), report
 
 

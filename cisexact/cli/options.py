@@ -40,7 +40,7 @@ timeout = click.option("--timeout", type=float, metavar="SECONDS", help="Stop af
 _OVERRIDES = (
     click.option("-T", "--horizon", metavar="N", help="Number of steps.  [default: the model's]"),
     click.option("--set", "settings", metavar="NAME=VALUE", multiple=True, help="Give a parameter a value. Repeats."),
-    click.option("--free", metavar="NAME", multiple=True, help="Keep a parameter as a symbol. Repeats."),
+    click.option("--free", metavar="NAME", multiple=True, help="Keep a parameter, or discount, as a symbol."),
     click.option("--assume", metavar="INEQUALITY", multiple=True, help='Narrow the parameters: "p > q". Repeats.'),
     click.option("--start", metavar="STATE", help="Start in this state, or uniform."),
     click.option("--discount", metavar="X", help="Override the discount."),
@@ -82,7 +82,8 @@ class Overrides:
         for name in (name.strip() for names in self.free for name in names.split(",")):
             if values.setdefault(name, None) is not None:
                 raise InputError(f"the parameter {name!r} is given to both --set and --free. Drop one of them.")
-        model = loading.load(source).replace(horizon=self.horizon, discount=self.discount, start=self.start)
+        model, discount = _with_free_discount(loading.load(source), self.discount, values)
+        model = model.replace(horizon=self.horizon, discount=discount, start=self.start)
         for note in model.notes:
             tell("Note", note)
         if not isinstance(model, Model):
@@ -186,6 +187,16 @@ def _warn_of_unread_tables(chosen: Overrides) -> None:
         if given is not None and not read:
             message = f"{flag} has no effect, since no estimator here reads it as {reader} does."
             warnings.warn(message, IgnoredOptionWarning, stacklevel=1)
+
+
+def _with_free_discount(
+    model: "Model | ArrayModel", discount: str | None, values: Mapping[str, str | None]
+) -> "tuple[Model | ArrayModel, str | None]":
+    """``--free discount``, or ``--discount g --free g``, makes a new parameter of the discount."""
+    name = (discount or "discount").strip()
+    if name not in values or not isinstance(model, Model) or any(one.name == name for one in model.parameters):
+        return model, discount
+    return model.declare(name, "(0, 1]"), name
 
 
 def _assigned(model: Model, values: dict[str, str | None]) -> Model:

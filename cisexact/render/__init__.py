@@ -23,6 +23,7 @@ VIEWS = {
     "Formulas": "formula.formulas",
     "PiecewiseFormula": "formula.formula",
     "Growth": "growth.growth",
+    "Phases": "phases.phases",
     "EstimatorGrowth": "growth.estimator_growth",
     "Check": "check.check",
     "Proof": "proof.proof",
