@@ -1,0 +1,175 @@
+"""Collins's cylindrical decomposition of a region of one or two parameters.
+
+The first parameter is cut wherever a curve turns, ends or meets another. Over each piece the curves are graphs that
+never cross, so they cut the second parameter in the same way all along it. The cells that result are connected, and
+each polynomial has one sign and one order of vanishing on each. So one sample point speaks for a cell.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cmp_to_key, reduce
+from itertools import combinations, pairwise
+from typing import TypeVar
+
+from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpz
+
+from cisexact import budget
+from cisexact.algebra.numbers.exact import Exact, RationalFunction
+from cisexact.algebra.numbers.rational_function import polynomial_ring, quotient
+from cisexact.algebra.plane import points
+from cisexact.algebra.plane.points import Coordinate, Point
+from cisexact.algebra.regions.boxes import proved_sign
+from cisexact.algebra.regions.intervals import Interval
+from cisexact.algebra.regions.line import cells
+from cisexact.algebra.regions.ranges import Range
+from cisexact.algebra.regions.region import Region
+from cisexact.progress import track
+
+MAX_DEGREE = 1_500
+"""Of a polynomial whose roots cut the first parameter."""
+
+Label = TypeVar("Label")
+
+
+@dataclass(eq=False)
+class Sample:
+    """A point that stands for its cell, which lies over ``interval`` of the first parameter."""
+
+    point: Point
+    interval: Interval
+    dimension: int
+    signs: dict[RationalFunction, int] = field(default_factory=dict)
+
+
+class Plane:
+    """A region and the irreducible polynomials that cut it so far.
+
+    Its ``ring`` has a variable for each parameter in order, and a last one for the caller's own use.
+    """
+
+    def __init__(self, region: Region) -> None:
+        self.region, self.names = region, tuple(sorted(region.ranges))
+        self.ring = fmpq_mpoly_ctx.get(("x", len(self.names) + 1), "lex")
+        self.cuts: dict[RationalFunction, fmpq_mpoly] = {}
+        self._seen: set[str] = set()
+        self._projected: set[tuple[RationalFunction, ...]] = set()
+        self._stacks: dict[tuple[Interval, int], list[Sample]] = {}
+        for condition in region.constraints:
+            self.cut(*self.fraction(condition.value), always=True)
+
+    def fraction(self, value: Exact) -> tuple[fmpq_mpoly, fmpq_mpoly]:
+        """The numerator and the denominator in `ring`."""
+        if not isinstance(value, RationalFunction):
+            return self.ring.constant(value), self.ring.constant(1)
+        above, below = (self.ring.from_dict({(*k, 0): c for k, c in part.terms()}) for part in value.over(self.names))
+        return above, below
+
+    def formula(self, polynomial: fmpq_mpoly) -> Exact:
+        """A multiple of a polynomial in the parameters, with whole coefficients of which the first is positive."""
+        monic = polynomial / polynomial.leading_coefficient()
+        scale, ring = reduce(fmpz.lcm, (c.q for c in monic.coeffs())), polynomial_ring(len(self.names))
+        whole = ring.from_dict({powers[:-1]: (c * scale).p for powers, c in monic.terms()})
+        return quotient(self.names, whole, ring.constant(1))
+
+    def cut(self, *polynomials: fmpq_mpoly, always: bool = False) -> None:
+        """From now on, each of these polynomials in the parameters keeps one sign on each cell."""
+        for polynomial in polynomials:
+            if polynomial.is_constant() or (text := str(polynomial)) in self._seen:
+                continue
+            self._seen.add(text)
+            for part, _ in polynomial.factor()[1]:
+                factor = self.formula(part)
+                assert isinstance(factor, RationalFunction)
+                if factor in self.cuts:
+                    continue
+                if always or not self._is_clear(factor):
+                    self.cuts[factor] = self.fraction(factor)[0]
+                elif len(factor.parameters) == 2:  # It may still vanish at points of the sides.
+                    self.cut(*(part.subs({index: end}) for index, end in self._closed_ends()))
+
+    def sign(self, value: Exact, sample: Sample) -> int | None:
+        """The sign at the sample, or None at a pole."""
+        if isinstance(value, RationalFunction) and value in sample.signs:
+            return sample.signs[value]
+        above, below = (points.sign(part, sample.point) for part in self.fraction(value))
+        if below and isinstance(value, RationalFunction):
+            sample.signs[value] = above * below
+        return above * below if below else None
+
+    def labelled(self, label: Callable[[Sample], Label]) -> dict[Sample, Label]:
+        """Each cell with its label. ``label`` calls `cut` with all that its answer rests on, until nothing is new."""
+        known: dict[Sample, Label] = {}
+        while True:
+            samples, count = self._samples(), len(self.cuts)
+            for dimension in range(len(self.names), -1, -1):  # Points are the dearest, and never ask for more cuts.
+                pending = [one for one in samples if one.dimension == dimension and one not in known]
+                known |= {one: label(one) for one in track(pending, "Settling the cells")}
+                if len(self.cuts) > count:
+                    break
+            else:
+                return {one: known[one] for one in samples}
+
+    def _is_clear(self, factor: RationalFunction) -> bool:
+        """True only if it has no zero inside the box. In one parameter the ends are cells of their own anyway."""
+        inside = [Range(one.lower, one.upper) for one in map(self.region.ranges.__getitem__, self.names)]
+        if any(one.is_empty for one in inside):
+            return False
+        return (found := proved_sign(factor.numerator, inside)) is not None and found.strict
+
+    def _closed_ends(self) -> Iterator[tuple[int, fmpq]]:
+        for index, one in enumerate(map(self.region.ranges.__getitem__, self.names)):
+            ends = ((one.lower, one.lower_closed), (one.upper, one.upper_closed))
+            yield from ((index, end) for end, closed in ends if closed and end is not None)
+
+    def _samples(self) -> list[Sample]:
+        curves = [factor for factor in self.cuts if set(self.names[1:]) & set(factor.parameters)]
+        self._project(curves)
+        lines = [factor for factor in self.cuts if factor.parameters == self.names[:1]]
+        found = []
+        for interval in track(cells([Interval.of(self.region.ranges[self.names[0]])], lines), "Cutting the region"):
+            if (key := (interval, len(curves))) not in self._stacks:
+                stack = self._stack(interval, curves)
+                self._stacks[key] = [one for one in stack if self._is_inside(one)]
+            found += self._stacks[key]
+        return found
+
+    def _project(self, curves: list[RationalFunction]) -> None:
+        groups: list[tuple[RationalFunction, ...]] = [*((one,) for one in curves), *combinations(curves, 2)]
+        for group in track([one for one in groups if one not in self._projected], "Projecting the boundaries"):
+            first, second = self.cuts[group[0]], self.cuts[group[-1]]
+            second = second if len(group) == 2 else first.derivative(1)
+            (a, b, _), (c, d, _) = first.degrees(), second.degrees()
+            budget.at_most(int(a * d + b * c), MAX_DEGREE, "roots", "a polynomial for the points where boundaries meet")
+            # With the derivative, this is the leading coefficient times the discriminant.
+            self.cut(first.resultant(second, 1) if d else second)
+            self._projected.add(group)
+
+    def _stack(self, interval: Interval, curves: list[RationalFunction]) -> Iterator[Sample]:
+        base, width = (Coordinate.of(interval.sample),), int(not interval.is_point)
+        if len(self.names) == 1:
+            yield Sample(base, interval, width)
+            return
+        allowed = self.region.ranges[self.names[1]]
+        low, high = (None if end is None else Coordinate.of(end) for end in (allowed.lower, allowed.upper))
+        crossings = [(root, curve) for curve in curves for root in points.roots(self.cuts[curve], base)]
+        crossings = [
+            (root, curve)
+            for root, curve in crossings
+            if (not low or points.compared(low, root, base) <= 0)
+            and (not high or points.compared(root, high, base) <= 0)
+        ]
+        sections: list[Sample] = []
+        for root, curve in sorted(crossings, key=cmp_to_key(lambda a, b: points.compared(a[0], b[0], base))):
+            if not sections or points.compared(sections[-1].point[1], root, base):
+                sections.append(Sample((*base, root), interval, width))
+            elif root.degree < sections[-1].point[1].degree or root.rational is not None:
+                sections[-1].point = (*base, root)
+            sections[-1].signs[curve] = 0
+        yield from sections
+        heights: Iterable[Coordinate | None] = [None] * (not low) + [s.point[1] for s in sections] + [None] * (not high)
+        yield from (Sample((*base, points.between(*pair)), interval, width + 1) for pair in pairwise(heights))
+
+    def _is_inside(self, sample: Sample) -> bool:
+        return all(self.sign(one.value, sample) in one.signs for one in self.region.constraints)

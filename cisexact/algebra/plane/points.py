@@ -1,0 +1,232 @@
+"""Points whose coordinates are algebraic, and the exact signs and real roots of polynomials there.
+
+Each coordinate is a root of a polynomial in the coordinates before it, and no minimal polynomial is sought for it. A
+sign is read from a ball. A value is 0 once its ball is smaller than any other algebraic number of its degree and height
+can be: by Liouville's inequality, a number α ≠ 0 of degree D and logarithmic height h has log |α| ≥ -Dh.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import reduce
+from itertools import pairwise
+from math import prod
+from typing import TypeAlias
+
+from flint import arb, arb_poly, fmpq, fmpq_mpoly, fmpq_poly, fmpz
+
+from cisexact import budget
+from cisexact.algebra.numbers.algebraic import Algebraic, real_roots
+from cisexact.algebra.numbers.polynomials import rational_polynomial
+from cisexact.algebra.numbers.precision import working_precision
+from cisexact.algebra.numbers.roots import ends, precisions, real_balls
+from cisexact.algebra.regions.intervals import simplest_between
+
+MAX_BITS = 1 << 19
+"""Of the precision at which a value is shown to be 0."""
+_SURELY_CLOSE = 256
+"""A ball that still holds 0 at this precision is taken straight to the precision that decides."""
+
+Point: TypeAlias = "tuple[Coordinate, ...]"
+"""The values of the first variables of a ring of polynomials."""
+
+
+class Coordinate:
+    """The one root between ``low`` and ``high`` of a polynomial that changes sign there, upwards if ``rises``.
+
+    The ``coefficients`` are polynomials, to be read at ``base``. ``height`` bounds the root's height, in bits.
+    """
+
+    exact: Algebraic | None = None
+
+    def __init__(self, coefficients: Sequence[fmpq_mpoly | fmpq], base: Point, low: arb, high: arb, rises: bool):
+        self._coefficients, self._base, self._low, self._high, self._rises = coefficients, base, low, high, rises
+        self.degree = len(coefficients) - 1
+        self.height = _height(coefficients, base) + 1
+
+    @classmethod
+    def of(cls, value: Algebraic | fmpq | int) -> Coordinate:
+        value = Algebraic.of(value)
+        with working_precision(4 * value.ball().bits() + 128):
+            low, high = (value.ball().lower(), value.ball().upper())
+        above = len(real_balls(value.minimal, 64)) - 1 - value.index
+        found = cls(rational_polynomial(value.minimal).coeffs(), (), low, high, above % 2 == 0)
+        found.exact, found.height = value, found.height // found.degree + 1
+        return found
+
+    @property
+    def rational(self) -> fmpq | None:
+        return None if self.exact is None else self.exact.rational
+
+    def ball(self, bits: int) -> arb:
+        """With an absolute error of about 2^-bits, at a working precision that is high enough to hold it."""
+        if self.rational is not None:
+            return arb(self.rational)
+        working = bits + 64
+        while not self._is_within(bits):
+            with working_precision(working):
+                function = arb_poly([_value(one, self._base, working) for one in self._coefficients])
+                while not self._is_within(bits) and self._narrowed(function):
+                    pass
+            working *= 2
+        return self._low.union(self._high)
+
+    def _is_within(self, bits: int) -> bool:
+        with working_precision(64):
+            return bool(self._high - self._low < arb(2) ** -bits)
+
+    def _narrowed(self, function: arb_poly) -> bool:
+        """One step of Newton's method for intervals, or else two probes. False if the precision allows no progress."""
+        width, whole = self._high - self._low, self._low.union(self._high)
+        if not (slope := function.derivative()(whole)).contains(0):
+            near = whole.mid() - function(whole.mid()) / slope
+            self._low, self._high = max(self._low, near.lower()), min(self._high, near.upper())
+        for eighths in () if 4 * (self._high - self._low) < width else (3, 5):
+            probe = (self._low + (self._high - self._low) * eighths / 8).mid()
+            if self._low < probe < self._high and not (value := function(probe)).contains(0):
+                self._low, self._high = (self._low, probe) if (value > 0) == self._rises else (probe, self._high)
+        return bool(4 * (self._high - self._low) < 3 * width)
+
+
+def sign(polynomial: fmpq_mpoly, point: Point) -> int:
+    """Raises `LimitError` if the value may be 0, and the precision that would tell is too high."""
+    polynomial = _reduced(polynomial, point)
+    used = [index for index, degree in enumerate(polynomial.degrees()) if degree > 0]
+    if not used:
+        return 0 if polynomial.is_zero() else 1 if polynomial.leading_coefficient() > 0 else -1
+    # What is left of a polynomial in one number, modulo its minimal polynomial, is not 0 there.
+    may_vanish = len(used) > 1 or point[used[0]].exact is None
+    least = prod(one.degree for one in point[: used[-1] + 1]) * _height([polynomial], point)
+    whole, bits = polynomial * _denominator([polynomial]), 64
+    while True:
+        with working_precision(bits + 64):
+            if not (value := _value(whole, point, bits)).contains(0):
+                return 1 if value > 0 else -1
+            if may_vanish and abs(value) < arb(2) ** -least:
+                return 0
+        bits = max(2 * bits, least + least // 8) if may_vanish and bits >= _SURELY_CLOSE else 2 * bits
+        budget.at_most(bits, MAX_BITS, "bits", "the sign at a point of a boundary")
+
+
+def roots(polynomial: fmpq_mpoly, point: Point) -> list[Coordinate]:
+    """The distinct real roots in the next variable, ascending. The polynomial must not be 0 for all its values."""
+    polynomial = _reduced(polynomial, point)
+    coefficients = _coefficients(polynomial, len(point))
+    while not sign(coefficients[-1], point):
+        coefficients.pop()
+    if all(one.is_constant() for one in coefficients):
+        return [Coordinate.of(root) for root in real_roots(fmpq_poly([sum(one.coeffs()) for one in coefficients]))]
+    return _roots(coefficients, point)
+
+
+def has_none_from(polynomial: fmpq_mpoly, point: Point, least: Coordinate) -> bool:
+    """True only if there is no root from ``least`` on. It is quick, and true if all roots lie well to its left."""
+    with working_precision(256):
+        function = arb_poly([_value(one, point, 192) for one in _coefficients(polynomial, len(point))])
+        shifted = function(arb_poly([least.ball(192), 1])).coeffs()
+        return all(one > 0 for one in shifted) or all(one < 0 for one in shifted)
+
+
+def compared(first: Coordinate, second: Coordinate, base: Point) -> int:
+    """The sign of the difference of two coordinates that each extend ``base``."""
+    if first.exact is not None and second.exact is not None:
+        return (first.exact > second.exact) - (first.exact < second.exact)
+    least = prod(one.degree for one in (*base, first, second)) * (first.height + second.height + 1)
+    bits = 64
+    while first is not second:
+        with working_precision(bits + 64):
+            if not (gap := first.ball(bits) - second.ball(bits)).contains(0):
+                return 1 if gap > 0 else -1
+            if abs(gap) < arb(2) ** -least:
+                break
+        bits = max(2 * bits, least + 64) if bits >= _SURELY_CLOSE else 2 * bits
+        budget.at_most(bits, MAX_BITS, "bits", "the order of two boundaries")
+    return 0
+
+
+def between(low: Coordinate | None, high: Coordinate | None) -> Coordinate:
+    """A simple fraction strictly between two different numbers. None is infinite."""
+    for bits in precisions():
+        with working_precision(bits + 64):
+            left, right = (one and Algebraic.of(ends(one.ball(bits))[side]) for one, side in ((low, 1), (high, 0)))
+        if left is None or right is None or left < right:
+            break
+    return Coordinate.of(simplest_between(left, right))
+
+
+def _roots(coefficients: list[fmpq_mpoly], point: Point) -> list[Coordinate]:
+    """The polynomial is monotone between the roots of its derivative, and each multiple root is one of those."""
+    if len(coefficients) < 2:
+        return []
+    unknown = coefficients[0].context().gen(len(point))
+    polynomial = reduce(lambda rest, one: rest * unknown + one, reversed(coefficients))
+    turns = _roots([power * one for power, one in enumerate(coefficients) if power], point)
+    leading = sign(coefficients[-1], point)
+    signs = [leading * (-1) ** (len(coefficients) - 1), *(sign(polynomial, (*point, one)) for one in turns), leading]
+    found = []
+    for (left, right), (below, above) in zip(pairwise([None, *turns, None]), pairwise(signs), strict=True):
+        if below * above < 0:
+            low, high = (_clear_end(coefficients, point, turn, side) for turn, side in ((left, 1), (right, -1)))
+            found.append(Coordinate(coefficients, point, low, high, above > 0))
+        elif right is not None and not above:
+            found.append(right)
+    return found
+
+
+def _clear_end(coefficients: list[fmpq_mpoly], point: Point, turn: Coordinate | None, side: int) -> arb:
+    """A number on that side of a turning point, with no root between them. Without one, Cauchy's bound on the roots."""
+    for bits in precisions():
+        with working_precision(bits + 64):
+            values = [_value(one, point, bits) for one in coefficients]
+            if turn is None and not values[-1].contains(0):
+                return -side * (2 + sum(abs(one / values[-1]) for one in values)).upper()
+            if turn is not None:
+                ball = turn.ball(bits)
+                low, high = ball.lower(), ball.upper()
+                if not arb_poly(values)(low.union(high)).contains(0):
+                    return high if side > 0 else low
+    raise AssertionError("the precisions have no end")
+
+
+def _reduced(polynomial: fmpq_mpoly, point: Point) -> fmpq_mpoly:
+    """A polynomial with the same value, of least degree in each coordinate whose minimal polynomial is known."""
+    for index, one in enumerate(point):
+        if one.rational is not None:
+            polynomial = polynomial.subs({index: one.rational})
+        elif one.exact is not None and polynomial.degrees()[index] >= one.degree:
+            unknown = polynomial.context().gen(index)
+            polynomial %= sum(c * unknown**k for k, c in enumerate(rational_polynomial(one.exact.minimal).coeffs()))
+    return polynomial
+
+
+def _coefficients(polynomial: fmpq_mpoly, index: int) -> list[fmpq_mpoly]:
+    columns: list[dict[tuple[int, ...], fmpq]] = [{} for _ in range(polynomial.degrees()[index] + 1)]
+    for powers, number in polynomial.terms():
+        columns[powers[index]][*powers[:index], 0, *powers[index + 1 :]] = number
+    return [polynomial.context().from_dict(column) for column in columns]
+
+
+def _value(polynomial: fmpq_mpoly | fmpq, point: Point, bits: int) -> arb:
+    """At the working precision, by Horner's rule in the last coordinate."""
+    if isinstance(polynomial, fmpq):
+        return arb(polynomial)
+    if polynomial.is_constant():
+        return arb(sum(polynomial.coeffs()))
+    inner = [_value(one, point[:-1], bits) for one in _coefficients(polynomial, len(point) - 1)]
+    return inner[0] if len(inner) == 1 else arb_poly(inner)(point[-1].ball(bits))
+
+
+def _denominator(polynomials: Sequence[fmpq_mpoly | fmpq]) -> fmpz:
+    return reduce(fmpz.lcm, (number.q for number in _numbers(polynomials)), fmpz(1))
+
+
+def _height(polynomials: Sequence[fmpq_mpoly | fmpq], point: Point) -> int:
+    """In bits, a bound on the height of their values together, once their denominators are cleared."""
+    length = sum(abs(number) for number in _numbers(polynomials)) * _denominator(polynomials)
+    degrees = [one.degrees() for one in polynomials if isinstance(one, fmpq_mpoly)]
+    most = (max(0, *(int(row[index]) for row in degrees)) * one.height for index, one in enumerate(point))
+    return int(length.ceil().bit_length()) + sum(most)
+
+
+def _numbers(polynomials: Sequence[fmpq_mpoly | fmpq]) -> list[fmpq]:
+    return [number for one in polynomials for number in ([one] if isinstance(one, fmpq) else one.coeffs())]

@@ -1,0 +1,246 @@
+"""The order of one variance on each cell: from its closed form in the parameters, which is found again on each face.
+
+The largest pole gives the order along the fastest horizons. It is the order at every large T if no other pole has its
+size. For that, T is split by the periods of the blocks of the moment recursion: by the Perron-Frobenius theorem, a
+power of a non-negative block then has no other eigenvalue as large as its largest.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from math import gcd, lcm
+from typing import NamedTuple
+
+from cisexact.algebra.linear.linear_system import LinearSystem, components, restrict, trim
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction
+from cisexact.algebra.numbers.polynomials import Coefficients, Irreducible, monic_factors
+from cisexact.algebra.plane import points
+from cisexact.algebra.plane.cylinders import Plane, Sample
+from cisexact.algebra.regions.branches import minimal_polynomial
+from cisexact.algebra.regions.conditions import Condition
+from cisexact.algebra.regions.pieces import Piece
+from cisexact.algebra.regions.region import divisor_of
+from cisexact.algebra.sequences.dominance import shortest_period
+from cisexact.algebra.sequences.recurrent import Recurrent
+from cisexact.algebra.sequences.systems import recurrent_of
+from cisexact.analysis.horizon.phases.cells import Behavior, Term
+from cisexact.analysis.horizon.phases.poles import Pole, Transform
+from cisexact.analysis.horizon.sequences import moment_sequences
+from cisexact.errors import InputError, LimitError, NoAnswerError, TimeLimitError
+from cisexact.estimators.estimator import Estimator
+from cisexact.estimators.pieces import by_pieces
+from cisexact.model.chains.values import longest_episode
+from cisexact.model.evaluation import ModelNumbers
+from cisexact.model.model import Model
+from cisexact.model.substitution import tied, without_vanishing
+from cisexact.model.validity import Validity, validity
+
+MAX_PERIOD = 12
+"""Of the residue classes into which T is split."""
+
+
+def valid_set(model: Model) -> Validity:
+    """Where there is a model, for all the steps that an episode can take."""
+    steps = (longest_episode(model, None) or 1) if model.probabilities_depend_on_step else 1
+    return validity(ModelNumbers(model.definition), steps)
+
+
+class Block(NamedTuple):
+    """A strongly connected part of the recursion of a moment. ``power`` is 2 for the mean, which is squared."""
+
+    system: LinearSystem
+    power: int
+
+
+@dataclass(eq=False)
+class ClosedVariance:
+    """The variance, which holds where none of ``edges`` is 0."""
+
+    sequence: Recurrent
+    blocks: tuple[Block, ...] | None
+    edges: tuple[Exact, ...]
+
+    @classmethod
+    def of(cls, model: Model, estimator: Estimator) -> "ClosedVariance":
+        moments = moment_sequences(model, estimator)
+        if not moments.variance.is_exact:
+            raise NoAnswerError("its variance has no closed form, so its order is proved only at given values")
+        steps = (longest_episode(model, None) or 1) if model.depends_on_step else 1
+        listed = {text for strict in (False, True) for text in model.validity(steps, strict_target=strict)}
+        listed |= {*model.validity(1), *model.validity(1, strict_target=True), *map(str, moments.conditions)}
+        if unlisted := [text for text in moments.valid_where if text not in listed]:
+            raise NoAnswerError(f"its formula holds only where {' and '.join(unlisted)}")
+        sequence, blocks = moments.variance.recurrent(), None
+        if moments.systems is not None:
+            blocks = (*_blocks(moments.systems.second, 1), *_blocks(moments.systems.mean, 2))
+        values = (*sequence.numerator, *(value for factor in sequence.powers for value in factor))
+        return cls(sequence, blocks, (*(one.value for one in moments.conditions), *map(divisor_of, values)))
+
+
+class Orders:
+    """The `Behavior` of one estimator's variance on the cell of any sample. It cuts the plane as it needs."""
+
+    def __init__(self, plane: Plane, model: Model, estimator: Estimator) -> None:
+        self._plane, self._model, self._estimator = plane, model, estimator
+        self._faces: dict[object, Orders] = {}
+        self._transforms: dict[tuple[ClosedVariance, int, bool], list[Transform]] = {}
+
+    def __call__(self, sample: Sample) -> Behavior:
+        try:
+            return self._behavior(sample)
+        except TimeLimitError:
+            raise
+        except (LimitError, NoAnswerError) as error:
+            return Behavior(reason=str(error), limit=isinstance(error, LimitError))
+
+    def _behavior(self, sample: Sample) -> Behavior:
+        if zeros := self._zeros(self._probabilities, sample):
+            return self._face(zeros, sample)(sample)
+        if isinstance(pieces := self._pieces, Exception):
+            raise pieces
+        piece = next((one for one in pieces if self._is_on(one, sample)), None)
+        if piece is None or piece.assumptions.unlisted:
+            raise NoAnswerError("the estimator's branches are not known here")
+        if zeros := self._zeros((*piece.value.edges, *piece.assumptions.nonzero), sample):
+            return self._face(zeros, sample)(sample)
+        return self._from_poles(piece.value, sample)
+
+    @cached_property
+    def _probabilities(self) -> tuple[Exact, ...]:
+        valid = valid_set(self._model)
+        return tuple(dict.fromkeys((*valid.probabilities, *valid.target)))
+
+    @cached_property
+    def _pieces(self) -> tuple[Piece[ClosedVariance], ...] | LimitError | NoAnswerError:
+        try:
+            return by_pieces(self._model, lambda model: ClosedVariance.of(model, self._estimator))
+        except (LimitError, NoAnswerError) as error:
+            return error
+
+    def _sign(self, value: Exact, sample: Sample) -> int | None:
+        """The sign on the whole cell, once the plane has been cut again."""
+        if sample.dimension:
+            self._plane.cut(*self._plane.fraction(value))
+        return self._plane.sign(value, sample)
+
+    def _zeros(self, values: tuple[Exact, ...], sample: Sample) -> list[RationalFunction]:
+        """The irreducible factors of the values that are 0 on the cell."""
+        vanishing = (value for value in dict.fromkeys(values) if not self._sign(value, sample))
+        parts = (part for value in vanishing for one in self._plane.fraction(value) for part, _ in one.factor()[1])
+        factors = dict.fromkeys(map(self._plane.formula, parts))
+        return [one for one in factors if isinstance(one, RationalFunction) and not self._sign(one, sample)]
+
+    def _is_on(self, piece: Piece[ClosedVariance], sample: Sample) -> bool:
+        if piece.name is None:
+            return True
+        index, interval = self._plane.names.index(piece.name), piece.interval
+        for end, side, closed in (
+            (interval.lower, 1, interval.lower_closed),
+            (interval.upper, -1, interval.upper_closed),
+        ):
+            if end is not None:
+                self._sign(minimal_polynomial(piece.name, end), sample)
+                gap = points.compared(sample.point[index], points.Coordinate.of(end), sample.point[:index])
+                if gap != side and (gap or not closed):
+                    return False
+        return True
+
+    def _face(self, zeros: list[RationalFunction], sample: Sample) -> "Orders":
+        """The same question on a model that has the same numbers on this cell, and in which a zero is identically 0."""
+        solutions = (
+            (name, -zero.at({name: ZERO}) / slope)
+            for zero in zeros
+            for name in reversed(zero.parameters)
+            if not isinstance(slope := zero.derivative(name), RationalFunction) or name not in slope.parameters
+            if self._sign(slope, sample)
+        )
+        if (key := next(solutions, None) or frozenset(zeros)) not in self._faces:
+            try:
+                model = self._without(zeros) if isinstance(key, frozenset) else tied(self._model, *key)
+            except InputError as error:
+                raise NoAnswerError(f"the model cannot be written for this boundary: {error}") from None
+            self._faces[key] = Orders(self._plane, model, self._estimator)
+        return self._faces[key]
+
+    def _without(self, zeros: list[RationalFunction]) -> Model:
+        def vanishes(value: Exact) -> bool:
+            above = self._plane.fraction(value)[0]
+            return bool(value) and any((above % self._plane.fraction(zero)[0]).is_zero() for zero in zeros)
+
+        if self._estimator.derivative or self._model.depends_on_step or not any(map(vanishes, self._probabilities)):
+            raise NoAnswerError(
+                f"the formulas do not hold where {Condition(zeros[0], '==')}, which cannot be solved for a parameter"
+            )
+        return without_vanishing(self._model, vanishes)
+
+    def _from_poles(self, variance: ClosedVariance, sample: Sample) -> Behavior:
+        period = self._period(variance, sample)
+        step = period or (2 if _has_mirrored_roots(variance.sequence) else 1)
+        if (key := (variance, step, bool(period))) not in self._transforms:
+            blocks = variance.blocks if period and variance.blocks else ()
+            rivals = [factor for block in blocks for factor in _spectrum(block.system, step * block.power)]
+            classes = (variance.sequence.along(step, residue) for residue in range(step))
+            self._transforms[key] = [Transform(self._plane, one, rivals) for one in classes]
+        poles = [transform.pole(sample) for transform in self._transforms[key]]
+        always = all(pole.is_alone for pole in poles)
+        return Behavior(shortest_period([self._term(pole, step, sample) for pole in poles]), always)
+
+    def _period(self, variance: ClosedVariance, sample: Sample) -> int | None:
+        """A multiple of each block's period on this cell. None if a block has a negative entry, or it is too long."""
+        if variance.blocks is None:
+            return None
+        period = 1
+        for system, _ in variance.blocks:
+            signs = {value: self._sign(value, sample) for value in {value for row in system.rows for _, value in row}}
+            if not set(signs.values()) <= {0, 1}:
+                return None
+            rows = tuple(tuple((j, ONE) for j, value in row if signs[value]) for row in system.rows)
+            period = lcm(period, *(_cycle(one.system) for one in _parts(LinearSystem((), rows, ()), 1)))
+        return period if period <= MAX_PERIOD else None
+
+    def _term(self, pole: Pole, step: int, sample: Sample) -> Term:
+        """From a pole along every ``step``-th horizon. A rational one is written with the lowest root that it needs."""
+        factor, degree = pole.factor, pole.multiplicity - 1
+        if len(factor) == 2 and step > 1:
+            for part, _ in sorted(monic_factors(_in_powers(factor, step)), key=lambda pair: len(pair[0])):
+                if not any(part[1:-1]) and self._sign(part[0], sample) != 1:
+                    return Term((part[0], ONE), 0, len(part) - 1, degree, pole.side)
+        return Term(tuple(factor), pole.rank, step, degree, pole.side)
+
+
+def _in_powers(factor: Coefficients, step: int) -> list[Exact]:
+    return [factor[k // step] if k % step == 0 else ZERO for k in range((len(factor) - 1) * step + 1)]
+
+
+def _blocks(system: LinearSystem, power: int) -> Iterator[Block]:
+    return _parts(trim(system), power)
+
+
+def _parts(system: LinearSystem, power: int) -> Iterator[Block]:
+    for nodes in components(system):
+        if any(rows := restrict(system, nodes).rows):
+            ones = tuple((node, ONE) for node in range(len(nodes)))
+            yield Block(LinearSystem(ones, rows, ones), power)
+
+
+def _cycle(block: LinearSystem) -> int:
+    """The greatest common divisor of the lengths of its cycles."""
+    depth, pending, period = {0: 0}, [0], 0
+    while pending:
+        for following, _ in block.rows[node := pending.pop()]:
+            if following not in depth:
+                depth[following] = depth[node] + 1
+                pending.append(following)
+            period = gcd(period, depth[node] + 1 - depth[following])
+    return period
+
+
+@lru_cache(maxsize=64)
+def _spectrum(block: LinearSystem, power: int) -> list[Irreducible]:
+    """Wherever the block is not negative, the sum of the entries of its powers has the spectral radius as a pole."""
+    return [factor for factor, _ in recurrent_of(block).along(power, 0).factors]
+
+
+def _has_mirrored_roots(sequence: Recurrent) -> bool:
+    factors = {factor for factor, _ in sequence.factors}
+    return any(tuple(c * (-1) ** (len(one) - 1 - k) for k, c in enumerate(one)) in factors for one in factors)
