@@ -135,6 +135,12 @@ def test_an_update_that_needs_the_marginal_ratio_itself(monkeypatch):
         Recursion(in_arrays(monkeypatch, **small_arrays(0)), [capped], 2).moments(POWERS, "float")
 
 
+def test_an_update_is_not_asked_about_a_state_that_is_never_reached(monkeypatch):
+    fields = {"transitions": [[[0, 1]], [[0, 1]]], "rewards": [[0], [0]], "start": 1}
+    model = in_arrays(monkeypatch, **fields, target=[[1], [1]], behavior=[[1], [1]])
+    assert one_step(model, summing(lambda step: {1: 7}[step.state]), 2).contains(49)
+
+
 def test_a_ratio_that_is_undefined_under_the_target_is_an_error(monkeypatch):
     estimator = summing(lambda step: step.ratio * step.reward, policy="target")
     model = in_arrays(monkeypatch, **small_arrays(0) | {"behavior": [[1, 0]] * 3})

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from fractions import Fraction
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -93,5 +93,5 @@ def _ball(value: Any) -> BallArray:
 
 def _float(value: Any) -> float:
     """Correctly rounded."""
-    fraction: Fraction = to_python(to_exact(value))
+    fraction = cast(Fraction, to_python(to_exact(value)))
     return float(fraction) if abs(fraction) < 2**1000 else np.nan

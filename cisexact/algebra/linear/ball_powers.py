@@ -8,6 +8,7 @@ from flint import arb, arb_mat, ctx
 from cisexact import budget
 from cisexact.algebra.linear.linear_system import LinearSystem, trim
 from cisexact.algebra.linear.sparse import BALLS
+from cisexact.algebra.numbers.exact import total
 from cisexact.progress import track
 
 
@@ -35,7 +36,7 @@ def ball_term(system: LinearSystem, n: int) -> arb:
     cost = ball_cost(system, n)
     cost.check("the enclosure", budget.SHORTER_HORIZON)
     vector = by_squaring(system, n) if cost.memory else by_stepping(system, n)
-    return sum((vector[node] * weight for node, weight in system.output), arb(0))
+    return arb(total(vector[node] * weight for node, weight in system.output))
 
 
 def by_stepping(system: LinearSystem, n: int) -> list[arb]:
@@ -50,7 +51,7 @@ def by_squaring(system: LinearSystem, n: int) -> list[arb]:
     """``start · M^n``, by log n dense products."""
     size = len(system.rows)
     vector, power = (
-        arb_mat([[row.get(j, 0) for j in range(size)] for row in map(dict, rows)])
+        arb_mat([[BALLS.number(row.get(j, 0)) for j in range(size)] for row in map(dict, rows)])
         for rows in ([system.start], system.rows)
     )
     for bit in track(range(n.bit_length()), "Enclosing the moments", n.bit_length()):

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from contextvars import ContextVar
+from fractions import Fraction
 from math import prod
 from typing import NoReturn, TypeAlias
 
@@ -95,7 +96,7 @@ class Form:
         return False
 
     def __eq__(self, other: object) -> bool:
-        if not (type(other) in (int, fmpq) and other == 0):
+        if not (type(other) in (int, fmpq, Fraction) and other == 0):
             self._refuse()
         return not self
 

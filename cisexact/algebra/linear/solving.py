@@ -1,12 +1,15 @@
 """Square linear systems, solved exactly."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from flint import fmpq_mat, fmpz_mpoly
 
+from cisexact import budget
+from cisexact.algebra.linear.powers.cleared import over_one_denominator
 from cisexact.algebra.numbers.exact import Exact, RationalFunction
 from cisexact.algebra.numbers.rational_function import polynomial_ring, quotient
-from cisexact.errors import InputError, LimitError, NoAnswerError
+from cisexact.errors import InputError, NoAnswerError
 from cisexact.progress import track
 
 MAX_UNKNOWNS = 1_000
@@ -15,7 +18,8 @@ MAX_TERM_PRODUCTS = 200_000_000
 """Products of two terms of polynomials, over one elimination."""
 
 _SINGULAR = "the linear system is singular, so it has no single solution"
-_REMEDY = "give the parameters values with --set, or use a smaller model"
+_WITH_PARAMETERS = "the linear system with parameters"
+_REMEDIES = "give the parameters values with --set", budget.SMALLER_MODEL
 
 
 def solve(matrix: Sequence[Sequence[Exact]], right_side: Sequence[Exact]) -> list[Exact]:
@@ -24,32 +28,29 @@ def solve(matrix: Sequence[Sequence[Exact]], right_side: Sequence[Exact]) -> lis
     if len(matrix) != size or any(len(row) != size for row in matrix):
         raise InputError(f"the right side has {size} entries, so the matrix must have {size} rows of {size}")
     check_size(size)
-    rows = [[*row, value] for row, value in zip(matrix, right_side, strict=True)]
+    rows: list[list[Any]] = [[*row, value] for row, value in zip(matrix, right_side, strict=True)]
     names = {name for row in rows for value in row if isinstance(value, RationalFunction) for name in value.names}
     if names:
         return _solve_with_parameters(rows, tuple(sorted(names)))
     try:
-        return list(fmpq_mat([row[:-1] for row in rows]).solve(fmpq_mat(size, 1, right_side)).entries()) if size else []
+        return (
+            list(fmpq_mat([row[:-1] for row in rows]).solve(fmpq_mat([row[-1:] for row in rows])).entries())
+            if size
+            else []
+        )
     except ZeroDivisionError:
         raise NoAnswerError(_SINGULAR) from None
 
 
 def check_size(unknowns: int) -> None:
     """Refuse a system that is too large, before its matrix is built."""
-    if unknowns > MAX_UNKNOWNS:
-        raise LimitError(
-            f"a linear system in {unknowns:,} unknowns passes the limit of {MAX_UNKNOWNS:,}; use a smaller model"
-        )
+    budget.at_most(unknowns, MAX_UNKNOWNS, "unknowns", "the linear system", budget.SMALLER_MODEL)
 
 
 def _solve_with_parameters(system: list[list[Exact]], names: tuple[str, ...]) -> list[Exact]:
     """Bareiss's elimination: every division is exact, so no gcd is taken until the end."""
     size = len(system)
-    if size > MAX_UNKNOWNS_WITH_PARAMETERS:
-        raise LimitError(
-            f"a linear system with parameters in {size:,} unknowns passes the limit of "
-            f"{MAX_UNKNOWNS_WITH_PARAMETERS}; {_REMEDY}"
-        )
+    budget.at_most(size, MAX_UNKNOWNS_WITH_PARAMETERS, "unknowns", _WITH_PARAMETERS, *_REMEDIES)
     rows = [_cleared(row, names) for row in system]
     times = _Multiplier()
     determinant = polynomial_ring(len(names)).constant(1)
@@ -75,14 +76,9 @@ def _solve_with_parameters(system: list[list[Exact]], names: tuple[str, ...]) ->
 
 def _cleared(row: Sequence[Exact], names: tuple[str, ...]) -> list[fmpz_mpoly]:
     """The row times the least common multiple of its denominators."""
-    ring = polynomial_ring(len(names))
-    parts = [
-        x.over(names) if isinstance(x, RationalFunction) else (ring.constant(x.p), ring.constant(x.q)) for x in row
-    ]
-    common = ring.constant(1)
-    for _, below in parts:
-        common *= below / below.gcd(common)
-    return [above * (common / below) for above, below in parts]
+    cleared = over_one_denominator([list(enumerate(row))], names)
+    assert cleared is not None, "no limit was given"
+    return [value for _, value in cleared[0][0]]
 
 
 class _Multiplier:
@@ -93,9 +89,5 @@ class _Multiplier:
 
     def __call__(self, first: fmpz_mpoly, second: fmpz_mpoly) -> fmpz_mpoly:
         self._spent += len(first) * len(second)
-        if self._spent > MAX_TERM_PRODUCTS:
-            raise LimitError(
-                f"solving a linear system with parameters passes the limit of {MAX_TERM_PRODUCTS:,} products "
-                f"of terms; {_REMEDY}"
-            )
+        budget.at_most(self._spent, MAX_TERM_PRODUCTS, "products of terms", _WITH_PARAMETERS, *_REMEDIES)
         return first * second

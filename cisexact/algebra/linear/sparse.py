@@ -162,9 +162,9 @@ class Matrix(Generic[N]):
 
     def _times(self, other: Matrix[N]) -> Matrix[N]:
         if not other._is_dense_for(self.rows.values(), 4 * DENSE_ADVANTAGE):
-            return Matrix({i: product for i, row in self.rows.items() if (product := push(row, other.rows))})
+            return Matrix({i: sums for i, row in self.rows.items() if (sums := push(row, other.rows))})
         whole, rows = self.scale != 1 and not isinstance(self, _Product), self._scaled_rows
-        left = (fmpz_mat if whole else other._flint)(len(self._labels), len(other._labels))
+        left: Any = (fmpz_mat if whole else other._flint)(len(self._labels), len(other._labels))
         place = {i: k for k, i in enumerate(other._labels)}
         for k, row in enumerate(rows.get(label, {}) for label in self._labels):
             for i in row.keys() & place.keys():
@@ -229,8 +229,8 @@ class Arithmetic(NamedTuple):
     Its vectors have the operators of `Vector`, and ``times``, ``without`` and ``total``. Its matrices have ``@``.
     """
 
-    number: Callable[[Exact], Any]
-    vector: Callable[[Mapping[int, Exact]], Any]
+    number: Callable[[Any], Any]
+    vector: Callable[[Mapping[int, Any]], Any]
     matrix: Callable[..., Any]
     """From its rows. The keywords ``height`` and ``width`` give a side that does not run over the states."""
 

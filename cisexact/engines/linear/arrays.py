@@ -21,6 +21,7 @@ from cisexact.engines.linear.lifting import Flow, FlowKey, Monomial, expand, in_
 from cisexact.engines.linear.tracing import PLACES, JointRecurrence, Update, unknowns_in
 from cisexact.engines.linear.walk import Survey, merged, shape
 from cisexact.engines.steps import STATE_RATIO, STEP, StepView
+from cisexact.errors import LimitError
 from cisexact.estimators.estimator import Estimator
 from cisexact.model.array_model import RELATIVE_ERROR, ArrayModel, Transitions
 from cisexact.model.io.entries import EntryReader
@@ -49,9 +50,9 @@ class ArraySteps:
                 self._final = np.zeros_like(model.terminal)
         steps, count = budget.capped(horizon), len(model.states)
         entries = min(len(model.transitions.state), count**2)
-        changing = sum(part.count for part in self._parts if STEP in part.given)
+        changing = sum(part.work for part in self._parts if STEP in part.given)
         updates = [update for part in self._parts for update in part.shapes]
-        self.survey = Survey(updates, horizon, steps * count, steps * entries, steps * changing / 1000)
+        self.survey = Survey(updates, horizon, steps * count, steps * entries, steps * changing)
 
     def ends(self, arithmetic: Arithmetic) -> tuple[ScaledBalls, ScaledBalls]:
         start = self._model.numbers.start
@@ -139,6 +140,11 @@ class _Part:
             flows.append(Flow(key, weights, self._moves(names.count(_REWARD), target in pooled)))
         return flows
 
+    @property
+    def work(self) -> float:
+        """What new flows cost, in branches that Python handles. NumPy handles a thousand in the time of one."""
+        return len(self._examples) + self.count / 1000
+
     def kernel(self, policy: PolicyRole) -> BallMatrix:
         return self._weights([self._chance(policy)], 1) @ self._moves(0, False)
 
@@ -174,9 +180,11 @@ class _Part:
             places, numbers = self._exact(index)
             if (update := known.get(numbers)) is None:
                 step = StepView(t, places, numbers, ratio=None if "ratio" in self.given else "ratio")
-                update = self._recurrence.update(step)
-                if needed := (step.read & unsafe) - self.given:
-                    raise NeedsValueError(needed)
+                try:
+                    update = self._recurrence.update(step)
+                finally:  # Even a failure says nothing about the group if it came from the example's own place.
+                    if needed := (step.read & unsafe) - self.given:
+                        raise NeedsValueError(needed)
                 if step.read.isdisjoint(PLACES):
                     known[numbers] = update
             updates.append(update)
@@ -246,8 +254,8 @@ def _error(factors: int, terms: int = 0) -> float:
     return error * second_order(error)
 
 
-def _product(factors: Sequence[Floats]) -> Floats:
-    product = factors[0]
+def _product(factors: Sequence[Any]) -> Floats:
+    product: Floats = factors[0]
     try:
         with np.errstate(all="raise"):
             for factor in factors[1:]:
@@ -257,5 +265,5 @@ def _product(factors: Sequence[Floats]) -> Floats:
     return product
 
 
-def _too_wide() -> Exception:
+def _too_wide() -> LimitError:
     return budget.refusal("the numbers of one step span more than float64 can", "use a model with less extreme numbers")

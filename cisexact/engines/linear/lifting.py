@@ -69,7 +69,7 @@ def expand(monomials: Iterable[Monomial], update: Update) -> dict[FlowKey, Any]:
 class _Column(list[Any]):
     """One coefficient of many updates, so that they are all expanded at once."""
 
-    def __add__(self, other: Any) -> "_Column":  # type: ignore[override]
+    def __add__(self, other: Any) -> "_Column":
         return _Column(map(add, self, other))
 
     def __mul__(self, other: Any) -> "_Column":
@@ -232,11 +232,6 @@ def linear_system(lifted: Lifted, ratios: Mapping[int, Exact] = MappingProxyType
         rows=tuple(matrix),
         output=tuple((i, ONE) for i, node in enumerate(nodes) if node % width == 0),
     )
-
-
-def distinct_updates(edge_lists: Any) -> Any:
-    """For callers that have not moved to `Trace` yet."""
-    return [edge.update for edges in edge_lists for edge in edges]
 
 
 def _added(rows: Rows[Exact], flow: Rows[Exact], ratios: Mapping[int, Exact], power: int) -> Rows[Exact]:

@@ -111,7 +111,10 @@ class Recursion:
         return by_systems or self._walking_cost(wanted, arithmetic)
 
     def system(self, *powers: int) -> LinearSystem:
-        """The system whose n-th term is the moment at horizon n. `NoAnswerError` says why none is proved."""
+        """The system whose n-th term is the moment at horizon n. `NoAnswerError` says why none is proved.
+
+        It holds up to the recursion's own horizon.
+        """
         if powers not in self._systems:
             if self.is_constant:
                 lifted = lift(self.trace, _monomial(self.trace.outputs, powers), pool=True)
@@ -171,7 +174,7 @@ class Recursion:
     def _exact_walk(self, wanted: Sequence[Powers]) -> _ExactWalk:
         """A walk for these moments. The lower ones of a single estimator come along, as they will be asked for."""
         for known in self._walks:
-            if set(known.wanted).issuperset(wanted):
+            if not known.failed and set(known.wanted).issuperset(wanted):
                 return known
         lower = [(k,) for k in range(1, max(wanted)[0])] if len(self._estimators) == 1 else []
         every = list(dict.fromkeys([*wanted, *lower]))
@@ -180,6 +183,7 @@ class Recursion:
 
     def _walked(self, wanted: Sequence[Powers], arithmetic: Numbers) -> list[tuple[list[Any], list[Any]]]:
         """For each moment, what is banked and what is held at each step."""
+        rows: list[tuple[list[Any], list[Any]]]
         if arithmetic == "exact":
             exact = self._exact_walk(wanted)
             rows, places = exact.finish(), list(map(exact.wanted.index, wanted))
@@ -238,10 +242,9 @@ class _ExactWalk:
     """An exact walk that watches its numbers grow, and can pause as soon as its whole cost is predicted."""
 
     def __init__(self, steps: Steps, wanted: Sequence[Powers], parameters: int) -> None:
-        self.wanted = wanted
+        self.wanted, self.failed = wanted, False
         self._strides: Iterator[Stride] = walk(steps, _monomials(steps, wanted), EXACT)
         self._rows: list[tuple[list[Exact], list[Exact]]] = []
-        self._refusal: BaseException | None = None
         self._vectors = Forecast(steps.survey.steps, parameters, stores_values=False)
         self._ratios = Forecast(steps.survey.steps, parameters, stores_values=True, adds_values=True)
 
@@ -257,18 +260,13 @@ class _ExactWalk:
         return self._rows
 
     def _advance(self) -> bool:
-        if self._refusal:  # A generator that has failed would seem to have ended.
-            raise self._refusal
-        try:
-            if (stride := next(self._strides, None)) is None:
-                return False
+        self.failed = True  # Unless the step is completed. A generator that has failed would seem to have ended.
+        if (stride := next(self._strides, None)) is not None:
             self._rows.append((stride.banked, stride.held))
             if (t := len(self._rows) - 1) and not t & (t - 1):
                 self._observe(t, stride)
-        except BaseException as error:
-            self._refusal = error
-            raise
-        return True
+        self.failed = False
+        return stride is not None
 
     def _observe(self, t: int, stride: Stride) -> None:
         ratios = stride.unknowns[STATE_RATIO].entries if STATE_RATIO in stride.unknowns else {}

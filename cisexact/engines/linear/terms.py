@@ -9,22 +9,22 @@ where f_t holds E[b_t x_t; s_{t+1}], M_u carries a_u x through step u, and g_k r
 """
 
 from collections.abc import Iterator, Sequence
-from fractions import Fraction
 from functools import partial
 from itertools import combinations_with_replacement
 from math import log2
 from typing import NamedTuple
 
+from cisexact import budget
 from cisexact.algebra.linear.linear_form import substituted
-from cisexact.algebra.linear.sparse import push
-from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, bit_size, to_exact, total
+from cisexact.algebra.linear.sparse import Rows, push
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, Number, bit_size, to_exact, total
 from cisexact.engines.forecast import Forecast
-from cisexact.engines.linear.batches import Matrix, Vector, batch_for, dot
+from cisexact.engines.linear.batches import Entries, batch_for, dot
 from cisexact.engines.linear.lifting import Layer, expand, needed_monomials, start_moments
 from cisexact.engines.linear.tracing import Branch, Branches, Trace, Update, unknowns_in, updates_of
 from cisexact.engines.linear.walk import ModelSteps, largest_coefficients, pooled_monomials
 from cisexact.engines.steps import STATE_RATIO
-from cisexact.errors import LimitError, NoAnswerError
+from cisexact.errors import NoAnswerError
 from cisexact.estimators.estimator import Estimator
 from cisexact.model.chains.marginals import StateRatios
 from cisexact.model.model import Model
@@ -33,8 +33,7 @@ from cisexact.progress import track
 MAX_HORIZON = 1_000
 MAX_MATRIX_BITS = 10**9
 MAX_SYMBOLIC_MATRIX_BITS = 5 * 10**7
-MAX_PATH_PRODUCTS = 5_000_000
-"""Products of two terms, over all the listed paths."""
+_MATRIX = "the covariance matrix"
 
 
 class TermMoments(NamedTuple):
@@ -58,21 +57,22 @@ def term_moments(model: Model, estimator: Estimator, horizon: int) -> TermMoment
     steps = splitter.steps(survey.steps)
     means: list[Exact] = []
     rows: list[list[Exact]] = []
-    budget = _Budget(len(steps), len(model.free_parameters))
+    bits = [0]
     for mean, products in track(_products(splitter, steps), "Following the terms", len(steps)):
         means.append(mean)
         rows.append([value - mean * other for value, other in zip(products, means, strict=True)] if mean else products)
-        budget.observe(rows[-1])
+        bits.append(bits[-1] + sum(map(bit_size, rows[-1])))
+        _check_growth(bits, len(steps), model.free_parameters)
     if not steps:  # Every episode starts at its end, and the estimate is the output's start value.
         means, rows = [trace.start[splitter.output]], [[ZERO]]
     return _padded(means, rows, horizon)
 
 
-def listed_term_moments(law: Sequence[tuple[Fraction, Sequence[Fraction]]], horizon: int) -> TermMoments:
+def listed_term_moments(law: Sequence[tuple[Number, Sequence[Number]]], horizon: int) -> TermMoments:
     """The same from each path's probability and terms, which may stop before the horizon."""
     check_horizon(horizon)
-    if sum(len(terms) ** 2 for _, terms in law) > 2 * MAX_PATH_PRODUCTS:
-        raise LimitError(f"the covariances would be summed over {len(law):,} paths; use a shorter horizon")
+    cost = budget.Cost(operations=3 * sum(len(terms) ** 2 for _, terms in law))
+    cost.check(f"the covariances over {len(law):,} paths", budget.SHORTER_HORIZON)
     paths = [(to_exact(chance), [to_exact(term) for term in terms]) for chance, terms in law]
     means: list[Exact] = []
     rows = []
@@ -86,10 +86,8 @@ def listed_term_moments(law: Sequence[tuple[Fraction, Sequence[Fraction]]], hori
 
 def check_horizon(horizon: int) -> None:
     if horizon > MAX_HORIZON:
-        raise LimitError(
-            f"the covariance matrix is T by T, and T = {horizon} is past the limit of {MAX_HORIZON:,}; "
-            "use a shorter horizon, or `variance` for the total alone"
-        )
+        reason = f"{_MATRIX} is T by T, and T = {horizon} is past the limit of {MAX_HORIZON:,}"
+        raise budget.refusal(reason, budget.SHORTER_HORIZON, "use `variance` for the total alone")
 
 
 def _padded(means: Sequence[Exact], rows: Sequence[Sequence[Exact]], horizon: int) -> TermMoments:
@@ -102,15 +100,15 @@ def _padded(means: Sequence[Exact], rows: Sequence[Sequence[Exact]], horizon: in
 class _Matrices(NamedTuple):
     """The matrices of one step. A node is a state and a monomial, numbered ``state · width + place``."""
 
-    moments: dict[int, Vector]
+    moments: dict[int, Entries]
     """Node to node: the products of the registers, with b in place of the output."""
-    carry: dict[int, Vector]
+    carry: dict[int, Entries]
     """Node to node: M."""
-    read: dict[int, Vector]
+    read: dict[int, Entries]
     """Node to next state: a b."""
-    factor: dict[int, Vector]
+    factor: dict[int, Entries]
     """State to next state: a."""
-    factor_squared: dict[int, Vector]
+    factor_squared: dict[int, Entries]
 
 
 class _Splitter:
@@ -188,11 +186,8 @@ def _products(splitter: _Splitter, steps: Sequence[_Matrices]) -> Iterator[tuple
     """For each k: E[X_k], and E[X_t X_k] for t up to k."""
     model, width = splitter.trace.model, splitter.width
     batch = batch_for([step.carry for step in steps], symbolic=bool(model.free_parameters))
-    if sum(t * sum(map(len, step.carry.values())) for t, step in enumerate(steps)) > batch.OPERATIONS:
-        raise LimitError(
-            f"the covariance matrix of {model.source} would take over {batch.OPERATIONS:,} operations; "
-            "use a shorter horizon"
-        )
+    products_in_all = sum(t * sum(map(len, step.carry.values())) for t, step in enumerate(steps))
+    budget.Cost(operations=products_in_all / batch.PRODUCTS_AT_ONCE).check(_MATRIX, budget.SHORTER_HORIZON)
     tails = _tails([step.factor for step in steps], splitter)
     squared_tails = _tails([step.factor_squared for step in steps], splitter)
     start = start_moments(splitter.trace.law, splitter.trace.start, splitter.monomials)
@@ -212,10 +207,10 @@ def _products(splitter: _Splitter, steps: Sequence[_Matrices]) -> Iterator[tuple
         yield dot(b, tail), [*products, dot(b_squared, squared_tail)]
 
 
-def _tails(factors: Sequence[Matrix], splitter: _Splitter) -> list[Vector]:
+def _tails(factors: Sequence[Rows[Exact]], splitter: _Splitter) -> list[Entries]:
     """For each step t, the expected product of the later factors, given s_{t+1}."""
     model = splitter.trace.model
-    tails: list[Vector] = [dict.fromkeys(range(len(model.states)), ONE)]
+    tails: list[Entries] = [dict.fromkeys(range(len(model.states)), ONE)]
     if not splitter.scales or not factors:
         return tails * len(factors)
     forecast = Forecast(len(factors), len(model.free_parameters), stores_values=True)
@@ -225,27 +220,17 @@ def _tails(factors: Sequence[Matrix], splitter: _Splitter) -> list[Vector]:
     return tails[::-1]
 
 
-def _pull(matrix: Matrix, vector: Vector) -> Vector:
+def _pull(matrix: Rows[Exact], vector: Entries) -> Entries:
     return {node: value for node, row in matrix.items() if (value := dot(row, vector))}
 
 
-class _Budget:
-    """Refuses a matrix early, from how its rows have grown. Floats here decide only whether work is attempted."""
-
-    def __init__(self, steps: int, parameters: int) -> None:
-        self._steps, self._parameters = steps, parameters
-        self._limit = MAX_SYMBOLIC_MATRIX_BITS if parameters else MAX_MATRIX_BITS
-        self._bits = [0]
-
-    def observe(self, row: Sequence[Exact]) -> None:
-        self._bits.append(self._bits[-1] + sum(map(bit_size, row)))
-        t, bits = len(row), self._bits[-1]
-        if t < 4 or bits < self._limit // 1000:
-            return
-        power = min(log2(bits / self._bits[t // 2]) / log2(t / (t // 2)), 3 + self._parameters)
-        if bits * (self._steps / t) ** power > self._limit:
-            remedy = "give the parameters values with --set, or use" if self._parameters else "use"
-            raise LimitError(
-                f"the covariance matrix would take over {self._limit:,} bits by T = {self._steps}; "
-                f"{remedy} a shorter horizon"
-            )
+def _check_growth(bits: Sequence[int], steps: int, parameters: Sequence[str]) -> None:
+    """Refuses a matrix early. ``bits[t]`` is the size of its first t rows."""
+    t, limit = len(bits) - 1, MAX_SYMBOLIC_MATRIX_BITS if parameters else MAX_MATRIX_BITS
+    if t >= 4 and bits[t] >= limit // 1000:
+        power = min(log2(bits[t] / bits[t // 2]) / log2(t / (t // 2)), 3 + len(parameters))
+        predicted, remedies = (
+            round(bits[t] * (steps / t) ** power),
+            (budget.SHORTER_HORIZON, budget.set_values(parameters)),
+        )
+        budget.at_most(predicted, limit, f"bits by T = {steps}", _MATRIX, *remedies)

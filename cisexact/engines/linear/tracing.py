@@ -295,26 +295,3 @@ def _by_reward(outcomes: tuple[Successor, ...]) -> list[tuple[Successor, ...]]:
     for outcome in outcomes:
         groups.setdefault(id(outcome.reward), []).append(outcome)
     return list(map(tuple, groups.values()))
-
-
-class Edge(NamedTuple):
-    next: int
-    chance: Exact
-    probability: Exact
-    update: tuple[dict[int, Exact], ...]
-
-
-class Tracer(Trace):
-    """For callers that have not moved to `Trace` yet."""
-
-    def __init__(self, model: Model, estimators: Sequence[Estimator]) -> None:
-        super().__init__(model, estimators, None)
-
-    def constant_edges(self, state: int) -> list[Edge] | None:
-        if not self.is_constant:
-            return None
-        return [
-            Edge(o.next, b.chance, o.probability, tuple({i: x for (i, _), x in row.items()} for row in b.update))
-            for b in self.branches[state]
-            for o in b.outcomes
-        ]

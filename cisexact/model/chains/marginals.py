@@ -55,7 +55,7 @@ def _moves_matrix(outcomes: _Same, arithmetic: Arithmetic, _precision: int) -> A
 def state_kernel(table: StepTable, policy: PolicyRole) -> tuple[Law, ...]:
     """For each state, the law of the next state."""
     rows = kernel_matrix(table, policy, range(len(table))).rows
-    return tuple(rows[state] for state in range(len(table)))
+    return tuple(dict(rows[state]) for state in range(len(table)))
 
 
 def kernel_matrix(table: StepTable, policy: PolicyRole, states: Iterable[int], arithmetic: Arithmetic = EXACT) -> Any:
@@ -103,9 +103,9 @@ def law_vectors(
         law = reduce(matmul, factors, law)
 
 
-def state_laws(model: Model, policy: PolicyRole, number: object = None) -> Iterator[Law]:
+def state_laws(model: Model, policy: PolicyRole) -> Iterator[Law]:
     """The exact laws of s_1, s_2, ..., without end. States that have no mass are left out."""
-    return (law.values() for law in law_vectors(model, policy, BALLS if number else EXACT))
+    return (law.values() for law in law_vectors(model, policy))
 
 
 class StateRatios:

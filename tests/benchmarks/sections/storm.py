@@ -7,7 +7,7 @@ from rings import label, variance_call
 from cisexact.algebra.numbers.rational_function import polynomial_ring, quotient
 
 # States, horizon, whether in p and q, and the least speed-up that passes.
-WORK = [(500, 400, False, 3), (64, 1000, False, 3), (8, 5000, False, 20), (5, 40, True, 3)]
+WORK = [(500, 400, False, 10), (64, 1000, False, 10), (8, 5000, False, 20), (5, 40, True, 10)]
 
 
 def storm_call(size, horizon, symbolic):

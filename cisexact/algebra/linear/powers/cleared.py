@@ -104,35 +104,37 @@ def check(cost: budget.Cost, names: tuple[str, ...]) -> None:
 def clear(system: LinearSystem) -> ClearedSystem | None:
     """The same sequence over one denominator, or None if that denominator is too long to multiply every entry by."""
     names = parameters(system)
-    start, output = (_clear((vector,), names) for vector in (system.start, system.output))
+    longest = _MAX_DENOMINATOR_MONOMIALS if names else inf
+    start, output = (over_one_denominator([vector], names, longest) for vector in (system.start, system.output))
     if start is None or output is None:
         return None
     first, last, divisor = start[0][0], output[0][0], start[1] * output[1]
-    if rows := _clear(system.rows, names, WORD_BITS):
+    if rows := over_one_denominator(system.rows, names, longest if names else WORD_BITS):
         return ClearedSystem(first, rows[0], last, Scaling(names, divisor, rows[1]))
     if names:
         return None
-    most_bits = budget.MEMORY // sum(map(len, system.rows))
-    each = [one for row in system.rows if (one := _clear((row,), names, most_bits))]
-    base = common_denominator((fmpq(1, common) for _, common in each), most_bits)
-    if base is None or len(each) < len(system.rows):
+    each = [one for row in system.rows if (one := over_one_denominator([row], names))]
+    base = common_denominator((fmpq(1, common) for _, common in each), budget.MEMORY // sum(map(len, system.rows)))
+    if base is None:
         return None
     factors = [base // common for _, common in each]
     return ClearedSystem(first, [row for (row,), _ in each], last, Scaling(names, divisor, base), factors)
 
 
-def _clear(
-    vectors: Sequence[Sequence[tuple[int, Any]]], names: tuple[str, ...], most_bits: float = inf
+def over_one_denominator(
+    vectors: Sequence[Sequence[tuple[int, Any]]], names: tuple[str, ...], longest: float = inf
 ) -> tuple[list[Vector], Integral] | None:
+    """The numerators and their common denominator, or None if that passes ``longest`` bits or, with names, terms."""
+    common: Integral
     if not names:
-        if (common := common_denominator((value for vector in vectors for _, value in vector), most_bits)) is None:
+        if (common := common_denominator((value for vector in vectors for _, value in vector), longest)) is None:
             return None
         return [[(j, (value * common).p) for j, value in vector] for vector in vectors], common
     fractions = [list(_fractions(vector, names)) for vector in vectors]
     common = _constant(names, 1)
     for _, _, below in chain.from_iterable(fractions):
         common = common * (below / common.gcd(below))
-        if len(common) > max(_MAX_DENOMINATOR_MONOMIALS, len(below)):
+        if len(common) > max(longest, len(below)):
             return None
     return [[(j, above * (common / below)) for j, above, below in vector] for vector in fractions], common
 

@@ -1,0 +1,50 @@
+"""IS, PDIS, SIS and ON enclosed at T = 100 on dense models of full floats, on both sides of 50,000 transitions.
+
+Loading is timed too, as a model in arrays reads its numbers only when they are needed.
+"""
+
+import numpy as np
+from harness import Check, duration, measure, memory
+from peers import float_recursion
+from peers.dense import dense
+
+import cisexact as cx
+
+ACTIONS, HORIZON, NAMES = 4, 100, ("IS", "PDIS", "SIS", "ON")
+IN_ARRAYS, SMALLER = 120, (50, 110)
+
+
+def our_call(states):
+    compare, load, arrays = cx.compare, cx.from_arrays, dense(states, ACTIONS)
+
+    def call():
+        found = compare(load(**arrays, layout="SAS"), NAMES, HORIZON, arithmetic="interval")
+        return {name: one.variance for name, one in found.estimators.items()}
+
+    return call
+
+
+def in_floats(states):
+    arrays = dense(states, ACTIONS)
+    places = np.nonzero(arrays["transitions"])
+    columns = *places, arrays["transitions"][places], arrays["rewards"][places[:2]]
+    return float_recursion.variances(columns, arrays["start"], arrays["target"], arrays["behavior"], HORIZON, NAMES)
+
+
+def rows():
+    large = measure(our_call, IN_ARRAYS)
+    for states in (*SMALLER, IN_ARRAYS):
+        ours = large if states == IN_ARRAYS else measure(our_call, states)
+        floats = {name: value for name, value in in_floats(states).items() if np.isfinite(value)}
+        close = all(abs(float(ours.answer[name].to_dict()["lower"]) / x - 1) < 1e-7 for name, x in floats.items())
+        yield {
+            "States": states,
+            "Transitions": f"{states * states * ACTIONS:,}",
+            "Time": duration(ours.seconds),
+            f"Ratio to {IN_ARRAYS} states": Check(
+                f"{ours.seconds / large.seconds:.2f}×", ours.seconds <= large.seconds
+            ),
+            "Digits": min(enclosure.digits for enclosure in ours.answer.values()),
+            "Peak memory": memory(ours),
+            "float64 agrees on": Check(", ".join(floats), close),
+        }
