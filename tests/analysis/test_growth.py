@@ -192,10 +192,10 @@ def test_the_largest_roots_give_the_same_orders(seed, monkeypatch):
     assert seed > 0 or {one.verdict for one in quick.rankings} == {"eventually"}
 
 
-def test_free_parameters_need_values():
+def test_one_estimators_growth_needs_values():
     model = cx.load("counterexample-c-repeated").free("p")
     with pytest.raises(cx.InputError, match="--set p="):
-        cx.growth(model)
+        variance_growth(model, "PDIS")
     assert theta(cx.growth(model.at(p=Fraction(3, 4)), "PDIS").estimators["PDIS"]) == ("exponential", "5/4", 0)
 
 
@@ -203,7 +203,6 @@ def test_free_parameters_need_values():
     ("line", "status", "text"),
     [
         ("ring-5 -e WIS", 3, "undecided"),
-        ("circle --free p", 2, "--set p="),
         ("logarithmic-sis -e SIS", 0, "Omega(log(T))"),
         ("ring-5 -e IS,ON --timeout 60 --format latex", 0, r"\Theta"),
         ("periodic --format csv", 0, "T = 1 mod 2"),

@@ -10,6 +10,7 @@ from cisexact.algebra.sequences.orders import CONSTANT, upper_order
 from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.analysis.horizon.dominant import Dominant, dominant_term
 from cisexact.analysis.horizon.orders import Bounds, EstimatorGrowth
+from cisexact.analysis.horizon.phases.diagram import Phases, phases
 from cisexact.analysis.horizon.rankings import Ranking, Variance, ranking
 from cisexact.analysis.horizon.sequences import MomentSequences, moment_sequences
 from cisexact.analysis.horizon.varying.bounds import WeightedSum
@@ -71,13 +72,13 @@ def growth(
     estimators: EstimatorLike | Iterable[EstimatorLike] | None = None,
     *,
     timeout: float | None = None,
-) -> Growth:
+) -> Growth | Phases:
     """Prove how each variance grows with the horizon T, and find the horizons at which their ranking changes.
 
     Parameters
     ----------
     model : Model, path, catalog name or dict
-        Every parameter needs a value.
+        One or two parameters may be free. The result is then their phase diagram.
     estimators : str, Estimator or iterable of them, optional
         By default IS, PDIS, SIS and ON.
     timeout : float, optional
@@ -85,9 +86,9 @@ def growth(
 
     Returns
     -------
-    Growth
+    Growth or Phases
         For each estimator Θ(T^degree rate^T) with an exact rate, or the bounds that are proved, or the reason that
-        there are none.
+        there are none. With free parameters, `Phases` has that for each cell of their region.
 
     Examples
     --------
@@ -102,7 +103,8 @@ def growth(
     roughly as the number of states times the number of transitions, times the length of the exact numbers.
     """
     chosen = resolve_all(estimators)
-    model = require_numbers(declared(exact_model(model), chosen), "growth")
+    if (model := declared(exact_model(model), chosen)).free_parameters:
+        return phases(model, chosen)
     variances = [_variance(model, one) for one in track(chosen, "Finding the growth")]
     rankings = tuple(ranking(*pair) for pair in track(list(combinations(variances, 2)), "Ranking"))
     cautions = lasting_cautions(model, chosen)

@@ -1,6 +1,7 @@
 import click
 
 from cisexact.analysis.horizon.growth import growth
+from cisexact.analysis.horizon.phases.diagram import Phases
 from cisexact.analysis.setting import Unanswered
 from cisexact.cli import options
 from cisexact.cli.status import Status, status_of_answers
@@ -13,9 +14,14 @@ from cisexact.model.model import Model
 @options.estimators
 @options.format
 def command(model: Model, estimators: options.Estimators, format: str) -> Status:
-    """How each variance grows with T, and where rankings change."""
+    """How each variance grows with T, and where rankings change.
+
+    With one or two parameters free, such as --free p --free discount, it cuts their region into phases.
+    """
     result = growth(model, estimators)
     show(result, format)
+    if isinstance(result, Phases):
+        return status_of_answers(result.unanswered, named=estimators is not None, format=format)
     undecided = (one for one in result.estimators.values() if one.kind == "undecided")
     missing = [Unanswered(one.estimator, one.reason or "", one.limit) for one in undecided]
     return status_of_answers(missing, named=estimators is not None)
