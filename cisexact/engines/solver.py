@@ -110,6 +110,11 @@ class Solver:
             raise self.source.too_large()
         return self.source
 
+    @property
+    def rounding(self) -> Exact:
+        """The largest change made to a float when the model was read."""
+        return self.source.rounding if isinstance(self.source, Model) else self.source.numbers.rounding
+
     def exact(self, estimator: Estimator, horizon: int | None = None, episodes: int = 1) -> Solved:
         """The exact moments. `LimitError` may come from here, or from the first use of one of them."""
         question = self._question(estimator, horizon, episodes)

@@ -105,14 +105,15 @@ class AsymptoticComparison(ResultTable[AsymptoticMoments]):
 def asymptotic_table(
     solver: Solver, estimators: Sequence[Estimator], arithmetic: Arithmetic, digits: int | None
 ) -> AsymptoticComparison:
-    model, truth, horizon = solver.model, solver.truth(estimators[0]), solver.horizon
+    model, truth, horizon = solver.source, solver.truth(estimators[0]), solver.horizon
     exact = arithmetic == "exact"
     value = solver.exact(truth).mean if exact else solver.enclosed_mean(truth, None, digits)
     answer = partial(_exact, solver) if exact else partial(_enclosed, solver, digits)
     results = {one.name: Unanswered.attempt(one.name, partial(answer, one)) for one in estimators}
     cautions = coverage_cautions(model, horizon, estimators)
     warn(cautions)
-    return AsymptoticComparison(model.name, horizon, value, results, model.validity(horizon), cautions, model.rounding)
+    validity = solver.model.validity(horizon) if exact else ()
+    return AsymptoticComparison(model.name, horizon, value, results, validity, cautions, solver.rounding)
 
 
 def _exact(solver: Solver, estimator: Estimator) -> AsymptoticMoments:

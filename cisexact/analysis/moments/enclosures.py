@@ -10,7 +10,6 @@ from cisexact.analysis.moments.table import FIELDS, ResultRow, ResultTable
 from cisexact.analysis.setting import Unanswered, aim, coverage_cautions, positive_integer, warn
 from cisexact.engines.solver import Solver
 from cisexact.estimators.estimator import Estimator
-from cisexact.model.model import Model
 
 
 @dataclass(frozen=True, repr=False)
@@ -96,8 +95,7 @@ def enclosed_table(
     answered = [solver.prepared(one) for one in estimators if not isinstance(results[one.name], Unanswered)]
     cautions = coverage_cautions(model, solver.horizon, answered)
     warn(cautions)
-    rounding = model.rounding if isinstance(model, Model) else model.numbers.rounding
-    return EnclosedComparison(model.name, solver.horizon, episodes, value, results, cautions, rounding)
+    return EnclosedComparison(model.name, solver.horizon, episodes, value, results, cautions, solver.rounding)
 
 
 def _row(solver: Solver, estimator: Estimator, episodes: int, digits: int | None) -> EnclosedMoments:

@@ -1,9 +1,9 @@
 """Results that differ between ranges of a parameter, because an estimator branches on it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.algebra.regions.intervals import difference
@@ -18,6 +18,9 @@ from cisexact.estimators.estimator import Estimator, declared
 from cisexact.estimators.pieces import by_pieces
 from cisexact.model.io.loading import ModelSource, load
 from cisexact.model.model import Model
+
+if TYPE_CHECKING:
+    from cisexact.model.array_model import ArrayModel
 
 
 class Figures(NamedTuple):
@@ -44,7 +47,7 @@ def solver_for(
     return Solver(with_parameters(model, estimators), horizon, engine, splits_classes=False)
 
 
-def with_parameters(model: ModelSource, estimators: Sequence[Estimator]) -> ModelSource:
+def with_parameters(model: ModelSource, estimators: Iterable[Estimator]) -> "Model | ArrayModel":
     loaded = load(model)
     return declared(loaded, estimators) if isinstance(loaded, Model) else loaded
 

@@ -17,9 +17,11 @@ from cisexact.analysis.moments.quick_way import QUICK_WAY, hint, naming_the_quic
 from cisexact.analysis.setting import Unanswered, is_infinite, positive_integer
 from cisexact.deadline import timed
 from cisexact.engines.question import Arithmetic, Engine
-from cisexact.errors import IgnoredOptionWarning, InputError, suggestion
+from cisexact.errors import IgnoredOptionWarning, InputError, LimitError, suggestion
+from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.registry import EstimatorLike, resolve, resolve_all
 from cisexact.model.io.loading import ModelSource
+from cisexact.model.model import Model
 
 if TYPE_CHECKING:
     import sympy
@@ -127,7 +129,7 @@ def moments(
     if is_infinite(horizon):
         from cisexact.analysis.horizon.limits import limit
 
-        return limit(with_parameters(model, [chosen]), chosen, episodes=positive_integer("episodes", episodes))
+        return limit(_for_limits(model, [chosen]), chosen, episodes=positive_integer("episodes", episodes))
     solver = solver_for(model, [chosen], cast("int | None", horizon), engine)
     if is_infinite(episodes):
         table = asymptotic_table(solver, [chosen], arithmetic, digits)
@@ -262,7 +264,7 @@ def compare(
     if is_infinite(horizon):
         from cisexact.analysis.horizon.limits import limits
 
-        return limits(with_parameters(model, chosen), chosen, episodes=positive_integer("episodes", episodes))
+        return limits(_for_limits(model, chosen), chosen, episodes=positive_integer("episodes", episodes))
     solver = solver_for(model, chosen, cast("int | None", horizon), engine)
     if is_infinite(episodes):
         return asymptotic_table(solver, chosen, arithmetic, digits)
@@ -276,6 +278,12 @@ def compare(
         if isinstance(answer := answers[one.name], Unanswered) and answer.limit and not answer.enclosure:
             answers[one.name] = replace(answer, reason=answer.reason + hint(solver, one, count))
     return replace(table, estimators=answers)
+
+
+def _for_limits(model: ModelSource, estimators: Iterable[Estimator]) -> Model:
+    if not isinstance(loaded := with_parameters(model, estimators), Model):
+        raise LimitError(f"{loaded.too_large()} At a finite horizon, it has certified enclosures with {QUICK_WAY}.")
+    return loaded
 
 
 def _check(horizon: object, episodes: object, arithmetic: str, digits: int | None, **exact_only: bool) -> None:
