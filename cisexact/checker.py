@@ -36,7 +36,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 from functools import cache, cmp_to_key, lru_cache, partial, partialmethod
-from itertools import combinations, combinations_with_replacement, count, pairwise, zip_longest
+from itertools import combinations, combinations_with_replacement, count, pairwise, product, zip_longest
 from math import comb, factorial, floor, gcd, prod
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -182,8 +182,8 @@ def power(base: Any, exponent: Any) -> Any:
 # Part 2a. The model, and the estimators that follow a recursion.
 
 MODEL_KEYS = {"format", "name", "description", "horizon", "claims", "check"}  # These have no effect on a verdict.
-MODEL_KEYS |= {"parameters", "assume", "discount", "start", "terminal", "transitions", "target", "behavior"}
-MODEL_KEYS |= {"weights", "q_estimate"}
+TABLES = ("target", "behavior", "weights", "q_estimate")
+MODEL_KEYS |= {"parameters", "assume", "discount", "start", "terminal", "transitions", *TABLES}
 ROW_KEYS = {"state", "action", "next", "probability", "reward"}
 RECURSIVE = {"IS", "PDIS", "SIS", "ON", "ASIS", "DR", "DRL", "CLIP"}
 SELF_NORMALIZED = {"WIS", "WPDIS", "WDR"}
@@ -229,7 +229,8 @@ class Model:
         self.known: dict[Hashable, Any] = {}
         self.terminal = [str(state) for state in self.source.get("terminal", [])]
         self.states = list(dict.fromkeys([*(str(row["state"]) for row in self.source["transitions"]), *self.terminal]))
-        need(set(self.source["start"]) <= set(self.states), "the start names an unknown state")
+        named = {state for key in TABLES for state in self.source.get(key, {}) if state != "*"}
+        need({*self.source["start"], *named} <= set(self.states), "the model names an unknown state")
         try:
             for text in question.assumptions:
                 holds = (RELATIONS[r](a, b) for a, r, b in Reader(text, self.values.__getitem__).comparisons())
@@ -240,9 +241,8 @@ class Model:
             self.start = {state: chance for state, chance in start.items() if chance != 0}
             for t in range(1, last + 1 if question.varies or question.tables_vary else 2):
                 self.steps("behavior", t)
-                for table in ("weights", "q_estimate"):
-                    for state in self.states:
-                        self.row(table, t, state)
+                for table, state in product(TABLES, self.states):  # Each entry must be defined, even if none reads it.
+                    self.row(table, t, state)
         except Undefined:
             raise Excluded("an entry of the model divides by zero") from None
 
@@ -250,7 +250,7 @@ class Model:
     def row(self, table: str, t: int, state: str) -> Law:
         """One state's row of a policy or a table, by action."""
         if t > 1 and not self.question.varies and not self.question.tables_vary:
-            return self.row(table, 1, state)
+            return dict(self.row(table, 1, state))
         rows = {} if state in self.terminal else self.source.get(table, {})
         row = rows.get(state, rows.get("*", {}))
         if isinstance(row, list):
@@ -805,7 +805,7 @@ def dominance(form: Json, start: int) -> tuple[Fraction, Fraction, int, Fraction
         check_discs(S, discs)
         for x, y, radius, modulus in discs:
             for j, C in reversed(list(enumerate(Cs))):
-                error = total(abs(c) * ((modulus + radius) ** i - modulus**i) for i, c in enumerate(C))
+                error = sum(abs(c) * ((modulus + radius) ** i - modulus**i) for i, c in enumerate(C))
                 sizes.append((j, modulus + radius, *complex_value(C, x, y), error))
     if not sizes:
         return ZERO, ZERO, 0, ZERO
@@ -822,13 +822,13 @@ def dominance(form: Json, start: int) -> tuple[Fraction, Fraction, int, Fraction
     return leading - margin if leading > 0 else leading + margin, x, degree, rest
 
 
-def power_sums(monic: Sequence[Fraction], length: int) -> list[Number]:
+def power_sums(monic: Sequence[Fraction], length: int) -> list[Fraction]:
     """The sums of the k-th powers of the roots, by Newton's identities. Coefficients start at the constant."""
     degree = len(monic) - 1
     need(degree > 0 and monic[-1] == 1, "a polynomial of a closed form is not monic")
-    sums: list[Number] = [Fraction(degree)]
+    sums = [Fraction(degree)]
     for k in range(1, length):
-        sums.append(-total(monic[-1 - i] * (sums[k - i] if i < k else k) for i in range(1, min(k, degree) + 1)))
+        sums.append(ZERO - sum(monic[-1 - i] * (sums[k - i] if i < k else k) for i in range(1, min(k, degree) + 1)))
     return sums
 
 
@@ -1121,7 +1121,7 @@ class Formula:
     __mul__ = __rmul__ = partialmethod(combine, False)
     __lt__, __le__, __gt__ = partialmethod(test, "<"), partialmethod(test, "<="), partialmethod(test, ">")
     __ge__, __ne__, __bool__ = partialmethod(test, ">="), partialmethod(test, "!="), partialmethod(test, "!=", 0)
-    __eq__ = partialmethod(test, "==")  # type: ignore[assignment]
+    __eq__ = partialmethod(test, "==")
 
 
 def variable_at(point: Point) -> Formula:
@@ -1156,19 +1156,8 @@ def algebraic(text: Json) -> Point:
 
 # Part 5. The certificate.
 
-KEYS = {
-    "kind",
-    "format",
-    "model",
-    "statement",
-    "horizons",
-    "digest",
-    "verdict",
-    "witness",
-    "horizon",
-    "region",
-    "values",
-}
+KEYS = {"kind", "format", "model", "statement", "horizons", "digest", "verdict", "witness", "horizon", "region"}
+KEYS |= {"values"}
 NEWER_KEYS = {"episodes", "assumptions", "hypotheses", "gradient", "estimators", "proved_region", "refuted_region"}
 NEWER_KEYS |= {"argument", "argument_digest"}
 Outcome: TypeAlias = bool | Excluded | Beyond | Rejected
@@ -1188,7 +1177,7 @@ class Question:
     def __init__(self, certificate: Json) -> None:
         need(certificate["kind"] == "cisexact certificate", "it is not a certificate")
         self.format, self.model, self.certificate = whole(certificate["format"]), certificate["model"], certificate
-        need(self.format <= 2 and set(self.model) <= MODEL_KEYS, "its format or its model is too new", Beyond)
+        need(self.format <= 2 and set(self.model) <= MODEL_KEYS, "its format or a key of its model is not known")
         keys = KEYS if self.format == 1 else KEYS | NEWER_KEYS
         for key in sorted(keys ^ set(certificate)):
             raise Rejected(f"{key} {'is missing' if key in keys else 'should not be there'}")
@@ -1203,6 +1192,8 @@ class Question:
         self.read_horizons(certificate["horizons"])
         self.read_parameters(self.model.get("parameters", {}))
         rows = self.model["transitions"]
+        is_plain = all(type(x) in (str, int) for row in rows for x in row.values())
+        need(is_plain and type(self.model.get("terminal", [])) is list, "the model is not spelled plainly")
         self.laws_vary = uses_step([self.model["target"], self.model["behavior"], *(r["probability"] for r in rows)])
         self.varies = self.laws_vary or uses_step([row["reward"] for row in rows])
         self.tables_vary = uses_step([self.model.get("weights", {}), self.model.get("q_estimate", {})])
@@ -1234,10 +1225,7 @@ class Question:
         self.free: dict[str, list[Fraction | None]] = {}
         self.ranges: list[str] = []
         for name, entry in sorted(parameters.items()):
-            need(
-                name.isidentifier() and tokens(name) == [name] not in (["t"], ["T"]),
-                f"{name!a} cannot name a parameter",
-            )
+            need(name.isidentifier() and tokens(name) == [name] and name not in ("t", "T"), "a name is not allowed")
             need(name != "value" or self.bound or name not in tokens(self.conclusion), "'value' has two meanings")
             text = entry if isinstance(entry, str) else entry["range"]
             low, high = (end.strip() for end in text[1:-1].split(","))
@@ -1319,7 +1307,9 @@ class Question:
 
         found, cuts = [], list(cuts)
         points: list[Point] = [end for end in dict.fromkeys((low, high)) if end is not None]
-        pending: list[tuple[Point | None, Point | None]] = [(low, high)] if None in (low, high) or low < high else []
+        pending: list[tuple[Point | None, Point | None]] = (
+            [(low, high)] if low is None or high is None or low < high else []
+        )
         while pending:
             left, right = pending.pop()
             x = variable_at(sample := between(left, right))
@@ -1350,9 +1340,8 @@ class Question:
         lines = ["(set-logic QF_NRA)", *(f"(declare-fun x{i} () Real) ; {name!a}" for i, name in enumerate(self.free))]
         outcomes = []
         for point in [None, *points]:
-            place = Place(
-                partial(sign_of_terms, [read(point[name]) if point else ONE for name in self.free]), field.one
-            )
+            numbers = [read(point[name]) if point else ONE for name in self.free]
+            place = Place(partial(sign_of_terms, numbers), field.one)
             values = {name: Formula(x, field.one, place) for name, x in zip(self.free, variables, strict=True)}
             if point is None:  # The ranges of the parameters.
                 sides = (Reader(text, (self.fixed | values).__getitem__).comparisons()[0] for text in self.ranges)
@@ -1502,7 +1491,7 @@ def check(certificate: Json) -> str:
     """Returns the method by which the certificate's argument holds. Otherwise raises `Rejected` or `Beyond`."""
     try:
         return check_parts(Question(certificate))
-    except (LookupError, TypeError, ValueError, AttributeError, Undefined, Excluded) as error:
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, Undefined, Excluded) as error:
         raise Rejected(f"it is damaged: {type(error).__name__}: {error!s:.80}") from error
     except RecursionError:
         raise Beyond("an expression is nested too deeply") from None
@@ -1516,6 +1505,25 @@ def unambiguous(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
     return dict(pairs)
 
 
+def summary(certificate: Json) -> Iterator[str]:
+    question = Question(certificate)
+    yield f"Horizons: {certificate['horizons']}. Episodes: {question.episodes}."
+    conditions = [text for text in question.assumptions if question.free.keys() & set(tokens(text))]
+    yield from [f"Judged wherever there is a model with {' and '.join(conditions)}."] * bool(conditions)
+    yield from [f"Hypotheses: {', '.join(question.hypotheses)}."] * bool(question.hypotheses)
+    yield from (f"{name} is the estimator that the certificate defines, path by path." for name in question.own)
+    for key, words in (("region", "True exactly"), ("proved_region", "True"), ("refuted_region", "False")):
+        if (region := certificate.get(key)) is not None:
+            parts = (f"{'(['[x['lower_closed']]}{x['lower']}, {x['upper']}{')]'[x['upper_closed']]}" for x in region)
+            yield f"{words} for {min(question.free)} in {' or '.join(parts) or 'no interval'}."
+    if not question.proved:
+        place = certificate["witness"] | {"T": certificate["horizon"] or "some horizon"}
+        yield f"Counterexample: {', '.join(f'{name} = {value}' for name, value in place.items())}."
+    for one in certificate["values"][-1:]:
+        sides = (f"At T = {one['horizon']}, the sides are {x['left']} and {x['right']}." for x in one["sides"])
+        yield from (line for line in sides if len(line) < 160)
+
+
 def main(text: str | None = None) -> int:
     """Checks the certificate in the file that the command line names, or else the one in ``text``."""
     text = Path(sys.argv[1]).read_text("utf-8-sig") if sys.argv[1:] or text is None else text
@@ -1524,15 +1532,9 @@ def main(text: str | None = None) -> int:
         method = check(certificate)
     except (Rejected, Beyond) as reason:
         print(certificate["argument"]["smtlib"] if isinstance(reason, Unsolved) else "", end="")  # For a solver.
-        print(
-            "Rejected:" if isinstance(reason, Rejected) else "Not checked:", ascii(str(reason))[1:-1], file=sys.stderr
-        )
+        print("Rejected:" if isinstance(reason, Rejected) else "Not checked:", reason, file=sys.stderr)
         return 1 if isinstance(reason, Rejected) else 3
-    for key in ("horizons", "episodes", "assumptions", "hypotheses", "witness", "horizon", "region", "values"):
-        if certificate.get(key):
-            print(f"{key}: {json.dumps(certificate[key]):.1000}")
-    for name in certificate.get("estimators", {}):
-        print(f"{name!a} is the estimator that the certificate defines, path by path")
+    print(*(line.encode("ascii", "backslashreplace").decode() for line in summary(certificate)), sep="\n")
     truth = "true" if certificate["verdict"] == "proved" else "false"
     print(f"Checked, by {method}: {certificate['statement']!a} is {truth}")
     return 0

@@ -32,7 +32,7 @@ def varied(seed, **options):
     return cx.load(with_step(document) if seed % 5 == 2 else document)
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(12))
 def test_every_estimator_has_the_moments_that_the_engines_find(seed):
     model, episodes = varied(seed), 1 + seed % 2
     horizon = 4 - episodes

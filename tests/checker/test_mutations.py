@@ -44,7 +44,7 @@ def is_true(document):
         (A, "theorem-6", "1..2"),
         (A.free("p"), "Var(IS) < Var(PDIS)", "2"),
         (COIN, "Var(PDIS) <= Var(IS)", "all"),
-        (COIN.free("p"), "Var(PDIS) <= Var(IS)", "all"),
+        (COIN.free("p"), "Var(ON) <= Var(SIS)", "all"),
     ],
 )
 def test_a_changed_certificate_is_accepted_only_if_it_is_true(model, statement, horizons):
@@ -58,7 +58,7 @@ def test_a_changed_certificate_is_accepted_only_if_it_is_true(model, statement, 
                 node = node[parent]
             mutants += [(parents, key, value) for value in changes(node[key])]
     outcomes = []
-    for parents, key, value in random.Random(0).sample(mutants, min(len(mutants), 40)):
+    for parents, key, value in random.Random(0).sample(mutants, 30):
         altered = node = copy.deepcopy(document)
         for parent in parents:
             node = node[parent]

@@ -97,6 +97,9 @@ def test_what_is_past_the_checker_is_recomputed_and_says_so():
     assert verify(sealed(document | {"statement": "Var(ON) > T", "values": []})).verdict == "refuted"
     assert verify(document | {"verdict": "disproved", "witness": {}, "horizon": 3000}).verdict == "refuted"
     assert verify(document | {"region": []}).verdict != "verified"
+    for witness in ({"p": "1/2"}, {"p": "9/10"}):  # In this model p is not free.
+        moved = forged(COIN, "Var(ON) < T / 5", 3000, "disproved", witness=witness, horizon=3000)
+        assert verify(sealed(moved)).verdict == "refuted"
     elsewhere = forged(COIN, "Var(ON) < T - 2", 3000, "disproved", witness={}, horizon=1)
     assert verify(sealed(elsewhere)).verdict == "refuted"
 

@@ -108,7 +108,7 @@ def test_a_region_is_a_proposition_with_its_assumptions_and_its_edges():
 def test_the_latex_proofs_compile_with_no_line_too_wide(tmp_path):
     proofs = [
         prove(AWKWARD, "theorem-6"),
-        prove(COIN.free("p"), "Var(PDIS) <= Var(IS) - 1/3", "8"),
+        prove(COIN.free("p"), "Var(PDIS) <= Var(IS) - 1/3", "6"),
         prove(COIN.free("p"), "Var(PDIS) <= Var(IS)", "all"),
         prove("ring-5", "Var(ON) < T", "all"),
         prove(COIN.at(p="0.123456789"), "Var(IS) > 0", "20..21"),

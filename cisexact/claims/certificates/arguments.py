@@ -9,13 +9,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import zip_longest
-from typing import Any
+from typing import Any, cast
 
-from flint import acb, acb_poly, arb, fmpq, fmpq_mat, fmpq_poly
+from flint import acb, arb, fmpq, fmpq_mat
 
 from cisexact import checker
-from cisexact.algebra.numbers.exact import ZERO, Exact
+from cisexact.algebra.numbers.exact import ZERO, Exact, bit_size
+from cisexact.algebra.numbers.polynomials import power_sums
 from cisexact.algebra.numbers.precision import working_precision
+from cisexact.algebra.numbers.roots import complex_roots, ends, value_at
 from cisexact.algebra.sequences.sequence import Sequence as Terms
 from cisexact.claims.claim import Claim, Stated
 from cisexact.claims.facts import Facts
@@ -29,7 +31,7 @@ from cisexact.model.model import Model
 Hint = dict[str, Any]
 
 _LARGEST_PERIOD, _LARGEST_ORDER, _MOST_CASES = 12, 120, 100
-_SOLVER_SECONDS = 20
+_SOLVER_SECONDS = 10
 
 
 def argument(proof: Proof, claim: Claim, document: Mapping[str, Any]) -> Hint:
@@ -103,7 +105,7 @@ def _dominated(sequence: Terms, step: int) -> Hint:
 
     Raises `NoAnswerError` if there is no such root, and `LimitError` if that k is too late for the checker.
     """
-    factors = [(list(polynomial), power) for polynomial, power in sequence.recurrent().factors]
+    factors = [(cast(list[fmpq], list(one)), power) for one, power in sequence.recurrent().factors]
     for digits in (10, 120):
         parts = sorted(
             ((_discs(one, digits), one, power) for one, power in factors), key=lambda part: _rank(part[0][0])
@@ -132,37 +134,34 @@ def _fitted(factors: Sequence[tuple[list[fmpq], int]], sequence: Terms) -> list[
     columns = []
     for polynomial, power in factors:
         degree = len(polynomial) - 1
-        sums = checker.power_sums([checker.read(text) for text in _texts(polynomial)], order + degree)
-        exact = [fmpq(x.numerator, x.denominator) for x in sums]
-        columns += [[k**j * exact[k + i] for k in range(order)] for j in range(power) for i in range(degree)]
-    terms = fmpq_mat(order, 1, [sequence.at(k) for k in range(order)])
+        sums = cast(list[fmpq], power_sums(tuple(polynomial), order + degree))
+        columns += [[k**j * sums[k + i] for k in range(order)] for j in range(power) for i in range(degree)]
+    terms = fmpq_mat(order, 1, cast(list[fmpq], [sequence.at(k) for k in range(order)]))
     found = iter(fmpq_mat(columns).transpose().solve(terms).entries() if order else ())
     return [[[next(found) for _ in polynomial[1:]] for _ in range(power)] for polynomial, power in factors]
 
 
 def _discs(polynomial: list[fmpq], digits: int) -> list[list[fmpq]]:
     """For each root: a centre x + iy, a radius, and a bound on the centre's modulus. The checker tests all four."""
+
+    def above(ball: arb) -> fmpq:
+        return fmpq((ends(ball)[1] * 10**digits).ceil(), 10**digits)
+
     if len(polynomial) == 2:
-        return [[-polynomial[0], fmpq(0), fmpq(0), abs(polynomial[0])]]
-    exact, discs = fmpq_poly(polynomial), []
-    with working_precision(7 * digits + 64 + exact.numer().height_bits()):
-        balls = acb_poly([acb(arb(c)) for c in polynomial])
-        for root, _ in exact.complex_roots():
-            x, y = (_above(part.mid(), digits) for part in (root.real, root.imag))
+        return [[-polynomial[0], ZERO, ZERO, abs(polynomial[0])]]
+    slope, discs = [i * c for i, c in enumerate(polynomial)][1:], []
+    with working_precision(7 * digits + 64 + max(map(bit_size, polynomial))):
+        for root in complex_roots(tuple(polynomial), 4 * digits):
+            x, y = above(root.real.mid()), above(root.imag.mid())
             centre = acb(arb(x), arb(y))
-            radius = exact.degree() * abs(balls(centre) / balls.derivative()(centre))
-            discs.append([x, y, _above(radius, digits) if radius.is_finite() else fmpq(1), _above(abs(centre), digits)])
+            radius = len(slope) * abs(value_at(polynomial, centre) / value_at(slope, centre))
+            discs.append([x, y, above(radius) if radius.is_finite() else fmpq(1), above(abs(centre))])
     return sorted(discs, key=_rank)
 
 
 def _rank(disc: Sequence[fmpq]) -> tuple[bool, fmpq, fmpq]:
     """Real roots come first, from the largest down."""
     return disc[1] != 0, -disc[0], disc[1]
-
-
-def _above(ball: arb, digits: int) -> fmpq:
-    mantissa, exponent = ball.upper().man_exp()
-    return fmpq((mantissa * fmpq(2) ** int(exponent) * 10**digits).ceil(), 10**digits)
 
 
 def _texts(numbers: Sequence[Exact]) -> list[str]:
@@ -173,7 +172,8 @@ def _cases(document: Mapping[str, Any]) -> Hint:
     """Asks z3 for parameters that no case so far covers, until there are none."""
     import z3
 
-    question, context, points = checker.Question(document), z3.Context(), []
+    question, context = checker.Question(document), z3.Context()
+    points: list[dict[str, str]] = []
     solver = z3.SolverFor("QF_NRA", ctx=context)
     solver.add(z3.parse_smt2_string(question.smtlib([]), ctx=context))
     while (answer := solver.check()) == z3.sat and len(points) < _MOST_CASES:

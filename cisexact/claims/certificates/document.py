@@ -64,8 +64,11 @@ def certificate(proof: Proof, path: str | os.PathLike[str] | None = None) -> Cer
     if proof.gradient:
         _check_built_in(proof)
     elif own := own_estimators(claim):
-        document = _with_own(renamed(document | {"estimators": tables(proof, own)}, own))
-    document = sealed(document | {"argument": argument(proof, claim, document)})
+        document = renamed(document | {"estimators": tables(proof, own)}, own)
+        if proof.verdict == "proved" and len(proof.model.free_parameters) > 1:
+            document |= {"values": [], "argument": argument(proof, claim, document)}  # Nothing could test the values.
+        document = _with_own(document)
+    document = sealed(document if document["estimators"] else document | {"argument": argument(proof, claim, document)})
     if path is not None:
         write_whole(path, certificate_text(document))
     return document

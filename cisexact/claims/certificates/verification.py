@@ -14,7 +14,7 @@ from cisexact.claims.certificates.arguments import closed_forms, solve
 from cisexact.claims.certificates.document import FORMAT, KIND, REGIONS, Certificate, digest, estimators_of, values
 from cisexact.claims.claim import Claim
 from cisexact.claims.facts import Facts
-from cisexact.claims.horizons import Onward, read_horizons
+from cisexact.claims.horizons import Onward, finite_horizons, read_horizons
 from cisexact.claims.proofs.proof import Proof
 from cisexact.claims.proofs.prove import DEFAULT_TIMEOUT, prove
 from cisexact.claims.registry import resolve_claim
@@ -145,7 +145,7 @@ def _reproved(given: Certificate, model: Model, claim: Claim, has_smtlib: bool) 
     if has_smtlib and solve(given["argument"]["smtlib"]) is False:
         return "z3, on the SMT-LIB that the checker derived"
     if given["verdict"] == "disproved" and (at_witness := _at_witness(given, model)) is not None:
-        horizons = given["horizons"] if given["horizon"] is None else given["horizon"]
+        horizons = given["horizons"] if given["horizon"] is None else checker.whole(given["horizon"])
         asked = read_horizons(given["horizons"])
         is_asked = given["horizon"] is None or (
             horizons >= asked.first if isinstance(asked, Onward) else horizons in asked
@@ -153,8 +153,8 @@ def _reproved(given: Certificate, model: Model, claim: Claim, has_smtlib: bool) 
         checker.need(is_asked, "the counterexample's horizon is not one that was asked for")
         try:
             is_false = _proof(at_witness, claim, horizons, episodes).verdict == "disproved"
-        except DivisionError:
-            is_false = True
+        except DivisionError as error:
+            raise NoAnswerError(f"at the witness: {error}") from None
         checker.need(is_false, "the statement is not false at the witness")
         if not has_regions:
             return "recomputing the counterexample with the code that made it"
@@ -182,6 +182,7 @@ def _proof(model: Model, claim: Claim, horizons: str | int, episodes: int) -> Pr
 
 def _at_witness(given: Certificate, model: Model) -> Model | None:
     """The model at a witness in fractions, which is checked as it stands."""
+    checker.need(sorted(given["witness"]) == list(model.free_parameters), "the witness is not of the free parameters")
     if any("(" in text for text in given["witness"].values()):
         return None
     try:
@@ -196,7 +197,7 @@ def _wrong_values(given: Certificate, model: Model, claim: Claim) -> Iterator[st
     if given["horizon"] is not None:
         model = _at_witness(given, model) or model
     horizons = [checker.whole(one["horizon"]) for one in given["values"]]
-    expected = values(model, claim, read_horizons(horizons), given.get("episodes", 1))
+    expected = values(model, claim, finite_horizons(horizons), given.get("episodes", 1))
     yield from _differences("values", given["values"], expected, Facts(model, horizons).parameters)
 
 

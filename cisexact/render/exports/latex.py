@@ -10,6 +10,7 @@ from cisexact import checker
 from cisexact.claims.certificates.arguments import argument
 from cisexact.claims.certificates.document import REGIONS, claim_of, estimators_of, unsealed
 from cisexact.claims.certificates.tables import own_estimators, tables
+from cisexact.claims.claim import Claim
 from cisexact.claims.proofs.proof import Proof
 from cisexact.engines.paths.trajectories import count_paths
 from cisexact.errors import LimitError, NoAnswerError
@@ -70,7 +71,18 @@ def latex_proof(proof: Proof) -> str:
     >>> r"\mathrm{Var}(\mathrm{IS}) < \mathrm{Var}(\mathrm{PDIS})" in source
     True
     """
-    claim = claim_of(proof)
+    try:
+        text = _document(proof, claim_of(proof))
+    except checker.Beyond as reason:
+        raise NoAnswerError(f"the argument is past what can be written out: {reason}. Use a certificate") from None
+    except checker.Rejected as reason:
+        raise NoAnswerError(f"the checker rejects the argument: {reason}") from None
+    if len(text) > _MOST_CHARACTERS:
+        raise LimitError(f"the proof would have {len(text):,} characters. Use fewer horizons, or write a script")
+    return text
+
+
+def _document(proof: Proof, claim: Claim) -> str:
     document, own = unsealed(proof, claim), own_estimators(claim)
     if proof.gradient:  # The checker takes the value from ON, and has no derivatives of its own.
         own = {"ON": gradient(ON, proof.gradient)} | own
@@ -81,12 +93,7 @@ def latex_proof(proof: Proof) -> str:
     estimators = {_spaced(name): one for name, one in (own | estimators_of(claim)).items()}
     notation = Notation((one.name for one in proof.model.parameters), proof.model.free_parameters)
     subject = Subject(question, notation, list(estimators))
-    try:
-        results = list(_results(subject, proof, estimators))
-    except checker.Beyond as reason:
-        raise NoAnswerError(f"the argument is past what can be written out: {reason}. Use a certificate") from None
-    except checker.Rejected as reason:
-        raise NoAnswerError(f"the checker rejects the argument: {reason}") from None
+    results = list(_results(subject, proof, estimators))
     blocks = [_PREAMBLE, rf"\section*{{The model {tex.name(proof.model.name)}}}", *model_blocks(question, notation)]
     blocks += r"\section*{Definitions}", *definition_blocks(question, notation, subject.estimators)
     if proof.gradient:
@@ -94,10 +101,7 @@ def latex_proof(proof: Proof) -> str:
             f"These estimators are derivatives in ${notation.names[proof.gradient]}$, through the target alone. Here "
             "$v$ stands for the derivative of the value, which is the mean of ON."
         )
-    text = "\n\n".join([*blocks, r"\section*{Result}", *results, "\\end{document}\n"])
-    if len(text) > _MOST_CHARACTERS:
-        raise LimitError(f"the proof would have {len(text):,} characters. Use fewer horizons, or write a script")
-    return text
+    return "\n\n".join([*blocks, r"\section*{Result}", *results, "\\end{document}\n"])
 
 
 def _spaced(name: str) -> str:

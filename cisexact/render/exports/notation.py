@@ -86,7 +86,7 @@ class Notation:
         parser, found = Parser(text, text_calls=calls), []
         while parser.token.kind != "end":
             found.append(self.tree(parser.expression()))
-            if parser.token.kind != "end":
+            if parser.token.text:
                 found.append(RELATIONS.get(parser.advance().text, r"\text{ and }\allowbreak"))
         return " ".join(found)
 

@@ -144,7 +144,8 @@ class Line:
         ]
 
     def _formulas(self, value: checker.Number, horizons: Sequence[int]) -> tuple[str, ...]:
-        subject, last, blocks = self.subject, max(horizons, default=self.question.horizons[0]), []
+        subject, last = self.subject, max(horizons, default=self.question.horizons[0])
+        blocks: list[str] = []
         try:
             model = self._model(value)
             blocks += *hypothesis_blocks(subject, model, last), *bound_blocks(subject, model, last)

@@ -4,7 +4,7 @@ import inspect
 from functools import partial
 
 from cisexact import checker
-from cisexact.claims.certificates.document import certificate, certificate_text
+from cisexact.claims.certificates.document import REGIONS, Certificate, certificate, certificate_text
 from cisexact.claims.proofs.proof import Proof
 from cisexact.deadline import within
 from cisexact.errors import NoAnswerError, TimeLimitError
@@ -36,17 +36,26 @@ def python_script(proof: Proof) -> str:
     True
     """
     document = certificate(proof)
-    try:
-        within(_TRIAL_SECONDS, partial(checker.check, document))
-    except (checker.Unsolved, TimeLimitError):
-        pass  # The script has a use all the same.
-    except checker.Beyond as reason:
-        raise NoAnswerError(
-            f"the argument is past the checker: {reason}. A certificate can still be verified"
-        ) from None
-    except checker.Rejected as reason:
-        raise NoAnswerError(f"the checker rejects the argument: {reason}") from None
+    problem = _problem(document)
+    if isinstance(problem, checker.Beyond) and proof.verdict == "disproved":  # The counterexample may stand alone.
+        document |= dict.fromkeys(REGIONS)
+        problem = _problem(document)
+    if isinstance(problem, checker.Beyond):
+        raise NoAnswerError(f"the argument is past the checker: {problem}. A certificate can still be verified")
+    if problem:
+        raise NoAnswerError(f"the checker rejects the argument: {problem}")
     # The JSON is ASCII, and without its apostrophes nothing in it can end the string.
     text = certificate_text(document).replace("'", r"\u0027")
     source = inspect.getsource(checker).removesuffix(_ENTRY.format(""))
     return f"{source}CERTIFICATE = r'''\n{text}'''\n\n{_ENTRY.format('CERTIFICATE')}"
+
+
+def _problem(document: Certificate) -> Exception | None:
+    """Why a script would fail. One that is only slow, or that needs a solver, has a use all the same."""
+    try:
+        within(_TRIAL_SECONDS, partial(checker.check, document))
+    except (checker.Unsolved, TimeLimitError):
+        return None
+    except (checker.Beyond, checker.Rejected) as problem:
+        return problem
+    return None
