@@ -1,21 +1,20 @@
 """One cell as text or as LaTeX, for the formats that people read."""
 
-import re
-
 from flint import fmpq
 
 from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.algebra.numbers.decimals import decimal_text
 from cisexact.algebra.numbers.exact import Exact, RationalFunction
 from cisexact.algebra.printing.formatting import shorten, shorten_latex
-from cisexact.render.document import Cell, Math, Rounded, Value
-from cisexact.render.text import latex_text, visible
+from cisexact.algebra.printing.prose import spans
+from cisexact.algebra.printing.trees import decimal_latex
+from cisexact.render.document import Cell, Math, Rounded, Statement, Value
+from cisexact.render.text import visible
 
 NUMBER_WIDTH = 60
-FORMULA_WIDTH = 400
+FORMULA_WIDTH = 2_000
 DIGITS = 6
 _COLUMN_WIDTH = 40
-_LINE_WIDTH = 80
 
 
 def is_long(text: str) -> bool:
@@ -29,7 +28,7 @@ def as_text(cell: Cell, about: str = "~") -> str:
         return "-"
     if isinstance(cell, Enclosure):
         return str(cell.lower) if cell.is_point else f"[{cell.lower}, {cell.upper}]"
-    if isinstance(cell, str | Math):
+    if isinstance(cell, str | Math | Statement):
         return visible(cell if isinstance(cell, str) else cell.text)
     if isinstance(cell, Rounded) and isinstance(cell.exact, fmpq):
         decimal, equal = _decimal(cell.exact, cell.digits)
@@ -41,26 +40,32 @@ def as_text(cell: Cell, about: str = "~") -> str:
     return text
 
 
-def as_latex(cell: Cell) -> str:
-    """For text mode."""
-    if cell is None:
-        return "--"
+def as_parts(cell: Cell) -> list[str | Math]:
+    """The cell as plain text and mathematics, for the formats that typeset. Only its LaTeX is filled in."""
+    if cell is None or isinstance(cell, str | Math):
+        return ["–" if cell is None else cell]
+    if isinstance(cell, Statement):
+        parts: list[str | Math] = []
+        for text, math in spans(cell.text):
+            if math is None and parts and isinstance(parts[-1], str):
+                parts[-1] += text
+            else:
+                parts.append(text if math is None else Math(text, math))
+        return parts
+    return [Math("", _math(cell))]
+
+
+def _math(cell: Value | Rounded | Enclosure) -> str:
     if isinstance(cell, Enclosure):
-        lower, upper = _scientific(str(cell.lower)), _scientific(str(cell.upper))
-        return f"${lower}$" if cell.is_point else rf"$[{lower},\allowbreak {upper}]$"
-    if isinstance(cell, str):
-        return latex_text(cell)
-    if isinstance(cell, Math):
-        return f"${cell.latex or '{}'}$"
+        lower, upper = decimal_latex(str(cell.lower)), decimal_latex(str(cell.upper))
+        return lower if cell.is_point else rf"[{lower},\allowbreak {upper}]"
     if isinstance(cell, Rounded) and isinstance(cell.exact, fmpq):
         decimal, equal = _decimal(cell.exact, cell.digits)
-        return f"${_scientific(decimal)}$" if equal else rf"$\approx {_scientific(decimal)}$"
+        return r"\approx " * (not equal) + decimal_latex(decimal)
     math = shorten_latex(cell.exact, _width(cell.exact))
-    if isinstance(cell.exact, RationalFunction) and len(math) > _LINE_WIDTH:
-        math = _breakable(math)
     if beside := _beside(cell):
-        math += (" = " if beside[1] else r" \approx ") + _scientific(beside[0])
-    return f"${math}$"
+        math += (" = " if beside[1] else r" \approx ") + decimal_latex(beside[0])
+    return math
 
 
 def _width(value: Exact) -> int:
@@ -68,8 +73,10 @@ def _width(value: Exact) -> int:
 
 
 def _beside(cell: Value | Rounded) -> tuple[str, bool] | None:
-    """The decimal to show beside the value, unless it would only repeat an integer."""
-    if not isinstance(cell, Value) or not cell.decimal or isinstance(cell.exact, RationalFunction):
+    """The decimal to show beside the value, unless it only repeats an integer. A shortened number has one."""
+    if not isinstance(cell, Value) or isinstance(cell.exact, RationalFunction):
+        return None
+    if not cell.decimal and "…" not in shorten(cell.exact, NUMBER_WIDTH):
         return None
     return None if cell.exact.q == 1 and abs(cell.exact) < 10**DIGITS else _decimal(cell.exact, DIGITS)
 
@@ -77,29 +84,3 @@ def _beside(cell: Value | Rounded) -> tuple[str, bool] | None:
 def _decimal(value: fmpq, digits: int) -> tuple[str, bool]:
     """The nearest decimal, and whether it equals the value."""
     return decimal_text(value, digits), decimal_text(value, digits, "down") == decimal_text(value, digits, "up")
-
-
-def _scientific(decimal: str) -> str:
-    mantissa, _, exponent = decimal.partition("e")
-    return rf"{mantissa} \times 10^{{{int(exponent)}}}" if exponent else mantissa
-
-
-def _breakable(math: str) -> str:
-    r"""The same formula without ``\frac`` and ``\left``, inside which TeX cannot break a line."""
-    math = math.replace(r"\left(", "(").replace(r"\right)", ")")
-    sign, fraction, rest = math.partition(r"\frac")
-    if not fraction:
-        return math
-    above, rest = _group(rest)
-    below, rest = _group(rest)
-    return rf"{sign}\bigl({above}\bigr) \big/ \allowbreak \bigl({below}\bigr){rest}"
-
-
-def _group(math: str) -> tuple[str, str]:
-    """The contents of the braces that the text starts with, and what follows them."""
-    depth = 0
-    for token in re.finditer(r"\\.|[{}]", math):
-        depth += {"{": 1, "}": -1}.get(token[0], 0)
-        if depth == 0:
-            return math[1 : token.start()], math[token.end() :]
-    raise ValueError(f"unbalanced braces in {math}")

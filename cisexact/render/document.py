@@ -5,7 +5,7 @@ A ``str`` is always plain text: writers escape it, so views pass users' names as
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -37,13 +37,15 @@ class Math:
     latex: str
 
 
-Inline: TypeAlias = str | Value | Rounded | Math | Enclosure
-Cell: TypeAlias = Inline | None  # None: no answer
-
-
 @dataclass(frozen=True)
-class Heading:
+class Statement:
+    """Any text, in which the notation of claims is set as mathematics where the format can do that."""
+
     text: str
+
+
+Inline: TypeAlias = str | Value | Rounded | Math | Statement | Enclosure
+Cell: TypeAlias = Inline | None  # None: no answer
 
 
 @dataclass(frozen=True, init=False)
@@ -54,6 +56,14 @@ class Paragraph:
 
     def __init__(self, *parts: Inline) -> None:
         object.__setattr__(self, "parts", parts)
+
+
+class Heading(Paragraph):
+    """The title of what follows."""
+
+
+class Equation(Paragraph):
+    """A formula that is displayed on lines of its own."""
 
 
 class Note(Paragraph):
@@ -74,17 +84,20 @@ class Table:
             raise ValueError(f"every row needs {len(self.columns)} cells")
 
 
-Block: TypeAlias = Heading | Paragraph | Table
+Block: TypeAlias = Paragraph | Table
 
 
 @dataclass(frozen=True, init=False)
 class Document:
-    """``blocks`` are for people. ``data`` is the one tidy table that CSV holds; by default, the first table."""
+    """``blocks`` are for people. ``data`` is the one tidy table that CSV holds; by default, the first table.
+
+    A table that is slow to make is given as a function, which only CSV calls.
+    """
 
     blocks: tuple[Block, ...]
-    data: Table | None
+    data: Table | Callable[[], Table] | None
 
-    def __init__(self, *blocks: Block, data: Table | None = None) -> None:
+    def __init__(self, *blocks: Block, data: Table | Callable[[], Table] | None = None) -> None:
         object.__setattr__(self, "blocks", blocks)
         object.__setattr__(self, "data", data or next((block for block in blocks if isinstance(block, Table)), None))
 

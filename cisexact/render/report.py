@@ -11,10 +11,11 @@ from cisexact.analysis.horizon.formula import formulas
 from cisexact.analysis.horizon.growth import growth
 from cisexact.analysis.moments.exact import compare
 from cisexact.analysis.planning.advice import advise
+from cisexact.analysis.setting import positive_integer
 from cisexact.claims.check import check
 from cisexact.deadline import checked_seconds, within
 from cisexact.errors import CisexactError
-from cisexact.estimators.estimator import Estimator
+from cisexact.estimators.estimator import Estimator, declared
 from cisexact.estimators.registry import EstimatorLike, resolve_all
 from cisexact.model.io.files import write_whole
 from cisexact.model.io.loading import ModelSource, exact_model
@@ -35,14 +36,15 @@ body { font: 16px/1.5 system-ui, sans-serif; color: #1a1a1a; background: #fff; m
        padding: 0 1rem; overflow-wrap: anywhere }
 h2 { margin-top: 2.5rem; border-bottom: 1px solid #bbb }
 h3 { font-size: 1rem; margin: 1.5rem 0 .4rem }
-p { margin: .35rem 0; overflow-x: auto; overflow-y: hidden; padding: .1rem 0 }
+h3, .line { overflow-x: auto; overflow-y: hidden; padding: .15rem 0 }
+.line { margin: .3rem 0 }
+.equation math { margin: .2rem 0 }
 table { border-collapse: collapse; margin: .6rem 0; display: block; overflow-x: auto; overflow-wrap: normal }
-th, td { padding: .2rem 1.2rem .2rem 0; border-bottom: 1px solid #ddd; font-variant-numeric: tabular-nums }
-td { max-width: 21rem; overflow-wrap: break-word }
-p:has(math) { white-space: nowrap }
+th, td { padding: .2rem 1.2rem .2rem 0; border-bottom: 1px solid #ddd; font-variant-numeric: tabular-nums;
+         vertical-align: baseline }
 th { border-bottom-color: #555 }
-nav a { margin-right: 1rem; color: #0060a0 }
-math { math-style: normal; font-size: 1.1em }
+nav { display: flex; flex-wrap: wrap; gap: 0 1rem } nav a, summary::marker { color: #0060a0 }
+math { font-size: 1.1em; text-indent: 0 }
 .note { color: #555 }
 figure { margin: 1.5rem 0 } img { max-width: 100% } figcaption { color: #555 }
 """
@@ -53,26 +55,59 @@ def report(
     out: str | os.PathLike[str] | None = None,
     *,
     estimators: EstimatorLike | Iterable[EstimatorLike] | None = None,
+    episodes: int = 1,
     timeout: float | None = SECONDS_FOR_A_PART,
 ) -> str:
-    """The page, which is also written to ``out``. A part that does not apply, or passes a limit, says so instead."""
-    model, chosen = exact_model(model), resolve_all(estimators)
+    """Write everything about a model as one HTML page, which has no script and loads nothing.
+
+    It has the model, the variances, the formulas, growth, the claims, the advice and the pictures. A part that does
+    not apply, or that passes a limit, says so instead.
+
+    Parameters
+    ----------
+    model : Model, path, catalog name or dict
+    out : path, optional
+        The file to write.
+    estimators : str, Estimator or iterable of them, optional
+        By default IS, PDIS, SIS and ON.
+    episodes : int, default 1
+        How many episodes each estimate reads. Formulas, growth and the built-in claims are always about one.
+    timeout : float or None, default 60
+        Seconds for each part.
+
+    Returns
+    -------
+    str
+        The page.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> page = cx.report("theorem-6-bandit", estimators="IS", episodes=10)
+    >>> page.startswith("<!DOCTYPE html>"), "n = 10 episodes" in page
+    (True, True)
+    """
+    chosen, episodes = resolve_all(estimators), positive_integer("the number of episodes", episodes)
+    model = declared(exact_model(model), chosen)
     checked_seconds(timeout)
-    with suppress(ImportError):  # Once here, and not again in the process of each picture.
+    with suppress(ImportError):  # Once here, and not again in the process of each part.
+        import latex2mathml.converter  # noqa: F401
         import matplotlib.figure  # noqa: F401
     kinds = [kind for kind in KINDS if kind not in ("parameter", "winner") or kind == default_kind(model)]
+    single = [Note("These are for one episode.")] * (episodes > 1)
     sections: dict[str, list[Callable[[], str]]] = {
         "Model": [partial(_model, model)],
-        "Variances": [partial(_answer, compare, model, chosen)],
-        "Formulas": [partial(_answer, formulas, model, chosen)],
-        "Growth": [partial(_answer, growth, model, chosen)],
-        "Claims": [partial(_claims, model)],
-        "Advice": [partial(_answer, partial(advise, estimators=chosen), model)],
-        "Pictures": [partial(_figure, model, kind, chosen) for kind in kinds],
+        "Variances": [partial(_answer, partial(compare, model, chosen, episodes=episodes))],
+        "Formulas": [partial(_answer, partial(formulas, model, chosen), *single)],
+        "Growth": [partial(_answer, partial(growth, model, chosen), *single)],
+        "Claims": [partial(_claims, model, episodes)],
+        "Advice": [partial(_answer, partial(advise, model, estimators=chosen))],
+        "Pictures": [partial(_figure, model, kind, chosen, episodes) for kind in kinds],
     }
     name, description = escape(visible(model.name)), escape(visible(model.description))
     links = "".join(f'<a href="#{section.lower()}">{section}</a>' for section in sections)
-    lines = [f"<h1>{name}</h1>", f"<p>{description}</p>", f"<nav>{links}</nav>"]
+    count = f"Each estimate reads n = {episodes} episode{'s' * (episodes > 1)}."
+    lines = [f"<h1>{name}</h1>", f"<p>{description}</p>", f"<p>{count}</p>", f"<nav>{links}</nav>"]
     for section, parts in track(sections.items(), "Writing the report", len(sections)):
         lines += [
             f'<section id="{section.lower()}"><h2>{section}</h2>',
@@ -95,25 +130,25 @@ def _part(make: Callable[[], str], timeout: float | None) -> str:
 
 
 def _model(model: Model) -> str:
-    return html.write(Document(*model_table(model)), typeset=True)
+    return html.write(Document(*model_table(model)))
 
 
-def _answer(question: Callable[..., Result], *arguments: object) -> str:
+def _answer(question: Callable[[], Result], *notes: Note) -> str:
     """Without its title, which would repeat the model's name."""
-    result = question(*arguments)
+    result = question()
     _, *blocks = view(result).blocks
     horizon = [Note(f"At T = {steps}.")] if (steps := getattr(result, "horizon", None)) else []
-    return html.write(Document(*horizon, *map(Note, getattr(result, "warnings", ())), *blocks), typeset=True)
+    return html.write(Document(*notes, *horizon, *map(Note, getattr(result, "warnings", ())), *blocks))
 
 
-def _claims(model: Model) -> str:
+def _claims(model: Model, episodes: int) -> str:
     """The summary comes first here, where nothing scrolls away."""
-    blocks = view(check(model)).blocks
+    blocks = view(check(model, episodes=episodes if episodes > 1 else None)).blocks
     last = max(index for index, block in enumerate(blocks) if isinstance(block, Heading))
     return html.write(Document(*blocks[last + 1 :], *blocks[:last]))
 
 
-def _figure(model: Model, kind: str, estimators: tuple[Estimator, ...]) -> str:
+def _figure(model: Model, kind: str, estimators: tuple[Estimator, ...], episodes: int) -> str:
     try:
         image = b64encode(picture(model, kind, estimators, "svg")).decode()
     except CisexactError as error:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from math import comb, prod
@@ -20,19 +20,23 @@ from cisexact.algebra.sequences.expansions import Expansion
 from cisexact.algebra.sequences.recurrent import Recurrent
 from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.analysis.horizon.leading import leading_terms
+from cisexact.analysis.horizon.piecewise import PiecewiseFormula, in_pieces
+from cisexact.analysis.horizon.readable.brief import brief
+from cisexact.analysis.horizon.readable.exact import readable
+from cisexact.analysis.horizon.readable.form import Readable
 from cisexact.analysis.horizon.sequences import moment_sequences
 from cisexact.analysis.horizon.special_cases import Where, degenerate_values, specialized
 from cisexact.analysis.setting import Unanswered, coverage_cautions, lasting_cautions, positive_integer, warn
 from cisexact.deadline import timed
 from cisexact.engines.question import MomentSystems
-from cisexact.errors import LimitError, NoAnswerError
+from cisexact.errors import LimitError, NoAnswerError, TimeLimitError
 from cisexact.estimators.estimator import Estimator, declared
 from cisexact.estimators.registry import EstimatorLike, resolve, resolve_all
 from cisexact.model.io.loading import ModelSource, exact_model
 from cisexact.model.model import Model
 from cisexact.result import Result
 
-FIELDS = ("mean", "variance", "valid_from", "expansions")
+FIELDS = ("mean", "variance", "valid_from", "expansions", "readable")
 
 MAX_ORDER = 300
 MAX_SYMBOLIC_ORDER = 16
@@ -51,6 +55,8 @@ class Formula(Result):
         For a model in numbers, the variance on each residue class of T, up to a geometrically small rest.
     valid_where, degenerate_where : tuple of str
         The formulas hold where all of the first do, unless one of the second does too.
+    readable, brief : Readable or None
+        The forms that are shown to people: whole, and for a model in numbers cut after the dominant terms.
     mean_form, spread : Sequence
         The mean and the variance, as the package computes with them.
 
@@ -70,6 +76,23 @@ class Formula(Result):
     mean_form: Sequence
     spread: Sequence
     model: Model
+    full: bool = False
+
+    @cached_property
+    def readable(self) -> Readable | None:
+        """The closed forms in short names. None if there are none, or if that form is not proved equal to them."""
+        if not self.spread.is_exact:
+            return None
+        return _unless_refused(lambda: readable(self.mean_form, self.spread, self.model, self.systems, self.valid_from))
+
+    @cached_property
+    def brief(self) -> Readable | None:
+        """For a model in numbers, the dominant terms and the order of the rest."""
+        if not (self.spread.is_numeric and self.mean_form.is_numeric):
+            return None
+        return _unless_refused(
+            lambda: brief(self.mean_form, self.spread, None if self.spread.is_exact else self.expansions)
+        )
 
     @cached_property
     def mean(self) -> sympy.Expr | None:
@@ -136,6 +159,7 @@ class Formula(Result):
             "valid_where": list(self.valid_where),
             "degenerate_where": list(self.degenerate_where),
             **dict.fromkeys(("leading_term", "leading_terms", "generating_function", "recurrence", "expansions")),
+            "readable": self._readable_fields(),
             "reasons": {},
         }
         try:
@@ -154,6 +178,19 @@ class Formula(Result):
         except (LimitError, NoAnswerError) as error:
             found["reasons"]["expansions"] = str(error)
         return found
+
+    def _readable_fields(self) -> dict[str, object] | None:
+        if self.readable is not None or self.variance is None:
+            return self.readable and self.readable.to_dict()
+        mean = None if self.mean is None else sympy_text(self.mean)
+        return {
+            "definitions": {},
+            "cases": [{"residue": 0, "modulus": 1, "variance": sympy_text(self.variance), "mean": mean}],
+        }
+
+    def _repr_latex_(self) -> str | None:
+        math = shown.latex() if (shown := (not self.full and self.brief) or self.readable or self.brief) else self.latex
+        return math and rf"$\displaystyle {math}$"
 
     @cached_property
     def _series(self) -> tuple[Coefficients, Coefficients]:
@@ -186,7 +223,7 @@ class Formulas(Result):
     """
 
     model_name: str
-    estimators: Mapping[str, Formula | Unanswered]
+    estimators: Mapping[str, Formula | PiecewiseFormula[Formula] | Unanswered]
     warnings: tuple[str, ...]
     rounding: Exact
 
@@ -194,7 +231,7 @@ class Formulas(Result):
         return {
             "model": self.model_name,
             "estimators": {
-                name: one.to_dict() if isinstance(one, Formula) else one.to_dict(*FIELDS)
+                name: one.to_dict(*FIELDS) if isinstance(one, Unanswered) else one.to_dict()
                 for name, one in self.estimators.items()
             },
             "warnings": list(self.warnings),
@@ -204,8 +241,13 @@ class Formulas(Result):
 
 @timed
 def formula(
-    model: ModelSource, estimator: EstimatorLike, *, where: Where | None = None, timeout: float | None = None
-) -> Formula:
+    model: ModelSource,
+    estimator: EstimatorLike,
+    *,
+    where: Where | None = None,
+    full: bool = False,
+    timeout: float | None = None,
+) -> Formula | PiecewiseFormula[Formula]:
     """Find an estimator's mean and variance as formulas in the horizon T.
 
     Parameters
@@ -215,13 +257,16 @@ def formula(
     estimator : str or Estimator
     where : str, iterable of str or mapping, optional
         Equations such as ``"p = q"``, for a value of the parameters at which the general formula degenerates.
+    full : bool, default False
+        Whether the result shows every term. Its attributes, JSON and CSV always have them.
     timeout : float, optional
         Seconds after which `TimeLimitError` is raised.
 
     Returns
     -------
     Formula
-        The closed forms, or for a variance that has none, its certified expansions.
+        The closed forms, or for a variance that has none, its certified expansions. If the estimator orders numbers
+        that depend on a parameter, as CLIP:c does, they are ``Piecewise``, with a `Formula` in each of ``pieces``.
 
     Raises
     ------
@@ -238,7 +283,7 @@ def formula(
     """
     chosen = resolve(estimator)
     model = specialized(declared(exact_model(model), [chosen]), where)
-    found = _formula(model, chosen)
+    found = _answer(model, chosen, full)
     warn(coverage_cautions(model, None, [chosen]))
     return found
 
@@ -249,13 +294,14 @@ def formulas(
     estimators: EstimatorLike | Iterable[EstimatorLike] | None = None,
     *,
     where: Where | None = None,
+    full: bool = False,
     timeout: float | None = None,
 ) -> Formulas:
     """Find the `formula` of several estimators. One that has none gives its reason instead.
 
     Parameters
     ----------
-    model, where, timeout
+    model, where, full, timeout
         As in `formula`.
     estimators : str, Estimator or iterable of them, optional
         By default IS, PDIS, SIS and ON.
@@ -273,17 +319,32 @@ def formulas(
     """
     chosen = resolve_all(estimators)
     model = specialized(declared(exact_model(model), chosen), where)
-    found = {one.name: Unanswered.attempt(one.name, partial(_formula, model, one)) for one in chosen}
+    found = {one.name: Unanswered.attempt(one.name, partial(_answer, model, one, full)) for one in chosen}
     cautions = lasting_cautions(model, chosen)
     warn(cautions)
     return Formulas(model.name, found, cautions, model.rounding)
 
 
-def _formula(model: Model, estimator: Estimator) -> Formula:
+def _answer(model: Model, estimator: Estimator, full: bool) -> Formula | PiecewiseFormula[Formula]:
+    return in_pieces(model, estimator.name, lambda there: _formula(there, estimator, full))
+
+
+def _unless_refused(make: Callable[[], Readable]) -> Readable | None:
+    try:
+        return make()
+    except TimeLimitError:
+        raise
+    except (LimitError, NoAnswerError):
+        return None
+
+
+def _formula(model: Model, estimator: Estimator, full: bool) -> Formula:
     moments = moment_sequences(model, estimator)
     variance, mean = moments.variance, moments.mean
     first, degenerate = max(mean.valid_from, variance.valid_from, 1), degenerate_values(model, [mean, variance])
-    found = Formula(estimator.name, first, moments.valid_where, degenerate, moments.systems, mean, variance, model)
+    found = Formula(
+        estimator.name, first, moments.valid_where, degenerate, moments.systems, mean, variance, model, full
+    )
     if not variance.is_exact:
         _ = found.expansions  # Without them there would be no answer.
     return found

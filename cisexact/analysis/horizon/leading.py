@@ -2,9 +2,10 @@
 
 import sympy
 
+from cisexact.algebra.numbers.polynomials import Irreducible
 from cisexact.algebra.sequences import orders
 from cisexact.algebra.sequences.closed_form_sympy import T, factored
-from cisexact.algebra.sequences.modes import modes
+from cisexact.algebra.sequences.modes import mode
 from cisexact.algebra.sequences.parts import MAIN
 from cisexact.algebra.sequences.recurrent import NOTHING
 from cisexact.algebra.sequences.sequence import Sequence
@@ -25,15 +26,23 @@ def leading_terms(variance: Sequence, model: Model) -> tuple[sympy.Expr, ...]:
     )
 
 
-def _generic(variance: Sequence, model: Model) -> sympy.Expr:
+def largest_factor(variance: Sequence, model: Model) -> Irreducible | None:
+    """The linear factor whose root is the largest for all values of the parameters, or None if there is no root."""
     main = variance.parts.get(MAIN, NOTHING)
     if variance.parts.keys() - {MAIN} or any(len(factor) > 2 for factor in main.powers):
         raise NoAnswerError("its roots are not rational in the parameters, so give them values to find the largest")
-    region, found = model.region(1), modes(main)
-    for mode in found:
-        rivals = [sign * other.base for other in found if other is not mode for sign in (1, -1)]
-        if all(region.sign(mode.base - rival) in (">", ">=") for rival in rivals):
-            return factored(mode.coefficients[-1][0]) * T ** (len(mode.coefficients) - 1) * factored(mode.base) ** T
-    if not found:
-        return sympy.S.Zero
+    region, factors = model.region(1), [factor for factor, _ in main.factors]
+    for factor in factors:
+        rivals = [sign * other[0] for other in factors if other is not factor for sign in (1, -1)]
+        if all(region.sign(rival - factor[0]) in (">", ">=") for rival in rivals):
+            return factor
+    if not factors:
+        return None
     raise NoAnswerError("no one root is proved to be the largest for all values of the parameters")
+
+
+def _generic(variance: Sequence, model: Model) -> sympy.Expr:
+    if (factor := largest_factor(variance, model)) is None:
+        return sympy.S.Zero
+    top = mode(variance.parts[MAIN], factor)
+    return factored(top.coefficients[-1][0]) * T ** (len(top.coefficients) - 1) * factored(top.base) ** T

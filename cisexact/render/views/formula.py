@@ -1,96 +1,170 @@
-"""Formulas in the horizon."""
+"""Formulas in the horizon, as a paper prints them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 
 import sympy
 from flint import fmpq
 
 from cisexact.algebra.expressions.symbolic import sympy_latex, sympy_text
+from cisexact.algebra.expressions.tree import Name, Node
 from cisexact.algebra.numbers.decimals import decimal_text
+from cisexact.algebra.printing import trees
 from cisexact.algebra.sequences.expansions import Expansion
 from cisexact.analysis.horizon.formula import Formula, Formulas
-from cisexact.errors import LimitError, NoAnswerError
-from cisexact.render.document import Block, Cell, Document, Heading, Math, Note, Paragraph, Table
+from cisexact.analysis.horizon.piecewise import PiecewiseFormula
+from cisexact.analysis.horizon.readable.form import Case, Defined, Readable
+from cisexact.analysis.setting import Unanswered
+from cisexact.render.document import (
+    Block,
+    Cell,
+    Document,
+    Equation,
+    Heading,
+    Inline,
+    Math,
+    Note,
+    Paragraph,
+    Statement,
+    Table,
+)
 from cisexact.render.views.common import reasons, rounding, title, validity
 
-_WIDTH = 1_500
+_MEAN, _VARIANCE = Math("Mean", r"\mathrm{Mean}"), Math("Var", r"\mathrm{Var}")
+_REPEATED = 14  # The size of a mean that the variance still writes out.
 
 
 def formulas(result: Formulas) -> Document:
-    found = [one for one in result.estimators.values() if isinstance(one, Formula)]
-    rows: list[list[Cell]] = [
-        [name, _cell(one.mean), _cell(one.variance), str(one.valid_from), None, _expansions_text(one)]
-        if isinstance(one, Formula)
-        else [name, None, None, None, one.reason, None]
-        for name, one in result.estimators.items()
-    ]
+    answers = [part for one in result.estimators.values() for part in _parts(one)]
+    found = [one for one in answers if isinstance(one, Formula)]
+    is_cut = any(one.spread.is_exact and not one.full and one.brief and one.brief.is_cut for one in found)
     return Document(
         title(result.model_name, None),
         *(block for one in found for block in _blocks(one)),
+        *[Note("Only the dominant terms are shown. formula --full, or full=True, gives every term exactly.")] * is_cut,
         *reasons(result.estimators.values()),
         *rounding(result.rounding),
-        data=Table(["estimator", "mean", "variance", "valid_from", "reason", "expansions"], rows),
+        data=partial(_data, answers),
     )
 
 
-def formula(result: Formula) -> Document:
+def formula(result: Formula | PiecewiseFormula[Formula]) -> Document:
     return formulas(Formulas(result.model.name, {result.estimator: result}, (), result.model.rounding))
 
 
-def _blocks(one: Formula) -> list[Block]:
-    blocks: list[Block] = [Heading(f"{one.estimator}, for T >= {one.valid_from}")]
-    blocks.append(Note("The mean has no closed form.") if one.mean is None else _equation("Mean = ", one.mean))
-    if one.variance is None:
-        blocks += _expanded(one.expansions)
-    else:
-        blocks += _equation("Var = ", one.variance), *_leading(one)
-    blocks += validity(one.valid_where)
+def _parts(one: Formula | PiecewiseFormula[Formula] | Unanswered) -> list[Formula | Unanswered]:
+    if not isinstance(one, PiecewiseFormula):
+        return [one]
+    return [replace(x.value, estimator=f"{one.estimator} with {x.name} in {x.interval}") for x in one.pieces]
+
+
+def _blocks(one: Formula) -> Iterator[Block]:
+    yield Heading(f"{one.estimator}, for ", Statement(f"T >= {one.valid_from}"))
+    if (shown := one.brief or one.readable) is not None:
+        yield from _readable(shown, "" if one.spread.is_numeric else ", for generic parameters")
+    if not one.spread.is_exact:
+        yield from _remainder(one.expansions, every_digit=one.full or shown is None)
+    elif one.full and one.brief is not None and one.brief.is_cut and one.readable is not None:
+        yield Note("In full:")
+        yield from _readable(one.readable)
+    elif shown is None or (one.full and (one.brief is None or one.brief.is_cut)):
+        yield from [Note("In full:")] * (shown is not None)
+        sides = ((_MEAN, one.mean), (_VARIANCE, one.variance))
+        yield from (_equation(left, "=", _exact(value)) for left, value in sides if value is not None)
+    yield from [Note("The mean has no closed form.")] * (not one.mean_form.is_exact)
+    yield from validity(one.valid_where)
     if one.degenerate_where:
-        shown = [text if len(text) < 200 else "a longer equation (see JSON)" for text in one.degenerate_where]
-        blocks.append(Note(f"It degenerates where {'; or '.join(shown)}. Ask for such a case with --where."))
-    return blocks
+        where = Statement("; or ".join(one.degenerate_where))
+        yield Note("It degenerates where ", where, ". Ask for such a case with --where.")
 
 
-def _leading(one: Formula) -> list[Block]:
-    try:
-        terms = one.leading_terms
-    except (LimitError, NoAnswerError) as error:
-        return [Note(f"No leading term: {error}.")]
-    generic = "" if one.spread.is_numeric else ", for generic parameters"
-    return [
-        _equation(f"Leading term{_scope(residue, len(terms))}{generic}: ", value)
-        for residue, value in enumerate(terms)
-        if value != one.variance
+def _readable(found: Readable, generic: str = "") -> Iterator[Block]:
+    shown, index = found.spelled(), found.index
+    names = {_MEAN.text: _MEAN.latex} | shown.latex_names() | found.latex_names()
+
+    def math(node: Node) -> Math:
+        return Math(trees.text(node), trees.latex(node, names))
+
+    alike: dict[object, list[Case]] = {}
+    for case in shown.cases:
+        alike.setdefault(case[1:], []).append(case)
+    leading: list[Block] = []
+    for case, *others in alike.values():
+        horizons = (math(one.horizons.node(index)) for one in (case, *others) if len(shown.cases) > 1)
+        scope = [part for one in horizons for part in (" or ", Math(f"T = {one.text}", f"T = {one.latex}"))][1:]
+        yield from [Paragraph("For ", *scope, ":")] * bool(scope)
+        yield from [] if case.mean is None else [_equation(_MEAN, "=", math(case.mean))]
+        is_long = case.mean is not None and trees.size(case.mean) > _REPEATED and _MEAN.text not in found.taken
+        squares = {trees.raised(case.mean, 2): trees.raised(Name(_MEAN.text), 2)} if case.mean and is_long else {}
+        yield _equation(_VARIANCE, "=", math(trees.replaced(case.variance, squares)))
+        yield from [] if case.decimals is None else [_equation(_VARIANCE, "~", math(case.decimals))]
+        if case.leading is not None and case.leading != case.variance:
+            at = [" for ", *scope] * (len(alike) > 1)
+            leading.append(Note("Leading term", *at, f"{generic}: ", math(case.leading)))
+    for place, one in enumerate(shown.definitions):
+        yield Equation("      " if place else "where ", *_definition(one, [math(x) if x else None for x in one.nodes]))
+    yield from leading
+
+
+def _definition(one: Defined, nodes: Sequence[Math | None]) -> Iterator[Inline]:
+    name, value, decimal, root_of = nodes
+    assert name is not None
+    for relation, side in (("=", value), ("~", decimal)):
+        name = name if side is None else _related(name, relation, side)
+    yield name
+    if root_of is not None:
+        yield from (f", {one.meaning} ", root_of)
+    elif one.meaning:
+        moment, _, place = one.meaning.partition(" from ")
+        yield from (", which is ", Statement(moment), f" from {place}" if place else "")
+
+
+def _related(left: Math, relation: str, right: Math) -> Math:
+    sign = r"\approx" if relation == "~" else relation
+    return Math(f"{left.text} {relation} {right.text}", f"{left.latex} {sign} {right.latex}")
+
+
+def _equation(left: Math, relation: str, right: Math) -> Equation:
+    return Equation(_related(left, relation, right))
+
+
+def _remainder(expansions: Sequence[Expansion], *, every_digit: bool) -> Iterator[Block]:
+    bound = _bound(expansions[0])
+    yield Note(
+        "The variance has no closed form. This is its expansion, and the rest is proved to be at most ", bound, "."
+    )
+    for one in expansions if every_digit else ():
+        exact = Math(one.text, sympy_latex(one.exact))
+        yield Equation(
+            _related(_VARIANCE, "=", exact), f"{_scope(one)}, plus that rest and a constant in ", one.constant
+        )
+
+
+def _bound(one: Expansion) -> Math:
+    rate, coefficient = _decimal(one.rate), _decimal(one.coefficient)
+    latex = rf"{trees.decimal_latex(coefficient)} \cdot \left({trees.decimal_latex(rate)}\right)^{{T}}"
+    return Math(f"{coefficient} * {rate}**T", latex)
+
+
+def _data(answers: Sequence[Formula | Unanswered]) -> Table:
+    rows: list[list[Cell]] = [
+        [one.estimator, _cell(one.mean), _cell(one.variance), str(one.valid_from), None, _expansions_text(one)]
+        if isinstance(one, Formula)
+        else [one.estimator, None, None, None, one.reason, None]
+        for one in answers
     ]
-
-
-def _expanded(expansions: Sequence[Expansion]) -> list[Block]:
-    blocks: list[Block] = []
-    for one in expansions:
-        terms = [] if one.text == "0" else [_math(one.exact) if len(one.text) <= _WIDTH else "(see JSON)", " + "]
-        blocks.append(Paragraph(f"Var{_scope(one.residue, one.modulus)} = ", *terms, _constant(one)))
-    rate, coefficient = (_decimal(value) for value in (expansions[0].rate, expansions[0].coefficient))
-    bound = Math(f"|R(T)| <= {coefficient} * {rate}**T", rf"|R(T)| \le {coefficient} \cdot {rate}^{{T}}")
-    return [
-        *blocks,
-        Paragraph("Remainder, proved: ", bound),
-        Note("The variance has no closed form, so this is its expansion."),
-    ]
-
-
-def _constant(one: Expansion) -> Math:
-    ends = f"{one.constant.lower}, {one.constant.upper}"
-    return Math(f"c + R(T), with c in [{ends}]", rf"c + R(T), \quad c \in [{ends}]")
+    return Table(["estimator", "mean", "variance", "valid_from", "reason", "expansions"], rows)
 
 
 def _expansions_text(one: Formula) -> str | None:
     """For CSV, where there is no closed form."""
-    if one.variance is not None:
+    if one.spread.is_exact:
         return None
     return "; ".join(
-        f"Var{_scope(e.residue, e.modulus)} = {e.text} + {_constant(e).text} "
-        f"and |R(T)| <= {_decimal(e.coefficient)} * {_decimal(e.rate)}**T"
+        f"Var{_scope(e)} = {e.text} + c + R(T), with c in [{e.constant.lower}, {e.constant.upper}] "
+        f"and |R(T)| <= {_bound(e).text}"
         for e in one.expansions
     )
 
@@ -101,20 +175,13 @@ def _decimal(value: Fraction) -> str:
     return decimal_text(number, int(number.p.bit_length() + number.q.bit_length()))
 
 
-def _scope(residue: int, period: int) -> str:
-    return f" for T = {residue} mod {period}" if period > 1 else ""
+def _scope(one: Expansion) -> str:
+    return f" for T = {one.residue} mod {one.modulus}" if one.modulus > 1 else ""
 
 
 def _cell(value: sympy.Expr | None) -> Math | None:
-    return None if value is None else _math(value)
+    return None if value is None else _exact(value)
 
 
-def _equation(left: str, value: sympy.Expr) -> Paragraph:
-    math = _math(value)
-    if len(math.text) > _WIDTH:
-        return Paragraph(f"{left}a formula of {len(math.text):,} characters, which JSON and CSV give whole")
-    return Paragraph(left, math)
-
-
-def _math(value: sympy.Expr) -> Math:
+def _exact(value: sympy.Expr) -> Math:
     return Math(sympy_text(value), sympy_latex(value))

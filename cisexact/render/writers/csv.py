@@ -7,7 +7,7 @@ from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.algebra.numbers.decimals import decimal_text
 from cisexact.algebra.numbers.exact import RationalFunction
 from cisexact.errors import InputError
-from cisexact.render.document import Cell, Document, Math, Rounded, Value
+from cisexact.render.document import Cell, Document, Math, Rounded, Statement, Value
 from cisexact.render.text import visible
 
 
@@ -15,7 +15,8 @@ def write(document: Document) -> str:
     if document.data is None:
         raise InputError("this result has no table to write as csv. Use the format json or table.")
     out = io.StringIO()
-    rows = (document.data.columns, *document.data.rows)
+    table = document.data() if callable(document.data) else document.data
+    rows = (table.columns, *table.rows)
     csv.writer(out, lineterminator="\n").writerows(map(_field, row) for row in rows)
     return out.getvalue().removesuffix("\n")
 
@@ -31,6 +32,6 @@ def _field(cell: Cell) -> str:
         return "" if isinstance(cell.exact, RationalFunction) else decimal_text(cell.exact, cell.digits)
     if isinstance(cell, Math):
         return cell.text
-    text = visible(cell)
+    text = visible(cell.text if isinstance(cell, Statement) else cell)
     # A spreadsheet would run these as formulas; the apostrophe marks them as text.
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -1,46 +1,91 @@
-"""An HTML fragment for notebooks and reports. It needs no script, style sheet or network."""
+"""An HTML fragment for notebooks and reports. It needs no script, style sheet or network.
 
-from collections.abc import Callable, Iterable
+Mathematics is MathML, which browsers draw by themselves but do not break. So a long formula is a run of short ones.
+"""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
 from html import escape
 
-from cisexact.algebra.numbers.exact import RationalFunction
-from cisexact.algebra.printing.formatting import latex
-from cisexact.render.cells import FORMULA_WIDTH, as_text
-from cisexact.render.document import Block, Cell, Document, Heading, Math, Note, Table, Value
+from flint import fmpq, fmpz
+
+from cisexact.algebra.printing.breaking import pieces, width
+from cisexact.render.cells import as_parts, as_text
+from cisexact.render.document import Block, Cell, Document, Equation, Heading, Math, Note, Rounded, Table, Value
+from cisexact.render.text import visible
 
 # These classes tell MathJax to leave the dollar signs in users' names alone.
 _CLASSES = "cisexact tex2jax_ignore mathjax_ignore"
+_UNBROKEN = 38  # Digits that fit a phone's screen.
+_FOLDED, _MOST_DIGITS = 24, 4_000  # Characters of a fraction that folds, and of one that is shortened even there.
+_FRACTION = re.compile(r"(?<![\w./'])(-?[0-9]+/[1-9][0-9]*)(?![\w/']|\.[0-9])")
+_WHOLE = 'style="white-space: nowrap"'
 
 
-def write(document: Document, *, typeset: bool = False) -> str:
-    """With ``typeset``, formulas are MathML, which browsers draw by themselves."""
-    cell = _typeset if typeset else _text
-    return "\n".join([f'<div class="{_CLASSES}">', *(_block(block, cell) for block in document.blocks), "</div>"])
+def write(document: Document) -> str:
+    return "\n".join([f'<div class="{_CLASSES}">', *map(_block, document.blocks), "</div>"])
 
 
-def _block(block: Block, cell: Callable[[Cell], str]) -> str:
-    if isinstance(block, Heading):
-        return f"<h3>{_text(block.text)}</h3>"
+def _block(block: Block) -> str:
     if isinstance(block, Table):
-        head, body = _row("th", map(cell, block.columns)), (_row("td", map(cell, row)) for row in block.rows)
+        head, body = _row("th", map(_cell, block.columns)), (_row("td", map(_cell, row)) for row in block.rows)
         return "\n".join(["<table>", f"<thead>{head}</thead>", "<tbody>", *body, "</tbody></table>"])
-    text = "".join(map(cell, block.parts))
-    return f'<p class="note"><small>{text}</small></p>' if isinstance(block, Note) else f"<p>{text}</p>"
+    if isinstance(block, Heading):
+        return f"<h3>{''.join(map(_cell, block.parts))}</h3>"
+    text = "".join(_cell(part, display=isinstance(block, Equation), prose=True) for part in block.parts)
+    tag = "div" if "<details" in text else "p"  # A paragraph may not hold a fold.
+    if isinstance(block, Equation):
+        return f'<{tag} class="line equation" style="padding-left: 3em; text-indent: -2em">{text}</{tag}>'
+    return (
+        f'<{tag} class="line note" style="font-size: smaller">{text}</{tag}>'
+        if isinstance(block, Note)
+        else f'<{tag} class="line">{text}</{tag}>'
+    )
 
 
 def _row(tag: str, cells: Iterable[str]) -> str:
     return "<tr>" + "".join(f'<{tag} style="text-align: left">{cell}</{tag}>' for cell in cells) + "</tr>"
 
 
-def _text(cell: Cell) -> str:
-    return escape(as_text(cell, about="≈"))
+def _cell(cell: Cell, *, display: bool = False, prose: bool = False) -> str:
+    if isinstance(cell, Value | Rounded) and isinstance(cell.exact, fmpq):
+        is_long = isinstance(cell, Value) and len(str(cell.exact)) > _FOLDED
+        return _folded(cell.exact) if is_long else f"<span {_WHOLE}>{escape(as_text(cell, about='≈'))}</span>"
+    parts = as_parts(cell)
+    return "".join(
+        _math(x.latex, display) if isinstance(x, Math) else _prose(x) if prose else escape(visible(x)) for x in parts
+    )
 
 
-def _typeset(cell: Cell) -> str:
+def _prose(text: str) -> str:
+    """Each fraction in a sentence stays on one line, or folds."""
+
+    def fraction(written: str) -> str:
+        is_long = len(written) > _FOLDED
+        return _folded(fmpq(*map(fmpz, written.split("/")))) if is_long else f"<span {_WHOLE}>{written}</span>"
+
+    return "".join(fraction(part) if i % 2 else escape(part) for i, part in enumerate(_FRACTION.split(visible(text))))
+
+
+def _folded(value: fmpq) -> str:
+    """The decimal, which opens to the exact value."""
+    whole = str(value) if len(str(value)) <= _MOST_DIGITS else as_text(Value(value), about="≈")
+    summary = f'<summary style="white-space: nowrap; cursor: pointer">{as_text(Rounded(value), about="≈")}</summary>'
+    exact = f'<div style="white-space: nowrap; overflow-x: auto; max-width: min(22em, 70vw)">{whole}</div>'
+    return f'<details style="display: inline-block; vertical-align: top; text-indent: 0">{summary}{exact}</details>'
+
+
+@lru_cache(maxsize=1024)
+def _math(latex: str, display: bool) -> str:
+    parts = [latex] if width(latex) <= _UNBROKEN else pieces(latex, _UNBROKEN)
+    return "<wbr>".join(_mathml(part, display, is_continued=i < len(parts) - 1) for i, part in enumerate(parts))
+
+
+def _mathml(latex: str, display: bool, *, is_continued: bool) -> str:
     from latex2mathml.converter import convert
 
-    if isinstance(cell, Math):
-        return str(convert(cell.latex))
-    if isinstance(cell, Value) and isinstance(cell.exact, RationalFunction) and len(as_text(cell)) < FORMULA_WIDTH // 2:
-        return str(convert(latex(cell.exact)))
-    return _text(cell)
+    # A sign at the end of a piece needs something after it, to be spaced as one between two terms.
+    plain = re.sub(r"\\allowbreak ?|\\big[lr]?(?![a-z])", "", latex) + "{}" * is_continued
+    inner = str(convert(plain or "{}")).partition(">")[2]
+    return f"""<math{' displaystyle="true"' * display}>{inner}"""

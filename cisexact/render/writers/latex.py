@@ -1,13 +1,23 @@
-"""A LaTeX fragment that pdflatex compiles with only amsmath and booktabs."""
+"""A LaTeX fragment that pdflatex compiles with only amsmath and booktabs, and that fits the line of a standard article.
 
+Paragraphs are ragged, so that TeX may break their mathematics anywhere that `breakable` allows. A table that would be
+too wide is written one value a line.
+"""
+
+import re
 from collections.abc import Iterator, Sequence
 
-from cisexact.render.cells import as_latex, as_text, is_long
-from cisexact.render.document import Block, Cell, Document, Heading, Note, Table
-from cisexact.render.text import latex_text
+from cisexact.algebra.printing.breaking import LINE, breakable, width
+from cisexact.render.cells import as_parts
+from cisexact.render.document import Block, Cell, Document, Equation, Heading, Math, Note, Table
+from cisexact.render.text import latex_text, visible
 
 HEADER = r"% Needs \usepackage{amsmath,booktabs}"
 ROWS_A_PAGE = 36  # a tabular cannot break across pages
+
+_SMALL, _GAP = 0.93, 2.4  # The size of a table's font, and the width between its columns.
+_LEAST_WRAPPED, _MOST_WRAPPED = 22, 400  # The width of a column that wraps, and that of all its text.
+_DISPLAY = r"{\smallskip\raggedright\noindent\hangindent=3em\lineskiplimit=3pt\lineskip=4pt"
 
 
 def write(document: Document) -> str:
@@ -15,30 +25,81 @@ def write(document: Document) -> str:
 
 
 def _block(block: Block) -> str:
-    if isinstance(block, Heading):
-        return rf"\par\medskip\noindent\textbf{{{latex_text(block.text)}}}"
     if isinstance(block, Table):
-        long = any(is_long(as_text(cell)) for row in block.rows for cell in row[1:])
-        return "\n\n".join(_records(block) if long else _tabulars(block))
-    text = "".join(map(as_latex, block.parts))
-    return rf"\noindent{{\small {text}\par}}" if isinstance(block, Note) else rf"\noindent {text}"
+        layout = _layout(block)
+        return "\n\n".join(_records(block) if layout is None else _tabulars(block, layout))
+    text = "".join(_cell(part, display=isinstance(block, Equation)) for part in block.parts)
+    if isinstance(block, Heading):
+        return rf"\par\medskip{{\raggedright\noindent\bfseries\boldmath {text}\par}}\nopagebreak"
+    if isinstance(block, Equation):
+        return "\n".join([_DISPLAY, rf"\quad {text.strip()}", r"\par\smallskip}"])
+    size = r"\small" * isinstance(block, Note)
+    return rf"{{\raggedright\noindent{size} {text}\par}}"
 
 
-def _tabulars(table: Table) -> Iterator[str]:
+def _cell(cell: Cell, *, display: bool = False) -> str:
+    style = r"\displaystyle " * display
+    parts = as_parts(cell)
+    return "".join(f"${style}{breakable(x.latex) or '{}'}$" if isinstance(x, Math) else _words(x) for x in parts)
+
+
+def _words(text: str) -> str:
+    """A long word, such as a path or a fraction of many digits, may break."""
+    words = re.split("( )", visible(text))
+    cut = ([word] if len(word) <= 24 else [word[i : i + 8] for i in range(0, len(word), 8)] for word in words)
+    return "".join(r"\allowbreak{}".join(map(latex_text, parts)) for parts in cut)
+
+
+def _width(cell: Cell) -> float:
+    def letter(char: str) -> float:
+        narrow, wide = char in " .,:;()[]'!ijlt-fr", char.isupper() or char in "mw<>=+%&#@"
+        return (
+            10
+            if not char.isascii() and "U+" in latex_text(char)
+            else 0.8
+            if narrow
+            else 2.1
+            if char in "MW"
+            else 1.7
+            if wide
+            else 1.12
+        )
+
+    parts = as_parts(cell)
+    return _SMALL * sum(width(x.latex) if isinstance(x, Math) else sum(map(letter, visible(x))) for x in parts)
+
+
+def _layout(table: Table) -> str | None:
+    """The columns of a tabular that fits the line, if need be by wrapping one of text."""
+    columns = list(zip(table.columns, *table.rows, strict=True))
+    widths = [max(map(_width, column)) for column in columns]
+    excess, kinds = sum(widths) + _GAP * len(widths) - LINE, ["l"] * len(widths)
+    if excess > 0:
+        widest = widths.index(max(widths))
+        is_text = all(cell is None or isinstance(cell, str) for cell in columns[widest])
+        if not is_text or widths[widest] - excess < _LEAST_WRAPPED or sum(map(_width, columns[widest])) > _MOST_WRAPPED:
+            return None
+        kinds[widest] = rf"p{{{(widths[widest] - excess) / LINE:.2f}\linewidth}}"
+    return "".join(kinds)
+
+
+def _tabulars(table: Table, layout: str) -> Iterator[str]:
     for first in range(0, max(len(table.rows), 1), ROWS_A_PAGE):
         rows = map(_row, table.rows[first : first + ROWS_A_PAGE])
-        begin = rf"\begin{{tabular}}{{{'l' * len(table.columns)}}}"
+        begin = rf"\begin{{tabular}}{{{layout}}}"
         lines = [begin, r"\toprule", _row(table.columns), r"\midrule", *rows, r"\bottomrule", r"\end{tabular}"]
         yield "\n".join([r"\begin{center}\small\renewcommand{\arraystretch}{1.2}", *lines, r"\end{center}"])
 
 
 def _records(table: Table) -> Iterator[str]:
     """One value a paragraph, where lines can break."""
-    for name, *cells in table.rows:
-        lines = [rf"\textbf{{{as_latex(name)}}}\par"]
-        lines += [rf"\quad {as_latex(a)}: {as_latex(b)}\par" for a, b in zip(table.columns[1:], cells, strict=True)]
+    for name, *cells in table.rows or [table.columns]:
+        title = f"{_cell(table.columns[0])} = " if isinstance(name, str) and name.isdigit() else ""
+        lines = [rf"\textbf{{{title}{_cell(name)}}}\par\nopagebreak"]
+        for column, cell in zip(table.columns[1:], cells, strict=True):
+            lines.append(rf"\hangindent=2em\quad {_cell(column)}{': ' * (column != '')}{_cell(cell)}\par")
         yield "\n".join([r"\begin{flushleft}", *lines, r"\end{flushleft}"])
 
 
 def _row(cells: Sequence[Cell]) -> str:
-    return " & ".join(map(as_latex, cells)) + r" \\"
+    return " & ".join(map(_cell, cells)) + r" \\"

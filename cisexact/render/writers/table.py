@@ -22,8 +22,6 @@ def write(document: Document) -> str:
 
 
 def _block(block: Block) -> str:
-    if isinstance(block, Heading):
-        return as_text(block.text)
     if isinstance(block, Table):
         return _table(block)
     return "".join(map(as_text, block.parts))

@@ -1,0 +1,84 @@
+"""How the horizons are split into residue classes, and which factors of a recurrence share one polynomial."""
+
+from collections.abc import Iterable
+from math import gcd, lcm
+from typing import NamedTuple
+
+from cisexact.algebra.expressions.tree import Node
+from cisexact.algebra.numbers.exact import ONE, Exact, RationalFunction, bit_size
+from cisexact.algebra.numbers.polynomials import Irreducible, is_numeric
+from cisexact.algebra.printing.trees import added, multiplied, number
+from cisexact.algebra.sequences.bounds import unit_order
+from cisexact.algebra.sequences.parts import symbols_of
+from cisexact.algebra.sequences.recurrent import Recurrent
+from cisexact.algebra.sequences.sequence import Sequence
+
+ROOT = "#x"
+"""The name of the root in a sum over roots, until it is spelled."""
+
+MAX_MODULUS = 12
+
+
+class Class(NamedTuple):
+    """The positive horizons T = modulus · k + offset."""
+
+    modulus: int
+    offset: int
+
+    @property
+    def residue(self) -> int:
+        return self.offset % self.modulus
+
+    @property
+    def first(self) -> int:
+        """The least k."""
+        return int(self.offset <= 0)
+
+    def horizon(self, k: int) -> int:
+        return self.modulus * k + self.offset
+
+    def node(self, index: Node) -> Node:
+        return added([multiplied([number(self.modulus), index]), number(self.offset)])
+
+    def of(self, sequence: Sequence) -> Sequence:
+        """The terms from the least k on, numbered from 0."""
+        return sequence.along(self.modulus, self.horizon(self.first))
+
+
+def classes(*sequences: Sequence) -> list[Class]:
+    """By residue. Roots that differ by a root of unity, as 1 and -1 or √M and -√M do, are one root on each class."""
+    symbols = (one for u in sequences for key, value in u.parts.items() for one in (value, *symbols_of(key)))
+    factors = {factor for one in symbols if isinstance(one, Recurrent) for factor, _ in one.factors}
+    modulus = 1
+    for period in sorted(_period(factor, factors) for factor in factors):
+        modulus = longer if (longer := lcm(modulus, period)) <= MAX_MODULUS else modulus
+    return [Class(modulus, residue) for residue in range(modulus)]
+
+
+def families(factors: Iterable[Irreducible]) -> dict[Irreducible, tuple[Irreducible, Exact]]:
+    """For each factor of degree above 1, the simplest one whose roots are a multiple of its own, and the multiple."""
+    found: dict[Irreducible, tuple[Irreducible, Exact]] = {}
+    for factor in sorted((one for one in factors if len(one) > 2), key=lambda one: sum(map(bit_size, one))):
+        kin = ((head, factor[-2] / head[-2]) for head, _ in found.values() if len(head) == len(factor) and head[-2])
+        found[factor] = next(((head, x) for head, x in kin if scaled(head, x) == factor), (factor, ONE))
+    return found
+
+
+def scaled(factor: Irreducible, scale: Exact) -> Irreducible:
+    """The polynomial whose roots are these times ``scale``."""
+    return Irreducible(value * scale ** (len(factor) - 1 - i) for i, value in enumerate(factor))
+
+
+def _period(factor: Irreducible, others: set[Irreducible]) -> int:
+    stride = gcd(*(i for i, value in enumerate(factor) if value))
+    if len(factor) == 2:
+        root = -factor[0]
+        is_monomial = isinstance(root, RationalFunction) and len(root.numerator) == 1
+        turns = root == -1 or (is_monomial and str(root).startswith("-"))
+        return 2 if turns or scaled(factor, -ONE) in others else 1
+    if not factor[-2]:
+        return (unit_order(factor) if is_numeric(factor) else 0) or stride
+    unit = scaled(factor, 1 / factor[-2])
+    order = unit_order(unit) if is_numeric(unit) else 0
+    is_reversed = not isinstance(factor[-2], RationalFunction) and factor[-2] < 0
+    return (lcm(order, 1 + is_reversed) if order else 0) or 1 + (scaled(factor, -ONE) in others)

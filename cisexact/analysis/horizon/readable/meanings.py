@@ -1,0 +1,113 @@
+"""The one-step moments of a model, which are the names that its formulas are shortest in.
+
+With ρ = π/μ, these are E_μ[ρ² r^j | s] and E_π[r^j | s], and the same with a given next state. Each is written as a sum
+over actions, as in ``p**2/q + (1 - p)**2/(1 - q)``.
+"""
+
+from collections.abc import Iterator
+
+from flint import fmpq
+
+from cisexact.algebra.linear.linear_system import LinearSystem, SparseVector, components, trim
+from cisexact.algebra.numbers.exact import ONE, Exact, RationalFunction, total
+from cisexact.algebra.numbers.polynomials import is_numeric
+from cisexact.algebra.numbers.rational_function import variable
+from cisexact.algebra.printing.trees import added, is_negative, multiplied, number, size
+from cisexact.analysis.horizon.readable.names import SHORT, Definition, Names
+from cisexact.model.model import Model
+from cisexact.model.tables import Choice
+
+_MOMENTS = (  # The letter, the powers of ρ under μ and of r, and the meaning.
+    ("M", 2, 0, "E_μ[ρ²]"),
+    ("m", 2, 1, "E_μ[ρ² r]"),
+    ("v", 1, 1, "E_π[r]"),
+    ("h", 2, 2, "E_μ[ρ² r²]"),
+    ("u", 1, 2, "E_π[r²]"),
+)
+_MAX_STATES = 9
+_MAX_NODES, _MAX_COMPONENT, _MAX_NAMES = 40, 9, 10
+
+
+def model_names(model: Model) -> Names:
+    """Names for the moments of a step from each state."""
+    names = Names(_sample_point(model))
+    for one in _moments(model, names, to_each_state=False):
+        known = (one.actual / other.actual for other in names.definitions.values())
+        if all(isinstance(ratio, RationalFunction) for ratio in known):
+            names.define(one)
+    names.learn_differences([(variable(name), one.actual) for name, one in names.definitions.items()])
+    return names
+
+
+def named_system(system: LinearSystem, model: Model, names: Names) -> LinearSystem | None:
+    """The same system with its entries in few names, or None if it is too large for that to help."""
+    system = trim(system)
+    if len(system.rows) > _MAX_NODES or max(map(len, components(system)), default=0) > _MAX_COMPONENT:
+        return None
+    basis: list[Exact] = [ONE, *map(variable, names.parameters), *map(variable, names.definitions)]
+    moves = list(_moments(model, names, to_each_state=True))
+    scales = dict.fromkeys(model.discount**power for power in range(3) if model.discount or not power)
+    entries: dict[Exact, Exact] = {}
+
+    def entry(value: Exact) -> Exact:
+        if not isinstance(value, RationalFunction) or (value.denominator.is_constant() and names.size(value) <= SHORT):
+            return value
+        for scale in scales:
+            if (found := names.combination(value / scale, basis)) is not None:
+                return found * scale
+        known = next((one for one in moves if value / one.actual in scales or is_numeric([value / one.actual])), None)
+        known = known or Definition("a", names.shapes.node(value), value)
+        found = value / known.actual * names.define(known)
+        basis.extend(variable(name) for name in names.definitions if variable(name) not in basis)
+        return found
+
+    def row(vector: SparseVector) -> SparseVector:
+        entries.update((value, entry(value)) for _, value in vector if value not in entries)
+        return tuple((node, entries[value]) for node, value in vector)
+
+    named = LinearSystem(row(system.start), tuple(map(row, system.rows)), row(system.output))
+    used = {name for one in entries.values() if isinstance(one, RationalFunction) for name in one.parameters}
+    return named if len(used) <= _MAX_NAMES else None
+
+
+def _moments(model: Model, names: Names, *, to_each_state: bool) -> Iterator[Definition]:
+    if model.dynamics_depend_on_step or len(model.states) > _MAX_STATES:
+        return
+    table, every = model.table(1), range(len(model.states))
+    ends = every if to_each_state else [None]
+    for stem, ratios, rewards, meaning in _MOMENTS:
+        found = {
+            (state, end): [_share(one, ratios, rewards, end) for one in table[state] if one.behavior]
+            for state in every
+            for end in ends
+        }
+        for (state, end), terms in found.items():
+            if not isinstance(actual := total(terms), RationalFunction):
+                continue
+            common = names.shapes.factors(next(term for term in terms if term))[0]
+            sums = (
+                multiplied([number(x), added(sorted((names.shapes.node(term / x) for term in terms), key=is_negative))])
+                for x in (ONE, abs(common))
+            )
+            node = min([*sums, *[names.shapes.node(actual)] * (ratios == 1)], key=size)
+            if size(node) > SHORT or not actual.denominator.is_constant():
+                everywhere = end is None and all(total(other) == actual for other in found.values())
+                given = "" if everywhere else f" from the state {model.states[state]}"
+                given += "" if end is None else f", over the steps to {model.states[end]}"
+                label = f"{state + 1}{'' if end is None else end + 1}"
+                yield Definition(stem, node, actual, meaning + given, label)
+
+
+def _share(choice: Choice, ratios: int, rewards: int, end: int | None) -> Exact:
+    outcomes = (one.probability * one.reward**rewards for one in choice.outcomes if end in (None, one.next))
+    return choice.target**ratios / choice.behavior ** (ratios - 1) * total(outcomes)
+
+
+def _sample_point(model: Model) -> dict[str, fmpq]:
+    """Within each range, and unequal, so that differences have a sign."""
+    point = {}
+    for index, one in enumerate(one for one in model.parameters if one.value is None):
+        share, lower, upper = fmpq(41 + 58 * index % 150, 211), one.range.lower, one.range.upper
+        lower = lower if lower is not None else fmpq(0) if upper is None else min(upper - 1, fmpq(0))
+        point[one.name] = lower + share * (ONE if upper is None else upper - lower)
+    return point

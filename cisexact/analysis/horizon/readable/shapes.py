@@ -1,0 +1,188 @@
+"""The shortest way to write one rational function: factored, expanded, or collected in one of its variables.
+
+Some variables stand for the index k and for powers such as M^k. A sample point gives each variable a typical value. It
+decides only the order of terms and the sign of each factor, so that ``M - 1`` and ``1 - q`` both come out as expected.
+"""
+
+from collections.abc import Iterable
+from itertools import combinations
+from math import prod
+
+from flint import fmpq, fmpz_mpoly
+
+from cisexact.algebra.expressions.tree import Name, Node, names_in
+from cisexact.algebra.numbers.exact import ONE, Exact, RationalFunction
+from cisexact.algebra.numbers.factoring import factor
+from cisexact.algebra.numbers.rational_function import quotient, variable
+from cisexact.algebra.printing.trees import added, is_negative, multiplied, negated, number, raised, size
+
+INDEX = "#k"
+"""The name of the index until it is spelled T or k. No parameter can start with this mark."""
+
+_SAMPLE_INDEX = 7
+_MAX_COLLECTED = (400, 24)  # Terms of a polynomial that is tried in each variable, once and twice over.
+
+
+class Shapes:
+    """Writes values whose variables all have a sample value in ``point``."""
+
+    def __init__(self, point: dict[str, fmpq]) -> None:
+        self.point = point | {INDEX: fmpq(_SAMPLE_INDEX)}
+        self._bases: dict[str, Exact] = {}
+        self._base_texts: dict[str, str] = {}  # Texts are the keys here, since formulas are slow to hash.
+        self._written: dict[tuple[str, int], Node] = {}
+
+    def power(self, base: Exact) -> Exact:
+        """base^k, as a product of variables that each stand for the power of one factor."""
+        content, factors = self.factors(base)
+        found: Exact = ONE
+        for part, exponent in [(content, 1)] * (content != 1) + factors:
+            name = next((name for name, known in self._bases.items() if known == part), f"#~{len(self._bases)}")
+            self._bases[name], self.point[name] = part, self.sample(part) ** _SAMPLE_INDEX
+            self._base_texts[name] = str(part)
+            found = found * variable(name) ** exponent
+        return found
+
+    def sample(self, value: Exact) -> fmpq:
+        """The value at the sample point, or 1 at a pole."""
+        if not isinstance(value, RationalFunction):
+            return value
+        above, below = (self._at(part, value.names) for part in (value.numerator, value.denominator))
+        return above / below if below else ONE
+
+    def factors(self, value: Exact) -> tuple[fmpq, list[tuple[Exact, int]]]:
+        """A number and the irreducible factors with their powers. No sum is negative at the sample point."""
+        if not isinstance(value, RationalFunction):
+            return value, []
+        content, found = factor(value)
+        signs = [-1 if min(part.coeffs()) < 0 and self._at(part, value.names) < 0 else 1 for part, _ in found]
+        pairs = list(zip(found, signs, strict=True))
+        parts = [(_exact(part * sign, value.names), power) for (part, power), sign in pairs]
+        return content * prod(sign ** abs(power) for (_, power), sign in pairs), parts
+
+    def node(self, value: Exact, depth: int = 2) -> Node:
+        if not isinstance(value, RationalFunction):
+            return number(value)
+        if (key := (str(value), depth)) not in self._written:
+            self._written[key] = self._product(value, depth)
+        return self._written[key]
+
+    def by_growth(self, value: Exact) -> list[Exact]:
+        """The terms that share one power such as M^k, the fastest first."""
+        return self._groups(value, self._bases)
+
+    def split(self, group: Exact) -> tuple[Exact, Exact]:
+        """The weight and the base of one of the groups of `by_growth`."""
+        if not isinstance(group, RationalFunction):
+            return group, ONE
+        weight = group.at(dict.fromkeys(self._bases, ONE))
+        return weight, group.at(self._bases) / weight
+
+    def by_degree(self, value: Exact) -> list[Exact]:
+        """The terms that share one power of the index, the highest first."""
+        return self._groups(value, [INDEX])
+
+    def growth(self, value: Exact) -> tuple[fmpq, int]:
+        """Of the fastest term, at the sample point."""
+        if not isinstance(value, RationalFunction):
+            return ONE, 0
+        return max(self._growth(value.names, exponents) for exponents in _exponents(value.numerator))
+
+    def _product(self, value: RationalFunction, depth: int) -> Node:
+        content, factors = self.factors(value)
+        texts = {str(part): part for part, _ in factors}
+        exponents = {text: power for text, (_, power) in zip(texts, factors, strict=True)}
+        powers = [self._power(name, exponents) for name in self._bases if name in exponents]
+        sides = []
+        for side in (1, -1):
+            parts = [(texts[text], power * side) for text, power in exponents.items() if power * side > 0]
+            lone = [raised(Name(str(part)), power) for part, power in parts if _length(part) == 1]
+            sums = _paired([(part, power) for part, power in parts if _length(part) > 1])
+            shown = [raised(self._sum(part, depth), power) for part, power in sums]
+            sides.append(sorted([*lone, *shown], key=lambda node: not _is_in_index(node)))
+        return multiplied([number(content), *sides[0], *powers], sides[1])
+
+    def _power(self, name: str, exponents: dict[str, int]) -> Node:
+        """Takes the variable ``name`` and its base out of ``exponents``: M^k / M is written M^(k - 1)."""
+        base, slope = self._bases[name], exponents.pop(name)
+        offset = exponents.pop(self._base_texts[name], 0)
+        sign = 1 if slope > 0 else -1
+        power = raised(self.node(base), added([multiplied([number(abs(slope)), Name(INDEX)]), number(sign * offset)]))
+        return power if sign > 0 else multiplied([], [power])
+
+    def _sum(self, value: Exact, depth: int) -> Node:
+        """A polynomial, expanded or collected."""
+        assert isinstance(value, RationalFunction)
+        names, polynomial = value.names, value.numerator
+        terms = zip(_exponents(polynomial), polynomial.coeffs(), strict=True)
+        ranked = sorted(terms, key=lambda term: self._growth(names, term[0]), reverse=True)
+        moves = any(name == INDEX or name in self._bases for name in value.parameters)
+        choices = [[self._term(fmpq(scale), dict(zip(names, powers, strict=True))) for powers, scale in ranked]]
+        if depth and 3 < len(polynomial) <= _MAX_COLLECTED[0] and len(value.parameters) > 1:
+            inner = depth - 1 if len(polynomial) <= _MAX_COLLECTED[1] else 0
+            splits = (
+                [self.by_degree(value), self.by_growth(value), self._groups(value, [*self._bases, INDEX])]
+                if moves
+                else []
+            )
+            splits += [] if moves else [self._groups(value, [name]) for name in value.parameters]
+            choices += [[self.node(one, inner) for one in groups] for groups in splits if len(groups) > 1]
+        best = min(choices, key=lambda parts: size(added(parts)) + 2 * (moves and parts is choices[0]))
+        if not moves and best[-1] == number(1) and len(best) == 2 and not str(value).startswith("#"):
+            best = best[::-1]
+        if not moves and is_negative(best[0]):
+            best = best[::-1] if not is_negative(best[-1]) else sorted(best, key=is_negative)
+        return added(best)
+
+    def _term(self, scale: fmpq, powers: dict[str, int]) -> Node:
+        exponents = {name: power for name, power in powers.items() if power}
+        moving = [self._power(name, exponents) for name in self._bases if name in exponents]
+        names = sorted(exponents, key=lambda name: (name != INDEX, not name.startswith("#")))
+        term = multiplied([number(abs(scale)), *(raised(Name(name), powers[name]) for name in names), *moving])
+        return negated(term) if scale < 0 else term
+
+    def _groups(self, value: Exact, chosen: Iterable[str]) -> list[Exact]:
+        if not isinstance(value, RationalFunction):
+            return [value] if value else []
+        names, groups = value.names, dict[tuple[int, ...], dict[tuple[int, ...], int]]()
+        places = [names.index(name) for name in chosen if name in names]
+        for powers, scale in zip(_exponents(value.numerator), value.numerator.coeffs(), strict=True):
+            groups.setdefault(tuple(powers[i] for i in places), {})[powers] = int(scale)
+        ring = value.numerator.context()
+        parts = [(key, quotient(names, ring.from_dict(terms), value.denominator)) for key, terms in groups.items()]
+        return [part for _, part in sorted(parts, key=lambda pair: (self.growth(pair[1]), pair[0]), reverse=True)]
+
+    def _growth(self, names: tuple[str, ...], exponents: tuple[int, ...]) -> tuple[fmpq, int]:
+        powers = dict(zip(names, exponents, strict=True))
+        rates = (abs(self.point[name]) ** power for name, power in powers.items() if name in self._bases)
+        return prod(rates, start=ONE), powers.get(INDEX, 0)
+
+    def _at(self, polynomial: fmpz_mpoly, names: tuple[str, ...]) -> fmpq:
+        point = [self.point.get(name, ONE) for name in names]
+        terms = zip(_exponents(polynomial), polynomial.coeffs(), strict=True)
+        return sum((prod(map(pow, point, powers), start=fmpq(scale)) for powers, scale in terms), fmpq(0))
+
+
+def _exact(polynomial: fmpz_mpoly, names: tuple[str, ...]) -> Exact:
+    return quotient(names, polynomial, polynomial.context().constant(1))
+
+
+def _exponents(polynomial: fmpz_mpoly) -> list[tuple[int, ...]]:
+    return [tuple(map(int, powers)) for powers in polynomial.monoms()]
+
+
+def _length(value: Exact) -> int:
+    return len(value.numerator) if isinstance(value, RationalFunction) else 1
+
+
+def _paired(factors: list[tuple[Exact, int]]) -> list[tuple[Exact, int]]:
+    """With (x - 1)(x + 1) and the like multiplied out."""
+    for (i, (first, power)), (j, (second, other)) in combinations(enumerate(factors), 2):
+        if power == other and _length(first) + _length(second) < 7 and _length(first * second) == 2:
+            return _paired([*factors[:i], (first * second, power), *factors[i + 1 : j], *factors[j + 1 :]])
+    return factors
+
+
+def _is_in_index(node: Node) -> bool:
+    """Whether it is a polynomial in the index alone, which leads a product."""
+    return names_in(node) == {INDEX}
