@@ -848,7 +848,7 @@ def check_discs(polynomial: Sequence[Fraction], discs: Sequence[Sequence[Fractio
     need(len(discs) == degree, "there is not one disc for each root")
     for x, y, radius, modulus in discs:
         above, below = (sum(part**2 for part in complex_value(one, x, y)) for one in (polynomial, slope))
-        need(radius >= 0 and below > 0 and radius**2 * below >= degree**2 * above, "a disc may miss its root")
+        need(radius >= 0 and radius**2 * below >= degree**2 * above, "a disc may miss its root")
         need(modulus >= 0 and modulus**2 >= x**2 + y**2, "the modulus of a centre is understated")
     for (x, y, radius, _), (u, v, other, _) in combinations(discs, 2):
         need((x - u) ** 2 + (y - v) ** 2 > (radius + other) ** 2, "two discs meet")

@@ -1,6 +1,7 @@
 """The checker on every horizon: closed forms, discs and peelings, and forgeries of each."""
 
 from fractions import Fraction
+from types import SimpleNamespace
 
 import pytest
 
@@ -105,10 +106,46 @@ def test_complex_roots_count_with_their_imaginary_parts_and_never_dominate():
         checker.dominance([turning], 1)
 
 
+def test_the_dominant_roots_lower_terms_count_unless_they_have_its_sign():
+    assert checker.dominance([rational(1, 10, 1)], 1)[0] == 1
+    # The constant term of the second is 40 at the centre, and -10 at the root.
+    wide = {"polynomial": [-2, 1], "coefficients": [[190, -100], [1]], "discs": [["3/2", 0, "1/2", "3/2"]]}
+    for form in (rational(1, -10, 1), wide):
+        with pytest.raises(checker.Rejected, match="outweigh"):
+            checker.dominance([form], 1)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        ([-1, 0, 1], [[2, 0, "3/4", 2], [-1, 0, 0, 1]], "miss"),  # |S/S'| is 3/4, and the root is 1 away.
+        ([4, 0, 1], [[0, 2, 0, 0], [0, -2, 0, 0]], "modulus"),
+        ([100, -101, 1], [[1, 0, 0, 1], ["11/10", 0, "1/4", "11/10"]], "meet"),
+    ],
+)
+def test_each_condition_on_the_discs_is_needed(case):
+    polynomial, discs, problem = case
+    with pytest.raises(checker.Rejected, match=problem):
+        checker.check_discs([*map(Fraction, polynomial)], [[*map(Fraction, disc)] for disc in discs])
+
+
+def test_the_order_of_the_hint_counts_too():
+    with pytest.raises(checker.Rejected, match="agree"):
+        checker.check_closed_form([rational(2, 1)], lambda k: Fraction(1), 1)
+
+
+def test_a_complex_root_cannot_be_peeled():
+    terms = [1, 2, 3, 2, -7, -38]  # The real parts of (2 + i)^k.
+    model = SimpleNamespace(values={}, differences=lambda horizon: [Fraction(terms[horizon - 1])])
+    hint = {"relation": 0, "first": 1, "step": 1, "factors": [[2, 1], [2, -1]], "radicand": -1}
+    assert not checker.peels(model, hint, 2, ">=")
+
+
 def test_a_peeling_needs_an_annihilator_and_no_negative_number():
     assert by_peeling("3^T >= 2^T", 2, 3) == by_peeling("3^T > 2^T", 2, 3) == "accepted"
     assert by_peeling("100 >= 2^T", 1, 2) == "Beyond"  # The second first term is negative.
     assert by_peeling("100 >= 2^T", 0) == "Beyond"  # It does not annihilate.
+    assert by_peeling("(T - 1)*(T - 2)*(T - 3) <= 0", 1) == "Beyond"  # It annihilates only the first terms.
     assert by_peeling("(-2)^(T - 1) >= 0", -2) == "Beyond"
     assert by_peeling("(T - 1)*(T - 2) == 0", 1, 1, 1) == "Beyond"
     assert by_peeling("(T - 3)^2 > 0", 1, 1, 1, first=3) == "Beyond"
