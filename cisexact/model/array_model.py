@@ -149,7 +149,7 @@ class ArrayModel:
     def too_large(self) -> LimitError:
         return LimitError(
             f"{self.source} has {len(self.transitions.state):,} transitions, too many for exact arithmetic. "
-            'Use the variance command with --arithmetic interval (arithmetic="interval" in Python).'
+            "Use a smaller model."
         )
 
     @cached_property

@@ -158,11 +158,12 @@ def test_a_large_model_refuses_exact_work_and_takes_new_policies(large):
     model = pickle.loads(pickle.dumps(large(**counterexample(), terminal=[2], layout="SAS", horizon=2)))
     for ask in (
         lambda: cx.variance(model, "IS"),
-        lambda: cx.formula(model, "IS"),
         lambda: cx.moments(model, "IS", "inf"),
     ):
         with pytest.raises(cx.LimitError, match="--arithmetic interval"):
             ask()
+    with pytest.raises(cx.LimitError, match=r"too many for exact arithmetic. Use a smaller model.$"):
+        cx.formula(model, "IS")
     for policy in ([0, 1, 0], lambda state: state, "0,1"):
         assert 2 in cx.moments(model.replace(target=policy), "PDIS", arithmetic="interval").mean
     assert cx.compare(model, "DR", arithmetic="interval").estimators["DR"].limit

@@ -11,8 +11,9 @@ from cisexact.render.report import SECONDS_FOR_A_PART, report
 @click.command("report")
 @options.model
 @options.estimators
+@options.episodes
 @click.option("--out", type=options.OUTPUT, required=True, metavar="FILE.html")
 @click.option("--timeout", default=SECONDS_FOR_A_PART, show_default=True, metavar="SECONDS", help="For each part.")
-def command(model: Model, estimators: options.Estimators, out: Path, timeout: float) -> None:
+def command(model: Model, estimators: options.Estimators, episodes: int, out: Path, timeout: float) -> None:
     """Everything about a model, as one HTML file that works offline."""
-    save(out, report(model, estimators=estimators, timeout=timeout))
+    save(out, report(model, estimators=estimators, episodes=episodes, timeout=timeout))
