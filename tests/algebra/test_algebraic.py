@@ -1,4 +1,5 @@
 import pickle
+from fractions import Fraction
 
 import pytest
 import sympy
@@ -42,3 +43,9 @@ def test_text_agrees_with_sympy(polynomial):
 
 def test_dictionary():
     assert real_roots(X**2 - X - 1)[0].to_dict() == {"exact": "1/2 - sqrt(5)/2", "decimal": "-0.618033988749895"}
+
+
+def test_it_compares_with_pythons_fractions():
+    third = Algebraic.of(Fraction(1, 3))
+    assert (third == Fraction(1, 3), hash(third) == hash(Fraction(1, 3))) == (True, True)
+    assert Fraction(7, 5) < Algebraic.of(2).root(2) <= Fraction(3, 2)

@@ -69,12 +69,23 @@ def variances(document, estimator, horizons):
         return {n: seconds[n] - means[n] * means[n] for n in horizons}
 
 
+def in_floats(expression):
+    """SymPy is slow to evaluate a CRootOf to many digits, so it only says which root is meant."""
+
+    def value(root):
+        near = root.eval_approx(8)
+        return min(root.poly.nroots(n=110, maxsteps=500), key=lambda other: abs(complex(other - near)))
+
+    return expression.xreplace({root: value(root) for root in expression.atoms(sympy.CRootOf)})
+
+
 def assert_expansions_hold(expansions, values):
+    formulas = [in_floats(one.exact) for one in expansions]
     with working_precision(BITS):
         for n, value in values.items():
             one = expansions[n % len(expansions)]
             if n >= one.valid_from:
-                exact = arb(str(sympy.re(one.exact.subs(cx.T, n).doit().evalf(100))), "1e-70")
+                exact = arb(str(sympy.re(formulas[one.residue].subs(cx.T, n).evalf(100))), "1e-70")
                 bound = arb(fmpq(*(one.coefficient * one.rate**n).as_integer_ratio()))
                 assert 0 < one.rate < 1
                 assert (value - exact).overlaps(one.constant.ball() + arb(0, bound.abs_upper())), n
@@ -153,6 +164,14 @@ def test_an_irrational_rate_is_a_root_of_its_polynomial():
     (one,) = cx.formula(document, "PDIS").expansions
     assert "CRootOf" in one.text
     assert "RootSum" not in one.text
+    assert_expansions_hold([one], variances(document, "PDIS", [1, 5, 60]))
+
+
+def test_complex_roots_that_grow():
+    rows = [("x", ("y", 1), ("x", 0)), ("y", ("z", 0), ("x", 0)), ("z", ("x", 0), ("y", 0))]
+    document = model(*rows, start="x", target="9/10") | {"behavior": {"*": "uniform", "y": {"a": "1/3", "b": "2/3"}}}
+    (one,) = cx.formula(document, "PDIS").expansions
+    assert len(one.exact.atoms(sympy.CRootOf)) == 3
     assert_expansions_hold([one], variances(document, "PDIS", [1, 5, 60]))
 
 

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import total_ordering
-from typing import Any, cast
+from numbers import Rational
+from typing import TYPE_CHECKING, cast
 
 from flint import arb, fmpq, fmpq_poly, fmpz
 
 from cisexact.algebra.numbers.decimals import decimal_text
-from cisexact.algebra.numbers.exact import Exact
+from cisexact.algebra.numbers.exact import Exact, to_exact
 from cisexact.algebra.numbers.polynomials import (
     Coefficients,
     monic_factors,
@@ -21,6 +22,9 @@ from cisexact.algebra.numbers.polynomials import (
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import ends, images, precisions, products, real_balls, value_at
 from cisexact.errors import LimitError
+
+if TYPE_CHECKING:
+    import sympy
 
 MAX_IMAGE_SIZE = 10**7
 """The squared degree of a number times the bits of a polynomial that is applied to it."""
@@ -33,7 +37,7 @@ _SMALL_PRIMES = [p for p in range(2, 1000) if fmpz(p).is_prime()]
 class Algebraic:
     """A real algebraic number, such as a growth rate or the end of a region.
 
-    It compares exactly with others of its kind and with integers, and has products, quotients, powers and roots.
+    It compares exactly with others of its kind and with fractions, and has products, quotients, powers and roots.
 
     Parameters
     ----------
@@ -55,7 +59,7 @@ class Algebraic:
 
     @classmethod
     def of(cls, value: Algebraic | fmpq | int) -> Algebraic:
-        return value if isinstance(value, Algebraic) else cls((-fmpq(value), fmpq(1)))
+        return value if isinstance(value, Algebraic) else cls((-to_exact(value), fmpq(1)))
 
     @classmethod
     def identify(cls, polynomial: Sequence[Exact], ball: Callable[[int], arb]) -> Algebraic:
@@ -97,7 +101,8 @@ class Algebraic:
     def __eq__(self, other: object) -> bool:
         if isinstance(other, Algebraic):
             return self.minimal == other.minimal and self.index == other.index
-        return self.degree == 1 and bool(self.rational == other)
+        exact = to_exact(other) if isinstance(other, Rational) else other  # An fmpq never equals a Fraction.
+        return self.degree == 1 and bool(self.rational == exact)
 
     def __hash__(self) -> int:
         return hash(self.rational if self.degree == 1 else (self.minimal, self.index))
@@ -181,7 +186,7 @@ class Algebraic:
         terms = [(fmpq(value), name) for value, name in zip(self._integers(), names, strict=True)]
         return f"CRootOf({_sum_text(terms[::-1])}, {self.index})"
 
-    def to_sympy(self) -> Any:
+    def to_sympy(self) -> sympy.Expr:
         import sympy
 
         if self.degree > 2:

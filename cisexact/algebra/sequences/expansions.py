@@ -35,6 +35,9 @@ if TYPE_CHECKING:
 
     import sympy
 
+_MOST_LISTED = 12
+"""Roots of one factor that are all written out. More are a RootSum, which is far shorter."""
+
 
 class Exponential(NamedTuple):
     """The terms of a mode at some of its real roots, by their places, or at all of its roots if that is None."""
@@ -89,10 +92,10 @@ class Expansion:
 
         whole, texts = polynomial_in(T, self.polynomial), []
         for one, places in self.exponentials:
-            if places is None or one.degree == 1:
+            if one.degree == 1 or (places is None and not 2 < one.degree <= _MOST_LISTED):
                 whole += sum(mode_terms(one, fresh_symbol([])))
-            else:
-                texts += [_at_root(one, Algebraic(one.factor, place).text()) for place in places]
+            else:  # SymPy numbers the real roots as we do, and the order does not matter in a sum over all.
+                texts += [_at_root(one, Algebraic(one.factor, i).text()) for i in places or range(one.degree)]
         return " + ".join(texts + [sympy_text(whole)] * (whole != 0 or not texts)).replace("+ -", "- ")
 
     def to_dict(self) -> dict[str, object]:

@@ -30,8 +30,6 @@ from cisexact.model.chains.marginals import law_vectors
 from cisexact.progress import track
 
 _MOST_STEPS = 200_000
-_MOST_PRODUCTS = 5_000_000
-"""Of balls, over all the steps."""
 _MOST_EXACT_WORK = 50_000_000
 """Entries times the square of the steps, since the exact sums grow with each step."""
 _MOST_BITS = 8192
@@ -117,7 +115,7 @@ class Remainder:
             raise NoAnswerError("the weights do not settle geometrically, or not fast enough for what they multiply")
         self.tail, self.period, self.degree = convolution_tail(pairs)
         self._entries = sum(map(len, (*system.fixed.rows, *(flow.row for flow in system.flows))))
-        self.reach = min(_MOST_STEPS, _MOST_PRODUCTS // (self._entries + 10))
+        self.reach = min(_MOST_STEPS, budget.OPERATIONS // (self._entries + 10))
         self._walks: dict[int, tuple[list[Exact | arb], Iterator[Exact | arb]]] = {}
 
     def at(self, n: int) -> Exact:
