@@ -2,6 +2,7 @@
 
 import math
 from fractions import Fraction
+from itertools import islice
 
 import pytest
 from flint import arb, fmpq
@@ -16,6 +17,7 @@ from cisexact.claims.theorems import corollaries, lower_bounds, tails, upper_bou
 from cisexact.claims.theorems.ergodic import Constants, constants, is_nonnegative
 from cisexact.errors import NoAnswerError
 from support.claims import bandit, judged, leaky
+from support.models import ring
 
 KNOWN = Constants(arb(fmpq(1, 8)), arb(2), arb(1), arb(fmpq(1, 512)), 128)
 
@@ -66,16 +68,34 @@ def test_the_missed_terms_are_summed_in_full():
     )
 
 
-def test_theorem_4_is_covered_only_from_where_its_tail_inequality_is_true():
-    """On this bandit v = 99 T / 100, so H / v = 100 / 99, and σ = log 99."""
-    facts = Facts(cx.load(bandit((1, 0), "99/100")), [1])
-    c = -math.log(4 * 0.99 * 0.01) / 2
-    settled = int(tails.theorem_4_certificate(facts, constants(facts)).argument.split(">= ")[1].split(".")[0])
-    assert settled >= 8 / (3 * c) * math.log(100)
+def settled(document, **changes):
+    argument = tails.theorem_4_certificate(Facts(cx.load(document), [1]), KNOWN._replace(**changes)).argument
+    return int(argument.split(">= ")[1].split(".")[0])
+
+
+def test_theorem_4_is_covered_only_from_where_its_tail_inequality_lasts():
+    """On the bandit H = T and v ≥ 1. The inequality is true at T = 1, and then not again for long."""
+    first = next(horizon for horizon in range(2, 200) if 3 * horizon / 64 >= math.log(horizon))
+    assert settled(bandit((1, 1), "3/4"), sigma=arb(0)) == first
+    assert settled(ring(6), sigma=arb(0), c=arb(8)) == 6
+
+
+def test_theorem_5_compares_terms_until_the_surplus_pays_for_the_rest():
+    """The rewards alternate between 1 and 0, so they have no floor. Each late term fails, as the policies agree."""
+    rows = [{"state": s, "action": "a", "next": u, "reward": r} for s, u, r in (("s", "u", 1), ("u", "s", 0))]
+    model = cx.load({"start": "s", "transitions": rows, "target": "uniform", "behavior": "uniform"})
+    surplus, decay = sum(1 - math.exp(t / 512) / 4 for t in range(1, 67, 2)), 3 / 32 - 1 / 512
+    last = math.ceil((200 - math.log(4 * surplus * -math.expm1(-decay))) / decay) - 1
+    found = tails.theorem_5_certificate(Facts(model, [1]), KNOWN._replace(sigma=arb(100)))
+    assert found.start == last + last % 2
+
+
+def test_a_gap_that_is_too_long_to_compare_raises_t0():
+    assert tails._close_gap(lambda horizon: True, 10, tails.MAX_GAP + 500)[0] == 500
 
 
 def test_a_first_term_that_is_too_large_raises_t0():
-    """With this κ, step t of the bandit passes just when 4 · 2^t ≥ e^(κt), which is up to t = 2."""
+    """With κ = 1.3, step t of the bandit passes just when 4 · 2^t ≥ e^(κt), which is up to t = 2."""
     facts = Facts(cx.load(bandit((1, 1), "999/1000")), [1])
     known = constants(facts)
     stronger = known._replace(kappa=arb(1.3), c=arb(40))
@@ -93,7 +113,10 @@ def test_the_transient_factor_by_hand():
 def test_the_sufficient_condition_of_theorem_6_by_hand(target, behavior):
     """The chain stays with probability μ, where w_t = (π/μ)^(t-1) ρ, and has left with probability 1 - μ^(t-1)."""
     model, (p, q) = cx.load(leaky(target, behavior, lasting=0)), (Fraction(target), Fraction(behavior))
-    start, comparison = next(cx.theorems()["theorem-6"].conclusion.sufficient(Facts(model, Onward())))
+    (start, comparison), (_, weaker) = islice(
+        cx.theorems()["theorem-6"].conclusion.sufficient(Facts(model, Onward())), 2
+    )
+    assert weaker.right.ball(start + 5) < comparison.right.ball(start + 5)
     assert start >= 4 * 4 / (1 - q)
     horizon, spread = start + 5, p * p / q + (1 - p) ** 2 / (1 - q)
     share = sum((p * p / q) ** (t - 1) * spread for t in range(1, start + 1))
@@ -105,7 +128,7 @@ def test_the_sufficient_condition_of_theorem_6_by_hand(target, behavior):
 
 
 def test_the_lasting_variance_pays_for_being_split_off():
-    """The first step earns nothing, so the lasting part is the same as on the model without the early reward."""
+    """The lasting part is SIS on the model whose transient state earns nothing, and the factor is 4 · 2 · 1."""
     model = cx.load(leaky("9/10", "1/2"))
     start, comparison = next(cx.theorems()["theorem-6"].conclusion.sufficient(Facts(model, Onward())))
     plain = cx.variance(leaky("9/10", "1/2", reward=0), "SIS", 6)

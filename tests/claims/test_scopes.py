@@ -64,7 +64,7 @@ def test_theorem_1_says_how_far_its_hypothesis_was_tested():
 
 
 def test_a_claim_that_fails_only_early_says_from_when_it_holds():
-    """Var SIS = T (p²/q - p²) and the bound is T² (p²/q + (1-p)²/(1-q) - 1), so it holds from T = 26²/2² on."""
+    """Var SIS = T (p²/q - p²) and the bound is T² (p²/q + (1-p)²/(1-q) - 1), so it holds from T = p²/(2p - 1)² on."""
     model = bandit((1, 0), "13/25")
     found = judged(model, "theorem-6", "all")
     assert (found.witness.horizon, found.holds_from) == (1, 169)
@@ -84,7 +84,6 @@ def test_theorem_6_with_weights_that_grow_without_bound(target, behavior, discou
 
 
 def test_an_argument_for_long_horizons_does_not_outlive_its_bound():
-    """With c = 0 the true bound grows only as T, and so does not stay above T²/1000."""
     claim, model = THEOREMS["theorem-6-repaired"], leaky("9/10", "1/2")
     for conclusion in (
         replace(claim.conclusion, bound=lambda facts, n: 10**30),
@@ -94,7 +93,7 @@ def test_an_argument_for_long_horizons_does_not_outlive_its_bound():
 
 
 def test_a_bound_that_first_fails_after_hundreds_of_steps():
-    """Var SIS = 9T²/64 + ... here, which a small multiple of the bound cannot cover in the end."""
+    """On two classes Var SIS = T²/4. On the bandit it is 9T/16."""
     model = cx.load("two-classes")
     stronger = replace(THEOREMS["theorem-6"], conclusion=WeightBound(1, fmpq(0), fmpq(1, 100)).on_sis)
     assert judged(model, stronger, "all").verdict == "violated"
@@ -155,6 +154,12 @@ def test_the_corollaries_on_a_chain_that_ends():
 def test_corollary_5_where_only_cells_know_that_the_weights_are_bounded():
     document = leaky("p", "1/2", reward=0, parameters={"p": "(0, 1)"})
     assert sets(judged(document, "corollary-5")) == ["(0, 1/2]"] * 2
+
+
+def test_asis_has_weights_just_where_the_transient_reward_vanishes():
+    document = leaky("1/2", "1/2", reward="p", parameters={"p": "[0, 1]"})
+    assert sets(judged(document, "corollary-5")) == ["{0}"] * 2
+    assert judged(document, "corollary-5 without bounded-weights").verdict == "holds"
 
 
 @pytest.mark.parametrize(("chance", "applies"), [("1/2", "[-1/4 + sqrt(5)/4, 1/2]"), ("3/8", "")])

@@ -9,13 +9,14 @@ from itertools import accumulate, pairwise
 from flint import arb
 
 from cisexact import budget
-from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, to_exact
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, to_exact
+from cisexact.algebra.regions.branches import Assumptions, assume
 from cisexact.algebra.sequences.sequence import INDEX
 from cisexact.analysis.moments.weights import weight_errors
 from cisexact.claims.claim import Bound, Claim, Comparison, Finding, Largest, Sufficient
 from cisexact.claims.facts import EVERY, FIRST_HORIZONS, Facts, Quantity
 from cisexact.claims.guarded import Guarded, as_ball
-from cisexact.claims.hypotheses import ASYMPTOTIC, LASTING_COVERAGE, SignHypothesis, changes
+from cisexact.claims.hypotheses import ASYMPTOTIC, LASTING_COVERAGE, SignHypothesis, changes, visits
 from cisexact.claims.theorems.corollaries import BOUNDED_WEIGHTS
 from cisexact.claims.theorems.quantities import largest, rising
 from cisexact.errors import NoAnswerError
@@ -89,6 +90,10 @@ def _has_weights(facts: Facts) -> Finding:
     try:
         ASIS.on(facts.model, None if facts.onward and not changes(facts) else facts.last)
     except NoAnswerError as error:
+        # A weight is missing only where there is a reward, so the values at which one vanishes must be judged apart.
+        choices = (choice for visit in facts.once(visits, True) for choice in visit.choices)
+        rewards = dict.fromkeys(one.reward for choice in choices for one in choice.outcomes)
+        assume(Assumptions(tuple(reward for reward in rewards if isinstance(reward, RationalFunction))))
         return Finding(False, str(error))
     return Finding(True, "from the [weights] table" if facts.model.has_table("weights") else "the stationary ratio")
 
