@@ -154,9 +154,10 @@ def second_order(error: float) -> float:
 
 def rounded(values: Collection[fmpq]) -> tuple[Floats, int]:
     """The nearest floats to the values over a power of two that brings the largest near 1, and that exponent."""
-    exponent = max((int(value.p.bit_length() - value.q.bit_length()) for value in values if value), default=0)
+    pairs = [(int(value.p), int(value.q)) for value in values]
+    exponent = max([p.bit_length() - q.bit_length() for p, q in pairs if p], default=0)
     up, down = max(-exponent, 0), max(exponent, 0)
-    return np.array([(int(value.p) << up) / (int(value.q) << down) for value in values], dtype=float), exponent
+    return np.array([(p << up) / (q << down) for p, q in pairs], dtype=float), exponent
 
 
 @lru_cache(4)

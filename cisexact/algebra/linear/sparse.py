@@ -86,11 +86,14 @@ class Vector(Generic[N]):
     def __add__(self, other: Vector[N]) -> Vector[N]:
         if not (self and other):
             return self or other
-        ratio = self.scale / other.scale
-        sums = dict(self.times(fmpq(ratio.p)).entries)
-        for i, value in other.times(fmpq(ratio.q)).entries.items():
+        mine, theirs, scale = self.entries, other.entries, other.scale
+        if self.scale != scale:
+            ratio = self.scale / scale
+            mine, theirs, scale = self.times(fmpq(ratio.p)).entries, other.times(fmpq(ratio.q)).entries, scale / ratio.q
+        sums = dict(mine)
+        for i, value in theirs.items():
             sums[i] = sums[i] + value if i in sums else value
-        return Vector(without_zeros(sums.items()), other.scale / ratio.q)
+        return Vector(without_zeros(sums.items()), scale)
 
     def __mul__(self, other: Vector[N]) -> Vector[N]:
         few, many = sorted((self.entries, other.entries), key=len)
@@ -132,9 +135,7 @@ class Matrix(Generic[N]):
     @cached_property
     def scale(self) -> fmpq:
         """One over the common denominator of the entries, or 1 if taking it out would not pay."""
-        values: Iterable[Any] = _distinct(self.rows).values()
-        common = common_denominator(values, _MAX_SCALE_BITS) if self._kind is fmpq else None
-        return fmpq(1, common or 1)
+        return fmpq(1, self._common or 1)
 
     def work(self, entries: int) -> int:
         """What a product with a vector of so many entries costs, in entries that Python handles."""
@@ -146,7 +147,7 @@ class Matrix(Generic[N]):
         if self.size == len(self._columns):  # Nothing is added.
             rows = self._scaled_rows
             return {j: value * weight for i, value in vector.items() if i in rows for j, weight in rows[i].items()}
-        if not self._is_dense_for([vector], DENSE_ADVANTAGE):
+        if self.size < _FEWEST_DENSE_ENTRIES or not self._is_dense_for([vector], DENSE_ADVANTAGE):
             return push(vector, self._scaled_rows)
         left = self._flint(1, len(self._labels), list(map(vector.get, self._labels, repeat(0))))
         return without_zeros(zip(self._columns, (left * self._scaled_dense).entries(), strict=True))
@@ -161,7 +162,8 @@ class Matrix(Generic[N]):
         return product
 
     def _times(self, other: Matrix[N]) -> Matrix[N]:
-        if not other._is_dense_for(self.rows.values(), 4 * DENSE_ADVANTAGE):
+        # FLINT would put every entry over the common denominator, however long.
+        if not (other._is_dense_for(self.rows.values(), 4 * DENSE_ADVANTAGE) and (other._kind is arb or other._common)):
             return Matrix({i: sums for i, row in self.rows.items() if (sums := push(row, other.rows))})
         whole, rows = self.scale != 1 and not isinstance(self, _Product), self._scaled_rows
         left: Any = (fmpz_mat if whole else other._flint)(len(self._labels), len(other._labels))
@@ -179,6 +181,11 @@ class Matrix(Generic[N]):
         if not vectors or self.size < _FEWEST_DENSE_ENTRIES or max(products * advantage, 2 * self.size) < self._area:
             return False
         return self._kind is not None and self._kind is _kind(chain.from_iterable(one.values() for one in vectors))
+
+    @cached_property
+    def _common(self) -> fmpz | None:
+        values: Iterable[Any] = _distinct(self.rows).values()
+        return common_denominator(values, _MAX_SCALE_BITS) if self._kind is fmpq else None
 
     @cached_property
     def _columns(self) -> list[int]:

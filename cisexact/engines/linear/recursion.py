@@ -19,7 +19,7 @@ from cisexact.algebra.linear.ball_powers import ball_cost, ball_term, product_se
 from cisexact.algebra.linear.linear_system import LinearSystem, trim
 from cisexact.algebra.linear.powers.choice import Chosen, choose
 from cisexact.algebra.linear.sparse import BALLS, EXACT
-from cisexact.algebra.numbers.exact import Exact, total
+from cisexact.algebra.numbers.exact import Exact, bit_size, total
 from cisexact.engines.forecast import Forecast
 from cisexact.engines.linear.lifting import Monomial, expand, lift, linear_system, needed_monomials
 from cisexact.engines.linear.tracing import Trace, unknowns_in
@@ -38,8 +38,9 @@ Powers: TypeAlias = tuple[int, ...]
 """(k_1, k_2, ...) stands for E[Π X_i^k_i]."""
 
 _FEW_STEPS = 16
+_SHORT_BITS = 64
 _OUTCOMES_OF_A_DENSE_BRANCH = 15
-_MOST_TRANSITIONS_TO_UNROLL = 2_000  # Past this, the search for a recurrence of w_t is only a last resort.
+_SEARCH_SECONDS = 0.3  # for recurrences of the unknowns
 
 
 class Recursion:
@@ -136,11 +137,12 @@ class Recursion:
 
     @cached_property
     def _by_kernels(self) -> bool:
-        """Whether exact moments are powers of a matrix. A few steps of a dense model cost less than building it."""
+        """Whether exact moments are powers of a matrix. A few steps on dense decimals cost less than building it."""
         if not self.is_constant or self._model.free_parameters or self._horizon > _FEW_STEPS:
             return self.is_constant
         branches = [branch for leaving in self.trace.branches.values() for branch in leaving]
-        return sum(len(branch.outcomes) for branch in branches) < _OUTCOMES_OF_A_DENSE_BRANCH * len(branches)
+        dense = sum(len(branch.outcomes) for branch in branches) >= _OUTCOMES_OF_A_DENSE_BRANCH * len(branches)
+        return not dense or any(bit_size(branch.outcomes[0].probability) > _SHORT_BITS for branch in branches)
 
     @cached_property
     def _unrolled(self) -> Unrolled:
@@ -211,8 +213,8 @@ class Recursion:
         length, states, transitions, changing = map(budget.capped, survey[1:])
         dense = states * len(self._model.states)
         if arithmetic == "float":
-            seconds = moving * min(transitions, dense) * 3e-9 + (len(keys) + 2) * (length * 1e-4 + states * 4e-8)
-            once = 0.1 + transitions / (length or 1) * 3e-6 if isinstance(self._model, Model) else 0
+            seconds = moving * min(transitions, dense) * 3e-9 + (len(keys) + 2) * (length * 2e-4 + states * 4e-8)
+            once = 0.05 + transitions / (length or 1) * 3e-6 if isinstance(self._model, Model) else 0
             seconds += once + (length * len(keys) * 3e-4 if changing else 0)
         else:
             entries = min(transitions * product_seconds(), dense * product_seconds(2.5e-7))
@@ -224,17 +226,18 @@ class Recursion:
         if self.trace.changing:
             return None
         walking, survey = self._walking_cost(wanted, "arb"), self._steps("arb").survey
-        transitions = survey.transitions / (survey.steps or 1)
-        if self.is_constant:
-            width = len(needed_monomials([max(_monomials(self._steps("arb"), wanted), key=len)], survey.updates))
-            squaring = squaring_cost(len(self.trace.branches) * max(width - 1, 1), self._horizon)
-            promising = squaring.seconds + transitions * width * 1e-5 < walking.seconds
-        else:
-            promising = walking.seconds > budget.PATIENCE / 4 and transitions <= _MOST_TRANSITIONS_TO_UNROLL
-        if promising or walking.excess:
-            with suppress(NoAnswerError, LimitError, InputError):  # A fault within the horizon shows again in the walk.
-                cost = _sum([ball_cost(trim(self.system(*powers)), self._horizon) for powers in wanted])
-                return cost if not cost.excess and (walking.excess or cost.seconds < walking.seconds) else None
+        width = len(needed_monomials([max(_monomials(self._steps("arb"), wanted), key=len)], survey.updates))
+        squaring = squaring_cost(len(self.trace.branches) * max(width - 1, 1), self._horizon)
+        building = survey.transitions / (survey.steps or 1) * width * 1e-5 + (
+            0 if self.is_constant else _SEARCH_SECONDS
+        )
+        if building > budget.allowance() or (squaring.seconds + building > walking.seconds and not walking.excess):
+            return None
+        with suppress(NoAnswerError, LimitError, InputError):  # A fault within the horizon shows again in the walk.
+            with budget.allowing(min(walking.seconds, 5 * budget.PATIENCE)), budget.forewarning(None):
+                systems = [trim(self.system(*powers)) for powers in wanted]
+            cost = _sum([ball_cost(system, self._horizon) for system in systems])
+            return cost if not cost.excess and (walking.excess or cost.seconds < walking.seconds) else None
         return None
 
 

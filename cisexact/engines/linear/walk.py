@@ -12,10 +12,10 @@ from operator import add, mul
 from typing import Any, NamedTuple, Protocol
 
 from cisexact.algebra.linear.sparse import Arithmetic
-from cisexact.algebra.numbers.exact import ONE, Exact, bit_size
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, bit_size
 from cisexact.engines.forecast import Forecast
 from cisexact.engines.linear.lifting import Flow, Layer, Monomial, needed_monomials
-from cisexact.engines.linear.tracing import Branch, Branches, JointRecurrence, Trace, Update, unknowns_in, updates_of
+from cisexact.engines.linear.tracing import Branch, Branches, JointRecurrence, Trace, Update, unknowns_in
 from cisexact.engines.steps import STATE_RATIO
 from cisexact.progress import track
 
@@ -71,10 +71,13 @@ def walk(steps: Steps, wanted: Sequence[Monomial], arithmetic: Arithmetic) -> It
     unknowns: Mapping[str, Any] = {}
     following = iter(track(steps.follow(monomials, pooled, arithmetic), "Following the steps", steps.survey.steps))
     while True:
-        totals = {one: vectors.pop(one, nothing) if one in pooled else vectors.get(one, nothing) for one in set(wanted)}
         # What is pooled or final leaves the vectors here. It is the one huge number, so the caller adds it pairwise.
-        banked = [(totals[one] if one in pooled else totals[one] * final).total() for one in wanted]
-        held = [nothing.total() if one in pooled else totals[one].without(final).total() for one in wanted]
+        banked, held = [], []
+        for one in wanted:
+            vector = vectors.get(one, nothing)
+            banked.append(vector.total() if one in pooled else (vector * final).total() if final else ZERO)
+            held.append(ZERO if one in pooled else vector.without(final).total())
+        vectors = {monomial: vector for monomial, vector in vectors.items() if monomial not in pooled}
         yield Stride(banked, held, vectors, flows, unknowns)
         if not vectors or (step := next(following, None)) is None:
             return
@@ -113,7 +116,7 @@ def merged(flow: Flow) -> Flow:
 
 def shape(update: Update) -> object:
     """Updates of one shape need the same monomials, and pool the same."""
-    return tuple((*terms, terms.get((i, ())) == ONE) for i, terms in enumerate(update))
+    return tuple([(*terms, terms.get((i, ()), ZERO) == ONE) for i, terms in enumerate(update)])
 
 
 class ModelSteps:
@@ -153,13 +156,16 @@ class ModelSteps:
             yield constant + changing, unknowns
 
     def _note(self, branches: Branches) -> None:
-        names = {}
-        for update in updates_of(branches):
-            self._shapes.setdefault(shape(update), update)
-            names[id(update)] = unknowns_in([update])
+        readers: dict[object, set[int]] = defaultdict(set)
+        shapes: dict[int, object] = {}
         for state, leaving in branches.items():
-            for name in frozenset().union(*(names[id(branch.update)] for branch in leaving)):
-                self._readers[name].add(state)
+            for _, update, _, _ in leaving:
+                if id(update) not in shapes:
+                    self._shapes.setdefault(shapes.setdefault(id(update), shape(update)), update)
+                readers[shapes[id(update)]].add(state)
+        for key, states in readers.items():
+            for name in unknowns_in([self._shapes[key]]):
+                self._readers[name] |= states
 
     def _surveyed(self, horizon: int, forecast: Forecast) -> Survey:
         """Traces the changing states, and keeps those traces while they fit. It finds when all episodes have ended."""

@@ -4,12 +4,11 @@ from collections.abc import Callable, Iterator
 from itertools import count
 from typing import NamedTuple
 
-from cisexact.errors import LimitError, NoAnswerError
+from cisexact import budget
+from cisexact.errors import NoAnswerError
 from cisexact.model.model import Model
 from cisexact.model.tables import Choice, PolicyRole
 from cisexact.progress import track
-
-MAX_ENTRIES = 2_000_000
 
 
 def reachable_states(model: Model, policy: PolicyRole, horizon: int | None) -> frozenset[int]:
@@ -61,12 +60,13 @@ def _visits(
     for t in track(steps, "reachable states", horizon) if varies else steps:
         table = model.table(t if varies else 1)
         yield from ((state, table[state]) for state in frontier)
-        if frontier <= model.terminal:
+        if frontier <= model.terminal or (len(seen) == len(model.states) and not varies):
             return
-        if varies and horizon and t > len(model.states) and horizon * len(model.definition.transitions) > MAX_ENTRIES:
-            raise LimitError(
-                f"{model.source}: probabilities depend on the step, and {horizon:,} steps of them pass the limit of "
-                f"{MAX_ENTRIES:,} entries. Use a shorter horizon."
+        if varies and horizon and t > len(model.states):
+            cost = budget.Cost(entries=horizon * len(model.definition.transitions))
+            cost.check(
+                f"{model.source}: probabilities depend on the step, and {horizon:,} steps of them",
+                budget.SHORTER_HORIZON,
             )
         choices = (choice for state in frontier for choice in table[state] if taken(choice))
         frontier = {outcome.next for choice in choices for outcome in choice.outcomes}

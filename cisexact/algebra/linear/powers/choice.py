@@ -9,9 +9,9 @@ from cisexact.algebra.linear.linear_system import LinearSystem
 from cisexact.algebra.linear.powers import costs, limbs
 from cisexact.algebra.linear.powers.cleared import WORD_BITS, ClearedSystem, check, clear, parameters
 from cisexact.algebra.linear.powers.factors import annihilating_factors, order
-from cisexact.algebra.linear.powers.growth import Sizes, recurrence_growth, system_growth
 from cisexact.algebra.linear.powers.recurrence import GeneratingFunction, find_recurrence
 from cisexact.algebra.linear.powers.reduced import Reduced, as_episodic, episodic_seconds
+from cisexact.algebra.linear.powers.sizes import Sizes, recurrence_growth, system_growth
 from cisexact.algebra.linear.powers.stepping import Stepping
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.budget import SMALLER_MODEL, Cost, refusal, set_values

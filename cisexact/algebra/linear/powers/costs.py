@@ -7,8 +7,8 @@ from math import log2
 
 from cisexact.algebra.linear.powers.cleared import ClearedSystem
 from cisexact.algebra.linear.powers.factors import Factor, order
-from cisexact.algebra.linear.powers.growth import Sizes
 from cisexact.algebra.linear.powers.limbs import MAX_NORM, MAX_STRIDE
+from cisexact.algebra.linear.powers.sizes import Sizes
 from cisexact.algebra.linear.sparse import DENSE_ADVANTAGE
 from cisexact.budget import Cost
 
