@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.analysis.setting import Unanswered
-from cisexact.render.document import Heading, Note, Rounded
+from cisexact.render.document import Heading, Note, Rounded, Statement
 
 
 def title(name: str, horizon: int | None, episodes: int = 1) -> Heading:
@@ -13,7 +13,7 @@ def title(name: str, horizon: int | None, episodes: int = 1) -> Heading:
 
 
 def validity(conditions: Sequence[str]) -> list[Note]:
-    return [Note(f"Valid where {', '.join(conditions)}.")] if conditions else []
+    return [Note("Valid where ", Statement(", ".join(conditions)), ".")] if conditions else []
 
 
 def rounding(change: Exact) -> list[Note]:
