@@ -1,6 +1,7 @@
 """A program written against the release keeps working: its names, arguments, flags and JSON fields all stay."""
 
 import json
+import re
 from fractions import Fraction
 from functools import cache
 
@@ -12,6 +13,10 @@ from released import record
 ANSWERS = json.loads((record.HERE / "answers.json").read_text(encoding="utf-8"))
 SURFACE = json.loads((record.HERE / "surface.json").read_text(encoding="utf-8"))
 PROSE = {"reason", "notes", "method", "warnings", "detail", "statement", "summary", "findings", "proof"}
+CORRECTED = re.compile(
+    r"check .*theorem-[12]\.horizons was"  # They judged only the last horizon.
+    r"|variance logarithmic-sis -T inf .*ranking was"  # SIS had no limit, and so no place.
+)
 surface = cache(record.surface)
 
 
@@ -35,13 +40,15 @@ def changes(old, new, place=""):
     elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         for index, pair in enumerate(zip(old, new, strict=True)):
             yield from changes(*pair, f"{place}[{index}]")
+    elif place.endswith(("theorem-1.sides", "theorem-2.sides")):
+        yield from changes(old, new[-1:], place)
     elif old != new:
         yield f"{place} was {old!r:.200}, and is {new!r:.200}"
 
 
 @pytest.mark.parametrize("line", ANSWERS)
 def test_answers_stay(line):
-    assert list(changes(ANSWERS[line], record.answer(line))) == []
+    assert [one for one in changes(ANSWERS[line], record.answer(line)) if not CORRECTED.match(f"{line}: {one}")] == []
 
 
 @pytest.mark.parametrize(
