@@ -222,6 +222,10 @@ class Facts:
         names.setdefault(VALUE, None)  # Only to be suggested for a misspelling.
         return statement.sides(names, lambda kind, estimator: getattr(self, kind)(estimator, horizon), evaluator)
 
+    def choose_largest(self, name: str, formulas: Listed[Exact]) -> Exact:
+        """Refuses, since only a proof by cases can say which of several formulas in the parameters is the largest."""
+        raise NoAnswerError(f"{name} is the largest of several formulas in the parameters")
+
     @cached_property
     def parameters(self) -> dict[str, Exact]:
         if not isinstance(model := self.any_model, Model):

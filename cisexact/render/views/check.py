@@ -11,7 +11,19 @@ from cisexact.claims.check import Check
 from cisexact.claims.horizons import describe_horizons
 from cisexact.claims.judgment import Judgment, Tested, describe_setting, tightness
 from cisexact.claims.outcome import Sides
-from cisexact.render.document import Block, Cell, Document, Heading, Inline, Note, Paragraph, Rounded, Table, Value
+from cisexact.render.document import (
+    Block,
+    Cell,
+    Document,
+    Heading,
+    Inline,
+    Note,
+    Paragraph,
+    Rounded,
+    Statement,
+    Table,
+    Value,
+)
 from cisexact.render.views.common import rounding
 
 _ROWS_SHOWN = 5
@@ -93,7 +105,7 @@ def _hypothesis(one: Judgment, tested: Tested) -> Paragraph:
             else f"{mark} past T = {tested.up_to}"
         )
     detail = f": {tested.detail.rstrip('.')}" if tested.detail else ""
-    return Paragraph(f"Hypothesis {tested.id} ({tested.statement}) {mark}{detail}.")
+    return Paragraph(f"Hypothesis {tested.id} (", Statement(tested.statement), f") {mark}{detail}.")
 
 
 def _regions(one: Judgment) -> Iterator[Paragraph]:
@@ -117,7 +129,7 @@ def _conclusion(one: Judgment) -> Iterator[Paragraph]:
 
 
 def _details(one: Judgment) -> list[Block]:
-    blocks: list[Block] = [Heading(one.id if one.id == one.statement else f"{one.id}: {one.statement}")]
+    blocks: list[Block] = [Heading("" if one.id == one.statement else f"{one.id}: ", Statement(one.statement))]
     blocks += [_hypothesis(one, tested) for tested in one.hypotheses]
     constants = one.outcome.constants
     if named := [name for name in constants if name not in _EXPONENTS]:
