@@ -2,10 +2,12 @@
 
 import os
 from base64 import b64encode
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import closing, suppress
 from functools import partial
 from html import escape
+from itertools import islice
 
 from cisexact.analysis.horizon.formula import formulas
 from cisexact.analysis.horizon.growth import growth
@@ -13,7 +15,7 @@ from cisexact.analysis.moments.exact import compare
 from cisexact.analysis.planning.advice import advise
 from cisexact.analysis.setting import positive_integer
 from cisexact.claims.check import check
-from cisexact.deadline import checked_seconds, within
+from cisexact.deadline import checked_seconds
 from cisexact.errors import CisexactError
 from cisexact.estimators.estimator import Estimator, declared
 from cisexact.estimators.registry import EstimatorLike, resolve_all
@@ -28,6 +30,7 @@ from cisexact.render.text import visible
 from cisexact.render.views.model import model_table
 from cisexact.render.writers import html
 from cisexact.result import Result
+from cisexact.worker import Worker
 
 SECONDS_FOR_A_PART = 60.0
 
@@ -108,12 +111,9 @@ def report(
     links = "".join(f'<a href="#{section.lower()}">{section}</a>' for section in sections)
     count = f"Each estimate reads n = {episodes} episode{'s' * (episodes > 1)}."
     lines = [f"<h1>{name}</h1>", f"<p>{description}</p>", f"<p>{count}</p>", f"<nav>{links}</nav>"]
-    for section, parts in track(sections.items(), "Writing the report", len(sections)):
-        lines += [
-            f'<section id="{section.lower()}"><h2>{section}</h2>',
-            *(_part(one, timeout) for one in parts),
-            "</section>",
-        ]
+    with closing(_written([one for parts in sections.values() for one in parts], timeout)) as written:
+        for section, parts in track(sections.items(), "Writing the report", len(sections)):
+            lines += [f'<section id="{section.lower()}"><h2>{section}</h2>', *islice(written, len(parts)), "</section>"]
     head = f'<meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>{name}</title>'
     page = "\n".join(["<!DOCTYPE html>", f'<html lang="en"><head>{head}<style>{_STYLE}</style></head><body>', *lines])
     page += "\n</body></html>\n"
@@ -122,11 +122,32 @@ def report(
     return page
 
 
-def _part(make: Callable[[], str], timeout: float | None) -> str:
-    try:
-        return within(timeout, make)
-    except CisexactError as error:
-        return html.write(Document(Note(f"Left out: {str(error).rstrip('.')}.")))
+def _written(parts: Sequence[Callable[[], str]], timeout: float | None) -> Generator[str, None, None]:
+    """Each part, or why it is left out. They share a process, and so what it has cached, until one takes too long."""
+
+    def make(index: int) -> str:
+        try:
+            return parts[index]()
+        except CisexactError as error:
+            return _left_out(error)
+
+    if timeout is None:
+        yield from map(make, range(len(parts)))
+        return
+    pending = deque(range(len(parts)))
+    while pending:
+        with Worker(make) as worker:
+            try:
+                while pending:
+                    yield worker.call(pending.popleft(), seconds=timeout)
+                return
+            except CisexactError as error:
+                reason = _left_out(error)
+        yield reason
+
+
+def _left_out(error: CisexactError) -> str:
+    return html.write(Document(Note(f"Left out: {str(error).rstrip('.')}.")))
 
 
 def _model(model: Model) -> str:

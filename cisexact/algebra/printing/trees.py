@@ -30,12 +30,15 @@ def is_negative(node: Node) -> bool:
     return isinstance(node, Sum) and not node.added
 
 
+def terms_of(node: Node) -> tuple[Node, ...]:
+    return node.added if isinstance(node, Sum) and node.added else () if node == ZERO else (node,)
+
+
 def added(terms: Iterable[Node]) -> Node:
     flat: list[Node] = []
     for term in terms:
         negative, bare = _unsigned(term)
-        parts = bare.added if isinstance(bare, Sum) else () if bare == ZERO else (bare,)
-        flat += map(negated, parts) if negative else parts
+        flat += map(negated, terms_of(bare)) if negative else terms_of(bare)
     return Sum(tuple(flat)) if len(flat) > 1 else flat[0] if flat else ZERO
 
 

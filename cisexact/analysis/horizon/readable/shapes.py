@@ -14,7 +14,7 @@ from cisexact.algebra.expressions.tree import Name, Node, names_in
 from cisexact.algebra.numbers.exact import ONE, Exact, RationalFunction
 from cisexact.algebra.numbers.factoring import factor
 from cisexact.algebra.numbers.rational_function import quotient, variable
-from cisexact.algebra.printing.trees import added, is_negative, multiplied, negated, number, raised, size
+from cisexact.algebra.printing.trees import added, is_negative, multiplied, negated, number, raised, size, terms_of
 
 INDEX = "#k"
 """The name of the index until it is spelled T or k. No parameter can start with this mark."""
@@ -120,14 +120,12 @@ class Shapes:
         choices = [[self._term(fmpq(scale), dict(zip(names, powers, strict=True))) for powers, scale in ranked]]
         if depth and 3 < len(polynomial) <= _MAX_COLLECTED[0] and len(value.parameters) > 1:
             inner = depth - 1 if len(polynomial) <= _MAX_COLLECTED[1] else 0
-            splits = (
-                [self.by_degree(value), self.by_growth(value), self._groups(value, [*self._bases, INDEX])]
-                if moves
-                else []
+            chosen = (
+                [[*self._bases, INDEX], [*self._bases], [INDEX]] if moves else [[name] for name in value.parameters]
             )
-            splits += [] if moves else [self._groups(value, [name]) for name in value.parameters]
+            splits = [self._groups(value, names) for names in chosen]
             choices += [[self.node(one, inner) for one in groups] for groups in splits if len(groups) > 1]
-        best = min(choices, key=lambda parts: size(added(parts)) + 2 * (moves and parts is choices[0]))
+        best = min(choices, key=lambda parts: size(added(parts)) + 1.5 * moves * len(terms_of(added(parts))))
         if not moves and best[-1] == number(1) and len(best) == 2 and not str(value).startswith("#"):
             best = best[::-1]
         if not moves and is_negative(best[0]):
