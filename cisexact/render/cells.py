@@ -14,7 +14,7 @@ from cisexact.render.text import visible
 NUMBER_WIDTH = 60
 FORMULA_WIDTH = 2_000
 DIGITS = 6
-_COLUMN_WIDTH = 40
+_COLUMN_WIDTH, _TYPESET_WIDTH = 40, 300
 
 
 def is_long(text: str) -> bool:
@@ -62,7 +62,7 @@ def _math(cell: Value | Rounded | Enclosure) -> str:
     if isinstance(cell, Rounded) and isinstance(cell.exact, fmpq):
         decimal, equal = _decimal(cell.exact, cell.digits)
         return r"\approx " * (not equal) + decimal_latex(decimal)
-    math = shorten_latex(cell.exact, _width(cell.exact))
+    math = shorten_latex(cell.exact, max(_width(cell.exact), _TYPESET_WIDTH))
     if beside := _beside(cell):
         math += (" = " if beside[1] else r" \approx ") + decimal_latex(beside[0])
     return math

@@ -58,7 +58,7 @@ def test_only_an_equal_decimal_is_called_equal(cell, text):
 def test_a_long_value_is_marked_as_shortened_and_is_whole_in_csv():
     document = Document(Table(["name", "x"], [["a", Value(HUGE, decimal=True)]]))
     for format in ("table", "html", "latex"):
-        assert len(write(document, format)) < 800
+        assert len(write(document, format)) < 1500
         assert "digits" in write(document, format)
     assert write(document, "table").isascii()
     assert write(document, "csv") == f"name,x\na,{HUGE}"

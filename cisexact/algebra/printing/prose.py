@@ -8,15 +8,16 @@ import re
 from collections.abc import Iterator
 
 from cisexact.algebra.printing.latex_names import latex_name
+from cisexact.algebra.printing.trees import decimal_latex
 
 _FUNCTIONS = "Var|AVar|Cov|MSE|Bias|Mean"
 _MARKS = {"<=": r"\le ", ">=": r"\ge ", "!=": r"\ne ", "==": "=", "..": r",\ldots,", "*": r"\cdot ", "oo": r"\infty "}
 _MARKS |= {"²": "^{2}", "Σ": r"\sum ", "log": r"\log ", "exp": r"\exp ", "max": r"\max ", "min": r"\min "}
-_MARKS |= {"limsup": r"\limsup ", "E": r"\mathrm{E}", "**": "^"}
+_MARKS |= {"limsup": r"\limsup ", "E": r"\mathrm{E}", "**": "^", "~": r"\approx ", "Theta": r"\Theta "}
 _WORD = r"[A-Za-z][A-Za-z0-9]*(?:[-'][A-Za-z]{2,}|'s)*|[α-ωΓ-Ω]'s"
 _TOKEN = re.compile(
     rf"'[^']*'|(?:{_FUNCTIONS})(?: [A-Z]{{2,}}(?::[0-9]+)?|\([A-Z]{{2,}}(?::[0-9a-z]+)?\))|{_WORD}"
-    r"|[0-9]+(?:\.[0-9]+)?|[<>!=]=|\*\*|\.\.|.",
+    r"|[0-9]+(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?|[<>!=]=|\*\*|\.\.|.",
     re.DOTALL,
 )
 _SIGNS, _OPENING = set("+-/=<>^_|,:") | {"<=", ">=", "!=", "==", "*", "**", "..", "²"}, {"(": ")", "[": "]", "{": "}"}
@@ -49,25 +50,29 @@ def _finished(run: list[str]) -> Iterator[tuple[str, str | None]]:
         yield from _finished(run[:-1])
         yield run[-1], None
     else:
-        is_whole = run[0] not in _SIGNS - {"|", "-"} and run[-1] not in _SIGNS - {"|", "²"}
+        is_relation = run in (["<="], [">="], ["<"], [">"], ["=="], ["!="])
+        is_whole = is_relation or (run[0] not in _SIGNS - {"|", "-"} and run[-1] not in _SIGNS - {"|", "²"})
         yield "".join(run), _latex(run) if is_whole and _depth(run) == 0 else None
 
 
 def _latex(run: list[str]) -> str | None:
     """None if the scripts or the groups are not well formed."""
-    parts, index, scripts = [], 0, set[str]()
+    parts, index, scripts = list[str](), 0, set[str]()
     while index < len(run):
         token, index = {"**": "^"}.get(run[index], run[index]), index + 1
         script = "^" if token == "²" else token if token in ("^", "_") else ""
         if token in ("{", "}") or (script and (script in scripts or not parts)):
             return None
         scripts = scripts | {script} if script else scripts if token == " " else {"_"} if token == "T0" else set()
+        scripts |= {"^"} if token[0].isdigit() and "e" in token else set()
         if script and token != "²":
             ends = (end for end in range(index + 1, len(run) + 1) if _depth(run[index:end]) == 0)
             group, index = run[index : (end := next(ends, index))], end
             if not group or not (inner := _latex(group[1:-1] if group[1:] else group)) or group == [" "]:
                 return None
             parts.append(f"{token}{{{inner}}}")
+        elif token == "*" and run[index:] and not run[index][0].isdigit() and run[index] not in _SIGNS | {" "}:
+            parts.append(" ")
         else:
             parts.append(_mark(token) or "")
     return re.sub(" +", " ", "".join(parts)).replace(" }", "}").strip()
@@ -84,4 +89,6 @@ def _mark(token: str) -> str | None:
         return rf"\mathrm{{{named[1]}}}" + (rf"(\mathrm{{{named[2]}}})" if named[2] else "")
     if re.fullmatch(r"[A-Za-z]|T0|[α-νπ-ωΘΩ]", token):
         return latex_name(token) + " " * (not token.isascii())
-    return token if re.fullmatch(r"[0-9.]*[0-9]|[-+/=<>^_|,:()\[\]{} ]", token) else None
+    if token[0] in "0123456789":
+        return decimal_latex(token)
+    return token if re.fullmatch(r"[-+/=<>^_|,:()\[\]{} ]", token) else None

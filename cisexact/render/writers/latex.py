@@ -15,7 +15,8 @@ from cisexact.render.text import latex_text, visible
 HEADER = r"% Needs \usepackage{amsmath,booktabs}"
 ROWS_A_PAGE = 36  # a tabular cannot break across pages
 
-_SMALL, _GAP = 0.93, 2.4  # The size of a table's font, and the width between its columns.
+# For a table: the font, its size, and the width between columns.
+_FONTS = ((r"\small", 0.93, 2.4), (r"\footnotesize\setlength{\tabcolsep}{3pt}", 0.86, 1.2))
 _LEAST_WRAPPED, _MOST_WRAPPED = 22, 400  # The width of a column that wraps, and that of all its text.
 _DISPLAY = r"{\smallskip\raggedright\noindent\hangindent=3em\lineskiplimit=3pt\lineskip=4pt"
 
@@ -27,7 +28,7 @@ def write(document: Document) -> str:
 def _block(block: Block) -> str:
     if isinstance(block, Table):
         layout = _layout(block)
-        return "\n\n".join(_records(block) if layout is None else _tabulars(block, layout))
+        return "\n\n".join(_records(block) if layout is None else _tabulars(block, *layout))
     text = "".join(_cell(part, display=isinstance(block, Equation)) for part in block.parts)
     if isinstance(block, Heading):
         return rf"\par\medskip{{\raggedright\noindent\bfseries\boldmath {text}\par}}\nopagebreak"
@@ -66,29 +67,31 @@ def _width(cell: Cell) -> float:
         )
 
     parts = as_parts(cell)
-    return _SMALL * sum(width(x.latex) if isinstance(x, Math) else sum(map(letter, visible(x))) for x in parts)
+    return sum(width(x.latex) if isinstance(x, Math) else sum(map(letter, visible(x))) for x in parts)
 
 
-def _layout(table: Table) -> str | None:
-    """The columns of a tabular that fits the line, if need be by wrapping one of text."""
+def _layout(table: Table) -> tuple[str, str] | None:
+    """The font and the columns of a tabular that fits the line, if need be by wrapping a column of text."""
     columns = list(zip(table.columns, *table.rows, strict=True))
     widths = [max(map(_width, column)) for column in columns]
-    excess, kinds = sum(widths) + _GAP * len(widths) - LINE, ["l"] * len(widths)
-    if excess > 0:
-        widest = widths.index(max(widths))
-        is_text = all(cell is None or isinstance(cell, str) for cell in columns[widest])
-        if not is_text or widths[widest] - excess < _LEAST_WRAPPED or sum(map(_width, columns[widest])) > _MOST_WRAPPED:
-            return None
-        kinds[widest] = rf"p{{{(widths[widest] - excess) / LINE:.2f}\linewidth}}"
-    return "".join(kinds)
+    widest, kinds = widths.index(max(widths)), ["l"] * len(widths)
+    for font, scale, gap in _FONTS:
+        if (excess := scale * sum(widths) + gap * len(widths) - LINE) <= 0:
+            return font, "".join(kinds)
+    is_text = all(cell is None or isinstance(cell, str) for cell in columns[widest])
+    room = scale * widths[widest] - excess
+    if not is_text or room < _LEAST_WRAPPED or sum(map(_width, columns[widest])) > _MOST_WRAPPED:
+        return None
+    kinds[widest] = rf"p{{{room / LINE - 0.005:.2f}\linewidth}}"
+    return font, "".join(kinds)
 
 
-def _tabulars(table: Table, layout: str) -> Iterator[str]:
+def _tabulars(table: Table, font: str, columns: str) -> Iterator[str]:
     for first in range(0, max(len(table.rows), 1), ROWS_A_PAGE):
-        rows = map(_row, table.rows[first : first + ROWS_A_PAGE])
-        begin = rf"\begin{{tabular}}{{{layout}}}"
-        lines = [begin, r"\toprule", _row(table.columns), r"\midrule", *rows, r"\bottomrule", r"\end{tabular}"]
-        yield "\n".join([r"\begin{center}\small\renewcommand{\arraystretch}{1.2}", *lines, r"\end{center}"])
+        rows = (_row(row, columns) for row in table.rows[first : first + ROWS_A_PAGE])
+        begin = rf"\begin{{tabular}}{{{columns}}}"
+        lines = [begin, r"\toprule", _row(table.columns, columns), r"\midrule", *rows, r"\bottomrule", r"\end{tabular}"]
+        yield "\n".join([rf"\begin{{center}}{font}\renewcommand{{\arraystretch}}{{1.2}}", *lines, r"\end{center}"])
 
 
 def _records(table: Table) -> Iterator[str]:
@@ -101,5 +104,9 @@ def _records(table: Table) -> Iterator[str]:
         yield "\n".join([r"\begin{flushleft}", *lines, r"\end{flushleft}"])
 
 
-def _row(cells: Sequence[Cell]) -> str:
-    return " & ".join(map(_cell, cells)) + r" \\"
+def _row(cells: Sequence[Cell], columns: str) -> str:
+    kinds = re.findall(r"l|p\{.*?\}", columns)
+    texts = (
+        _cell(cell) if kind == "l" else rf"\raggedright {_cell(cell)}" for cell, kind in zip(cells, kinds, strict=True)
+    )
+    return " & ".join(texts) + (r" \tabularnewline" if "p" in columns else r" \\")
