@@ -55,6 +55,7 @@ def chain(size, discount=1):
         (COIN, ORDERINGS[1], "[1/2, 1)"),
         (COIN, "Var(PDIS) == Var(ON)", "{1/2}"),
         (COIN, "Var(ON) / (2*p - 1)^T < T / (2*p - 1)^T", "(1/2, 1)"),
+        (COIN, "Var(DR) <= Var(PDIS)", "(0, 1)"),
         (COIN, "pdis-upper", "(0, 1)"),
         (COIN, "theorem-1", "[1/2, 1)"),
         (COIN, "Mean(CLIP:1) >= value", "{1/2}"),

@@ -14,7 +14,7 @@ from cisexact.algebra.regions.line import surely_holds
 from cisexact.algebra.sequences.recurrent import Recurrent, multiplied
 from cisexact.claims.proofs.argument import Peeling
 from cisexact.claims.proofs.positivity.leading_root import Growing
-from cisexact.claims.proofs.positivity.peeling import Surd, negative_in_the_end, never_negative
+from cisexact.claims.proofs.positivity.peeling import Surd, dips, negative_in_the_end, never_negative
 from cisexact.claims.proofs.positivity.small_roots import Split
 
 p = variable("p")
@@ -50,6 +50,18 @@ def test_peeling_in_any_order_is_sound():
         assert max(terms[-2:]) < 0 or not any(map(hold, negative_in_the_end(terms, surds)))
 
 
+def test_a_negative_value_may_be_covered_by_its_neighbours():
+    accepted = 0
+    for last, first in product(numbers("1/2", 1, "9/8"), product((0, 4), (1, 3, 6), range(4), range(-1, 7))):
+        roots, terms = [Surd(x) for x in (*numbers(1, 1, 1), last)], list(numbers(*first))
+        for dip in dips(roots, strictly=False):
+            if hold(never_negative(terms, roots, strictly=False, dip=dip)):
+                accepted += not hold(never_negative(terms, roots, strictly=False))
+                whole = multiplied([(-root.rational, fmpq(1)) for root in roots])
+                assert min(Recurrent.starting(whole, terms).terms(30)) >= 0
+    assert accepted
+
+
 def test_complex_roots_are_not_peeled():
     """1 ± i/10 turn the sequence negative after 16 steps."""
     roots = [Surd(*numbers(1, sign, "-1/100")) for sign in (-1, 1)]
@@ -73,6 +85,7 @@ def split(annihilator, first, lag, large=(1, 1), rate=1):
         split(numbers("11/10", 0, 1), numbers("1/100", 0), 4),  # The small part grows.
         split(numbers("3/5", "3/5", 1), numbers(1, 1), 2),  # Σ c² is below 1, and Σ |c| is not.
         split(numbers("1/4", 0, 1), numbers(0, -2), 4),  # It starts too large.
+        split(numbers("9/16", 0, 1), numbers(2, 0), 2),  # Likewise, though it starts positive.
         split(numbers("1/4", 0, 1), numbers(1, 1), 4, large=(1, "1/3")),  # The large part falls below the rate.
         split(numbers("1/4", 0, 1), numbers(0, "-9/10"), 8, large=(1, "3/4"), rate="3/4"),  # The bound falls too.
     ],
@@ -114,6 +127,28 @@ def fibonacci_plus(extra, count):
 def test_a_root_that_does_not_lead(method):
     assert min(method.sequence.terms(200)) < 0
     assert not proves(method)
+
+
+@pytest.mark.parametrize(
+    ("factor", "peeled", "rate", "lag", "first"),
+    [
+        ((1, "-7/2", 1), [2], "3/2", 3, (-1, "-3/2", -1)),  # It starts below 0, before a root is peeled.
+        (("-3/2", "-5/2", 1), [-3], 1, 2, (0, 0, 1)),  # A negative root is peeled.
+        (("-1/2", -4, 1), [], "3/2", 5, (-1, "7/2")),  # It starts below 0, and grows.
+        (("7/2", "-7/2", 1), [], "7/2", 2, (0, 1)),  # The rate is above the root.
+    ],
+)
+def test_growth_for_a_while_is_not_enough(factor, peeled, rate, lag, first):
+    factor, peeled = numbers(*factor), numbers(*peeled)
+    sequence = Recurrent.starting(multiplied([factor, *((-root, fmpq(1)) for root in peeled)]), numbers(*first))
+    assert min(sequence.terms(60)) < 0
+    assert not proves(Growing(sequence, peeled, factor, 1, factor, fmpq(rate), lag))
+
+
+def test_a_failure_between_the_samples_is_seen():
+    dip = (p - fmpq(1, 3)) ** 2 - fmpq(1, 10**6)
+    assert not proves(split(numbers("1/4", 0, 1), (dip - 1, fmpq(0)), 4))
+    assert not proves(growing([], (dip, fmpq(1)), 8))
 
 
 def test_a_leading_root():

@@ -1,4 +1,5 @@
 import pickle
+from pathlib import Path
 
 import pytest
 import sympy
@@ -135,6 +136,11 @@ def test_named_bounds():
 def test_all_horizons(model, statement, verdict, horizon):
     found = prove(model, statement, "all")
     assert (found.verdict, found.horizon) == (verdict, horizon)
+
+
+def test_roots_that_nearly_coincide():
+    model = Path(__file__).parents[1] / "support" / "cases" / "close-roots.toml"
+    assert prove(model, "value <= 19", "all").horizon == 50
 
 
 def test_a_product_of_irrational_modes():

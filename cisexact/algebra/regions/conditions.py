@@ -85,12 +85,3 @@ def value_at(value: Exact, point: Mapping[str, fmpq]) -> fmpq:
 def _evaluated(polynomial: fmpz_mpoly, names: tuple[str, ...], point: Mapping[str, fmpq]) -> fmpq:
     ring = fmpq_mpoly_ctx.get(polynomial.context().names(), "lex")
     return fmpq_mpoly(polynomial, ring)(*(point.get(name, fmpq(0)) for name in names))
-
-
-def __getattr__(name: str) -> Any:
-    from importlib import import_module
-
-    if name not in ("Region", "simplify_conditions"):
-        raise AttributeError(name)
-    region = import_module("cisexact.algebra.regions.region").Region
-    return region if name == "Region" else lambda conditions, ranges: region(ranges).where(*conditions)

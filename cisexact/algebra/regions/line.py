@@ -5,7 +5,7 @@ which every formula has one sign. Descartes' rule of signs shows cheaply that mo
 """
 
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from itertools import count, pairwise
 
 from flint import arb_poly, fmpq, fmpq_poly, fmpz_mpoly, fmpz_poly
 
@@ -18,6 +18,7 @@ from cisexact.algebra.regions.intervals import Interval, Intervals, union
 from cisexact.progress import track
 
 _HALVINGS = 8
+_COARSE_BITS = 6
 _SHIFT = fmpz_poly([1, 1])
 
 
@@ -80,15 +81,15 @@ def _sign(number: fmpq) -> int:
 def _polynomial_sign(polynomial: fmpq_poly, point: Algebraic) -> int:
     if (fraction := point.rational) is not None:
         return _sign(polynomial(fraction))
-    if (polynomial % rational_polynomial(point.minimal)).is_zero():
-        return 0
-    bits = 64
-    while True:  # The value is not 0, so some precision shows its sign.
-        with working_precision(bits):
-            ball = arb_poly(polynomial.numer())(point.ball(bits))
+    bits = 64 + polynomial.numer().height_bits()
+    for attempt in count():  # Unless the value is 0, some precision shows its sign.
+        with working_precision(bits << attempt):
+            ball = arb_poly(polynomial.numer())(point.ball(bits << attempt))
             if ball > 0 or ball < 0:
                 return 1 if ball > 0 else -1
-        bits *= 2
+        if not attempt and (polynomial % rational_polynomial(point.minimal)).is_zero():
+            break
+    return 0
 
 
 def _roots(polynomial: fmpq_poly, interval: Interval) -> Iterator[Algebraic]:
@@ -106,11 +107,18 @@ def _rootless(polynomial: fmpq_poly, interval: Interval) -> bool:
     low = None if interval.lower is None else interval.lower.bounds()[0]
     high = None if interval.upper is None else interval.upper.bounds()[1]
     if low is not None and high is not None:
-        unit = polynomial(fmpq_poly([low, high - low])).numer()
-        return _rootless_past_zero(_reversed(unit)(_SHIFT), _HALVINGS)
+        # Long ends make long coefficients, so a slightly wider interval with short ends is tried first.
+        grid = 2 ** (_COARSE_BITS + (1 / (high - low)).ceil().bit_length())
+        outer = _rounded_down(low, grid), -_rounded_down(-high, grid)
+        units = (polynomial(fmpq_poly([a, b - a])).numer() for a, b in dict.fromkeys([outer, (low, high)]))
+        return any(_rootless_past_zero(_reversed(unit)(_SHIFT), _HALVINGS) for unit in units)
     if (end := high if low is None else low) is None:
         return False
     return _rootless_past_zero(polynomial(fmpq_poly([end, -1 if low is None else 1])).numer(), _HALVINGS)
+
+
+def _rounded_down(value: fmpq, grid: int) -> fmpq:
+    return value if value.q <= grid else fmpq((value * grid).floor(), grid)
 
 
 def _rootless_past_zero(polynomial: fmpz_poly, halvings: int) -> bool:

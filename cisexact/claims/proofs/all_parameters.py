@@ -38,7 +38,7 @@ TESTED_HORIZONS = 6
 """A hypothesis that is about one horizon is tested at this many."""
 
 _DELAYS = (0, 1, 2, 4, 8, 16, 32, 64, 128, 256)
-_DELAY_IF_REFUTED, _DELAY_IN_SPACE = 32, 8
+_EARLY, _DELAY_IN_SPACE = 32, 8
 _MAX_BITS = 10**8  # About the size of the last term.
 _POINTS_SOUGHT = 12
 _SECONDS_IF_REFUTED = 10
@@ -135,13 +135,16 @@ class _Rounds:
             return self.at(point) if all(value.rational is not None for value in point.values()) else None
         return None
 
-    def unsettled(self) -> str:
-        compared = f"no counterexample was found up to T = {self.compared}" if self.compared else "T is too large"
-        return f"{compared}, and peeling the roots of its recurrence does not settle the later horizons"
-
     def _clauses_at(self, terms: list[list[list[Exact]]], horizon: int) -> Iterator[Clause]:
         for clause, rows in zip(self.clauses, terms, strict=True):
             yield tuple(Condition(row[horizon], one.relation) for one, row in zip(clause, rows, strict=True))
+
+
+def _unsettled(compared: int) -> str:
+    early = (
+        f"there is no counterexample up to T = {compared}" if compared else "the first horizon is too large to compare"
+    )
+    return f"{early}, and peeling the roots of its recurrence does not settle the later horizons"
 
 
 def _without_roots(one: Claimed, start: int) -> list[Clause]:
@@ -167,15 +170,21 @@ class _Line:
         self.tried: set[Algebraic] = set()
 
     def judged(self) -> Part:
-        began = monotonic()
+        began, waiting, everywhere = monotonic(), [], 0
         for turn, (start, claimed) in enumerate(track(self.rounds.starts(), "Peeling")):
-            for horizon, clauses in claimed:
-                self._refute(difference(self.pending, satisfying(self.pending, clauses)), horizon)
-            self._peel(start)
+            waiting += claimed
+            is_early = start <= self.rounds.first + _EARLY or not turn
+            if is_early:
+                self._compare(self.pending, waiting)
+                waiting, everywhere = [], self.rounds.compared
+            # Long horizons are costly to compare, so that is done only where all the later ones are proved.
+            settled = self._peel(start)
+            self._compare(settled, waiting)
+            self.pending = difference(self.pending, settled)
             if not turn:
                 self._refute_in_the_end(start)
             self._settle_points()
-            is_long = start >= self.rounds.first + _DELAY_IF_REFUTED or monotonic() > began + _SECONDS_IF_REFUTED
+            is_long = start >= self.rounds.first + _EARLY or monotonic() > began + _SECONDS_IF_REFUTED
             if not self.pending or (self.refuted and is_long):  # The verdict is in, and only the region is not.
                 break
         if not self.refuted:  # It may first fail long after the horizons that were compared.
@@ -188,19 +197,26 @@ class _Line:
         if self.witnesses:
             value, when = min(self.witnesses, key=lambda pair: (pair[0].degree, pair[1] or inf))
             return known._replace(verdict="disproved", point={self.name: value}, horizon=when)
-        return known._replace(verdict="undecided", reason=self.rounds.unsettled()) if self.pending else known
+        return known._replace(verdict="undecided", reason=_unsettled(everywhere)) if self.pending else known
 
     def _refute(self, false: Intervals, horizon: int | None = None) -> None:
         if false:
             self.witnesses.append((plainest(false), horizon))
             self.refuted, self.pending = union((*self.refuted, *false)), difference(self.pending, false)
 
-    def _peel(self, start: int) -> None:
+    def _compare(self, within: Intervals, claimed: list[tuple[int, list[Clause]]]) -> None:
+        for horizon, clauses in track(claimed, "Comparing horizons", len(claimed)):
+            true = satisfying(within, clauses)
+            self._refute(difference(within, true), horizon)
+            within = true
+
+    def _peel(self, start: int) -> Intervals:
+        """The part of what is pending on which every clause holds from this horizon on."""
         for index, clause in enumerate(self.rounds.clauses):
             for case in range(len(clause)):
                 if left := difference(self.pending, self.lasting[index]):
                     self.lasting[index] = union((*self.lasting[index], *self._lasting(index, case, left, start)))
-        self.pending = union(part for known in self.lasting for part in difference(self.pending, known))
+        return difference(self.pending, (part for known in self.lasting for part in difference(self.pending, known)))
 
     def _refute_in_the_end(self, start: int) -> None:
         for index, clause in enumerate(self.rounds.clauses):
@@ -268,7 +284,7 @@ def _in_space(rounds: _Rounds) -> Part:
             return Part("proved", BY_PEELING, argument=steps, compared=rounds.compared)
         if start >= rounds.first + _DELAY_IN_SPACE:
             break
-    return Part("undecided", reason=rounds.unsettled() + (f": {reason}" if reason else ""))
+    return Part("undecided", reason=_unsettled(rounds.compared) + (f": {reason}" if reason else ""))
 
 
 def _clause_in_space(rounds: _Rounds, index: int, start: int) -> list[Peeling] | Point:

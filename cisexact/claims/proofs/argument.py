@@ -89,6 +89,8 @@ class Peeling(NamedTuple):
     surds: tuple[Exact, ...] = ()
     radicand: Exact = ZERO
     lead: Lead | None = None
+    dip: int | None = None
+    """The one j at which that value may be negative, because the values on both sides make up for it."""
 
     def to_dict(self) -> dict[str, object]:
         return {

@@ -7,7 +7,7 @@ from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.claims.outcome import Sides
 from cisexact.claims.proofs.proof import Proof
-from cisexact.render.document import Block, Cell, Document, Heading, Note, Paragraph, Table, Value
+from cisexact.render.document import Block, Cell, Document, Heading, Note, Paragraph, Statement, Table, Value
 from cisexact.render.views.common import rounding
 
 _ROWS_SHOWN = 12
@@ -18,11 +18,11 @@ def proof(result: Proof) -> Document:
     how = f", by {result.method}" if result.verdict != "undecided" else f": {(result.reason or '').rstrip('. ')}"
     many = f", n = {result.episodes}" if result.episodes > 1 else ""
     blocks: list[Block] = [
-        Heading(f"{result.model.name}, {_horizons(result.horizons)}{many}: {result.statement}"),
+        Heading(f"{result.model.name}, {_horizons(result.horizons)}{many}: ", Statement(result.statement)),
         Paragraph(f"{result.verdict.capitalize()}{how}."),
     ]
     if result.valid_where:
-        blocks.append(Paragraph(f"Judged for {', '.join(result.valid_where)}."))
+        blocks.append(Paragraph("Judged for ", Statement(", ".join(result.valid_where)), "."))
     if result.verdict != "proved":
         blocks += _regions(result)
     if result.point:

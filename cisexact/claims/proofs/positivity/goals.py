@@ -4,7 +4,7 @@ A negative root, or a root of unity, makes the sign depend on the residue of T. 
 whose roots are powers of the original ones.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -19,7 +19,7 @@ from cisexact.algebra.numbers.exact import ONE, Exact
 from cisexact.algebra.numbers.polynomials import Irreducible, is_numeric, polynomial, unknown_power
 from cisexact.algebra.regions.conditions import Clause, Condition, value_at
 from cisexact.algebra.regions.intervals import Interval, Intervals, difference, union
-from cisexact.algebra.regions.line import cells, satisfying
+from cisexact.algebra.regions.line import cells, satisfying, surely_holds
 from cisexact.algebra.regions.region import Region
 from cisexact.algebra.regions.solver import Point
 from cisexact.algebra.sequences.recurrent import Recurrent
@@ -29,6 +29,7 @@ from cisexact.claims.proofs.positivity.peeling import (
     Surd,
     ascending,
     crossings,
+    dips,
     negative_in_the_end,
     never_negative,
     radicand_of,
@@ -41,7 +42,7 @@ from cisexact.errors import NoAnswerError
 MAX_PERIOD = 12
 SOLVER_SECONDS = 5.0
 
-_EXACT_ENDS = 32  # From later starts the formulas are long, so a cell is proved whole or not at all.
+_EXACT_ENDS = 17  # From later starts the formulas are long, so a cell is proved whole or not at all.
 _LATE = 8  # Before this start, a failure more likely means that the start is too early.
 _HALVINGS = 4
 
@@ -70,14 +71,14 @@ class Goal:
         """Arguments that it holds from this horizon on, for as much of the intervals as they are found."""
         start, left = self._index(horizon), within
         for cell in self._cells(within):
-            if not (part := _common(left, _closed(cell))):
+            if not _common(left, _closed(cell)):
                 continue
             point = {name: cell.sample.bounds()[0]}
             if self.roots is not None and value_at(radicand_of(self.roots), point) >= 0:
                 roots = ascending(self.roots, point)
                 if self.strict and cell.is_point:  # A strict sign needs the first root to be positive.
                     roots.sort(key=lambda root: not satisfying([cell], root.positive(strictly=True)))
-                found = self._peeled(part, roots, start, samples(name, cell))
+                found = self._peeled(name, left, cell, roots, start)
             else:
                 found = list(self._bounded(name, _common(left, cell), cell, start))
             yield from found
@@ -131,13 +132,25 @@ class Goal:
         radicand = radicand_of(roots)
         return found._replace(surds=tuple(x.scale for x in roots), radicand=radicand) if radicand else found
 
-    def _peeled(
-        self, within: Intervals, roots: list[Surd], start: int, points: Sequence[Mapping[str, fmpq]]
-    ) -> list[Peeling]:
+    def _peeled(self, name: str, within: Intervals, cell: Interval, roots: list[Surd], start: int) -> list[Peeling]:
+        """The order of the roots on this cell is tried on the others too, if it seems to serve them all."""
         clauses = never_negative(self._terms(start), roots, strictly=self.strict)
-        if start > _EXACT_ENDS and not all(_hold(clauses, point) for point in points):
-            return []
-        return [self._argument(start, roots)._replace(interval=part) for part in satisfying(within, clauses)]
+
+        def seems_true(parts: Intervals) -> bool:
+            points = (point for part in parts for point in samples(name, part))
+            return all(any(one.holds_at(point) for one in clause) for point in points for clause in clauses)
+
+        if not seems_true(within):
+            within = _common(within, _closed(cell))
+        if start > _EXACT_ENDS:
+            whole = (part for part in within if seems_true((part,)) and _surely(part, clauses))
+            return [self._argument(start, roots)._replace(interval=part) for part in whole]
+        found = [self._argument(start, roots)._replace(interval=part) for part in satisfying(within, clauses)]
+        for dip in dips(roots, strictly=self.strict):
+            if left := difference(within, (one.interval for one in found if one.interval)):
+                parts = satisfying(left, never_negative(self._terms(start), roots, strictly=self.strict, dip=dip))
+                found += [self._argument(start, roots)._replace(interval=part, dip=dip) for part in parts]
+        return found
 
     def _bounded(self, name: str, within: Intervals, cell: Interval, start: int) -> Iterator[Peeling]:
         if cell not in self._boxes:
@@ -212,8 +225,8 @@ def _halves(name: str, box: Interval) -> list[Interval]:
     return [box._replace(upper=middle, upper_closed=True), box._replace(lower=middle, lower_closed=False)]
 
 
-def _hold(clauses: Sequence[Clause], point: Mapping[str, fmpq]) -> bool:
-    return all(any(one.holds_at(point) for one in clause) for clause in clauses)
+def _surely(part: Interval, clauses: Sequence[Clause]) -> bool:
+    return all(any(surely_holds(part, [one]) for one in clause) for clause in clauses)
 
 
 def _near(point: Point) -> dict[str, fmpq]:

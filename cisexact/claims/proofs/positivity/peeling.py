@@ -100,15 +100,36 @@ def peeled(terms: Sequence[Exact], roots: Sequence[Surd]) -> list[Surd]:
     return found
 
 
-def never_negative(terms: Sequence[Exact], roots: Sequence[Surd], *, strictly: bool) -> list[Clause]:
-    """Where these hold, the sequence with these first terms and roots is at least 0 for ever, or above 0."""
+def never_negative(
+    terms: Sequence[Exact], roots: Sequence[Surd], *, strictly: bool, dip: int | None = None
+) -> list[Clause]:
+    """Where these hold, the sequence with these first terms and roots is at least 0 for ever, or above 0.
+
+    The a_j at the index ``dip``, which is one of `dips`, may be negative, since its neighbours make up for it.
+    """
     if not roots:
         return [()] if strictly else []
     values = peeled(terms, roots)
     strict = [*roots[0].positive(strictly=True), *values[0].positive(strictly=True)] if strictly else []
-    return list(
-        dict.fromkeys([*_nonnegative(roots), *strict, *(x for value in values[::-1] for x in value.positive())])
-    )
+    signs = [clause for j, value in reversed(list(enumerate(values))) if j != dip for clause in value.positive()]
+    covered = [] if dip is None else _covered(values, roots, dip)
+    return list(dict.fromkeys([*_nonnegative(roots), *strict, *signs, *covered]))
+
+
+def dips(roots: Sequence[Surd], *, strictly: bool) -> list[int]:
+    """The indices at which a root repeats and another follows. A strict sign needs a_0 for itself."""
+    return [j for j in range(2 if strictly else 1, len(roots) - 1) if roots[j] == roots[j - 1]]
+
+
+def _covered(values: Sequence[Surd], roots: Sequence[Surd], dip: int) -> list[Clause]:
+    """Along a repeated root, three terms are at least a positive factor times a quadratic in k that keeps its sign."""
+    root, run = roots[dip], 1
+    while run < dip and roots[dip - run - 1] == root:
+        run += 1
+    square = values[dip + 1] * Surd(fmpq(1, run * (run + 1)))
+    linear = values[dip] * root * Surd(fmpq(1, run)) - square
+    room = Surd(fmpq(4)) * values[dip - 1] * root * root * square - linear * linear
+    return [*root.positive(strictly=True), *(roots[dip + 1] - root).positive(), *room.positive()]
 
 
 def negative_in_the_end(terms: Sequence[Exact], roots: Sequence[Surd]) -> Iterator[list[Clause]]:
