@@ -89,7 +89,7 @@ def test_arithmetic_agrees_with_the_terms():
         assert mixed.terms(14) == expected[:14]
         assert mixed.at(39) == mixed.recurrent().at(39) == expected[39]
         assert mixed.along(3, 2).terms(5) == expected[2:17:3]
-        assert first.sums().at(9) == sum(a[1:10])
+        assert first.recurrent().convolved(INDEX.recurrent()).at(9) == sum(a[t] * (8 - t) for t in range(9))
         assert sum(mode.at(7) for mode in modes(first.recurrent())) == a[7]
 
 

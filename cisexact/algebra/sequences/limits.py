@@ -1,10 +1,11 @@
 """The limit of a sequence, read from its terms after the growing ones have cancelled."""
 
 from collections.abc import Iterator
-from itertools import islice, product
+from itertools import product
 
 from flint import arb, fmpq
 
+from cisexact import budget
 from cisexact.algebra.numbers.algebraic import real_roots
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction
 from cisexact.algebra.numbers.polynomials import Irreducible
@@ -21,8 +22,6 @@ from cisexact.algebra.sequences.parts import MAIN, Parts, Product, symbols_of
 from cisexact.algebra.sequences.recurrent import NOTHING, ROOT_ONE, Recurrent
 from cisexact.errors import NoAnswerError
 
-_SHARES = (fmpq(1, 2), fmpq(1, 1000), fmpq(999, 1000), *(fmpq(k, 17) for k in range(1, 17)))
-_MAX_POINTS = 10_000
 _LIMIT_BITS = (72, 144, 288)
 _GOOD_BITS = 60
 _REMEDY = "give the parameters values with --set"
@@ -67,18 +66,13 @@ def parametric_limit(parts: Parts, region: Region) -> Tendency:
 
 
 def is_inhabited(region: Region, conditions: tuple[Condition, ...]) -> bool:
-    """Whether some point of the region is found to meet the conditions, so that a formula there is not vacuous."""
-    if not conditions:
-        return True
-    if (part := region.where(*conditions)) is None:
+    """Whether some point of the region is proved to meet the conditions, so that a formula there is not vacuous."""
+    if not conditions or (part := region.where(*conditions)) is None:
+        return not conditions
+    try:
+        return part.decide([()], budget.PATIENCE).counterexample is not None
+    except NoAnswerError:
         return False
-    names = sorted({*part.ranges, *(name for one in part.conditions for name in _names(one.value))})
-    axes = [[_inside(part.ranges.get(name, Range()), share) for share in _SHARES] for name in names]
-    for point in islice(product(*axes), _MAX_POINTS):
-        values = dict(zip(names, point, strict=True))
-        if all(one.holds_at(values) for one in part.conditions):
-            return True
-    return False
 
 
 def further_conditions(region: Region, conditions: tuple[Condition, ...]) -> tuple[str, ...]:
@@ -87,10 +81,6 @@ def further_conditions(region: Region, conditions: tuple[Condition, ...]) -> tup
     assert part is not None
     kept = tuple(one for one in part.conditions if _may_change_sign(one.value, part))
     return tuple(text for text in Region(part.ranges, kept).describe() if text not in known)
-
-
-def _names(value: Exact) -> tuple[str, ...]:
-    return value.parameters if isinstance(value, RationalFunction) else ()
 
 
 def _may_change_sign(polynomial: Exact, region: Region) -> bool:
@@ -102,13 +92,6 @@ def _may_change_sign(polynomial: Exact, region: Region) -> bool:
         and not (interval.upper is not None and root > interval.upper)
         for root in real_roots(univariate(polynomial.numerator))
     )
-
-
-def _inside(interval: Range, share: fmpq) -> fmpq:
-    lower, upper, odds = interval.lower, interval.upper, share / (1 - share)
-    if lower is None:
-        return odds - 1 / odds if upper is None else upper - odds
-    return lower + odds if upper is None else lower + share * (upper - lower)
 
 
 def _end(branch: Branch) -> Tendency | dict[Product, Exact]:

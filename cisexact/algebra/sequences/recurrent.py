@@ -110,11 +110,6 @@ class Recurrent:
     def order(self) -> int:
         return sum((len(factor) - 1) * power for factor, power in self.powers.items())
 
-    @property
-    def first(self) -> tuple[Exact, ...]:
-        """The terms that the recurrence starts from."""
-        return tuple(self.terms(self.order))
-
     @cached_property
     def is_numeric(self) -> bool:
         return is_numeric(self.numerator) and all(map(is_numeric, self.powers))

@@ -180,14 +180,6 @@ class Sequence:
         """k ↦ u(step · k + offset)."""
         return Sequence(along(self._closed, step, offset))
 
-    def shifted(self, steps: int) -> Sequence:
-        """n ↦ u(n + steps)."""
-        return self.along(1, steps)
-
-    def sums(self) -> Sequence:
-        """n ↦ u(1) + ... + u(n)."""
-        return Sequence.of(self.recurrent().along(1, 1).convolved(UNITY))
-
     def __hash__(self) -> int:
         return hash(frozenset(self.parts.items()))
 
@@ -206,7 +198,7 @@ class Sequence:
     def __sub__(self, other: Operand) -> Sequence:
         return self + -Sequence.of(other)
 
-    def __rsub__(self, other: Exact | int) -> Sequence:
+    def __rsub__(self, other: Exact | int) -> Sequence:  # type: ignore[misc]  # A formula declines a sequence.
         return -self + other
 
     def __truediv__(self, other: Operand) -> Sequence:

@@ -33,14 +33,14 @@ def rows():
     for size, symbolic, limit in WORK:
         for name in ("IS", "PDIS"):
             ours = measure(formula_call, name, size, symbolic)
-            length, spread = ours.answer
+            length, variance = ours.answer
             yield {
                 "Work": f"{name}, ring({size}){' in p' if symbolic else ''}",
                 "Time": duration(ours.seconds),
                 "Target": Check(f"{limit} s", ours.seconds < limit),
                 "Peak memory": memory(ours, 1000),
                 "Characters": f"{length:,}",
-                "Answers": equal(spread.at(60), cx.moments(load(size, symbolic), name, 60).exact.variance),
+                "Answers": equal(variance.at(60), cx.moments(load(size, symbolic), name, 60).exact.variance),
             }
     ours = measure(interval_call)
     digits = min(one.variance.digits for one in ours.answer.estimators.values())

@@ -166,7 +166,7 @@ class Remainder:
             yield (moments * output).total()
             ratios, following = (target / behavior).values(), moments @ constant
             for (power, factor), group in groups.items():
-                size = ball_at(factor, n, bits) if bits else factor.at(n)
+                size = factor.constant or (ball_at(factor, n, bits) if bits else factor.at(n))
                 sizes = {
                     node: prod((ratios[state] for _ in range(power)), start=size)
                     for node, (state, _, _), _ in group
