@@ -9,7 +9,7 @@ from math import log2
 from cisexact import budget
 from cisexact.algebra.numbers.exact import Exact, bit_size
 
-_SECONDS_BEFORE_JUDGING = 0.1
+_SECONDS_BEFORE_JUDGING = 0.05
 _STEPS_BEFORE_JUDGING = 1024
 
 

@@ -36,7 +36,7 @@ def ball_term(system: LinearSystem, n: int) -> arb:
     cost = ball_cost(system, n)
     cost.check("the enclosure", budget.SHORTER_HORIZON)
     vector = by_squaring(system, n) if cost.memory else by_stepping(system, n)
-    return arb(total(vector[node] * weight for node, weight in system.output))
+    return arb(total([vector[node] * BALLS.number(weight) for node, weight in system.output]))
 
 
 def by_stepping(system: LinearSystem, n: int) -> list[arb]:

@@ -165,7 +165,8 @@ class Matrix(Generic[N]):
         # FLINT would put every entry over the common denominator, however long.
         if not (other._is_dense_for(self.rows.values(), 4 * DENSE_ADVANTAGE) and (other._kind is arb or other._common)):
             return Matrix({i: sums for i, row in self.rows.items() if (sums := push(row, other.rows))})
-        whole, rows = self.scale != 1 and not isinstance(self, _Product), self._scaled_rows
+        whole = self.scale != 1 and not isinstance(self, _Product)
+        rows: Rows[Any] = self._scaled_rows
         left: Any = (fmpz_mat if whole else other._flint)(len(self._labels), len(other._labels))
         place = {i: k for k, i in enumerate(other._labels)}
         for k, row in enumerate(rows.get(label, {}) for label in self._labels):

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cached_property
 from itertools import accumulate
+from operator import add
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from flint import arb
@@ -89,14 +90,17 @@ class Recursion:
             return [self._term(powers) for powers in wanted]
         if arithmetic == "arb" and self._by_systems(wanted):
             return [ball_term(self.system(*powers), self._horizon) for powers in wanted]
-        return [total([*banked, held[-1]]) for banked, held in self._walked(wanted, arithmetic)]
+        return [total([*banked, held[-1]]) for banked, held in self._walked(wanted, arithmetic, every=False)]
 
     def series(self, wanted: Sequence[Powers], arithmetic: Numbers = "exact") -> list[list[Any]]:
         """For each of the moments, its values at the horizons 0, 1, ..., in one pass."""
         if arithmetic == "exact" and self._by_kernels:
             return [self._kernel(powers, every=True).kernel.terms(self._horizon) for powers in wanted]
         budget.Cost(entries=self._horizon).check("the moments at every horizon", budget.SHORTER_HORIZON)
-        found = [list(map(total, zip(accumulate(a), b, strict=True))) for a, b in self._walked(wanted, arithmetic)]
+        found = [
+            list(map(total, zip(accumulate(a), b, strict=True)))
+            for a, b in self._walked(wanted, arithmetic, every=True)
+        ]
         return [values + values[-1:] * (self._horizon + 1 - len(values)) for values in found]
 
     def cost(self, wanted: Sequence[Powers], arithmetic: Numbers = "exact", every: bool = False) -> budget.Cost:
@@ -183,9 +187,11 @@ class Recursion:
         self._walks.append(_ExactWalk(self._steps("exact"), every, len(self._model.free_parameters)))
         return self._walks[-1]
 
-    def _walked(self, wanted: Sequence[Powers], arithmetic: Numbers) -> list[tuple[list[Any], list[Any]]]:
-        """For each moment, what is banked and what is held at each step."""
-        rows: list[tuple[list[Any], list[Any]]]
+    def _walked(
+        self, wanted: Sequence[Powers], arithmetic: Numbers, *, every: bool
+    ) -> list[tuple[list[Any], list[Any]]]:
+        """For each moment, what is banked and what is held at each step. Without ``every``, steps may be joined."""
+        rows: list[tuple[list[Any], list[Any]]] = []
         if arithmetic == "exact":
             exact = self._exact_walk(wanted)
             rows, places = exact.finish(), list(map(exact.wanted.index, wanted))
@@ -200,8 +206,9 @@ class Recursion:
 
                 numbers, quiet = float_arithmetic(len(self._model.states)), np.errstate(all="ignore")
             with quiet:
-                strides = walk(steps, _monomials(steps, wanted), numbers)
-                rows = [(list(map(arb, stride.banked)), list(map(arb, stride.held))) for stride in strides]
+                for stride in walk(steps, _monomials(steps, wanted), numbers):
+                    earlier = rows.pop()[0] if rows and not every else [arb(0)] * len(wanted)
+                    rows.append((list(map(add, earlier, stride.banked)), stride.held))
         return [([banked[i] for banked, _ in rows], [held[i] for _, held in rows]) for i in places]
 
     def _walking_cost(self, wanted: Sequence[Powers], arithmetic: Numbers) -> budget.Cost:
@@ -219,7 +226,7 @@ class Recursion:
         else:
             entries = min(transitions * product_seconds(), dense * product_seconds(2.5e-7))
             seconds = moving * entries + (len(keys) + 2) * (length * 8e-6 + 2 * states * product_seconds())
-        return budget.Cost(seconds + changing * (2e-5 + len(keys) * 4e-6), memory=300 * length * len(wanted))
+        return budget.Cost(seconds + changing * (2e-5 + len(keys) * 4e-6))
 
     def _by_systems(self, wanted: Sequence[Powers]) -> budget.Cost | None:
         """The cost of enclosing powers of the systems, if there are any and that is quicker than walking."""
