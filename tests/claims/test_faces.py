@@ -100,6 +100,15 @@ def test_a_branch_on_a_formula_is_judged_apart():
     assert both.witness["p"] == both.witness["q"]
 
 
+def test_a_branch_in_a_recurrence_is_judged_apart_at_every_horizon():
+    def update(x, step):
+        return {"total": x["total"] + int(step.ratio == 1) * step.reward}
+
+    own = [cx.Estimator("X", recurrence=cx.Recurrence({"total": 0}, update, "total"))]
+    for horizons in ("1..2", "all"):
+        assert text(prove(COIN, "Var(X) == 0", horizons, estimators=own).region) == "(0, 1/2) (1/2, 1)"
+
+
 def test_a_branch_that_cannot_be_solved_for_is_not_proved():
     own = [cx.Estimator("X", lambda e: int(e.ratios[0] == 1) * e.rewards[0])]
     model = bandit(target="x^2 + y^2", x="(0, 1/2)", y="(0, 2/3)")

@@ -52,7 +52,7 @@ def test_peeling_in_any_order_is_sound():
 
 def test_a_negative_value_may_be_covered_by_its_neighbours():
     accepted = 0
-    for last, first in product(numbers("1/2", 1, "9/8"), product((0, 4), (1, 3, 6), range(4), range(-1, 7))):
+    for last, first in product(numbers("1/2", 1, "9/8"), product((0, 1, 4), (1, 3, 6), range(6), range(-1, 9, 2))):
         roots, terms = [Surd(x) for x in (*numbers(1, 1, 1), last)], list(numbers(*first))
         for dip in dips(roots, strictly=False):
             if hold(never_negative(terms, roots, strictly=False, dip=dip)):

@@ -22,8 +22,8 @@ from cisexact.algebra.numbers.exact import RationalFunction, to_exact, total
 from cisexact.algebra.numbers.factoring import factor
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.numbers.watching import WATCHER
+from cisexact.algebra.regions.conditions import univariate
 from cisexact.algebra.regions.intervals import simplest_between
-from cisexact.algebra.regions.line import univariate
 from cisexact.algebra.regions.ranges import Range
 from cisexact.errors import NoAnswerError
 

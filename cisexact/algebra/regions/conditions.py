@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpz_mpoly
+from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly, fmpz_mpoly
 
 from cisexact.algebra.numbers.rational_function import Exact, RationalFunction, polynomial_text
 
@@ -83,5 +83,13 @@ def value_at(value: Exact, point: Mapping[str, fmpq]) -> fmpq:
 
 
 def _evaluated(polynomial: fmpz_mpoly, names: tuple[str, ...], point: Mapping[str, fmpq]) -> fmpq:
+    if len(names) == 1:  # Horner's rule is far quicker at a high degree.
+        return univariate(polynomial)(point.get(names[0], fmpq(0)))
     ring = fmpq_mpoly_ctx.get(polynomial.context().names(), "lex")
     return fmpq_mpoly(polynomial, ring)(*(point.get(name, fmpq(0)) for name in names))
+
+
+def univariate(polynomial: fmpz_mpoly) -> fmpq_poly:
+    """A polynomial in which at most one variable occurs."""
+    powers = {sum(exponents): number for exponents, number in polynomial.terms()}
+    return fmpq_poly([powers.get(k, 0) for k in range(max(powers, default=0) + 1)])

@@ -7,25 +7,19 @@ which every formula has one sign. Descartes' rule of signs shows cheaply that mo
 from collections.abc import Iterable, Iterator
 from itertools import count, pairwise
 
-from flint import arb_poly, fmpq, fmpq_poly, fmpz_mpoly, fmpz_poly
+from flint import arb_poly, fmpq, fmpq_poly, fmpz_poly
 
 from cisexact.algebra.numbers.algebraic import Algebraic, real_roots
 from cisexact.algebra.numbers.exact import Exact, RationalFunction
 from cisexact.algebra.numbers.polynomials import rational_polynomial
 from cisexact.algebra.numbers.precision import working_precision
-from cisexact.algebra.regions.conditions import Clause, Condition
+from cisexact.algebra.regions.conditions import Clause, Condition, univariate as univariate
 from cisexact.algebra.regions.intervals import Interval, Intervals, union
 from cisexact.progress import track
 
 _HALVINGS = 8
 _COARSE_BITS = 6
 _SHIFT = fmpz_poly([1, 1])
-
-
-def univariate(polynomial: fmpz_mpoly) -> fmpq_poly:
-    """A polynomial in which at most one variable occurs."""
-    powers = {sum(exponents): number for exponents, number in polynomial.terms()}
-    return fmpq_poly([powers.get(k, 0) for k in range(max(powers, default=0) + 1)])
 
 
 def cells(within: Iterable[Interval], values: Iterable[Exact]) -> list[Interval]:

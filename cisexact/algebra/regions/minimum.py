@@ -12,9 +12,9 @@ from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.algebra.numbers.exact import ZERO, Exact, RationalFunction
 from cisexact.algebra.numbers.polynomials import rational_polynomial
 from cisexact.algebra.numbers.precision import working_precision
-from cisexact.algebra.regions.conditions import value_at
+from cisexact.algebra.regions.conditions import univariate, value_at
 from cisexact.algebra.regions.intervals import Interval, Intervals
-from cisexact.algebra.regions.line import cells, sign_at, univariate
+from cisexact.algebra.regions.line import cells, sign_at
 from cisexact.algebra.regions.ranges import Range
 from cisexact.algebra.regions.solver import Point, small_points
 from cisexact.errors import NoAnswerError

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from cisexact import budget
 from cisexact.algebra.regions.conditions import SIGNS
-from cisexact.algebra.sequences.sequence import MAX_COMPARED, Sequence
+from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.claims.claim import Bound, Claim
 from cisexact.claims.facts import EVERY, Facts
 from cisexact.claims.horizons import Onward
@@ -131,7 +131,7 @@ class _Signed(NamedTuple):
     def exceptions(self, first: int) -> list[int]:
         """Every horizon from ``first`` on at which it fails, given that it `lasts`."""
         early = range(first, self.sequence.sign().start)
-        if len(early) > MAX_COMPARED:
+        if len(early) > self.sequence.most_compared:
             raise NoAnswerError(f"it is proved from T = {early.stop:,} on, and the horizons before are too many")
         return [n for n in track(early, "Comparing horizons", len(early)) if self.sequence.sign_at(n) not in self.signs]
 

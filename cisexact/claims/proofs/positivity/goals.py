@@ -221,7 +221,8 @@ def _halves(name: str, box: Interval) -> list[Interval]:
     """Cut at a simple fraction near its middle. A point or an unbounded interval has none."""
     if not (points := samples(name, box)):
         return []
-    middle = Interval(*(Algebraic.of(points[len(points) // 2 + side][name]) for side in (-1, 1))).sample
+    left, right = (Algebraic.of(points[len(points) // 2 + side][name]) for side in (-1, 1))
+    middle = Interval(left, right).sample
     return [box._replace(upper=middle, upper_closed=True), box._replace(lower=middle, lower_closed=False)]
 
 

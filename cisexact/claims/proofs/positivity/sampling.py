@@ -10,10 +10,12 @@ from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import ends
 from cisexact.algebra.regions.conditions import Condition, value_at
 from cisexact.algebra.regions.intervals import Interval
+from cisexact.algebra.regions.solver import nearest_fraction
 from cisexact.algebra.sequences.recurrent import Recurrent
 
 MAX_LAG = 400
 _SAMPLES = 8
+_MARGIN = fmpq(1, 1024)
 
 
 def samples(name: str, box: Interval) -> list[dict[str, fmpq]]:
@@ -21,8 +23,11 @@ def samples(name: str, box: Interval) -> list[dict[str, fmpq]]:
     if box.lower is None or box.upper is None or box.is_point:
         return []
     low, high = box.lower.bounds()[1], box.upper.bounds()[0]
-    shares = (fmpq(1, 1024), *(fmpq(k, _SAMPLES) for k in range(1, _SAMPLES)), fmpq(1023, 1024))
-    return [{name: low + (high - low) * share} for share in shares] if low < high else []
+    if low >= high:
+        return []
+    shares = (_MARGIN, *(fmpq(k, _SAMPLES) for k in range(1, _SAMPLES)), 1 - _MARGIN)
+    denominator = int((2 / (_MARGIN * (high - low))).ceil())  # Short fractions keep long formulas cheap to evaluate.
+    return [{name: nearest_fraction(low + (high - low) * share, denominator)} for share in shares]
 
 
 def holds_at_samples(name: str, box: Interval, conditions: Callable[[Mapping[str, fmpq]], Iterable[Condition]]) -> bool:
