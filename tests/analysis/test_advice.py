@@ -8,6 +8,7 @@ from statistics import NormalDist
 
 import pytest
 from click.testing import CliRunner
+from flint import fmpq
 from hypothesis import given, settings
 from sympy import Rational
 
@@ -45,14 +46,13 @@ def test_the_guarantee_holds_in_the_exact_law():
 
 
 def test_heavy_tails_and_special_knowledge_are_marked():
-    found = cx.advise(ring(5), 1, estimators="PDIS,SIS,DR,WIS", horizon=100)
+    found = cx.advise(ring(5), 1, estimators="PDIS,SIS,DR", horizon=100)
     assert (found.best, found.best_practical) == (
         "DR" if found.estimators["DR"].variance < found.estimators["SIS"].variance else "SIS",
         "PDIS",
     )
     assert "unsafe" in found.estimators["PDIS"].caution
     assert found.estimators["DR"].knowledge == "the true Q"
-    assert isinstance(found.estimators["WIS"], cx.Unanswered)
     assert cx.advise("counterexample-a", "1/100").estimators["IS"].caution is None
 
 
@@ -78,8 +78,59 @@ def test_what_an_estimator_needs(estimator, needs):
 
 
 def test_the_verdict_speaks_only_of_what_was_computed():
-    assert "No estimator was computed." in str(cx.advise("counterexample-a", estimators="WIS"))
-    assert "of those computed" in " ".join(str(cx.advise("counterexample-a", estimators="WIS,IS")).split())
+    most = cx.Estimator("most", batch=cx.Batch(lambda e: e.discounted_return, lambda sample: max(sample)[0]))
+    assert "No estimator was computed." in str(cx.advise("counterexample-a", estimators=most))
+    assert "of those computed" in " ".join(str(cx.advise("counterexample-a", estimators=[most, "IS"])).split())
+
+
+def wis_mse(n):
+    """On theorem-6-bandit, k of the n episodes have weight 3/2 and return 1, and the others weight 1/2 and return 0."""
+    return sum(math.comb(n, k) * (Fraction(3 * k, n + 2 * k) - Fraction(3, 4)) ** 2 for k in range(n + 1)) / 2**n
+
+
+def test_the_guarantee_for_wis_is_from_its_mse():
+    found = cx.advise("theorem-6-bandit", "1/5", "9/10", estimators="IS,WIS")
+    n, wis = int(found.estimators["WIS"].chebyshev), found.to_dict()["estimators"]["WIS"]
+    assert wis_mse(n) <= Fraction(1, 250) < wis_mse(n - 1)
+    assert (found.best, wis["asymptotic"], wis["variance"], found.mse_episodes) == ("WIS", True, "9/64", n)
+    assert found.estimators["IS"].mse == fmpq(9, 16 * n)
+    assert "only asymptotic" in wis["warning"]
+
+
+def test_from_which_n_wis_beats_is():
+    """Rewards of 1 and -2/3 give IS the variance 121/144, and WIS a bias that is large at first."""
+    document = cx.load("theorem-6-bandit").to_dict()
+    document["transitions"][1]["reward"] = "-2/3"
+    found = cx.advise(document, 1, estimators="WIS").crossovers["WIS"]
+    lower = {n: "WIS" if wis_mse(n) * Fraction(25, 9) < Fraction(121, 144 * n) else "IS" for n in range(1, 65)}
+    assert all(lower[n] == name for n, name in found.lower if n in lower)
+    assert found.beats_from == min(n for n in lower if "IS" not in list(lower.values())[n - 1 :])
+    late = cx.advise("counterexample-a", 1, estimators="WIS").crossovers["WIS"]
+    assert (late.beats_from, late.eventually) == (None, "IS")
+
+
+def test_clipped_estimators_are_compared_by_their_mse():
+    found = cx.advise("coin", 1, estimators="IS,TIS:2,CLIP:6/5")
+    for name, one in found.estimators.items():
+        assert Rational(str(one.mse)) == cx.moments("coin", name, episodes=int(found.mse_episodes)).mse
+    assert "MSE" in str(found)
+    with pytest.raises(cx.InputError, match="--set c=VALUE"):
+        cx.advise("coin", estimators="TIS:c")
+
+
+def test_enclosures_stand_in_for_what_is_too_large(monkeypatch):
+    exact = cx.advise(ring(5), estimators="PDIS,SIS", horizon=30)
+    monkeypatch.setattr("cisexact.budget.DIGITS", 10)
+    for name, one in cx.advise(ring(5), estimators="PDIS,SIS", horizon=30).estimators.items():
+        truth = exact.estimators[name]
+        assert (truth.variance in one.variance, truth.kurtosis in one.kurtosis) == (True, True)
+        assert (one.episodes, one.caution, one.to_dict()["kurtosis"]) == (truth.episodes, truth.caution, None)
+
+
+def test_a_gradient_has_no_efficiency_bound():
+    found = cx.advise("coin", estimators=cx.gradient("PDIS", "p"))
+    assert "gradient" in found.bound.reason
+    assert [one.bias for one in found.estimators.values()] == [0]
 
 
 @pytest.mark.parametrize(("error", "confidence"), [(0, 0.9), (0.1, 95), (0.1, 1), ("x", 0.9)])

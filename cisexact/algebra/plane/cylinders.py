@@ -27,7 +27,7 @@ from cisexact.algebra.regions.ranges import Range
 from cisexact.algebra.regions.region import Region
 from cisexact.progress import track
 
-MAX_DEGREE = 1_500
+MAX_DEGREE = 500
 """Of a polynomial whose roots cut the first parameter."""
 
 Label = TypeVar("Label")

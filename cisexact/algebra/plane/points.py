@@ -1,19 +1,19 @@
 """Points whose coordinates are algebraic, and the exact signs and real roots of polynomials there.
 
 Each coordinate is a root of a polynomial in the coordinates before it, and no minimal polynomial is sought for it. A
-sign is read from a ball. A value is 0 once its ball is smaller than any other algebraic number of its degree and height
-can be: by Liouville's inequality, a number α ≠ 0 of degree D and logarithmic height h has log |α| ≥ -Dh.
+sign is read from a ball. A resultant usually tells whether a value is 0. Failing that, Liouville's inequality does: a
+number α ≠ 0 of degree D and logarithmic height h has log |α| ≥ -Dh.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 from itertools import pairwise
 from math import prod
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
-from flint import arb, arb_poly, fmpq, fmpq_mpoly, fmpq_poly, fmpz
+from flint import acb, acb_poly, arb, arb_poly, fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly, fmpz
 
 from cisexact import budget
 from cisexact.algebra.numbers.algebraic import Algebraic, real_roots
@@ -24,8 +24,8 @@ from cisexact.algebra.regions.intervals import simplest_between
 
 MAX_BITS = 1 << 19
 """Of the precision at which a value is shown to be 0."""
-_SURELY_CLOSE = 256
-"""A ball that still holds 0 at this precision is taken straight to the precision that decides."""
+_CLOSE = 256
+"""A value whose ball still holds 0 at this precision is tested exactly."""
 
 Point: TypeAlias = "tuple[Coordinate, ...]"
 """The values of the first variables of a ring of polynomials."""
@@ -41,7 +41,7 @@ class Coordinate:
 
     def __init__(self, coefficients: Sequence[fmpq_mpoly | fmpq], base: Point, low: arb, high: arb, rises: bool):
         self._coefficients, self._base, self._low, self._high, self._rises = coefficients, base, low, high, rises
-        self.degree = len(coefficients) - 1
+        self.degree, self.isolating = len(coefficients) - 1, (low, high)
         self.height = _height(coefficients, base) + 1
 
     @classmethod
@@ -57,6 +57,15 @@ class Coordinate:
     @property
     def rational(self) -> fmpq | None:
         return None if self.exact is None else self.exact.rational
+
+    def polynomial(self, index: int, ring: fmpq_mpoly_ctx | None = None) -> fmpq_mpoly:
+        """Its own, in the variable with this index. The ring is needed only if the number is ``exact``."""
+        ring = ring or cast(fmpq_mpoly, self._coefficients[0]).context()
+        return reduce(lambda rest, one: rest * ring.gen(index) + one, reversed(self._coefficients), ring.constant(0))
+
+    def conjugates(self) -> list[acb]:
+        """A ball around each complex root of its polynomial, or none if they were not told apart."""
+        return _isolated(self._coefficients, self._base)
 
     def ball(self, bits: int) -> arb:
         """With an absolute error of about 2^-bits, at a working precision that is high enough to hold it."""
@@ -91,21 +100,18 @@ class Coordinate:
 def sign(polynomial: fmpq_mpoly, point: Point) -> int:
     """Raises `LimitError` if the value may be 0, and the precision that would tell is too high."""
     polynomial = _reduced(polynomial, point)
-    used = [index for index, degree in enumerate(polynomial.degrees()) if degree > 0]
-    if not used:
+    if not (used := [index for index, degree in enumerate(polynomial.degrees()) if degree > 0]):
         return 0 if polynomial.is_zero() else 1 if polynomial.leading_coefficient() > 0 else -1
+    point = point[: used[-1] + 1]
     # What is left of a polynomial in one number, modulo its minimal polynomial, is not 0 there.
-    may_vanish = len(used) > 1 or point[used[0]].exact is None
-    least = prod(one.degree for one in point[: used[-1] + 1]) * _height([polynomial], point)
-    whole, bits = polynomial * _denominator([polynomial]), 64
-    while True:
+    may_vanish = len(used) > 1 or point[-1].exact is None
+    for bits in precisions():
         with working_precision(bits + 64):
-            if not (value := _value(whole, point, bits)).contains(0):
-                return 1 if value > 0 else -1
-            if may_vanish and abs(value) < arb(2) ** -least:
-                return 0
-        bits = max(2 * bits, least + least // 8) if may_vanish and bits >= _SURELY_CLOSE else 2 * bits
-        budget.at_most(bits, MAX_BITS, "bits", "the sign at a point of a boundary")
+            if not (value := _value(polynomial, point, bits)).contains(0):
+                break
+        if may_vanish and bits == _CLOSE and _vanishes(polynomial, point):
+            return 0
+    return 1 if value > 0 else -1
 
 
 def roots(polynomial: fmpq_mpoly, point: Point) -> list[Coordinate]:
@@ -131,17 +137,18 @@ def compared(first: Coordinate, second: Coordinate, base: Point) -> int:
     """The sign of the difference of two coordinates that each extend ``base``."""
     if first.exact is not None and second.exact is not None:
         return (first.exact > second.exact) - (first.exact < second.exact)
-    least = prod(one.degree for one in (*base, first, second)) * (first.height + second.height + 1)
-    bits = 64
-    while first is not second:
+    if first.exact is None and second.exact is not None:
+        return -compared(second, first, base)
+    shares_polynomial = False
+    for bits in precisions():
         with working_precision(bits + 64):
-            if not (gap := first.ball(bits) - second.ball(bits)).contains(0):
-                return 1 if gap > 0 else -1
-            if abs(gap) < arb(2) ** -least:
+            if not (gap := (ball := first.ball(bits)) - second.ball(bits)).contains(0):
                 break
-        bits = max(2 * bits, least + 64) if bits >= _SURELY_CLOSE else 2 * bits
-        budget.at_most(bits, MAX_BITS, "bits", "the order of two boundaries")
-    return 0
+        if bits == _CLOSE:
+            shares_polynomial = first is second or not sign(second.polynomial(len(base)), (*base, first))
+        if shares_polynomial and second.isolating[0] < ball < second.isolating[1]:
+            return 0
+    return 1 if gap > 0 else -1
 
 
 def between(low: Coordinate | None, high: Coordinate | None) -> Coordinate:
@@ -154,10 +161,71 @@ def between(low: Coordinate | None, high: Coordinate | None) -> Coordinate:
     return Coordinate.of(simplest_between(left, right))
 
 
+def _vanishes(polynomial: fmpq_mpoly, point: Point) -> bool:
+    """For a value whose ball holds 0. The resultant is 0 just if the value at some conjugate of the last number is."""
+    base, last, ring = point[:-1], point[-1], polynomial.context()
+    if sign(_resultant(_Key(last.polynomial(len(base), ring)), _Key(polynomial), len(base)), base):
+        return False
+    with working_precision(2 * _CLOSE):
+        function = acb_poly([_value(one, base, _CLOSE) for one in _coefficients(polynomial, len(base))])
+        own, conjugates = acb(last.ball(_CLOSE)), last.conjugates()
+        # Its own root's ball meets ``own``. So if only one ball is suspect, that is its own, and the value is 0.
+        if sum(root.overlaps(own) or function(root).contains(0) for root in conjugates) == 1:
+            return True
+    least = prod(one.degree for one in point) * _height([polynomial], point)
+    whole = polynomial * _denominator([polynomial])
+    for bits in precisions(least + least // 8):
+        budget.at_most(bits, MAX_BITS, "bits", "the sign at a point of a boundary")
+        with working_precision(bits + 64):
+            if not (value := _value(whole, point, bits)).contains(0) or abs(value) < arb(2) ** -least:
+                break
+    return bool(value.contains(0))
+
+
+class _Key(str):
+    """A polynomial that can be hashed."""
+
+    polynomial: fmpq_mpoly
+
+    def __new__(cls, polynomial: fmpq_mpoly) -> _Key:
+        found = super().__new__(cls, f"{polynomial.context().nvars()}: {polynomial}")
+        found.polynomial = polynomial
+        return found
+
+
+@lru_cache(maxsize=64)
+def _resultant(first: _Key, second: _Key, index: int) -> fmpq_mpoly:
+    return first.polynomial.resultant(second.polynomial, index)
+
+
+def _isolated(coefficients: Sequence[fmpq_mpoly | fmpq], point: Point) -> list[acb]:
+    with working_precision(2 * _CLOSE):
+        try:
+            function = acb_poly([_value(one, point, 2 * _CLOSE) for one in coefficients])
+            return list(function.roots(tol=arb(2) ** -128, maxprec=2 * _CLOSE))
+        except ValueError:
+            return []
+
+
+def _simple_roots(coefficients: list[fmpq_mpoly], point: Point) -> list[Coordinate] | None:
+    """If all roots are isolated, and each ball that meets the real line has a change of sign of its own."""
+    if not (balls := _isolated(coefficients, point)):
+        return None
+    with working_precision(2 * _CLOSE):
+        function = arb_poly([_value(one, point, 2 * _CLOSE) for one in coefficients])
+        wider = (ball.real + arb(0, arb(2) ** -100) for ball in balls if ball.imag.contains(0))
+        spans = sorted((ball.lower(), ball.upper()) for ball in wider)
+        if all(function(a) * function(b) < 0 for a, b in spans) and all(a[1] < b[0] for a, b in pairwise(spans)):
+            return [Coordinate(coefficients, point, low, high, bool(function(high) > 0)) for low, high in spans]
+    return None
+
+
 def _roots(coefficients: list[fmpq_mpoly], point: Point) -> list[Coordinate]:
     """The polynomial is monotone between the roots of its derivative, and each multiple root is one of those."""
     if len(coefficients) < 2:
         return []
+    if (found := _simple_roots(coefficients, point)) is not None:
+        return found
     unknown = coefficients[0].context().gen(len(point))
     polynomial = reduce(lambda rest, one: rest * unknown + one, reversed(coefficients))
     turns = _roots([power * one for power, one in enumerate(coefficients) if power], point)
@@ -194,8 +262,7 @@ def _reduced(polynomial: fmpq_mpoly, point: Point) -> fmpq_mpoly:
         if one.rational is not None:
             polynomial = polynomial.subs({index: one.rational})
         elif one.exact is not None and polynomial.degrees()[index] >= one.degree:
-            unknown = polynomial.context().gen(index)
-            polynomial %= sum(c * unknown**k for k, c in enumerate(rational_polynomial(one.exact.minimal).coeffs()))
+            polynomial %= one.polynomial(index, polynomial.context())
     return polynomial
 
 

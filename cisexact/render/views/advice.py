@@ -1,83 +1,112 @@
 """Advice on estimators, and the best behavior policy."""
 
-from flint import fmpq
+from collections.abc import Iterator
+from itertools import islice
 
-from cisexact.analysis.planning.advice import Advice, Need
+from flint import fmpq, fmpz
+
+from cisexact.algebra.balls.enclosure import Enclosure
+from cisexact.analysis.planning.advice import Advice
 from cisexact.analysis.planning.behavior import BestBehavior
-from cisexact.render.document import Cell, Document, Note, Paragraph, Rounded, Table, Value
+from cisexact.analysis.planning.crossover import Crossover
+from cisexact.analysis.planning.needs import Amount, Need, bounds
+from cisexact.render.document import Cell, Document, Inline, Note, Paragraph, Rounded, Table, Value
 from cisexact.render.views.common import reasons, title
 
 _ROWS_SHOWN = 20
+_COLUMNS = ("estimator", "variance", "bias", "MSE", "guaranteed", "normal", "kurtosis", "needs")
+_BOUND = "(bound) is the efficiency bound, for estimators that do not know the dynamics."
 _WORSE = "The present behavior has less variance. It needs another denominator, or it does not cover the target."
 
 
 def advice(result: Advice) -> Document:
     needs = {name: one for name, one in result.estimators.items() if isinstance(one, Need)}
     rows = needs | ({"(bound)": result.bound} if isinstance(result.bound, Need) else {})
-    columns = ["estimator", "variance", "bias", "guaranteed", "normal", "kurtosis", "needs"]
     best, practical = result.best, result.best_practical
     among = "" if len(needs) == len(result.estimators) else " of those computed"
+    among = among or " of those with a guarantee" * any(one.unproved for one in needs.values())
     if best:
         verdict = f"{best} needs the fewest{among}."
     else:
-        verdict = f"No estimator{among} is guaranteed to reach that error." if needs else "No estimator was computed."
+        verdict = "No estimator is guaranteed to reach that error." if needs else "No estimator was computed."
     if practical and practical != best:
         verdict += f" Of those that need only logged episodes, {practical} does."
+    table = [_need(name, one) for name, one in rows.items()]
+    # The MSE says more than the variance only where some estimator is biased.
+    shows_mse = any(one.mse is not None for one in needs.values()) and any(
+        one.asymptotic or any(bounds(one.bias)) for one in needs.values()
+    )
+    columns = [one for one in _COLUMNS if one != "MSE" or shows_mse]
+    enclosed = any(isinstance(x, Enclosure) for one in rows.values() for x in (one.variance, one.kurtosis, one.mse))
+    goal = ("Episodes for an error of ", Rounded(result.error), " with confidence ", Rounded(result.confidence))
     return Document(
         title(result.model_name, result.horizon),
-        Paragraph(
-            "Episodes for an error of ",
-            Rounded(result.error),
-            " with confidence ",
-            Rounded(result.confidence),
-            f". {verdict}",
-        ),
-        Table(columns, (_need(name, one) for name, one in rows.items())),
+        Paragraph(*goal, f". {verdict}"),
+        Table(columns, ([row[name] for name in columns] for row in table)),
+        *map(_crossover, result.crossovers.values()),
         Note("Guaranteed is by Chebyshev's inequality, allowing for the bias. Normal is an approximation."),
-        *(
-            [Note("(bound) is the efficiency bound, for estimators that do not know the dynamics.")]
-            * (len(rows) > len(needs))
-        ),
+        *([Note("MSE is at n = ", _count(result.mse_episodes) or "", ".")] * shows_mse),
+        *([Note("Some figures are from proved enclosures, whose worse ends give the counts.")] * enclosed),
+        *([Note(_BOUND)] * (len(rows) > len(needs))),
         *(Note(f"{name}: {one.caution}.") for name, one in needs.items() if one.caution),
         *reasons([*result.estimators.values(), result.bound]),
         data=Table(
-            ["estimator", "variance", "bias", "chebyshev", "normal", "needs"],
+            ["estimator", "variance", "bias", "chebyshev", "normal", "needs", "mse", "asymptotic"],
             (
-                [name, *(None if x is None else Value(fmpq(x)) for x in one[:4]), one.knowledge]
+                [name, *map(_whole, one[:4]), one.knowledge, _whole(one.mse), str(one.asymptotic).lower()]
                 for name, one in rows.items()
             ),
         ),
     )
 
 
-def _need(name: str, one: Need) -> list[Cell]:
-    counts = (n and (f"{int(n):,}" if n < 10**12 else Rounded(fmpq(n))) for n in (one.chebyshev, one.normal))
-    return [
-        name,
-        Rounded(one.variance),
-        Rounded(one.bias),
-        *counts,
-        Rounded(one.kurtosis, 3) if one.kurtosis else None,
-        one.knowledge,
-    ]
+def _need(name: str, one: Need) -> dict[str, Cell]:
+    amounts = (_rounded(one.variance), _rounded(one.bias), _rounded(one.mse, 3))
+    counts = (_count(one.chebyshev), _count(one.normal), _rounded(one.kurtosis, 3))
+    return dict(zip(_COLUMNS, (name, *amounts, *counts, one.knowledge), strict=True))
+
+
+def _whole(value: Amount | fmpz | None) -> Cell:
+    return value if value is None or isinstance(value, Enclosure) else Value(fmpq(value))
+
+
+def _rounded(amount: Amount | None, digits: int = 6) -> Cell:
+    """An enclosure is shown whole unless it has the digits."""
+    if not isinstance(amount, Enclosure):
+        return None if amount is None else Rounded(amount, digits)
+    if amount.digits <= digits:
+        return Enclosure(amount.lower.rounded(digits, up=False), amount.upper.rounded(digits, up=True))
+    low, high = bounds(amount)
+    return Rounded((2 * low + high) / 3, digits)  # Unlike an end, this is no short decimal, so it gets its mark.
+
+
+def _count(n: fmpz | None) -> Inline | None:
+    return None if n is None else f"{int(n):,}" if n < 10**12 else Rounded(fmpq(n))
+
+
+def _crossover(one: Crossover) -> Paragraph:
+    def run(first: int, last: int, name: str | None) -> str:
+        return f"{name or 'neither'} at n = {first:,}" + f" to {last:,}" * (last > first)
+
+    head = f"{one.estimator} beats {one.other} from n = {one.beats_from:,}. " if one.beats_from else ""
+    tried = f"The lower MSE of {one.estimator} and {one.other}, among the numbers tried: "
+    tried = f"{tried}{'; '.join(run(*each) for each in one.runs)}. " if one.lower else ""
+    end = f"{one.eventually} is lower for all large n" if one.eventually else "their limits do not part them"
+    return Paragraph(f"{head}{tried}Asymptotically, {end}.")
 
 
 def behavior(result: BestBehavior) -> Document:
     model = result.model
-    rows: list[list[Cell]] = [
-        [
-            str(t),
-            str(model.states[state]),
-            str(model.actions[choice.action]),
-            Value(choice.target),
-            Value(choice.behavior),
-        ]
-        for t in range(1, model.resolve_horizon() + 1 if model.probabilities_depend_on_step else 2)
-        for state, choices in enumerate(model.table(t))
-        if state not in model.terminal
-        for choice in choices
-    ]
-    columns = ["step", "state", "action", "target", "behavior"]
+    steps = model.resolve_horizon() if model.probabilities_depend_on_step else 1
+
+    def rows() -> Iterator[list[Cell]]:
+        for t in range(1, steps + 1):
+            for state, choices in enumerate(model.table(t)):
+                for one in choices if state not in model.terminal else ():
+                    names = str(t), str(model.states[state]), str(model.actions[one.action])
+                    yield [*names, Value(one.target), Value(one.behavior)]
+
+    columns, first = ["step", "state", "action", "target", "behavior"], list(islice(rows(), _ROWS_SHOWN + 1))
     present, rounded = (Value(x, decimal=True) for x in result.exact)
     return Document(
         title(model.name, model.horizon),
@@ -86,8 +115,11 @@ def behavior(result: BestBehavior) -> Document:
             [["present", present], ["best, rounded", rounded], ["best, enclosed", result.optimum]],
         ),
         *([Note(_WORSE)] * (result.exact.variance > result.exact.present)),
-        Table(columns, rows[:_ROWS_SHOWN]),
-        *([Note(f"The first {_ROWS_SHOWN} of {len(rows):,} probabilities.")] * (len(rows) > _ROWS_SHOWN)),
-        *([Note("The policy is the same at every step.")] * (not model.probabilities_depend_on_step)),
-        data=Table(columns, rows),
+        Table(columns, first[:_ROWS_SHOWN]),
+        *(
+            [Note(f"These are the first {_ROWS_SHOWN} probabilities; JSON and CSV have all.")]
+            * len(first[_ROWS_SHOWN:])
+        ),
+        *([Note("The policy is the same at every step.")] * (steps == 1)),
+        data=lambda: Table(columns, rows()),
     )

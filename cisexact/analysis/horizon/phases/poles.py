@@ -17,9 +17,12 @@ from cisexact import budget
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact
 from cisexact.algebra.numbers.polynomials import Coefficients, Irreducible
 from cisexact.algebra.plane import points
-from cisexact.algebra.plane.cylinders import MAX_DEGREE, Plane, Sample
+from cisexact.algebra.plane.cylinders import Plane, Sample
 from cisexact.algebra.plane.points import Coordinate
 from cisexact.algebra.sequences.recurrent import ROOT_ONE, ROOT_ZERO, Recurrent
+
+MAX_DEGREE = {1: 1_000, 2: 150}
+"""Of a polynomial for a boundary in each parameter, by the number of parameters."""
 
 
 class Pole(NamedTuple):
@@ -73,8 +76,8 @@ class Transform:
             for part, _ in [] if polynomial.is_constant() else polynomial.factor()[1]:
                 *ours, a = own.degrees()
                 *theirs, b = part.degrees()
-                degree = int(max(x * b + y * a for x, y in zip(ours, theirs, strict=True))) if ours else 0
-                budget.at_most(degree, MAX_DEGREE, "roots", "a polynomial for a boundary")
+                degree = int(max(x * b + y * a for x, y in zip(ours, theirs, strict=True)))
+                budget.at_most(degree, MAX_DEGREE[self._index], "roots", "a polynomial for a boundary")
                 self._plane.cut(own.resultant(part, self._index) if b else part)
             self._asked.add(key)
 

@@ -1,0 +1,114 @@
+"""From how many episodes on a self-normalised estimator has a lower MSE than the one that it normalises.
+
+The two are compared exactly, or by enclosures, at a list of numbers n, and between neighbours that disagree by halving.
+Their limits decide what happens for all large n. Nothing is proved about the numbers in between that were not tried.
+"""
+
+from itertools import groupby, pairwise
+from typing import Any, NamedTuple
+
+from flint import fmpq
+
+from cisexact.algebra.balls.enclosure import Enclosure
+from cisexact.algebra.numbers.exact import ZERO
+from cisexact.analysis.planning.needs import Amount, Need, bounds, mse_at
+from cisexact.engines.solver import Solver
+from cisexact.errors import LimitError, NoAnswerError
+from cisexact.estimators.classical import IS, PDIS
+from cisexact.estimators.estimator import Estimator, Recurrence, Registers, SelfNormalized, Step
+from cisexact.progress import track
+
+_TRIED = (*range(1, 9), *(4**k for k in range(2, 21)))
+_ENOUGH = 4**8
+"""Past this the list goes on only until it agrees with the limit."""
+_HALVINGS = 40
+
+
+class Crossover(NamedTuple):
+    """``lower`` has the name of the one with the lower MSE at each n that was tried, or None where none is proved.
+
+    ``eventually`` is the one that is proved to be lower for all large n.
+    """
+
+    estimator: str
+    other: str
+    lower: tuple[tuple[int, str | None], ...]
+    eventually: str | None
+
+    @property
+    def runs(self) -> list[tuple[int, int, str | None]]:
+        """The first and last n of each run of tries that agree."""
+        groups = ((name, [n for n, _ in run]) for name, run in groupby(self.lower, key=lambda pair: pair[1]))
+        return [(numbers[0], numbers[-1], name) for name, numbers in groups]
+
+    @property
+    def beats_from(self) -> int | None:
+        """The n from which the estimator is the lower at every try, if the tries go far and the limits agree."""
+        first, last, name = self.runs[-1] if self.lower else (0, 0, None)
+        return first if last >= _ENOUGH and name == self.estimator == self.eventually else None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "other": self.other,
+            "beats_from": self.beats_from,
+            "eventually": self.eventually,
+            "tried": [{"episodes": n, "lower": name} for n, name in self.lower],
+        }
+
+
+def unnormalized(terms: SelfNormalized) -> Estimator:
+    """The estimator with the same products of ratios, and no normalisers."""
+    if (baseline := terms.baseline) is None or not terms.per_step:
+        return PDIS if terms.per_step else IS
+
+    def update(x: Registers, step: Step) -> Registers:
+        gained = baseline(step) + step.ratio * terms.gain(step)
+        return {"weight": x["weight"] * step.ratio * step.discount, "total": x["total"] + x["weight"] * gained}
+
+    return Estimator("DR", recurrence=Recurrence({"weight": 1, "total": 0}, update, "total", flint=True))
+
+
+def crossover(solver: Solver, estimator: Estimator, own: Need, other: str, theirs: Need) -> Crossover:
+    """``theirs`` is the need of an average over episodes, whose name is ``other``."""
+    names = {-1: estimator.name, 0: None, 1: other}
+
+    def lower(n: int) -> str | None:
+        return names[_compared(bounds(mse_at(solver, estimator, n)), bounds(average_mse(theirs, n)))]
+
+    own_bias, their_bias = (_squared(one.bias) for one in (own, theirs))
+    tried: dict[int, str | None] = {}
+    eventually = names[_compared(own_bias, their_bias)]
+    if not own_bias[1] and not their_bias[1]:  # Then n · MSE tends to the asymptotic variance.
+        eventually = names[_compared(bounds(own.variance), bounds(theirs.variance))]
+    try:
+        for n in track(_TRIED, f"Comparing {estimator.name} with {other}"):
+            tried[n] = lower(n)
+            if n >= _ENOUGH and eventually in (tried[n], None):
+                break
+    except (LimitError, NoAnswerError):  # The list ends where the MSE is too much work.
+        pass
+    for low, high in pairwise(list(tried)):
+        for _ in range(_HALVINGS):
+            if tried[low] == tried[high] or None in (tried[low], tried[high]) or high - low == 1:
+                break
+            middle = (low + high) // 2
+            tried[middle] = lower(middle)
+            low, high = (middle, high) if tried[middle] == tried[low] else (low, middle)
+    return Crossover(estimator.name, other, tuple(sorted(tried.items())), eventually)
+
+
+def average_mse(need: Need, episodes: int) -> Amount:
+    """Of an average over that many episodes."""
+    low, high = (v / episodes + b for v, b in zip(bounds(need.variance), _squared(need.bias), strict=True))
+    if isinstance(need.variance, fmpq) and isinstance(need.bias, fmpq):
+        return low
+    return Enclosure(Enclosure.exact(low).lower, Enclosure.exact(high).upper)
+
+
+def _squared(amount: Amount) -> tuple[fmpq, fmpq]:
+    low, high = bounds(amount)
+    return ZERO if low <= 0 <= high else min(low**2, high**2), max(low**2, high**2)
+
+
+def _compared(first: tuple[fmpq, fmpq], second: tuple[fmpq, fmpq]) -> int:
+    return -1 if first[1] < second[0] else 1 if second[1] < first[0] else 0

@@ -1,0 +1,207 @@
+"""How many episodes an estimator needs for its estimate to be within an error of the value, with some confidence.
+
+An average over episodes has its count from its variance and bias on one episode. An estimator that pools its episodes
+has no such formula. Its count is a number at which its MSE is proved to be small enough, where that can be enclosed.
+"""
+
+from contextlib import suppress
+from typing import Any, NamedTuple, TypeAlias
+
+from flint import arb, fmpq, fmpz
+
+from cisexact import budget
+from cisexact.algebra.balls.enclosure import Enclosure, as_number
+from cisexact.algebra.numbers.exact import ZERO
+from cisexact.algebra.numbers.precision import working_precision
+from cisexact.algebra.numbers.roots import ends
+from cisexact.engines.linear.recursion import Recursion
+from cisexact.engines.solver import Solver
+from cisexact.errors import LimitError, NoAnswerError
+from cisexact.estimators.estimator import Estimator
+from cisexact.model.model import Model
+from cisexact.progress import track
+
+SAFE_EPISODES_PER_KURTOSIS = 10
+"""A rule of thumb: with fewer, a few rare episodes carry most of the variance, and the mean is far from normal."""
+
+_LONGEST_COUNT_BITS = 13_000  # Python writes no integer of over 4,300 digits, in JSON or anywhere.
+_TRIES = 40
+_KURTOSIS_DIGITS = 6
+
+Amount: TypeAlias = fmpq | Enclosure
+
+
+class Goal(NamedTuple):
+    error: fmpq
+    confidence: fmpq
+
+
+class Need(NamedTuple):
+    """The episodes that one estimator needs. ``chebyshev`` is guaranteed, and ``normal`` is an approximation.
+
+    Both are None if the bias alone uses up the error. An estimator that pools its episodes is ``asymptotic``: its
+    variance is the limit of n · Var, and its bias is that of its limit. ``unproved`` says why it has no guarantee.
+    """
+
+    variance: Amount
+    bias: Amount
+    chebyshev: fmpz | None
+    normal: fmpz | None
+    kurtosis: Amount | None = None
+    knowledge: str | None = None
+    asymptotic: bool = False
+    unproved: str | None = None
+    mse: Amount | None = None
+    """At the number of episodes that the advice compares all estimators on."""
+
+    @property
+    def caution(self) -> str | None:
+        if self.normal is None:
+            return "its bias alone uses up the error, so more episodes guarantee nothing"
+        if self.asymptotic:
+            return "its variance, bias and normal figure are only asymptotic" + (
+                f", and {self.unproved}" if self.unproved else "; the guarantee is from its MSE at that very number"
+            )
+        if self.kurtosis is None:
+            unchecked = "its fourth moment was too large to compute, so the normal approximation is unchecked"
+            return unchecked if bounds(self.variance)[1] else None
+        with working_precision(64):
+            if isinstance(self.kurtosis, fmpq):
+                is_safe = self.normal >= SAFE_EPISODES_PER_KURTOSIS * self.kurtosis
+            else:
+                is_safe = self.normal >= SAFE_EPISODES_PER_KURTOSIS * self.kurtosis.ball()
+        return None if is_safe else "its fourth moment makes the normal approximation unsafe at so few episodes"
+
+    @property
+    def episodes(self) -> dict[str, int | str | None]:
+        return {"chebyshev": count_in_json(self.chebyshev), "normal": count_in_json(self.normal)}
+
+    def to_dict(self) -> dict[str, Any]:
+        amounts = {"variance": self.variance, "bias": self.bias, "kurtosis": self.kurtosis, "mse": self.mse}
+        enclosed = {name: one.to_dict() for name, one in amounts.items() if isinstance(one, Enclosure)}
+        return {
+            "episodes": self.episodes,
+            **{name: str(one) if isinstance(one, fmpq) else None for name, one in amounts.items()},
+            "enclosure": enclosed or None,
+            "asymptotic": self.asymptotic,
+            "needs": self.knowledge,
+            "warning": self.caution,
+        }
+
+
+def count_in_json(n: fmpz | None) -> int | str | None:
+    return None if n is None else int(n) if n.bit_length() < _LONGEST_COUNT_BITS else str(n)
+
+
+def need(solver: Solver, estimator: Estimator, goal: Goal, seconds: float) -> Need:
+    """Exact values that are predicted to take over ``seconds`` are enclosed instead."""
+    prepared = solver.prepared(estimator)
+    found = (_pooled if prepared.batch else _averaged)(solver, estimator, goal, seconds)
+    if prepared.policy == "target":
+        return found._replace(knowledge="running the target policy")
+    return found._replace(knowledge="the true law of its statistic" if prepared.conditioning else prepared.needs)
+
+
+def counts(variance: Amount, bias: Amount, goal: Goal) -> Need:
+    """The mean must come within error - |bias| of its own expectation. Of an enclosure, the worse end counts."""
+    largest, room = bounds(variance)[1], goal.error - max(map(abs, bounds(bias)))
+    if room < 0 or (not room and largest):
+        return Need(variance, bias, None, None)
+    if not largest:
+        return Need(variance, bias, fmpz(1), fmpz(1))
+    scale = largest / room**2
+    with working_precision(128 + goal.confidence.q.bit_length() + min(scale.ceil().bit_length(), _LONGEST_COUNT_BITS)):
+        normal = ends((2 * arb(goal.confidence).erfinv() ** 2 * scale).upper())[1]
+    return Need(variance, bias, (scale / (1 - goal.confidence)).ceil(), normal.ceil())
+
+
+def bounds(amount: Amount) -> tuple[fmpq, fmpq]:
+    if isinstance(amount, fmpq):
+        return amount, amount
+    budget.Cost(bits=4 * max(abs(amount.lower.exponent), abs(amount.upper.exponent))).check(
+        "the number of episodes", budget.SHORTER_HORIZON
+    )
+    low, high = (end.significand * fmpq(10) ** end.exponent for end in (amount.lower, amount.upper))
+    return low, high
+
+
+def mse_at(solver: Solver, estimator: Estimator, episodes: int, digits: int = 12) -> Amount:
+    """Exact if that is quick, and otherwise enclosed. It raises `LimitError` if neither is quick."""
+    if episodes <= budget.HORIZON:
+        with suppress(LimitError), budget.allowing(budget.PATIENCE / 40):
+            return as_number(solver.exact(estimator, None, episodes).mse)
+    budget.at_most(episodes, budget.HORIZON, "episodes", "the MSE")
+    with budget.allowing(budget.PATIENCE):
+        return solver.enclosed(estimator, None, episodes, digits if isinstance(solver.source, Model) else None).mse
+
+
+def _moments(solver: Solver, estimator: Estimator, seconds: float) -> tuple[Amount, Amount]:
+    try:
+        with budget.allowing(seconds):
+            exact = solver.exact(estimator)
+            return as_number(exact.variance), as_number(exact.bias)
+    except LimitError:
+        enclosed = solver.enclosed(estimator)
+        return enclosed.variance, enclosed.bias
+
+
+def _averaged(solver: Solver, estimator: Estimator, goal: Goal, seconds: float) -> Need:
+    found = counts(*_moments(solver, estimator, seconds), goal)
+    if isinstance(found.variance, fmpq):
+        with suppress(LimitError), budget.allowing(seconds):
+            fourth = found.variance and as_number(solver.exact(estimator).central(4))
+            return found._replace(kurtosis=fourth / found.variance**2 if fourth else None)
+    with suppress(LimitError, NoAnswerError):
+        return found._replace(kurtosis=_enclosed_kurtosis(solver, solver.prepared(estimator)))
+    return found
+
+
+def _enclosed_kurtosis(solver: Solver, prepared: Estimator) -> Enclosure | None:
+    """None unless a few digits are proved. Floats are quicker, and Arb's balls are for what they cannot part."""
+    if prepared.recurrence is None:
+        return None
+    recursion, wanted = Recursion(solver.source, [prepared], solver.horizon), [(k,) for k in (1, 2, 3, 4)]
+    with working_precision(256 + 8 * solver.horizon.bit_length()):
+        kinds = ["float", "arb"] if isinstance(solver.source, Model) else ["float"]
+        for cost, kind in sorted(((recursion.cost(wanted, one), one) for one in kinds), key=lambda x: x[0].seconds):
+            cost.check("the fourth moment", budget.SHORTER_HORIZON)
+            m, second, third, fourth = recursion.moments(wanted, kind)
+            variance = second - m * m
+            ball = (fourth - m * (4 * third - m * (6 * second - 3 * m * m))) / (variance * variance)
+            if ball.rel_accuracy_bits() > 10:
+                return Enclosure.from_ball(ball, _KURTOSIS_DIGITS)
+    return None
+
+
+def _pooled(solver: Solver, estimator: Estimator, goal: Goal, seconds: float) -> Need:
+    """By Markov's inequality, an MSE of at most (1 - confidence) · error² is a guarantee."""
+    limits, _ = solver.many_episodes(estimator)
+    variance = _moments(solver, limits.linear, seconds)[0]
+    found = counts(variance, _moments(solver, limits.mean, seconds)[1], goal)._replace(asymptotic=True)
+    if found.chebyshev is None:
+        return found
+    enough = (1 - goal.confidence) * goal.error**2
+    if max(map(abs, bounds(found.bias))) ** 2 >= enough:
+        return found._replace(chebyshev=None, unproved="its bias keeps its MSE too large for a guarantee")
+    try:
+        return found._replace(chebyshev=_sufficient(solver, estimator, enough, found.chebyshev))
+    except (LimitError, NoAnswerError):
+        return found._replace(chebyshev=None, unproved="its MSE at so many episodes is too much work for a guarantee")
+
+
+def _sufficient(solver: Solver, estimator: Estimator, enough: fmpq, guess: fmpz) -> fmpz:
+    """A number of episodes whose MSE is proved to be small enough, when that of one fewer is not. MSE ≈ c/n guides."""
+    low, high, n = ZERO.p, None, guess
+    for attempt in track(range(_TRIES), f"Counting episodes for {estimator.name}"):
+        excess = bounds(mse_at(solver, estimator, int(n)))[1] / enough
+        low, high = (low, n) if excess <= 1 else (n, high)
+        if high is None:
+            n = (n * excess ** (attempt + 1)).ceil() if attempt < 3 else n * 2**attempt
+        elif high - low == 1:
+            break
+        else:
+            middle = (low + high) // 2 if high < 4 * low else (max(low, fmpz(1)) * high).isqrt()
+            n = min(max((n * excess).ceil() if attempt < 6 else middle, low + 1), high - 1)
+    if high is None:
+        raise NoAnswerError("no number of episodes was found")
+    return high
