@@ -233,8 +233,7 @@ class Model:
         need({*self.source["start"], *named} <= set(self.states), "the model names an unknown state")
         try:
             for text in question.assumptions:
-                holds = (RELATIONS[r](a, b) for a, r, b in Reader(text, self.values.__getitem__).comparisons())
-                need(all(holds), f"{text} is false", Excluded)
+                need(self.holds(text), f"{text} is false", Excluded)
             self.discount: Number = read(self.source.get("discount", 1), values)
             need(0 <= self.discount <= 1, "the discount is outside [0, 1]", Excluded)
             start = distribution({state: read(text, values) for state, text in self.source["start"].items()})
@@ -407,6 +406,9 @@ class Model:
         mean, second = (total(weight * layers[horizon][s][i] for s, weight in weights.items()) for i in (1, 4))
         return mean, second
 
+    def holds(self, text: str) -> bool:
+        return all(RELATIONS[r](a, b) for a, r, b in Reader(text, self.values.__getitem__).comparisons())
+
     def is_at(self, point: Json) -> bool:
         """Whether a hint is meant for these parameters. None is meant for all."""
         return all(self.values[name] == read(text) for name, text in (point or {}).items())
@@ -522,6 +524,7 @@ class Model:
             return (path or (step.state,)) + (() if step.action is None else (step.action, step.reward, step.next))
 
         tables = (one for one in own["tables"] if whole(one["horizon"]) == horizon and self.is_at(one["at"]))
+        tables = (one for one in tables if all(map(self.holds, one["where"])))
         values: dict[Hashable, Number] = {}
         try:
             for row in next(tables, {"rows": []})["rows"]:

@@ -3,6 +3,7 @@ import json
 import pickle
 from dataclasses import replace
 from functools import cache
+from math import prod
 from pathlib import Path
 
 import cvc5
@@ -161,6 +162,13 @@ def test_an_estimator_that_branches_or_reads_several_episodes_is_a_table_too():
     )
     joint = cx.prove(COIN, "Var(W) == 38289/78400", 3, estimators=[replace(WIS, name="W")], episodes=2, timeout=None)
     assert (joint.verdict, verify(cx.certificate(joint)).independent) == ("proved", True)
+
+
+def test_an_estimator_that_compares_has_a_table_for_each_interval():
+    capped = cx.Estimator("capped", lambda e: min(prod(e.ratios), 2) * e.discounted_return)
+    found = cx.prove(COIN.free("p"), "Bias(capped) == 0", 2, estimators=[capped], timeout=None)
+    document = cx.certificate(found)
+    assert (document["region"], verify(document).independent) == (region("(0; sqrt(2)/2]"), True)
 
 
 def test_the_commands(tmp_path):

@@ -104,6 +104,12 @@ def test_a_region_is_a_proposition_with_its_assumptions_and_its_edges():
     assert r"holds for all $p \in [\frac{1}{2}, 1]$. For each $p \in \{0\}$ it is false" in edge
 
 
+def test_each_formula_of_a_region_holds_on_all_of_its_interval():
+    # Below c = 3/2 it fails at T = 1 already. The formulas for T = 2 change at the weight 3/4 even so.
+    source = cx.latex_proof(prove(COIN, "Bias(TIS:c) == 0", "1..2"))
+    assert r"Formulas for $c \in (0, \frac{3}{4}" in source
+
+
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_the_latex_proofs_compile_with_no_line_too_wide(tmp_path):
     proofs = [

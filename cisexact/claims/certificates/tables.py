@@ -3,12 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from functools import partial
 from itertools import combinations_with_replacement
 from math import comb
 from typing import Any
 
 from cisexact import budget, checker
+from cisexact.algebra.numbers.algebraic import real_roots
 from cisexact.algebra.numbers.exact import to_exact
+from cisexact.algebra.numbers.polynomials import rational_polynomial
+from cisexact.algebra.regions.intervals import Interval, simplest_between
 from cisexact.claims.claim import Claim, Stated
 from cisexact.claims.horizons import Onward, read_horizons
 from cisexact.claims.proofs.proof import Proof
@@ -18,8 +22,11 @@ from cisexact.engines.paths.trajectories import trajectories, trajectory_graph
 from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.estimator import Estimator
+from cisexact.estimators.pieces import by_pieces
 from cisexact.estimators.registry import resolve
 from cisexact.model.model import Model
+
+Row = dict[str, Any]
 
 
 def own_estimators(claim: Claim) -> dict[str, Estimator]:
@@ -38,16 +45,18 @@ def tables(proof: Proof, estimators: Mapping[str, Estimator]) -> dict[str, Any]:
         listed: list[dict[str, Any]] = []
         for point, model, horizon in places:
             try:
-                prepared = estimator.on(model, horizon)
-                listed.append({"horizon": horizon, "at": point, "rows": rows(model, prepared, horizon, proof.episodes)})
+                for piece in by_pieces(model, partial(_prepared_rows, estimator, horizon, proof.episodes)):
+                    policy, joint, found_rows = piece.value
+                    where = list(_inequalities(piece.name, piece.interval)) if piece.name else []
+                    listed.append({"horizon": horizon, "at": point, "where": where, "rows": found_rows})
             except (InputError, LimitError, NoAnswerError):
                 if not listed or proof.counterexample is None:  # A counterexample needs only its own table.
                     raise
-        found[name] = {"policy": prepared.policy, "joint": prepared.batch is not None, "tables": listed}
+        found[name] = {"policy": policy, "joint": joint, "tables": listed}
     return found
 
 
-def rows(model: Model, estimator: Estimator, horizon: int, episodes: int) -> list[dict[str, Any]]:
+def rows(model: Model, estimator: Estimator, horizon: int, episodes: int) -> list[Row]:
     """The value on each path, or on each sample of paths if the estimator reads the episodes together."""
     every = trajectories(model, horizon, trajectory_graph(model, horizon))
     paths = [path for path in every if path.probability_under(estimator.policy)]
@@ -89,6 +98,29 @@ def renamed(document: dict[str, Any], own: Mapping[str, Estimator]) -> dict[str,
     return document
 
 
+def _prepared_rows(estimator: Estimator, horizon: int, episodes: int, model: Model) -> tuple[str, bool, list[Row]]:
+    prepared = estimator.on(model, horizon)
+    return prepared.policy, prepared.batch is not None, rows(model, prepared, horizon, episodes)
+
+
+def _inequalities(name: str, interval: Interval) -> Iterator[str]:
+    """The interval, in rational terms: an irrational end is where its polynomial changes sign."""
+    for end, side, is_closed in (
+        (interval.lower, ">", interval.lower_closed),
+        (interval.upper, "<", interval.upper_closed),
+    ):
+        if end is None or end.rational is not None:
+            yield from [f"{name} {side}{'=' * is_closed} {end.rational}"] if end is not None else []
+            continue
+        roots = real_roots(rational_polynomial(end.minimal))
+        before, after = [None, *roots][end.index], [*roots, None][end.index + 1]
+        outer = simplest_between(before, end) if side == ">" else simplest_between(end, after)
+        is_positive_outside = rational_polynomial(end.minimal)(outer) > 0
+        polynomial = " + ".join(f"({c})*{name}^{k}" for k, c in enumerate(end.minimal) if c)
+        yield f"{name} {side} {outer}"
+        yield f"{polynomial} {'<' if is_positive_outside else '>'}{'=' * is_closed} 0"
+
+
 def _is_built_in(name: str, estimator: Estimator) -> bool:
     try:
         return resolve(name) == estimator
@@ -108,7 +140,7 @@ def _places(proof: Proof) -> Iterator[tuple[dict[str, str] | None, Model, int]]:
             "Prove it for a range, such as 1..5"
         )
     for face in proof.faces if len(model.free_parameters) == 1 else ():
-        if match := re.fullmatch(r"(\S+) = (-?[0-9/]+)", face):
+        if match := re.fullmatch(rf"({re.escape(model.free_parameters[0])}) = (-?[0-9/]+)", face):
             yield from (({match[1]: match[2]}, model.at({match[1]: match[2]}), horizon) for horizon in horizons)
     yield from ((None, model, horizon) for horizon in horizons)
 

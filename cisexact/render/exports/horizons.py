@@ -70,7 +70,7 @@ def _dominance_blocks(subject: Subject, hint: checker.Json, order: int) -> Itera
             root = -polynomial[0]
             scale = _polynomial(subject, [C[0] for C in coefficients], "k")
             base = tex.parenthesized(subject.notation.number(root))
-            terms.append(tex.parenthesized(scale) + (rf"{tex.BREAK}{base}^k" if root != 1 else ""))
+            terms.append(tex.parenthesized(scale) + (rf"\allowbreak {base}^k" if root != 1 else ""))
             continue
         sum_of = " + ".join(f"C_{{{i},{j}}}(z){_power('k', j)}" for j in range(len(coefficients)))
         terms.append(rf"\sum_{{S_{{{i}}}(z) = 0}} \bigl({sum_of}\bigr) z^k")

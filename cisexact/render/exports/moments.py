@@ -234,7 +234,8 @@ def _sums(subject: Subject, label: str, law: Mapping[Fraction, Fraction], averag
         terms = (
             f"{number(chance)} {tex.parenthesized(number(value))}{power}" for value, chance in law.items() if value
         )
-        yield display(rf"\mathrm{{E}}({name}{power}) = {' + '.join(terms) or 0} = {number(moment)}")
+        shown = f"({name})" if power and ":" in label else name
+        yield display(rf"\mathrm{{E}}({shown}{power}) = {' + '.join(terms) or 0} = {number(moment)}")
     gap = f"{number(moments[1])} - {tex.parenthesized(number(moments[0]))}^2"
     gap = gap if averaged == 1 else f"{tex.parenthesized(gap)} / {averaged}"
     yield display(rf"\mathrm{{Var}}({name}) = {gap} = {number((moments[1] - moments[0] ** 2) / averaged)}")

@@ -20,19 +20,19 @@ from cisexact.algebra.numbers.algebraic import Algebraic, real_roots
 from cisexact.algebra.numbers.decimals import decimal_text
 from cisexact.algebra.numbers.exact import ZERO, Exact, to_exact
 from cisexact.algebra.numbers.rational_function import variable
+from cisexact.algebra.printing.breaking import breakable, width
 from cisexact.algebra.printing.formatting import latex, readable
 from cisexact.algebra.printing.latex_names import latex_names
+from cisexact.algebra.printing.trees import decimal_latex
 from cisexact.render.text import latex_text
 
 RELATIONS = {"<": "<", "<=": r"\le", "==": "=", ">=": r"\ge", ">": ">", "!=": r"\ne"}
-BREAK = r"\penalty2000 "
-"""Where a line may break if it cannot at a sign."""
 
 _FUNCTIONS = {"var": r"\mathrm{Var}", "mean": r"\mathrm{E}", "bias": r"\mathrm{Bias}", "mse": r"\mathrm{MSE}"}
 _FUNCTIONS |= {"avar": r"\mathrm{AVar}"}
-_LINE, _UNBROKEN = 92, 60  # In the widths of a digit.
+_LINE = 90  # In digits, between margins of 2 cm.
 _ROWS = 20
-_FRACTION = re.compile(r"\\frac\{([^{}]*)\}\{([^{}]*)\}")
+_GREEK = ("alpha", "beta", "delta", "Delta", "lambda", "mu", "pi", "rho", "varepsilon", "xi")
 
 
 class Notation:
@@ -41,7 +41,7 @@ class Notation:
     def __init__(self, parameters: Iterable[str], free: Sequence[str]) -> None:
         # These letters mean something else in a proof.
         names = latex_names([*parameters, "t", "T"])
-        taken = {*"nvrsawfgkzEGQVWXUMS", *(f"\\{name}" for name in ("pi", "mu", "rho", "lambda"))}
+        taken = {*"nvrsawfghjkzCEGQVWXUMS", *(f"\\{name}" for name in _GREEK)}
         self.names = {name: rf"\underline{{{text}}}" if text in taken else text for name, text in names.items()}
         self.free = tuple(free)
 
@@ -57,24 +57,14 @@ class Notation:
     def number(self, value: "checker.Number | Exact") -> str:
         exact = self.exact(value)
         is_plain = all(self.names[name] == text for name, text in latex_names(self.free).items())
-        if (is_plain or isinstance(exact, fmpq)) and width(text := latex(exact)) <= _UNBROKEN:
-            return text
-        words = re.findall(r"\*\*[0-9]+|\w+|\S", readable(exact))
-        return "".join(self._word(word) for word in words).strip()
-
-    def _word(self, word: str) -> str:
-        """One word of a formula that is too wide to stack."""
-        if word.startswith("**"):
-            return f"^{{{word[2:]}}}"
-        fixed = {"*": rf"\,{BREAK}", "/": r"\allowbreak /", "(": r"\bigl(", ")": r"\bigr)"}
-        return _digits(word) if word.isdecimal() else fixed.get(word) or f" {self.names.get(word, word)}"
+        return breakable(latex(exact)) if is_plain else self.expression(readable(exact))
 
     def with_decimal(self, value: "checker.Number") -> str:
         is_long = isinstance(value, Fraction) and value.denominator > 100
         return self.number(value) + (rf" \approx {decimal(value)}" if is_long and isinstance(value, Fraction) else "")
 
     def expression(self, text: str | int) -> str:
-        return self.tree(Parser(str(text)).whole())
+        return breakable(self.tree(Parser(str(text)).whole()))
 
     def formula(self, text: str) -> str:
         """The value of an expression in the free parameters."""
@@ -85,7 +75,7 @@ class Notation:
         calls = [word for word in checker.tokens(text) if word.lower() in _FUNCTIONS]
         parser, found = Parser(text, text_calls=calls), []
         while parser.token.kind != "end":
-            found.append(self.tree(parser.expression()))
+            found.append(breakable(self.tree(parser.expression())))
             if parser.token.text:
                 found.append(RELATIONS.get(parser.advance().text, r"\text{ and }\allowbreak"))
         return " ".join(found)
@@ -93,9 +83,7 @@ class Notation:
     def tree(self, node: Node) -> str:
         match node:
             case Number(value):
-                if width(text := latex(value)) <= _UNBROKEN:
-                    return text
-                return _digits(str(value))
+                return latex(value)
             case Name(name):
                 return self.names.get(name, "v")
             case Call(name, _, text):
@@ -105,22 +93,17 @@ class Notation:
                 return (" + ".join(map(self.tree, added)) + minus).strip()
             case Power(base, exponent):
                 is_bare = isinstance(base, Name | Call) or (isinstance(base, Number) and base.value.q == 1)
-                return f"{self.tree(base) if is_bare else parenthesized(self.tree(base))}^{{{self.tree(exponent)}}}"
+                return f"{self.tree(base) if is_bare else _round(self.tree(base))}^{{{self.tree(exponent)}}}"
             case Product(factors, divisors):
-                above, below = self._product(factors), self._product(divisors)
-                if not divisors:
-                    return above
-                if max(width(above), width(below)) <= _UNBROKEN:
-                    parts = (self.tree(one[0]) if len(one) == 1 else self._product(one) for one in (factors, divisors))
-                    return r"\frac{{{}}}{{{}}}".format(*parts)
-                return rf"{above} \allowbreak / {parenthesized(below) if len(divisors) > 1 else below}"
+                parts = (self.tree(one[0]) if len(one) == 1 else self._product(one) for one in (factors, divisors))
+                return r"\frac{{{}}}{{{}}}".format(*parts) if divisors else self._product(factors)
 
     def _grouped(self, node: Node, *kinds: type) -> str:
-        return parenthesized(self.tree(node)) if isinstance(node, kinds) else self.tree(node)
+        return _round(self.tree(node)) if isinstance(node, kinds) else self.tree(node)
 
     def _product(self, factors: Sequence[Node]) -> str:
         texts = [self._grouped(part, Sum, Product) for part in factors]
-        joints = (r" \cdot " if re.match(r"[0-9]|\\frac", text) else rf"\,{BREAK}" for text in texts[1:])
+        joints = (r" \cdot " if re.match(r"[0-9]|\\frac", text) else " " for text in texts[1:])
         return "".join(joint + text for joint, text in zip(("", *joints), texts, strict=False))
 
 
@@ -133,7 +116,7 @@ def algebraic(point: checker.Point) -> Algebraic:
 
 def decimal(value: Fraction) -> str:
     text = decimal_text(fmpq(value.numerator, value.denominator), 6)
-    return re.sub(r"e\+?(-?)0*([0-9]+)", r" \\cdot 10^{\1\2}", text)
+    return decimal_latex(text)
 
 
 def terminating(value: Fraction) -> str:
@@ -141,15 +124,15 @@ def terminating(value: Fraction) -> str:
     places = next(k for k in count() if 10**k % value.denominator == 0)
     digits = str(abs(value.numerator) * 10**places // value.denominator).zfill(places + 1)
     whole, part = digits[: len(digits) - places], digits[len(digits) - places :]
-    return "-" * (value < 0) + _digits(whole + f".{part}" * bool(part))
-
-
-def _digits(text: str) -> str:
-    return re.sub(r"[0-9]{20}(?=[0-9])|/", lambda match: match[0] + BREAK, text)
+    return "-" * (value < 0) + breakable(whole + f".{part}" * bool(part))
 
 
 def parenthesized(text: str) -> str:
-    return rf"\left({text}\right)" if width(text) <= _UNBROKEN else rf"\bigl({text}\bigr)"
+    return breakable(_round(text))
+
+
+def _round(text: str) -> str:
+    return rf"\left({text}\right)"
 
 
 def name(text: object) -> str:
@@ -163,7 +146,7 @@ def estimator(text: str) -> str:
     text = "".join(text.split())
     if text.isascii() and text.isalpha() and len(text) < 20:
         return rf"\mathrm{{{text}}}"
-    return r"\allowbreak".join(rf"\textrm{{{latex_text(text[i : i + 12])}}}" for i in range(0, len(text), 12))
+    return r"\allowbreak".join(rf"\text{{\normalfont {latex_text(text[i : i + 12])}}}" for i in range(0, len(text), 12))
 
 
 def math(text: str) -> str:
@@ -175,19 +158,13 @@ def display(text: str) -> str:
     return rf"{{\leftskip=2em {math(text)}\par}}"
 
 
-def width(text: str) -> float:
-    """A generous estimate of how wide the LaTeX is set."""
-    text = re.sub(r"\\(?:allowbreak|penalty2000|displaystyle|left|right|mathrm|textrm|mathit|text)\b|\$", "", text)
-    text = re.sub(r"[\^_]\{([^{}]*)\}", r"\1", text)
-    while (shorter := _FRACTION.sub(lambda match: f"|{max(match[1], match[2], key=width)}", text)) != text:
-        text = shorter
-    text = re.sub(r"\\[A-Za-z]+|[{}]", lambda match: "M" * (len(match[0]) > 1), text)
-    return sum(2.5 if x in "+-=<>" else 2.1 if x.isupper() or x in "mw" else 0.4 if x == " " else 1.1 for x in text)
+def _cell_width(cell: str) -> float:
+    return width(cell.replace("$", "")) + 0.4 * cell.count(" ")
 
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     listed = [list(row) for row in rows]
-    if sum(2.5 + max(map(width, column)) for column in zip(columns, *listed, strict=True)) > _LINE:
+    if sum(2.5 + max(map(_cell_width, column)) for column in zip(columns, *listed, strict=True)) > _LINE:
         records = ("; ".join(f"{title}: {cell}" for title, cell in zip(columns, row, strict=True)) for row in listed)
         return "\n\n".join(rf"\hangindent=2em {{}}{record}." for record in records)
     head = [rf"\begin{{tabular}}{{{'l' * len(columns)}}}", r"\toprule", rf"{' & '.join(columns)} \\", r"\midrule"]

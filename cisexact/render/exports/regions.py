@@ -35,6 +35,10 @@ class Line:
         ((self.name, self.ends),) = self.question.free.items()
         self.symbol, self.cells = subject.notation.names[self.name], self.question.cells()
         self.irrational: dict[Algebraic, str] = {}
+        self.horizons = sorted({horizon for cell in self.cells for horizon in self._reason(cell).horizons})
+        # The checker stops at a cell's first failure, so a formula for a later horizon may change within the cell.
+        while cuts := list(self._new_cuts()):
+            self.cells = self.question.cells([*cuts, *(cell.point for cell in self.cells if not cell.is_open)])
 
     def where(self, chosen: Iterable[bool]) -> str:
         """The union of the chosen cells."""
@@ -44,8 +48,7 @@ class Line:
 
     def proof_blocks(self) -> Iterator[str]:
         reasons = [self._reason(cell) for cell in self.cells]
-        horizons = sorted({horizon for reason in reasons for horizon in reason.horizons})
-        cases = self._cases(horizons)
+        cases = self._cases(self.horizons)
         distinct = list(dict.fromkeys(filter(None, cases)))
         for case in distinct:
             yield rf"\emph{{Formulas for ${self.symbol} \in {self.where(one == case for one in cases)}$.}}"
@@ -76,6 +79,13 @@ class Line:
                 rf"${number.index + 1}$, from the left, "
                 f"of {tex.math(self.subject.notation.number(polynomial * polynomial.bottom.LC))}."
             )
+
+    def _new_cuts(self) -> Iterator[checker.Point]:
+        known = [cell.point for cell in self.cells if not cell.is_open]
+        for cell in (cell for cell in self.cells if cell.is_open):
+            self._formulas(x := checker.variable_at(cell.point), self.horizons)
+            roots = (root for key in x.place.asked for part in key[:2] for root in checker.roots(part, *self.ends))
+            yield from (root for root in roots if all(checker.compare(root, other) for other in known))
 
     def _point(self, point: checker.Point) -> str:
         if (number := tex.algebraic(point)).rational is not None:

@@ -160,6 +160,7 @@ def _own_blocks(label: str, own: Mapping[str, checker.Json], notation: Notation)
         point = "".join(
             f" and ${notation.names[key]} = {notation.expression(x)}$" for key, x in (one["at"] or {}).items()
         )
+        point += "".join(f" and ${notation.statement(text)}$" for text in one["where"])
         if not point and any(other["at"] and other["horizon"] == one["horizon"] for other in own["tables"]):
             point = " and all other parameters"
         yield (
