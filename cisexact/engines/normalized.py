@@ -60,14 +60,16 @@ def linearized(estimator: Estimator) -> Estimator:
     def prepare(model: Model, horizon: int | None) -> Estimator:
         return many_episodes(estimator.on(model, horizon), model, horizon).linear
 
-    return replace(estimator, batch=None, prepare=prepare, jumps=estimator.needs_positive_target)
+    # What is stated of the pooled estimate's mean and variance is not true of its linear part.
+    jumps = estimator.needs_positive_target
+    return replace(estimator, batch=None, prepare=prepare, jumps=jumps, unbiased=False, known_variance=None)
 
 
 def many_episodes(estimator: Estimator, model: Model, horizon: int | None) -> ManyEpisodes:
     """The three limits of a prepared estimator, at one horizon or at all of them."""
     if estimator.batch is None:
         return ManyEpisodes(estimator, estimator)
-    if (normalized := estimator.batch.normalized) is None:
+    if (normalized := estimator.batch.normalized) is None or estimator.policy != "behavior":
         raise NoAnswerError(
             f"{estimator.name} pools its episodes and is not stated to be a sum of weighted means, so it has no "
             "limit in their number that can be proved. Give a number of episodes"

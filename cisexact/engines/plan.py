@@ -128,7 +128,8 @@ def enclosed_moments(question: Question) -> Enclosed:
         except LimitError as error:
             failure = failure or error
             continue
-        if not route.rough or min(found.mean.digits, found.variance.digits) >= (question.digits or ENOUGH_DIGITS):
+        judged = found[:5] if question.digits else (found.mean, found.variance)
+        if not route.rough or min(one.digits for one in judged) >= (question.digits or ENOUGH_DIGITS):
             return found
         wide = found
     if wide is None:

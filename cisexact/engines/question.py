@@ -108,9 +108,14 @@ class Question:
         slope = self.memory.once(key, lambda: truth(self.estimator).on(self.exact_model, self.horizon))
         return replace(self, estimator=slope, episodes=1, order=1, through=None)
 
+    @property
+    def last(self) -> Question:
+        """The question at the last horizon that will be asked for. Work that serves every horizon is kept there."""
+        return replace(self, horizon=self.through) if self.through else self
+
     def once(self, compute: Callable[[Question], Answer], *key: Hashable) -> Answer:
         """``compute(self)``, shared by all questions with this estimator, horizon and ``key``."""
-        whole = compute, self.memory.identity(self.estimator), self.through or self.horizon, key
+        whole = compute, self.memory.identity(self.estimator), self.horizon, key
         return self.memory.once(whole, lambda: compute(self))
 
 
@@ -172,4 +177,4 @@ def uncovered(model: Model | ArrayModel, horizon: int | None) -> Sequence[tuple[
 
 def run_once(route: Route[RawMoments], question: Question) -> RawMoments:
     """An exact route's answer. Unless the estimator pools its episodes, one answer serves any number of them."""
-    return question.once(route.run, question.horizon, question.episodes // question.draws)
+    return question.once(route.run, question.episodes // question.draws)

@@ -18,8 +18,7 @@ from cisexact.engines.routes.paths import all_paths, listed_classes
 from cisexact.errors import InputError, LimitError, NoAnswerError, TimeLimitError, suggestion
 from cisexact.estimators.classical import ON
 from cisexact.estimators.estimator import Estimator
-from cisexact.estimators.gradients.gradient import truth
-from cisexact.model.chains.values import longest_episode
+from cisexact.estimators.gradients.gradient import longest_that_counts, truth
 from cisexact.model.io.loading import ModelSource, load
 from cisexact.model.model import Model
 
@@ -141,7 +140,7 @@ class Solver:
         """The estimators whose moments are the limits in the number of episodes, and the horizon to ask them at."""
         steps = horizon or self.horizon
         if estimator.settles and isinstance(self.source, Model):
-            steps = longest_episode(self.source, steps) or 1
+            steps = longest_that_counts(estimator, self.source, steps) or 1
 
         def find() -> ManyEpisodes:
             prepared = self.prepared(estimator, steps)

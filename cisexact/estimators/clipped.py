@@ -14,6 +14,7 @@ from flint import fmpq
 
 from cisexact.algebra.expressions.expression import Expression
 from cisexact.algebra.numbers.exact import Exact, Number, to_python
+from cisexact.algebra.regions.branches import active
 from cisexact.errors import InputError
 from cisexact.estimators.classical import START, weighted_return
 from cisexact.estimators.episode import Episode
@@ -96,8 +97,14 @@ def _prepare(build: Builder, name: str, c: Expression, model: Model, _horizon: i
 
 
 def _positive(name: str, c: Exact) -> Exact:
-    if isinstance(c, fmpq) and c <= 0:
-        raise InputError(f"the threshold of {name} is {c}; expected a number above 0, as in {name.split(':')[0]}:2")
+    if isinstance(c, fmpq):
+        if c <= 0:
+            raise InputError(f"the threshold of {name} is {c}; expected a number above 0, as in {name.split(':')[0]}:2")
+    elif (branches := active()) and branches.position and c <= 0:
+        raise InputError(
+            f"the threshold of {name} is not above 0 for every {' and '.join(c.parameters)} in the range. "
+            f'Narrow the range, as with --assume "{c} > 0"'
+        )
     return c
 
 

@@ -196,3 +196,11 @@ def test_an_allowance_refuses_only_inside_it():
         with budget.allowing(1e-9), pytest.raises(cx.LimitError, match="seconds"):
             _ = solver.exact(estimator).variance
         assert solver.exact(estimator).variance in solver.enclosed(estimator).variance
+
+
+def test_work_for_one_horizon_does_not_serve_another():
+    weight = cx.Statistic(1, lambda product, step: product * step.ratio)
+    both = cx.Estimator("both", recurrence=IS.recurrence, scaled=cx.Scaled(weight, lambda w: w))
+    solver = Solver("coin", [1, 2, 3])
+    for horizon, expected in enumerate((Fraction(9, 16), Fraction(99, 32), Fraction(621, 64)), 1):
+        assert expected in solver.enclosed(both, horizon).variance

@@ -1,11 +1,13 @@
 """A user's function that branches on a formula: what is recorded, and the pieces that it leads to."""
 
+import statistics
 from collections import Counter
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 from functools import cache, partial
 from operator import eq
+from types import FunctionType
 
 import pytest
 import sympy
@@ -14,6 +16,7 @@ from flint import fmpq
 import cisexact as cx
 from cisexact.algebra.numbers.exact import to_exact, to_python, total
 from cisexact.algebra.numbers.rational_function import variable
+from cisexact.algebra.numbers.watching import INSPECTED, UNORDERED
 from cisexact.algebra.regions.branches import DISTINCT, HASHED, assume_distinct, recording
 from cisexact.algebra.regions.pieces import joined, split
 from cisexact.algebra.regions.ranges import parse_range
@@ -40,6 +43,7 @@ def pieces_of(function, allowed="[0, 1]"):
         lambda x: Fraction(1) != x,
         lambda x: fmpq(1) == x,
         lambda x: x == 1.0,
+        lambda x: x == 1 + 0j,
         lambda x: x == Decimal(1),
         lambda x: bool(x - 1),
         lambda x: x in [1, None],
@@ -168,3 +172,47 @@ def test_nothing_is_proved_of_an_estimator_that_hashes_a_formula():
 def test_a_point_at_which_the_estimator_divides_by_zero_is_left_out():
     found = cx.moments(cx.load("coin").free("p"), lambda episode: 1 / (episode.ratios[0] - 1), 1)
     assert "2*p - 1 != 0" in found.valid_where
+
+
+@pytest.mark.parametrize(
+    "look", [str, lambda x: f"{x}", lambda x: repr((x,)), lambda x: x.numerator == 0, lambda x: x.denominator == 1]
+)
+def test_a_look_at_how_a_formula_is_written_is_an_assumption(look):
+    x = to_python(2 * P)
+    with recording() as branches:
+        assert (x * x - 1) / 2 < x**2 / 2
+    assert not branches.assumptions
+    with recording() as branches:
+        look(x)
+    assert branches.assumptions.unlisted == (INSPECTED,)
+
+
+def test_a_refused_comparison_that_is_caught_is_an_assumption():
+    def capped(episode):
+        try:
+            return min(episode.ratios[0], 1)
+        except Exception:
+            return 7
+
+    assert UNORDERED in cx.moments(cx.load("coin").free("p", "q"), capped, 1).valid_where
+
+
+def test_a_library_function_and_a_module_with_a_library_name_are_the_users():
+    model = cx.load("coin").free("p")
+    ratios = cx.Statistic((1,), lambda seen, step: (*seen, step.ratio))
+    assert HASHED in cx.moments(model, cx.Estimator("X", scaled=cx.Scaled(ratios, statistics.mode))).valid_where
+    renamed = FunctionType(on_policy_only.__code__, {"__name__": "trace"})
+    mean = cx.moments(model, renamed, 1).mean
+    assert mean.subs(dict.fromkeys(mean.free_symbols, sympy.Rational(1, 2))) == sympy.Rational(1, 2)
+
+
+def test_classes_that_can_meet_on_a_later_piece_only():
+    """The two classes meet at p = 3/4, where the mean is 1/2 and not p."""
+
+    def statistic(episode):
+        chance = episode.target_probabilities[0]
+        if 8 * chance * (1 - chance) <= 1:
+            return 0
+        return episode.ratios[0] if episode.actions[0] == "a" else Fraction(3, 2)
+
+    assert DISTINCT in cx.moments(cx.load("coin").free("p"), cx.conditional_is(statistic), 1).valid_where

@@ -117,3 +117,10 @@ def test_a_whole_sequence_mask():
     mean = sum(k * sympy.binomial(100, k) * p**k * (1 - p) ** (100 - k) for k in kept)
     assert cx.moments(cx.load("coin").at(p=p), masked, 100).mean == mean
     assert round(float(mean), 4) == 36.2713
+
+
+def test_a_free_threshold_must_be_positive_on_its_whole_range():
+    with pytest.raises(cx.InputError, match="not above 0 for every c"):
+        cx.moments("coin", "TIS:c-1", 1)
+    mean = cx.moments(cx.load("coin").declare("c", "(0, inf)").assume("c - 1 > 0"), "TIS:c-1", 1).mean
+    assert mean.subs(*mean.free_symbols, 2) == R(1, 2)

@@ -7,6 +7,7 @@ import pytest
 import sympy
 
 import cisexact as cx
+from cisexact.engines.solver import Solver
 from cisexact.estimators.gradients.gradient import truth, with_direction
 from support.models import random_model, ring, with_step
 from support.plain_estimators import Plain, Slope
@@ -165,3 +166,43 @@ def test_a_kink_is_refused(name):
 def test_bad_parameters(change, parameter, message):
     with pytest.raises(cx.InputError, match=message):
         cx.moments(cx.load("coin").to_dict() | change, cx.gradient("IS", parameter))
+
+
+def test_an_action_that_neither_policy_takes_yet_still_counts():
+    """b pays 1 and ends. a leads to rewards of 6, so v = 1 + 5p from T = 3 on, although all end at once at p = 0."""
+    moves = [("s", "a", "u", 0), ("s", "b", "end", 1), ("u", "a", "v", 1), ("v", "a", "end", 5)]
+    policy = {"s": {"a": "p", "b": "1 - p"}, "u": {"a": 1}, "v": {"a": 1}}
+    model = {
+        "start": "s",
+        "terminal": ["end"],
+        "transitions": [dict(zip(("state", "action", "next", "reward"), move, strict=True)) for move in moves],
+        "parameters": {"p": {"range": "[0, 1]", "default": 0}},
+        "target": policy,
+        "behavior": policy,
+    }
+    estimator = cx.gradient("DR", "p")
+    for found in (cx.moments(model, estimator, 4, episodes="inf"), cx.moments(model, estimator, "inf")):
+        assert (found.value, found.mean) == (5, 5)
+    assert cx.formula(model, estimator).mean == 5
+
+
+def test_a_target_that_vanishes_only_at_a_later_step():
+    """v = Σ π_t(a), so dv/dp = T. At step 2 a has probability 0, and REINFORCE misses it."""
+    row = {"a": "p - (t - 1) * (3 - t) / 2", "b": "1 - p + (t - 1) * (3 - t) / 2"}
+    solver = Solver(cx.load("coin").at(p="1/2").replace(target={"s": row}), [1, 2, 3])
+    reinforce = cx.gradient("ON", "p")
+    assert [solver.exact(reinforce, t).value for t in (1, 2, 3)] == [1, 2, 3]
+    assert Fraction(1, 2) in solver.enclosed(reinforce, 2).mean
+
+
+def test_a_kink_that_the_estimator_catches_is_still_refused():
+    def capped(episode):
+        try:
+            return min(episode.ratios[0], 2)
+        except Exception:
+            return 0
+
+    with pytest.raises(cx.InputError, match="kink"):
+        cx.moments("coin", cx.gradient(capped, "p"))
+    with pytest.raises(cx.NoAnswerError, match="the text"):
+        cx.moments("coin", cx.gradient(lambda episode: len(str(episode.ratios[0])), "p"))

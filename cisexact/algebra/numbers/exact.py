@@ -13,6 +13,7 @@ from typing import Any, Protocol, TypeVar, cast, overload
 from flint import fmpq, fmpz
 
 from cisexact.algebra.numbers.rational_function import Exact, RationalFunction
+from cisexact.algebra.numbers.watching import INSPECTED, user_watcher
 
 __all__ = [
     "ONE",
@@ -103,6 +104,17 @@ def _staying_in_python(operator: str) -> Callable[..., object]:
     return python_operator
 
 
+def _inspecting(read: Callable[[RationalFunction], object]) -> Callable[[RationalFunction], object]:
+    """How a formula is written says nothing of how its value is, so a user's look at that is an assumption."""
+
+    def inspected(self: RationalFunction) -> object:
+        if watcher := user_watcher():
+            watcher.note(INSPECTED)
+        return read(self)
+
+    return inspected
+
+
 class _PythonFunction(RationalFunction):
     """A rational function whose constant results are ``Fraction``, because ``fmpq`` does not mix with them."""
 
@@ -114,6 +126,11 @@ class _PythonFunction(RationalFunction):
 
 for _name in ("add", "radd", "sub", "rsub", "mul", "rmul", "truediv", "rtruediv", "pow", "neg"):
     setattr(_PythonFunction, f"__{_name}__", _staying_in_python(f"__{_name}__"))
+for _name in ("__str__", "__repr__"):
+    setattr(_PythonFunction, _name, _inspecting(RationalFunction.__str__))
+for _name in ("numerator", "denominator"):
+    _slot = vars(RationalFunction)[_name]
+    setattr(_PythonFunction, _name, property(_inspecting(_slot.__get__), _slot.__set__))
 
 
 def total(values: Iterable[Summand]) -> Summand:

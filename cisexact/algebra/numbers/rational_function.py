@@ -15,7 +15,8 @@ from typing import TypeAlias
 
 from flint import fmpq, fmpz, fmpz_mpoly, fmpz_mpoly_ctx
 
-from cisexact.algebra.numbers.watching import WATCHER, user_watcher
+from cisexact.algebra.numbers.watching import UNORDERED, WATCHER, user_watcher
+from cisexact.errors import NoAnswerError
 
 
 def polynomial_ring(variables: int) -> fmpz_mpoly_ctx:
@@ -145,9 +146,12 @@ class RationalFunction:
 
     def __hash__(self) -> int:
         if watcher := user_watcher():
-            watcher.hashed(self._plain())
-        run = watcher.run if watcher else 0
-        return hash((run, self.parameters, *self.numerator.coeffs()[:8], *self.denominator.coeffs()[:8]))
+            watcher.hashed(plain := self._plain())
+            return hash((watcher.run, plain._digest()))
+        return self._digest()
+
+    def _digest(self) -> int:
+        return hash((self.parameters, *self.numerator.coeffs()[:8], *self.denominator.coeffs()[:8]))
 
     def __lt__(self, other: object) -> bool:
         return self._compared(other) < 0
@@ -184,6 +188,8 @@ class RationalFunction:
 
     def _minus(self, other: object) -> Exact | None:
         """The difference from anything that a ``Fraction`` can be compared with; its sign alone, from an infinity."""
+        if isinstance(other, complex) and not other.imag:
+            other = other.real
         if isinstance(other, float | Decimal) and not math.isnan(other):
             if math.isinf(other):
                 return fmpq(-1 if other > 0 else 1)
@@ -201,7 +207,12 @@ class RationalFunction:
             raise TypeError(
                 f"a value that depends on {', '.join(gap.parameters)} has no order; give each a value first"
             )
-        return watcher.sign(gap)
+        try:
+            return watcher.sign(gap)
+        except NoAnswerError:
+            if user_watcher():  # The user's code may catch this, and go on.
+                watcher.note(UNORDERED)
+            raise
 
     def _aligned(self, other: object) -> tuple[tuple[str, ...], fmpz_mpoly, fmpz_mpoly, fmpz_mpoly, fmpz_mpoly] | None:
         if isinstance(other, RationalFunction):

@@ -7,16 +7,22 @@ part. The watcher itself is in `cisexact.algebra.regions.branches`.
 """
 
 import sys
-from collections.abc import Callable
+import sysconfig
+from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
-from types import FrameType, FunctionType
+from types import CodeType, FrameType, FunctionType
 from typing import Any, Protocol, TypeVar
 
 Result = TypeVar("Result")
 
-_LIBRARIES = sys.stdlib_module_names | {"flint", "networkx", "numpy", "sympy"}
-_RELAYS = {"__eq__", "__ne__", "__hash__", "__bool__", "__truediv__", "__rtruediv__", "__pow__", "python_operator"}
+INSPECTED = "the estimator does not branch on the text, numerator or denominator of a formula"
+UNORDERED = "a comparison that was refused, and whose error the estimator caught, makes no difference"
+
+_LIBRARIES = {"flint", "networkx", "numpy", "sympy"}
+_STANDARD_FILES = (sysconfig.get_path("stdlib"), "<")
+_OPERATORS = ("eq", "ne", "lt", "le", "gt", "ge", "abs", "hash", "bool", "truediv", "rtruediv", "pow", "repr")
+_RELAYS = {"python_operator", *(f"__{name}__" for name in _OPERATORS)}
 """Operators that only pass their caller's question on, if they are the package's own or a dataclass made them."""
 
 
@@ -32,13 +38,15 @@ class Watcher(Protocol):
 
     def hashed(self, formula: Any) -> None: ...
 
+    def note(self, sentence: str) -> None: ...
+
 
 WATCHER: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
 
 
 @dataclass(frozen=True)
 class UsersCall:
-    """Stands on the call stack for a user's callable that has no Python frame, such as ``bool`` or ``table.get``."""
+    """Stands on the call stack for a callable with no frame of the user's, such as ``bool`` or ``statistics.mode``."""
 
     function: Callable[[Any], Any]
 
@@ -48,7 +56,8 @@ class UsersCall:
 
 def watched(function: Callable[[Any], Result]) -> Callable[[Any], Result]:
     """The function of one value, in a form whose questions about formulas are seen to be a user's."""
-    return function if isinstance(function, FunctionType | UsersCall) else UsersCall(function)
+    seen = isinstance(function, FunctionType) and not _is_library(_package(function.__globals__), function.__code__)
+    return function if seen or isinstance(function, UsersCall) else UsersCall(function)
 
 
 def run_number() -> int:
@@ -63,10 +72,20 @@ def user_watcher() -> Watcher | None:
         return None
     frame: FrameType | None = sys._getframe(2)
     while frame is not None:
-        code, package = frame.f_code, str(frame.f_globals.get("__name__")).partition(".")[0]
+        code, package = frame.f_code, _package(frame.f_globals)
         ours = package == "cisexact" and code is not UsersCall.__call__.__code__
         relays = code.co_name in _RELAYS and (ours or code.co_filename == "<string>")
-        if not relays and package not in _LIBRARIES:
+        if not relays and not _is_library(package, code):
             return None if ours else watcher
         frame = frame.f_back
     return None
+
+
+def _package(namespace: Mapping[str, object]) -> str:
+    return str(namespace.get("__name__")).partition(".")[0]
+
+
+def _is_library(package: str, code: CodeType) -> bool:
+    """The name alone does not tell, since a user's own module may be called ``trace`` or ``code``."""
+    standard = package in sys.stdlib_module_names and code.co_filename.startswith(_STANDARD_FILES)
+    return standard or package in _LIBRARIES

@@ -122,12 +122,13 @@ def _exact(solver: Solver, estimator: Estimator) -> AsymptoticMoments:
     def on_piece(solver: Solver) -> Figures:
         mean, bias, variance = solver.asymptotic(estimator)
         gap = mean - solver.exact(solver.truth(estimator)).mean
-        return Figures(dict(zip(_COLUMNS, (mean, gap, bias, variance), strict=True)))
+        (_, linear, _), steps = solver.many_episodes(estimator)
+        figures = dict(zip(_COLUMNS, (mean, gap, bias, variance), strict=True))
+        return Figures(figures, conditions=solver.exact(linear, steps).conditions)
 
     found = across_pieces(solver, on_piece)
-    (_, linear, _), steps = solver.many_episodes(estimator)
-    conditions = *solver.exact(linear, steps).conditions, *found.assumptions
-    validity = solver.validity(solver.prepared(estimator, steps), conditions)
+    _, steps = solver.many_episodes(estimator)
+    validity = solver.validity(solver.prepared(estimator, steps), found.assumptions)
     return AsymptoticMoments(
         estimator.name, solver.horizon, {"value": value, **found.figures}, validity, notes=aim(estimator)
     )

@@ -216,7 +216,7 @@ def _moments(solver: Solver, estimator: Estimator, episodes: int, order: int) ->
     found = across_pieces(solver, partial(_figures, estimator=estimator, episodes=episodes, order=order))
     solved = solver.exact(estimator, None, episodes)
     exact = ExactMoments(solved.value, **found.figures)
-    validity = solver.validity(solved.estimator, (*solved.conditions, *found.assumptions))
+    validity = solver.validity(solved.estimator, found.assumptions)
     return Moments(
         estimator.name, solver.horizon, episodes, solved.engine, exact, validity, notes=(*aim(estimator), *found.notes)
     )
@@ -240,7 +240,7 @@ def _figures(solver: Solver, estimator: Estimator, episodes: int, order: int) ->
     if solved.estimator.conditioning and solved.bias and not coverage_problem(solver.model, solver.horizon):
         bias = shorten(solved.bias)
         notes.append(f"its statistic does not determine the reward that it weighs, which biases it by {bias}")
-    return Figures(found, tuple(notes))
+    return Figures(found, tuple(notes), solved.conditions)
 
 
 def _cautions(solver: Solver, answered: Sequence[tuple[Estimator, Moments]]) -> tuple[str, ...]:

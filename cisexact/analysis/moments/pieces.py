@@ -24,14 +24,15 @@ if TYPE_CHECKING:
 
 
 class Figures(NamedTuple):
-    """What is computed on one piece."""
+    """What is computed on one piece, and the ``conditions`` in words under which it holds."""
 
     figures: Mapping[str, Exact]
     notes: tuple[str, ...] = ()
+    conditions: tuple[str, ...] = ()
 
 
 class Gathered(NamedTuple):
-    """The figures and notes that every piece has, and what the branches assumed of the parameters."""
+    """The figures and notes that every piece has, and what any of them assumed of the parameters."""
 
     figures: Mapping[str, ExactFigure]
     notes: tuple[str, ...] = ()
@@ -65,10 +66,11 @@ def across_pieces(solver: Solver, compute: Callable[[Solver], Figures], *, fresh
         raise NoAnswerError("the estimator has no value anywhere in the range of the parameters")
     names = [name for name in pieces[0].value.figures if all(name in piece.value.figures for piece in pieces)]
     notes = tuple(note for note in pieces[0].value.notes if all(note in piece.value.notes for piece in pieces))
+    conditions = [text for piece in pieces for text in piece.value.conditions]
     pieces = joined(pieces, lambda found: [found.figures[name] for name in names])
     figures = {name: Piecewise.of(pieces, partial(_figure, name)) for name in names}
-    assumptions = dict.fromkeys(text for piece in pieces for text in piece.assumptions.describe())
-    return Gathered(figures, notes, tuple(assumptions))
+    assumptions = (text for piece in pieces for text in piece.assumptions.describe())
+    return Gathered(figures, notes, tuple(dict.fromkeys((*conditions, *assumptions))))
 
 
 def _inside(solver: Solver, pieces: Sequence[Piece[Figures]]) -> tuple[Piece[Figures], ...]:

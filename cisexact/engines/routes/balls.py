@@ -1,6 +1,6 @@
 """Enclosures of a linear recurrence's moments: in Arb's balls at any precision, or in floats with error bounds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from contextlib import suppress
 from functools import partial
 from typing import Literal
@@ -26,6 +26,7 @@ _MOST_BITS = 2**16
 _SECONDS_NEAR_ZERO = 0.5
 _NODES_COMPARED = 200
 _FEW_DIGITS = 6
+_FIGURES = ("mean", "bias", "variance", "MSE")
 
 
 def first_precision(question: Question) -> int:
@@ -53,12 +54,15 @@ def refined(question: Question, spread: Spread, seconds: float) -> Enclosed:
                 found = _enclosed(question, spread, "arb")
         except LimitError:
             break
-    notes = (
+    return found._replace(notes=_shortfalls(found, digits))
+
+
+def _shortfalls(found: Enclosed, digits: int, names: Container[str] = _FIGURES) -> tuple[str, ...]:
+    return tuple(
         f"the {name} could not be told from 0" if 0 in one else f"the {name} has only {one.digits} proved digits"
-        for name, one in zip(("mean", "bias", "variance", "MSE"), found[1:5], strict=True)
-        if one.digits < digits
+        for name, one in zip(_FIGURES, found[1:5], strict=True)
+        if name in names and one.digits < digits
     )
-    return found._replace(notes=tuple(notes))
 
 
 def _enclosed(question: Question, spread: Spread, kind: Kind) -> Enclosed:
@@ -108,7 +112,7 @@ def _is_unbiased(question: Question) -> bool:
         return True
     if estimator.unbiased and (estimator.policy == "target" or question.covered):
         return True
-    return isinstance(question.model, Model) and question.once(_has_the_terms_of_the_value)
+    return isinstance(question.model, Model) and question.last.once(_has_the_terms_of_the_value)
 
 
 def _has_the_terms_of_the_value(question: Question) -> bool:
@@ -134,12 +138,13 @@ def _cost(question: Question, kind: Kind) -> budget.Cost:
 def _in_floats(question: Question) -> Enclosed:
     with working_precision(80):
         found = _enclosed(question, partial(_spread, question, "float"), "float")
-    digits = found.variance.digits
-    if digits < (question.digits or _FEW_DIGITS):
-        return found._replace(notes=(f"only {digits} digits of the variance are certified",))
-    if question.digits is None and isinstance(question.model, Model):
-        return found._replace(notes=("floats with error bounds were quicker here, and give fewer than 15 digits",))
-    return found
+    digits, wanted = found.variance.digits, question.digits or _FEW_DIGITS
+    notes = _shortfalls(found, wanted, ("mean", "bias"))
+    if digits < wanted:
+        notes = f"only {digits} digits of the variance are certified", *notes
+    elif question.digits is None and isinstance(question.model, Model):
+        notes = "floats with error bounds were quicker here, and give fewer than 15 digits", *notes
+    return found._replace(notes=notes)
 
 
 def _allows_floats(question: Question) -> bool:

@@ -11,7 +11,7 @@ from cisexact.model.chains.values import longest_episode
 def recursion(question: Question) -> Recursion:
     """The traced estimator, which every arithmetic and precision shares."""
     # An exact walk that was refused stays refused, so one that is allowed longer starts afresh.
-    return question.once(_traced, budget.allowance() if question.arithmetic == "exact" else budget.SECONDS)
+    return question.last.once(_traced, budget.allowance() if question.arithmetic == "exact" else budget.SECONDS)
 
 
 def exact_value(question: Question) -> Exact:
@@ -24,7 +24,7 @@ def joint_moment(first: Question, second: Question) -> Exact:
 
 
 def _traced(question: Question) -> Recursion:
-    horizon = question.through or question.horizon
+    horizon = question.horizon
     return Recursion(question.model, [question.estimator], horizon, question.memory.once(("solved", horizon), list))
 
 

@@ -14,7 +14,7 @@ from cisexact.engines.linear.recursion import Recursion
 from cisexact.engines.question import MomentSystems, Question, RawMoments, Route
 from cisexact.engines.routes.recursion import recursion
 from cisexact.estimators.estimator import Estimator
-from cisexact.model.chains.values import longest_episode
+from cisexact.estimators.gradients.gradient import longest_that_counts
 from cisexact.progress import track
 
 
@@ -26,7 +26,7 @@ def settling(exact: Callable[[Question], RawMoments]) -> Route[MomentSystems]:
     """Where every episode ends: the ``exact`` moments at each horizon up to the longest, and then the last for ever."""
 
     def run(question: Question) -> MomentSystems:
-        model, longest = question.exact_model, longest_episode(question.exact_model, None) or 1
+        model, longest = question.exact_model, _longest(question) or 1
         means: list[Exact] = [ZERO]
         seconds: list[Exact] = [ZERO]
         conditions: dict[str, None] = {}
@@ -50,10 +50,14 @@ def _traced(question: Question) -> Recursion:
     return recursion(replace(question, estimator=at_all_horizons(question)))
 
 
+def _longest(question: Question) -> int | None:
+    return longest_that_counts(question.estimator, question.exact_model, None)
+
+
 def _settles(question: Question) -> bool:
     """An estimator that does not say so may go on counting steps after the episode has ended."""
     estimator = question.estimator
-    if longest_episode(question.exact_model, None) is None:
+    if _longest(question) is None:
         return False
     return estimator.settles or (estimator.recurrence is not None and _traced(question).trace.settles)
 

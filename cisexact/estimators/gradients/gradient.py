@@ -22,6 +22,7 @@ from cisexact.estimators.gradients.dual import Dual
 from cisexact.estimators.gradients.twin import Twin
 from cisexact.estimators.registry import EstimatorLike, resolve
 from cisexact.model.chains.marginals import state_kernel
+from cisexact.model.chains.values import longest_episode
 from cisexact.model.io.entries import normal
 from cisexact.model.model import Model
 
@@ -78,6 +79,12 @@ def truth(estimator: Estimator) -> Estimator:
     if (name := estimator.derivative) is None:
         return ON
     return Estimator("ON", policy="target", prepare=_TrueSlope(name), unbiased=True, settles=True, derivative=name)
+
+
+def longest_that_counts(estimator: Estimator, model: Model, horizon: int | None) -> int | None:
+    """`longest_episode`. For a gradient it includes those that the target begins to take once the parameter moves."""
+    name = estimator.derivative
+    return longest_episode(model if name is None else Twin(model, name, estimator.name).model, horizon)
 
 
 def with_direction(model: Model, estimators: Iterable[Estimator]) -> Model:

@@ -23,7 +23,7 @@ from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.numbers.watching import WATCHER, run_number
 from cisexact.algebra.regions.branches import Branches, active
 from cisexact.algebra.regions.ranges import Range
-from cisexact.errors import InputError, suggestion
+from cisexact.errors import InputError, NoAnswerError, suggestion
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.estimator import Step
 from cisexact.estimators.gradients.dual import Dual
@@ -93,7 +93,9 @@ class Twin:
     def vanishing_target(self, horizon: int | None) -> str | None:
         """A place where the target's probability is 0 and changes with p, if there is one."""
         model = self.model
-        for t in range(1, (horizon or 1) + 1 if model.definition.varies("target") else 2):
+        if (last := horizon if model.definition.varies("target") else 1) is None:
+            raise NoAnswerError("the target depends on the step, so a gradient has no one form for all horizons")
+        for t in range(1, last + 1):
             for state, choices in enumerate(model.table(t)):
                 for choice in choices:
                     if choice.target and not self.parts(choice.target)[0]:
@@ -102,12 +104,18 @@ class Twin:
 
     @contextmanager
     def smooth(self) -> Iterator[None]:
-        """Refuse a kink in what runs inside."""
-        token = WATCHER.set(_Smooth(self))
+        """Refuse a kink in what runs inside, even if that code catches the refusal."""
+        token = WATCHER.set(record := _Smooth(self))
         try:
             yield
         finally:
             WATCHER.reset(token)
+        if record.kink:
+            raise record.kink
+        if record.unlisted and record.outer is None:  # No record is there to pass the assumption on to the result.
+            raise NoAnswerError(
+                f"{self.estimator} has a gradient only if {next(iter(record.unlisted))}, which could not be checked"
+            )
 
     def _target_laws(self) -> Iterator[dict[int, Dual]]:
         """To first order in ε, since the exact laws are polynomials whose degree grows with the step."""
@@ -201,6 +209,7 @@ class _Smooth(Branches):
         outer = active()
         super().__init__(outer.position if outer else None, outer, run=run_number())
         self._twin = twin
+        self.kink: InputError | None = None
 
     def is_zero(self, formula: RationalFunction) -> bool:
         value = self._twin.parts(formula)[0]
@@ -220,10 +229,11 @@ class _Smooth(Branches):
     def _check(self, formula: RationalFunction) -> None:
         twin = self._twin
         if twin.epsilon in formula.parameters:
-            raise InputError(
+            self.kink = InputError(
                 f"{twin.estimator} has a kink in {twin.parameter}: it compares a number that depends on the target, "
                 "as min, max and abs do. So it has no gradient; use a smooth estimator, such as IS, PDIS or DR"
             )
+            raise self.kink
 
 
 def _check(model: Model, parameter: str) -> None:
