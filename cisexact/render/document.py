@@ -31,10 +31,14 @@ class Rounded:
 
 @dataclass(frozen=True)
 class Math:
-    """Mathematics that the view has written itself. ``latex`` is trusted, and has no dollar signs."""
+    """Mathematics that the view has written itself. ``latex`` is trusted, and has no dollar signs.
+
+    In HTML, a long one is folded behind its ``summary``, which is LaTeX too.
+    """
 
     text: str
     latex: str
+    summary: str = ""
 
 
 @dataclass(frozen=True)

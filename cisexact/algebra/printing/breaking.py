@@ -171,9 +171,10 @@ def _too_wide(item: _Item, unbroken: float) -> Iterator[str | None]:
     if token == r"\frac":
         yield from _opened((_round(arguments[0]), _Item("/"), _Item(r"\allowbreak"), _round(arguments[1])), unbroken)
     elif token == r"\left":
-        yield rf"\bigl{item.ends[0]} "
+        big = r"\Big" if r"\frac" in _text(arguments[0]) else r"\big"
+        yield f"{big}l{item.ends[0]} "
         yield from _opened(arguments[0], unbroken)
-        yield rf"\bigr{item.ends[1]} "
+        yield f"{big}r{item.ends[1]} "
     elif token.startswith(r"\begin"):  # Cases, which go one after the other.
         for index, row in enumerate(_split(arguments[0], r"\\")):
             yield from (r";\quad", None) if index else ()

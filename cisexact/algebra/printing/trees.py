@@ -80,7 +80,9 @@ def calls(node: Node, name: str) -> list[Call]:
 
 def root_sum(polynomial: Node, root: str, body: Node) -> Node:
     """The sum of ``body`` over the values of ``root`` at which the polynomial is 0."""
-    return Call("RootSum", (polynomial, Call("Lambda", (Name(root), body))))
+    negative, summand = _unsigned(body)
+    found = Call("RootSum", (polynomial, Call("Lambda", (Name(root), summand))))
+    return negated(found) if negative else found
 
 
 def replaced(node: Node, images: Mapping[Node, Node]) -> Node:

@@ -12,8 +12,7 @@ from cisexact.algebra.numbers.exact import ZERO, Exact, RationalFunction
 from cisexact.algebra.numbers.factoring import irreducible_factors
 from cisexact.algebra.numbers.rational_function import quotient
 from cisexact.algebra.printing.formatting import readable
-from cisexact.algebra.regions.conditions import Condition
-from cisexact.algebra.regions.line import univariate
+from cisexact.algebra.regions.conditions import Condition, univariate
 from cisexact.algebra.regions.region import Region
 from cisexact.algebra.sequences.modes import modes
 from cisexact.algebra.sequences.sequence import Sequence

@@ -111,9 +111,12 @@ def _readable(found: Readable, generic: str = "") -> Iterator[Block]:
 def _definition(one: Defined, nodes: Sequence[Math | None]) -> Iterator[Inline]:
     name, value, decimal, root_of = nodes
     assert name is not None
-    for relation, side in (("=", value), ("~", decimal)):
-        name = name if side is None else _related(name, relation, side)
-    yield name
+    exact = name if value is None else _related(name, "=", value)
+    yield (
+        exact
+        if decimal is None
+        else replace(_related(exact, "~", decimal), summary=_related(name, "~", decimal).latex * (value is not None))
+    )
     if root_of is not None:
         yield from (f", {one.meaning} ", root_of)
     elif one.meaning:

@@ -10,15 +10,16 @@ from html import escape
 
 from flint import fmpq, fmpz
 
-from cisexact.algebra.printing.breaking import pieces, width
+from cisexact.algebra.printing.breaking import LINE, pieces, width
 from cisexact.render.cells import as_parts, as_text
 from cisexact.render.document import Block, Cell, Document, Equation, Heading, Math, Note, Rounded, Table, Value
 from cisexact.render.text import visible
 
 # These classes tell MathJax to leave the dollar signs in users' names alone.
 _CLASSES = "cisexact tex2jax_ignore mathjax_ignore"
-_UNBROKEN = 38  # Digits that fit a phone's screen.
+_NARROW = 30  # Digits that fit a phone's screen. A wider fraction stays whole, and its line scrolls.
 _FOLDED, _MOST_DIGITS = 24, 4_000  # Characters of a fraction that folds, and of one that is shortened even there.
+_SHORT_TEXT = 12
 _FRACTION = re.compile(r"(?<![\w./'])(-?[0-9]+/[1-9][0-9]*)(?![\w/']|\.[0-9])")
 _WHOLE = 'style="white-space: nowrap"'
 
@@ -52,6 +53,10 @@ def _cell(cell: Cell, *, display: bool = False, prose: bool = False) -> str:
     if isinstance(cell, Value | Rounded) and isinstance(cell.exact, fmpq):
         is_long = isinstance(cell, Value) and len(str(cell.exact)) > _FOLDED
         return _folded(cell.exact) if is_long else f"<span {_WHOLE}>{escape(as_text(cell, about='≈'))}</span>"
+    if isinstance(cell, Math) and cell.summary and width(cell.latex) > _NARROW:
+        return _fold(_math(cell.summary, display), _mathml(cell.latex, display, is_continued=False))
+    if isinstance(cell, str) and not prose and len(cell) <= _SHORT_TEXT and " " in cell:
+        return f"<span {_WHOLE}>{escape(visible(cell))}</span>"
     parts = as_parts(cell)
     return "".join(
         _math(x.latex, display) if isinstance(x, Math) else _prose(x) if prose else escape(visible(x)) for x in parts
@@ -71,14 +76,18 @@ def _prose(text: str) -> str:
 def _folded(value: fmpq) -> str:
     """The decimal, which opens to the exact value."""
     whole = str(value) if len(str(value)) <= _MOST_DIGITS else as_text(Value(value), about="≈")
-    summary = f'<summary style="white-space: nowrap; cursor: pointer">{as_text(Rounded(value), about="≈")}</summary>'
-    exact = f'<div style="white-space: nowrap; overflow-x: auto; max-width: min(22em, 70vw)">{whole}</div>'
-    return f'<details style="display: inline-block; vertical-align: top; text-indent: 0">{summary}{exact}</details>'
+    return _fold(as_text(Rounded(value), about="≈"), whole)
+
+
+def _fold(summary: str, whole: str) -> str:
+    head = f'<summary style="white-space: nowrap; cursor: pointer">{summary}</summary>'
+    body = f'<div style="white-space: nowrap; overflow-x: auto; max-width: min(30em, 70vw)">{whole}</div>'
+    return f'<details style="display: inline-block; vertical-align: top; text-indent: 0">{head}{body}</details>'
 
 
 @lru_cache(maxsize=1024)
 def _math(latex: str, display: bool) -> str:
-    parts = [latex] if width(latex) <= _UNBROKEN else pieces(latex, _UNBROKEN)
+    parts = [latex] if width(latex) <= _NARROW else pieces(latex, LINE)
     return "<wbr>".join(_mathml(part, display, is_continued=i < len(parts) - 1) for i, part in enumerate(parts))
 
 
@@ -86,6 +95,6 @@ def _mathml(latex: str, display: bool, *, is_continued: bool) -> str:
     from latex2mathml.converter import convert
 
     # A sign at the end of a piece needs something after it, to be spaced as one between two terms.
-    plain = re.sub(r"\\allowbreak ?|\\big[lr]?(?![a-z])", "", latex) + "{}" * is_continued
+    plain = re.sub(r"\\allowbreak ?|\\[bB]ig[lr]?(?![a-z])", "", latex) + "{}" * is_continued
     inner = str(convert(plain or "{}")).partition(">")[2]
     return f"""<math{' displaystyle="true"' * display}>{inner}"""
