@@ -5,13 +5,14 @@ The bounds are the variances of DRL and of DR with the true Q, whose terms are m
 """
 
 from collections.abc import Callable, Iterator
+from functools import reduce
 from itertools import count
-from operator import itemgetter
+from operator import itemgetter, matmul
 
 from flint import fmpq
 
 from cisexact.algebra.linear.sparse import Matrix, Vector, without_zeros
-from cisexact.algebra.numbers.exact import ZERO, Exact, bit_size, to_exact, total
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, bit_size, to_exact, total
 from cisexact.errors import NoAnswerError
 from cisexact.model.chains.marginals import next_state_law, weighted_kernel
 from cisexact.model.chains.reachability import coverage_gaps
@@ -96,37 +97,43 @@ def _noises(values: TargetValues) -> Iterator[Vector[Exact]]:
     for t in track(range(1, values.steps + 1), "Summing the bound", values.steps):
         if t == _STEPS_BEFORE_JUDGING:
             check_operations(model, values.steps)
-        forms, weights = matrices(t)
+        forms, *weights = matrices(t)
         linear = values.vector(t + 1) @ forms
-        yield (linear * linear) @ weights
+        yield reduce(matmul, weights, linear * linear)
 
 
-def _noise_matrices(table: StepTable, discount: Exact) -> tuple[Matrix[Exact], Matrix[Exact]]:
-    """Linear forms in V_{t+1}, and the weights with which their squares count in each state.
+def _noise_matrices(table: StepTable, discount: Exact) -> list[Matrix[Exact]]:
+    """Linear forms in V_{t+1}, and then the factors of the weights with which their squares count in each state.
 
-    Var(r + γV) is taken of each outcome's difference from the first. States share the differences that are equal.
+    Var(r + γV) is taken of each outcome's difference from the first. Actions share the differences that are equal.
     """
-    constant, forms, weights = len(table), list[Form](), list[dict[int, Exact]]()
+    constant, forms, chances = len(table), list[Form](), list[dict[int, Exact]]()
     numbers: dict[tuple[int, int, int, int], int] = {}
+    actions: dict[int, dict[int, Exact]] = {}
     for state, choices in enumerate(table):
         for choice in choices:
             if len(choice.outcomes) < 2 or not (factor := _second_moment(choice)):
                 continue
+            actions[action := len(actions)] = {state: factor}
             (first, _, base), *others = sorted(choice.outcomes, key=itemgetter(0))
             for following, chance, reward in others:
                 key = (first, following, 0, 0) if reward is base else (first, following, id(base), id(reward))
                 if (number := numbers.setdefault(key, len(forms))) == len(forms):
                     moved = {following: discount, first: -discount} if following != first else {}
                     forms.append(moved | {constant: reward - base})
-                    weights.append({})
-                row, weight = weights[number], factor * (chance if len(others) > 1 else chance * (1 - chance))
-                row[state] = row[state] + weight if state in row else weight
-            if len(others) > 1:
-                mean = {following: discount * chance for following, chance in next_state_law(choice.outcomes).items()}
-                forms.append(mean | {first: mean[first] - discount, constant: mean_reward(choice) - base})
-                weights.append({state: -factor})
+                    chances.append({})
+                row = chances[number]
+                row[action] = row[action] + chance if action in row else chance
+            if len(others) == 1:
+                row[action] = chance * (1 - chance)
+            else:
+                mean = Vector(next_state_law(choice.outcomes)).times(discount).entries
+                forms.append({**mean, first: mean[first] - discount, constant: mean_reward(choice) - base})
+                chances.append({action: -ONE})
     by_form = Matrix({number: without_zeros(form.items()) for number, form in enumerate(forms)})
-    return by_form.transposed(), Matrix(dict(enumerate(weights)))
+    weights = [Matrix(dict(enumerate(chances))), Matrix(actions)]
+    # The chances are short, and where there are many it pays to keep them so.
+    return [by_form.transposed(), *(weights if weights[0].size > 4 * len(actions) else [weights[0] @ weights[1]])]
 
 
 def _second_moment(choice: Choice) -> Exact:

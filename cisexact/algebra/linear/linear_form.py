@@ -53,13 +53,13 @@ class Form:
         if not isinstance(other, Form):
             factor = to_exact(other)
             return Form({key: value * factor for key, value in self.terms.items()} if factor else {})
-        if self._has_variables() and other._has_variables():
+        if other._has_variables() and self._has_variables():
             self._refuse()
-        products = (
+        products = [
             ((i + j, joined(first, second)), a * b)  # One of i and j is CONSTANT.
             for (i, first), a in self.terms.items()
             for (j, second), b in other.terms.items()
-        )
+        ]
         return Form(_collected(products, {}))
 
     __radd__ = __add__
@@ -101,7 +101,7 @@ class Form:
         return not self
 
     def _has_variables(self) -> bool:
-        return any(variable != CONSTANT for variable, _ in self.terms)
+        return max(self.terms, default=(CONSTANT,))[0] != CONSTANT
 
     def _refuse(self, *_: object) -> NoReturn:
         if self._has_variables():

@@ -184,9 +184,12 @@ class Matrix(Generic[N]):
         return self._kind is not None and self._kind is _kind(chain.from_iterable(one.values() for one in vectors))
 
     @cached_property
+    def _distinct(self) -> Collection[Any]:
+        return _distinct(self.rows).values()
+
+    @cached_property
     def _common(self) -> fmpz | None:
-        values: Iterable[Any] = _distinct(self.rows).values()
-        return common_denominator(values, _MAX_SCALE_BITS) if self._kind is fmpq else None
+        return common_denominator(self._distinct, _MAX_SCALE_BITS) if self._kind is fmpq else None
 
     @cached_property
     def _columns(self) -> list[int]:
@@ -198,7 +201,7 @@ class Matrix(Generic[N]):
 
     @cached_property
     def _kind(self) -> type | None:
-        return _kind(chain.from_iterable([row.values() for row in self.rows.values()]))
+        return _kind(self._distinct)
 
     @cached_property
     def _scaled_rows(self) -> Rows[N]:

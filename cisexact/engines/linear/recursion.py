@@ -273,7 +273,7 @@ class _ExactWalk:
         self.failed = True  # Unless the step is completed. A generator that has failed would seem to have ended.
         if (stride := next(self._strides, None)) is not None:
             self._rows.append((stride.banked, stride.held))
-            if (t := len(self._rows) - 1) and not t & (t - 1):
+            if (t := len(self._rows) - 1) >= 4 and not t & (t - 1):
                 self._observe(t, stride)
         self.failed = False
         return stride is not None

@@ -9,7 +9,6 @@ t. One trace then serves every step. Only where an update needs the value of an 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import count
-from operator import attrgetter
 from typing import Any, NamedTuple, TypeAlias
 
 from flint import fmpq
@@ -289,7 +288,8 @@ def unknowns_in(updates: Sequence[Update]) -> frozenset[str]:
 
 
 def _by_reward(outcomes: tuple[Successor, ...]) -> list[tuple[Successor, ...]]:
-    if len(set(map(id, map(attrgetter("reward"), outcomes)))) == 1:
+    first = outcomes[0].reward
+    if not [None for outcome in outcomes if outcome.reward is not first]:
         return [outcomes]
     groups: dict[int, list[Successor]] = {}
     for outcome in outcomes:
