@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from flint import fmpq
 
 from cisexact.algebra.numbers.exact import Exact
+from cisexact.deadline import timed
 from cisexact.estimators.efficiency import bound_from, covered_values
 from cisexact.model.io.loading import ModelSource, exact_model
 from cisexact.result import Result, as_sympy
@@ -18,7 +19,15 @@ class ExactBounds(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class EfficiencyBounds(Result):
-    """Both bounds for one episode. They are the variances of DRL and of DR with the true Q."""
+    """Both bounds for one episode, from `efficiency_bounds`. They are the variances of DRL and DR with the true Q.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> found = cx.efficiency_bounds("ring-5", 5)
+    >>> found.mdp < found.history
+    True
+    """
 
     model: str
     horizon: int
@@ -34,8 +43,31 @@ class EfficiencyBounds(Result):
         return {"horizon": self.horizon, **bounds, "valid_where": list(self.valid_where)}
 
 
-def efficiency_bounds(model: ModelSource, horizon: int | None = None) -> EfficiencyBounds:
-    """The bounds for MDPs and for history-dependent dynamics. They need coverage, and ignore [q_estimate]."""
+@timed
+def efficiency_bounds(
+    model: ModelSource, horizon: int | None = None, *, timeout: float | None = None
+) -> EfficiencyBounds:
+    """Find the efficiency bounds for MDPs and for history-dependent dynamics. They ignore [q_estimate].
+
+    Parameters
+    ----------
+    model : Model, path, catalog name or dict
+        Its behavior policy must cover the target.
+    horizon : int, optional
+        By default the model's.
+    timeout : float, optional
+        Seconds after which `TimeLimitError` is raised.
+
+    Returns
+    -------
+    EfficiencyBounds
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> cx.efficiency_bounds("ring-5", 5).history == cx.variance("ring-5", "DR", 5)
+    True
+    """
     loaded = exact_model(model)
     steps = loaded.resolve_horizon(horizon)
     values = covered_values(loaded, steps)

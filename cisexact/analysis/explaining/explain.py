@@ -1,26 +1,34 @@
 """Why one estimator has less variance than another."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import combinations
-from typing import Any, NamedTuple
+from itertools import combinations, product
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from cisexact.algebra.numbers.exact import Exact
+from cisexact import budget
+from cisexact.algebra.numbers.exact import Exact, total
 from cisexact.algebra.regions.branches import recording
 from cisexact.analysis.explaining.efficiency import EfficiencyBounds, efficiency_bounds
 from cisexact.analysis.explaining.marginals import Marginals, stationary_marginals, step_marginals
 from cisexact.analysis.explaining.term_variances import PairRanking, VarianceSplit, rank_pair
 from cisexact.analysis.explaining.total_variance import TotalVariance, total_variance
+from cisexact.analysis.moments.pieces import solver_for
 from cisexact.analysis.setting import Unanswered, coverage_problem, warn
+from cisexact.deadline import timed
 from cisexact.engines.linear.terms import check_horizon, listed_term_moments, term_moments
 from cisexact.engines.solver import Solver
-from cisexact.errors import InputError, LimitError, suggestion
+from cisexact.errors import InputError, LimitError, NoAnswerError, suggestion
 from cisexact.estimators.classical import IS, PDIS, SIS
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.registry import EstimatorLike, resolve_all
 from cisexact.model.io.loading import ModelSource
+from cisexact.progress import track
 from cisexact.result import Result
+
+if TYPE_CHECKING:
+    import sympy
 
 # With coverage, each term of the second is the expectation of that of the first, given this.
 _CONDITIONINGS = ((IS, PDIS, "the history up to its reward"), (PDIS, SIS, "its state, action and reward"))
@@ -47,7 +55,25 @@ class TermConditioning(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Explanation(Result):
-    """Each part is `Unanswered` where it has no answer. ``total_variance`` is for the conditional estimators."""
+    """The parts of each variance, from `explain`. A part that has no answer is `Unanswered`.
+
+    Attributes
+    ----------
+    estimators : mapping of str to VarianceSplit
+        The means and covariances of the per-step terms. `covariance` gives them in SymPy.
+    pairs : tuple of PairRanking
+        What the variances and the covariances of the terms each do to a ranking.
+    conditionings, total_variance
+        The law of total variance: from IS to PDIS to SIS term by term, and class by class for conditional estimators.
+    bounds, marginals, stationary
+        The efficiency bounds, and the laws of the two policies at each step and in the long run.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> cx.explain("counterexample-c", "PDIS,SIS").pairs[0].reversed
+    True
+    """
 
     model_name: str
     horizon: int
@@ -63,7 +89,7 @@ class Explanation(Result):
     warnings: tuple[str, ...]
     rounding: Exact
 
-    def covariance(self, estimator: str) -> Any:
+    def covariance(self, estimator: str) -> "sympy.ImmutableMatrix":
         """The covariances of the terms of the estimator with this name, as a SymPy matrix."""
         import sympy
 
@@ -99,25 +125,50 @@ class Explanation(Result):
         }
 
 
+@timed
 def explain(
     model: ModelSource,
     estimators: EstimatorLike | Iterable[EstimatorLike] | None = None,
     horizon: int | None = None,
+    *,
+    timeout: float | None = None,
 ) -> Explanation:
     """Split each variance into per-step variances and cross-step covariances, and say which decide each ranking.
 
-    >>> explain("counterexample-c").covariance("PDIS")[0, 1]
+    Parameters
+    ----------
+    model : Model, path, catalog name or dict
+        Its free parameters stay in the formulas.
+    estimators : str, Estimator or iterable of them, optional
+        By default IS, PDIS, SIS and ON. One that has no per-step terms gives its reason instead.
+    horizon : int, optional
+        By default the model's.
+    timeout : float, optional
+        Seconds after which `TimeLimitError` is raised.
+
+    Returns
+    -------
+    Explanation
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> cx.explain("counterexample-c").covariance("PDIS")[0, 1]
     -4/125
+
+    Notes
+    -----
+    Each covariance matrix takes O(T²) steps of the moment recursion.
     """
-    solver = Solver(model, horizon)
-    model, horizon = solver.model, solver.horizon
     chosen = resolve_all(estimators)
+    solver = Solver(solver_for(model, chosen, horizon).model, horizon)
+    model, horizon = solver.model, solver.horizon
     check_horizon(horizon)
     splits: dict[str, VarianceSplit | Unanswered] = {}
     totals: dict[str, TotalVariance | Unanswered] = {}
     strict = False
     with recording() as branches:
-        for estimator in chosen:
+        for estimator in track(chosen, "Splitting the variances"):
             name = estimator.name
             prepared = Unanswered.attempt(name, partial(estimator.on, model, horizon))
             if isinstance(prepared, Unanswered):
@@ -140,9 +191,9 @@ def explain(
         horizon=horizon,
         estimators=splits,
         pairs=tuple(rank_pair(first, second, region) for first, second in combinations(found.values(), 2)),
-        conditionings=_conditionings([one for one in chosen if one.name in found], found, problem),
+        conditionings=_conditionings(solver, [one for one in chosen if one.name in found], found, problem),
         total_variance=totals,
-        bounds=Unanswered.attempt("bounds", partial(efficiency_bounds, model, horizon)),
+        bounds=Unanswered.attempt("bounds", partial(_bounds, solver, chosen[0])),
         marginals=Unanswered.attempt("marginals", partial(step_marginals, model, horizon)),
         stationary=Unanswered.attempt("stationary", partial(stationary_marginals, model)),
         # The recurrent classes change where one of the target's probabilities vanishes.
@@ -161,24 +212,48 @@ def variance_split(solver: Solver, estimator: Estimator) -> VarianceSplit:
     try:
         paths = solver.paths
     except LimitError as error:
-        raise LimitError(
-            f"the covariances of {estimator.name} are summed over the paths, and there are too many to list at "
-            f"T = {solver.horizon}; use a shorter horizon"
-        ) from error
+        reason = f"the covariances of {estimator.name} are summed over the paths, and there are too many to list"
+        raise budget.refusal(f"{reason} at T = {solver.horizon}", budget.SHORTER_HORIZON) from error
     rows = zip(paths, conditional_terms(estimator, paths), strict=True)
     law = [(path.probability, terms) for path, terms in rows if terms is not None]
     return VarianceSplit.of(estimator.name, listed_term_moments(law, solver.horizon))
 
 
+def _bounds(solver: Solver, estimator: Estimator) -> EfficiencyBounds:
+    if estimator.derivative:
+        raise NoAnswerError("they are for estimators of the value, and these estimate a gradient")
+    return efficiency_bounds(solver.model, solver.horizon)
+
+
+def _equal_to(
+    solver: Solver, known: Estimator, answered: list[Estimator], splits: Mapping[str, VarianceSplit]
+) -> list[str]:
+    """Those that are this estimator of the theorem, or equal it on every episode and have terms of the same moments."""
+    if known in answered:
+        return [known.name]
+    found = []
+    for one in (one for one in answered if one not in (IS, PDIS, SIS) and one.policy == known.policy):
+        with suppress(LimitError, NoAnswerError), recording():
+            split, prepared = splits[one.name], solver.prepared(one)
+            if prepared.recurrence is None or solver.exact(known).variance != split.variance:
+                continue
+            theirs, square = variance_split(solver, known), split.variance + total(split.means) ** 2
+            if replace(theirs, estimator=one.name) == split and solver.product_moment(prepared, known) == square:
+                found.append(one.name)
+    return found
+
+
 def _conditionings(
-    answered: list[Estimator], splits: Mapping[str, VarianceSplit], problem: str | None
+    solver: Solver, answered: list[Estimator], splits: Mapping[str, VarianceSplit], problem: str | None
 ) -> tuple[TermConditioning, ...] | Unanswered:
     found = []
-    for before, after, given in _CONDITIONINGS:
-        if before in answered and after in answered:
-            total, between = splits[before.name].variances, splits[after.name].variances
-            within = tuple(a - b for a, b in zip(total, between, strict=True))
-            found.append(TermConditioning(before.name, after.name, given, total, between, within))
+    names = {one.name: _equal_to(solver, one, answered, splits) for one in (IS, PDIS, SIS)} if answered[1:] else {}
+    for first, second, given in _CONDITIONINGS:
+        pairs = product(names.get(first.name, ()), names.get(second.name, ()))
+        for before, after in [pair for pair in pairs if pair[0] != pair[1]][:1]:
+            whole, between = splits[before].variances, splits[after].variances
+            within = tuple(a - b for a, b in zip(whole, between, strict=True))
+            found.append(TermConditioning(before, after, given, whole, between, within))
     if found and problem:
         return Unanswered(
             "conditionings", "without coverage, one estimator's terms need not be expectations of another's"

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from cisexact import budget
 from cisexact.algebra.numbers.exact import ZERO, Exact
 from cisexact.engines.forecast import Forecast
-from cisexact.errors import LimitError
 from cisexact.model.chains.long_run import long_run_law
 from cisexact.model.chains.marginals import state_laws
 from cisexact.model.model import Model
@@ -37,8 +37,8 @@ Marginals = tuple[Marginal, ...]
 
 def step_marginals(model: Model, horizon: int) -> tuple[Marginals, ...]:
     """d_1, ..., d_T."""
-    if horizon * sum(1 + len(choices) for choices in model.table(1)) > MAX_MARGINALS:
-        raise LimitError(f"there would be over {MAX_MARGINALS:,} marginals at T = {horizon}; use a shorter horizon")
+    rows = horizon * sum(1 + len(choices) for choices in model.table(1))
+    budget.at_most(rows, MAX_MARGINALS, "rows", "the marginals", budget.SHORTER_HORIZON)
     forecast = Forecast(horizon, len(model.free_parameters), stores_values=True)
     laws = zip(range(1, horizon + 1), state_laws(model, "target"), state_laws(model, "behavior"), strict=False)
     steps = []

@@ -7,14 +7,16 @@ from typing import Any
 
 import networkx as nx
 
-from cisexact.algebra.numbers.exact import RationalFunction, to_exact, total
+from cisexact.algebra.numbers.exact import Number, RationalFunction, to_exact, total
 from cisexact.algebra.regions.branches import recording
 from cisexact.analysis.setting import coverage_cautions, warn
+from cisexact.deadline import timed
 from cisexact.engines.paths.enumeration import estimates
 from cisexact.engines.paths.trajectories import trajectories, trajectory_graph
 from cisexact.errors import InputError, suggestion
 from cisexact.estimators.classical import IS
 from cisexact.estimators.episode import Episode
+from cisexact.estimators.estimator import declared
 from cisexact.estimators.registry import EstimatorLike, resolve_all
 from cisexact.model.io.loading import ModelSource, exact_model
 from cisexact.model.tables import PolicyRole
@@ -26,9 +28,9 @@ class Path:
     """One episode. Numbers are ``Fraction``. An estimate is None if that estimator's policy never takes the path."""
 
     episode: Episode
-    probability: Any
-    target_probability: Any
-    estimates: Mapping[str, Any]
+    probability: Number
+    target_probability: Number
+    estimates: Mapping[str, Number | None]
 
     def to_dict(self) -> dict[str, Any]:
         episode = self.episode
@@ -43,7 +45,23 @@ class Path:
 
 @dataclass(frozen=True, repr=False)
 class Paths(Result):
-    """The paths that either policy can take. ``policies`` names each estimator and the policy that weighs it."""
+    """The episodes that either policy can take, from `paths`.
+
+    Attributes
+    ----------
+    paths : tuple of Path
+        Each has its ``episode``, its ``probability`` and ``target_probability``, and its ``estimates``.
+    policies : mapping
+        For each estimator, the policy that draws its episodes.
+    graph : networkx.DiGraph
+        The tree of histories.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> [path.probability for path in cx.paths("theorem-6-bandit").paths]
+    [Fraction(1, 2), Fraction(1, 2)]
+    """
 
     model_name: str
     horizon: int
@@ -53,7 +71,7 @@ class Paths(Result):
     valid_where: tuple[str, ...]
     warnings: tuple[str, ...]
 
-    def distribution(self, estimator: str) -> dict[Any, Any]:
+    def distribution(self, estimator: str) -> dict[Number, Number]:
         """Each value of the estimator on one episode, rising if there are no parameters, with its probability."""
         names = {name.casefold(): name for name in self.policies}
         if (name := estimator if estimator in self.policies else names.get(estimator.casefold())) is None:
@@ -83,20 +101,42 @@ class Paths(Result):
         }
 
 
+@timed
 def paths(
-    model: ModelSource, estimators: EstimatorLike | Iterable[EstimatorLike] | None = None, horizon: int | None = None
+    model: ModelSource,
+    estimators: EstimatorLike | Iterable[EstimatorLike] | None = None,
+    horizon: int | None = None,
+    *,
+    timeout: float | None = None,
 ) -> Paths:
-    """Enumerate the episodes. The cost is their number, which is exponential in the horizon.
+    """List every episode with its probabilities and estimates. Their number is exponential in the horizon.
 
-    >>> paths("theorem-6-bandit", "IS").distribution("IS")
+    Parameters
+    ----------
+    model : Model, path, catalog name or dict
+    estimators : str, Estimator or iterable of them, optional
+        By default IS, PDIS, SIS and ON.
+    horizon : int, optional
+        By default the model's.
+    timeout : float, optional
+        Seconds after which `TimeLimitError` is raised.
+
+    Returns
+    -------
+    Paths
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> cx.paths("theorem-6-bandit", "IS").distribution("IS")
     {Fraction(0, 1): Fraction(1, 2), Fraction(3, 2): Fraction(1, 2)}
     """
-    model = exact_model(model)
+    model = declared(exact_model(model), named := resolve_all(estimators))
     horizon = model.resolve_horizon(horizon)
     graph = trajectory_graph(model, horizon)
     found = trajectories(model, horizon, graph)
     with recording() as branches:
-        chosen = [estimator.on(model, horizon) for estimator in resolve_all(estimators)]
+        chosen = [estimator.on(model, horizon) for estimator in named]
         columns = {estimator.name: estimates(estimator, found) for estimator in chosen}
     valid_where = (*model.validity(horizon), *branches.assumptions.describe())
     rows = tuple(Path(*path, {name: column[i] for name, column in columns.items()}) for i, path in enumerate(found))
@@ -106,5 +146,5 @@ def paths(
     return Paths(model.name, horizon, rows, policies, nx.freeze(graph), valid_where, cautions)
 
 
-def _text(value: Any) -> str | None:
+def _text(value: Number | None) -> str | None:
     return None if value is None else str(to_exact(value))

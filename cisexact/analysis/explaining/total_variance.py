@@ -9,6 +9,8 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from cisexact.algebra.numbers.exact import Exact, RationalFunction, to_exact, total
+from cisexact.analysis.moments.pieces import with_parameters
+from cisexact.deadline import timed
 from cisexact.engines.histories.conditioning import Classes
 from cisexact.engines.question import Engine
 from cisexact.engines.routes.histories import distinctness
@@ -44,7 +46,19 @@ class Decomposition(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class TotalVariance(Result):
-    """One `Decomposition` for the whole episode, whose ``step`` is None, or one for each step."""
+    """The law of total variance for a statistic, from `total_variance`.
+
+    Attributes
+    ----------
+    parts : tuple of Decomposition
+        One for the whole episode, whose ``step`` is None, or one for each step.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> cx.total_variance("counterexample-a", "RCIS").parts[0].determines_reward
+    True
+    """
 
     estimator: str
     horizon: int
@@ -62,12 +76,43 @@ class TotalVariance(Result):
         return {**fields, "parts": parts, "valid_where": list(self.valid_where)}
 
 
+@timed
 def total_variance(
-    model: ModelSource, estimator: EstimatorLike, horizon: int | None = None, *, engine: Engine = "auto"
+    model: ModelSource,
+    estimator: EstimatorLike,
+    horizon: int | None = None,
+    *,
+    engine: Engine = "auto",
+    timeout: float | None = None,
 ) -> TotalVariance:
-    """How much of the variance of IS, or of each term of PDIS, a conditional estimator's statistic removes."""
-    solver = Solver(model, horizon, engine)
-    chosen = resolve(estimator).on(solver.model, solver.horizon)
+    """Find how much of the variance of IS, or of each term of PDIS, a conditional estimator's statistic removes.
+
+    Parameters
+    ----------
+    model : Model, path, catalog name or dict
+    estimator : str or Estimator
+        RCIS, or one from `conditional_is` or `extended_conditional_is`.
+    horizon : int, optional
+        By default the model's.
+    engine : {"auto", "paths", "recursion"}
+        As in `moments`.
+    timeout : float, optional
+        Seconds after which `TimeLimitError` is raised.
+
+    Returns
+    -------
+    TotalVariance
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> (part,) = cx.total_variance("counterexample-a", "RCIS").parts
+    >>> part.total == part.between + part.within
+    True
+    """
+    named = resolve(estimator)
+    solver = Solver(with_parameters(model, [named]), horizon, engine)
+    chosen = named.on(solver.model, solver.horizon)
     if chosen.conditioning is None:
         raise InputError(
             f"{chosen.name} has no statistic; use RCIS, conditional_is(...) or extended_conditional_is(...)"
@@ -86,8 +131,8 @@ def _split(step: int | None, classes: Classes) -> Decomposition:
     sums, rows = [classes[key] for key in keys], []
     for key, one in zip(keys, sums, strict=True):
         mean = one.weighted / one.probability
-        spread = one.weighted_squared / one.probability - mean**2
-        rows.append(ConditionalClass(_label(key), one.probability, one.ratio / one.probability, mean, spread))
+        variance = one.weighted_squared / one.probability - mean**2
+        rows.append(ConditionalClass(_label(key), one.probability, one.ratio / one.probability, mean, variance))
     mean = total(one.weighted for one in sums)
     stand_in = total(one.reward * row.weight for one, row in zip(sums, rows, strict=True))
     return Decomposition(
@@ -103,7 +148,7 @@ def _split(step: int | None, classes: Classes) -> Decomposition:
     )
 
 
-def _label(key: Any) -> str:
+def _label(key: object) -> str:
     if isinstance(key, tuple):
         return f"({', '.join(map(_label, key))})"
     if hasattr(key, "describe"):

@@ -12,8 +12,8 @@ from cisexact import budget
 from cisexact.algebra.balls.enclosure import as_number
 from cisexact.algebra.numbers.exact import ZERO
 from cisexact.analysis.moments.pieces import solver_for
-from cisexact.analysis.planning.crossover import Crossover, average_mse, crossover, unnormalized
-from cisexact.analysis.planning.needs import Goal, Need, bounds, count_in_json, counts, mse_at, need
+from cisexact.analysis.planning.crossover import Crossover, crossover, unnormalized
+from cisexact.analysis.planning.needs import Goal, Need, average_mse, bounds, count_in_json, counts, need, quick_moment
 from cisexact.analysis.setting import Unanswered, coverage_cautions, require_numbers, warn
 from cisexact.deadline import timed
 from cisexact.engines.solver import Solver
@@ -146,8 +146,8 @@ def advise(
         if not isinstance(own := found[one.name], Need):
             continue
         with suppress(LimitError, NoAnswerError):
-            if episodes is not None:
-                mse = mse_at(solver, one, int(episodes)) if own.asymptotic else average_mse(own, int(episodes))
+            if n := int(episodes or 0):
+                mse = quick_moment(solver, one, n) if own.asymptotic else average_mse(own.variance, own.bias, n)
                 found[one.name] = own._replace(mse=mse)
         with suppress(LimitError, NoAnswerError):
             if (batch := solver.prepared(one).batch) and batch.normalized and not one.derivative:

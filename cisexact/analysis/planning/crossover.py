@@ -9,9 +9,7 @@ from typing import Any, NamedTuple
 
 from flint import fmpq
 
-from cisexact.algebra.balls.enclosure import Enclosure
-from cisexact.algebra.numbers.exact import ZERO
-from cisexact.analysis.planning.needs import Amount, Need, bounds, mse_at
+from cisexact.analysis.planning.needs import Need, average_mse, bounds, quick_moment, squared
 from cisexact.engines.solver import Solver
 from cisexact.errors import LimitError, NoAnswerError
 from cisexact.estimators.classical import IS, PDIS
@@ -73,9 +71,11 @@ def crossover(solver: Solver, estimator: Estimator, own: Need, other: str, their
     names = {-1: estimator.name, 0: None, 1: other}
 
     def lower(n: int) -> str | None:
-        return names[_compared(bounds(mse_at(solver, estimator, n)), bounds(average_mse(theirs, n)))]
+        return names[
+            _compared(bounds(quick_moment(solver, estimator, n)), bounds(average_mse(theirs.variance, theirs.bias, n)))
+        ]
 
-    own_bias, their_bias = (_squared(one.bias) for one in (own, theirs))
+    own_bias, their_bias = (squared(one.bias) for one in (own, theirs))
     tried: dict[int, str | None] = {}
     eventually = names[_compared(own_bias, their_bias)]
     if not own_bias[1] and not their_bias[1]:  # Then n · MSE tends to the asymptotic variance.
@@ -95,19 +95,6 @@ def crossover(solver: Solver, estimator: Estimator, own: Need, other: str, their
             tried[middle] = lower(middle)
             low, high = (middle, high) if tried[middle] == tried[low] else (low, middle)
     return Crossover(estimator.name, other, tuple(sorted(tried.items())), eventually)
-
-
-def average_mse(need: Need, episodes: int) -> Amount:
-    """Of an average over that many episodes."""
-    low, high = (v / episodes + b for v, b in zip(bounds(need.variance), _squared(need.bias), strict=True))
-    if isinstance(need.variance, fmpq) and isinstance(need.bias, fmpq):
-        return low
-    return Enclosure(Enclosure.exact(low).lower, Enclosure.exact(high).upper)
-
-
-def _squared(amount: Amount) -> tuple[fmpq, fmpq]:
-    low, high = bounds(amount)
-    return ZERO if low <= 0 <= high else min(low**2, high**2), max(low**2, high**2)
 
 
 def _compared(first: tuple[fmpq, fmpq], second: tuple[fmpq, fmpq]) -> int:

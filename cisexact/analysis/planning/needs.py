@@ -125,17 +125,33 @@ def bounds(amount: Amount) -> tuple[fmpq, fmpq]:
     return low, high
 
 
-def mse_at(solver: Solver, estimator: Estimator, episodes: int, digits: int = 12) -> Amount:
-    """Exact if that is quick, and otherwise enclosed. It raises `LimitError` if neither is quick."""
-    if episodes <= budget.HORIZON:
-        with suppress(LimitError), budget.allowing(budget.PATIENCE / 40):
-            return as_number(solver.exact(estimator, None, episodes).mse)
-    budget.at_most(episodes, budget.HORIZON, "episodes", "the MSE")
+def average_mse(variance: Amount, bias: Amount, episodes: int) -> Amount:
+    """The MSE of an average over that many episodes, from the variance and the bias on one."""
+    low, high = (v / episodes + b for v, b in zip(bounds(variance), squared(bias), strict=True))
+    if isinstance(variance, fmpq) and isinstance(bias, fmpq):
+        return low
+    return Enclosure(Enclosure.exact(low).lower, Enclosure.exact(high).upper)
+
+
+def squared(amount: Amount) -> tuple[fmpq, fmpq]:
+    low, high = bounds(amount)
+    return ZERO if low <= 0 <= high else min(low**2, high**2), max(low**2, high**2)
+
+
+def quick_moment(
+    solver: Solver, estimator: Estimator, episodes: int, quantity: str = "mse", digits: int = 12
+) -> Amount:
+    """The MSE or the variance: exact if that is quick, and otherwise enclosed. `LimitError` if neither is quick."""
+    budget.at_most(episodes, budget.HORIZON, "episodes", "the estimate")
+    with suppress(LimitError), budget.allowing(budget.PATIENCE / 40):
+        return as_number(getattr(solver.exact(estimator, None, episodes), quantity))
     with budget.allowing(budget.PATIENCE):
-        return solver.enclosed(estimator, None, episodes, digits if isinstance(solver.source, Model) else None).mse
+        enclosed = solver.enclosed(estimator, None, episodes, digits)
+    return enclosed.mse if quantity == "mse" else enclosed.variance
 
 
-def _moments(solver: Solver, estimator: Estimator, seconds: float) -> tuple[Amount, Amount]:
+def one_episode(solver: Solver, estimator: Estimator, seconds: float) -> tuple[Amount, Amount]:
+    """The variance and the bias, enclosed if the exact ones would take over ``seconds``."""
     try:
         with budget.allowing(seconds):
             exact = solver.exact(estimator)
@@ -146,7 +162,7 @@ def _moments(solver: Solver, estimator: Estimator, seconds: float) -> tuple[Amou
 
 
 def _averaged(solver: Solver, estimator: Estimator, goal: Goal, seconds: float) -> Need:
-    found = counts(*_moments(solver, estimator, seconds), goal)
+    found = counts(*one_episode(solver, estimator, seconds), goal)
     if isinstance(found.variance, fmpq):
         with suppress(LimitError), budget.allowing(seconds):
             fourth = found.variance and as_number(solver.exact(estimator).central(4))
@@ -176,8 +192,8 @@ def _enclosed_kurtosis(solver: Solver, prepared: Estimator) -> Enclosure | None:
 def _pooled(solver: Solver, estimator: Estimator, goal: Goal, seconds: float) -> Need:
     """By Markov's inequality, an MSE of at most (1 - confidence) · error² is a guarantee."""
     limits, _ = solver.many_episodes(estimator)
-    variance = _moments(solver, limits.linear, seconds)[0]
-    found = counts(variance, _moments(solver, limits.mean, seconds)[1], goal)._replace(asymptotic=True)
+    variance = one_episode(solver, limits.linear, seconds)[0]
+    found = counts(variance, one_episode(solver, limits.mean, seconds)[1], goal)._replace(asymptotic=True)
     if found.chebyshev is None:
         return found
     enough = (1 - goal.confidence) * goal.error**2
@@ -193,7 +209,7 @@ def _sufficient(solver: Solver, estimator: Estimator, enough: fmpq, guess: fmpz)
     """A number of episodes whose MSE is proved to be small enough, when that of one fewer is not. MSE ≈ c/n guides."""
     low, high, n = ZERO.p, None, guess
     for attempt in track(range(_TRIES), f"Counting episodes for {estimator.name}"):
-        excess = bounds(mse_at(solver, estimator, int(n)))[1] / enough
+        excess = bounds(quick_moment(solver, estimator, int(n)))[1] / enough
         low, high = (low, n) if excess <= 1 else (n, high)
         if high is None:
             n = (n * excess ** (attempt + 1)).ceil() if attempt < 3 else n * 2**attempt

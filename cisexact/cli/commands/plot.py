@@ -1,17 +1,22 @@
 from pathlib import Path
+from typing import get_args
 
 import click
 
 from cisexact.cli import options
 from cisexact.model.model import Model
-from cisexact.render.plots import KINDS, plot
+from cisexact.render.plots import KINDS, Quantity, plot
 
 
 @click.command("plot")
 @options.model
 @options.estimators
 @click.option("--kind", type=click.Choice(KINDS, case_sensitive=False), help="[default: by the free parameters]")
+@options.episodes
+@click.option("--quantity", type=click.Choice(get_args(Quantity), case_sensitive=False), help="[default: by the kind]")
 @click.option("--out", type=options.OUTPUT, required=True, metavar="FILE", help="Ending in .png, .svg or .pdf.")
-def command(model: Model, estimators: options.Estimators, kind: str | None, out: Path) -> None:
-    """Draw the model, or its variances."""
-    plot(model, kind, estimators, out=out)
+def command(
+    model: Model, estimators: options.Estimators, kind: str | None, episodes: int, quantity: Quantity | None, out: Path
+) -> None:
+    """Draw the model, its variances, or their phases."""
+    plot(model, kind, estimators, episodes=episodes, quantity=quantity, out=out)

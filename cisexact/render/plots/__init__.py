@@ -5,14 +5,18 @@ import os
 from collections.abc import Iterable, Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 
-from cisexact.errors import InputError, suggestion
-from cisexact.estimators.estimator import Estimator
+from cisexact.analysis.setting import positive_integer
+from cisexact.errors import InputError, suggestion, warn_unused
+from cisexact.estimators.estimator import Estimator, declared
 from cisexact.estimators.registry import EstimatorLike, resolve_all
 from cisexact.model.io.files import write_whole
 from cisexact.model.io.loading import ModelSource, exact_model
 from cisexact.model.model import Model
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 KINDS = {
     "mdp": "The MDP",
@@ -20,6 +24,7 @@ KINDS = {
     "horizon": "Variance against the horizon",
     "parameter": "Variance against a parameter",
     "winner": "The estimator with the least MSE",
+    "phases": "The phase diagram",
     "episodes": "MSE against the number of episodes",
     "distribution": "The exact distribution of each estimator",
     "covariance": "The covariances of the per-step terms",
@@ -27,8 +32,18 @@ KINDS = {
 FORMATS = ("png", "svg", "pdf")
 
 # Each module has a function named for each of its kinds.
-_MODULES = {"mdp": "graphs", "paths": "graphs", "horizon": "horizon", "distribution": "laws", "covariance": "laws"}
+_MODULES = {
+    **dict.fromkeys(("mdp", "paths"), "graphs"),
+    **dict.fromkeys(("parameter", "winner", "episodes"), "curves"),
+    **dict.fromkeys(("distribution", "covariance"), "laws"),
+    "horizon": "horizon",
+    "phases": "phases",
+}
+_OF_ERRORS = ("horizon", "parameter", "winner", "episodes")
+"""The kinds that depend on the number of episodes, and can show the variance or the MSE."""
 _SIZE = (7.0, 4.2)
+
+Quantity: TypeAlias = Literal["variance", "mse"]
 
 
 def plot(
@@ -37,51 +52,108 @@ def plot(
     estimators: EstimatorLike | Iterable[EstimatorLike] | None = None,
     *,
     horizon: int | None = None,
-    ax: Any = None,
+    episodes: int = 1,
+    quantity: Quantity | None = None,
+    ax: "Axes | None" = None,
     out: str | os.PathLike[str] | None = None,
-) -> Any:
-    """Draw one of `KINDS` on ``ax``, or on new Axes, and return them. ``out`` is a ``.png``, ``.svg`` or ``.pdf`` file.
+) -> "Axes":
+    """Draw a model, or the variances on it. This needs matplotlib.
 
-    By default the kind is "horizon", or "parameter" with one free parameter, or "winner" with two.
+    Parameters
+    ----------
+    model : Model, path, catalog name or dict
+    kind : str, optional
+        "horizon", "parameter", "winner", "phases", "episodes", "distribution", "covariance", "mdp" or "paths". The
+        first three are the defaults with no free parameter, one and two.
+    estimators : str, Estimator or iterable of them, optional
+        By default IS, PDIS, SIS and ON.
+    horizon : int, optional
+        By default the model's.
+    episodes : int
+        The number that each estimate uses. For the kind "episodes", the last number drawn.
+    quantity : {"variance", "mse"}, optional
+        By default the MSE for "winner", "episodes" and a threshold, and otherwise the variance.
+    ax : matplotlib Axes, optional
+        Where to draw. By default there is a new figure.
+    out : path, optional
+        A ``.png``, ``.svg`` or ``.pdf`` file to write.
+
+    Returns
+    -------
+    matplotlib Axes
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> from matplotlib.figure import Figure
+    >>> cx.plot("coin", estimators="TIS:c", episodes=10, ax=Figure().add_subplot()).get_ylabel()
+    'mean squared error'
     """
-    model = exact_model(model).replace(horizon=horizon)
+    chosen, episodes = resolve_all(estimators), positive_integer("the number of episodes", episodes)
+    model = declared(exact_model(model), chosen).replace(horizon=horizon)
+    if (kind := kind or default_kind(model)) not in KINDS:
+        raise InputError(f"unknown kind of picture {kind!r}. {suggestion(kind, KINDS)}")
+    if quantity not in (None, *get_args(Quantity)):
+        raise InputError(f"unknown quantity {quantity!r}. {suggestion(quantity, get_args(Quantity))}")
     if out is not None and (format := Path(out).suffix.lower()[1:]) not in FORMATS:
         raise InputError(f"{out}: a picture's name must end in .png, .svg or .pdf")
-    drawn = _drawn(model, kind or default_kind(model), resolve_all(estimators), ax, shown=out is None)
+    for flag, is_given in (("--episodes", episodes > 1), ("--quantity", quantity)):
+        if is_given and kind not in _OF_ERRORS:
+            warn_unused(flag, f"--kind {kind}")
+    drawn = _drawn(model, kind, chosen, episodes, quantity, ax, shown=out is None)
     if out is not None:
         write_whole(out, _encoded(drawn, format))
     return drawn
 
 
-def picture(model: Model, kind: str, estimators: Sequence[Estimator], format: str) -> bytes:
-    return _encoded(_drawn(model, kind, estimators, None, shown=False), format)
+def picture(model: Model, kind: str, estimators: Sequence[Estimator], format: str, episodes: int = 1) -> bytes:
+    """The contents of a file. The curves against the episodes keep their whole range."""
+    return _encoded(_drawn(model, kind, estimators, 1 if kind == "episodes" else episodes, shown=False), format)
 
 
 def default_kind(model: Model) -> str:
     return {0: "horizon", 1: "parameter"}.get(len(model.free_parameters), "winner")
 
 
-def _drawn(model: Model, kind: str, estimators: Sequence[Estimator], ax: Any, *, shown: bool) -> Any:
-    if kind not in KINDS:
-        raise InputError(f"unknown kind of picture {kind!r}. {suggestion(kind, KINDS)}")
+def kinds_for(model: Model) -> list[str]:
+    """All but those that are for another number of free parameters."""
+    counts = {"parameter": (1,), "winner": (2,), "phases": (1, 2)}
+    return [kind for kind in KINDS if kind not in counts or len(model.free_parameters) in counts[kind]]
+
+
+def _drawn(
+    model: Model,
+    kind: str,
+    estimators: Sequence[Estimator],
+    episodes: int,
+    quantity: Quantity | None = None,
+    ax: "Axes | None" = None,
+    *,
+    shown: bool,
+) -> "Axes":
     try:
         from matplotlib.figure import Figure
     except ImportError:
         raise InputError('pictures need matplotlib. Install it with: pip install ".[plot]"') from None
-    if own := ax is None:
+    from cisexact.render.plots.style import Subject
+
+    figure = None
+    if ax is None:
         make = import_module("matplotlib.pyplot").figure if shown else Figure  # Only pyplot's figures show themselves.
-        ax = make(figsize=_SIZE, layout="constrained").add_subplot()
-    size = getattr(import_module(f"{__name__}.{_MODULES.get(kind, 'curves')}"), kind)(ax, model, estimators)
-    if own and size:
-        ax.figure.set_size_inches(size)
+        ax = (figure := make(figsize=_SIZE, layout="constrained")).add_subplot()
+    subject = Subject(model, estimators, episodes if kind in _OF_ERRORS else 1, quantity)
+    if (size := getattr(import_module(f"{__name__}.{_MODULES[kind]}"), kind)(ax, subject)) and figure:
+        figure.set_size_inches(size)
     return ax
 
 
-def _encoded(ax: Any, format: str) -> bytes:
+def _encoded(ax: "Axes", format: str) -> bytes:
     import matplotlib
 
     buffer = io.BytesIO()
     with matplotlib.rc_context({"pdf.fonttype": 42, "svg.hashsalt": "cisexact"}):  # Journals refuse Type 3 fonts.
         metadata = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(format)
-        ax.get_figure(root=True).savefig(buffer, format=format, dpi=200, bbox_inches="tight", metadata=metadata)
+        figure = ax.get_figure(root=True)
+        assert figure is not None
+        figure.savefig(buffer, format=format, dpi=200, bbox_inches="tight", metadata=metadata)
     return buffer.getvalue()

@@ -1,60 +1,80 @@
 """Variance and MSE against parameters and the number of episodes."""
 
-from collections.abc import Sequence
-from math import log10, nan
-from typing import Any
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
+from math import isfinite, log10, nan
 
 import numpy as np
 from flint import fmpq
+from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from cisexact.algebra.numbers.exact import Exact
+from cisexact import budget
+from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.algebra.regions.conditions import value_at
+from cisexact.algebra.regions.ranges import Range
 from cisexact.algebra.regions.region import Region
 from cisexact.analysis.moments.exact import moments
+from cisexact.analysis.moments.figures import ExactFigure, Piecewise
+from cisexact.analysis.planning.needs import Amount, average_mse, one_episode, quick_moment
 from cisexact.analysis.setting import require_numbers
-from cisexact.errors import InputError, LimitError
+from cisexact.engines.solver import Solver
+from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.estimators.estimator import Estimator
 from cisexact.model.model import Model
 from cisexact.progress import track
-from cisexact.render.plots.style import COLORS, answers, finish, heading, label, line_style, log_axis, logarithm
+from cisexact.render.plots.style import (
+    COLORS,
+    MEANINGS,
+    Size,
+    Subject,
+    answers,
+    finish,
+    heading,
+    label,
+    line_style,
+    log_axis,
+    logarithm,
+    steps_across,
+)
 
-_POINTS, _GRID = 200, 90
-_EPISODES = tuple(sorted({round(10 ** (k / 8)) for k in range(33)}))
+_POINTS, _FEW_POINTS, _GRID = 200, 24, 90
+_LAST_EPISODES, _EPISODE_POINTS = 10_000, 32
 _HATCHES = ("///", "...", "\\\\\\", "", "xx", "++", "oo")
-_UNBOUNDED_SPAN = 4
 
 
-def parameter(ax: Any, model: Model, estimators: Sequence[Estimator]) -> None:
-    (name,), region = _free(model, 1), model.region(strict_target=True)
-    found, missing = answers(estimators, lambda one: moments(model, one).exact.variance)
-    xs, heights = _axis(model, region, name, _POINTS), []
-    for index, (estimator, variance) in enumerate(found.items()):
-        ys = [logarithm(x) if (x := _value(variance, region, {name: at})) is not None else nan for at in xs]
-        heights += ys[_POINTS // 20 : -_POINTS // 20]  # A pole at an end would flatten all the rest.
-        ax.plot(
-            list(map(float, xs)),
-            ys,
-            label=label(estimator) + ("" if variance else " (always 0)"),
-            **line_style(index, _POINTS),
-        )
-    if finite := [y for y in heights if y == y]:
+def parameter(ax: Axes, subject: Subject) -> Size:
+    """A threshold trades variance for bias, so against an estimator's own parameter the default is the MSE."""
+    (name,), region = _free(subject.model, 1), subject.model.region(strict_target=True)
+    quantity = subject.quantity or ("mse" if any(name in one.parameters for one in subject.estimators) else "variance")
+    found, missing = answers(subject.estimators, partial(_along, subject._replace(quantity=quantity), region, name))
+    heights = []
+    for index, (estimator, values) in enumerate(found.items()):
+        ys = [nan if value is None else logarithm(value) for value in values.values()]
+        heights += ys[len(ys) // 20 : -len(ys) // 20]  # A pole at an end would flatten all the rest.
+        text = label(estimator) + ("" if any(values.values()) else " (always 0)")
+        ax.plot(list(map(float, values)), ys, label=text, **line_style(index, len(ys)))
+    if finite := list(filter(isfinite, heights)):
         ax.set_ylim(min(finite) - 0.2, max(finite) + 0.2)
     log_axis(ax.yaxis, heights)
-    finish(ax, f"{heading(model)}, $T$ = {model.horizon}", label(name), "variance", missing)
+    finish(ax, subject.title, label(name), MEANINGS[quantity], missing)
+    return None
 
 
-def winner(ax: Any, model: Model, estimators: Sequence[Estimator]) -> tuple[float, float]:
+def winner(ax: Axes, subject: Subject) -> Size:
     """Each point of the grid is decided exactly. A tie goes to the first estimator named."""
+    model, quantity = subject.model, subject.quantity or "mse"
     names, region = _free(model, 2), model.region(strict_target=True)
-    found, missing = answers(estimators, lambda one: moments(model, one).exact.mse)
+    found, missing = answers(subject.estimators, partial(_formula, subject._replace(quantity=quantity)))
     # The two axes have different steps, so that no point lies on the diagonal, where the policies often tie.
-    xs, ys = (_axis(model, region, name, _GRID + 2 * k) for k, name in enumerate(names))
+    xs, ys = (steps_across(_range(model, region, name), _GRID + 2 * k) for k, name in enumerate(names))
     best = np.full((len(ys), len(xs)), -1)
     for row, y in enumerate(track(ys, "Comparing on a grid", len(ys))):
         for column, x in enumerate(xs):
             errors = [_value(mse, region, dict(zip(names, (x, y), strict=True))) for mse in found.values()]
-            best[row, column] = -1 if any(error is None for error in errors) else errors.index(min(errors))  # type: ignore[type-var]
+            known = [error for error in errors if error is not None]
+            best[row, column] = known.index(min(known)) if len(known) == len(errors) else -1
     axes = [list(map(float, axis)) for axis in (xs, ys)]
     for index, name in enumerate(found):
         color, hatch = (COLORS[index % len(COLORS)], 0.3), _HATCHES[index % len(_HATCHES)]
@@ -71,35 +91,62 @@ def winner(ax: Any, model: Model, estimators: Sequence[Estimator]) -> tuple[floa
             edgecolor="black",
             label=label(name) + ("" if wins.any() else " (nowhere)"),
         )
-    finish(ax, f"Least MSE: {heading(model)}, $T$ = {model.horizon}", *map(label, names), missing)  # type: ignore[call-arg]
+    least = "MSE" if quantity == "mse" else quantity
+    finish(ax, f"Least {least}: {subject.title}", label(names[0]), label(names[1]), missing)
     return 5.6, 4.4
 
 
-def episodes(ax: Any, model: Model, estimators: Sequence[Estimator]) -> None:
-    require_numbers(model, "a plot against the episodes")
-    found, missing = answers(estimators, lambda one: _errors(model, one))
+def episodes(ax: Axes, subject: Subject) -> Size:
+    """Up to the subject's number of episodes, if that is more than one."""
+    solver = Solver(require_numbers(subject.model, "a plot against the episodes"), None)
+    last, quantity = subject.episodes if subject.episodes > 1 else _LAST_EPISODES, subject.quantity or "mse"
+    counts = sorted({round(10 ** (log10(last) * k / _EPISODE_POINTS)) for k in range(_EPISODE_POINTS)} | {last})
+    found, missing = answers(subject.estimators, partial(_by_episodes, solver, counts, quantity == "mse"))
     heights = []
     for index, (name, errors) in enumerate(found.items()):
         heights += (ys := list(map(logarithm, errors)))
-        text = label(name) + ("" if any(errors) else " (always 0)")
-        ax.plot([log10(n) for n in _EPISODES[: len(ys)]], ys, label=text, **line_style(index, len(ys)))
+        short = f" (up to n = {counts[len(ys) - 1]:,})" * (len(ys) < len(counts))
+        text = label(name) + (short if any(errors) else " (always 0)")
+        ax.plot([log10(n) for n in counts[: len(ys)]], ys, label=text, **line_style(index, len(ys)))
     log_axis(ax.yaxis, heights)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{10**x:,.0f}"))
-    finish(ax, f"{heading(model)}, $T$ = {model.horizon}", "episodes", "mean squared error", missing)
+    ax.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{10**x:,.0f}" if x < 6 else f"$10^{{{x:.0f}}}$"))
+    finish(ax, f"{heading(solver.model)}, $T$ = {solver.horizon}", "episodes", MEANINGS[quantity], missing)
+    return None
 
 
-def _errors(model: Model, estimator: Estimator) -> list[Exact]:
-    one = moments(model, estimator).exact
-    if not estimator.on(model, model.horizon).batch:
-        return [one.variance / n + one.bias**2 for n in _EPISODES]
-    errors = [one.mse]
-    try:
-        for n in _EPISODES[1:12]:
-            errors.append(moments(model, estimator, episodes=n).exact.mse)
-    except LimitError:  # The curve stops where there are too many samples to count.
-        pass
+def _by_episodes(solver: Solver, counts: list[int], with_bias: bool, estimator: Estimator) -> list[Amount]:
+    variance, bias = one_episode(solver, estimator, budget.PATIENCE)
+    average: Callable[[int], Amount] = partial(average_mse, variance, bias if with_bias else fmpq(0))
+    if not solver.prepared(estimator).batch:
+        return list(map(average, counts))
+    errors = [average(1)]
+    with suppress(LimitError, NoAnswerError):  # The curve stops where there are too many samples to count.
+        for n in track(counts[1:], f"The curve of {estimator.name}"):
+            errors.append(quick_moment(solver, estimator, n, "mse" if with_bias else "variance", 4))
     return errors
+
+
+def _along(subject: Subject, region: Region, name: str, estimator: Estimator) -> dict[fmpq, Amount | None]:
+    """From one formula. For a pooled estimator whose formula is too large, each of a few points is enclosed."""
+    model, allowed = subject.model, _range(subject.model, region, name)
+    pools = subject.episodes > 1 and Solver(model, None).prepared(estimator).batch
+    try:
+        with budget.allowing(budget.PATIENCE / 10 if pools else budget.SECONDS):
+            formula = _formula(subject, estimator)
+    except LimitError:
+        if not pools:
+            raise
+        points = [x for x in steps_across(allowed, _FEW_POINTS) if region.contains({name: x})]
+        ask = partial(quick_moment, estimator=estimator, episodes=subject.episodes, digits=4)
+        solvers = ((x, Solver(model.at({name: x}), None)) for x in track(points, f"The curve of {estimator.name}"))
+        return {x: ask(solver, quantity=subject.quantity or "variance") for x, solver in solvers}
+    return {x: _value(formula, region, {name: x}) for x in steps_across(allowed, _POINTS)}
+
+
+def _formula(subject: Subject, estimator: Estimator) -> ExactFigure:
+    exact = moments(subject.model, estimator, episodes=subject.episodes).exact
+    return exact.mse if subject.quantity == "mse" else exact.variance
 
 
 def _free(model: Model, count: int) -> tuple[str, ...]:
@@ -110,14 +157,17 @@ def _free(model: Model, count: int) -> tuple[str, ...]:
     return names
 
 
-def _axis(model: Model, region: Region, name: str, points: int) -> list[fmpq]:
-    """The middles of equal steps across the range."""
-    allowed = region.ranges.get(name) or next(one.range for one in model.parameters if one.name == name)
-    low = allowed.lower if allowed.lower is not None else (allowed.upper or 0) - fmpq(_UNBOUNDED_SPAN)
-    high = allowed.upper if allowed.upper is not None else max(low, 0) + fmpq(_UNBOUNDED_SPAN)
-    return [low + (high - low) * fmpq(2 * k + 1, 2 * points) for k in range(points)]
+def _range(model: Model, region: Region, name: str) -> Range:
+    return region.ranges.get(name) or next(one.range for one in model.parameters if one.name == name)
 
 
-def _value(function: Exact, region: Region, point: dict[str, fmpq]) -> fmpq | None:
-    valid = all(one.holds_at(point) for one in region.conditions)
-    return value_at(function, point) if valid else None
+def _value(figure: ExactFigure, region: Region, point: Mapping[str, fmpq]) -> fmpq | None:
+    """None where there is no model, or a pole."""
+    if not all(one.holds_at(point) for one in region.conditions):
+        return None
+    if isinstance(figure, Piecewise):
+        place = Algebraic.of(point[figure.name])
+        return next((_value(part, region, point) for interval, part in figure.parts if interval.includes(place)), None)
+    with suppress(ZeroDivisionError):
+        return value_at(figure, point)
+    return None

@@ -1,20 +1,19 @@
 """The MDP and its trajectory graph, with probabilities and rewards."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import networkx as nx
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.patches import Circle, FancyArrowPatch
 from matplotlib.path import Path
 
+from cisexact import budget
 from cisexact.algebra.numbers.exact import Exact, to_exact
 from cisexact.algebra.printing.formatting import shorten
 from cisexact.engines.paths.trajectories import ROOT, count_paths, trajectory_graph
-from cisexact.errors import LimitError
-from cisexact.estimators.estimator import Estimator
 from cisexact.model.model import Model
-from cisexact.render.plots.style import heading, label
+from cisexact.render.plots.style import Size, Subject, heading, label
 
 MAX_STATES, MAX_ARROWS, MAX_LEAVES = 8, 20, 32
 
@@ -22,8 +21,9 @@ _RADIUS = 0.3  # The unit is about an inch.
 _PLAIN = {"facecolor": "white", "edgecolor": "none", "pad": 1}
 
 
-def mdp(ax: Any, model: Model, _: Sequence[Estimator]) -> tuple[float, float]:
+def mdp(ax: Axes, subject: Subject) -> Size:
     """States on a circle. One arrow stands for all transitions between two states, with a line of text for each."""
+    model = subject.model
     lines: dict[tuple[int, int], list[str]] = {}
     for state, choices in enumerate(model.table(1)):
         for choice in choices if state not in model.terminal else ():
@@ -32,8 +32,8 @@ def mdp(ax: Any, model: Model, _: Sequence[Estimator]) -> tuple[float, float]:
                 lines.setdefault((state, following), []).append(
                     f"{label(model.actions[choice.action])}: {sure}r={_text(reward)}"
                 )
-    if len(model.states) > MAX_STATES or len(lines) > MAX_ARROWS:
-        raise LimitError(f"a legible picture has at most {MAX_STATES} states and {MAX_ARROWS} arrows")
+    budget.at_most(len(model.states), MAX_STATES, "states", "a legible picture", budget.SMALLER_MODEL)
+    budget.at_most(len(lines), MAX_ARROWS, "arrows", "a legible picture", budget.SMALLER_MODEL)
     count = len(model.states)
     angles = np.pi - 2 * np.pi * np.arange(count) / count
     outward = np.column_stack([np.cos(angles), np.sin(angles)])
@@ -69,13 +69,14 @@ def mdp(ax: Any, model: Model, _: Sequence[Estimator]) -> tuple[float, float]:
     return max(high[0] - low[0], 4.5), high[1] - low[1] + 0.5 + 0.18 * len(key)
 
 
-def paths(ax: Any, model: Model, _: Sequence[Estimator]) -> tuple[float, float]:
+def paths(ax: Axes, subject: Subject) -> Size:
     """The tree of histories, for as many steps as fit."""
+    model = subject.model
     horizon, steps = model.resolve_horizon(), 0
     while steps < min(horizon, 5) and count_paths(model, steps + 1) <= MAX_LEAVES:
         steps += 1
     if not steps:
-        raise LimitError(f"a legible tree has at most {MAX_LEAVES} paths, and even one step has more")
+        raise budget.refusal(f"a legible tree has at most {MAX_LEAVES} paths, and even one step has more")
     graph = trajectory_graph(model, steps)
     leaves = [node for node in nx.dfs_preorder_nodes(graph, ROOT) if not graph[node]]
     heights: dict[int, float] = {node: -row for row, node in enumerate(leaves)}
@@ -104,7 +105,7 @@ def paths(ax: Any, model: Model, _: Sequence[Estimator]) -> tuple[float, float]:
     return 1.9 * (steps + 1.7), 0.9 + 0.3 * (len(leaves) + 1)
 
 
-def _arrow(ax: Any, start: Any, end: Any, texts: list[str], *, bent: bool) -> None:
+def _arrow(ax: Axes, start: Any, end: Any, texts: list[str], *, bent: bool) -> None:
     """The text lies along the arrow, on its left, so that opposite arrows keep theirs apart."""
     along = (end - start) / np.linalg.norm(end - start)
     left = np.array([-along[1], along[0]])
@@ -118,7 +119,7 @@ def _arrow(ax: Any, start: Any, end: Any, texts: list[str], *, bent: bool) -> No
     ax.text(*place, "\n".join(texts), ha="center", va="bottom" if upright else "top", zorder=0.5, **style)
 
 
-def _loop(ax: Any, place: Any, out: Any, texts: list[str]) -> Any:
+def _loop(ax: Axes, place: Any, out: Any, texts: list[str]) -> Any:
     """Returns the corners of the room that it takes."""
     side = np.array([-out[1], out[0]])
     points = [place + out * a + side * b for a, b in ((0.26, 0.15), (0.9, 0.55), (0.9, -0.55), (0.26, -0.15))]

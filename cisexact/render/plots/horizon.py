@@ -4,47 +4,71 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import combinations
-from math import isfinite
-from typing import Any
+from math import isfinite, log10
+from typing import cast
 
+from flint import fmpq
+from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from cisexact import budget
+from cisexact.algebra.balls.enclosure import as_number
+from cisexact.algebra.numbers.exact import Exact
+from cisexact.analysis.planning.needs import Amount, quick_moment
 from cisexact.analysis.setting import require_numbers
 from cisexact.claims.facts import Facts
 from cisexact.claims.judgment import judge
 from cisexact.claims.registry import theorems
 from cisexact.engines.solver import Solver
 from cisexact.errors import LimitError, NoAnswerError
+from cisexact.estimators.classical import IS, PDIS, SIS
 from cisexact.estimators.estimator import Estimator
-from cisexact.model.model import Model
-from cisexact.render.plots.style import COLORS, answers, finish, heading, label, line_style, log_axis, logarithm
+from cisexact.progress import track
+from cisexact.render.plots.style import (
+    COLORS,
+    MEANINGS,
+    Size,
+    Subject,
+    answers,
+    finish,
+    heading,
+    label,
+    line_style,
+    log_axis,
+    logarithm,
+)
 
 EXACT_HORIZONS = 200
 """Up to here every horizon is exact, and changes of ranking are found. Later ones are sampled and enclosed."""
 _SAMPLES = 16
+_SECONDS = 30
 _LONGEST_BOUND = 5_000
 _BOUNDS = {
-    "theorem-4-upper": ("IS", "upper"),
-    "theorem-4-lower": ("IS", "lower"),
-    "pdis-upper": ("PDIS", "upper"),
-    "theorem-5": ("PDIS", "lower"),
-    "theorem-6-repaired": ("SIS", "upper"),
+    "theorem-4-upper": (IS, "upper"),
+    "theorem-4-lower": (IS, "lower"),
+    "pdis-upper": (PDIS, "upper"),
+    "theorem-5": (PDIS, "lower"),
+    "theorem-6-repaired": (SIS, "upper"),
 }
 
 
-def horizon(ax: Any, model: Model, estimators: Sequence[Estimator]) -> tuple[float, float]:
+def horizon(ax: Axes, subject: Subject) -> Size:
+    model, estimators, episodes, quantity = subject
     last = require_numbers(model, "a plot against the horizon").resolve_horizon()
     facts = Facts(model, range(1, min(last, EXACT_HORIZONS) + 1))
     later = sorted({n for k in range(1, _SAMPLES + 1) if (n := last * k // _SAMPLES) > facts.last})
-    found, missing = answers(estimators, partial(_variances, facts, later))
+    found, missing = answers(estimators, partial(_curve, subject, facts, later))
     heights = []
     for index, (name, values) in enumerate(found.items()):
         heights += (logarithms := list(map(logarithm, values.values())))
         zero = "" if all(map(isfinite, logarithms)) else " (0 not drawn)"
         style = line_style(index, last) | ({"markevery": (0.03 * index, 0.12)} if later else {})
         ax.plot(list(values), logarithms, label=label(name) + zero, **style)
-    for claim, (name, side) in _BOUNDS.items():
-        if name in found and (bound := _bound(facts, later, claim, quick=name != "SIS")):
+    for claim, (estimator, side) in _BOUNDS.items():
+        if (name := estimator.name) in found and estimator in estimators:
+            if not (bound := _bound(facts, later, claim, quick=estimator is not SIS)):
+                continue
+            bound = {n: height - log10(episodes) for n, height in bound.items()}
             heights += bound.values()
             index = list(found).index(name)
             dashes = (0, (8 - 2 * (index % 3), 2, *(1, 2) * (index % 3))) if side == "upper" else (0, (1, 2 + index))
@@ -55,16 +79,24 @@ def horizon(ax: Any, model: Model, estimators: Sequence[Estimator]) -> tuple[flo
         ax.scatter(*zip(*changes, strict=True), marker="x", color="black", s=40, zorder=5, linewidths=1.2, label=text)
     log_axis(ax.yaxis, heights)
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
-    finish(ax, heading(model), "horizon $T$", "variance", missing)
+    finish(ax, f"{heading(model)}, {subject.sample}", "horizon $T$", MEANINGS[quantity or "variance"], missing)
     return 8.4, 4.4
 
 
-def _variances(facts: Facts, later: Sequence[int], estimator: Estimator) -> dict[int, Any]:
-    """A curve stops where a limit is passed."""
-    values = {n: facts.variance(estimator, n) for n in facts.horizons}
-    with suppress(LimitError, NoAnswerError):
-        for n in later:
-            values[n] = Solver(facts.model, n).enclosed(estimator, digits=6).variance
+def _curve(subject: Subject, facts: Facts, later: Sequence[int], estimator: Estimator) -> dict[int, Amount]:
+    """It stops where a limit is passed."""
+    model, _, episodes, quantity = subject
+    values: dict[int, Amount] = {}
+    if episodes > 1 and Solver(model, 1).prepared(estimator).batch:  # Each horizon is then a question of its own.
+        later = sorted({max(facts.last * k // _SAMPLES, 1) for k in range(_SAMPLES + 1)} | set(later))
+        values[1] = quick_moment(Solver(model, later.pop(0)), estimator, episodes, quantity or "variance")
+    for n in () if values else track(facts.horizons, f"The curve of {estimator.name}"):
+        bias = facts.bias(estimator, n) if quantity == "mse" else fmpq(0)
+        values[n] = as_number(cast(Exact, facts.variance(estimator, n) / episodes + bias**2))
+    with suppress(LimitError, NoAnswerError), budget.allowing(_SECONDS):
+        for n in track(later, f"The curve of {estimator.name}"):
+            found = Solver(model, n).enclosed(estimator, None, episodes, 6)
+            values[n] = found.mse if quantity == "mse" else found.variance
     return values
 
 
@@ -77,12 +109,12 @@ def _bound(facts: Facts, later: Sequence[int], claim: str, *, quick: bool) -> di
     return {n: height for n, height in heights.items() if isfinite(height)}
 
 
-def _changes(found: Mapping[str, Mapping[int, Any]], horizons: Sequence[int]) -> Iterator[tuple[int, float]]:
+def _changes(found: Mapping[str, Mapping[int, Amount]], horizons: Sequence[int]) -> Iterator[tuple[int, float]]:
     """The horizons at which one estimator overtakes another, with the height of the new leader."""
     for first, second in combinations(found.values(), 2):
         ahead = None
         for n in horizons:
-            if first[n] != second[n]:
-                if ahead is not None and ahead != (first[n] < second[n]):
-                    yield n, logarithm(min(first[n], second[n]))
-                ahead = first[n] < second[n]
+            if isinstance(a := first.get(n), fmpq) and isinstance(b := second.get(n), fmpq) and a != b:
+                if ahead is not None and ahead != (a < b):
+                    yield n, logarithm(min(a, b))
+                ahead = a < b

@@ -2,26 +2,26 @@
 
 from collections.abc import Sequence
 from math import floor, isfinite
-from typing import Any
 
 import numpy as np
-from flint import fmpq
 from matplotlib import colormaps
+from matplotlib.axes import Axes
+from numpy.typing import NDArray
 
-from cisexact.algebra.numbers.exact import ZERO
+from cisexact.algebra.balls.enclosure import as_number
+from cisexact.algebra.numbers.exact import ZERO, Exact
 from cisexact.analysis.explaining.explain import variance_split
 from cisexact.analysis.explaining.paths import paths
 from cisexact.analysis.setting import require_numbers
 from cisexact.engines.solver import Solver
-from cisexact.estimators.estimator import Estimator
-from cisexact.model.model import Model
-from cisexact.render.plots.style import COLORS, answers, finish, heading, label, logarithm
+from cisexact.render.plots.style import COLORS, Size, Subject, answers, finish, heading, label, logarithm
 
 _LABELLED_STEPS = 3
 
 
-def distribution(ax: Any, model: Model, estimators: Sequence[Estimator]) -> tuple[float, float]:
+def distribution(ax: Axes, subject: Subject) -> Size:
     """One row for each estimator, all on one scale of probability."""
+    model, estimators, *_ = subject
     found = paths(require_numbers(model, "a distribution"), estimators)
     laws = {name: found.distribution(name) for name in found.policies}
     tallest = max(chance for law in laws.values() for chance in law.values())
@@ -32,7 +32,8 @@ def distribution(ax: Any, model: Model, estimators: Sequence[Estimator]) -> tupl
         ax.vlines(values, -row, tops, color=color, linewidth=1.3)
         ax.plot(values, tops, "o", color=color, markersize=3.5 if len(law) < 50 else 1.5)
         ax.annotate(label(name), (1.01, -row + 0.3), xycoords=ax.get_yaxis_transform(), fontsize=10)
-    value = float(fmpq(Solver(model, None).value))
+    solver = Solver(model, None)
+    value = float(as_number(solver.exact(solver.truth(estimators[0])).mean))
     ax.axvline(value, color="0.3", linestyle="--", linewidth=0.8, zorder=0)
     ticks = [
         (-row + height, text)
@@ -43,24 +44,27 @@ def distribution(ax: Any, model: Model, estimators: Sequence[Estimator]) -> tupl
     ax.set_ylim(1 - len(laws) - 0.05, 0.9)
     finish(
         ax,
-        f"{heading(model)}, $T$ = {model.horizon}",
-        "estimate from one episode (dashed: the true value)",
+        subject.title,
+        "estimate (dashed: the true value)",
         "probability",
     )
     return 7.0, 1.2 + 0.9 * len(laws)
 
 
-def covariance(ax: Any, model: Model, estimators: Sequence[Estimator]) -> tuple[float, float]:
+def covariance(ax: Axes, subject: Subject) -> Size:
     """The matrices side by side, on one scale. Negative entries are marked too, since grey hides a colour's sign."""
+    model, estimators, *_ = subject
     solver = Solver(require_numbers(model, "a heat map"), None)
     found, missing = answers(estimators, lambda one: variance_split(solver, one.on(model, solver.horizon)).covariance)
     steps = solver.horizon
-    largest = max((abs(fmpq(x)) for matrix in found.values() for row in matrix for x in row), default=ZERO) or ZERO + 1
+    largest = (
+        max((abs(as_number(x)) for matrix in found.values() for row in matrix for x in row), default=ZERO) or ZERO + 1
+    )
     exponent = floor(size) if isfinite(size := logarithm(largest)) and abs(size) > 3 else 0
     unit, pitch = (ZERO + 10) ** exponent, steps * 1.15
     limit = float(largest / unit)
     for index, matrix in enumerate(found.values()):
-        values, left = np.array([[float(x / unit) for x in row] for row in matrix]), index * pitch
+        values, left = np.array([[float(as_number(x) / unit) for x in row] for row in matrix]), index * pitch
         box = (left + 0.5, left + steps + 0.5, steps + 0.5, 0.5)
         image = ax.imshow(
             values, cmap=colormaps["RdBu_r"], vmin=-limit, vmax=limit, extent=box, interpolation="nearest"
@@ -77,13 +81,15 @@ def covariance(ax: Any, model: Model, estimators: Sequence[Estimator]) -> tuple[
     names.spines[:].set_visible(False)
     scale = f" / $10^{{{exponent}}}$" if exponent else ""
     ax.figure.colorbar(image, cax=ax.inset_axes((1.02, 0, 0.06 / len(found), 1)), label=f"covariance{scale}")
-    dotted = steps > _LABELLED_STEPS and any(x < 0 for matrix in found.values() for row in matrix for x in row)
+    dotted = steps > _LABELLED_STEPS and any(
+        as_number(x) < 0 for matrix in found.values() for row in matrix for x in row
+    )
     finish(ax, heading(model), "step $k$" + " (dots mark negative entries)" * dotted, "step $t$", missing)
     ax.spines[:].set_visible(False)
     return 1.6 + 1.7 * len(found), 2.9
 
 
-def _mark(ax: Any, matrix: Any, shares: Any, left: float, limit: float) -> None:
+def _mark(ax: Axes, matrix: Sequence[Sequence[Exact]], shares: NDArray[np.float64], left: float, limit: float) -> None:
     steps = len(matrix)
     if steps <= _LABELLED_STEPS:
         for (t, k), share in np.ndenumerate(shares):
@@ -99,6 +105,8 @@ def _mark(ax: Any, matrix: Any, shares: Any, left: float, limit: float) -> None:
             )
         return
     gap = -(-steps // 20)
-    places = [(left + k + 1, t + 1) for t in range(0, steps, gap) for k in range(0, steps, gap) if matrix[t][k] < 0]
+    places = [
+        (left + k + 1, t + 1) for t in range(0, steps, gap) for k in range(0, steps, gap) if as_number(matrix[t][k]) < 0
+    ]
     if places:
         ax.scatter(*zip(*places, strict=True), s=1.5, color="black", linewidths=0)

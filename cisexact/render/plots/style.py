@@ -3,23 +3,60 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from math import ceil, floor, isfinite, log10, nan
-from typing import Any, TypeVar
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 from flint import arb, fmpq
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator
 
 from cisexact.algebra.balls.enclosure import Enclosure
+from cisexact.algebra.numbers.precision import working_precision
+from cisexact.algebra.regions.ranges import Range
 from cisexact.analysis.setting import Unanswered
 from cisexact.estimators.estimator import Estimator
 from cisexact.model.model import Model
 from cisexact.render.text import visible
 
 Answer = TypeVar("Answer")
+Size: TypeAlias = tuple[float, float] | None
+"""What a picture asks of its figure, in inches."""
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLORS = ("#D55E00", "#0072B2", "#009E73", "#000000", "#CC79A7", "#E69F00", "#56B4E9")
+MEANINGS = {"variance": "variance", "mse": "mean squared error"}
 _DASHES = ("-", "--", "-.", ":")
 _MARKERS = "os^DvPX"
+_UNBOUNDED_SPAN = 4
+
+
+class Subject(NamedTuple):
+    """What a picture is of. ``quantity`` is None unless the user chose one."""
+
+    model: Model
+    estimators: Sequence[Estimator]
+    episodes: int = 1
+    quantity: Literal["variance", "mse"] | None = None
+
+    @property
+    def title(self) -> str:
+        return f"{heading(self.model)}, $T$ = {self.model.resolve_horizon()}, {self.sample}"
+
+    @property
+    def sample(self) -> str:
+        return f"{self.episodes:,} episode{'s' * (self.episodes > 1)}"
+
+
+def span(allowed: Range) -> tuple[fmpq, fmpq]:
+    """The part of a range that is drawn."""
+    low = allowed.lower if allowed.lower is not None else (allowed.upper or 0) - fmpq(_UNBOUNDED_SPAN)
+    return low, allowed.upper if allowed.upper is not None else max(low, fmpq(0)) + _UNBOUNDED_SPAN
+
+
+def steps_across(allowed: Range, count: int) -> list[fmpq]:
+    """The middles of equal steps."""
+    low, high = span(allowed)
+    return [low + (high - low) * fmpq(2 * k + 1, 2 * count) for k in range(count)]
 
 
 def label(name: object, length: int = 24) -> str:
@@ -48,11 +85,12 @@ def line_style(index: int, points: int) -> dict[str, Any]:
 
 def logarithm(value: fmpq | Enclosure) -> float:
     """log10, at any size. It is nan, which is not drawn, unless the value is positive."""
-    ball = value.ball() if isinstance(value, Enclosure) else arb(value)
-    return float(ball.log() / arb(10).log()) if ball > 0 else nan
+    with working_precision(64):
+        ball = value.ball() if isinstance(value, Enclosure) else arb(value)
+        return float(ball.log() / arb(10).log()) if ball > 0 else nan
 
 
-def log_axis(axis: Any, logarithms: Sequence[float]) -> None:
+def log_axis(axis: Axis, logarithms: Sequence[float]) -> None:
     """Label an axis on which logarithms are drawn, so that it works past 10^308."""
     finite = [x for x in logarithms if isfinite(x)] or [0.0]
     low, high = min(finite), max(finite)
@@ -79,10 +117,18 @@ def answers(
     return kept, [one.estimator for one in missing]
 
 
-def finish(ax: Any, title: str, x: str, y: str, missing: Sequence[str] = ()) -> None:
+def finish(ax: Axes, title: str, x: str, y: str, missing: Sequence[str] = ()) -> None:
     """Titles, and a legend outside the Axes, where it covers nothing."""
     ax.set_title(title + (f" (no answer for {', '.join(map(label, missing))})" if missing else ""), fontsize=11)
     ax.set(xlabel=x, ylabel=y)
     ax.spines[["top", "right"]].set_visible(False)
-    if ax.get_legend_handles_labels()[0]:
-        ax.legend(loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, fontsize=9, handlelength=3)
+    if entries := {text: handle for handle, text in zip(*ax.get_legend_handles_labels(), strict=True)}:
+        ax.legend(
+            entries.values(),
+            entries,
+            loc="upper left",
+            bbox_to_anchor=(1.01, 1),
+            frameon=False,
+            fontsize=9,
+            handlelength=3,
+        )

@@ -63,8 +63,17 @@ class ClosedVariance:
     @classmethod
     def of(cls, model: Model, estimator: Estimator) -> "ClosedVariance":
         moments = moment_sequences(model, estimator)
-        if not moments.variance.is_exact:
-            raise NoAnswerError("its variance has no closed form, so its order is proved only at given values")
+        try:
+            is_exact = moments.variance.is_exact
+        except NoAnswerError:
+            if moments.trace is None:
+                raise
+            is_exact = False
+        if not is_exact:
+            raise NoAnswerError(
+                "its weights change with the step, and its variance has no closed form in the parameters. "
+                "Its order is proved at given values: use --set"
+            )
         steps = (longest_episode(model, None) or 1) if model.depends_on_step else 1
         listed = {text for strict in (False, True) for text in model.validity(steps, strict_target=strict)}
         listed |= {*model.validity(1), *model.validity(1, strict_target=True), *map(str, moments.conditions)}

@@ -1,0 +1,175 @@
+"""The phase diagram. Each line of the picture is cut into its cells exactly, and only then drawn."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import groupby
+from math import nan
+
+import numpy as np
+from flint import fmpq
+from matplotlib.axes import Axes
+
+from cisexact.algebra.balls.enclosure import as_number
+from cisexact.algebra.numbers.algebraic import Algebraic
+from cisexact.algebra.numbers.precision import working_precision
+from cisexact.algebra.numbers.rational_function import variable
+from cisexact.algebra.regions.intervals import Interval, Intervals
+from cisexact.algebra.regions.line import satisfying
+from cisexact.algebra.regions.ranges import Range
+from cisexact.algebra.sequences.recurrent import ROOT_ZERO
+from cisexact.analysis.horizon.phases.cells import Cell
+from cisexact.analysis.horizon.phases.diagram import Phases, phases as find_phases
+from cisexact.claims.facts import Facts
+from cisexact.claims.hypotheses import ASYMPTOTIC
+from cisexact.claims.theorems.ergodic import constants
+from cisexact.claims.theorems.quantities import largest_ratio, number, reward_sequence
+from cisexact.errors import InputError, NoAnswerError
+from cisexact.estimators.classical import PDIS
+from cisexact.model.model import Model
+from cisexact.progress import track
+from cisexact.render.plots.style import Size, Subject, finish, heading, label, span, steps_across
+
+_LINES, _BOUND_POINTS = 240, 120
+_FILLS = {"bounded": "#CFE5F3", "polynomial": "#BFE6D6", "exponential": "#F8D5BC", "undecided": "#E6E6E6"}
+_INKS = {"bounded": "#0072B2", "polynomial": "#000000", "exponential": "#D55E00", "undecided": "#888888"}
+_HATCHES = {"bounded": "", "polynomial": "..", "exponential": "//", "undecided": "xx"}
+
+
+def phases(ax: Axes, subject: Subject) -> Size:
+    """With one parameter, a band for each estimator. With two, the map of PDIS if it is named, or else of the first."""
+    model, estimators = subject.model, subject.estimators
+    if len(model.free_parameters) != 2:
+        return _bands(ax, model, find_phases(model, estimators))
+    estimator = PDIS if PDIS in estimators else estimators[0]
+    found = find_phases(model, [estimator])
+    if all(cell.kind == "undecided" for cell in found.estimators[estimator.name]):
+        raise found.unanswered[0].error
+    x, y = sorted(found.parameters, key=lambda name: model.discount == variable(name))  # The discount goes up.
+    box = found.region.ranges
+    for cell in track(sorted(found.estimators[estimator.name], key=lambda one: -one.dimension), "Drawing the cells"):
+        _draw(ax, cell, (x, box[x]), (y, box[y]))
+    if estimator == PDIS and _is_only_the_discount(model, y):
+        _corollaries(ax, model.at({y: 1}), x, box[x])
+    ax.set(xlim=tuple(map(float, span(box[x]))), ylim=tuple(map(float, span(box[y]))))
+    upward = "discount" + f" {label(y)}" * (y != "discount") if model.discount == variable(y) else label(y)
+    finish(ax, f"Growth of Var {label(estimator.name)} in the horizon: {heading(model)}", label(x), upward)
+    return 7.6, 3.9
+
+
+def _bands(ax: Axes, model: Model, found: Phases) -> Size:
+    (name,) = found.parameters
+    low, high = map(float, span(found.region.ranges[name]))
+    if ends := [_float(x) for cells in found.estimators.values() for c in cells for x in (c.interval or ())[:2] if x]:
+        margin = (high - low) / 4  # An unbounded range is shown past its last boundary.
+        low, high = min(low, min(ends) - margin * (min(ends) < low)), max(high, max(ends) + margin * (max(ends) > high))
+    for row, cells in enumerate(found.estimators.values()):
+        for cell in cells:
+            assert cell.interval is not None
+            left, right = _ends(cell.interval, low, high)
+            if cell.interval.is_point:
+                ax.plot([left] * 2, [-row - 0.36, -row + 0.36], **_ink(cell), marker="_")
+            else:
+                ax.fill_between([left, right], -row - 0.3, -row + 0.3, **_fill(cell))
+    ax.set_yticks([-row for row in range(len(found.estimators))], list(map(label, found.estimators)))
+    ax.set(xlim=(low, high))
+    finish(ax, f"Growth of the variance in the horizon: {heading(model)}", label(name), "")
+    return 7.6, 1.4 + 0.5 * len(found.estimators)
+
+
+def _draw(ax: Axes, cell: Cell, across: tuple[str, Range], upward: tuple[str, Range]) -> None:
+    if not cell.dimension:
+        place = dict(zip(cell.names, map(float, cell.sample), strict=True))
+        ax.plot([place[across[0]]], [place[upward[0]]], **_ink(cell), marker="o", markersize=4, linestyle="")
+        return
+    low, high = map(float, span(upward[1]))
+    half_step = 0.6 * float(span(across[1])[1] - span(across[1])[0]) / _LINES
+    for xs, strip in _runs(cell, across, upward):
+        below, above = np.array([_ends(part, low, high) for part in strip]).T
+        if strip[0].is_point:
+            ax.plot(xs, below, **_ink(cell))
+        else:
+            wider = [xs[0] - half_step, *xs, xs[-1] + half_step]  # So that neighbouring strips meet.
+            ax.fill_between(wider, np.pad(below, 1, "edge"), np.pad(above, 1, "edge"), **_fill(cell))
+    if cell.dimension == 1 and any(getattr(one.value, "parameters", ()) == across[:1] for one in cell.own):
+        for ys, strip in _runs(cell, upward, across):  # Upright lines lie between the lines above.
+            if strip[0].is_point and len(set(strip)) == 1:
+                ax.plot([_float(strip[0].sample)] * len(ys), ys, **_ink(cell))
+
+
+def _runs(cell: Cell, across: tuple[str, Range], upward: tuple[str, Range]) -> Iterator[tuple[list[float], Intervals]]:
+    """The cell's part of each line, in strips along which the number and the kinds of the parts stay the same."""
+    (name, allowed), line = across, [Interval.of(upward[1])]
+    conditions = (*cell.own, *cell.inherited)
+    columns = [(x, satisfying(line, [(one.at({name: x}),) for one in conditions])) for x in _near_ends(allowed, _LINES)]
+    for shape, group in groupby(columns, key=lambda column: [part.is_point for part in column[1]]):
+        run = list(group)
+        yield from (([float(x) for x, _ in run], tuple(parts[k] for _, parts in run)) for k in range(len(shape)))
+
+
+def _near_ends(allowed: Range, count: int) -> list[fmpq]:
+    low, high = span(allowed)
+    return [low + (high - low) / 10**4, *steps_across(allowed, count), high - (high - low) / 10**4]
+
+
+def _is_only_the_discount(model: Model, name: str) -> bool:
+    if model.discount != variable(name) or model.depends_on_step:
+        return False
+    with suppress(InputError):
+        return (model.table(1), model.start) == ((fixed := model.at({name: 1})).table(1), fixed.start)
+    return False
+
+
+def _corollaries(ax: Axes, model: Model, name: str, allowed: Range) -> None:
+    """With β the rate of E_π r_t, Corollary 2 applies for γβ > e^(-κ/2), and Corollary 3 for Uγβ < 1."""
+    xs, above, below = _near_ends(allowed, _BOUND_POINTS), [], []
+    for x in track(xs, "Applying the corollaries"):
+        second = third = nan
+        with suppress(InputError, NoAnswerError), working_precision(64):
+            facts = Facts(model.at({name: x}), [1])
+            if all(hypothesis.finding(facts).holds for hypothesis in ASYMPTOTIC):
+                rates = [_float(order.rate) for order in facts.lasting(reward_sequence, 1).order()]
+                third = 1 / (float(as_number(number(facts.once(largest_ratio)))) * max(rates)) if max(rates) else nan
+                second = float((-facts.lasting(constants, None).kappa / 2).exp()) / min(rates) if min(rates) else nan
+        above.append(second)
+        below.append(third)
+    for heights, text, color, dashes in (
+        (above, "Corollary 2: exponential above", _INKS["exponential"], "--"),
+        (below, r"Corollary 3: $O(T^2)$ below", _INKS["bounded"], "-."),
+    ):
+        if any(height <= 1 for height in heights):
+            ax.plot(list(map(float, xs)), heights, dashes, color=color, linewidth=1.5, label=text, zorder=2.5)
+
+
+def _name(cell: Cell) -> str:
+    terms = cell.behavior.residues
+    if cell.kind == "polynomial":
+        degree = max(term.degree for term in terms if not term.side)
+        order = "T" if degree == 1 else f"T^{{{degree}}}"
+        return (
+            rf"polynomial, $\Theta({order})$"
+            if cell.behavior.always and len(terms) == 1
+            else f"polynomial, $O({order})$"
+        )
+    if terms and all(term.side < 0 for term in terms):
+        return "0 in the end" if all(term.factor == ROOT_ZERO for term in terms) else "tends to 0"
+    return cell.kind
+
+
+def _fill(cell: Cell) -> dict[str, object]:
+    style = {"facecolor": _FILLS[cell.kind], "hatch": _HATCHES[cell.kind], "edgecolor": "white", "linewidth": 0}
+    return {**style, "label": _name(cell)}
+
+
+def _ink(cell: Cell) -> dict[str, object]:
+    if cell.kind == "bounded" and all(term.side < 0 for term in cell.behavior.residues):
+        return {"color": "#A3CBE5", "linewidth": 4.5, "label": _name(cell), "zorder": 1.5}
+    return {"color": _INKS[cell.kind], "linewidth": 2, "label": _name(cell), "clip_on": False, "zorder": 3}
+
+
+def _ends(interval: Interval, low: float, high: float) -> Sequence[float]:
+    lower, upper = interval[:2]
+    return low if lower is None else _float(lower), high if upper is None else _float(upper)
+
+
+def _float(value: Algebraic) -> float:
+    return float(value.bounds()[0])
