@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from flint import fmpq
 
-from cisexact import budget
+from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.algebra.expressions.evaluation import DivisorRecorder
 from cisexact.algebra.numbers.exact import ZERO, Exact
 from cisexact.algebra.numbers.precision import working_precision
@@ -167,13 +167,14 @@ class Bound:
     def __call__(self, facts: Facts) -> Outcome:
         view = facts.at([facts.last]) if self.last_only and not facts.onward else facts
         outcome = compare(view, lambda view, horizon: sides_of(self.clauses(view, horizon)[0][0], horizon))
-        return replace(outcome, constants=_constants(self.constants, facts)) if self.constants else outcome
+        if self.constants is None:
+            return outcome
+        enclosed = any(isinstance(side, Enclosure) for one in outcome.sides for side in (one.left, one.right))
+        return replace(outcome, constants=_enclosed(self.constants, facts) if enclosed else self.constants(facts))
 
 
-def _constants(constants: Callable[[Facts], Mapping[str, Any]], facts: Facts) -> Mapping[str, Any]:
-    """They are only shown, so they never hold up a verdict."""
-    with suppress(LimitError), budget.allowing(facts.patience or budget.SECONDS):
-        return constants(facts)
+def _enclosed(constants: Callable[[Facts], Mapping[str, Any]], facts: Facts) -> Mapping[str, Any]:
+    """The constants where exact values are slow. They are only shown, so they never hold up a verdict."""
     with suppress(LimitError, NoAnswerError), working_precision(128):
         found = constants(facts.enclosed())
         return {name: as_side(unguarded(x)) if isinstance(x, Guarded) else x for name, x in found.items()}

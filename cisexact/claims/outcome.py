@@ -4,7 +4,7 @@ Exact values come first. Where they are too large or too slow, enclosures decide
 are apart, and only the ties go back to exact arithmetic.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
@@ -13,7 +13,7 @@ from flint import arb, fmpq
 
 from cisexact import budget
 from cisexact.algebra.balls.enclosure import DIGITS, Enclosure
-from cisexact.algebra.numbers.exact import Exact
+from cisexact.algebra.numbers.exact import Exact, bit_size
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.claims.facts import Facts, Quantity
 from cisexact.claims.statement import RELATIONS
@@ -26,6 +26,7 @@ _DIGITS = (DIGITS, 60)
 """Those of the enclosures that are tried before exact arithmetic."""
 _WITNESS_SECONDS = 10
 """What may be spent on the exact sides of a failure that enclosures have shown."""
+_FIRST_STAGE, _LONG_BITS = 50, 50_000
 _OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 
 
@@ -137,28 +138,41 @@ def as_side(value: Exact | arb) -> Exact | Enclosure:
 
 def compare(facts: Facts, at: Callable[[Facts, int], Sides]) -> Outcome:
     """``at(view, T)`` at each horizon of the facts. It raises `LimitError` if a horizon that matters stays open."""
+    found: dict[int, Sides] = {}
     try:
         with budget.allowing(facts.patience or budget.SECONDS):
-            return Outcome.of([at(facts, horizon) for horizon in facts.horizons])
+            for view in _stages(facts):
+                found |= {horizon: at(view, horizon) for horizon in view.horizons}
+                if any(isinstance(side, fmpq) and bit_size(side) > _LONG_BITS for side in found[view.last]):
+                    break
     except LimitError as error:
         if facts.any_model.free_parameters or isinstance(error, TimeLimitError):
             raise
-    found: dict[int, Sides] = {}
     for digits in _DIGITS:
         if pending := _open(facts, found):
-            found |= _enclosed((facts.at(pending) if found else facts).enclosed(digits), at)
+            found |= _enclosed(facts.once(Facts.at, pending).enclosed(digits), at)
     if pending := _open(facts, found):
         _settle(facts.at(pending), at, found)
     outcome = Outcome.of([found[horizon] for horizon in facts.horizons if horizon in found])
-    if (witness := outcome.witness) and witness.horizon and not isinstance(witness.left, fmpq):
+    if (witness := outcome.witness) and witness.horizon and any(isinstance(side, Enclosure) for side in witness):
         with suppress(LimitError), budget.allowing(_WITNESS_SECONDS):
             whole = at(facts.at([witness.horizon]), witness.horizon)
             return Outcome.of([whole if one is witness else one for one in outcome.sides])
     return outcome
 
 
-def _open(facts: Facts, found: Mapping[int, Sides]) -> list[int]:
-    return [horizon for horizon in facts.horizons if horizon not in found or found[horizon].holds is None]
+def _stages(facts: Facts) -> Iterator[Facts]:
+    """Impatient facts take many horizons in runs that double, so that they can stop when the fractions get long."""
+    if facts.patience is None or len(facts.horizons) <= _FIRST_STAGE:
+        yield facts
+        return
+    done = 0
+    while done < len(facts.horizons):
+        yield facts.once(Facts.at, facts.horizons[done : (done := max(2 * done, _FIRST_STAGE))])
+
+
+def _open(facts: Facts, found: Mapping[int, Sides]) -> tuple[int, ...]:
+    return tuple(horizon for horizon in facts.horizons if horizon not in found or found[horizon].holds is None)
 
 
 def _enclosed(view: Facts, at: Callable[[Facts, int], Sides]) -> dict[int, Sides]:

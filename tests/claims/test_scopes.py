@@ -243,6 +243,14 @@ def test_enclosures_agree_with_exact_values_and_leave_ties_to_them(monkeypatch):
         assert whole[-1].left in enclosed[-1].left
 
 
+def test_long_fractions_give_way_to_enclosures_but_not_in_the_witness(monkeypatch):
+    monkeypatch.setattr("cisexact.claims.outcome._LONG_BITS", 1000)
+    sides = judged("ring-5", "Var(SIS) < 24", "1..125").outcome.sides
+    first = next(one for one in sides if not one.holds)
+    assert (first.horizon, str(first.left)) == (120, str(Facts(cx.load("ring-5"), [120]).variance("SIS", 120)))
+    assert [type(sides[index].left) for index in (0, -1)] == [fmpq, cx.Enclosure]
+
+
 @pytest.fixture(scope="module")
 def arrays():
     """Every state and action lead on uniformly, so the model is a bandit with p = 3/4."""

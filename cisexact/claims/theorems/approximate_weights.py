@@ -82,8 +82,8 @@ def _by_early_errors(facts: Facts) -> Sufficient:
 
 
 def _bound(facts: Facts, horizon: Quantity) -> Quantity:
-    error = weight_error(facts, horizon)
-    return rising(lambda one: 2 * facts.variance("SIS", horizon) + 2 * horizon**2 * one, error)
+    variance = facts.variance("SIS", horizon)  # Its cost is predicted, so it comes first and a refusal is quick.
+    return rising(lambda error: 2 * variance + 2 * horizon**2 * error, weight_error(facts, horizon))
 
 
 def _has_weights(facts: Facts) -> Finding:

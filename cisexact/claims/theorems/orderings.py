@@ -1,6 +1,6 @@
 """Theorems 1 and 2: conditions on covariances under which conditioning lowers the variance."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations_with_replacement
 from typing import NamedTuple
 
@@ -85,10 +85,18 @@ def _weights_and_rewards_covary(facts: Facts) -> Finding:
 
 def term_covariances(facts: Facts) -> Iterator[tuple[int, int, Exact, Exact]]:
     """t, k, Cov(ρ_{1:t} r_t, ρ_{1:k} r_k) and Cov(w_t r_t, w_k r_k)."""
-    undiscounted = facts.model if facts.model.discount == 1 else facts.model.replace(discount=1)
-    first, second = (term_moments(undiscounted, estimator, facts.last).covariance for estimator in (PDIS, SIS))
-    for t, k in combinations_with_replacement(range(len(first)), 2):
+    known = facts.lasting(_longest_matrices)
+    if not known or len(known[0]) < facts.last:
+        undiscounted = facts.model if facts.model.discount == 1 else facts.model.replace(discount=1)
+        known[:] = [term_moments(undiscounted, estimator, facts.last).covariance for estimator in (PDIS, SIS)]
+    first, second = known
+    for t, k in combinations_with_replacement(range(facts.last), 2):
         yield t + 1, k + 1, first[t][k], second[t][k]
+
+
+def _longest_matrices(_: Facts) -> list[Sequence[Sequence[Exact]]]:
+    """A place for the two covariance matrices of the longest horizon so far, whose corners serve the shorter ones."""
+    return []
 
 
 def _terms_covary_more(facts: Facts) -> Finding:

@@ -133,7 +133,11 @@ def _details(one: Judgment) -> list[Block]:
     blocks += [_hypothesis(one, tested) for tested in one.hypotheses]
     constants = one.outcome.constants
     if named := [name for name in constants if name not in _EXPONENTS]:
-        parts = [part for name in named for part in (", ", f"{_SYMBOLS.get(name, name)}: ", _number(constants[name]))]
+        parts = [
+            part
+            for name in named
+            for part in (", ", Statement(_SYMBOLS.get(name, name)), ": ", _number(constants[name]))
+        ]
         blocks.append(Paragraph("Constants: ", *parts[1:], "."))
     if all(name in constants for name in _EXPONENTS):
         claimed, true, ratio = (_number(constants[name]) for name in _EXPONENTS)
@@ -162,7 +166,7 @@ def _row(sides: Sides) -> list[Cell]:
     horizon = "large" if sides.horizon is None else str(sides.horizon)
     ratio = None if sides.horizon is None else tightness(sides)
     left, right = (None if side is None else _number(side) for side in (sides.left, sides.right))
-    return [horizon, left, relation, right, ratio and _number(ratio)]
+    return [horizon, left, Statement(relation), right, ratio and _number(ratio)]
 
 
 def _number(value: object) -> Inline:
@@ -170,5 +174,5 @@ def _number(value: object) -> Inline:
     if isinstance(value, fmpq):
         return Value(value) if bit_size(value) <= _FRACTION_BITS else Rounded(value)
     if isinstance(value, Enclosure):
-        return str(value.lower) if value.is_point else f"~{value.ball().str(6, radius=False)}"
-    return str(value)
+        return Statement(str(value.lower) if value.is_point else f"~{value.ball().str(6, radius=False)}")
+    return Statement(str(value))
