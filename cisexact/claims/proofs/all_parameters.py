@@ -11,86 +11,36 @@ from dataclasses import dataclass, field
 from itertools import islice
 from math import inf
 from time import monotonic
-from typing import NamedTuple
 
 from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.algebra.numbers.exact import Exact, bit_size
 from cisexact.algebra.regions.conditions import Clause, Condition
 from cisexact.algebra.regions.intervals import Interval, Intervals, difference, union
 from cisexact.algebra.regions.line import satisfying
-from cisexact.algebra.regions.region import Region, divisor_of
+from cisexact.algebra.regions.region import Region
 from cisexact.algebra.regions.solver import Point, plainest
-from cisexact.algebra.sequences.recurrent import Recurrent
-from cisexact.algebra.sequences.sequence import Sequence
-from cisexact.claims.claim import Claim
-from cisexact.claims.facts import EVERY, Facts
 from cisexact.claims.proofs.argument import Argument, Peeling
 from cisexact.claims.proofs.parts import Part
 from cisexact.claims.proofs.positivity.goals import SOLVER_SECONDS, Goal, goals
 from cisexact.claims.proofs.positivity.sampling import samples
 from cisexact.claims.proofs.proof import Proof
-from cisexact.claims.proofs.translation import Assumed, HypothesisFailsError, assumed_by
-from cisexact.errors import DivisionError, InputError, LimitError, NoAnswerError
+from cisexact.claims.proofs.translation import Claimed, Sequences
+from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.progress import track
 
 BY_PEELING = "peeling the roots of its recurrence"
-TESTED_HORIZONS = 6
-"""A hypothesis that is about one horizon is tested at this many."""
 
 _DELAYS = (0, 1, 2, 4, 8, 16, 32, 64, 128, 256)
-_EARLY, _DELAY_IN_SPACE = 32, 8
+_AHEAD, _EARLY, _DELAY_IN_SPACE = 3, 32, 8
 _MAX_BITS = 10**8  # About the size of the last term.
 _POINTS_SOUGHT = 12
-_SECONDS_IF_REFUTED = 10
-
-
-class Claimed(NamedTuple):
-    """``sequence(T) relation 0``. ``number`` counts the statement's relations, and is negative for a divisor."""
-
-    sequence: Recurrent
-    relation: str
-    number: int
-
-
-class Sequences(NamedTuple):
-    """Where ``assumed`` holds, at every horizon each clause has a comparison that is true. ``failed`` names a
-    hypothesis that holds nowhere."""
-
-    assumed: Assumed
-    clauses: tuple[tuple[Claimed, ...], ...]
-    failed: str | None = None
-
-    def poles(self) -> list[Exact]:
-        """The recurrences say nothing where one of these is 0."""
-        parts = [one.sequence for clause in self.clauses for one in clause]
-        return [divisor_of(value) for one in parts for row in (one.numerator, *one.powers) for value in row]
-
-
-def sequences(claim: Claim, facts: Facts, on_a_face: bool) -> Sequences:
-    """The claim as recurrences in the horizon, whose coefficients are formulas."""
-    try:
-        assumed = assumed_by([one for one in claim.hypotheses if not one.per_horizon], facts)
-        for horizon in facts.horizons[:TESTED_HORIZONS]:
-            assumed += assumed_by([one for one in claim.hypotheses if one.per_horizon], facts.at([horizon]))
-        clauses = claim.clauses(facts, EVERY)
-    except HypothesisFailsError as error:
-        return Sequences((), (), str(error))
-    except DivisionError:
-        if not on_a_face:
-            raise
-        return Sequences(assumed, ((),))
-    divisors = sum(clause[0].relation == "!=" for clause in clauses)
-    found = (
-        tuple(Claimed((Sequence.of(x.left) - x.right).recurrent(), x.relation, index) for x in clause)
-        for index, clause in enumerate(clauses, -divisors)
-    )
-    return Sequences(assumed, tuple(found))
+_SECONDS_IF_REFUTED = 15
 
 
 def judged_onward(
     stratum: Region, claimed: Sequences, at: Callable[[Point], Proof], first: int, deadline: float
 ) -> Part:
-    """``at`` proves the claim with numbers, at a rational point. No round starts after the ``deadline``."""
+    """``at`` proves the claim with numbers, at a rational point. No attempt starts after the ``deadline``."""
     region = None if claimed.failed else stratum.part(*claimed.assumed)
     if region is None:
         return Part("vacuous", reason=claimed.failed, applies=())
@@ -108,8 +58,11 @@ class _Rounds:
     compared: int = 0
     _goals: dict[tuple[int, int], list[Goal]] = field(default_factory=dict)
 
-    def starts(self) -> Iterator[tuple[int, list[tuple[int, list[Clause]]]]]:
-        """Each T0 to try, with what is claimed at each horizon up to it that has not been compared yet."""
+    def starts(self, ahead: int = 0) -> Iterator[tuple[int, list[tuple[int, list[Clause]]]]]:
+        """Each T0 to try, with what is claimed at each horizon up to it that has not been compared yet.
+
+        The first ``ahead`` horizons come at once, since they are cheaper than peeling and may refute.
+        """
         every = [one.sequence for clause in self.clauses for one in clause]
         earliest = max([1, *(one.valid_from for one in every)])
         if earliest < self.first:
@@ -117,17 +70,21 @@ class _Rounds:
         for delay in _DELAYS:
             start = max(earliest, self.first) + delay
             size = sum(bit_size(value) for one in every for factor in one.powers for value in factor) * start**2
-            if size > _MAX_BITS or (delay and monotonic() > self.deadline):
+            if size > _MAX_BITS or (delay and not self.has_time()):
                 return
-            terms = [[one.sequence.terms(start + 1) for one in clause] for clause in self.clauses]
-            new = range(max(self.first, self.compared + 1), start + 1)
-            self.compared = start
+            last = max(start, self.first + ahead - 1)
+            terms = [[one.sequence.terms(last + 1) for one in clause] for clause in self.clauses]
+            new = range(max(self.first, self.compared + 1), last + 1)
+            self.compared = last
             yield start, [(horizon, list(self._clauses_at(terms, horizon))) for horizon in new]
+
+    def has_time(self) -> bool:
+        return monotonic() < self.deadline
 
     def goals(self, clause: int, case: int) -> list[Goal]:
         if (clause, case) not in self._goals:
             sequence, relation, number = self.clauses[clause][case]
-            self._goals[clause, case] = goals(sequence, relation, self.region, number, case, self.deadline)
+            self._goals[clause, case] = goals(sequence, relation, self.region, number, case, self.has_time)
         return self._goals[clause, case]
 
     def with_numbers(self, point: Point) -> Proof | None:
@@ -170,8 +127,8 @@ class _Line:
         self.tried: set[Algebraic] = set()
 
     def judged(self) -> Part:
-        began, waiting, everywhere = monotonic(), [], 0
-        for turn, (start, claimed) in enumerate(track(self.rounds.starts(), "Peeling")):
+        waiting, everywhere = [], 0
+        for turn, (start, claimed) in enumerate(track(self.rounds.starts(_AHEAD), "Peeling")):
             waiting += claimed
             is_early = start <= self.rounds.first + _EARLY or not turn
             if is_early:
@@ -184,8 +141,7 @@ class _Line:
             if not turn:
                 self._refute_in_the_end(start)
             self._settle_points()
-            is_long = start >= self.rounds.first + _EARLY or monotonic() > began + _SECONDS_IF_REFUTED
-            if not self.pending or (self.refuted and is_long):  # The verdict is in, and only the region is not.
+            if not self.pending or (self.refuted and start >= self.rounds.first + _EARLY):
                 break
         if not self.refuted:  # It may first fail long after the horizons that were compared.
             self._seek(self.pending)
@@ -200,7 +156,8 @@ class _Line:
         return known._replace(verdict="undecided", reason=_unsettled(everywhere)) if self.pending else known
 
     def _refute(self, false: Intervals, horizon: int | None = None) -> None:
-        if false:
+        if false:  # The verdict is in, and only the region is not.
+            self.rounds.deadline = min(self.rounds.deadline, monotonic() + _SECONDS_IF_REFUTED)
             self.witnesses.append((plainest(false), horizon))
             self.refuted, self.pending = union((*self.refuted, *false)), difference(self.pending, false)
 
@@ -256,7 +213,7 @@ class _Line:
             proof = self.rounds.with_numbers({self.name: value})
             if proof is not None and proof.verdict == "disproved":
                 self._refute((Interval.point(value),), proof.horizon)
-            if any(horizon for _, horizon in self.witnesses) or monotonic() > self.rounds.deadline:
+            if any(horizon for _, horizon in self.witnesses) or not self.rounds.has_time():
                 return
 
 

@@ -18,13 +18,13 @@ from cisexact.claims.proofs.all_horizons import (
     tested_up_to,
     unsettled,
 )
-from cisexact.claims.proofs.all_parameters import TESTED_HORIZONS, Sequences, judged_onward, sequences
+from cisexact.claims.proofs.all_parameters import judged_onward
 from cisexact.claims.proofs.parameters import prove_over_parameters
 from cisexact.claims.proofs.parts import judged
 from cisexact.claims.proofs.points import prove_at_model
 from cisexact.claims.proofs.proof import Proof
 from cisexact.claims.proofs.strata import Question, valid_set
-from cisexact.claims.proofs.translation import translate
+from cisexact.claims.proofs.translation import TESTED_HORIZONS, Sequences, sequences, translate
 from cisexact.claims.registry import ClaimLike, own_estimators, resolve_claim
 from cisexact.deadline import within
 from cisexact.errors import InputError, LimitError, NoAnswerError, TimeLimitError

@@ -1,13 +1,19 @@
-"""A claim on a model with free parameters, as conditions on the signs of formulas."""
+"""A claim on a model with free parameters, as conditions on the signs of formulas, or of recurrences in T."""
 
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from cisexact.algebra.numbers.exact import RationalFunction
+from cisexact.algebra.numbers.exact import Exact, RationalFunction
 from cisexact.algebra.regions.conditions import Clause, Condition
+from cisexact.algebra.regions.region import divisor_of
+from cisexact.algebra.sequences.recurrent import Recurrent
+from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.claims.claim import Bound, Claim, Hypothesis
-from cisexact.claims.facts import Facts
+from cisexact.claims.facts import EVERY, Facts
 from cisexact.errors import DivisionError, NoAnswerError
+
+TESTED_HORIZONS = 6
+"""For all horizons, a hypothesis that is about one horizon is tested at this many."""
 
 Assumed = tuple[Condition, ...]
 """All of them hold."""
@@ -34,7 +40,7 @@ class Translation(NamedTuple):
         return tuple(dict.fromkeys(found))
 
 
-class HypothesisFailsError(Exception):
+class _FailedError(Exception):
     """A hypothesis fails for all values of the parameters."""
 
 
@@ -42,15 +48,15 @@ def translate(claim: Claim, facts: Facts, on_a_face: bool = False) -> Translatio
     """A divisor that is 0 for all values of the parameters is an error. On a face it makes the statement false."""
     last_only = isinstance(claim.conclusion, Bound) and claim.conclusion.last_only
     try:
-        assumed = assumed_by([one for one in claim.hypotheses if not one.per_horizon], facts)
-    except HypothesisFailsError as error:
+        assumed = _assumed([one for one in claim.hypotheses if not one.per_horizon], facts)
+    except _FailedError as error:
         return Translation((), {}, {}, str(error))
     given, claimed, failed = {}, {}, None
     for horizon in facts.horizons[-1:] if last_only else facts.horizons:
         try:
-            given[horizon] = assumed_by([one for one in claim.hypotheses if one.per_horizon], facts.at([horizon]))
+            given[horizon] = _assumed([one for one in claim.hypotheses if one.per_horizon], facts.at([horizon]))
             clauses = claim.clauses(facts, horizon)
-        except HypothesisFailsError as error:
+        except _FailedError as error:
             failed = str(error)
             continue
         except DivisionError:
@@ -61,14 +67,57 @@ def translate(claim: Claim, facts: Facts, on_a_face: bool = False) -> Translatio
     return Translation(assumed, given, claimed, failed)
 
 
-def assumed_by(hypotheses: Iterable[Hypothesis], facts: Facts) -> Assumed:
+class Claimed(NamedTuple):
+    """``sequence(T) relation 0``. ``number`` counts the statement's relations, and is negative for a divisor."""
+
+    sequence: Recurrent
+    relation: str
+    number: int
+
+
+class Sequences(NamedTuple):
+    """Where ``assumed`` holds, at every horizon each clause has a comparison that is true. ``failed`` names a
+    hypothesis that holds nowhere."""
+
+    assumed: Assumed
+    clauses: tuple[tuple[Claimed, ...], ...]
+    failed: str | None = None
+
+    def poles(self) -> list[Exact]:
+        """The recurrences say nothing where one of these is 0."""
+        parts = [one.sequence for clause in self.clauses for one in clause]
+        return [divisor_of(value) for one in parts for row in (one.numerator, *one.powers) for value in row]
+
+
+def sequences(claim: Claim, facts: Facts, on_a_face: bool) -> Sequences:
+    """The claim as recurrences in the horizon, whose coefficients are formulas."""
+    try:
+        assumed = _assumed([one for one in claim.hypotheses if not one.per_horizon], facts)
+        for horizon in facts.horizons[:TESTED_HORIZONS]:
+            assumed += _assumed([one for one in claim.hypotheses if one.per_horizon], facts.at([horizon]))
+        clauses = claim.clauses(facts, EVERY)
+    except _FailedError as error:
+        return Sequences((), (), str(error))
+    except DivisionError:
+        if not on_a_face:
+            raise
+        return Sequences(assumed, ((),))
+    divisors = sum(clause[0].relation == "!=" for clause in clauses)
+    found = (
+        tuple(Claimed((Sequence.of(x.left) - x.right).recurrent(), x.relation, index) for x in clause)
+        for index, clause in enumerate(clauses, -divisors)
+    )
+    return Sequences(assumed, tuple(found))
+
+
+def _assumed(hypotheses: Iterable[Hypothesis], facts: Facts) -> Assumed:
     """Conditions that hold exactly where the hypotheses do."""
     found: dict[Condition, None] = {}
     for hypothesis in hypotheses:
         if hypothesis.nonnegative is not None:
             values = dict.fromkeys(hypothesis.nonnegative(facts))
             if not all(isinstance(value, RationalFunction) or value >= 0 for value in values):
-                raise HypothesisFailsError(f"the hypothesis {hypothesis.id} fails")
+                raise _FailedError(f"the hypothesis {hypothesis.id} fails")
             found |= {Condition(value, ">="): None for value in values if isinstance(value, RationalFunction)}
             continue
         try:
@@ -78,5 +127,5 @@ def assumed_by(hypotheses: Iterable[Hypothesis], facts: Facts) -> Assumed:
         if finding.holds is None:
             raise NoAnswerError(f"the hypothesis {hypothesis.id} is not shown to hold: {finding.detail}")
         if not finding.holds:
-            raise HypothesisFailsError(f"the hypothesis {hypothesis.id} fails: {finding.detail}".removesuffix(": "))
+            raise _FailedError(f"the hypothesis {hypothesis.id} fails: {finding.detail}".removesuffix(": "))
     return tuple(found)

@@ -4,13 +4,12 @@ A negative root, or a root of unity, makes the sign depend on the residue of T. 
 whose roots are powers of the original ones.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, takewhile
 from math import gcd, lcm
-from time import monotonic
 
 from flint import fmpq
 
@@ -32,6 +31,7 @@ from cisexact.claims.proofs.positivity.peeling import (
     dips,
     negative_in_the_end,
     never_negative,
+    peeled,
     radicand_of,
     real_roots_of,
 )
@@ -58,7 +58,7 @@ class Goal:
     period: int
     offset: int
     sequence: Recurrent
-    deadline: float
+    has_time: Callable[[], bool]
     _windows: dict[int, list[Exact]] = field(default_factory=dict)
     _splitter: Splitter | None = None
     _boxes: dict[Interval, list[tuple[Interval, Split | Growing]]] = field(default_factory=dict)
@@ -71,7 +71,7 @@ class Goal:
         """Arguments that it holds from this horizon on, for as much of the intervals as they are found."""
         start, left = self._index(horizon), within
         for cell in self._cells(within):
-            if not _common(left, _closed(cell)):
+            if not (self.has_time() and _common(left, _closed(cell))):
                 continue
             point = {name: cell.sample.bounds()[0]}
             if self.roots is not None and value_at(radicand_of(self.roots), point) >= 0:
@@ -87,7 +87,7 @@ class Goal:
     def failing(self, name: str, within: Intervals, horizon: int) -> Intervals:
         """Where it is shown to fail at every large horizon of its residue."""
         found: list[Interval] = []
-        for cell in self._cells(within) if self.roots else ():
+        for cell in takewhile(lambda _: self.has_time(), self._cells(within) if self.roots else ()):
             roots = ascending(self.roots or (), {name: cell.sample.bounds()[0]})
             for clauses in negative_in_the_end(self._terms(self._index(horizon)), roots):
                 found += satisfying([cell], clauses)
@@ -147,7 +147,8 @@ class Goal:
             return [self._argument(start, roots)._replace(interval=part) for part in whole]
         found = [self._argument(start, roots)._replace(interval=part) for part in satisfying(within, clauses)]
         for dip in dips(roots, strictly=self.strict):
-            if left := difference(within, (one.interval for one in found if one.interval)):
+            left = difference(within, (one.interval for one in found if one.interval))
+            if self.has_time() and satisfying(left, (-peeled(self._terms(start), roots)[dip]).positive(strictly=True)):
                 parts = satisfying(left, never_negative(self._terms(start), roots, strictly=self.strict, dip=dip))
                 found += [self._argument(start, roots)._replace(interval=part, dip=dip) for part in parts]
         return found
@@ -164,7 +165,7 @@ class Goal:
         boxes = [box]
         for depth in range(_HALVINGS + 1):
             failed = []
-            for one in boxes if monotonic() < self.deadline else ():
+            for one in boxes if self.has_time() else ():
                 if found := method.proves(name, one, start, self._argument(start, ()), strictly=self.strict):
                     yield found
                 else:
@@ -178,18 +179,20 @@ class Goal:
         self._splitter = self._splitter or Splitter(self.sequence, name)
         if method := self._splitter.split(box) or growing(self.sequence, name, box):
             yield box, method
-        elif halvings and monotonic() < self.deadline:
+        elif halvings and self.has_time():
             for half in _halves(name, box):
                 yield from self._halved(name, half, halvings - 1)
 
 
-def goals(sequence: Recurrent, relation: str, region: Region, index: int, case: int, deadline: float) -> list[Goal]:
+def goals(
+    sequence: Recurrent, relation: str, region: Region, index: int, case: int, has_time: Callable[[], bool]
+) -> list[Goal]:
     """``sequence(T) relation 0`` holds for every T exactly if all of these do. The relation is an inequality."""
     sign, period = -1 if "<" in relation else 1, _period(sequence, region)
     signed = sequence.scaled(ONE * sign)
     parts = [signed] if period == 1 else [signed.along(period, offset) for offset in range(period)]
     strict = "=" not in relation
-    return [Goal(index, case, sign, strict, period, offset, part, deadline) for offset, part in enumerate(parts)]
+    return [Goal(index, case, sign, strict, period, offset, part, has_time) for offset, part in enumerate(parts)]
 
 
 def _period(sequence: Recurrent, region: Region) -> int:

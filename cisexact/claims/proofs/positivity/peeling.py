@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import combinations, pairwise
 
 from flint import fmpq
@@ -91,13 +92,18 @@ def ascending(roots: Sequence[Surd], point: Mapping[str, fmpq]) -> list[Surd]:
     return sorted(roots, key=lambda root: root.roughly(point))
 
 
-def peeled(terms: Sequence[Exact], roots: Sequence[Surd]) -> list[Surd]:
+def peeled(terms: Sequence[Exact], roots: Sequence[Surd]) -> tuple[Surd, ...]:
     """a_0, ..., a_(m-1), from the first m terms."""
-    found, row = [], [Surd(term) for term in terms[: len(roots)]]
+    return _peeled(tuple(terms[: len(roots)]), tuple(roots))
+
+
+@lru_cache(maxsize=16)  # Proving, covering and refuting ask for the same values.
+def _peeled(terms: tuple[Exact, ...], roots: tuple[Surd, ...]) -> tuple[Surd, ...]:
+    found, row = [], [Surd(term) for term in terms]
     for root in roots:
         found.append(row[0])
         row = [later - root * earlier for earlier, later in pairwise(row)]
-    return found
+    return tuple(found)
 
 
 def never_negative(
