@@ -6,17 +6,18 @@ Such an estimator is a sum of terms Σ w x / Σ w. Write m = E[w] and c = E[w x]
 handed back as an ordinary estimator, and every route and every question works on it.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from math import inf
 from typing import NamedTuple
 
 from cisexact import budget
 from cisexact.algebra.linear.powers import annihilator, terms
-from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, Number
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, Number, total
 from cisexact.engines.linear.recursion import Recursion
-from cisexact.errors import LimitError, NoAnswerError
+from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.estimators.estimator import Estimator, Recurrence, Registers, SelfNormalized, Step
 from cisexact.model.chains.reachability import coverage_gaps
 from cisexact.model.model import Model
@@ -27,11 +28,15 @@ _MOST_REGISTERS = 60
 
 
 class ManyEpisodes(NamedTuple):
-    """The ``mean`` and the ``bias`` are the means of these estimators. A ``bias`` of None is 0."""
+    """The ``mean`` and the ``bias`` are the means of these estimators. A ``bias`` of None is 0.
+
+    ``linear`` has the limit's variance. So has ``placed``, which has its mean too, but takes more registers.
+    """
 
     mean: Estimator
     linear: Estimator
     bias: Estimator | None = None
+    placed: Estimator | None = None
 
 
 class _Term(NamedTuple):
@@ -49,16 +54,33 @@ class _Centring(NamedTuple):
     update: Callable[[Registers, Step], Registers]
 
 
-def linearized(estimator: Estimator) -> Estimator:
+class _Parts(NamedTuple):
+    """``power(k)`` is Σ w^k (x - c) / m^k, and ``power(0)`` is Σ w x / m. ``centres`` is the number Σ c."""
+
+    power: Callable[[int], _Centring]
+    centres: _Centring
+
+
+def with_episodes(estimators: Iterable[Estimator], episodes: object) -> tuple[Estimator, ...]:
+    """For a question about all horizons: the estimators, or with ``"inf"`` their limits, each named ``AVar(X)``."""
+    if episodes == 1:
+        return tuple(estimators)
+    if episodes not in ("inf", "oo", inf):
+        raise InputError(f"episodes is {episodes!r:.60}; expected 1, or 'inf' for the asymptotic variance")
+    return tuple(replace(linearized(one, placed=True), name=f"AVar({one.name})") for one in estimators)
+
+
+def linearized(estimator: Estimator, *, placed: bool = False) -> Estimator:
     """An estimator whose variance on one episode is the limit of n times this one's variance on n episodes.
 
-    That is the estimator itself if it is an average over the episodes.
+    An average over the episodes is its own. If ``placed``, its mean is also the limit of the mean.
     """
     if estimator.batch is None and (estimator.prepare is None or estimator.true_q_weights):
         return estimator
 
     def prepare(model: Model, horizon: int | None) -> Estimator:
-        return many_episodes(estimator.on(model, horizon), model, horizon).linear
+        limits = many_episodes(estimator.on(model, horizon), model, horizon)
+        return limits.placed if placed and limits.placed else limits.linear
 
     # What is stated of the pooled estimate's mean and variance is not true of its linear part.
     jumps = estimator.needs_positive_target
@@ -87,11 +109,9 @@ def many_episodes(estimator: Estimator, model: Model, horizon: int | None) -> Ma
     if centring is None:
         assert horizon is not None
         centring = [_listed(model, horizon, term, covered) for term in parts]
-    mean, linear, bias = (
-        Estimator(estimator.name, recurrence=_summed([one(power) for one in centring], sign), jumps=True)
-        for power, sign in ((0, 1), (1, 1), (2, -1))
-    )
-    return ManyEpisodes(mean, linear, bias)
+    mean, linear, bias = ([one.power(k) for one in centring] for k in range(3))
+    sums = (mean, 1), (linear, 1), (bias, -1), ([*linear, *(one.centres for one in centring)], 1)
+    return ManyEpisodes(*(Estimator(estimator.name, recurrence=_summed(*one), jumps=True) for one in sums))
 
 
 def _terms(normalized: SelfNormalized) -> list[_Term]:
@@ -99,16 +119,18 @@ def _terms(normalized: SelfNormalized) -> list[_Term]:
     return [_Term(normalized.gain, whole=not normalized.per_step), *baseline]
 
 
-def _listed(model: Model, horizon: int, term: _Term, covered: bool) -> Callable[[int], _Centring]:
-    """From a power k to Σ w^k (x - c) / m^k, and from 0 to Σ w x / m. Here the m and c of one horizon are listed."""
+def _listed(model: Model, horizon: int, term: _Term, covered: bool) -> _Parts:
+    """With the m and c of one horizon in a list."""
     weight = Recurrence({"w": 1}, lambda x, step: {"w": x["w"] * step.ratio}, "w", flint=True)
     if term.whole:
         mass = ONE if covered else _recursion(model, weight, horizon).expectation(1)
         scale = 1 / mass if mass else ZERO
         centre = _recursion(model, _summed([_weighed(term, 1)], 1), horizon).expectation(1) * scale
-        return lambda k: _weighed(
-            term, k or 1, start=-centre * scale**k if k else ZERO, scale=lambda _: scale ** (k or 1)
-        )
+
+        def whole(k: int) -> _Centring:
+            return _weighed(term, k or 1, start=-centre * scale**k if k else ZERO, scale=lambda _: scale ** (k or 1))
+
+        return _Parts(whole, _constant(centre))
     means = _recursion(model, _last(term), horizon).expectations(1)
     masses = [ONE] * len(means) if covered else _recursion(model, weight, horizon).expectations(1)
     scales = [1 / mass if mass else ZERO for mass in masses]
@@ -120,10 +142,17 @@ def _listed(model: Model, horizon: int, term: _Term, covered: bool) -> Callable[
         weight: Number = x["w"]
         return weight * (means[int(step.t)] * scale_at(1, step))
 
-    return lambda k: _weighed(term, k or 1, centre=centre_at if k else None, scale=partial(scale_at, k or 1))
+    return _Parts(
+        lambda k: _weighed(term, k or 1, centre=centre_at if k else None, scale=partial(scale_at, k or 1)),
+        _constant(total(means[t] * scales[t - term.before] for t in range(1, horizon + 1))),
+    )
 
 
-def _carried(name: str, model: Model, term: _Term, covered: bool) -> Callable[[int], _Centring]:
+def _constant(value: Exact) -> _Centring:
+    return _Centring({"total": value}, lambda x, _: x)
+
+
+def _carried(name: str, model: Model, term: _Term, covered: bool) -> _Parts:
     """As `_listed`, for all horizons. The c obey a linear recurrence, so registers can carry the next few of them."""
     if not covered:
         raise NoAnswerError(
@@ -138,19 +167,20 @@ def _carried(name: str, model: Model, term: _Term, covered: bool) -> Callable[[i
     lower = lower[1:] if lower and not lower[0] else lower  # The sequence is needed only from step 1 on.
     budget.at_most(len(lower), _MOST_REGISTERS, "registers", f"the limit of {name} at all horizons", "give a horizon")
     names = [f"c{j}" for j in range(len(lower))]
+    first = dict(zip(names, terms(system, len(names))[1:], strict=True))
+
+    def ahead(x: Registers, factor: Number | int) -> Registers:
+        later = [*(x[name] for name in names[1:]), -sum(x[name] * a for name, a in zip(names, lower, strict=True))]
+        return {name: c * factor for name, c in zip(names, later, strict=True)}
 
     def part(k: int) -> _Centring:
         if not k or not names:
             return _weighed(term, k or 1)
         inner = _weighed(term, k, centre=lambda x, _: x[names[0]])
+        return _Centring(inner.start | first, lambda x, step: {**inner.update(x, step), **ahead(x, step.ratio**k)})
 
-        def update(x: Registers, step: Step) -> Registers:
-            ahead = [*(x[name] for name in names[1:]), -sum(x[name] * a for name, a in zip(names, lower, strict=True))]
-            return {**inner.update(x, step), **{name: c * step.ratio**k for name, c in zip(names, ahead, strict=True)}}
-
-        return _Centring(inner.start | dict(zip(names, terms(system, len(names))[1:], strict=True)), update)
-
-    return part
+    centres = _Centring({"total": ZERO} | first, lambda x, _: {"total": x["total"] + x[names[0]], **ahead(x, 1)})
+    return _Parts(part, centres if names else _constant(ZERO))
 
 
 def _weighed(
@@ -167,8 +197,8 @@ def _weighed(
         ratio = step.ratio**power
         gained = x["dw"] * term.amount(step) - (centre(x, step) if centre else 0)
         gained = gained * (scale(step) if term.before else scale(step) * ratio)
-        total = (x["total"] * ratio if term.whole else x["total"]) + gained
-        return {"w": x["w"] * ratio, "dw": x["dw"] * (ratio * step.discount), "total": total}
+        earlier = x["total"] * ratio if term.whole else x["total"]
+        return {"w": x["w"] * ratio, "dw": x["dw"] * (ratio * step.discount), "total": earlier + gained}
 
     return _Centring({"w": ONE, "dw": ONE, "total": start}, update)
 

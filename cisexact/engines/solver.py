@@ -150,7 +150,7 @@ class Solver:
 
     def asymptotic(self, estimator: Estimator, horizon: int | None = None) -> Asymptotic:
         """The exact limits as the number of episodes grows."""
-        (mean, linear, bias), steps = self.many_episodes(estimator, horizon)
+        (mean, linear, bias, _), steps = self.many_episodes(estimator, horizon)
         variance = self.exact(linear, steps).variance
         return Asymptotic(self.exact(mean, steps).mean, self.exact(bias, steps).mean if bias else ZERO, variance)
 

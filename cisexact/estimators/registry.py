@@ -75,6 +75,8 @@ def _unknown(text: str, family: str) -> str:
             f"{text!r:.60} names a Python file, which only the command line can load, as -e FILE.py:NAME or "
             "--load FILE.py:NAME. A statement then says NAME alone. In Python, pass the estimator itself"
         )
+    if family.startswith("AVAR("):
+        return f"{text!r:.60} is a quantity, and not an estimator. Name the estimator alone, and add --episodes inf"
     if letters in _GRADIENTS:
         return f"unknown estimator {text!r:.60}. It is the gradient of {_GRADIENTS[letters]}: add --gradient PARAMETER."
     advice = f"Did you mean {_MEANT[letters]!r}?" if letters in _MEANT else suggestion(family, NAMES)

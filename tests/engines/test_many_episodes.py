@@ -8,7 +8,7 @@ from sympy import Rational
 
 import cisexact as cx
 from cisexact.algebra.linear.powers import terms
-from cisexact.engines.normalized import linearized
+from cisexact.engines.normalized import linearized, with_episodes
 from cisexact.engines.plan import moment_systems
 from cisexact.engines.solver import Solver
 from cisexact.estimators.registry import resolve
@@ -120,3 +120,13 @@ def test_a_batch_of_the_users_has_no_proved_limit():
 def test_what_does_not_go_with_the_limit(options, message):
     with pytest.raises(cx.InputError, match=message):
         cx.moments("coin", "WIS", episodes="inf", **options)
+
+
+@pytest.mark.parametrize("model", ["periodic", "counterexample-a", random_model(7)])
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_the_limit_at_all_horizons_has_the_mean_too(model, name):
+    model, estimator = cx.load(model), resolve(ESTIMATORS[name])
+    systems = moment_systems(model, *with_episodes([estimator], "inf"))
+    mean, second = terms(systems.mean, 3)[3], terms(systems.second, 3)[3]
+    expected = Solver(model, 3).asymptotic(estimator)
+    assert (mean, second - mean**2) == (expected.mean, expected.variance)

@@ -122,9 +122,9 @@ def _exact(solver: Solver, estimator: Estimator) -> AsymptoticMoments:
     def on_piece(solver: Solver) -> Figures:
         mean, bias, variance = solver.asymptotic(estimator)
         gap = mean - solver.exact(solver.truth(estimator)).mean
-        (_, linear, _), steps = solver.many_episodes(estimator)
+        limits, steps = solver.many_episodes(estimator)
         figures = dict(zip(_COLUMNS, (mean, gap, bias, variance), strict=True))
-        return Figures(figures, conditions=solver.exact(linear, steps).conditions)
+        return Figures(figures, conditions=solver.exact(limits.linear, steps).conditions)
 
     found = across_pieces(solver, on_piece)
     _, steps = solver.many_episodes(estimator)
@@ -135,7 +135,7 @@ def _exact(solver: Solver, estimator: Estimator) -> AsymptoticMoments:
 
 
 def _enclosed(solver: Solver, digits: int | None, estimator: Estimator) -> AsymptoticMoments:
-    (mean, linear, bias), steps = solver.many_episodes(estimator)
+    (mean, linear, bias, _), steps = solver.many_episodes(estimator)
     spread, centre = solver.enclosed(linear, steps, 1, digits), solver.enclosed(mean, steps, 1, digits)
     drift = solver.enclosed_mean(bias, steps, digits) if bias else Enclosure.exact(0)
     figures = dict(zip(_COLUMNS, (centre.mean, centre.bias, drift, spread.variance), strict=True))
