@@ -29,6 +29,13 @@ Estimators: TypeAlias = list[Estimator] | None
 format = click.option(
     "--format", type=click.Choice(["table", "json", "csv", "latex"], case_sensitive=False), default="table"
 )
+many_episodes = click.option(
+    "--episodes",
+    type=click.Choice(["1", "inf"]),
+    default="1",
+    callback=lambda _context, _option, text: 1 if text == "1" else text,
+    help="With inf, the limits of the mean and of n Var as the number n of episodes grows.  [default: 1]",
+)
 episodes = click.option(
     "--episodes", type=click.IntRange(min=1), default=1, metavar="N", help="Estimate from N episodes.  [default: 1]"
 )
