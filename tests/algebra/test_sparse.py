@@ -48,9 +48,11 @@ def test_entrywise_arithmetic_respects_the_scales():
 
 def test_values_that_stay_short_are_kept_short():
     vector, mixing = EXACT.vector({0: fmpq(1)}), EXACT.matrix({i: {0: fmpq(1, 3), 1: fmpq(2, 3)} for i in (0, 1)})
-    for _ in range(50):
+    for _ in range(1000):
         vector = vector @ mixing
-    assert (vector.entries, vector.scale) == ({0: 1, 1: 2}, fmpq(1, 3))
+    assert vector.equals(EXACT.vector({0: fmpq(1, 3), 1: fmpq(2, 3)}))
+    assert not vector.equals(EXACT.vector({0: fmpq(1, 3), 1: fmpq(1, 3)}))
+    assert vector.scale.q.bit_length() <= 128
 
 
 @pytest.mark.parametrize("kernel", [by_squaring, by_stepping])

@@ -21,6 +21,7 @@ DENSE_ADVANTAGE = 25
 _MAX_SCALE_BITS = 256  # A longer common denominator mostly cancels, so the entries stay in lowest terms.
 _FEWEST_DENSE_ENTRIES = 40
 _PRODUCTS_KEPT = 4
+_BITS_BETWEEN_GCDS = 128
 
 
 class Scalar(Protocol):
@@ -66,6 +67,11 @@ class Vector(Generic[N]):
     def __bool__(self) -> bool:
         return bool(self.entries)
 
+    def equals(self, other: Vector[N]) -> bool:
+        """For exact values."""
+        ratio, theirs = self.scale / other.scale, other.entries
+        return self.entries.keys() == theirs.keys() and all(x * ratio == theirs[i] for i, x in self.entries.items())
+
     def __getitem__(self, index: int) -> N:
         return _scaled(self.entries.get(index, ZERO), self.scale)  # type: ignore[no-any-return]
 
@@ -106,10 +112,10 @@ class Vector(Generic[N]):
 
     def __matmul__(self, matrix: Matrix[N]) -> Vector[N]:
         entries = matrix.scaled_product(self.entries)
-        if matrix.scale == 1:
-            return Vector(entries, self.scale)
-        # A factor that all entries share goes to the scale, where it can cancel.
-        shared, scale = _shared_factor(entries.values()), self.scale * matrix.scale
+        scale = self.scale * matrix.scale
+        if scale.q.bit_length() // _BITS_BETWEEN_GCDS == self.scale.q.bit_length() // _BITS_BETWEEN_GCDS:
+            return Vector(entries, scale)
+        shared = _shared_factor(entries.values())  # It goes to the scale, where it can cancel.
         return Vector({i: x / shared for i, x in entries.items()} if shared > 1 else entries, scale * shared)
 
 
@@ -121,9 +127,6 @@ class Matrix(Generic[N]):
     def __init__(self, rows: Rows[N]) -> None:
         self.rows, self._labels = rows, list(rows)
         self.size = sum(map(len, rows.values()))
-
-    def values(self) -> Rows[N]:
-        return self.rows
 
     def transposed(self) -> Matrix[N]:
         columns: dict[int, dict[int, N]] = {j: {} for j in self._columns}

@@ -104,7 +104,7 @@ def _backward(model: Model, steps: int) -> Iterator[Vector[Exact]]:
         if unsettled:
             check_operations(model, steps)
         previous, vector = vector, vector @ backup(steps + 1 - done)
-        if not varies and (vector.scale, vector.entries) == (previous.scale, previous.entries):
+        if not varies and vector.equals(previous):
             return
         size = sum(map(bit_size, vector.entries.values()))
         stored += size
