@@ -54,6 +54,45 @@ def test_the_curves_in_a_parameter_and_in_episodes():
     assert curves(drawn("counterexample-a", "episodes", "IS,WIS"))["IS"][-1] == pytest.approx([4, math.log10(0.12e-4)])
 
 
+def test_pictures_for_many_episodes():
+    ax = drawn("counterexample-c-repeated", "horizon", "IS,WIS", horizon=3, episodes=100)
+    assert "100 episodes" in ax.get_title()
+    assert curves(ax)["IS upper bound (theorem-4-upper)"][0] == pytest.approx([1, math.log10(22 / 2500)])
+    for name in ("IS", "WIS"):
+        truth = cx.variance("counterexample-c-repeated", name, 2, episodes=100, arithmetic="interval")
+        assert 10 ** curves(ax)[name][1, 1] == pytest.approx(float(str(truth.lower)), rel=1e-5)
+    with pytest.warns(cx.IgnoredOptionWarning, match="--episodes"):
+        drawn("coin", "mdp", episodes=2)
+
+
+def test_wis_is_drawn_at_any_number_of_episodes():
+    """On this bandit, k of n episodes give 3k/(n + 2k), and n times the MSE tends to 9/64."""
+    wis = curves(drawn("theorem-6-bandit", "episodes", "WIS", episodes=10**6))["WIS"]
+    assert 10 ** wis[1] == pytest.approx([2, (9 / 16 + 1 / 16) / 4])
+    assert 10 ** wis[-1] == pytest.approx([10**6, 9 / 64e6], rel=1e-4)
+
+
+def test_a_threshold_has_its_mse_drawn_in_pieces():
+    ax = drawn("coin", estimators="TIS:c", episodes=10)
+    c, height = min(curves(ax)["TIS:c"], key=lambda point: point[1])
+    assert (ax.get_ylabel(), c) == ("mean squared error", pytest.approx(291 / 136, abs=0.011))
+    assert 10**height == pytest.approx(float(cx.moments("coin", f"TIS:{c}", episodes=10).mse))
+
+
+def test_the_phases_and_the_corollaries():
+    """On the coin E[ρ²] = 2p² + 2(1 - p)², U = 2 max(p, 1 - p), and log ρ has the range |log(p/(1 - p))|."""
+    model = cx.load("coin").free("p").declare("g", "(0, 1]").replace(discount="g")
+    lines = curves(drawn(model, "phases"))
+    for p, g in lines[r"polynomial, $\Theta(T)$"]:
+        assert g * g * (2 * p * p + 2 * (1 - p) ** 2) == pytest.approx(1)
+    for p, g in lines["Corollary 3: $O(T^2)$ below"]:
+        assert 2 * g * max(p, 1 - p) == pytest.approx(1)
+    for p, g in lines["Corollary 2: exponential above"]:
+        assert g == pytest.approx(math.exp(-((math.log(4 * p * (1 - p)) / 4 / math.log(p / (1 - p))) ** 2)))
+    bands = drawn(model.at(p="3/4"), "phases", "PDIS,ON")
+    assert sorted(line.get_xdata()[0] for line in bands.lines) == pytest.approx([0.8**0.5, 1])
+
+
 def test_the_map_of_winners():
     ax = drawn(cx.load("counterexample-a").free("p", "q"), estimators="IS,PDIS")
     is_wins = ax.collections[0].get_paths()[0]

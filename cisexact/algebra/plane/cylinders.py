@@ -40,7 +40,8 @@ class Sample:
     point: Point
     interval: Interval
     dimension: int
-    signs: dict[RationalFunction, int] = field(default_factory=dict)
+    signs: dict[str, int] = field(default_factory=dict)
+    """Those found so far, by the text of the irreducible polynomial."""
 
 
 class Plane:
@@ -54,6 +55,8 @@ class Plane:
         self.ring = fmpq_mpoly_ctx.get(("x", len(self.names) + 1), "lex")
         self.cuts: dict[RationalFunction, fmpq_mpoly] = {}
         self._seen: set[str] = set()
+        self._kept: set[RationalFunction] = set()
+        self._factored: dict[RationalFunction, tuple[int, list[tuple[str, fmpq_mpoly, int]]]] = {}
         self._projected: set[tuple[RationalFunction, ...]] = set()
         self._stacks: dict[tuple[Interval, int], list[Sample]] = {}
         for condition in region.constraints:
@@ -91,12 +94,26 @@ class Plane:
 
     def sign(self, value: Exact, sample: Sample) -> int | None:
         """The sign at the sample, or None at a pole."""
-        if isinstance(value, RationalFunction) and value in sample.signs:
-            return sample.signs[value]
-        above, below = (points.sign(part, sample.point) for part in self.fraction(value))
-        if below and isinstance(value, RationalFunction):
-            sample.signs[value] = above * below
-        return above * below if below else None
+        if not isinstance(value, RationalFunction):
+            return (value > 0) - (value < 0)
+        if value not in self._factored:
+            (a, above), (b, below) = (part.factor() for part in self.fraction(value))
+            powers = [*above, *((part, -power) for part, power in below)]
+            self._factored[value] = 1 if a * b > 0 else -1, [(str(part), part, power) for part, power in powers]
+        found, factors = self._factored[value]
+        for text, part, power in factors:
+            if text not in sample.signs:
+                sample.signs[text] = points.sign(part, sample.point)
+            if power < 0 and not sample.signs[text]:
+                return None
+            found *= sample.signs[text] ** abs(int(power))
+        return found
+
+    def keep_sign(self, value: Exact) -> None:
+        """`cut` for a formula."""
+        if isinstance(value, RationalFunction) and value not in self._kept:
+            self._kept.add(value)
+            self.cut(*self.fraction(value))
 
     def labelled(self, label: Callable[[Sample], Label]) -> dict[Sample, Label]:
         """Each cell with its label. ``label`` calls `cut` with all that its answer rests on, until nothing is new."""
@@ -166,7 +183,7 @@ class Plane:
                 sections.append(Sample((*base, root), interval, width))
             elif root.degree < sections[-1].point[1].degree or root.rational is not None:
                 sections[-1].point = (*base, root)
-            sections[-1].signs[curve] = 0
+            sections[-1].signs[str(self.cuts[curve])] = 0
         yield from sections
         heights: Iterable[Coordinate | None] = [None] * (not low) + [s.point[1] for s in sections] + [None] * (not high)
         yield from (Sample((*base, points.between(*pair)), interval, width + 1) for pair in pairwise(heights))

@@ -129,7 +129,7 @@ class Orders:
     def _sign(self, value: Exact, sample: Sample) -> int | None:
         """The sign on the whole cell, once the plane has been cut again."""
         if sample.dimension:
-            self._plane.cut(*self._plane.fraction(value))
+            self._plane.keep_sign(value)
         return self._plane.sign(value, sample)
 
     def _zeros(self, values: tuple[Exact, ...], sample: Sample) -> list[RationalFunction]:
