@@ -11,8 +11,7 @@ from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction
 from cisexact.algebra.numbers.polynomials import Irreducible
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.printing.formatting import shorten
-from cisexact.algebra.regions.conditions import Condition
-from cisexact.algebra.regions.line import univariate
+from cisexact.algebra.regions.conditions import Condition, univariate
 from cisexact.algebra.regions.ranges import Range
 from cisexact.algebra.regions.region import Region
 from cisexact.algebra.sequences.convergence import NEVER, Tendency, check_condition_size
