@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cmp_to_key, reduce
+from functools import reduce
 from itertools import combinations, pairwise
 from typing import TypeVar
 
@@ -178,7 +178,8 @@ class Plane:
             and (not high or points.compared(root, high, base) <= 0)
         ]
         sections: list[Sample] = []
-        for root, curve in sorted(crossings, key=cmp_to_key(lambda a, b: points.compared(a[0], b[0], base))):
+        rising = points.ascending(base)
+        for root, curve in sorted(crossings, key=lambda pair: rising(pair[0])):
             if not sections or points.compared(sections[-1].point[1], root, base):
                 sections.append(Sample((*base, root), interval, width))
             elif root.degree < sections[-1].point[1].degree or root.rational is not None:

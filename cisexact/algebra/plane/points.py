@@ -7,11 +7,11 @@ number α ≠ 0 of degree D and logarithmic height h has log |α| ≥ -Dh.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import lru_cache, reduce
+from collections.abc import Callable, Sequence
+from functools import cmp_to_key, lru_cache, partial, reduce
 from itertools import pairwise
 from math import prod
-from typing import TypeAlias, cast
+from typing import TYPE_CHECKING, TypeAlias, cast
 
 from flint import acb, acb_poly, arb, arb_poly, fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly, fmpz
 
@@ -21,6 +21,9 @@ from cisexact.algebra.numbers.polynomials import rational_polynomial
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import ends, precisions, real_balls
 from cisexact.algebra.regions.intervals import simplest_between
+
+if TYPE_CHECKING:
+    from _typeshed import SupportsRichComparison
 
 MAX_BITS = 1 << 19
 """Of the precision at which a value is shown to be 0."""
@@ -151,11 +154,17 @@ def compared(first: Coordinate, second: Coordinate, base: Point) -> int:
     return 1 if gap > 0 else -1
 
 
+def ascending(base: Point) -> Callable[[Coordinate], SupportsRichComparison]:
+    """The key that sorts coordinates which extend ``base``."""
+    return cmp_to_key(partial(compared, base=base))
+
+
 def between(low: Coordinate | None, high: Coordinate | None) -> Coordinate:
     """A simple fraction strictly between two different numbers. None is infinite."""
     for bits in precisions():
         with working_precision(bits + 64):
-            left, right = (one and Algebraic.of(ends(one.ball(bits))[side]) for one, side in ((low, 1), (high, 0)))
+            left = None if low is None else Algebraic.of(ends(low.ball(bits))[1])
+            right = None if high is None else Algebraic.of(ends(high.ball(bits))[0])
         if left is None or right is None or left < right:
             break
     return Coordinate.of(simplest_between(left, right))
@@ -247,7 +256,7 @@ def _clear_end(coefficients: list[fmpq_mpoly], point: Point, turn: Coordinate | 
         with working_precision(bits + 64):
             values = [_value(one, point, bits) for one in coefficients]
             if turn is None and not values[-1].contains(0):
-                return -side * (2 + sum(abs(one / values[-1]) for one in values)).upper()
+                return -side * sum((abs(one / values[-1]) for one in values), arb(2)).upper()
             if turn is not None:
                 ball = turn.ball(bits)
                 low, high = ball.lower(), ball.upper()
@@ -289,7 +298,7 @@ def _denominator(polynomials: Sequence[fmpq_mpoly | fmpq]) -> fmpz:
 
 def _height(polynomials: Sequence[fmpq_mpoly | fmpq], point: Point) -> int:
     """In bits, a bound on the height of their values together, once their denominators are cleared."""
-    length = sum(abs(number) for number in _numbers(polynomials)) * _denominator(polynomials)
+    length = sum(map(abs, _numbers(polynomials)), fmpq(0)) * _denominator(polynomials)
     degrees = [one.degrees() for one in polynomials if isinstance(one, fmpq_mpoly)]
     most = (max(0, *(int(row[index]) for row in degrees)) * one.height for index, one in enumerate(point))
     return int(length.ceil().bit_length()) + sum(most)

@@ -17,6 +17,7 @@ from cisexact import budget
 from cisexact.algebra.balls.enclosure import Enclosure, as_number
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, grouped_totals, total
 from cisexact.algebra.numbers.precision import working_precision
+from cisexact.algebra.numbers.roots import ends
 from cisexact.analysis.setting import positive_integer, require_numbers
 from cisexact.deadline import timed
 from cisexact.engines.solver import Solver
@@ -190,6 +191,7 @@ def _as_table(model: Model, policy: Sequence[_Policy]) -> dict[Name, object]:
 def _variance(model: Model, policy: Sequence[_Policy]) -> Exact:
     """The objective at a policy, exactly. The whole vector has one denominator, and is reduced only at the end."""
     size = len(model.states)
+    constant: _Form = [(2 * size, ONE)]
     later = [*[fmpz(0)] * (2 * size), fmpz(1)]
     for (_, step), chances in zip(_backward(model, len(policy), "Finding its variance"), policy, strict=True):
         squares = [
@@ -200,7 +202,7 @@ def _variance(model: Model, policy: Sequence[_Policy]) -> Exact:
             ]
             for state in range(size)
         ]
-        rows = [[(node, as_number(x)) for node, x in form] for form in (*step.values, *squares, [(2 * size, ONE)])]
+        rows = [[(node, as_number(x)) for node, x in form] for form in [*step.values, *squares, constant]]
         common = reduce(fmpz.lcm, (x.q for row in rows for _, x in row))
         later = [sum((later[node] * (x * common).p for node, x in row), fmpz(0)) for row in rows]
     mean, second = (total(chance * later[k + state] for state, chance in model.start) / later[-1] for k in (0, size))
@@ -212,7 +214,7 @@ def _apportioned(costs: list[arb], shares: int) -> list[int]:
     costs = [max(cost.mid(), arb(0)) for cost in costs]
     roots = [cost.sqrt() for cost in costs]
     scale = (shares - len(costs)) / sum(roots, arb(0))
-    counts = [max(1, int((scale * root).lower().floor().unique_fmpz())) for root in roots]  # None is too many.
+    counts = [max(1, int(ends((scale * root).lower())[0].floor())) for root in roots]  # None is too many.
 
     def priority(i: int) -> tuple[arb, int]:
         return (-costs[i] / (counts[i] * (counts[i] + 1))).mid(), i

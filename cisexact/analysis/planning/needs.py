@@ -14,7 +14,7 @@ from cisexact.algebra.balls.enclosure import Enclosure, as_number
 from cisexact.algebra.numbers.exact import ZERO
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import ends
-from cisexact.engines.linear.recursion import Recursion
+from cisexact.engines.linear.recursion import Numbers, Recursion
 from cisexact.engines.solver import Solver
 from cisexact.errors import LimitError, NoAnswerError
 from cisexact.estimators.estimator import Estimator
@@ -178,7 +178,7 @@ def _enclosed_kurtosis(solver: Solver, prepared: Estimator) -> Enclosure | None:
         return None
     recursion, wanted = Recursion(solver.source, [prepared], solver.horizon), [(k,) for k in (1, 2, 3, 4)]
     with working_precision(256 + 8 * solver.horizon.bit_length()):
-        kinds = ["float", "arb"] if isinstance(solver.source, Model) else ["float"]
+        kinds: list[Numbers] = ["float", "arb"] if isinstance(solver.source, Model) else ["float"]
         for cost, kind in sorted(((recursion.cost(wanted, one), one) for one in kinds), key=lambda x: x[0].seconds):
             cost.check("the fourth moment", budget.SHORTER_HORIZON)
             m, second, third, fourth = recursion.moments(wanted, kind)

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from cisexact import budget
-from cisexact.algebra.balls.enclosure import as_number
+from cisexact.algebra.balls.enclosure import Enclosure, as_number
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.analysis.planning.needs import Amount, quick_moment
 from cisexact.analysis.setting import require_numbers
@@ -105,7 +105,8 @@ def _bound(facts: Facts, later: Sequence[int], claim: str, *, quick: bool) -> di
     beyond = [n for n in later if n <= _LONGEST_BOUND] if quick else []
     judgments = (judge(theorems()[claim], one) for one in (facts, *([Facts(facts.model, beyond)] if beyond else [])))
     sides = (one for judgment in judgments if judgment.verdict == "holds" for one in judgment.outcome.sides)
-    heights = {one.horizon: logarithm(one.right) for one in sides if one.horizon and one.holds}
+    rights = {one.horizon: one.right for one in sides if one.horizon and one.holds}
+    heights = {n: logarithm(right) for n, right in rights.items() if isinstance(right, fmpq | Enclosure)}
     return {n: height for n, height in heights.items() if isfinite(height)}
 
 

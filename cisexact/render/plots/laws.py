@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from cisexact.algebra.balls.enclosure import as_number
-from cisexact.algebra.numbers.exact import ZERO, Exact
+from cisexact.algebra.numbers.exact import ZERO, Exact, Number, to_exact
 from cisexact.analysis.explaining.explain import variance_split
 from cisexact.analysis.explaining.paths import paths
 from cisexact.analysis.setting import require_numbers
@@ -23,11 +23,11 @@ def distribution(ax: Axes, subject: Subject) -> Size:
     """One row for each estimator, all on one scale of probability."""
     model, estimators, *_ = subject
     found = paths(require_numbers(model, "a distribution"), estimators)
-    laws = {name: found.distribution(name) for name in found.policies}
-    tallest = max(chance for law in laws.values() for chance in law.values())
+    laws = {name: [(_float(x), _float(p)) for x, p in found.distribution(name).items()] for name in found.policies}
+    tallest = max(chance for law in laws.values() for _, chance in law)
     for row, (name, law) in enumerate(laws.items()):
-        values, color = list(map(float, law)), COLORS[row % len(COLORS)]
-        tops = [-row + 0.75 * float(chance / tallest) for chance in law.values()]
+        values, color = [value for value, _ in law], COLORS[row % len(COLORS)]
+        tops = [-row + 0.75 * chance / tallest for _, chance in law]
         ax.axhline(-row, color="0.6", linewidth=0.6)
         ax.vlines(values, -row, tops, color=color, linewidth=1.3)
         ax.plot(values, tops, "o", color=color, markersize=3.5 if len(law) < 50 else 1.5)
@@ -35,11 +35,7 @@ def distribution(ax: Axes, subject: Subject) -> Size:
     solver = Solver(model, None)
     value = float(as_number(solver.exact(solver.truth(estimators[0])).mean))
     ax.axvline(value, color="0.3", linestyle="--", linewidth=0.8, zorder=0)
-    ticks = [
-        (-row + height, text)
-        for row in range(len(laws))
-        for height, text in ((0, "0"), (0.75, f"{float(tallest):.2g}"))
-    ]
+    ticks = [(-row + height, text) for row in range(len(laws)) for height, text in ((0, "0"), (0.75, f"{tallest:.2g}"))]
     ax.set_yticks(*zip(*ticks, strict=True), fontsize=8)
     ax.set_ylim(1 - len(laws) - 0.05, 0.9)
     finish(
@@ -87,6 +83,10 @@ def covariance(ax: Axes, subject: Subject) -> Size:
     finish(ax, heading(model), "step $k$" + " (dots mark negative entries)" * dotted, "step $t$", missing)
     ax.spines[:].set_visible(False)
     return 1.6 + 1.7 * len(found), 2.9
+
+
+def _float(value: Number) -> float:
+    return float(as_number(to_exact(value)))
 
 
 def _mark(ax: Axes, matrix: Sequence[Sequence[Exact]], shares: NDArray[np.float64], left: float, limit: float) -> None:

@@ -8,7 +8,7 @@ of each factor whose root is examined with each polynomial that is read at that 
 """
 
 from collections.abc import Collection, Iterable, Iterator
-from functools import cmp_to_key, reduce
+from functools import reduce
 from typing import NamedTuple
 
 from flint import fmpq_mpoly
@@ -87,7 +87,7 @@ class Transform:
         for factor, polynomial in self._factors.items():
             if len(factor) > 2:
                 self.ask(sample, factor, polynomial.derivative(self._index))
-        ascending = cmp_to_key(lambda a, b: points.compared(a, b, point))
+        ascending = points.ascending(point)
         found: dict[Irreducible, list[Coordinate]] = {}
         ranks = dict.fromkeys(self._factors, 0)
         while True:
