@@ -16,6 +16,7 @@ from cisexact.analysis.horizon.sequences import MomentSequences, moment_sequence
 from cisexact.analysis.horizon.varying.bounds import WeightedSum
 from cisexact.analysis.setting import Unanswered, lasting_cautions, require_numbers, warn
 from cisexact.deadline import timed
+from cisexact.engines.normalized import with_episodes
 from cisexact.errors import InputError
 from cisexact.estimators.estimator import Estimator, declared
 from cisexact.estimators.registry import EstimatorLike, resolve, resolve_all
@@ -71,6 +72,7 @@ def growth(
     model: ModelSource,
     estimators: EstimatorLike | Iterable[EstimatorLike] | None = None,
     *,
+    episodes: int | float | str = 1,
     timeout: float | None = None,
 ) -> Growth | Phases:
     """Prove how each variance grows with the horizon T, and find the horizons at which their ranking changes.
@@ -81,6 +83,8 @@ def growth(
         One or two parameters may be free. The result is then their phase diagram.
     estimators : str, Estimator or iterable of them, optional
         By default IS, PDIS, SIS and ON.
+    episodes : 1 or "inf"
+        With ``"inf"`` it is the growth of ``AVar(X)``, the limit of n · Var as the number n of episodes grows.
     timeout : float, optional
         Seconds after which `TimeLimitError` is raised.
 
@@ -96,13 +100,15 @@ def growth(
     >>> found = cx.growth("counterexample-c-repeated")
     >>> found.estimators["PDIS"].rate, found.ranking("IS", "PDIS").horizon
     (26/25, 9)
+    >>> cx.growth("coin", "WIS", episodes="inf").estimators["AVar(WIS)"].degree
+    2
 
     Notes
     -----
     The order comes from the largest root of the variance's recurrence, and needs no closed form. The work grows
     roughly as the number of states times the number of transitions, times the length of the exact numbers.
     """
-    chosen = resolve_all(estimators)
+    chosen = with_episodes(resolve_all(estimators), episodes)
     if (model := declared(exact_model(model), chosen)).free_parameters:
         return phases(model, chosen)
     variances = [_variance(model, one) for one in track(chosen, "Finding the growth")]

@@ -12,13 +12,14 @@ from cisexact.model.model import Model
 @click.command("growth")
 @options.model
 @options.estimators
+@options.many_episodes
 @options.format
-def command(model: Model, estimators: options.Estimators, format: str) -> Status:
+def command(model: Model, estimators: options.Estimators, episodes: int | str, format: str) -> Status:
     """How each variance grows with T, and where rankings change.
 
     With one or two parameters free, such as --free p --free discount, it cuts their region into phases.
     """
-    result = growth(model, estimators)
+    result = growth(model, estimators, episodes=episodes)
     show(result, format)
     if isinstance(result, Phases):
         return status_of_answers(result.unanswered, named=estimators is not None, format=format)
