@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from flint import fmpq
 
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact
 from cisexact.algebra.regions.conditions import Condition
 from cisexact.algebra.regions.region import Region
-from cisexact.errors import InputError
+from cisexact.errors import InputError, LimitError
 from cisexact.model.assumptions import read_assumptions
 from cisexact.model.definition import (
     POLICIES,
@@ -38,6 +39,10 @@ from cisexact.model.messages import located
 from cisexact.model.optimal import best_actions
 from cisexact.model.tables import ABSORB, Name, StepTable
 from cisexact.model.validity import valid_region, validity
+
+if TYPE_CHECKING:
+    from cisexact.model.array_model import ArrayModel
+    from cisexact.model.deferred import Deferred
 
 STEPS_CHECKED_WHEN_BUILT = 4
 _STEPS_CACHED = 16
@@ -101,7 +106,7 @@ class Model:
     def name(self) -> str:
         """The name that the model gives itself, or else that of its file."""
         is_file = self.source.lower().endswith(SUFFIXES)
-        return self.definition.name or (Path(self.source).stem if is_file else self.source)
+        return (self._arrays or self.definition).name or (Path(self.source).stem if is_file else self.source)
 
     @property
     def description(self) -> str:
@@ -109,12 +114,12 @@ class Model:
 
     @property
     def horizon(self) -> int | None:
-        return self.definition.horizon
+        return (self._arrays or self.definition).horizon
 
     @property
     def notes(self) -> tuple[str, ...]:
         """What was supplied or left out when the model was read, such as the start of a table."""
-        return tuple(note.text for note in self.definition.remarks)
+        return tuple(note.text for note in (self._arrays or self.definition).remarks)
 
     @property
     def layout(self) -> Layout:
@@ -136,7 +141,7 @@ class Model:
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:
-        return self.definition.parameters
+        return (self._arrays or self.definition).parameters
 
     @property
     def free_parameters(self) -> tuple[str, ...]:
@@ -146,7 +151,7 @@ class Model:
     @property
     def rounding(self) -> fmpq:
         """The largest change made to any float when it was read."""
-        return self.definition.rounding
+        return (self._deferred or self.definition).rounding
 
     @property
     def claims(self) -> tuple[str, ...]:
@@ -194,6 +199,8 @@ class Model:
     @cached_property
     def last_step(self) -> int | None:
         """The length of the shortest list of rows in a policy, if there is one."""
+        if self._deferred:
+            return None
         return min((len(item.rows) for item in self.definition.schedules(*POLICIES) if item.per_step), default=None)
 
     def table(self, t: int) -> StepTable:
@@ -310,6 +317,11 @@ class Model:
             return rest.replace(
                 target=target, behavior=behavior, weights=weights, q_estimate=q_estimate, name=name, start=start
             )
+        if self._deferred and all(part is None for part in (target, behavior, weights, q_estimate, name, start)):
+            if horizon is None and discount is None:
+                return self
+            with suppress(InputError, LimitError):  # The exact model takes or refuses what the arrays cannot hold.
+                return deferred_model(self._deferred.changed(horizon, discount))
         with located(self.source):
             parameters = self._with_exploration(target, behavior)
             with located("target"):
@@ -373,7 +385,15 @@ class Model:
         return f"<Model {self.name!r}: {size}, horizon {self.horizon}{free}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.definition, self.source)
+        return (deferred_model, (self._deferred,)) if self._deferred else (type(self), (self.definition, self.source))
+
+    @cached_property
+    def _deferred(self) -> Deferred | None:
+        return None  # unless `deferred_model` has set it
+
+    @property
+    def _arrays(self) -> ArrayModel | None:
+        return self._deferred.arrays if self._deferred else None
 
     @cached_property
     def _evaluator(self) -> ModelNumbers:
@@ -420,3 +440,21 @@ class Model:
 
     def _changed(self, **changes: Any) -> Model:
         return Model(replace(self.definition, **changes), self.source)
+
+
+def deferred_model(deferred: Deferred) -> Model:
+    """A model whose definition is read on first use. Its arrays must have been checked as a `Model` is when built."""
+    model = object.__new__(Model)
+    vars(model).update(source=deferred.arrays.source, _deferred=deferred)
+    return model
+
+
+def arrays_of(model: Model) -> ArrayModel | None:
+    """The same model in arrays, if it came from many floats."""
+    return model._arrays
+
+
+# The dataclass would take this for a default if it stood in the class. A definition that was given hides it.
+_on_first_use = cached_property(lambda model: model._deferred.definition())
+_on_first_use.__set_name__(Model, "definition")
+setattr(Model, "definition", _on_first_use)  # noqa: B010

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from cisexact import budget
 from cisexact.errors import NoAnswerError
-from cisexact.model.model import Model
+from cisexact.model.model import Model, arrays_of
 from cisexact.model.tables import Choice, PolicyRole
 from cisexact.progress import track
 
@@ -37,6 +37,8 @@ def behavior_visits(model: Model, horizon: int | None, *, by_step: bool) -> Iter
 
 def coverage_gaps(model: Model, horizon: int | None) -> tuple[tuple[int, int], ...]:
     """The (state, action) pairs at which the target first leaves what the behavior can do."""
+    if (arrays := arrays_of(model)) and not arrays.target[arrays.behavior == 0].any():
+        return ()
     visits = _visits(model, lambda choice: choice.target != 0 and choice.behavior != 0, horizon)
     gaps = {
         (state, choice.action)

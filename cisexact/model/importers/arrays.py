@@ -1,33 +1,40 @@
 """Models are made from NumPy arrays, SciPy sparse matrices and ``.npz`` files.
 
-Every form becomes columns of non-zero transitions. A large model stays in them, and a small one becomes exact.
+Every form becomes columns of non-zero transitions. A large model stays in them, and a small one becomes exact: at once,
+or on first use if it has many distinct floats.
 """
 
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+from flint import fmpq
 from numpy.typing import ArrayLike
 
-from cisexact.errors import InputError
+from cisexact.errors import InputError, LimitError
 from cisexact.model.array_model import ArrayModel, offered_actions, policy_rows, read_discount
-from cisexact.model.columns import Floats, Mask, real_array
-from cisexact.model.definition import POLICIES, Table
+from cisexact.model.columns import Floats, Mask, nearest_float, real_array
+from cisexact.model.deferred import Deferred, adds_up
+from cisexact.model.definition import EVERY_STATE, POLICIES, Definition, Table
 from cisexact.model.importers.kernels import by_pairs, by_states, possible
 from cisexact.model.io.array_files import read_npz
-from cisexact.model.io.entries import EntryReader, read_fields, read_horizon, read_name
+from cisexact.model.io.entries import EntryReader, number, read_fields, read_horizon, read_name, read_text
 from cisexact.model.io.policies import TableReader
 from cisexact.model.io.policy_forms import as_table, exploration, from_file
 from cisexact.model.io.reader import read_definition
 from cisexact.model.io.writer import table_document
 from cisexact.model.messages import located, shown
-from cisexact.model.model import Model
+from cisexact.model.model import Model, deferred_model
 from cisexact.model.tables import Name
 
 MAX_EXACT_TRANSITIONS = 50_000
+MAX_FLOATS_READ_AT_ONCE = 2_000
+"""With more distinct probabilities, a model is made exact only when a question needs that."""
 
 _REQUIRED = ("transitions", "rewards", "start", "target", "behavior")
 _OPTIONAL = ("terminal", "horizon", "discount", "states", "actions")
@@ -115,9 +122,11 @@ def from_arrays(
                 table = as_table(given[role], model.layout, by_position=True)
             tables[role] = TableReader(role, model.layout, entries).option(table)
         if len(columns.state) > MAX_EXACT_TRANSITIONS:
-            changes: dict[str, Any] = {role: model.policy_array(role, table) for role, table in tables.items()}
-            return _replaced(replace(model, **changes, already_read=frozenset(tables)) if tables else model, later)
-    return _replaced(_exact(model, tables, entries), later)
+            return _replaced(_with_tables(model, tables), later)
+    read = partial(_definition, model, tables, entries.rounding)
+    if not later and (held := _standing_for_it(model, tables)):
+        return deferred_model(Deferred(held, read, entries.rounding))
+    return _replaced(Model(read(), name), later)
 
 
 def from_npz(path: str | os.PathLike[str]) -> Model | ArrayModel:
@@ -129,6 +138,24 @@ def from_npz(path: str | os.PathLike[str]) -> Model | ArrayModel:
 
 def _replaced(model: Model | ArrayModel, parts: Mapping[str, Any]) -> Model | ArrayModel:
     return model.replace(**parts) if parts else model
+
+
+def _with_tables(model: ArrayModel, tables: Mapping[str, Table]) -> ArrayModel:
+    changes: dict[str, Any] = {role: model.policy_array(role, table) for role, table in tables.items()}
+    return replace(model, **changes, already_read=frozenset(tables)) if tables else model
+
+
+def _standing_for_it(model: ArrayModel, tables: Mapping[str, Table]) -> ArrayModel | None:
+    """Arrays with the numbers of the exact model, if that is slow to make and will surely not be refused."""
+    chances = model.transitions.probability
+    if chances.dtype != np.float64 or len(np.unique(chances)) <= MAX_FLOATS_READ_AT_ONCE or EVERY_STATE in model.states:
+        return None
+    with suppress(InputError, LimitError):
+        held, entries = _with_tables(model, tables), EntryReader(())
+        given = {number(x) for table in tables.values() for one in table if one for _, x in one.rows[0]}
+        kept = all(entries.number(nearest_float(chance)) == chance for chance in given)
+        return held if kept and read_text(held.name) == held.name and adds_up(held) else None
+    return None
 
 
 def _policy(role: str, array: Floats | None, offered: Mask, ends: Mask) -> Floats:
@@ -171,7 +198,7 @@ def _names(kind: str, names: Iterable[Name] | None, count: int) -> tuple[Name, .
     return found
 
 
-def _exact(model: ArrayModel, tables: Mapping[str, Table], entries: EntryReader) -> Model:
+def _definition(model: ArrayModel, tables: Mapping[str, Table], rounding: fmpq) -> Definition:
     """Terminal states get a loop, which keeps every state in its place."""
     states, actions, columns = model.states, model.actions, model.transitions
     rows = list(zip(*(column.tolist() for column in columns[:3]), *map(_entries, columns[3:]), strict=True))
@@ -197,8 +224,7 @@ def _exact(model: ArrayModel, tables: Mapping[str, Table], entries: EntryReader)
                 states[s]: _row(actions, getattr(model, role)[s]) for s in np.flatnonzero(~model.terminal)
             }
     with located(model.source):
-        definition = read_definition(document, entries.rounding)
-    return Model(definition, model.source)
+        return read_definition(document, rounding)
 
 
 def _entries(values: Floats) -> list[object]:

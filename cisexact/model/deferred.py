@@ -1,0 +1,99 @@
+"""A model of many distinct floats is slow to make exact, so it stays in its arrays until a question needs fractions.
+
+The arrays stand for the very numbers of the exact model, so an enclosure that is computed from them holds for it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import fsum
+
+import numpy as np
+from flint import fmpq
+
+from cisexact.algebra.expressions.expression import constant
+from cisexact.algebra.numbers.decimals import DOUBLE
+from cisexact.algebra.numbers.exact import total
+from cisexact.model.array_model import ArrayModel
+from cisexact.model.columns import RELATIVE_ERROR, Floats, Indices
+from cisexact.model.definition import POLICIES, Definition
+from cisexact.model.io.entries import EntryReader, number
+
+_READING_ERROR = 1.5 * float(DOUBLE.tolerance)  # Of a probability: to its decimal, and from that to a simple fraction.
+
+
+@dataclass(frozen=True, eq=False)
+class Deferred:
+    """``read`` gives the definition that the ``arrays`` stand for, whatever their horizon and discount are now.
+
+    ``other_rounding`` is the largest change made to the floats that were not given in arrays.
+    """
+
+    arrays: ArrayModel
+    read: Callable[[], Definition]
+    other_rounding: fmpq
+
+    def definition(self) -> Definition:
+        arrays, read = self.arrays, self.read()
+        rounding = max(read.rounding, self.other_rounding)
+        return replace(read, horizon=arrays.horizon, discount=constant(arrays.discount), rounding=rounding)
+
+    def changed(self, horizon: object, discount: object) -> Deferred:
+        """With another horizon or discount. None leaves one as it is."""
+        arrays, entries = self.arrays.replace(horizon=horizon, discount=discount), EntryReader((), self.other_rounding)
+        if discount is not None:
+            entries.number(discount)
+        return Deferred(arrays, self.read, entries.rounding)
+
+    @cached_property
+    def rounding(self) -> fmpq:
+        """That of the `definition`. Rows are read exactly, the most changed first, until no other can exceed them."""
+        arrays, entries = self.arrays, EntryReader((), self.other_rounding)
+        rewards, first = np.unique(arrays.transitions.reward, return_index=True)
+        for given, read, edges in _distributions(arrays):
+            for row in _most_changed(given, read, edges, entries):
+                entries.distribution([entries.entry(value) for value in row if value])
+        for row in _most_changed(rewards, arrays.numbers.reward[first], np.arange(len(rewards) + 1), entries):
+            entries.expression(row[0])
+        return entries.rounding
+
+
+def adds_up(arrays: ArrayModel) -> bool:
+    """Whether every distribution sums to exactly 1 once it is read. Short decimals are never rescaled, and may not."""
+    entries = EntryReader(())
+    for given, _, edges in _distributions(arrays):
+        for row in filter(np.any, np.split(given, edges[1:-1])):
+            if row.dtype == np.float64 and _is_rescaled(row.tolist()):
+                continue
+            if total(map(number, entries.distribution([entries.entry(value) for value in row if value]))) != 1:
+                return False
+    return True
+
+
+def _is_rescaled(row: list[float]) -> bool:
+    """True only if the row has a long float, and is within the tolerance however its entries are read."""
+    near = abs(fsum(row) - 1) + len(row) * _READING_ERROR < float(DOUBLE.row_tolerance)
+    return near and any(float(f"{value:.{DOUBLE.exact_digits}g}") != value for value in row)
+
+
+def _distributions(arrays: ArrayModel) -> Iterator[tuple[Floats, Floats, Indices]]:
+    """For each part, its floats as given and as read, and where its rows begin and end."""
+    columns, numbers, actions = arrays.transitions, arrays.numbers, len(arrays.actions)
+    pairs = columns.state * actions + columns.action
+    yield columns.probability, numbers.probability, np.flatnonzero(np.diff(pairs, prepend=-1, append=-1))
+    yield arrays.start, numbers.start, np.array([0, len(arrays.start)])
+    for role in (role for role in POLICIES if role not in arrays.already_read):
+        given = getattr(arrays, role).ravel()
+        yield given, getattr(numbers, role).ravel(), np.arange(0, len(given) + 1, actions)
+
+
+def _most_changed(given: Floats, read: Floats, edges: Indices, entries: EntryReader) -> Iterator[Floats]:
+    """The rows that may be changed by more than the ``entries`` have recorded by then."""
+    error = (abs(read - given) + RELATIVE_ERROR * abs(read) + np.spacing(abs(given)).astype(float)) * 1.001
+    bounds = np.maximum.reduceat(error, edges[:-1])
+    for row in np.argsort(-bounds):
+        if fmpq(*float(bounds[row]).as_integer_ratio()) <= entries.rounding:
+            return
+        yield given[edges[row] : edges[row + 1]]
