@@ -98,11 +98,12 @@ RELATIONS: dict[str, Callable[[Any, Any], bool]] = {"<": operator.lt, "<=": oper
 RELATIONS |= {">": operator.gt, ">=": operator.ge, "!=": operator.ne}
 SPELLINGS = str.maketrans(dict(zip("−–×·⋅∗÷≤≥≠", [*"--****/", "<=", ">=", "!="], strict=True)))
 NUMBER = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,5})?")
+WORD = r"[^\s!-/:-@\[-^`{-~]+"  # Up to a space or a sign. \w would cut the accent off p̂.
 
 
 @cache
 def tokens(text: str | int) -> list[str]:
-    return re.findall(rf"{NUMBER.pattern}|\w+|[<>=!]=|\S", str(text).translate(SPELLINGS).replace("**", "^"))
+    return re.findall(rf"{NUMBER.pattern}|{WORD}|[<>=!]=|\S", str(text).translate(SPELLINGS).replace("**", "^"))
 
 
 class Reader:
@@ -1205,10 +1206,11 @@ class Question:
         name, _, dropped = text.partition(" without ")
         self.bound = name if name in BOUNDS else None
         self.conclusion, hypotheses = BOUNDS[name] if self.bound else (text, ())
-        need(not dropped or set(dropped.split(" and ")) <= set(hypotheses), "it drops an unknown hypothesis")
+        need(not (self.bound and dropped) or set(dropped.split(" and ")) <= set(hypotheses), "a hypothesis is unknown")
         self.hypotheses = [one for one in hypotheses if one not in dropped.split(" and ")]
         need(self.certificate.get("hypotheses", self.hypotheses) == self.hypotheses, "it misstates the hypotheses")
-        need(self.episodes == 1 or not self.bound, "a named bound is about one episode")
+        is_plain = self.episodes == 1 and self.certificate.get("gradient") is None
+        need(is_plain or not self.bound, "a named bound is about one episode, and no gradient")
 
     def read_horizons(self, text: str) -> None:
         """``onward`` means every horizon from the first on, and ``horizons`` then has those to compare directly."""
@@ -1513,7 +1515,8 @@ def summary(certificate: Json) -> Iterator[str]:
     yield f"Horizons: {certificate['horizons']}. Episodes: {question.episodes}."
     conditions = [text for text in question.assumptions if question.free.keys() & set(tokens(text))]
     yield from [f"Judged wherever there is a model with {' and '.join(conditions)}."] * bool(conditions)
-    yield from [f"Hypotheses: {', '.join(question.hypotheses)}."] * bool(question.hypotheses)
+    when = " at the last horizon" * (question.format == 1)
+    yield from [f"Hypotheses{when}: {', '.join(question.hypotheses)}."] * bool(question.hypotheses)
     yield from (f"{name} is the estimator that the certificate defines, path by path." for name in question.own)
     for key, words in (("region", "True exactly"), ("proved_region", "True"), ("refuted_region", "False")):
         if (region := certificate.get(key)) is not None:
@@ -1522,7 +1525,8 @@ def summary(certificate: Json) -> Iterator[str]:
     if not question.proved:
         place = certificate["witness"] | {"T": certificate["horizon"] or "some horizon"}
         yield f"Counterexample: {', '.join(f'{name} = {value}' for name, value in place.items())}."
-    for one in certificate["values"][-1:]:
+    are_numbers = not question.free or (certificate["horizon"] and "(" not in str(certificate["witness"]))
+    for one in certificate["values"][-1:] if are_numbers else ():  # A formula is not tested at single points.
         sides = (f"At T = {one['horizon']}, the sides are {x['left']} and {x['right']}." for x in one["sides"])
         yield from (line for line in sides if len(line) < 160)
 

@@ -12,7 +12,7 @@ from click.testing import CliRunner
 
 import cisexact as cx
 from cisexact import checker
-from cisexact.claims.certificates.document import sealed
+from cisexact.claims.certificates.document import digest, sealed
 from cisexact.cli import main
 from cisexact.estimators.classical import PDIS
 from cisexact.estimators.normalized import WIS
@@ -226,3 +226,37 @@ def test_a_dropped_hypothesis_is_part_of_what_is_certified():
     assert document["hypotheses"] == ["coverage", "weight-covariances"]
     whole = {"statement": "theorem-1", "hypotheses": list(checker.BOUNDS["theorem-1"][1])}
     assert "nonnegative-rewards fails" in verify(sealed(document | whole)).reason
+
+
+def test_format_1_is_judged_with_each_table_that_it_reads():
+    model = cx.Model.from_dict(COIN.to_dict() | {"q_estimate": {"*": {"a": 7, "b": 0}}})
+
+    def verdict(statement, **fields):
+        document = {key: x for key, x in forged(model, statement, 1, format=1, **fields).items() if key in checker.KEYS}
+        return verify(document | {"digest": digest(document, "digest")}).verdict
+
+    def recorded(variance):
+        moments = {"dr": {"mean": "3/4", "variance": variance}}
+        return [{"horizon": 1, "value": "3/4", "estimators": moments, "sides": []}]
+
+    # With V = 21/4, WDR is V - 6 or V, and DR is V - 9 or V. With the true Q, both are constant.
+    assert [verdict(f"Var(WDR) == {x}") for x in (9, 0)] == ["verified", "refuted"]
+    assert [verdict("T > 0", values=recorded(x)) for x in ("81/4", "0")] == ["verified", "refuted"]
+
+
+def test_a_named_bound_passes_for_no_gradient_and_under_no_other_spelling():
+    assert verify(sealed(forged(A, "theorem-4-upper", 2))).verdict == "verified"
+    assert verify(sealed(forged(A, "theorem-4-upper", 2, gradient="p"))).verdict == "refuted"
+    assert "spelled" in verify(sealed(forged(A, "Theorem 4 upper", 2001, episodes=5))).reason
+
+
+@pytest.mark.parametrize("name", ["p\u0302", "without", "and"])
+def test_any_name_of_a_parameter_is_read(name):
+    model = cx.Model.from_dict(COIN.to_dict() | {"parameters": COIN.to_dict()["parameters"] | {name: "(0, 1)"}})
+    result = verify(cx.certificate(cx.prove(model, f"T + {name} > 3/2", 1, timeout=None)))
+    assert (result.claimed, result.independent) == ("disproved", True)
+
+
+def test_a_disproof_is_not_said_to_hold_for_every_horizon_and_parameter():
+    document = forged(COIN.free("p"), "T < 2 + p", "1..5", "disproved", witness={"p": "1/3"}, horizon=3)
+    assert verify(sealed(document)).scope.endswith("with a counterexample at p = 1/3 and T = 3")

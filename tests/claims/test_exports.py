@@ -126,3 +126,17 @@ def test_the_latex_proofs_compile_with_no_line_too_wide(tmp_path):
     (tmp_path / "all.tex").write_text(f"{sources[0][0]}\\begin{{document}}{bodies}\\end{{document}}", encoding="utf-8")
     done = subprocess.run(["pdflatex", "-halt-on-error", "all.tex"], cwd=tmp_path, capture_output=True, check=True)
     assert b"Overfull" not in done.stdout
+
+
+def test_an_estimator_of_ones_own_never_stands_in_for_the_value():
+    own = cx.Estimator("ON", lambda episode: 5)
+    found = cx.prove(cx.load("coin").free("p"), "Var(ON) == 0", 1, estimators=[own], timeout=None)
+    with pytest.raises(cx.NoAnswerError, match="another name"):
+        cx.latex_proof(found)
+
+
+@pytest.mark.parametrize(("discount", "written"), [("gamma", r"$\gamma = \gamma$"), (1, r"\underline{\gamma}")])
+def test_a_parameter_is_written_as_gamma_only_if_it_is_the_discount(discount, written):
+    source = cx.load("coin").to_dict()
+    source |= {"discount": discount, "parameters": source["parameters"] | {"gamma": "(0, 1)"}}
+    assert written in cx.latex_proof(cx.prove(cx.Model.from_dict(source), "Var(ON) + gamma > 0", 1, timeout=None))

@@ -80,7 +80,7 @@ def rows(model: Model, estimator: Estimator, horizon: int, episodes: int) -> lis
 def renamed(document: dict[str, Any], own: Mapping[str, Estimator]) -> dict[str, Any]:
     """The certificate with a plain name for each of a user's estimators, and none that a built-in one has."""
     for name in own:
-        if checker.tokens(name) == [name] and name.upper() not in checker.BUILT_IN:
+        if name.isidentifier() and checker.tokens(name) == [name] and name.upper() not in checker.BUILT_IN:
             continue
         new = "my_" + re.sub(r"\W", "_", name, flags=re.ASCII)
         while new in document["estimators"]:

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -20,6 +21,7 @@ from cisexact.claims.proofs.prove import DEFAULT_TIMEOUT, prove
 from cisexact.claims.registry import resolve_claim
 from cisexact.deadline import checked_seconds, within
 from cisexact.errors import DivisionError, InputError, LimitError, NoAnswerError, TimeLimitError
+from cisexact.estimators.registry import resolve
 from cisexact.model.messages import located, shown
 from cisexact.model.model import Model
 from cisexact.result import Result
@@ -27,7 +29,7 @@ from cisexact.result import Result
 MAX_BYTES = 2**28
 
 _INPUTS = {"model": dict, "statement": str, "horizons": str}
-_READERS = {"weights": {"ASIS"}, "q_estimate": {"DR", "DRL"}}
+_READERS = {"weights": {"ASIS"}, "q_estimate": {"DR", "DRL", "WDR"}}
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,7 +48,8 @@ class Verification(Result):
     independent : bool
         Whether the checker, which shares no code with the prover, accepted the whole argument.
     scope : str or None
-        What a verified verdict covers: the horizons, the episodes, the parameters and the assumptions.
+        What a verified verdict covers: the horizons, the episodes, the parameters, the assumptions, and where a
+        disproved statement fails.
     """
 
     verdict: Literal["verified", "refuted", "undecided"]
@@ -114,9 +117,11 @@ def _checked(given: Certificate, model: Model) -> str:
     document = given | {"model": model.to_dict()}  # The checker reads only this spelling.
     if given["format"] == 1 and set(given) == checker.KEYS:
         claim = resolve_claim(given["statement"])
-        # Format 1 asked for a table to be defined only if an estimator read it.
-        unread = {table for table, readers in _READERS.items() if not readers & estimators_of(claim).keys()}
-        document["model"] = {key: part for key, part in document["model"].items() if key not in unread}
+        with suppress(LookupError, TypeError, InputError):  # The checker reports damaged values.
+            named = {*estimators_of(claim), *(resolve(x).name for one in given["values"] for x in one["estimators"])}
+            # Format 1 asked for a table to be defined only if an estimator read it.
+            unread = {table for table, readers in _READERS.items() if not readers & named}
+            document["model"] = {key: part for key, part in document["model"].items() if key not in unread}
         if given["horizons"] == "all" and given["horizon"] is None and not model.free_parameters:
             newer = {"episodes": 1, "assumptions": [], "hypotheses": [], "estimators": {}, "format": FORMAT}
             argument = {"tails": list(closed_forms(model, claim, Onward(1), 1))}
@@ -132,6 +137,8 @@ def _recomputed(given: Certificate, model: Model, has_smtlib: bool) -> str:
         raise NoAnswerError(f"the checker cannot settle it, and nothing else reads the table of {next(iter(own))}")
     try:
         claim = resolve_claim(given["statement"], gradient=given.get("gradient"))
+        # Under another spelling, a named bound would pass with no hypotheses and for any n.
+        checker.need(claim.id == given["statement"], f"its statement should be spelled {shown(claim.id)}")
         method = _reproved(given, model, claim, has_smtlib)
         if problem := next(_wrong_values(given, model, claim), None):
             raise checker.Rejected(problem)
@@ -226,9 +233,14 @@ def _scope(given: Certificate, model: Model) -> str:
     parts += [f"{one.name} in {one.range}" for one in model.parameters if one.value is None]
     parts += [*model.assumptions, *(["wherever the model is valid"] if model.free_parameters else [])]
     if given["statement"].split()[0] in checker.BOUNDS and (hypotheses := resolve_claim(given["statement"]).hypotheses):
-        parts.append(f"under the hypotheses {' and '.join(one.id for one in hypotheses)}")
+        when = " at the last horizon" * (given["format"] == 1)
+        parts.append(f"under the hypotheses {' and '.join(one.id for one in hypotheses)}{when}")
     parts += [f"for gradients in {given['gradient']}"] if given.get("gradient") else []
     parts += [f"with {name} as the certificate's table defines it" for name in given.get("estimators", ())]
+    if given["verdict"] == "disproved":
+        point = [f"{name} = {value}" for name, value in given["witness"].items()]
+        point.append(f"T = {given['horizon']}" if given["horizon"] else "one of these horizons")
+        parts.append(f"with a counterexample at {' and '.join(point)}")
     return ", ".join(parts)
 
 

@@ -14,10 +14,17 @@ def recurrence_blocks(subject: Subject, model: checker.Model, hint: checker.Json
     relation, order = checker.order_of_relation(model, hint["relation"])
     f = subject.difference(hint["relation"])
     horizon = f"{hint['first']} + {hint['step'] if hint['step'] > 1 else ''}k"
+    orders = listing(
+        "${}$ and ${}$ for ${}$".format(
+            *(checker.order_of(model, x, one).size for x in ("mean", "var")), tex.estimator(one)
+        )
+        for one in dict.fromkeys([*subject.estimators, "ON"])
+    )
     yield (
-        rf"Put $g(k) = {f}({horizon})$ for $k \ge 0$. The moments are entries of powers of fixed "
-        r"matrices, and counting "
-        f"their rows shows that $g$ obeys a linear recurrence of order at most ${order}$."
+        rf"Put $g(k) = {f}({horizon})$ for $k \ge 0$. A fixed matrix takes the means that the recursion follows from "
+        "each step to the next, so a moment obeys a linear recurrence whose order is at most their number. For the "
+        f"mean and the variance, this bounds the orders by {orders}. At worst, orders add in a sum and multiply in a "
+        f"product, and $g$ has order at most ${order}$."
     )
     if "closed_form" in hint:
         yield from _dominance_blocks(subject, hint, order)

@@ -86,12 +86,16 @@ def _document(proof: Proof, claim: Claim) -> str:
     document, own = unsealed(proof, claim), own_estimators(claim)
     if proof.gradient:  # The checker takes the value from ON, and has no derivatives of its own.
         own = {"ON": gradient(ON, proof.gradient)} | own
+    elif "ON" in own:
+        raise NoAnswerError("a written proof takes the value from the built-in ON. Give your estimator another name")
     listed = {_spaced(name): table for name, table in (tables(proof, own) if own else {}).items()}
     document |= {"gradient": None, "argument": {} if own else argument(proof, claim, document)}
     question = checker.Question(document)
     question.own = listed
     estimators = {_spaced(name): one for name, one in (own | estimators_of(claim)).items()}
-    notation = Notation((one.name for one in proof.model.parameters), proof.model.free_parameters)
+    notation = Notation(
+        (one.name for one in proof.model.parameters), proof.model.free_parameters, question.model["discount"]
+    )
     subject = Subject(question, notation, list(estimators))
     results = list(_results(subject, proof, estimators))
     blocks = [_PREAMBLE, rf"\section*{{The model {tex.name(proof.model.name)}}}", *model_blocks(question, notation)]

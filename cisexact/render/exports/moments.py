@@ -222,7 +222,10 @@ def _weight_blocks(subject: Subject, model: checker.Model, horizon: int) -> Iter
         if all(state in model.terminal for state in model.law("behavior", t)):
             break
     if rows:
-        yield r"At the pairs that $\mu$ can reach:" + r" $Q$ counts as $0$ where $\pi$ is $0$." * bool(kinds & READS_Q)
+        yield (
+            r"The estimators read these numbers at the pairs that $\mu$ can reach."
+            + r" $Q$ counts as $0$ where $\pi$ is $0$." * bool(kinds & READS_Q)
+        )
         yield table(["$t$", "state $s$", "action $a$", *columns], rows.values())
 
 

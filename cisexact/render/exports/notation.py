@@ -38,10 +38,11 @@ _GREEK = ("alpha", "beta", "delta", "Delta", "lambda", "mu", "pi", "rho", "varep
 class Notation:
     """Writes the mathematics of one model. ``free`` names its free parameters, in the checker's order."""
 
-    def __init__(self, parameters: Iterable[str], free: Sequence[str]) -> None:
+    def __init__(self, parameters: Iterable[str], free: Sequence[str], discount: object) -> None:
         # These letters mean something else in a proof.
         names = latex_names([*parameters, "t", "T"])
         taken = {*"nvrsawfghjkzCEGQVWXUMS", *(f"\\{name}" for name in _GREEK)}
+        taken |= set() if names.get(str(discount)) == r"\gamma" else {r"\gamma"}
         self.names = {name: rf"\underline{{{text}}}" if text in taken else text for name, text in names.items()}
         self.free = tuple(free)
 
