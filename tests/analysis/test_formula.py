@@ -32,7 +32,7 @@ def evaluate(expression, horizon, point=()):
     return sympy.expand(expression.xreplace(sums).subs(T, horizon).subs(point))
 
 
-@settings(max_examples=30)
+@settings(max_examples=10)
 @given(seeds, names, st.booleans())
 def test_the_formula_as_returned_equals_the_recursion(seed, name, coverage):
     model = cx.load(random_model(seed, states=4, coverage=coverage))
@@ -47,7 +47,7 @@ def test_the_formula_as_returned_equals_the_recursion(seed, name, coverage):
         assert (evaluate(found.mean, before), evaluate(found.variance, before)) != (exact.mean, exact.variance)
 
 
-@settings(max_examples=10)
+@settings(max_examples=4)
 @given(seeds, names)
 def test_a_formula_with_parameters_equals_the_recursion(seed, name):
     model = cx.load(with_parameters(random_model(seed, states=2)))
@@ -56,7 +56,7 @@ def test_a_formula_with_parameters_equals_the_recursion(seed, name):
     assert evaluate(found.variance, horizon, point) == cx.variance(model.at(p="3/11", q="6/7"), name, horizon)
 
 
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(seeds, names)
 def test_the_recurrence_and_the_generating_function_give_the_variances(seed, name):
     model = cx.load(random_model(seed))

@@ -156,6 +156,8 @@ def _opened(items: tuple[_Item, ...], unbroken: float) -> Iterator[str | None]:
             yield from _opened((_round(item.arguments[0]), _Item("^", ((_Item("1/2"),),))), unbroken)
         elif item.token == r"\sqrt" and after is not None and after.token == "{" and _item_width(after) > unbroken:
             continue
+        elif item.token == r"\frac" and wide > unbroken and after and not _ends_a_term(after):
+            yield from _too_wide(_Item(r"\left", ((item,),), ("(", ")")), unbroken)  # Or it would read as a/(b c).
         elif wide > unbroken and not is_script:
             yield from _too_wide(item, unbroken)
         else:
@@ -164,6 +166,10 @@ def _opened(items: tuple[_Item, ...], unbroken: float) -> Iterator[str | None]:
         if (item.token in _SIGNS and not is_unary) or item.token == r"\quad":
             run = 0
             yield None
+
+
+def _ends_a_term(item: _Item) -> bool:
+    return item.token in _SIGNS - {r"\cdot", r"\times"} or item.token in (",", r"\quad", r"\;", r"\allowbreak")
 
 
 def _too_wide(item: _Item, unbroken: float) -> Iterator[str | None]:

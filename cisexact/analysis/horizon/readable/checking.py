@@ -22,6 +22,7 @@ from cisexact.algebra.numbers.rational_function import quotient, variable
 from cisexact.algebra.sequences.recurrent import NOTHING, Recurrent
 from cisexact.algebra.sequences.sequence import INDEX, Sequence
 from cisexact.analysis.horizon.readable.classes import Class, scaled
+from cisexact.errors import NoAnswerError
 
 Values: TypeAlias = Mapping[str, Exact | Sequence]
 
@@ -65,8 +66,9 @@ def _root_sum(coefficients: Coefficients, root: str, summand: Recurrent) -> Sequ
     factor = Irreducible(value / coefficients[-1] for value in coefficients)
     sums, found = power_sums(factor, len(factor) - 1), NOTHING
     for linear, power in summand.factors:
-        (zero, scale), (divisor,) = _coefficients(-linear[0], root)
-        assert not zero
+        scale = -linear[0] / variable(root)
+        if len(linear) > 2 or (isinstance(scale, RationalFunction) and root in scale.parameters):
+            raise NoAnswerError("a sum over roots has a term that is no power of the root")
         own = summand.part([linear])
         fractions = [_coefficients(term, root) for term in own.terms(power * len(sums))]
         numeric = is_numeric([*factor, *(x for pair in fractions for side in pair for x in side)])
@@ -76,7 +78,7 @@ def _root_sum(coefficients: Coefficients, root: str, summand: Recurrent) -> Sequ
                 inverses[below] = inverse_modulo(polynomial(below, numeric=numeric) % modulus, modulus)
             reduced = polynomial(above, numeric=numeric) % modulus * inverses[below] % modulus
             traces.append(total(a * b for a, b in zip(reduced.coeffs(), sums, strict=False)))
-        found += Recurrent.obeying({scaled(factor, scale / divisor): power}, lambda _, first=traces: first)  # type: ignore[misc]
+        found += Recurrent.obeying({scaled(factor, scale): power}, lambda _, first=traces: first)  # type: ignore[misc]
     return Sequence.of(found)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from math import gcd, lcm
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from cisexact.algebra.expressions.tree import Node
 from cisexact.algebra.numbers.exact import ONE, Exact, RationalFunction, bit_size
@@ -17,6 +17,8 @@ ROOT = "#x"
 """The name of the root in a sum over roots, until it is spelled."""
 
 MAX_MODULUS = 12
+
+Families: TypeAlias = dict[Irreducible, tuple[Irreducible, Exact]]
 
 
 class Class(NamedTuple):
@@ -55,9 +57,9 @@ def classes(*sequences: Sequence) -> list[Class]:
     return [Class(modulus, residue) for residue in range(modulus)]
 
 
-def families(factors: Iterable[Irreducible]) -> dict[Irreducible, tuple[Irreducible, Exact]]:
+def families(factors: Iterable[Irreducible]) -> Families:
     """For each factor of degree above 1, the simplest one whose roots are a multiple of its own, and the multiple."""
-    found: dict[Irreducible, tuple[Irreducible, Exact]] = {}
+    found: Families = {}
     for factor in sorted((one for one in factors if len(one) > 2), key=lambda one: sum(map(bit_size, one))):
         kin = ((head, factor[-2] / head[-2]) for head, _ in found.values() if len(head) == len(factor) and head[-2])
         found[factor] = next(((head, x) for head, x in kin if scaled(head, x) == factor), (factor, ONE))

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from cisexact.algebra.expressions.tree import Name, Node, Power, Sum, walk
-from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, total
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, total
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.printing import trees
 from cisexact.algebra.sequences.modes import mode
@@ -18,13 +18,21 @@ from cisexact.analysis.horizon.readable.classes import Class, classes
 from cisexact.analysis.horizon.readable.form import Case, Defined, Readable
 from cisexact.analysis.horizon.readable.meanings import model_names, named_system
 from cisexact.analysis.horizon.readable.names import Names, spelled
-from cisexact.analysis.horizon.readable.parametric import COLLECTED, FACTORED, Written, collected, written
+from cisexact.analysis.horizon.readable.parametric import (
+    COLLECTED,
+    FACTORED,
+    SHORT_ENOUGH,
+    Written,
+    collected,
+    is_small,
+    newton_form,
+    short_total,
+    written,
+)
 from cisexact.analysis.horizon.readable.shapes import INDEX
 from cisexact.engines.question import MomentSystems
 from cisexact.errors import NoAnswerError
 from cisexact.model.model import Model
-
-_SHORT_ENOUGH = 45  # A cost at which no other derivation is tried.
 
 
 def readable(mean: Sequence, variance: Sequence, model: Model, systems: MomentSystems | None, first: int) -> Readable:
@@ -51,6 +59,7 @@ class _Derivation:
 
     def __init__(self, mean: Sequence, variance: Sequence, model: Model, systems: MomentSystems | None) -> None:
         self._mean, self._variance, self._model, self._systems = mean, variance, model, systems
+        self._second = variance + mean**2 if mean.is_exact else variance
         self._names, self._in_entries = model_names(model), dict[int, Recurrent | None]()
 
     def readable(self, taken: frozenset[str]) -> Readable:
@@ -73,32 +82,38 @@ class _Derivation:
 
     def _variances(self, horizons: Class, mean: Written | None) -> Iterator[Written]:
         names, variance = self._names, horizons.of(self._variance)
-        is_split = mean is not None and (self._variance + self._mean**2).parts.keys() <= {MAIN}
-        second_order = horizons.of(self._variance + self._mean**2).recurrent().order if is_split else 0
-        if mean is not None and is_split:
-            second = self._moment(2, horizons)
-            rational = second.rational - mean.rational**2
-            square = trees.raised(mean.node, 2)
-            if not numeric.has_sum(mean.node) and not isinstance(mean.node, Sum):
-                square = names.shapes.node(mean.rational**2)
-            yield Written(trees.added([second.node, trees.negated(square)]), rational, second.length)
-            if not numeric.has_sum(mean.node) and not numeric.has_sum(second.node):
-                yield Written(collected(rational, names), rational, COLLECTED)
-                yield Written(names.shapes.node(rational), rational, FACTORED)
-        # Where the squared mean adds roots of its own, one sum would only be longer.
-        if not is_split or (variance.parts.keys() <= {MAIN} and variance.recurrent().order < second_order):
+        is_split = mean is not None and self._second.parts.keys() <= {MAIN}
+        # One sum is shorter only where the squared mean cancels roots, and does not add its own.
+        order = horizons.of(self._second).recurrent().order if is_split else 0
+        if not is_split or (variance.parts.keys() <= {MAIN} and variance.recurrent().order < order):
             yield written(variance.recurrent(), names)
+            if variance.recurrent().order < order - 1:
+                return
+        if mean is None or not is_split:
+            return
+        second, square = self._moment(2, horizons), trees.raised(mean.node, 2)
+        squares = tuple(-a * b for a in mean.rational for b in mean.rational)
+        is_rational = not numeric.has_sum(mean.node)
+        if is_rational and not isinstance(mean.node, Sum):
+            square = names.shapes.node(-total(squares))
+        rational = (*second.rational, *squares)
+        yield Written(trees.added([second.node, trees.negated(square)]), rational, second.length)
+        if is_rational and not numeric.has_sum(second.node) and (whole := short_total(rational)) is not None:
+            yield Written(collected(whole, names), rational, COLLECTED)
+            yield Written(names.shapes.node(whole), rational, FACTORED)
 
     def _moment(self, power: int, horizons: Class) -> Written:
-        sequence = horizons.of(self._mean if power == 1 else self._variance + self._mean**2).recurrent()
+        sequence = horizons.of(self._mean if power == 1 else self._second).recurrent()
         forms = [written(sequence, self._names)]
-        if self._systems is not None and self._names.cost(forms[0].node) > _SHORT_ENOUGH:
+        if self._systems is not None and is_small(sequence) and self._names.cost(forms[0].node) > SHORT_ENOUGH:
             if power not in self._in_entries:
                 system = self._systems.mean if power == 1 else self._systems.second
                 named = named_system(system, self._model, self._names)
                 self._in_entries[power] = named and recurrent_of(named)
             if in_entries := self._in_entries[power]:
-                forms.append(written(sequence, self._names, horizons.of(Sequence.of(in_entries)).recurrent()))
+                forms.append(
+                    newton_form(sequence, self._names, in_entries.along(horizons.modulus, horizons.horizon(1)))
+                )
         return min(forms, key=lambda form: form.cost(self._names))
 
     def _leading(self, variance: Sequence, form: Written) -> Node | None:
@@ -111,14 +126,20 @@ class _Derivation:
             return trees.ZERO
         names, shapes, top = self._names, self._names.shapes, mode(variance.parts[MAIN], factor)
         actual, degree = top.coefficients[-1][0] / top.base, len(top.coefficients) - 1
-        groups = [
-            pair for pair in map(shapes.split, shapes.by_growth(form.rational)) if names.actual(pair[1]) == top.base
-        ]
+        pairs = (shapes.split(group) for value in form.rational for group in shapes.by_growth(value))
+        groups = [pair for pair in pairs if names.actual(pair[1]) == top.base]
         power = variable(INDEX) ** degree
-        terms = (term / power for term in shapes.by_degree(total(weight for weight, _ in groups) or ZERO))
-        weights = [names.rewritten(actual), *(term for term in terms if names.actual(term) == actual)]
+        terms = (term / power for term in shapes.by_degree(short_total([weight for weight, _ in groups]) or ZERO))
+        weights = [
+            names.rewritten(actual),
+            *(term for term in terms if _is_constant(term) and names.actual(term) == actual),
+        ]
         base: Exact = groups[0][1] if groups else names.rewritten(top.base)
         return shapes.node(min(weights, key=names.size) * power * shapes.power(base or ONE))
+
+
+def _is_constant(named: Exact) -> bool:
+    return not isinstance(named, RationalFunction) or INDEX not in named.parameters
 
 
 def _not_worth_a_name(names: Names, nodes: list[Node]) -> dict[Node, Node]:

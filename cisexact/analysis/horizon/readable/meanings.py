@@ -25,7 +25,7 @@ _MOMENTS = (  # The letter, the powers of ρ under μ and of r, and the meaning.
     ("u", 1, 2, "E_π[r²]"),
 )
 _MAX_STATES = 9
-_MAX_NODES, _MAX_COMPONENT, _MAX_NAMES = 40, 9, 10
+_MAX_NODES, _MAX_COMPONENT, _MAX_ENTRIES, _MAX_NAMES = 40, 9, 24, 8
 
 
 def model_names(model: Model) -> Names:
@@ -43,6 +43,8 @@ def named_system(system: LinearSystem, model: Model, names: Names) -> LinearSyst
     """The same system with its entries in few names, or None if it is too large for that to help."""
     system = trim(system)
     if len(system.rows) > _MAX_NODES or max(map(len, components(system)), default=0) > _MAX_COMPONENT:
+        return None
+    if len({value for vector in system.rows for _, value in vector}) > _MAX_ENTRIES:
         return None
     basis: list[Exact] = [ONE, *map(variable, names.parameters), *map(variable, names.definitions)]
     moves = list(_moments(model, names, to_each_state=True))

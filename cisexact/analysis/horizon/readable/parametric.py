@@ -7,18 +7,18 @@ a_j short. Only then are residues taken, with names in place of the a_j and the 
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import factorial, prod
 from typing import NamedTuple, TypeAlias
 
 from cisexact.algebra.expressions.tree import Node, Product, Sum, names_in, walk
-from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, total
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, total
 from cisexact.algebra.numbers.polynomials import Coefficients, Irreducible, polynomial, series_quotient
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.printing import trees
 from cisexact.algebra.sequences.recurrent import Recurrent, multiplied
-from cisexact.analysis.horizon.readable.classes import ROOT, families, scaled
+from cisexact.analysis.horizon.readable.classes import ROOT, Families, families, scaled
 from cisexact.analysis.horizon.readable.names import SHORT, Names
 from cisexact.analysis.horizon.readable.shapes import INDEX
 
@@ -26,17 +26,19 @@ Sums: TypeAlias = dict[Irreducible | None, Exact]
 """For each named polynomial, what is summed over its roots. None has the terms of the rational roots."""
 
 COLLECTED, FACTORED = 1.3, 1.6
+SHORT_ENOUGH = 60
+"""A cost at which no other derivation is tried."""
 
 _NESTING = 7  # What a sum in the index costs where it stands within a product.
 _LONGEST_COEFFICIENT = 20
-_MAX_ORDERINGS = 100  # Sets of factors for which the best order is sought.
+_MAX_ORDER, _MAX_FACTORS, _MAX_TERMS = 6, 4, 40
 
 
 class Written(NamedTuple):
-    """A tree, and the terms of its rational roots as one named value. A flat sum is worth some more ``length``."""
+    """A tree, and the terms of its rational roots as named values. A flat sum is worth some more ``length``."""
 
     node: Node
-    rational: Exact
+    rational: tuple[Exact, ...]
     length: float = 1
 
     def cost(self, names: Names) -> float:
@@ -56,12 +58,35 @@ class _Factor:
     head: Irreducible | None
 
 
-def written(sequence: Recurrent, names: Names, in_entries: Recurrent | None = None) -> Written:
-    """The shortest form found for k ↦ ``sequence.at(k - 1)``. ``in_entries`` is the same sequence, named."""
-    factors, first = _factors(sequence, names, in_entries), sequence.valid_from
+def written(sequence: Recurrent, names: Names) -> Written:
+    """The shortest form found for k ↦ ``sequence.at(k - 1)``. With many roots, that is in partial fractions."""
+    forms = [newton_form(sequence, names)] if is_small(sequence) or len(sequence.factors) < 2 else []
+    if not forms or (len(sequence.factors) > 1 and forms[0].cost(names) > SHORT_ENOUGH):
+        family = families(factor for factor, _ in sequence.factors)
+        parts = [newton_form(sequence.part([factor]), names, family=family) for factor, _ in sequence.factors]
+        parts.sort(
+            key=lambda one: (not one.rational, names.shapes.growth(one.rational[0]) if one.rational else 0),
+            reverse=True,
+        )
+        forms.append(Written(trees.added(one.node for one in parts), tuple(x for one in parts for x in one.rational)))
+    return min(forms, key=lambda form: form.cost(names))
+
+
+def is_small(sequence: Recurrent) -> bool:
+    """Whether `newton_form` is quick."""
+    order = sequence.order - sequence.valid_from
+    return order <= _MAX_ORDER and len(sequence.factors) <= _MAX_FACTORS
+
+
+def newton_form(
+    sequence: Recurrent, names: Names, in_entries: Recurrent | None = None, family: Families | None = None
+) -> Written:
+    """``in_entries`` is the same sequence, computed from a matrix of names."""
+    family = families(factor for factor, _ in sequence.factors) if family is None else family
+    factors, first = _factors(sequence, names, in_entries, family), sequence.valid_from
     order = sum(len(one.actual) - 1 for one in factors)
     if not order:
-        return Written(trees.ZERO, ZERO)
+        return Written(trees.ZERO, ())
     terms = sequence.terms(first + order)[first:]
     named = None if in_entries is None else in_entries.terms(first + order)[first:]
     # The recurrence run back by one step often gives 0, which is the natural start.
@@ -83,10 +108,10 @@ def collected(value: Exact, names: Names) -> Node:
     return trees.added(min(pair, key=trees.size) for pair in choices)
 
 
-def _factors(sequence: Recurrent, names: Names, in_entries: Recurrent | None) -> list[_Factor]:
+def _factors(sequence: Recurrent, names: Names, in_entries: Recurrent | None, family: Families) -> list[_Factor]:
     """Each as often as it divides the annihilator."""
     known = {tuple(map(names.actual, factor)): factor for factor, _ in (in_entries.factors if in_entries else ())}
-    family, found = families(factor for factor, _ in sequence.factors), []
+    found = []
 
     def in_names(factor: Irreducible) -> Coefficients:
         return tuple(known.get(tuple(factor)) or map(names.rewritten, factor))
@@ -116,15 +141,13 @@ def _expansion(
     """The numerators a_j in names, each with the factors of its denominator."""
     top = multiplied([multiplied(one.actual for one in factors), terms[::-1]])[len(terms) :]
     deep = named and multiplied([multiplied(one.in_entries for one in factors), named[::-1]])[len(terms) :]
-    searching = prod(count + 1 for count in Counter(factors).values()) <= _MAX_ORDERINGS
-
     known: dict[tuple[_Factor, ...], tuple[float, tuple[_Factor, ...]]] = {(): (0, ())}
 
     def best(above: Coefficients, below: tuple[_Factor, ...]) -> tuple[float, tuple[_Factor, ...]]:
         """The order in which to divide. A quotient does not depend on that order, so few of them arise."""
         if below not in known:
             choices = []
-            for last in dict.fromkeys(below if searching else below[:1]):
+            for last in dict.fromkeys(below):
                 rest, left = _divided(above, last.actual)
                 cost, order = best(rest, _without(below, last))
                 cost += sum(names.weight(value) + 3 * len(set(below)) for value in left if value)
@@ -150,19 +173,30 @@ def _expansion(
 def _forms(parts: list[tuple[Coefficients, tuple[_Factor, ...]]], offset: int, names: Names) -> Iterator[Written]:
     shapes, residues = names.shapes, [_residues(above, below, offset, names) for above, below in parts]
     heads = dict.fromkeys(head for one in residues for head in one if head)
-    rational = total(one.get(None, ZERO) for one in residues)
     columns = {head: [one[head] for one in residues if head in one] for head in (*heads, None)}
-    for apart in (False, True):
+    rational = tuple(columns[None])
+    for apart in (True, False):
         nodes = []
         for head, values in columns.items():
-            ranked = sorted(values, key=shapes.growth, reverse=True)
-            node = trees.added(map(shapes.node, ranked)) if apart else collected(total(values), names)
+            node = trees.added(map(shapes.node, sorted(values, key=shapes.growth, reverse=True)))
+            if not apart and (whole := short_total(values)) is not None:
+                node = collected(whole, names)
             if head is not None:
                 node = trees.root_sum(trees.polynomial_in(ROOT, map(shapes.node, head)), ROOT, node)
             nodes.append(node)
         yield Written(trees.added(nodes), rational, 1 if apart else COLLECTED)
-    if not heads and len(parts) < 4:
-        yield Written(shapes.node(rational), rational, FACTORED)
+    if not heads and (whole := short_total(rational)) is not None:
+        yield Written(shapes.node(whole), rational, FACTORED)
+
+
+def short_total(values: Sequence[Exact]) -> Exact | None:
+    """The sum, unless it has too many terms to be worth arranging."""
+    found: Exact = ZERO
+    for value in values:
+        found = found + value
+        if isinstance(found, RationalFunction) and len(found.numerator) > _MAX_TERMS:
+            return None
+    return found
 
 
 def _residues(above: Coefficients, below: tuple[_Factor, ...], offset: int, names: Names) -> Sums:

@@ -20,7 +20,7 @@ INDEX = "#k"
 """The name of the index until it is spelled T or k. No parameter can start with this mark."""
 
 _SAMPLE_INDEX = 7
-_MAX_COLLECTED = (400, 24)  # Terms of a polynomial that is tried in each variable, once and twice over.
+_MAX_COLLECTED = (120, 12)  # Terms of a polynomial that is tried in each variable, once and twice over.
 
 
 class Shapes:

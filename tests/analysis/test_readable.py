@@ -1,0 +1,181 @@
+"""Formulas as a paper prints them."""
+
+import json
+import re
+from dataclasses import replace
+
+import pytest
+import sympy
+from click.testing import CliRunner
+from flint import fmpq
+from sympy import Rational
+
+import cisexact as cx
+from cisexact.algebra.expressions.parser import Parser
+from cisexact.algebra.printing import trees
+from cisexact.analysis.horizon.readable import brief, exact, numeric
+from cisexact.cli import main
+from support.models import random_model, ring
+
+T = sympy.Symbol("T")
+POINT = {"p": "1/9", "q": "1/10", "g": "2/3", "M": "1/9", "m": "1/10", "k": "1/7"}
+pytestmark = pytest.mark.filterwarnings("ignore::cisexact.CoverageWarning")
+
+
+def free(name):
+    model = cx.load(name)
+    return model.free(*(one.name for one in model.parameters))
+
+
+def two_states(target, p="p", q="q"):
+    moves = [("x", "a", "x", 1), ("x", "b", "y", 0), ("y", "a", "x", 0), ("y", "b", "y", 2)]
+    return cx.load(
+        {
+            "start": "x",
+            "parameters": dict.fromkeys((p, q), "(0, 1)"),
+            "transitions": [dict(zip(("state", "action", "next", "reward"), move, strict=True)) for move in moves],
+            "target": {"x": {"a": p, "b": f"1 - {p}"}, "y": target},
+            "behavior": {"*": {"a": q, "b": f"1 - {q}"}},
+        }
+    )
+
+
+def value(readable, horizon, point):
+    """From the JSON alone. A sum over roots is the trace of a companion matrix."""
+    known = {T: sympy.Integer(horizon)} | {sympy.Symbol(name): Rational(text) for name, text in point.items()}
+    for name, text in readable["definitions"].items():
+        known[sympy.Symbol(name)] = cx.parse(text).xreplace(known)
+    (case,) = (one for one in readable["cases"] if horizon % one["modulus"] == one["residue"])
+    variance = cx.parse(case["variance"])
+    for one in variance.atoms(sympy.RootSum):
+        (x,) = one.fun.variables
+        modulus = sympy.Poly(one.poly.as_expr(x).xreplace(known), x, domain="QQ").monic()
+        above, below = (sympy.Poly(side, x, domain="QQ") for side in one.fun.expr.xreplace(known).as_numer_denom())
+        reduced, companion = (above * below.invert(modulus)).rem(modulus), sympy.Matrix.companion(modulus)
+        known[one] = sum(weight * (companion**k).trace() for (k,), weight in reduced.terms())
+    return variance.xreplace(known)
+
+
+def test_coin_in_the_moments_of_one_step():
+    assert cx.formula(free("coin"), "IS").render().splitlines()[4:7] == [
+        "Var = T*(T - 1)*m**2*M**(T - 2) + T*m*M**(T - 1) - T**2*p**2",
+        "where M = p**2/q + (1 - p)**2/(1 - q), which is E_μ[ρ²]",
+        "      m = p**2/q, which is E_μ[ρ² r]",
+    ]
+
+
+def test_model_win_by_parity():
+    found = cx.formula(free("model-win"), "PDIS")
+    line = "Var = 2*m*v*(M**k - k*(M - 1) - 1)/(M - 1)**2 + M*(M**k - 1)/(M - 1) - k**2*v**2"
+    assert f"For T = 2*k or T = 2*k - 1:\nMean = k*v\n{line}\n" in found.render()
+    assert value(found.to_dict()["readable"], 4, {"p": "1/9", "q": "1/10"}) == Rational(25964494, 13286025)
+    assert found._repr_latex_().count(r"\mathrm{Var}") == 2
+    assert "<mfrac>" in found._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("make", "estimator", "longest"),
+    [
+        (lambda: free("circle"), "PDIS", 130),
+        (lambda: free("model-win"), "DR", 110),
+        (lambda: free("coin").declare("g", "(0, 1)").replace(discount="g"), "IS", 190),
+        (lambda: free("coin"), cx.gradient("IS", "p"), 300),
+        (lambda: two_states({"a": "1/3", "b": "2/3"}), "PDIS", 750),
+        (lambda: two_states({"a": "M", "b": "1 - M"}, "M", "m"), "IS", 330),
+        (lambda: cx.load(ring(2, p="k", parameters={"k": "(0, 1)"})), "ON", 200),
+        (lambda: cx.load("ring-5").replace(discount="9/10"), "ON", 1500),
+        (lambda: cx.load("periodic"), "IS", 5),
+        *((lambda seed=seed: cx.load(random_model(seed, states=3)), "PDIS", 3000) for seed in range(4)),
+    ],
+)
+def test_the_json_is_short_and_gives_the_variance(make, estimator, longest):
+    model = make()
+    found = cx.formula(model, estimator)
+    readable, point = found.readable.to_dict(), {name: POINT[name] for name in model.free_parameters}
+    assert not readable["definitions"].keys() & {"T", *point}
+    text = max((one["variance"] for one in readable["cases"]), key=len) + "".join(readable["definitions"].values())
+    assert len(text) <= longest
+    assert "sqrt" not in text
+    assert "(-1)**" not in text
+    for horizon in (found.valid_from, found.valid_from + 3):
+        assert value(readable, horizon, point) == cx.variance(model.at(point), estimator, horizon)
+
+
+@pytest.mark.parametrize("model", [free("coin"), cx.load("ring-5")], ids=["parameters", "numbers"])
+def test_a_form_that_fails_its_check_is_not_shown(model, monkeypatch):
+    def spoiled(add):
+        return lambda terms: add([*terms, trees.ONE])
+
+    monkeypatch.setattr(numeric, "added", spoiled(trees.added))
+    monkeypatch.setattr(numeric, "in_root", lambda *_: trees.ONE)
+    monkeypatch.setattr(exact, "written", lambda *_: exact.Written(trees.ONE, ()))
+    found = cx.formula(model, "ON")
+    assert (found.readable, found.brief) == (None, None)
+    fields = found.to_dict()
+    assert fields["readable"]["cases"][0]["variance"] == fields["variance"]
+    assert f"Var = {fields['variance']}" in found.render()
+
+
+def test_the_check_sees_one_wrong_class_definition_or_first_horizon():
+    found = cx.formula(free("model-win"), "IS")
+    right, sequences = found.readable, (found.mean_form, found.spread)
+    even, odd = right.cases
+    first, *others = right.definitions
+    assert right.is_equal_to(*sequences, 1)
+    assert not replace(right, cases=(even, odd._replace(horizons=odd.horizons._replace(offset=1)))).is_equal_to(
+        *sequences, 1
+    )
+    assert not replace(right, definitions=(first._replace(value=Parser("p/q").whole()), *others)).is_equal_to(
+        *sequences, 1
+    )
+    late = cx.formula("counterexample-a", "PDIS")
+    assert [late.readable.is_equal_to(late.mean_form, late.spread, n) for n in (1, 2)] == [False, True]
+
+
+def test_the_rest_is_within_its_order():
+    found = cx.formula("ring-5", "PDIS")
+    shown = found.render()
+    kept, rate = re.search(r"Var = (.*) \+ O\((.*)\*\*T\)", shown).groups()
+    terms = cx.parse(kept).subs({name: Rational(text) for name, text in re.findall(r"(c\d) = (\S+) ~", shown)})
+
+    def scaled(first):
+        return max(abs(found.at(n) - terms.subs(T, n)) / Rational(rate) ** n for n in range(first, first + 4))
+
+    assert scaled(200) / 10 < scaled(400) < scaled(200)
+
+
+def test_a_rate_is_strictly_above_the_rest_and_below_what_is_kept():
+    # A root of exactly 1/2 may come with a power of T, so 0.5 would be no bound.
+    half, near = numeric.arb(fmpq(1, 2)), numeric.arb(fmpq(500_001, 10**6))
+    assert numeric._rate(half, numeric.arb(2)) == fmpq(501, 1000)
+    assert fmpq(1, 2) < numeric._rate(half, near) < fmpq(500_001, 10**6)
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "digits"),
+    [
+        (fmpq(2, 3), fmpq(2, 3), "0.6666666666..."),
+        (fmpq(-2, 3), fmpq(-2, 3), "-0.6666666666..."),
+        (fmpq(1, 4), fmpq(1, 4), "0.25"),
+        (fmpq(1, 4), fmpq(1, 4) + fmpq(1, 10**15), "0.2500000000..."),
+        (fmpq(1, 4) - fmpq(1, 10**15), fmpq(1, 4), None),
+    ],
+)
+def test_digits_before_dots_are_exact(low, high, digits):
+    assert brief._first_digits(low, high) == digits
+
+
+def test_an_irrational_rate_is_named_and_full_gives_every_term():
+    model = two_states({"a": "1/3", "b": "2/3"}).at(p="3/4", q="1/2")
+    short, full = (cx.formula(model, "PDIS", full=full).render() for full in (False, True))
+    assert "λ1 ~ 1.21118668291462, the largest real root of χ" in short  # (145 + sqrt(865))/144
+    assert "Leading term: c*λ1**T" in short
+    assert ("Σ" in short, "--full" in short, "Σ_{χ(λ)=0}" in full, "--full" in full) == (False, True, True, False)
+
+
+def test_an_expansion():
+    runs = (["formula", "ring-5", "-e", "SIS", *more] for more in ([], ["--full"], ["--format", "json"]))
+    short, full, fields = (CliRunner().invoke(main, run).stdout for run in runs)
+    assert "Var = 229*T/1125 - 0.3794032244... + O(0.73**T)" in short
+    assert "-0.37940322448498624" in full
+    assert json.loads(fields)["estimators"]["SIS"]["readable"] is None
