@@ -136,8 +136,10 @@ def test_a_hopeless_estimator_leaves_the_others():
     assert data["estimators"]["IS"]["bias"] == {"lower": "0", "upper": "0"}
     assert data["estimators"]["SIS"]["variance"] is None
     assert pickle.loads(pickle.dumps(found)) == found
-    for format in ("table", "csv", "html"):
-        assert data["estimators"]["IS"]["variance"]["upper"] in found.render(format)
+    upper = data["estimators"]["IS"]["variance"]["upper"]
+    assert upper in found.render("table")
+    assert upper in found.render("csv")
+    assert all(f"<mn>{part}</mn>" in found.render("html") for part in upper.split("e+"))
 
 
 def test_episodes_that_end_allow_any_horizon():

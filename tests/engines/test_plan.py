@@ -204,3 +204,15 @@ def test_work_for_one_horizon_does_not_serve_another():
     solver = Solver("coin", [1, 2, 3])
     for horizon, expected in enumerate((Fraction(9, 16), Fraction(99, 32), Fraction(621, 64)), 1):
         assert expected in solver.enclosed(both, horizon).variance
+
+
+def test_floats_that_lose_the_bias_say_so_and_give_way():
+    """Clipping 3/2 by 10^-9 costs half of that at T = 1, which floats see to a few digits only."""
+    clipped, solver = resolve("CLIP:3/2-1/10^9"), Solver("coin", 1)
+    question = solver._question(clipped, None, 1, "interval", 12)
+    assert any("the bias has only" in note for note in FLOATS.run(question).notes)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(plan, "ENCLOSED", (BALLS, FLOATS))  # Floats now come first.
+        bias = plan.enclosed_moments(question).bias
+    assert Fraction(-1, 2 * 10**9) in bias
+    assert bias.digits >= 12
