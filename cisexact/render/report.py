@@ -25,7 +25,7 @@ from cisexact.model.model import Model
 from cisexact.progress import track
 from cisexact.render import view
 from cisexact.render.document import Document, Heading, Note
-from cisexact.render.plots import KINDS, default_kind, picture
+from cisexact.render.plots import KINDS, kinds_for, picture
 from cisexact.render.text import visible
 from cisexact.render.views.model import model_table
 from cisexact.render.writers import html
@@ -96,7 +96,6 @@ def report(
     with suppress(ImportError):  # Once here, and not again in the process of each part.
         import latex2mathml.converter  # noqa: F401
         import matplotlib.figure  # noqa: F401
-    kinds = [kind for kind in KINDS if kind not in ("parameter", "winner") or kind == default_kind(model)]
     single = [Note("These are for one episode.")] * (episodes > 1)
     sections: dict[str, list[Callable[[], str]]] = {
         "Model": [partial(_model, model)],
@@ -104,8 +103,8 @@ def report(
         "Formulas": [partial(_answer, partial(formulas, model, chosen), *single)],
         "Growth": [partial(_answer, partial(growth, model, chosen), *single)],
         "Claims": [partial(_claims, model, episodes)],
-        "Advice": [partial(_answer, partial(advise, model, estimators=chosen))],
-        "Pictures": [partial(_figure, model, kind, chosen, episodes) for kind in kinds],
+        "Advice": [partial(_answer, partial(advise, model, estimators=chosen, exact=False))],
+        "Pictures": [partial(_figure, model, kind, chosen, episodes) for kind in kinds_for(model)],
     }
     name, description = escape(visible(model.name)), escape(visible(model.description))
     links = "".join(f'<a href="#{section.lower()}">{section}</a>' for section in sections)
@@ -171,7 +170,7 @@ def _claims(model: Model, episodes: int) -> str:
 
 def _figure(model: Model, kind: str, estimators: tuple[Estimator, ...], episodes: int) -> str:
     try:
-        image = b64encode(picture(model, kind, estimators, "svg")).decode()
+        image = b64encode(picture(model, kind, estimators, "svg", episodes)).decode()
     except CisexactError as error:
         raise type(error)(f"{KINDS[kind].lower()[:1]}{KINDS[kind][1:]}: {error}") from None
     source = f"data:image/svg+xml;base64,{image}"

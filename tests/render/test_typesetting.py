@@ -95,7 +95,7 @@ def test_in_html_a_short_fraction_stays_whole_and_a_long_one_folds():
 
 
 def test_a_report_with_many_episodes(monkeypatch):
-    monkeypatch.setattr("cisexact.render.report.KINDS", {})
+    monkeypatch.setattr("cisexact.render.report.kinds_for", lambda _: [])
     page = cx.report("coin", estimators="IS", episodes=9, timeout=None)
     assert "69/64 " in page  # 621/64 over 9
     assert ("n = 9 episodes" in page, page.count("These are for one episode.")) == (True, 2)

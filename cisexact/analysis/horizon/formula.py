@@ -28,6 +28,7 @@ from cisexact.analysis.horizon.sequences import moment_sequences
 from cisexact.analysis.horizon.special_cases import Where, degenerate_values, specialized
 from cisexact.analysis.setting import Unanswered, coverage_cautions, lasting_cautions, positive_integer, warn
 from cisexact.deadline import timed
+from cisexact.engines.normalized import with_episodes
 from cisexact.engines.question import MomentSystems
 from cisexact.errors import LimitError, NoAnswerError, TimeLimitError
 from cisexact.estimators.estimator import Estimator, declared
@@ -246,6 +247,7 @@ def formula(
     *,
     where: Where | None = None,
     full: bool = False,
+    episodes: int | float | str = 1,
     timeout: float | None = None,
 ) -> Formula | PiecewiseFormula[Formula]:
     """Find an estimator's mean and variance as formulas in the horizon T.
@@ -259,6 +261,9 @@ def formula(
         Equations such as ``"p = q"``, for a value of the parameters at which the general formula degenerates.
     full : bool, default False
         Whether the result shows every term. Its attributes, JSON and CSV always have them.
+    episodes : 1 or "inf"
+        With ``"inf"`` the mean and the variance are the limits of the mean and of n · Var, as the number n of episodes
+        grows. The estimator X is then named ``AVar(X)``.
     timeout : float, optional
         Seconds after which `TimeLimitError` is raised.
 
@@ -280,8 +285,10 @@ def formula(
     (5/4)**T - 1
     >>> cx.formula("ring-5", "SIS").expansions[0].exact
     229*T/1125
+    >>> cx.formula("coin", "WPDIS", episodes="inf").variance
+    9*(5/4)**T/16 - 9/16
     """
-    chosen = resolve(estimator)
+    (chosen,) = with_episodes([resolve(estimator)], episodes)
     model = specialized(declared(exact_model(model), [chosen]), where)
     found = _answer(model, chosen, full)
     warn(coverage_cautions(model, None, [chosen]))
@@ -295,13 +302,14 @@ def formulas(
     *,
     where: Where | None = None,
     full: bool = False,
+    episodes: int | float | str = 1,
     timeout: float | None = None,
 ) -> Formulas:
     """Find the `formula` of several estimators. One that has none gives its reason instead.
 
     Parameters
     ----------
-    model, where, full, timeout
+    model, where, full, episodes, timeout
         As in `formula`.
     estimators : str, Estimator or iterable of them, optional
         By default IS, PDIS, SIS and ON.
@@ -317,7 +325,7 @@ def formulas(
     >>> found["PDIS"].variance, type(found["WIS"]).__name__
     (1/8 - (-1)**T/8, 'Unanswered')
     """
-    chosen = resolve_all(estimators)
+    chosen = with_episodes(resolve_all(estimators), episodes)
     model = specialized(declared(exact_model(model), chosen), where)
     found = {one.name: Unanswered.attempt(one.name, partial(_answer, model, one, full)) for one in chosen}
     cautions = lasting_cautions(model, chosen)

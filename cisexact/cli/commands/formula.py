@@ -13,10 +13,13 @@ from cisexact.model.model import Model
 @options.estimators
 @click.option("--where", multiple=True, metavar="p=q", help="The formula where the general one degenerates. Repeats.")
 @click.option("--full", is_flag=True, help="Show every term exactly, and not only the dominant ones.")
+@options.many_episodes
 @options.format
-def command(model: Model, estimators: options.Estimators, where: tuple[str, ...], full: bool, format: str) -> Status:
+def command(
+    model: Model, estimators: options.Estimators, where: tuple[str, ...], full: bool, episodes: int | str, format: str
+) -> Status:
     """Mean and variance as formulas in the horizon T."""
-    result = formulas(model, estimators, where=where, full=full)
+    result = formulas(model, estimators, where=where, full=full, episodes=episodes)
     show(result, format)
     missing = [one for one in result.estimators.values() if isinstance(one, Unanswered)]
     return status_of_answers(missing, named=estimators is not None)
