@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from numbers import Integral
-from typing import TYPE_CHECKING, NamedTuple, cast, get_args
+from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast, get_args
 
 from cisexact import budget
 from cisexact.algebra.balls.enclosure import Enclosure
@@ -13,6 +13,7 @@ from cisexact.engines.histories.conditioning import Classes
 from cisexact.engines.normalized import ManyEpisodes, many_episodes
 from cisexact.engines.plan import Plan, enclosed_moments, exact_moments, exact_route, plan, product_moment
 from cisexact.engines.question import Arithmetic, Enclosed, Engine, Memory, Question, RawMoments
+from cisexact.engines.routes.balls import FEW_DIGITS, FLOAT_DIGITS, IN_FLOATS
 from cisexact.engines.routes.histories import merged
 from cisexact.engines.routes.paths import all_paths, listed_classes
 from cisexact.errors import InputError, LimitError, NoAnswerError, TimeLimitError, suggestion
@@ -20,12 +21,15 @@ from cisexact.estimators.classical import ON
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.gradients.gradient import longest_that_counts, truth
 from cisexact.model.io.loading import ModelSource, load
-from cisexact.model.model import Model
+from cisexact.model.model import Model, arrays_of
 
 if TYPE_CHECKING:
     from cisexact.engines.paths.trajectories import Trajectory
 
+Answer = TypeVar("Answer")
+
 MOST_DIGITS = 1000
+_SECONDS_TO_MAKE_EXACT = 4e-4  # a transition of floats, with its tracing and rounding to balls
 
 
 class Asymptotic(NamedTuple):
@@ -101,6 +105,8 @@ class Solver:
         # One pass gives every horizon up to the last, which is wasted on a few.
         self._in_one_pass = len(listed) if engine != "paths" and 1 < len(listed) > self.horizon // 10 else 0
         self.engine, self._splits_classes, self._memory = engine, splits_classes, Memory()
+        arrays = arrays_of(self.source) if isinstance(self.source, Model) else None
+        self._in_arrays = Solver(arrays, horizons) if arrays else None
 
     @property
     def model(self) -> Model:
@@ -126,6 +132,11 @@ class Solver:
         self, estimator: Estimator, horizon: int | None = None, episodes: int = 1, digits: int | None = None
     ) -> Enclosed:
         """Proved bounds on the moments: to ``digits`` digits, or by default to 15 unless floats are much quicker."""
+        found = self._from_arrays(
+            estimator, horizon, digits, lambda s: s.enclosed(estimator, horizon, episodes, digits)
+        )
+        if found and not found.notes and all(one.digits >= (digits or 0) for one in found[:5]):
+            return found if digits else found._replace(notes=(IN_FLOATS,))
         question = self._question(estimator, horizon, episodes, "interval", digits)
         key = "enclosed", self._memory.identity(estimator), question.horizon, episodes, digits
         return self._memory.once(key, lambda: enclosed_moments(question))
@@ -134,6 +145,9 @@ class Solver:
         self, estimator: Estimator = ON, horizon: int | None = None, digits: int | None = None
     ) -> Enclosure:
         """Proved bounds on the mean of one episode alone. By default that is the value of the target policy."""
+        found = self._from_arrays(estimator, horizon, digits, lambda s: s.enclosed_mean(estimator, horizon, digits))
+        if found is not None and found.digits >= (digits or FEW_DIGITS):
+            return found
         return enclosed_moments(replace(self._question(estimator, horizon, 1, "interval", digits), order=1)).mean
 
     def many_episodes(self, estimator: Estimator, horizon: int | None = None) -> tuple[ManyEpisodes, int]:
@@ -163,6 +177,12 @@ class Solver:
         order: int = 2,
     ) -> Plan:
         """The route that `exact` or `enclosed` would take, and its cost."""
+        if arithmetic == "interval" and (
+            found := self._from_arrays(
+                estimator, horizon, None, lambda s: s.plan(estimator, horizon, episodes, arithmetic, order)
+            )
+        ):
+            return found
         try:
             question = self._question(estimator, horizon, episodes, arithmetic)
         except TimeLimitError:
@@ -235,6 +255,26 @@ class Solver:
             self._splits_classes,
             self._memory,
         )
+
+    def _from_arrays(
+        self, estimator: Estimator, horizon: int | None, digits: int | None, ask: "Callable[[Solver], Answer]"
+    ) -> Answer | None:
+        """The answer in floats from the arrays that the model came from, if that is quicker than making it exact."""
+        if (solver := self._in_arrays) is None or estimator.prepare or estimator.derivative:
+            return None
+        _check_enclosable(self.source.source, (), digits)
+        assert not isinstance(solver.source, Model)
+        seconds = _SECONDS_TO_MAKE_EXACT * len(solver.source.transitions.state)
+        if (digits or 0) > FLOAT_DIGITS:
+            return None
+        with budget.allowing(min(seconds, budget.allowance())):
+            planned = solver.plan(estimator, horizon, 1, "interval")
+        try:
+            return ask(solver) if planned.route and planned.cost.seconds <= seconds else None
+        except TimeLimitError:
+            raise
+        except LimitError:
+            return None
 
     def _on(self, estimator: Estimator, horizon: int | None) -> Estimator:
         try:

@@ -20,12 +20,13 @@ Kind = Literal["arb", "float"]
 Spread = Callable[[], tuple[arb | None, arb]]
 """The mean, or None if it is proved to be the value, and the variance, at the working precision."""
 
-_FLOAT_DIGITS = 12  # Floats are not tried for more.
+FLOAT_DIGITS = 12  # Floats are not tried for more.
+IN_FLOATS = "floats with error bounds were quicker here, and give fewer than 15 digits"
 _TRANSITIONS_COMPARED = 10_000
 _MOST_BITS = 2**16
 _SECONDS_NEAR_ZERO = 0.5
 _NODES_COMPARED = 200
-_FEW_DIGITS = 6
+FEW_DIGITS = 6
 _FIGURES = ("mean", "bias", "variance", "MSE")
 
 
@@ -138,17 +139,17 @@ def _cost(question: Question, kind: Kind) -> budget.Cost:
 def _in_floats(question: Question) -> Enclosed:
     with working_precision(80):
         found = _enclosed(question, partial(_spread, question, "float"), "float")
-    digits, wanted = found.variance.digits, question.digits or _FEW_DIGITS
+    digits, wanted = found.variance.digits, question.digits or FEW_DIGITS
     notes = _shortfalls(found, wanted, ("mean", "bias"))
     if digits < wanted:
         notes = f"only {digits} digits of the variance are certified", *notes
     elif question.digits is None and isinstance(question.model, Model):
-        notes = "floats with error bounds were quicker here, and give fewer than 15 digits", *notes
+        notes = IN_FLOATS, *notes
     return found._replace(notes=notes)
 
 
 def _allows_floats(question: Question) -> bool:
-    few = not isinstance(question.model, Model) or (question.digits or 0) <= _FLOAT_DIGITS
+    few = not isinstance(question.model, Model) or (question.digits or 0) <= FLOAT_DIGITS
     return question.estimator.recurrence is not None and few
 
 
