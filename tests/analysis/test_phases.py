@@ -8,7 +8,11 @@ from click.testing import CliRunner
 from flint import fmpq
 
 import cisexact as cx
+from cisexact.algebra.plane.cylinders import Plane
+from cisexact.analysis.horizon.phases.diagram import _on_plane
+from cisexact.analysis.horizon.phases.orders import Orders, valid_set
 from cisexact.cli import main
+from cisexact.estimators.classical import PDIS
 from support.models import ring
 from support.phases import confirm, discounted, random_family
 from support.rewrites import REWRITES
@@ -133,6 +137,17 @@ def test_a_rewrite_has_the_same_cells():
     model = COIN.replace(discount="9/10")
     for name in ("IS", "SIS", "CLIP:6/5"):
         assert summary(model, REWRITES[name]) == summary(model, name)
+
+
+def test_a_boundary_of_high_degree_is_left_out(monkeypatch):
+    """On the circle the variance tends to 0 where γp + p = 1. That curve is not examined, and the rest is settled."""
+    monkeypatch.setattr("cisexact.analysis.horizon.phases.poles._LOW_DEGREE", 1)
+    model = discounted(cx.load("circle").free("p"))
+    region = valid_set(model).region
+    cells = tuple(_on_plane(plane := Plane(region), Orders(plane, model, PDIS, leaves_out=True)))
+    found = cx.Phases("circle", region, {"PDIS": cells}, (), fmpq(0))
+    assert [found.cell("PDIS", p=x, g="1/2").kind for x in (0.5, "2/3", 0.9)] == ["bounded", "undecided", "exponential"]
+    assert confirm(model, "PDIS", found) > 5
 
 
 def test_what_is_not_settled_says_why(monkeypatch):

@@ -27,7 +27,7 @@ from cisexact.algebra.regions.ranges import Range
 from cisexact.algebra.regions.region import Region
 from cisexact.progress import track
 
-MAX_DEGREE = 500
+MAX_DEGREE = 250
 """Of a polynomial whose roots cut the first parameter."""
 
 Label = TypeVar("Label")
@@ -109,6 +109,12 @@ class Plane:
             found *= sample.signs[text] ** abs(int(power))
         return found
 
+    def adds_curve(self, irreducible: fmpq_mpoly) -> bool:
+        """Whether to `cut` by it would bring in a new polynomial in both parameters."""
+        factor = self.formula(irreducible)
+        assert isinstance(factor, RationalFunction)
+        return len(factor.parameters) == 2 and factor not in self.cuts and not self._is_clear(factor)
+
     def keep_sign(self, value: Exact) -> None:
         """`cut` for a formula."""
         if isinstance(value, RationalFunction) and value not in self._kept:
@@ -154,13 +160,14 @@ class Plane:
 
     def _project(self, curves: list[RationalFunction]) -> None:
         groups: list[tuple[RationalFunction, ...]] = [*((one,) for one in curves), *combinations(curves, 2)]
+        for curve in curves:  # First, so that a refusal is quick.
+            a, b, _ = self.cuts[curve].degrees()
+            budget.at_most(int(2 * a * b), MAX_DEGREE, "roots", "a polynomial for the points where a boundary turns")
         for group in track([one for one in groups if one not in self._projected], "Projecting the boundaries"):
             first, second = self.cuts[group[0]], self.cuts[group[-1]]
             second = second if len(group) == 2 else first.derivative(1)
-            (a, b, _), (c, d, _) = first.degrees(), second.degrees()
-            budget.at_most(int(a * d + b * c), MAX_DEGREE, "roots", "a polynomial for the points where boundaries meet")
             # With the derivative, this is the leading coefficient times the discriminant.
-            self.cut(first.resultant(second, 1) if d else second)
+            self.cut(first.resultant(second, 1) if second.degrees()[1] else second)
             self._projected.add(group)
 
     def _stack(self, interval: Interval, curves: list[RationalFunction]) -> Iterator[Sample]:

@@ -77,6 +77,8 @@ def _bands(ax: Axes, model: Model, found: Phases) -> Size:
 
 
 def _draw(ax: Axes, cell: Cell, across: tuple[str, Range], upward: tuple[str, Range]) -> None:
+    if not cell.dimension and cell.kind == "undecided":  # It may be empty.
+        return
     if not cell.dimension:
         place = dict(zip(cell.names, map(float, cell.sample), strict=True))
         ax.plot([place[across[0]]], [place[upward[0]]], **_ink(cell), marker="o", markersize=4, linestyle="")

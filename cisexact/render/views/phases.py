@@ -31,7 +31,7 @@ def phases(result: Phases) -> Document:
     reasons: dict[str, None] = {}
     for estimator, cells in result.estimators.items():
         for cell in cells:
-            terms, always, reason, _ = cell.behavior
+            terms, always, reason, *_ = cell.behavior
             reasons |= {f"{estimator}: {reason.rstrip('.')}.": None} if reason else {}
             place, whole = _place(cell, names), " and ".join(cell.conditions)
             for residue, term in enumerate(terms or [None]):

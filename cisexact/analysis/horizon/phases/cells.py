@@ -10,7 +10,7 @@ from flint import fmpq
 
 from cisexact.algebra.expressions.symbolic import sympy_text, to_sympy
 from cisexact.algebra.numbers.algebraic import Algebraic, real_roots
-from cisexact.algebra.numbers.exact import RationalFunction
+from cisexact.algebra.numbers.exact import Exact, RationalFunction
 from cisexact.algebra.numbers.polynomials import Coefficients, is_numeric, rational_polynomial
 from cisexact.algebra.regions.conditions import Condition, value_at
 from cisexact.algebra.regions.intervals import Interval
@@ -91,6 +91,8 @@ class Behavior(NamedTuple):
     always: bool = True
     reason: str | None = None
     limit: bool = False
+    unless: tuple[Exact, ...] = ()
+    """Nothing is proved where one of these is 0. A finished cell has none."""
 
 
 @dataclass(frozen=True)
@@ -160,7 +162,7 @@ class Cell:
         return all(one.holds_at(point) for one in (*self.own, *self.inherited))
 
     def to_dict(self) -> dict[str, Any]:
-        terms, always, reason, _ = self.behavior
+        terms, always, reason, *_ = self.behavior
         residues = [{"residue": k, "modulus": len(terms), **term.to_dict()} for k, term in enumerate(terms)]
         return {
             "class": self.kind,

@@ -12,6 +12,7 @@ from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import ends
 from cisexact.algebra.plane.cylinders import Plane, Sample
 from cisexact.algebra.plane.describing import unions
+from cisexact.algebra.regions.conditions import Condition
 from cisexact.algebra.regions.intervals import union
 from cisexact.algebra.regions.region import Region
 from cisexact.analysis.horizon.phases.cells import Behavior, Cell
@@ -23,6 +24,10 @@ from cisexact.model.io.entries import EntryReader
 from cisexact.model.model import Model
 from cisexact.progress import track
 from cisexact.result import Result
+
+_UNEXAMINED = Behavior(
+    reason="the leading term may vanish on this set, which may be empty and has too high a degree to examine"
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -103,14 +108,14 @@ def phases(model: Model, estimators: Sequence[Estimator]) -> Phases:
 
 def _cells(model: Model, region: Region, estimator: Estimator) -> tuple[Cell, ...]:
     divided = _on_line if len(region.ranges) == 1 else _on_plane
-    try:
-        return tuple(divided(plane := Plane(region), Orders(plane, model, estimator)))
-    except TimeLimitError:
-        raise
-    except LimitError as error:
-        remedy = " Give one parameter a value with --set, or narrow them with --assume."
-        unknown = Behavior(reason=f"{error}{remedy}", limit=True)
-        return tuple(divided(Plane(region), lambda _: unknown))
+    for leaves_out in (False, True)[: len(region.ranges)]:
+        try:
+            return tuple(divided(plane := Plane(region), Orders(plane, model, estimator, leaves_out)))
+        except TimeLimitError:
+            raise
+        except LimitError as error:
+            unknown = Behavior(reason=f"{error} Give a parameter a value with --set.", limit=True)
+    return tuple(divided(Plane(region), lambda _: unknown))
 
 
 def _on_line(plane: Plane, orders: Callable[[Sample], Behavior]) -> Iterator[Cell]:
@@ -123,10 +128,23 @@ def _on_line(plane: Plane, orders: Callable[[Sample], Behavior]) -> Iterator[Cel
 
 
 def _on_plane(plane: Plane, orders: Callable[[Sample], Behavior]) -> Iterator[Cell]:
-    for behavior, conditions, sample in unions(plane, orders):
+    exceptions: dict[Behavior, dict[Exact, None]] = {}
+
+    def label(sample: Sample) -> Behavior:
+        """Cells with one order share their exceptions, so that they can be joined."""
+        found = orders(sample)
+        exceptions.setdefault(plain := found._replace(unless=()), {}).update(dict.fromkeys(found.unless))
+        return plain
+
+    for behavior, conditions, sample in unions(plane, label):
         with working_precision(128):
             near = tuple(ends(x.ball(64))[0] if x.rational is None else x.rational for x in sample.point)
-        yield Cell(behavior, plane.names, sample.dimension, near, None, conditions, plane.region.constraints)
+        cell = Cell(behavior, plane.names, sample.dimension, near, inherited=plane.region.constraints)
+        others = [Condition(value, "!=") for value in exceptions[behavior]]
+        yield replace(cell, own=(*conditions, *others))
+        for k, other in enumerate(others):
+            own = (*conditions, *others[:k], other.opposite)
+            yield replace(cell, behavior=_UNEXAMINED, dimension=sample.dimension - 1, own=own)
 
 
 def _fixed(cell: Cell) -> Cell:

@@ -89,8 +89,8 @@ class ClosedVariance:
 class Orders:
     """The `Behavior` of one estimator's variance on the cell of any sample. It cuts the plane as it needs."""
 
-    def __init__(self, plane: Plane, model: Model, estimator: Estimator) -> None:
-        self._plane, self._model, self._estimator = plane, model, estimator
+    def __init__(self, plane: Plane, model: Model, estimator: Estimator, leaves_out: bool) -> None:
+        self._plane, self._model, self._estimator, self._leaves_out = plane, model, estimator, leaves_out
         self._faces: dict[object, Orders] = {}
         self._transforms: dict[tuple[ClosedVariance, int, bool], list[Transform]] = {}
 
@@ -168,7 +168,7 @@ class Orders:
                 model = self._without(zeros) if isinstance(key, frozenset) else tied(self._model, *key)
             except InputError as error:
                 raise NoAnswerError(f"the model cannot be written for this boundary: {error}") from None
-            self._faces[key] = Orders(self._plane, model, self._estimator)
+            self._faces[key] = Orders(self._plane, model, self._estimator, self._leaves_out)
         return self._faces[key]
 
     def _without(self, zeros: list[RationalFunction]) -> Model:
@@ -189,10 +189,11 @@ class Orders:
             blocks = variance.blocks if period and variance.blocks else ()
             rivals = [factor for block in blocks for factor in _spectrum(block.system, step * block.power)]
             classes = (variance.sequence.along(step, residue) for residue in range(step))
-            self._transforms[key] = [Transform(self._plane, one, rivals) for one in classes]
+            self._transforms[key] = [Transform(self._plane, one, rivals, self._leaves_out) for one in classes]
         poles = [transform.pole(sample) for transform in self._transforms[key]]
+        unless = tuple(dict.fromkeys(value for pole in poles for value in pole.unless))
         always = all(pole.is_alone for pole in poles)
-        return Behavior(shortest_period([self._term(pole, step, sample) for pole in poles]), always)
+        return Behavior(shortest_period([self._term(pole, step, sample) for pole in poles]), always, unless=unless)
 
     def _period(self, variance: ClosedVariance, sample: Sample) -> int | None:
         """A multiple of each block's period on this cell. None if a block has a negative entry, or it is too long."""

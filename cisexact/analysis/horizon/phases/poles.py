@@ -23,12 +23,13 @@ from cisexact.algebra.sequences.recurrent import ROOT_ONE, ROOT_ZERO, Recurrent
 
 MAX_DEGREE = {1: 1_000, 2: 150}
 """Of a polynomial for a boundary in each parameter, by the number of parameters."""
+_LOW_DEGREE = 6
 
 
 class Pole(NamedTuple):
     """The real root of ``factor`` that has ``rank`` others above it. ``side`` is the sign of the root less 1.
 
-    It ``is_alone`` if it is proved that no other pole has its size.
+    It ``is_alone`` if it is proved that no other pole has its size. It may be cancelled where one of ``unless`` is 0.
     """
 
     factor: Coefficients
@@ -36,15 +37,18 @@ class Pole(NamedTuple):
     multiplicity: int
     side: int
     is_alone: bool = True
+    unless: tuple[Exact, ...] = ()
 
 
 class Transform:
     """The transform of a sequence that is never negative.
 
     If ``rivals`` are given, no pole may be larger than their largest real root, and only that root may be as large.
+    If it ``leaves_out`` the long polynomials on which a pole may be cancelled, they are exceptions and not cuts.
     """
 
-    def __init__(self, plane: Plane, sequence: Recurrent, rivals: Collection[Irreducible]) -> None:
+    def __init__(self, plane: Plane, sequence: Recurrent, rivals: Collection[Irreducible], leaves_out: bool) -> None:
+        self._leaves_out, self._exceptions = leaves_out, dict[Irreducible, tuple[Exact, ...]]()
         self._plane, self._index = plane, len(plane.names)
         powers = dict.fromkeys((ROOT_ONE, *rivals), 0) | dict(sequence.factors)
         self._powers = {factor: powers[factor] for factor in sorted(powers, key=len) if factor != ROOT_ZERO}
@@ -60,10 +64,11 @@ class Transform:
             place = _Place(self, sample, root, owners[0])
             orders = {factor: place.order(one, factor in owners) for factor, one in self._factors.items()}
             most = sum(self._powers[factor] * order for factor, order in orders.items())
-            if (multiplicity := most - place.order(self._numerator, False, most)) > 0:
+            cancelled, unless = self._cancelled(place, most)
+            if (multiplicity := most - cancelled) > 0:
                 self.ask(sample, place.factor, self._plane.ring.gen(self._index))  # The root stays positive.
                 side, alone = place.sign(self._factors[ROOT_ONE]), is_top or self._is_alone(place)
-                return Pole(*((owners[0], rank) if side else (ROOT_ONE, 0)), multiplicity, side, alone)
+                return Pole(*((owners[0], rank) if side else (ROOT_ONE, 0)), multiplicity, side, alone, unless)
             is_top = is_top and self._rivals.isdisjoint(owners)
         if sample.dimension:  # No root may become positive.
             self._plane.cut(*(one.subs({self._index: 0}) for one in self._factors.values()))
@@ -72,14 +77,28 @@ class Transform:
     def ask(self, sample: Sample, factor: Irreducible, polynomial: fmpq_mpoly) -> None:
         """Cut the plane so that the polynomial keeps its sign along each root of the factor."""
         if sample.dimension and (key := (factor, str(polynomial))) not in self._asked:
-            own = self._factors[factor]
-            for part, _ in [] if polynomial.is_constant() else polynomial.factor()[1]:
-                *ours, a = own.degrees()
-                *theirs, b = part.degrees()
-                degree = int(max(x * b + y * a for x, y in zip(ours, theirs, strict=True)))
-                budget.at_most(degree, MAX_DEGREE[self._index], "roots", "a polynomial for a boundary")
-                self._plane.cut(own.resultant(part, self._index) if b else part)
+            self._plane.cut(*self._resultants(factor, polynomial))
             self._asked.add(key)
+
+    def _resultants(self, factor: Irreducible, polynomial: fmpq_mpoly) -> Iterator[fmpq_mpoly]:
+        own = self._factors[factor]
+        for part, _ in [] if polynomial.is_constant() else polynomial.factor()[1]:
+            (*ours, a), (*theirs, b) = own.degrees(), part.degrees()
+            degree = int(max(x * b + y * a for x, y in zip(ours, theirs, strict=True)))
+            budget.at_most(degree, MAX_DEGREE[self._index], "roots", "a polynomial for a boundary")
+            yield own.resultant(part, self._index) if b else part
+
+    def _cancelled(self, place: "_Place", most: int) -> tuple[int, tuple[Exact, ...]]:
+        """The multiplicity of the root in the numerator, up to ``most``, and the exceptions that were left uncut."""
+        numerator, sample = self._numerator, place.sample
+        if not (self._leaves_out and most and sample.dimension and points.sign(numerator, (*sample.point, place.root))):
+            return place.order(numerator, False, most), ()
+        if place.factor not in self._exceptions:
+            parts = [part for one in self._resultants(place.factor, numerator) for part, _ in one.factor()[1]]
+            high = [one for one in parts if one.total_degree() > _LOW_DEGREE and self._plane.adds_curve(one)]
+            self._plane.cut(*(one for one in parts if one not in high))
+            self._exceptions[place.factor] = tuple(dict.fromkeys(map(self._plane.formula, high)))
+        return 0, self._exceptions[place.factor]
 
     def _descending(self, sample: Sample) -> Iterator[tuple[Coordinate, list[Irreducible], int]]:
         """Each positive root, with the factors that have it, and its rank in the first of those."""
