@@ -36,7 +36,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 from functools import cache, cmp_to_key, lru_cache, partial, partialmethod
-from itertools import combinations, combinations_with_replacement, count, pairwise, product, zip_longest
+from itertools import combinations, combinations_with_replacement, pairwise, product, zip_longest
 from math import comb, factorial, floor, gcd, prod
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -976,8 +976,8 @@ class Root:
     def narrow(self) -> None:
         middle = (self.low + self.high) / 2
         side = sign_at(self.polynomial, middle) * sign_at(self.polynomial, self.high)
-        self.low = middle if side < 0 else self.low if side else (self.low + middle) / 2
-        self.high = middle if side > 0 else self.high if side else (self.high + middle) / 2
+        around = (self.low + middle) / 2, (self.high + middle) / 2
+        self.low, self.high = {-1: (middle, self.high), 1: (self.low, middle), 0: around}[side]
 
 
 Point: TypeAlias = Fraction | Root
@@ -1034,17 +1034,17 @@ def roots(polynomial: Polynomial, low: Fraction | None = None, high: Fraction | 
 
 def between(low: Point | None, high: Point | None) -> Fraction:
     """A short fraction strictly between two points. None is infinite."""
-    for scale in (2**k for k in count()):
+    scale = 1
+    while True:
         above, below = low.high if isinstance(low, Root) else low, high.low if isinstance(high, Root) else high
         if above is None:
             return ZERO if below is None else Fraction(floor(below) - 1)
-        if below is None or Fraction(floor(above * scale) + 1, scale) < below:
-            break
+        found, scale = Fraction(floor(above * scale) + 1, scale), 2 * scale
+        if below is None or found < below:
+            return found
         for end in (low, high):
             if isinstance(end, Root) and (end.high - end.low) * scale > 1:
                 end.narrow()
-    assert above is not None
-    return Fraction(floor(above * scale) + 1, scale)
 
 
 class Place:
@@ -1312,9 +1312,7 @@ class Question:
 
         found, cuts = [], list(cuts)
         points: list[Point] = [end for end in dict.fromkeys((low, high)) if end is not None]
-        pending: list[tuple[Point | None, Point | None]] = (
-            [(low, high)] if low is None or high is None or low < high else []
-        )
+        pending: list[tuple[Point | None, Point | None]] = [(low, high)] * (low is None or inside(low, None, high))
         while pending:
             left, right = pending.pop()
             x = variable_at(sample := between(left, right))
@@ -1514,7 +1512,7 @@ def summary(certificate: Json) -> Iterator[str]:
     question = Question(certificate)
     yield f"Horizons: {certificate['horizons']}. Episodes: {question.episodes}."
     conditions = [text for text in question.assumptions if question.free.keys() & set(tokens(text))]
-    yield from [f"Judged wherever there is a model with {' and '.join(conditions)}."] * bool(conditions)
+    yield from [f"Judged wherever {' and '.join([*conditions, 'there is a model'])}."] * bool(question.free)
     when = " at the last horizon" * (question.format == 1)
     yield from [f"Hypotheses{when}: {', '.join(question.hypotheses)}."] * bool(question.hypotheses)
     yield from (f"{name} is the estimator that the certificate defines, path by path." for name in question.own)
