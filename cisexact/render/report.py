@@ -163,7 +163,7 @@ def _answer(question: Callable[[], Result], *notes: Note) -> str:
 
 def _claims(model: Model, episodes: int) -> str:
     """The summary comes first here, where nothing scrolls away."""
-    blocks = view(check(model, episodes=episodes if episodes > 1 else None)).blocks
+    blocks = view(check(model, episodes=episodes if episodes > 1 and model.claims else None)).blocks
     last = max(index for index, block in enumerate(blocks) if isinstance(block, Heading))
     return html.write(Document(*blocks[last + 1 :], *blocks[:last]))
 

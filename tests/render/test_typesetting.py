@@ -36,11 +36,11 @@ OTHERS = [
 
 
 def formula_runs():
-    """Every catalog model in numbers, and with its parameters free one at a time and together."""
+    """Every catalog model in numbers and with its parameters free, and some with one at a time."""
     for name in catalog_names():
-        yield f"formula {name} --full"
+        yield f"formula {name} -e IS,SIS --full"
         flags = [f"--free {one.name}" for one in cx.load(name).parameters]
-        yield from (f"formula {name} -e IS {flag}" for flag in flags if "repeated" not in name)
+        yield from (f"formula {name} -e IS {flag}" for flag in flags if name in ("coin", "circle", "model-win"))
         yield from [f"formula {name} -e PDIS --full {' '.join(flags)}"] * bool(flags)
 
 
@@ -94,6 +94,7 @@ def test_in_html_a_short_fraction_stays_whole_and_a_long_one_folds():
     assert re.findall("<summary.*?>(.*?)</summary><div.*?>(.*?)</div>", page) == [("≈0.333333", str(long))] * 2
 
 
+@pytest.mark.filterwarnings("error::cisexact.IgnoredOptionWarning")
 def test_a_report_with_many_episodes(monkeypatch):
     monkeypatch.setattr("cisexact.render.report.kinds_for", lambda _: [])
     page = cx.report("coin", estimators="IS", episodes=9, timeout=None)

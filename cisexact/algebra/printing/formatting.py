@@ -145,7 +145,7 @@ def _polynomial(polynomial: fmpz_mpoly, names: Sequence[str], notation: _Notatio
     return _join([_term(exponents, str(coefficient), names, notation) for exponents, coefficient in terms])
 
 
-def _term(exponents: Sequence[fmpz], coefficient: str, names: Sequence[str], notation: _Notation) -> str:
+def _term(exponents: Sequence[int | fmpz], coefficient: str, names: Sequence[str], notation: _Notation) -> str:
     pairs = zip(names, exponents, strict=True)
     powers = [name if exponent == 1 else notation.power.format(name, exponent) for name, exponent in pairs if exponent]
     if powers and coefficient in ("1", "-1"):

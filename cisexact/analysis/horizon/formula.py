@@ -182,7 +182,7 @@ class Formula(Result):
 
     def _readable_fields(self) -> dict[str, object] | None:
         if self.readable is not None or self.variance is None:
-            return self.readable and self.readable.to_dict()
+            return None if self.readable is None else self.readable.to_dict()
         mean = None if self.mean is None else sympy_text(self.mean)
         return {
             "definitions": {},

@@ -109,7 +109,7 @@ class _Derivation:
             if power not in self._in_entries:
                 system = self._systems.mean if power == 1 else self._systems.second
                 named = named_system(system, self._model, self._names)
-                self._in_entries[power] = named and recurrent_of(named)
+                self._in_entries[power] = None if named is None else recurrent_of(named)
             if in_entries := self._in_entries[power]:
                 forms.append(
                     newton_form(sequence, self._names, in_entries.along(horizons.modulus, horizons.horizon(1)))
@@ -146,7 +146,10 @@ def _not_worth_a_name(names: Names, nodes: list[Node]) -> dict[Node, Node]:
     """The short products that are used once."""
     used = names.used(nodes)
     every = [*dict.fromkeys(nodes), *(names.definitions[name].node for name in used)]
-    uses, found = Counter(one for node in every for one in walk(node) if isinstance(one, Name)), dict[Node, Node]()
+    uses, found = (
+        Counter[Node](one for node in every for one in walk(node) if isinstance(one, Name)),
+        dict[Node, Node](),
+    )
     uses.update(one.base for node in every for one in walk(node) if isinstance(one, Power))
     for name in used:
         node = names.definitions[name].node

@@ -8,6 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 from cisexact.algebra.expressions.tree import Call, Name, Node, names_in
+from cisexact.algebra.numbers.exact import Exact
 from cisexact.algebra.printing import trees
 from cisexact.algebra.printing.latex_names import latex_names
 from cisexact.algebra.sequences.sequence import Sequence
@@ -55,7 +56,7 @@ class Readable:
 
     def is_equal_to(self, mean: Sequence, variance: Sequence, first: int) -> bool:
         """Decided exactly, for every horizon from ``first`` on and for all values of the parameters."""
-        values = {}
+        values: dict[str, Exact | Sequence] = {}
         for one in self.definitions:
             assert one.value is not None
             values[trees.text(one.name)] = evaluated(one.value, values)
@@ -73,7 +74,7 @@ class Readable:
         def text(node: Node | None, horizons: Class) -> str | None:
             shifted = trees.added([Name("T"), trees.number(-horizons.offset)])
             index = trees.multiplied([shifted], [trees.number(horizons.modulus)])
-            return node and trees.text(trees.replaced(node, {Name(INDEX): index, Name(ROOT): root}))
+            return trees.text(trees.replaced(node, {Name(INDEX): index, Name(ROOT): root})) if node else None
 
         return {
             "definitions": {trees.text(one.name): one.value and trees.text(one.value) for one in self.definitions},

@@ -95,7 +95,11 @@ def newton_form(
     starts = [(first + 1, terms, named)] if before else []
     if not before or names.weight(before) <= names.weight(terms[0]):
         starts.insert(0, (first, [before, *terms[:-1]], named and [names.rewritten(before), *named[:-1]]))
-    forms = (form for offset, *values in starts for form in _forms(_expansion(factors, *values, names), offset, names))
+    forms = (
+        form
+        for offset, values, hints in starts
+        for form in _forms(_expansion(factors, values, hints, names), offset, names)
+    )
     return min(forms, key=lambda form: form.cost(names))
 
 
