@@ -210,13 +210,12 @@ def test_a_false_bound_on_a_model_with_close_roots_fails_where_it_should():
     assert value.at(49) < 19 < value.at(50) < fmpq(190358, 10000)
 
 
-def test_a_huge_constant_still_has_a_decimal(monkeypatch):
+def test_a_huge_constant_is_refused_and_its_order_is_kept(monkeypatch):
     monkeypatch.setattr(algebraic, "MAX_IMAGE_SIZE", 1000)
     document = ring(9)
     document["target"]["s1"] = {"right": "1/5", "left": "4/5"}
     sequence = variance(document, "PDIS", 1)[0]
     (term,) = leading_terms(sequence.parts)
-    with pytest.raises(LimitError, match="decimal"):
+    with pytest.raises(LimitError, match="too large"):
         _ = term.constant
-    with working_precision(128):
-        assert abs(sequence.ball(10**6) / term.rate.ball(128) ** 10**6 / arb(term.constant_decimal()) - 1) < 1e-13
+    assert sequence.order() == ((term.rate, term.degree, 0),)

@@ -15,7 +15,7 @@ import cisexact as cx
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.sequences.orders import UNIT, Order
 from cisexact.algebra.sequences.sequence import INDEX
-from cisexact.analysis.horizon.sequences import expected_step, expected_sum, moment_sequences
+from cisexact.analysis.horizon.sequences import expected_sum, moment_sequences
 from cisexact.cli import main
 from cisexact.engines.linear.recursion import Recursion
 from cisexact.engines.solver import Solver
@@ -203,9 +203,9 @@ def test_signs_use_the_expansion():
 def test_sums_over_steps():
     loaded = cx.load(MODELS["periodic and mixed"])
     square = lambda step: step.marginal_ratio**2  # noqa: E731
-    each, summed = expected_step(loaded, square), expected_sum(loaded, square, fmpq(1, 2))
-    assert each.at(1) == fmpq(9, 16) * 3 + fmpq(1, 16) * fmpq(3, 2)
-    assert summed.at(6) == sum(each.at(t) / 2 ** (t - 1) for t in range(1, 7))
+    plain, summed = expected_sum(loaded, square), expected_sum(loaded, square, fmpq(1, 2))
+    assert plain.at(1) == fmpq(9, 16) * 3 + fmpq(1, 16) * fmpq(3, 2)
+    assert summed.at(6) == sum((plain.at(t) - plain.at(t - 1)) / 2 ** (t - 1) for t in range(1, 7))
     with working_precision(BITS):
         assert abs(summed.limit().ball - summed.at(70)) < 1e-15
 
@@ -229,6 +229,14 @@ def test_a_product_of_ever_more_weights_is_declined():
     update = lambda x, step: {"total": x["total"] * step.marginal_ratio}  # noqa: E731
     with pytest.raises(cx.NoAnswerError, match="ever more steps"):
         cx.formula("ring-5", cx.Estimator("OWN", recurrence=cx.Recurrence({"total": 1}, update, "total")))
+
+
+def test_a_chain_that_mixes_too_slowly_for_an_expansion_still_has_an_order_and_a_limit():
+    document = model(*SLOW, start="x", behavior="1/10^12")
+    with pytest.raises(cx.LimitError, match="mixes so slowly"):
+        cx.formula(document, "SIS")
+    assert cx.growth(document, "SIS").estimators["SIS"].describe() == "Theta(T)"
+    assert cx.variance(document, "SIS", "inf") == sympy.oo
 
 
 def test_json():

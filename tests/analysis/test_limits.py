@@ -11,6 +11,7 @@ import cisexact as cx
 from cisexact.analysis.horizon.divergence import variance_explodes
 from cisexact.analysis.horizon.limits import limit, limits
 from cisexact.analysis.horizon.sequences import moment_sequences
+from cisexact.estimators import doubly_robust
 from cisexact.estimators.registry import resolve
 from cisexact.render import FORMATS
 from tests.support.models import random_model, ring, with_parameters
@@ -168,3 +169,10 @@ def holds(inequalities, **values):
     parts = re.split(r" ([<>!]=?) ", inequalities)
     sides = [at(cx.parse(part), **values) for part in parts[::2]]
     return all(sympy.Rel(*pair, sign) for pair, sign in zip(pairwise(sides), parts[1::2], strict=True))
+
+
+def test_the_true_q_needs_no_register_for_each_state(monkeypatch):
+    monkeypatch.setattr(doubly_robust, "MAX_STATES", 2)
+    assert limit("ring-5", "DR").variance == oo
+    discounted = cx.load("ring-5").replace(discount="9/10")
+    assert abs(2 * limit(discounted, "DR", episodes=2).variance - Rational("0.2123573551979826442572")) < 1e-21

@@ -153,10 +153,7 @@ class Algebraic:
         if reduced.degree() < 1:
             return Algebraic.of(reduced[0])
         if self.degree**2 * max(reduced.numer().height_bits(), reduced.denom().bit_length()) > MAX_IMAGE_SIZE:
-            raise LimitError(
-                f"the minimal polynomial of a number of degree up to {self.degree} is too large to find; "
-                "use its certified decimal"
-            )
+            raise LimitError(f"the minimal polynomial of a number of degree up to {self.degree} is too large to find")
         coefficients = tuple(reduced.coeffs())
         return self.identify(
             images(self.minimal, polynomial(coefficients)), lambda bits: value_at(coefficients, self.ball(bits)).real
@@ -173,7 +170,8 @@ class Algebraic:
 
     def decimal(self, digits: int = 15) -> str:
         """Correctly rounded."""
-        return rounded_text(self.bounds, digits)
+        texts = ([decimal_text(end, digits) for end in self.bounds(bits)] for bits in precisions(4 * digits + 4))
+        return next(low for low, high in texts if low == high)
 
     def text(self) -> str:
         """In SymPy's notation."""
@@ -218,12 +216,6 @@ def real_roots(polynomial: fmpq_poly) -> list[Algebraic]:
     """The distinct real roots of a polynomial other than 0, ascending."""
     factors = [factor for factor, _ in monic_factors(polynomial.coeffs())]
     return sorted(Algebraic(factor, i) for factor in factors for i in range(len(real_balls(factor, 64))))
-
-
-def rounded_text(bounds: Callable[[int], tuple[fmpq, fmpq]], digits: int) -> str:
-    """The decimal of the number that ``bounds(bits)`` close in on. They must be equal if it is rational."""
-    texts = ([decimal_text(end, digits) for end in bounds(bits)] for bits in precisions(4 * digits + 4))
-    return next(low for low, high in texts if low == high)
 
 
 def _sum_text(terms: Sequence[tuple[fmpq, str]]) -> str:

@@ -81,7 +81,7 @@ def reciprocal_majorant(sequence: Recurrent) -> Majorant:
     if others:
         raise NoAnswerError("no one root is proved to lead the probability of a state")
     first = max(sequence.valid_from, threshold(branch, fmpq(1, 2)))
-    budget.at_most(first, MAX_COMPARED, "steps", "a lower bound on the probability of a state")
+    budget.at_most(first, MAX_COMPARED, "steps", "the expansion of a chain that mixes so slowly", "give a horizon")
     with working_precision(BITS):
         rate, size = arb(1), arb(0)
         if branch.dominant is not None:

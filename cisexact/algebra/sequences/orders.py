@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from flint import arb, fmpq, fmpq_poly
+from flint import fmpq, fmpq_poly
 
-from cisexact.algebra.numbers.algebraic import Algebraic, rounded_text
+from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.algebra.numbers.polynomials import (
     Coefficients,
     inverse_modulo,
@@ -14,8 +14,6 @@ from cisexact.algebra.numbers.polynomials import (
     rational_polynomial,
     unknown_power,
 )
-from cisexact.algebra.numbers.precision import working_precision
-from cisexact.algebra.numbers.roots import ends, value_at
 from cisexact.algebra.sequences.dominance import Branch, branches, by_residue
 from cisexact.algebra.sequences.modes import mode
 from cisexact.algebra.sequences.parts import MAIN, Parts
@@ -61,18 +59,8 @@ class Leading:
 
     @cached_property
     def constant(self) -> Algebraic:
-        """Raises `LimitError` if its minimal polynomial is huge. The decimal never does."""
+        """Raises `LimitError` if its minimal polynomial is huge."""
         return self.rate.image(rational_polynomial(self.weight))
-
-    def constant_decimal(self, digits: int = 15) -> str:
-        """Correctly rounded."""
-        if len(self.weight) == 1:
-            return self.constant.decimal(digits)
-        return rounded_text(lambda bits: ends(self._constant_ball(bits)), digits)
-
-    def _constant_ball(self, bits: int) -> arb:
-        with working_precision(bits):
-            return value_at(self.weight, self.rate.ball(bits)).real
 
 
 def orders(parts: Parts) -> tuple[Order, ...]:

@@ -131,6 +131,8 @@ class _Limiter:
 
     def _of_batch(self, estimator: Estimator) -> Limit | None:
         """Its variance is not that of one episode over their number. It has a limit here only if the episodes end."""
+        if estimator.true_q_weights and estimator.true_q_weights(self._model):
+            return None  # It is a mean over episodes, and to prepare it for all horizons may pass a limit.
         steps = longest_episode(self._model, None) if estimator.settles else None
         if not estimator.on(self._model, steps and max(steps, 1)).batch:
             return None
@@ -167,7 +169,9 @@ class _Limiter:
             return _INFINITY
         try:
             return (moments.variance / self._episodes).limit(self._region)
-        except NoAnswerError:
+        except TimeLimitError:
+            raise
+        except (LimitError, NoAnswerError):
             terms = WeightedSum.of(moments.trace)
             if terms and terms.bounds.always and (terms.bounds.lower or CONSTANT) > CONSTANT:
                 return _INFINITY

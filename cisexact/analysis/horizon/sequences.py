@@ -134,15 +134,7 @@ def expected_sum(model: Model, term: Callable[[Step], Exact], discount: Exact = 
     def update(x: Registers, step: Step) -> Registers:
         return {"scale": x["scale"] * discount, "total": x["total"] + x["scale"] * term(step)}
 
-    return _mean(model, Recurrence({"scale": 1, "total": 0}, update, "total", flint=True))
-
-
-def expected_step(model: Model, term: Callable[[Step], Exact]) -> Sequence:
-    """t ↦ E_μ[term(step t)], and 0 at t = 0."""
-    return _mean(model, Recurrence({"last": 0}, lambda _, step: {"last": term(step)}, "last", flint=True))
-
-
-def _mean(model: Model, recurrence: Recurrence) -> Sequence:
+    recurrence = Recurrence({"scale": 1, "total": 0}, update, "total", flint=True)
     return moment_sequences(model, Estimator("the sum over steps", recurrence=recurrence)).mean
 
 
