@@ -4,7 +4,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from cisexact import checker
 from cisexact.algebra.numbers.exact import bit_size, to_exact
@@ -109,14 +109,14 @@ def path_blocks(
     )
     for label in estimators:
         if label in columns:
-            law = columns[label].distribution(next(iter(columns[label].policies)))
+            law = cast(dict[Fraction, Fraction], columns[label].distribution(next(iter(columns[label].policies))))
         else:
             yield (
                 f"Over the samples of ${n}$ paths, each value of ${tex.estimator(label)}$ has the "
                 "probability before it:"
             )
             law = defaultdict(Fraction)
-            for value, chance in model.outcomes(label, horizon):
+            for value, chance in cast(list[tuple[Fraction, Fraction]], model.outcomes(label, horizon)):
                 law[value] += chance
         yield from _sums(subject, label, dict(sorted(law.items())), n if label in columns else 1)
     yield from _asymptotic_blocks(subject, model, horizon)
