@@ -21,6 +21,7 @@ from cisexact.model.columns import RELATIVE_ERROR, Floats, Indices
 from cisexact.model.definition import POLICIES, Definition
 from cisexact.model.io.entries import EntryReader, number
 
+_RESCALING_ERROR = 4 * 2.0**-53  # The part of `RELATIVE_ERROR` that a probability can have.
 _READING_ERROR = 1.5 * float(DOUBLE.tolerance)  # Of a probability: to its decimal, and from that to a simple fraction.
 
 
@@ -53,9 +54,10 @@ class Deferred:
         arrays, entries = self.arrays, EntryReader((), self.other_rounding)
         rewards, first = np.unique(arrays.transitions.reward, return_index=True)
         for given, read, edges in _distributions(arrays):
-            for row in _most_changed(given, read, edges, entries):
+            for row in _most_changed(given, read, _RESCALING_ERROR, edges, entries):
                 entries.distribution([entries.entry(value) for value in row if value])
-        for row in _most_changed(rewards, arrays.numbers.reward[first], np.arange(len(rewards) + 1), entries):
+        read, error = arrays.numbers.reward[first], np.where(abs(rewards) < 1.5, 2.0**-53, RELATIVE_ERROR)
+        for row in _most_changed(rewards, read, error, np.arange(len(rewards) + 1), entries):
             entries.expression(row[0])
         return entries.rounding
 
@@ -89,9 +91,14 @@ def _distributions(arrays: ArrayModel) -> Iterator[tuple[Floats, Floats, Indices
         yield given, getattr(numbers, role).ravel(), np.arange(0, len(given) + 1, actions)
 
 
-def _most_changed(given: Floats, read: Floats, edges: Indices, entries: EntryReader) -> Iterator[Floats]:
-    """The rows that may be changed by more than the ``entries`` have recorded by then."""
-    error = (abs(read - given) + RELATIVE_ERROR * abs(read) + np.spacing(abs(given)).astype(float)) * 1.001
+def _most_changed(
+    given: Floats, read: Floats, relative: Floats | float, edges: Indices, entries: EntryReader
+) -> Iterator[Floats]:
+    """The rows that may be changed by more than the ``entries`` have recorded by then.
+
+    The exact numbers are within a ``relative`` error of ``read``. What was written is half a spacing from ``given``.
+    """
+    error = (abs(read - given) + relative * abs(read) + np.spacing(abs(given)).astype(float) / 2) * 1.001
     bounds = np.maximum.reduceat(error, edges[:-1])
     for row in np.argsort(-bounds):
         if fmpq(*float(bounds[row]).as_integer_ratio()) <= entries.rounding:

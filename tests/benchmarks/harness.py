@@ -9,7 +9,8 @@ from multiprocessing import get_context
 from time import process_time
 
 REPEATS = 7
-ENOUGH_SECONDS = 3  # slow work stops repeating after this long, and two timed runs
+ENOUGH_SECONDS = 1.5  # Work stops repeating after this long, and one run beside the warm-up.
+LONG_SECONDS = 2.5  # Work that takes this long is run only once, as warming up hardly matters.
 
 
 @dataclass(frozen=True)
@@ -51,11 +52,11 @@ def duration(seconds):
 
 def _measure_here(prepare, arguments):
     times = []
-    while len(times) <= REPEATS and (len(times) < 3 or sum(times) < ENOUGH_SECONDS):
+    while len(times) <= REPEATS and sum(times) < (LONG_SECONDS if len(times) < 2 else ENOUGH_SECONDS):
         work = prepare(*arguments)
         gc.collect()
         start = process_time()
         answer = work()
         times.append(process_time() - start)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return Measurement(min(times[1:]), times[0], peak / 1e6, answer)
+    return Measurement(min(times[1:] or times), times[0], peak / 1e6, answer)

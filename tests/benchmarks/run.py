@@ -1,16 +1,18 @@
 """Run the benchmarks and print Markdown tables: ``python tests/benchmarks/run.py [SECTION...]``.
 
 A section is a module in ``sections/`` with a docstring and a function ``rows`` that yields dicts, one a table row.
-The exit status is 1 if two answers differ, a target is missed or a peer is not installed.
+The exit status is 1 if two answers differ, a target is missed, a section fails or a peer is not installed.
 """
 
 import argparse
 import os
 import platform
 import sys
+import traceback
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
+from time import monotonic
 
 from harness import Check
 
@@ -20,6 +22,7 @@ SECTIONS = sorted(path.stem for path in (Path(__file__).parent / "sections").glo
 def print_section(name):
     """Returns whether every check passed."""
     section, passed = import_module(f"sections.{name}"), True
+    start = monotonic()
     print(f"\n## {name}\n\n{section.__doc__}\n")
     try:
         for number, row in enumerate(section.rows()):
@@ -30,6 +33,10 @@ def print_section(name):
     except ModuleNotFoundError as error:
         print(f"Not run: install {error.name}.")
         return False
+    except Exception:  # The other sections are still worth running.
+        traceback.print_exc()
+        return False
+    print(f"\nThis section took {monotonic() - start:.0f} s.")
     return passed
 
 

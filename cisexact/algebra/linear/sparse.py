@@ -9,11 +9,12 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import chain, repeat
+from operator import truediv
 from typing import Any, Generic, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from flint import arb, arb_mat, fmpq, fmpq_mat, fmpz, fmpz_mat
 
-from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, total
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, bit_size, total
 
 DENSE_ADVANTAGE = 25
 """An entry that Python handles costs about as much as this many, zeros included, in a dense FLINT matrix."""
@@ -57,20 +58,35 @@ def push(vector: Mapping[int, Any], rows: Rows[N]) -> dict[int, Any]:
 
 
 class Vector(Generic[N]):
-    """``scale`` times the ``entries``, of which none is zero. Products and quotients of two are entry by entry."""
+    """``scale`` times the ``entries``, of which none is zero. Products and quotients of two are entry by entry.
 
-    __slots__ = ("entries", "scale")
+    One that is ``whole`` is made from FLINT's integers, which are twice as quick. Its ``entries`` are still fractions.
+    """
 
-    def __init__(self, entries: Mapping[int, N], scale: fmpq = ONE) -> None:
-        self.entries, self.scale = entries, scale
+    __slots__ = ("_entries", "_stored", "_whole", "scale")
+
+    def __init__(self, entries: Mapping[int, Any], scale: fmpq = ONE, whole: bool = False) -> None:
+        self._stored, self.scale, self._whole = entries, scale, whole
+        self._entries = None if whole else entries
+
+    @property
+    def entries(self) -> Mapping[int, N]:
+        if self._entries is None:
+            self._entries = dict(zip(self._stored, map(fmpq, self._stored.values()), strict=True))
+        return self._entries
 
     def __bool__(self) -> bool:
-        return bool(self.entries)
+        return bool(self._stored)
+
+    def bits(self) -> int:
+        """About how many bits the exact entries take."""
+        values = self._stored.values()
+        return sum(map(fmpz.bit_length, values)) + len(values) if self._whole else sum(map(bit_size, values))
 
     def equals(self, other: Vector[N]) -> bool:
         """For exact values."""
-        ratio, theirs = self.scale / other.scale, other.entries
-        return self.entries.keys() == theirs.keys() and all(x * ratio == theirs[i] for i, x in self.entries.items())
+        ratio, (mine, theirs, _) = self.scale / other.scale, self._beside(other)
+        return mine.keys() == theirs.keys() and all(x * ratio == theirs[i] for i, x in mine.items())
 
     def __getitem__(self, index: int) -> N:
         return _scaled(self.entries.get(index, ZERO), self.scale)  # type: ignore[no-any-return]
@@ -79,44 +95,62 @@ class Vector(Generic[N]):
         return dict(self.times(self.scale).entries)
 
     def total(self) -> N:
-        return _scaled(total(self.entries.values()), self.scale)  # type: ignore[no-any-return]
+        values = self._stored.values()
+        return self.scale * sum(values) if self._whole else _scaled(total(values), self.scale)  # type: ignore[no-any-return]
 
     def times(self, factor: Exact) -> Vector[N]:
         """The vector times a number that is not zero."""
-        return self if factor == 1 else Vector({i: x * factor for i, x in self.entries.items()}, self.scale)
+        return self if factor == 1 else Vector(_multiplied(self.entries, factor), self.scale)
 
     def without(self, other: Vector[N]) -> Vector[N]:
         """The vector with zeros wherever the other has none."""
-        return Vector({i: value for i, value in self.entries.items() if i not in other.entries}, self.scale)
+        return Vector({i: x for i, x in self._stored.items() if i not in other._stored}, self.scale, self._whole)
 
     def __add__(self, other: Vector[N]) -> Vector[N]:
         if not (self and other):
             return self or other
-        mine, theirs, scale = self.entries, other.entries, other.scale
+        (mine, theirs, whole), scale = self._beside(other), other.scale
         if self.scale != scale:
             ratio = self.scale / scale
-            mine, theirs, scale = self.times(fmpq(ratio.p)).entries, other.times(fmpq(ratio.q)).entries, scale / ratio.q
+            above, below = (ratio.p, ratio.q) if whole else (fmpq(ratio.p), fmpq(ratio.q))
+            mine, theirs, scale = _multiplied(mine, above), _multiplied(theirs, below), scale / below
         sums = dict(mine)
         for i, value in theirs.items():
             sums[i] = sums[i] + value if i in sums else value
-        return Vector(without_zeros(sums.items()), scale)
+        return Vector(without_zeros(sums.items()), scale, whole)
 
     def __mul__(self, other: Vector[N]) -> Vector[N]:
-        few, many = sorted((self.entries, other.entries), key=len)
-        return Vector({i: value * many[i] for i, value in few.items() if i in many}, self.scale * other.scale)
+        mine, theirs, whole = self._beside(other)
+        few, many = sorted((mine, theirs), key=len)
+        return Vector({i: value * many[i] for i, value in few.items() if i in many}, self.scale * other.scale, whole)
 
     def __truediv__(self, other: Vector[N]) -> Vector[N]:
         """Zero wherever either is zero."""
-        below = other.entries
-        return Vector({i: x / below[i] for i, x in self.entries.items() if i in below}, self.scale / other.scale)
+        above, below, whole = self._beside(other)
+        divide = fmpq if whole else truediv
+        return Vector({i: divide(x, below[i]) for i, x in above.items() if i in below}, self.scale / other.scale)
 
     def __matmul__(self, matrix: Matrix[N]) -> Vector[N]:
-        entries = matrix.scaled_product(self.entries)
-        scale = self.scale * matrix.scale
+        vector = self._cleared() if matrix.is_whole else self
+        whole, scale = vector._whole and matrix.is_whole, vector.scale * matrix.scale
+        entries = matrix.scaled_product(vector._stored if whole else vector.entries, whole)
         if scale.q.bit_length() // _BITS_BETWEEN_GCDS == self.scale.q.bit_length() // _BITS_BETWEEN_GCDS:
-            return Vector(entries, scale)
+            return Vector(entries, scale, whole)
         shared = _shared_factor(entries.values())  # It goes to the scale, where it can cancel.
-        return Vector({i: x / shared for i, x in entries.items()} if shared > 1 else entries, scale * shared)
+        return Vector({i: x / shared for i, x in entries.items()} if shared > 1 else entries, scale * shared, whole)
+
+    def _beside(self, other: Vector[N]) -> tuple[Mapping[int, Any], Mapping[int, Any], bool]:
+        """The entries of both in one type, and whether that is FLINT's integers."""
+        if self._whole and other._whole:
+            return self._stored, other._stored, True
+        return self.entries, other.entries, False
+
+    def _cleared(self) -> Vector[N]:
+        """The same vector as a whole one, if its entries are fractions with a short common denominator."""
+        values = self._stored.values()
+        if self._whole or _kind(values) is not fmpq or not (common := common_denominator(values, _MAX_SCALE_BITS)):
+            return self
+        return Vector({i: (x * common).p for i, x in self._stored.items()}, self.scale / common, whole=True)
 
 
 class Matrix(Generic[N]):
@@ -140,20 +174,28 @@ class Matrix(Generic[N]):
         """One over the common denominator of the entries, or 1 if taking it out would not pay."""
         return fmpq(1, self._common or 1)
 
+    @cached_property
+    def is_whole(self) -> bool:
+        """Whether the entries over the `scale` are integers."""
+        return self._common is not None
+
     def work(self, entries: int) -> int:
         """What a product with a vector of so many entries costs, in entries that Python handles."""
         height = len(self._labels)
         return min(min(entries, height) * self.size // (height or 1), 2 * height + self._area // DENSE_ADVANTAGE)
 
-    def scaled_product(self, vector: Mapping[int, N]) -> dict[int, N]:
-        """The vector times the matrix, over the `scale`."""
-        if self.size == len(self._columns):  # Nothing is added.
-            rows = self._scaled_rows
-            return {j: value * weight for i, value in vector.items() if i in rows for j, weight in rows[i].items()}
-        if self.size < _FEWEST_DENSE_ENTRIES or not self._is_dense_for([vector], DENSE_ADVANTAGE):
-            return push(vector, self._scaled_rows)
-        left = self._flint(1, len(self._labels), list(map(vector.get, self._labels, repeat(0))))
-        return without_zeros(zip(self._columns, (left * self._scaled_dense).entries(), strict=True))
+    def scaled_product(self, vector: Mapping[int, Any], whole: bool = False) -> dict[int, Any]:
+        """The vector times the matrix, over the `scale`. If both are ``whole``, all is in FLINT's integers."""
+        adds = self.size != len(self._columns)
+        if adds and self._is_dense_for([vector], DENSE_ADVANTAGE, whole):
+            left = (fmpz_mat if whole else self._flint)(
+                1, len(self._labels), list(map(vector.get, self._labels, repeat(0)))
+            )
+            return without_zeros(zip(self._columns, (left * self._scaled_dense).entries(), strict=True))
+        rows = self._whole_rows if whole else self._scaled_rows
+        if adds:
+            return push(vector, rows)
+        return {j: value * weight for i, value in vector.items() if i in rows for j, weight in rows[i].items()}
 
     def __matmul__(self, other: Matrix[N]) -> Matrix[N]:
         """The right factor remembers its last products, since the moments and the laws share many."""
@@ -168,23 +210,24 @@ class Matrix(Generic[N]):
         # FLINT would put every entry over the common denominator, however long.
         if not (other._is_dense_for(self.rows.values(), 4 * DENSE_ADVANTAGE) and (other._kind is arb or other._common)):
             return Matrix({i: sums for i, row in self.rows.items() if (sums := push(row, other.rows))})
-        whole = self.scale != 1 and not isinstance(self, _Product)
-        rows: Rows[Any] = self._scaled_rows
+        whole = self.is_whole
+        rows: Rows[Any] = self._whole_rows if whole else self._scaled_rows
         left: Any = (fmpz_mat if whole else other._flint)(len(self._labels), len(other._labels))
         place = {i: k for k, i in enumerate(other._labels)}
         for k, row in enumerate(rows.get(label, {}) for label in self._labels):
             for i in row.keys() & place.keys():
-                left[k, place[i]] = row[i].p if whole else row[i]
+                left[k, place[i]] = row[i]
         product: Matrix[N] = _Product(
             self._labels, other._columns, left * other._scaled_dense, self.scale * other.scale
         )
         return product if 2 * other.size >= other._area else Matrix(product.rows)
 
-    def _is_dense_for(self, vectors: Collection[Mapping[int, N]], advantage: int) -> bool:
+    def _is_dense_for(self, vectors: Collection[Mapping[int, N]], advantage: int, whole: bool = False) -> bool:
         products = sum(map(len, vectors)) * self.size / (len(self._labels) * len(vectors) or 1)
         if not vectors or self.size < _FEWEST_DENSE_ENTRIES or max(products * advantage, 2 * self.size) < self._area:
             return False
-        return self._kind is not None and self._kind is _kind(chain.from_iterable(one.values() for one in vectors))
+        values = chain.from_iterable(one.values() for one in vectors)
+        return whole or (self._kind is not None and self._kind is _kind(values))
 
     @cached_property
     def _distinct(self) -> Collection[Any]:
@@ -210,6 +253,11 @@ class Matrix(Generic[N]):
     def _scaled_rows(self) -> Rows[N]:
         return self.rows if self.scale == 1 else mapped(self.rows, self.scale.__rtruediv__)
 
+    @cached_property
+    def _whole_rows(self) -> Rows[fmpz]:
+        common = 1 / self.scale
+        return mapped(self.rows, lambda value: (value * common).p)
+
     @property
     def _flint(self) -> Any:
         return arb_mat if self._kind is arb else fmpq_mat
@@ -220,7 +268,7 @@ class Matrix(Generic[N]):
         for row in self.rows.values():
             entries += map(row.get, self._columns, repeat(0))
         dense = self._flint(len(self._labels), len(self._columns), entries)
-        return dense if self.scale == 1 else dense.numer_denom()[0]
+        return dense.numer_denom()[0] if self.is_whole else dense
 
 
 class _Product(Matrix[N]):
@@ -229,6 +277,7 @@ class _Product(Matrix[N]):
     def __init__(self, labels: list[int], columns: list[int], dense: Any, scale: fmpq) -> None:
         self._labels, self._columns, self.size = labels, columns, len(labels) * len(columns)
         self._scaled_dense, self.scale, self._kind = dense, scale, arb if isinstance(dense, arb_mat) else fmpq
+        self.is_whole = isinstance(dense, fmpz_mat)
 
     @cached_property
     def rows(self) -> Rows[N]:  # type: ignore[override]
@@ -281,6 +330,10 @@ def without_zeros(entries: Iterable[tuple[int, Any]]) -> dict[int, Any]:
     return {i: value for i, value in entries if (not value.is_zero() if type(value) is arb else value)}
 
 
+def _multiplied(entries: Mapping[int, Any], factor: Exact | fmpz) -> Mapping[int, Any]:
+    return entries if factor == 1 else {i: x * factor for i, x in entries.items()}
+
+
 def _scaled(value: Any, scale: fmpq | fmpz) -> Any:
     return value if scale == 1 else value * scale
 
@@ -288,6 +341,6 @@ def _scaled(value: Any, scale: fmpq | fmpz) -> Any:
 def _shared_factor(values: Iterable[object]) -> fmpz:
     shared = fmpz(0)
     for value in values:
-        if not isinstance(value, fmpq) or (shared := shared.gcd(value.p)) == 1:
+        if not isinstance(value, fmpq | fmpz) or (shared := shared.gcd(value.numerator)) == 1:
             return fmpz(1)
     return shared or fmpz(1)

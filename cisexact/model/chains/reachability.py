@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from itertools import count
+from operator import attrgetter
 from typing import NamedTuple
 
 from cisexact import budget
@@ -13,7 +14,7 @@ from cisexact.progress import track
 
 def reachable_states(model: Model, policy: PolicyRole, horizon: int | None) -> frozenset[int]:
     """The states that the policy can be in at some step up to ``horizon``, or ever. Terminal states count."""
-    return frozenset(state for state, _ in _visits(model, lambda choice: choice.probability(policy) != 0, horizon))
+    return frozenset(state for state, _ in _visits(model, attrgetter(policy), horizon))
 
 
 class Visit(NamedTuple):
@@ -39,18 +40,18 @@ def coverage_gaps(model: Model, horizon: int | None) -> tuple[tuple[int, int], .
     """The (state, action) pairs at which the target first leaves what the behavior can do."""
     if (arrays := arrays_of(model)) and not arrays.target[arrays.behavior == 0].any():
         return ()
-    visits = _visits(model, lambda choice: choice.target != 0 and choice.behavior != 0, horizon)
+    visits = _visits(model, lambda choice: choice.target and choice.behavior, horizon)
     gaps = {
         (state, choice.action)
         for state, choices in visits
         for choice in choices
-        if choice.target != 0 and choice.behavior == 0
+        if not choice.behavior and choice.target
     }
     return tuple(sorted(gaps))
 
 
 def _visits(
-    model: Model, taken: Callable[[Choice], bool], horizon: int | None
+    model: Model, taken: Callable[[Choice], object], horizon: int | None
 ) -> Iterator[tuple[int, tuple[Choice, ...]]]:
     """Each state reached, with its choices: once, or at every step if probabilities depend on the step."""
     varies = model.probabilities_depend_on_step
@@ -70,8 +71,9 @@ def _visits(
                 f"{model.source}: probabilities depend on the step, and {horizon:,} steps of them",
                 budget.SHORTER_HORIZON,
             )
-        choices = (choice for state in frontier for choice in table[state] if taken(choice))
-        frontier = {outcome.next for choice in choices for outcome in choice.outcomes}
+        frontier = {
+            one.next for state in frontier for choice in table[state] if taken(choice) for one in choice.outcomes
+        }
         if not varies:
             frontier -= seen
             seen |= frontier

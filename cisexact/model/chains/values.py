@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from cisexact import budget
 from cisexact.algebra.linear.sparse import Matrix, Vector, without_zeros
-from cisexact.algebra.numbers.exact import ONE, Exact, bit_size, to_exact, total
+from cisexact.algebra.numbers.exact import ONE, Exact, to_exact, total
 from cisexact.errors import LimitError
 from cisexact.model.chains.marginals import kernel_matrix
 from cisexact.model.model import Model
@@ -106,7 +106,7 @@ def _backward(model: Model, steps: int) -> Iterator[Vector[Exact]]:
         previous, vector = vector, vector @ backup(steps + 1 - done)
         if not varies and vector.equals(previous):
             return
-        size = sum(map(bit_size, vector.entries.values()))
+        size = vector.bits()
         stored += size
         ahead = (steps - done) * size * (done + steps) // (2 * done) if done >= 8 else 0
         if stored + (ahead if unsettled else 0) > (MAX_SYMBOLIC_BITS if symbolic else MAX_BITS):

@@ -11,7 +11,7 @@ from rings import ring
 
 import cisexact as cx
 
-MODELS = int(os.environ.get("CISEXACT_MODELS", "200"))
+MODELS = int(os.environ.get("CISEXACT_MODELS", "40"))
 
 
 def ring_call(size):

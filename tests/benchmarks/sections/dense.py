@@ -1,5 +1,7 @@
 """Dense models with decimals: Var(PDIS) beside Storm, Var(SIS) beside a plain FLINT loop, and Var(DRL) beside SIS."""
 
+from importlib import import_module
+
 from harness import Check, duration, equal, measure, memory
 from peers.dense import dense, plain_var_sis, storm_var_pdis
 
@@ -16,6 +18,8 @@ def our_call(estimator, states, actions, digits, horizon, engine="auto"):
 
 
 def peer_call(peer, states, actions, digits, horizon):
+    if peer is storm_var_pdis:
+        import_module("peers.storm_ring")  # so that it is not timed
     arrays = dense(states, actions, digits)
     return lambda: peer(arrays, digits, horizon)
 
