@@ -30,7 +30,7 @@ def write(document: Document) -> str:
 
 def _block(block: Block) -> str:
     if isinstance(block, Table):
-        head, body = _row("th", map(_cell, block.columns)), (_row("td", map(_cell, row)) for row in block.rows)
+        head, body = _row("th", map(_field, block.columns)), (_row("td", map(_field, row)) for row in block.rows)
         return "\n".join(["<table>", f"<thead>{head}</thead>", "<tbody>", *body, "</tbody></table>"])
     if isinstance(block, Heading):
         return f"<h3>{''.join(map(_cell, block.parts))}</h3>"
@@ -49,14 +49,18 @@ def _row(tag: str, cells: Iterable[str]) -> str:
     return "<tr>" + "".join(f'<{tag} style="text-align: left">{cell}</{tag}>' for cell in cells) + "</tr>"
 
 
+def _field(cell: Cell) -> str:
+    """A few short words stay on one line, so that a narrow table scrolls and does not stack them."""
+    is_phrase = isinstance(cell, str) and len(cell) <= _SHORT_TEXT and " " in cell
+    return f"<span {_WHOLE}>{_cell(cell)}</span>" if is_phrase else _cell(cell)
+
+
 def _cell(cell: Cell, *, display: bool = False, prose: bool = False) -> str:
     if isinstance(cell, Value | Rounded) and isinstance(cell.exact, fmpq):
         is_long = isinstance(cell, Value) and len(str(cell.exact)) > _FOLDED
         return _folded(cell.exact) if is_long else f"<span {_WHOLE}>{escape(as_text(cell, about='≈'))}</span>"
     if isinstance(cell, Math) and cell.summary and width(cell.latex) > _NARROW:
         return _fold(_math(cell.summary, display), _mathml(cell.latex, display, is_continued=False))
-    if isinstance(cell, str) and not prose and len(cell) <= _SHORT_TEXT and " " in cell:
-        return f"<span {_WHOLE}>{escape(visible(cell))}</span>"
     parts = as_parts(cell)
     return "".join(
         _math(x.latex, display) if isinstance(x, Math) else _prose(x) if prose else escape(visible(x)) for x in parts
