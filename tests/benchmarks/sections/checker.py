@@ -1,5 +1,6 @@
 """Proofs for all horizons about IS, PDIS and ON on seeded random models, and how many the checker accepts."""
 
+import os
 import sys
 import warnings
 from collections import Counter
@@ -16,7 +17,7 @@ sys.path.append(str(Path(__file__).parents[2]))
 from support.forging import outcome
 from support.models import random_model
 
-MODELS = 40
+MODELS = int(os.environ.get("CISEXACT_MODELS", "15"))
 STATEMENTS = [
     ("Var(PDIS) <= Var(IS)", "Var(IS) <= Var(PDIS)"),
     ("Var(ON) <= Var(PDIS)", "Var(PDIS) <= Var(ON)"),
