@@ -1,4 +1,4 @@
-"""Advice on a dense model, the best behavior at a long horizon, and phase diagrams."""
+"""Advice and the report on a dense model, the best behavior at a long horizon, and phase diagrams."""
 
 from harness import Check, duration, measure, memory
 from peers.dense import dense
@@ -9,6 +9,11 @@ import cisexact as cx
 def advising():
     model = cx.from_arrays(**dense(20, 4, 2), layout="SAS")
     return lambda: all(one["kurtosis"] for one in cx.advise(model, horizon=10).to_dict()["estimators"].values())
+
+
+def reporting():
+    report, model = cx.report, cx.from_arrays(**dense(20, 4, 2), layout="SAS", horizon=10)
+    return lambda: "</html>" in report(model)
 
 
 def behaving():
@@ -29,6 +34,7 @@ def cutting(name):
 
 WORK = [  # with the seconds to stay under
     ("`advise`, dense(20,4,2), T = 10, with exact kurtoses", (advising,), 10),
+    ("`report`, dense(20,4,2), T = 10", (reporting,), 20),
     ("`best-behavior`, ring-5, T = 1,000", (behaving,), 3),
     ("The phases of PDIS on coin, in p and the discount", (cutting, "coin"), 10),
     ("The phases of PDIS on ring-5, in p", (cutting, "ring-5"), 10),
@@ -41,6 +47,6 @@ def rows():
         yield {
             "Work": work,
             "Time": Check(duration(found.seconds), found.seconds < target),
-            "Answer": Check("complete", found.answer),
+            "Answer": Check("given", found.answer),
             "Memory": memory(found),
         }
