@@ -50,13 +50,20 @@ def duration(seconds):
     return f"{seconds * 1000:.{1 if seconds < 0.1 else 0}f} ms" if seconds < 1 else f"{seconds:.2f} s"
 
 
+def _cpu_seconds():
+    """With those of child processes, in which work under a timeout runs."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return process_time() + children.ru_utime + children.ru_stime
+
+
 def _measure_here(prepare, arguments):
     times = []
     while len(times) <= REPEATS and sum(times) < (LONG_SECONDS if len(times) < 2 else ENOUGH_SECONDS):
         work = prepare(*arguments)
         gc.collect()
-        start = process_time()
+        start = _cpu_seconds()
         answer = work()
-        times.append(process_time() - start)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        times.append(_cpu_seconds() - start)
+    largest = max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    peak = largest * (1 if sys.platform == "darwin" else 1024)
     return Measurement(min(times[1:] or times), times[0], peak / 1e6, answer)

@@ -30,6 +30,7 @@ MAX_NORM = 2**30
 MAX_STRIDE = 16
 _STAGES = 8
 _WIDTH = 32
+_MOST_PYTHON_LIMBS = 100  # Shorter numbers are multiplied before FLINT could have read them.
 _MASK = 2**_WIDTH - 1
 _SPARE_LIMBS = 4  # added at a time, since each widening copies the array
 
@@ -57,10 +58,12 @@ class Limbs:
         output = system.dense(system.output)
         if n % 2:
             output = multiply(system.rows, output, fmpz(0))
-        values = _from_limbs(
-            _after(_both_ways(_matrix(system)), _to_limbs(system.dense(system.start) + output), n // 2)
-        )
-        return system.scaling.value(sum(map(mul, map(fmpz, values[:size]), values[size:]), fmpz(0)), n)
+        array = _after(_both_ways(_matrix(system)), _to_limbs(system.dense(system.start) + output), n // 2)
+        loaded = array.any(axis=1)
+        both = loaded[:size] & loaded[size:]
+        forward, backward = _from_limbs(array[:size][both]), _from_limbs(array[size:][both])
+        number = int if array.shape[1] <= _MOST_PYTHON_LIMBS else fmpz
+        return system.scaling.value(fmpz(sum(map(mul, map(number, forward), backward))), n)
 
     def terms(self, n: int) -> list[Exact]:
         system = self.system
