@@ -140,13 +140,14 @@ def test_a_rewrite_has_the_same_cells():
 
 
 def test_a_boundary_of_high_degree_is_left_out(monkeypatch):
-    """On the circle the variance tends to 0 where γp + p = 1. That curve is not examined, and the rest is settled."""
+    """On the coin the variance tends to 0 where γ(1 - p) = 1 - q. That curve is not examined, and the rest is."""
     monkeypatch.setattr("cisexact.analysis.horizon.phases.poles._LOW_DEGREE", 1)
-    model = discounted(cx.load("circle").free("p"))
+    model = discounted(COIN.at(q="3/7"))
     region = valid_set(model).region
     cells = tuple(_on_plane(plane := Plane(region), Orders(plane, model, PDIS, leaves_out=True)))
-    found = cx.Phases("circle", region, {"PDIS": cells}, (), fmpq(0))
-    assert [found.cell("PDIS", p=x, g="1/2").kind for x in (0.5, "2/3", 0.9)] == ["bounded", "undecided", "exponential"]
+    found = cx.Phases("coin", region, {"PDIS": cells}, (), fmpq(0))
+    kinds = [found.cell("PDIS", p=x, g="9/10").kind for x in (0.5, "23/63", 0.9)]
+    assert kinds == ["bounded", "undecided", "exponential"]
     assert confirm(model, "PDIS", found) > 5
 
 

@@ -45,9 +45,9 @@ class Phases(Result):
     --------
     >>> import cisexact as cx
     >>> found = cx.growth(cx.load("coin").free("p").replace(discount="9/10"), "PDIS")
-    >>> cell = found.cell("PDIS", p="1/2")
+    >>> cell = found.cell("PDIS", p="9/10")
     >>> cell.kind, str(cell.interval)
-    ('bounded', '(1/2 - sqrt(19)/18, 1/2 + sqrt(19)/18)')
+    ('exponential', '(1/2 + sqrt(19)/18, 1)')
     """
 
     model_name: str
@@ -140,7 +140,7 @@ def _on_plane(plane: Plane, orders: Callable[[Sample], Behavior]) -> Iterator[Ce
         with working_precision(128):
             near = tuple(ends(x.ball(64))[0] if x.rational is None else x.rational for x in sample.point)
         cell = Cell(behavior, plane.names, sample.dimension, near, inherited=plane.region.constraints)
-        others = [Condition(value, "!=") for value in exceptions[behavior]]
+        others = [Condition(value, "!=") for value in exceptions[behavior] if value not in plane.cuts]
         yield replace(cell, own=(*conditions, *others))
         for k, other in enumerate(others):
             own = (*conditions, *others[:k], other.opposite)
