@@ -109,6 +109,22 @@ def test_from_which_n_wis_beats_is():
     assert (late.beats_from, late.eventually) == (None, "IS")
 
 
+def test_a_run_of_losses_between_two_wins_is_found():
+    """With k draws of the rare action, WIS is off by 19k/(18k + n) - 1/2. It wins at n = 16 and 64, but not at 24."""
+    rows = [{"state": "s", "action": a, "next": "s", "reward": r} for a, r in (("a", "63/100"), ("b", "-37/100"))]
+    policies = {"target": {"s": "uniform"}, "behavior": {"s": {"a": "1/20", "b": "19/20"}}}
+    found = cx.advise({"horizon": 1, "start": {"s": 1}, "transitions": rows, **policies}, 1, estimators="WIS")
+    variance = 5 * Fraction(63, 100) ** 2 + Fraction(5, 19) * Fraction(37, 100) ** 2 - Fraction(13, 100) ** 2
+
+    def mse(n):
+        errors = (Fraction(19 * k, 18 * k + n) - Fraction(1, 2) for k in range(n + 1))
+        return sum(math.comb(n, k) * 19 ** (n - k) * error**2 for k, error in enumerate(errors)) / 20**n
+
+    losses = [n for n in range(1, 65) if n * mse(n) > variance]
+    assert found.crossovers["WIS"].runs[1] == (losses[0], losses[-1], "IS")
+    assert found.crossovers["WIS"].beats_from == losses[-1] + 1 == 31
+
+
 def test_clipped_estimators_are_compared_by_their_mse():
     found = cx.advise("coin", 1, estimators="IS,TIS:2,CLIP:6/5")
     for name, one in found.estimators.items():
