@@ -168,3 +168,26 @@ def test_gradients():
     """On coin the gradient of SIS has variance T (1 - q)/q."""
     found = prove(COIN.free("q"), "Var(SIS) == T*(1 - q)/q and Bias(SIS) == 0 and value == T", gradient="p")
     assert (found.verdict, found.gradient) == ("proved", "p")
+
+
+CLOSED = cx.load(COIN.to_dict() | {"parameters": {"p": "[0, 1]", "q": {"range": "(0, 1)", "default": "1/2"}}})
+
+
+@pytest.mark.parametrize(
+    ("statement", "horizons", "region"),
+    [
+        ("q^T * (2*p - 1)^(T - 2) * (2*p - 1)^2 <= 1", "all", "[0, 1/2) (1/2, 1]"),
+        ("q^T * (2*p - 1)^(T - 2) * (2*p - 1)^2 <= 1", "2..", "[0, 1]"),
+        ("(2*p - 1)^(3 - T) * (2*p - 1)^T <= 1", "all", "[0, 1/2) (1/2, 1]"),
+        ("(2*p - 1)^(value - value - T) * (2*p - 1)^T <= 1", "all", "[0, 1/2) (1/2, 1]"),
+    ],
+)
+def test_a_negative_power_of_zero_is_a_division_though_it_cancels(statement, horizons, region):
+    assert text(prove(CLOSED, statement, horizons).region) == region
+
+
+def test_a_late_failure_is_no_counterexample_where_a_hypothesis_may_have_lapsed():
+    short = cx.Hypothesis("short", "T <= 8", lambda x: x.last <= 8, lambda x: [fmpq(8 - x.last)], per_horizon=True)
+    claim = cx.Claim("true", "value <= 10", cx.Bound(lambda x, T: x.value(T), "<=", lambda x, T: 10), (short,))
+    found = prove(COIN.assume("p^2 == 1/2"), claim)
+    assert (found.verdict, found.witness, found.refuted_region) == ("undecided", None, None)

@@ -7,12 +7,14 @@ import pytest
 from flint import fmpq
 
 from cisexact.algebra.numbers.algebraic import Algebraic
+from cisexact.algebra.numbers.polynomials import Irreducible
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.regions.conditions import Condition
-from cisexact.algebra.regions.intervals import Interval
+from cisexact.algebra.regions.intervals import Interval, union
 from cisexact.algebra.regions.line import surely_holds
 from cisexact.algebra.sequences.recurrent import Recurrent, multiplied
 from cisexact.claims.proofs.argument import Peeling
+from cisexact.claims.proofs.positivity.goals import Goal
 from cisexact.claims.proofs.positivity.leading_root import Growing
 from cisexact.claims.proofs.positivity.peeling import Surd, dips, negative_in_the_end, never_negative
 from cisexact.claims.proofs.positivity.small_roots import Split
@@ -136,6 +138,7 @@ def test_a_root_that_does_not_lead(method):
         (("-3/2", "-5/2", 1), [-3], 1, 2, (0, 0, 1)),  # A negative root is peeled.
         (("-1/2", -4, 1), [], "3/2", 5, (-1, "7/2")),  # It starts below 0, and grows.
         (("7/2", "-7/2", 1), [], "7/2", 2, (0, 1)),  # The rate is above the root.
+        ((-1, 3, 1), [], 1, 1, (0, 1)),  # The largest root is negative.
     ],
 )
 def test_growth_for_a_while_is_not_enough(factor, peeled, rate, lag, first):
@@ -143,6 +146,53 @@ def test_growth_for_a_while_is_not_enough(factor, peeled, rate, lag, first):
     sequence = Recurrent.starting(multiplied([factor, *((-root, fmpq(1)) for root in peeled)]), numbers(*first))
     assert min(sequence.terms(60)) < 0
     assert not proves(Growing(sequence, peeled, factor, 1, factor, fmpq(rate), lag))
+
+
+@pytest.mark.parametrize(
+    ("factor", "others", "repeats", "rate", "lag", "first"),
+    [
+        (("-5/2", "-3/2", 1), [(-2, 1)], 1, -2, 3, (5, 2, 5)),  # The rate is negative.
+        ((5, -4, 1), [], 2, 4, 2, (0, 0, 0, 1)),  # The largest roots are complex, and the rate is above them.
+    ],
+)
+def test_a_rate_that_shows_nothing(factor, others, repeats, rate, lag, first):
+    factor = numbers(*factor)
+    core = multiplied([factor, *(numbers(*other) for other in others)])
+    sequence = Recurrent.starting(multiplied([core, *[factor] * (repeats - 1)]), numbers(*first))
+    assert min(sequence.terms(60)) < 0
+    assert not proves(Growing(sequence, (), factor, repeats, core, fmpq(rate), lag))
+
+
+def test_growth_of_a_higher_level_need_not_carry_down():
+    """v is 0 for 59 steps and φ(E)v grows by the rate, yet v then rises once and falls short at the next step."""
+    factor, rate = multiplied([numbers(-10, 1), numbers(6, 1), numbers(6, 1)]), fmpq(8)
+    late = Recurrent.starting(multiplied([factor, (-rate, fmpq(1))]), numbers(0, 0, 0, 1)).terms(5)
+    assert late[4] < rate * late[3]
+    method = Growing(Recurrent.starting(factor, numbers(1, 1, 1)), (), factor, 1, factor, rate, 60)
+    assert method.suffices(60)
+    assert not replace(method, repeats=2).suffices(60)
+
+
+def test_a_repeated_factor_needs_a_small_remainder_of_its_own():
+    """The lower levels are divided by the factor, which may leave more than the whole annihilator does."""
+    factor, rate = numbers(4, "-9/2", 1), fmpq(3)
+    core = multiplied([factor, numbers(1, 1)])
+    method = Growing(Recurrent.starting(core, numbers(1, 1, 1)), (), factor, 1, core, rate, 4)
+    assert method.suffices(4)
+    assert not replace(method, repeats=2).suffices(4)
+
+
+def test_a_square_root_whose_multiple_has_a_pole():
+    """The roots are 2 ± (2p - 1)√2 and 5 ± √2, so the second √2 is the first square root over 2p - 1."""
+    factors = [(4 - 2 * (2 * p - 1) ** 2, fmpq(-4), fmpq(1)), numbers(23, -10, 1)]
+    powers = {Irreducible(factor): 1 for factor in factors}
+    sequence = Recurrent.obeying(powers, lambda _: numbers(1, 10, 100, 1000))
+    goal = Goal(0, 0, 1, False, 1, 0, sequence, lambda: True)
+    assert [str(part) for part in union(one.interval for one in goal.on_a_line("p", (BOX,), 0))] == [
+        "[0, 1/2)",
+        "(1/2, 1]",
+    ]
+    assert not goal.failing("p", (BOX,), 0)
 
 
 def test_a_failure_between_the_samples_is_seen():

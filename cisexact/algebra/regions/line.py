@@ -13,7 +13,7 @@ from cisexact.algebra.numbers.algebraic import Algebraic, real_roots
 from cisexact.algebra.numbers.exact import Exact, RationalFunction
 from cisexact.algebra.numbers.polynomials import rational_polynomial
 from cisexact.algebra.numbers.precision import working_precision
-from cisexact.algebra.regions.conditions import Clause, Condition, univariate as univariate
+from cisexact.algebra.regions.conditions import Clause, Condition, univariate
 from cisexact.algebra.regions.intervals import Interval, Intervals, union
 from cisexact.progress import track
 

@@ -139,6 +139,8 @@ def _for_all(start: Proof, claim: Claim, horizons: Onward, deadline: float) -> P
     judge = partial(judged_onward, first=first, deadline=deadline)
     try:
         found = prove_over_parameters(start, claim, question, judge, with_numbers)
+        if by_horizon and any(value.rational is None for value in found.point.values()):  # Numbers cannot confirm it.
+            raise NoAnswerError("the conclusion fails at an irrational point, later than the hypotheses were tested")
     except (NoAnswerError, LimitError) as error:
         search = searched(attempt, first_horizons(start, first), SEARCH_SECONDS)
         if search.found:

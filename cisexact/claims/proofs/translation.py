@@ -1,15 +1,20 @@
 """A claim on a model with free parameters, as conditions on the signs of formulas, or of recurrences in T."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
+from flint import fmpq
+
+from cisexact.algebra.expressions.evaluation import Evaluator
+from cisexact.algebra.expressions.tree import Call, Node, Power, names_in, walk
 from cisexact.algebra.numbers.exact import Exact, RationalFunction
 from cisexact.algebra.regions.conditions import Clause, Condition
 from cisexact.algebra.regions.region import divisor_of
 from cisexact.algebra.sequences.recurrent import Recurrent
 from cisexact.algebra.sequences.sequence import Sequence
-from cisexact.claims.claim import Bound, Claim, Hypothesis
+from cisexact.claims.claim import Bound, Claim, Hypothesis, Stated
 from cisexact.claims.facts import EVERY, Facts
+from cisexact.claims.statement import HORIZON, VALUE
 from cisexact.errors import DivisionError, NoAnswerError
 
 TESTED_HORIZONS = 6
@@ -77,16 +82,18 @@ class Claimed(NamedTuple):
 
 class Sequences(NamedTuple):
     """Where ``assumed`` holds, at every horizon each clause has a comparison that is true. ``failed`` names a
-    hypothesis that holds nowhere."""
+    hypothesis that holds nowhere. ``inverted`` are formulas that the claim divides by at some horizons."""
 
     assumed: Assumed
     clauses: tuple[tuple[Claimed, ...], ...]
     failed: str | None = None
+    inverted: tuple[Exact, ...] = ()
 
     def poles(self) -> list[Exact]:
         """The recurrences say nothing where one of these is 0."""
         parts = [one.sequence for clause in self.clauses for one in clause]
-        return [divisor_of(value) for one in parts for row in (one.numerator, *one.powers) for value in row]
+        values = (value for one in parts for row in (one.numerator, *one.powers) for value in row)
+        return [*map(divisor_of, values), *self.inverted]
 
 
 def sequences(claim: Claim, facts: Facts, on_a_face: bool) -> Sequences:
@@ -107,7 +114,23 @@ def sequences(claim: Claim, facts: Facts, on_a_face: bool) -> Sequences:
         tuple(Claimed((Sequence.of(x.left) - x.right).recurrent(), x.relation, index) for x in clause)
         for index, clause in enumerate(clauses, -divisors)
     )
-    return Sequences(assumed, tuple(found))
+    return Sequences(assumed, tuple(found), inverted=tuple(_inverted(claim, facts)))
+
+
+def _inverted(claim: Claim, facts: Facts) -> Iterator[Exact]:
+    """Each base whose exponent aT + b may be negative. Its pole may cancel, as in ``p^(T - 2) * p^2``."""
+    relations = claim.conclusion.statement.relations if isinstance(claim.conclusion, Stated) else ()
+    first, second = (Evaluator(facts.parameters | {HORIZON: fmpq(facts.horizons[0] + k)}) for k in (0, 1))
+    for node in (node for one in relations for side in (one.left, one.right) for node in walk(side)):
+        if not (isinstance(node, Power) and _mentions(node.exponent, HORIZON, VALUE)):
+            continue
+        if _mentions(node.exponent, VALUE) or not 0 <= first.evaluate(node.exponent) <= second.evaluate(node.exponent):
+            yield first.evaluate(node.base)
+
+
+def _mentions(tree: Node, *names: str) -> bool:
+    """Whether it holds one of the names, or a moment."""
+    return not names_in(tree).isdisjoint(names) or any(isinstance(node, Call) for node in walk(tree))
 
 
 def _assumed(hypotheses: Iterable[Hypothesis], facts: Facts) -> Assumed:

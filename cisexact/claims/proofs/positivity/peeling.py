@@ -60,7 +60,8 @@ class Surd:
         """Near its value. It only guides choices that are then checked exactly."""
         radicand, unit = abs(value_at(self.radicand, point)), 2**100
         root = fmpq((radicand * unit**2).floor().isqrt(), unit)
-        return value_at(self.rational, point) + value_at(self.scale, point) * root
+        # The scale may have a pole where the radicand is 0.
+        return value_at(self.rational, point) + (value_at(self.scale, point) * root if radicand else ZERO)
 
 
 def real_roots_of(sequence: Recurrent) -> list[Surd] | None:
