@@ -24,7 +24,7 @@ from cisexact.claims.outcome import (
     sides_of,
 )
 from cisexact.claims.statement import Statement
-from cisexact.errors import InputError, LimitError, NoAnswerError, suggestion
+from cisexact.errors import DivisionError, InputError, LimitError, NoAnswerError, suggestion
 
 Clause: TypeAlias = tuple[Comparison, ...]
 """It holds when one of its comparisons does."""
@@ -145,19 +145,27 @@ class Bound:
 
     def clauses(self, facts: Facts, horizon: When) -> list[Clause]:
         exact = isinstance(horizon, int) and facts.digits is None
-        time = horizon if isinstance(horizon, int) else Guarded(INDEX)
+        view, time = (facts, horizon) if isinstance(horizon, int) else (facts.endless, Guarded(INDEX))
         try:
             with facts.watching():
-                truth, bound = self.truth(facts, time), self.bound(facts, time)
+                truth, bound = self.truth(view, time), self.bound(view, time)
+        except ZeroDivisionError:
+            raise DivisionError(f"the bound divides by zero{f' at T = {horizon}' if exact else ''}") from None
         except (TypeError, AttributeError) as error:
             if exact:
                 raise
             raise NoAnswerError(f"the bound needs exact numbers at one horizon: {error}") from None
         try:
             bounds = bound.formulas if isinstance(bound, Largest) else (bound,)
-            return [tuple(Comparison(unguarded(truth), self.relation, unguarded(one)) for one in bounds)]
+            each = [Comparison(unguarded(truth), self.relation, unguarded(one)) for one in bounds]
         except TypeError as error:
             raise InputError(f"a side of a bound at T = {horizon if exact else facts.last}: {error}") from None
+        # The truth is below the largest of the bounds if it is below any, and above it only if it is above all.
+        if self.relation in ("<", "<=") or len(each) == 1:
+            return [tuple(each)]
+        if self.relation == "==":
+            return [tuple(each), *((one._replace(relation=">="),) for one in each)]
+        return [(one,) for one in each]
 
     def at(self, facts: Facts, horizon: int) -> tuple[Quantity, Quantity]:
         """The truth and the bound, on a model with no free parameter."""

@@ -88,7 +88,7 @@ class Facts:
 
     Values are FLINT fractions, or rational functions if parameters are free. ``facts.once(function, *arguments)`` is
     ``function(facts, *arguments)``, computed once for all claims. Exact values that are predicted to take more than
-    ``patience`` seconds give way to enclosures, where those decide a comparison.
+    ``patience`` seconds give way to enclosures, where those decide a comparison. If ``hurried``, so do long ones.
     """
 
     EVERY = EVERY
@@ -104,6 +104,7 @@ class Facts:
         self.any_model, self.engine, self.patience = model, engine, patience
         self.episodes = positive_integer("episodes", episodes)
         self.digits: int | None = None
+        self.hurried = False
         self._shared = _Shared()
         self._cover(horizons)
 
@@ -114,6 +115,23 @@ class Facts:
             count = len(self.any_model.transitions.state)
             raise budget.refusal(f"it needs exact values, and the model's {count:,} transitions allow only enclosures")
         return self.any_model
+
+    @property
+    def horizons(self) -> tuple[int, ...]:
+        if not self._horizons:
+            raise NoAnswerError("the bound reads the horizons that were asked for, and these have no end")
+        return self._horizons
+
+    @property
+    def last(self) -> int:
+        return self.horizons[-1]
+
+    @property
+    def endless(self) -> Facts:
+        """A view for all horizons at once. It has no ``last``, so nothing can take the first few for all of them."""
+        view = self._view(self.episodes, self.digits)
+        view._horizons = ()
+        return view
 
     @property
     def asked(self) -> Horizons:
@@ -239,8 +257,8 @@ class Facts:
             end = horizons.first + FIRST_HORIZONS - 1
             last_step = self.any_model.last_step if isinstance(self.any_model, Model) else None
             horizons = range(horizons.first, max(horizons.first, min(end, last_step or end)) + 1)
-        self.horizons = tuple(horizons)
-        self.last = self.any_model.resolve_horizon(self.horizons[-1])
+        self._horizons = tuple(horizons)
+        self.any_model.resolve_horizon(self.last)
         self._solver = Solver(self.any_model, self.horizons, self.engine)
         self._memory = Memory()
 

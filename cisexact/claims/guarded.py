@@ -13,8 +13,9 @@ from typing import Any, NoReturn
 
 from flint import arb, fmpq
 
-from cisexact.algebra.numbers.exact import to_exact
-from cisexact.algebra.sequences.sequence import Sequence
+from cisexact.algebra.numbers.exact import RationalFunction, to_exact
+from cisexact.algebra.regions.branches import Assumptions, assume
+from cisexact.algebra.sequences.sequence import INDEX, Sequence
 from cisexact.errors import NoAnswerError
 
 
@@ -79,11 +80,21 @@ def _apply(operation: Callable[[Any, Any], Any], left: object, right: object) ->
 def _quotient(above: Any, below: Any) -> Any:
     if isinstance(below, arb) and below.contains(0):
         raise NoAnswerError("the enclosure of a divisor holds 0")
+    if not isinstance(below, arb):
+        _judge_zeros_apart(below.at(1) if isinstance(below, Sequence) else below)
     return above / below
+
+
+def _judge_zeros_apart(value: object) -> None:
+    """A sequence cancels a divisor silently. So it goes on the record of what must not be 0."""
+    if isinstance(value, RationalFunction):
+        assume(Assumptions((value,)))
 
 
 def _power(base: Any, exponent: Any) -> Any:
     if isinstance(exponent, Sequence):
+        if exponent is not INDEX:  # It may be negative.
+            _judge_zeros_apart(base)
         return base**exponent
     if not isinstance(exponent, fmpq) or exponent.q != 1:
         raise NoAnswerError("an exponent is not known to be a whole number")

@@ -44,6 +44,8 @@ def visits(facts: Facts, ever: bool = False) -> list[Visit]:
 def policy_rows(facts: Facts) -> list[tuple[Choice, ...]]:
     """The choices that the behavior takes in each state that it can ever reach. In arrays they have no outcomes."""
     if isinstance(model := facts.any_model, Model):
+        if facts.onward and not model.probabilities_depend_on_step:
+            return [visit.choices for visit in behavior_visits(model, None, by_step=False)]
         return [visit.choices for visit in facts.once(visits, True)]
     reached = model.reachable(("behavior",), len(model.states))
     found = []

@@ -26,7 +26,7 @@ _LONGEST_BITS = 400  # Longer values stand as enclosures in the list of horizons
 
 
 class Tested(NamedTuple):
-    """``up_to`` is the last horizon at which a hypothesis that is taken per horizon was shown to hold."""
+    """``up_to`` is the last horizon at which a hypothesis was shown to hold, if later ones could differ."""
 
     id: str
     statement: str
@@ -242,7 +242,9 @@ def judge(claim: Claim, facts: Facts, *, named: bool = False) -> Judgment:
 def _tested(hypothesis: Hypothesis, facts: Facts) -> Tested:
     """One that is taken per horizon is tried at short horizons first, where a failure is cheap to find."""
     if not hypothesis.per_horizon:
-        return Tested(hypothesis.id, hypothesis.statement, *hypothesis.finding(facts))
+        found = hypothesis.finding(facts)
+        partly = found.holds and facts.onward and facts.any_model.dynamics_depend_on_step
+        return Tested(hypothesis.id, hypothesis.statement, *found, facts.last if partly else None)
     horizons, findings = facts.horizons, dict[int, Finding]()
 
     def lapses(index: int) -> bool:
@@ -254,7 +256,7 @@ def _tested(hypothesis: Hypothesis, facts: Facts) -> Tested:
         low, high = high + 1, min(2 * high + 1, len(horizons) - 1)
     if findings[high].holds is False:
         high = bisect_left(range(high), True, low, key=lambda index: lapses(index) and findings[index].holds is False)
-    held = max((horizons[index] for index, found in findings.items() if found.holds), default=None)
+    held = max((horizons[index] for index, one in findings.items() if one.holds), default=None)
     return Tested(hypothesis.id, hypothesis.statement, *findings[high], held)
 
 

@@ -29,8 +29,8 @@ def _outcome(claim: Claim, facts: Facts) -> Outcome:
     if settled - first > MAX_HORIZONS:
         raise NoAnswerError(f"it holds from T = {settled:,} on, and the horizons before that are too many to compare")
     view = facts.at(range(first, max(settled, first + 1)))
-    view.patience = budget.PATIENCE
-    early = bound(view)
+    view.patience, view.hurried = budget.PATIENCE, True
+    early = replace(bound, last_only=False)(view)
     held = {one.horizon for one in early.sides if one.holds}
     failing = [horizon for horizon in view.horizons if horizon not in held]
     note = f"Horizons up to {view.last} were compared, and bounds on both sides settle every T >= {settled}."

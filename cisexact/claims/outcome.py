@@ -162,8 +162,8 @@ def compare(facts: Facts, at: Callable[[Facts, int], Sides]) -> Outcome:
 
 
 def _stages(facts: Facts) -> Iterator[Facts]:
-    """Impatient facts take many horizons in runs that double, so that they can stop when the fractions get long."""
-    if facts.patience is None or len(facts.horizons) <= _FIRST_STAGE:
+    """Hurried facts take many horizons in runs that double, so that they can stop when the fractions get long."""
+    if not facts.hurried or len(facts.horizons) <= _FIRST_STAGE:
         yield facts
         return
     done = 0

@@ -10,7 +10,7 @@ from functools import partial
 
 from cisexact.algebra.regions.intervals import difference
 from cisexact.claims.cells import applies_on, by_cells, facts_at, valid_values
-from cisexact.claims.claim import Bound, Claim, Stated
+from cisexact.claims.claim import Bound, Claim, Hypothesis, Stated
 from cisexact.claims.facts import Facts
 from cisexact.claims.horizons import Horizons, Onward
 from cisexact.claims.hypotheses import SignHypothesis, changes
@@ -18,6 +18,7 @@ from cisexact.claims.judgment import Judgment, Over, Tested, judge
 from cisexact.claims.outcome import Outcome, Sides
 from cisexact.claims.proofs.proof import Proof
 from cisexact.claims.proofs.prove import DEFAULT_TIMEOUT, decide
+from cisexact.claims.proofs.translation import TESTED_HORIZONS
 from cisexact.claims.theorems.corollaries import BOUNDED_WEIGHTS
 from cisexact.deadline import within
 from cisexact.errors import InputError, LimitError, NoAnswerError, TimeLimitError
@@ -35,6 +36,8 @@ def settle(claim: Claim, facts: Facts, *, named: bool) -> Judgment:
     """The verdict at the facts' horizons, which may be all from some first one, and for any free parameters."""
     facts = facts.single if claim.one_episode else facts
     if facts.any_model.free_parameters:
+        if isinstance(claim.conclusion, Bound) and claim.conclusion.last_only and not facts.onward:
+            facts = facts.at([facts.last])
         return _over_parameters(claim, facts, named)
     if facts.onward:
         claim = replace(claim, conclusion=partial(_onward, claim))
@@ -92,8 +95,15 @@ def _over_parameters(claim: Claim, facts: Facts, named: bool) -> Judgment:
         outcome, tested = Outcome(None, reason="its hypotheses hold nowhere"), _at_one_model(claim, facts)
     else:
         known = True if over.applies or outcome.holds is not None else None
-        tested = tuple(Tested(one.id, one.statement, known, "") for one in claim.hypotheses)
+        tested = tuple(Tested(one.id, one.statement, known, "", _tested_to(one, facts)) for one in claim.hypotheses)
     return Judgment(claim.id, claim.statement, tested, outcome, named, claim.known_false, limit, facts.episodes, over)
+
+
+def _tested_to(hypothesis: Hypothesis, facts: Facts) -> int | None:
+    """For all horizons, a hypothesis that can lapse narrows the parameters only as it does at the first few."""
+    if facts.onward and hypothesis.per_horizon:
+        return facts.horizons[:TESTED_HORIZONS][-1]
+    return facts.last if facts.onward and changes(facts) else None
 
 
 def _by_proof(claim: Claim, facts: Facts, over: Over, seconds: float) -> tuple[Over, Outcome]:

@@ -97,7 +97,7 @@ def _sets(one: Judgment) -> tuple[Intervals | None, ...]:
 def _hypothesis(one: Judgment, tested: Tested) -> Paragraph:
     mark = _MARKS[tested.holds]
     if one.over and one.over.applies != ():
-        mark = "is assumed"
+        mark = "is assumed" + (f" up to T = {tested.up_to}" if tested.up_to else "")
     elif tested.up_to:
         mark = (
             f"holds as far as it was tested, to T = {tested.up_to}"
