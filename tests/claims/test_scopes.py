@@ -13,6 +13,7 @@ import cisexact as cx
 from cisexact import budget
 from cisexact.claims.facts import Facts
 from cisexact.claims.judgment import judge
+from cisexact.claims.registry import resolve_claim
 from cisexact.claims.theorems.upper_bounds import WeightBound
 from cisexact.errors import IgnoredOptionWarning
 from cisexact.render.junit import to_junit
@@ -245,7 +246,9 @@ def test_enclosures_agree_with_exact_values_and_leave_ties_to_them(monkeypatch):
 
 def test_long_fractions_give_way_to_enclosures_but_not_in_the_witness(monkeypatch):
     monkeypatch.setattr("cisexact.claims.outcome._LONG_BITS", 1000)
-    sides = judged("ring-5", "Var(SIS) < 24", "1..125").outcome.sides
+    facts = Facts(cx.load("ring-5"), range(1, 126))
+    facts.hurried = True
+    sides = judge(resolve_claim("Var(SIS) < 24"), facts).outcome.sides
     first = next(one for one in sides if not one.holds)
     assert (first.horizon, str(first.left)) == (120, str(Facts(cx.load("ring-5"), [120]).variance("SIS", 120)))
     assert [type(sides[index].left) for index in (0, -1)] == [fmpq, cx.Enclosure]
