@@ -133,6 +133,28 @@ def test_each_cell_has_the_growth_of_its_points(model, estimator):
     assert confirm(model, estimator, found) >= len(*found.estimators.values()) // 2 + 1
 
 
+def test_irrational_boundaries_by_hand():
+    """With E[ρ²] = 5/4, the terms of PDIS have second moments of order (5r²/4)^t and t²(5(1 - r)²/4)^t."""
+    document = cx.load("coin").to_dict() | {"parameters": {"p": {"default": "3/4"}, "q": {"default": "1/2"}}}
+    document["parameters"]["r"] = "[-1, 2]"
+    for row, reward in zip(document["transitions"], ("r**(t - 1)", "t*(1 - r)**t"), strict=True):
+        row["reward"] = reward
+    assert summary(document, "PDIS") == [
+        ("[-1, 1 - 2*sqrt(5)/5)", "exponential", 2),
+        ("{1 - 2*sqrt(5)/5}", "polynomial", 3),
+        ("(1 - 2*sqrt(5)/5, 2*sqrt(5)/5)", "bounded", 0),
+        ("{2*sqrt(5)/5}", "polynomial", 1),
+        ("(2*sqrt(5)/5, 2]", "exponential", 0),
+    ]
+
+
+def test_a_point_where_the_estimator_divides_by_zero():
+    total = cx.Recurrence({"sum": 0}, lambda x, step: {"sum": x["sum"] + step.reward / (step.ratio - 1)}, "sum")
+    found = cx.growth(COIN, cx.Estimator("X", recurrence=total))
+    assert [found.cell("X", p=x).kind for x in (0.25, 0.5, 0.75)] == ["polynomial", "undecided", "polynomial"]
+    assert "divides by zero" in found.cell("X", p=0.5).behavior.reason
+
+
 def test_a_rewrite_has_the_same_cells():
     model = COIN.replace(discount="9/10")
     for name in ("IS", "SIS", "CLIP:6/5"):

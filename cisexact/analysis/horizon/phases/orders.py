@@ -40,9 +40,8 @@ MAX_PERIOD = 12
 
 
 def valid_set(model: Model) -> Validity:
-    """Where there is a model, for all the steps that an episode can take."""
-    steps = (longest_episode(model, None) or 1) if model.probabilities_depend_on_step else 1
-    return validity(ModelNumbers(model.definition), steps)
+    """Where there is a model, judged by its first step. Probabilities that change later give no closed form."""
+    return validity(ModelNumbers(model.definition), 1)
 
 
 class Block(NamedTuple):
@@ -108,7 +107,9 @@ class Orders:
         if isinstance(pieces := self._pieces, Exception):
             raise pieces
         piece = next((one for one in pieces if self._is_on(one, sample)), None)
-        if piece is None or piece.assumptions.unlisted:
+        if piece is None:
+            raise NoAnswerError("the estimator has no value here, as when it divides by zero")
+        if piece.assumptions.unlisted:
             raise NoAnswerError("the estimator's branches are not known here")
         if zeros := self._zeros((*piece.value.edges, *piece.assumptions.nonzero), sample):
             return self._face(zeros, sample)(sample)
