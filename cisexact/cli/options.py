@@ -93,6 +93,10 @@ class Overrides:
         model = model.replace(horizon=self.horizon, discount=discount, start=self.start)
         for note in model.notes:
             tell("Note", note)
+        if source.lower().endswith((".csv", ".tsv")):
+            for name, given in (("target", self.target), ("behavior", self.behavior)):
+                if given is None:
+                    tell("Note", f"A table has no policies, so the {name} is uniform. Give another with --{name}.")
         if not isinstance(model, Model):
             if values or self.assume or self.weights or self.weights_from or self.q_estimate:
                 raise InputError(f"{source} is a large model, which has no parameters or tables. Drop those options.")
@@ -144,7 +148,7 @@ def overrides(command: Command) -> Command:
     @wraps(command)
     def gathered(**arguments: Any) -> Any:
         named, complete = _named(arguments)
-        chosen = Overrides(*(arguments.pop(field.name) for field in fields(Overrides)[:-1]), named)
+        chosen = Overrides(named=named, **{field.name: arguments.pop(field.name) for field in fields(Overrides)[:-1]})
         if complete:
             _warn_of_unread_tables(chosen)
         return command(overrides=chosen, **arguments)

@@ -140,3 +140,10 @@ def test_init_replaces_a_file_only_when_forced(run):
 def test_version_and_help(run):
     assert run("--version").stdout == f"cisexact {cisexact.__version__}\n"
     assert "variance" in run("--help").stdout
+
+
+def test_a_table_says_which_policies_it_made_up(run):
+    Path("table.csv").write_text("state,action,next,reward\ns,a,s,1\ns,b,s,0\n")
+    notes = run("variance table.csv -T 1 --target 3/4,1/4").stderr
+    assert "the behavior is uniform" in notes
+    assert "--target" not in notes

@@ -136,7 +136,7 @@ def _exact(solver: Solver, estimator: Estimator) -> AsymptoticMoments:
 
 def _enclosed(solver: Solver, digits: int | None, estimator: Estimator) -> AsymptoticMoments:
     (mean, linear, bias, _), steps = solver.many_episodes(estimator)
-    spread, centre = solver.enclosed(linear, steps, 1, digits), solver.enclosed(mean, steps, 1, digits)
+    linearised, centre = solver.enclosed(linear, steps, 1, digits), solver.enclosed(mean, steps, 1, digits)
     drift = solver.enclosed_mean(bias, steps, digits) if bias else Enclosure.exact(0)
-    figures = dict(zip(_COLUMNS, (centre.mean, centre.bias, drift, spread.variance), strict=True))
+    figures = dict(zip(_COLUMNS, (centre.mean, centre.bias, drift, linearised.variance), strict=True))
     return AsymptoticMoments(estimator.name, solver.horizon, {"value": centre.value, **figures}, notes=aim(estimator))

@@ -17,7 +17,7 @@ from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.model.model import Model
 
 Kind = Literal["arb", "float"]
-Spread = Callable[[], tuple[arb | None, arb]]
+MeanAndVariance = Callable[[], tuple[arb | None, arb]]
 """The mean, or None if it is proved to be the value, and the variance, at the working precision."""
 
 FLOAT_DIGITS = 12  # Floats are not tried for more.
@@ -35,14 +35,14 @@ def first_precision(question: Question) -> int:
     return 4 * (question.digits or DIGITS) + 2 * (question.through or question.steps).bit_length() + 64
 
 
-def refined(question: Question, spread: Spread, seconds: float) -> Enclosed:
+def refined(question: Question, moments: MeanAndVariance, seconds: float) -> Enclosed:
     """Raise the precision until every enclosure has its digits, or more of it is too dear.
 
     ``seconds`` is the predicted work of the first try.
     """
     digits, bits = question.digits or DIGITS, first_precision(question)
     with working_precision(bits):
-        found = _enclosed(question, spread, "arb")
+        found = _enclosed(question, moments, "arb")
     tries = 1
     while (short := [one for one in found[:5] if one.digits < digits]) and bits < _MOST_BITS:
         # What is exactly 0 never gains a digit, so little is spent on it.
@@ -52,7 +52,7 @@ def refined(question: Question, spread: Spread, seconds: float) -> Enclosed:
         bits, tries = min(3 * bits, _MOST_BITS), tries + 1
         try:
             with working_precision(bits), budget.allowing(5 * budget.PATIENCE if near_zero else budget.SECONDS):
-                found = _enclosed(question, spread, "arb")
+                found = _enclosed(question, moments, "arb")
         except LimitError:
             break
     return found._replace(notes=_shortfalls(found, digits))
@@ -66,8 +66,8 @@ def _shortfalls(found: Enclosed, digits: int, names: Container[str] = _FIGURES) 
     )
 
 
-def _enclosed(question: Question, spread: Spread, kind: Kind) -> Enclosed:
-    (mean, variance), value = spread(), _value(question, kind)
+def _enclosed(question: Question, moments: MeanAndVariance, kind: Kind) -> Enclosed:
+    (mean, variance), value = moments(), _value(question, kind)
     bias = arb(0) if mean is None else mean - value
     balls = value, value if mean is None else mean, bias, variance, variance + bias * bias
     if not all(ball.is_finite() for ball in balls):
@@ -97,7 +97,7 @@ def _powers(question: Question, kind: Kind) -> list[arb]:
     return [values[question.steps] for values in series]
 
 
-def _spread(question: Question, kind: Kind) -> tuple[arb | None, arb]:
+def _mean_and_variance(question: Question, kind: Kind) -> tuple[arb | None, arb]:
     unbiased = _is_unbiased(question)
     if question.order == 1:
         return None if unbiased else _powers(question, kind)[0], arb(0)
@@ -138,7 +138,7 @@ def _cost(question: Question, kind: Kind) -> budget.Cost:
 
 def _in_floats(question: Question) -> Enclosed:
     with working_precision(80):
-        found = _enclosed(question, partial(_spread, question, "float"), "float")
+        found = _enclosed(question, partial(_mean_and_variance, question, "float"), "float")
     digits, wanted = found.variance.digits, question.digits or FEW_DIGITS
     notes = _shortfalls(found, wanted, ("mean", "bias"))
     if digits < wanted:
@@ -164,5 +164,5 @@ BALLS = Route(
     "the moment recursion in ball arithmetic",
     lambda q: q.estimator.recurrence is not None and isinstance(q.model, Model),
     lambda q: _cost(q, "arb"),
-    lambda q: refined(q, partial(_spread, q, "arb"), _cost(q, "arb").seconds),
+    lambda q: refined(q, partial(_mean_and_variance, q, "arb"), _cost(q, "arb").seconds),
 )

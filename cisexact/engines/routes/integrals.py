@@ -73,7 +73,7 @@ def weight_law(question: Question) -> WeightLaw:
 
 
 def weighted_mean(law: WeightLaw, n: int, bits: int) -> tuple[arb, arb]:
-    """The mean and variance of the estimate from n episodes, with errors near 2^-bits times its spread."""
+    """The mean and variance of the estimate from n episodes, with errors near 2^-bits times its standard deviation."""
     first, second = with_errors(trapezoid_sums(law, n, bits))
     # The estimate is the centre plus Y, except that both count 0 if every weight is 0.
     c, none = arb(law.centre), arb(law.zero) ** n if law.zero else arb(0)
@@ -103,13 +103,13 @@ def trapezoid_sums(law: WeightLaw, n: int, bits: int) -> Sums:
         s = start * (k * step).exp()
         if end is not None and s > end:
             break
-        mass, a, b, spread = (arb_mat([[(-s * w).exp() for w in weights]]) * columns).entries()
+        mass, a, b, squares = (arb_mat([[(-s * w).exp() for w in weights]]) * columns).entries()
         others = n * (zero + mass) ** (n - 1)
         first += step * s * a * others
         second += step * s * s * (b + (n - 1) * a * a / (zero + mass)) * others
         # This is at least E[Y² e^(-sW)], which bounds the sum over all nodes past 2s.
-        if end is None and others * spread < second * tolerance * tolerance:
-            end, tail = 2 * s, others * spread
+        if end is None and others * squares < second * tolerance * tolerance:
+            end, tail = 2 * s, others * squares
     # The centre makes E[wY] = 0, so this is the second moment of the numerator Σ w Y.
     numerator = n * arb(total(w * w * gg for w, _, _, gg in law.classes))
     below = start * numerator.sqrt(), start * start * numerator / 2
@@ -133,7 +133,7 @@ def _node_count(law: WeightLaw, n: int, bits: int) -> int:
 
 
 def _sizes(question: Question, precision: int) -> tuple[int, int]:
-    """The bits for the rule and for the arithmetic. The bias is √n times below the spread, and φ^n loses log n bits."""
+    """The bits for the rule and for the arithmetic. The bias is √n times below the deviation; φ^n loses log n bits."""
     length = question.episodes.bit_length()
     return precision - _SPARE_BITS + length // 2, precision + 2 * length
 
@@ -145,13 +145,13 @@ def _cost(question: Question, precision: int) -> budget.Cost:
 
 
 def _enclosed(question: Question) -> Enclosed:
-    def spread() -> tuple[arb, arb]:
+    def moments() -> tuple[arb, arb]:
         _cost(question, ctx.prec).check(f"the integrals for {question.estimator.name}", budget.SHORTER_HORIZON)
         bits, working = _sizes(question, ctx.prec)
         with working_precision(working):
             return weighted_mean(question.once(weight_law), question.episodes, bits)
 
-    return refined(question, spread, _cost(question, first_precision(question)).seconds)
+    return refined(question, moments, _cost(question, first_precision(question)).seconds)
 
 
 def _applies(question: Question) -> bool:
