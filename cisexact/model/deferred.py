@@ -8,7 +8,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import fsum
 
 import numpy as np
 from flint import fmpq
@@ -22,7 +21,7 @@ from cisexact.model.definition import POLICIES, Definition
 from cisexact.model.io.entries import EntryReader, number
 
 _RESCALING_ERROR = 4 * 2.0**-53  # The part of `RELATIVE_ERROR` that a probability can have.
-_READING_ERROR = 1.5 * float(DOUBLE.tolerance)  # Of a probability: to its decimal, and from that to a simple fraction.
+_READING_ERROR = 1.5 * float(DOUBLE.tolerance)  # Of a probability: to its decimal, to a simple fraction, and in a sum.
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,18 +65,19 @@ def adds_up(arrays: ArrayModel) -> bool:
     """Whether every distribution sums to exactly 1 once it is read. Short decimals are never rescaled, and may not."""
     entries = EntryReader(())
     for given, _, edges in _distributions(arrays):
-        for row in filter(np.any, np.split(given, edges[1:-1])):
-            if row.dtype == np.float64 and _is_rescaled(row.tolist()):
-                continue
+        sums = np.add.reduceat(given.astype(float), edges[:-1])
+        near = abs(sums - 1) + np.diff(edges) * _READING_ERROR < float(DOUBLE.row_tolerance)
+        for i in np.flatnonzero(sums).tolist():
+            row = given[edges[i] : edges[i + 1]]
+            if near[i] and row.dtype == np.float64 and any(map(_is_long, row)):
+                continue  # It is rescaled, however its entries are read.
             if total(map(number, entries.distribution([entries.entry(value) for value in row if value]))) != 1:
                 return False
     return True
 
 
-def _is_rescaled(row: list[float]) -> bool:
-    """True only if the row has a long float, and is within the tolerance however its entries are read."""
-    near = abs(fsum(row) - 1) + len(row) * _READING_ERROR < float(DOUBLE.row_tolerance)
-    return near and any(float(f"{value:.{DOUBLE.exact_digits}g}") != value for value in row)
+def _is_long(value: float) -> bool:
+    return bool(float(f"{value:.{DOUBLE.exact_digits}g}") != value)
 
 
 def _distributions(arrays: ArrayModel) -> Iterator[tuple[Floats, Floats, Indices]]:

@@ -96,7 +96,7 @@ class Vector(Generic[N]):
 
     def total(self) -> N:
         values = self._stored.values()
-        return self.scale * sum(values) if self._whole else _scaled(total(values), self.scale)  # type: ignore[no-any-return]
+        return _scaled(fmpq(sum(values)) if self._whole else total(values), self.scale)  # type: ignore[no-any-return]
 
     def times(self, factor: Exact) -> Vector[N]:
         """The vector times a number that is not zero."""

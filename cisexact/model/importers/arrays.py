@@ -171,7 +171,7 @@ def _policy(role: str, array: Floats | None, offered: Mask, ends: Mask) -> Float
 
 def _start(start: Any, count: int) -> Floats:
     if isinstance(start, int | np.integer) and 0 <= start < count:
-        return (np.arange(count) == start).astype(float)
+        return np.eye(1, count, int(start)).ravel()
     if (array := real_array("start", start)).shape != (count,):
         raise InputError(f"start has shape {array.shape}; expected ({count},), or the index of one state.")
     return array.copy()
