@@ -105,7 +105,7 @@ class _Part:
         self._regroup(_OF_THE_PAIR | {_REWARD} if ended else frozenset())
         while True:
             try:
-                steps = track(range(1, horizon + 1), "Tracing the steps", horizon) if STEP in self.given else [None]
+                steps = track(range(1, horizon + 1), "Reading the steps", horizon) if STEP in self.given else [None]
                 self.shapes = list({shape(update): update for t in steps for update in self._updates(t)}.values())
                 return
             except NeedsValueError as error:
@@ -167,7 +167,9 @@ class _Part:
         self._moves = cache(self._moves_with_reward)
         seconds = _TRACE_SECONDS * len(examples) * (2 * budget.capped(self._horizon) if STEP in given else 1)
         budget.Cost(seconds).check(
-            f"tracing {self._recurrence.name}", budget.SHORTER_HORIZON * (STEP in given), budget.SMALLER_MODEL
+            f"reading the steps of {self._recurrence.name}",
+            budget.SHORTER_HORIZON * (STEP in given),
+            budget.SMALLER_MODEL,
         )
 
     def _updates(self, t: int | None) -> list[Update]:

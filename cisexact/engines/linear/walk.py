@@ -172,7 +172,7 @@ class ModelSteps:
         trace, seen = self.recurrence, set[frozenset[int]]()
         sizes = {state: _transitions(leaving) for state, leaving in trace.branches.items()}
         steps = states = transitions = changing = kept = 0
-        for steps, (live, layer) in enumerate(track(trace.steps(), "Tracing the steps", horizon), 1):
+        for steps, (live, layer) in enumerate(track(trace.steps(), "Reading the steps", horizon), 1):
             if not trace.changing and (not trace.final or frozenset(live) in seen or steps > len(sizes)):
                 steps, states, transitions = horizon, horizon * len(sizes), horizon * sum(sizes.values())
                 break
