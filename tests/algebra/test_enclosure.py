@@ -1,5 +1,7 @@
+import html
 import pickle
 import random
+import re
 from fractions import Fraction
 from math import inf
 
@@ -58,6 +60,7 @@ def test_points_and_intervals_around_zero():
 @pytest.mark.parametrize("format", ["table", "csv", "html", "latex"])
 def test_every_writer_shows_both_bounds(format):
     text = write(Document(Table(["name", "x"], [["a", Enclosure.exact(fmpq(1, 3), 2)]])), format)
+    text = re.sub("<[^>]*>", "", html.unescape(text)) if format == "html" else text
     assert "[0.3333," in text
     assert "0.3334]" in text
 
