@@ -1,9 +1,12 @@
 """From how many episodes on a self-normalised estimator has a lower MSE than the one that it normalises.
 
-The two are compared exactly, or by enclosures, at a list of numbers n, and between neighbours that disagree by halving.
-Their limits decide what happens for all large n. Nothing is proved about the numbers in between that were not tried.
+The two are compared exactly, or by enclosures, at a list of numbers n, then around each n where a win is narrowest, and
+by halving between neighbours that disagree. Their limits decide what happens for all large n. Nothing is proved about
+the numbers in between that were not tried.
 """
 
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
@@ -20,6 +23,8 @@ _TRIED = (*range(1, 9), *(4**k for k in range(2, 21)))
 _ENOUGH = 4**8
 """Past this the list goes on only until it agrees with the limit."""
 _HALVINGS = 40
+_NARROW = fmpq(1, 2)
+"""A win is looked at more closely only if the lower MSE is over this share of the higher."""
 
 
 class Crossover(NamedTuple):
@@ -70,10 +75,16 @@ def crossover(solver: Solver, estimator: Estimator, own: Need, other: str, their
     """``theirs`` is the need of an average over episodes, whose name is ``other``."""
     names = {-1: estimator.name, 0: None, 1: other}
 
+    @cache
+    def errors(n: int) -> tuple[tuple[fmpq, fmpq], tuple[fmpq, fmpq]]:
+        return bounds(quick_moment(solver, estimator, n)), bounds(average_mse(theirs.variance, theirs.bias, n))
+
     def lower(n: int) -> str | None:
-        return names[
-            _compared(bounds(quick_moment(solver, estimator, n)), bounds(average_mse(theirs.variance, theirs.bias, n)))
-        ]
+        return names[_compared(*errors(n))]
+
+    def share(n: int) -> fmpq:
+        (_, ours), (other_mse, _) = errors(n)
+        return ours / other_mse if ours < other_mse else fmpq(1)
 
     own_bias, their_bias = (squared(one.bias) for one in (own, theirs))
     tried: dict[int, str | None] = {}
@@ -87,7 +98,9 @@ def crossover(solver: Solver, estimator: Estimator, own: Need, other: str, their
                 break
     except (LimitError, NoAnswerError):  # The list ends where the MSE is too much work.
         pass
-    for low, high in pairwise(list(tried)):
+    for n in _near_peaks(list(tried), share):
+        tried[n] = lower(n)
+    for low, high in pairwise(sorted(tried)):
         for _ in range(_HALVINGS):
             if tried[low] == tried[high] or None in (tried[low], tried[high]) or high - low == 1:
                 break
@@ -95,6 +108,18 @@ def crossover(solver: Solver, estimator: Estimator, own: Need, other: str, their
             tried[middle] = lower(middle)
             low, high = (middle, high) if tried[middle] == tried[low] else (low, middle)
     return Crossover(estimator.name, other, tuple(sorted(tried.items())), eventually)
+
+
+def _near_peaks(numbers: Sequence[int], share: Callable[[int], fmpq]) -> Iterator[int]:
+    """Close in on each peak of a share that is below 1, since a short run of losses can lie between two wins."""
+    for low, peak, high in zip(numbers, numbers[1:], numbers[2:], strict=False):
+        if share(peak) <= max(share(low), share(high), _NARROW):
+            continue
+        while high - low > max(2, peak // 64) and share(peak) < 1:
+            yield (n := (low + peak) // 2 if peak - low > high - peak else (peak + high) // 2)
+            if share(n) > share(peak):
+                n, peak = peak, n
+            low, high = (n, high) if n < peak else (low, n)
 
 
 def _compared(first: tuple[fmpq, fmpq], second: tuple[fmpq, fmpq]) -> int:
