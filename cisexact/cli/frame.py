@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from copy import copy
 from functools import partial
 from importlib import import_module
+from time import monotonic
 from typing import Any
 
 import click
@@ -27,7 +28,9 @@ _OVERRIDES = {
 
 def framed(name: str, example: str, *, computes: bool) -> click.Command:
     """The command of that name, with ``--timeout`` and ``--force`` if they apply and it has none of its own."""
+    began = monotonic()
     command = copy(bare := _bare(name))
+    importing = monotonic() - began
     own = {one.name for one in bare.params}
     added = []
     if computes and "timeout" not in own:
@@ -40,7 +43,7 @@ def framed(name: str, example: str, *, computes: bool) -> click.Command:
         _warn_of_overridden(bare)
         seconds = checked_seconds({one.name: given.pop(str(one.name)) for one in added}.get("timeout"))
         work = partial(_invoke, name, given)
-        with progress_on_terminal():
+        with progress_on_terminal(waited=importing):
             if seconds is None and not (computes and click.get_current_context().obj == OWN_PROCESS):
                 return work()
             with Worker(work) as worker:

@@ -21,8 +21,9 @@ _drawn: "list[Live]" = []
 
 
 @contextmanager
-def progress_on_terminal() -> Iterator[None]:
-    began = monotonic()
+def progress_on_terminal(waited: float = 0) -> Iterator[None]:
+    """Draws the progress once the user has waited long enough, counting the seconds ``waited`` already."""
+    began = monotonic() - waited
 
     def show(stages: tuple[Stage, ...]) -> None:
         if (seconds := monotonic() - began) >= QUIET_SECONDS:

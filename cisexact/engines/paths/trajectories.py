@@ -4,9 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, NamedTuple
-
-import networkx as nx
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cisexact import budget
 from cisexact.algebra.numbers.exact import Number, to_python, total
@@ -14,6 +12,9 @@ from cisexact.estimators.episode import Episode
 from cisexact.model.model import Model
 from cisexact.model.tables import Name, PolicyRole
 from cisexact.progress import track
+
+if TYPE_CHECKING:
+    from networkx import DiGraph
 
 LONGEST_PATH = 2_000
 ROOT = 0
@@ -56,7 +57,7 @@ def count_paths(model: Model, horizon: int, remedy: str = "") -> int:
     return ended + live.total()
 
 
-def trajectory_graph(model: Model, horizon: int) -> nx.DiGraph:
+def trajectory_graph(model: Model, horizon: int) -> "DiGraph":
     """The tree of histories, from the root 0 through the start states to a leaf for each path.
 
     Nodes have ``state``, ``step`` (1 at the start) and the history's ``probability`` and ``target_probability``.
@@ -64,7 +65,9 @@ def trajectory_graph(model: Model, horizon: int) -> nx.DiGraph:
     action's own ``behavior`` and ``target`` probabilities.
     """
     count_paths(model, horizon, "ask only for the variance, whose recursion engine lists none")
-    graph = nx.DiGraph(name=model.name)
+    from networkx import DiGraph  # It is slow to import, and most commands list no paths.
+
+    graph = DiGraph(name=model.name)
     graph.add_node(ROOT, state=None, step=0, probability=Fraction(1), target_probability=Fraction(1))
 
     def grow(parent: int, state: int, move: Mapping[str, Any]) -> list[tuple[int, int]]:
@@ -87,7 +90,7 @@ def trajectory_graph(model: Model, horizon: int) -> nx.DiGraph:
     return graph
 
 
-def trajectories(model: Model, horizon: int, graph: nx.DiGraph) -> list[Trajectory]:
+def trajectories(model: Model, horizon: int, graph: "DiGraph") -> list[Trajectory]:
     """The paths of the graph, depth first."""
     ratio, discount = _MarginalRatios.of(graph), to_python(model.discount)
     terminal, found = {model.states[state] for state in model.terminal}, []
@@ -123,7 +126,7 @@ class _MarginalRatios:
     masses: Mapping[tuple[int, Name, Name | None], tuple[Number, Number]]
 
     @classmethod
-    def of(cls, graph: nx.DiGraph) -> "_MarginalRatios":
+    def of(cls, graph: "DiGraph") -> "_MarginalRatios":
         children = defaultdict(list)
         for parent, child, action in graph.edges(data="action"):
             if parent != ROOT:
