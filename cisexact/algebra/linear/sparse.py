@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
-from itertools import chain, repeat
-from operator import truediv
+from itertools import chain, compress, repeat, zip_longest
+from operator import add, mul, truediv
 from typing import Any, Generic, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from flint import arb, arb_mat, fmpq, fmpq_mat, fmpz, fmpz_mat
@@ -22,6 +22,7 @@ DENSE_ADVANTAGE = 25
 _MAX_SCALE_BITS = 256  # A longer common denominator mostly cancels, so the entries stay in lowest terms.
 _FEWEST_DENSE_ENTRIES = 40
 _PRODUCTS_KEPT = 4
+_WHOLE_ZERO = fmpz(0)
 _BITS_BETWEEN_GCDS = 128
 
 
@@ -192,6 +193,8 @@ class Matrix(Generic[N]):
                 1, len(self._labels), list(map(vector.get, self._labels, repeat(0)))
             )
             return without_zeros(zip(self._columns, (left * self._scaled_dense).entries(), strict=True))
+        if whole and 2 * len(vector) > len(self._labels) and 4 * len(self._columns) >= self.size:
+            return self._by_columns(vector)
         rows = self._whole_rows if whole else self._scaled_rows
         if adds:
             return push(vector, rows)
@@ -205,6 +208,25 @@ class Matrix(Generic[N]):
         product = self._times(other)
         other._products = [(self.rows, product), *other._products[:_PRODUCTS_KEPT]]
         return product
+
+    def _by_columns(self, vector: Mapping[int, fmpz]) -> dict[int, Any]:
+        """The product with a whole vector that is mostly filled. No loop over the entries is Python's own."""
+        sums: list[fmpz] = []
+        for labels, weights in self._layers:
+            products = list(map(mul, map(vector.get, labels, repeat(_WHOLE_ZERO)), weights))
+            sums[: len(products)] = map(add, sums, products) if sums else products
+        return dict(compress(zip(self._longest_first, sums, strict=True), sums))
+
+    @cached_property
+    def _longest_first(self) -> dict[int, Mapping[int, fmpz]]:
+        """The columns of a whole matrix."""
+        return dict(sorted(Matrix(self._whole_rows).transposed().rows.items(), key=lambda column: -len(column[1])))
+
+    @cached_property
+    def _layers(self) -> list[tuple[tuple[Any, ...], ...]]:
+        """The rows and values of each column's first entry, then of its second, and so on."""
+        layers = zip_longest(*(column.items() for column in self._longest_first.values()))
+        return [tuple(zip(*filter(None, layer), strict=True)) for layer in layers]
 
     def _times(self, other: Matrix[N]) -> Matrix[N]:
         # FLINT would put every entry over the common denominator, however long.
