@@ -63,7 +63,7 @@ def _visits(
     for t in track(steps, "reachable states", horizon) if varies else steps:
         table = model.table(t if varies else 1)
         yield from ((state, table[state]) for state in frontier)
-        if frontier <= model.terminal or (len(seen) == len(model.states) and not varies):
+        if frontier <= model.terminal or (not varies and len(seen) == len(model.table(1))):
             return
         if varies and horizon and t > len(model.states):
             cost = budget.Cost(entries=horizon * len(model.definition.transitions))
