@@ -226,7 +226,7 @@ class Sequence:
     def _reciprocal(self) -> Sequence:
         main = self.parts.get(MAIN, NOTHING)
         if len(self.parts) != 1 or main.order != 1 or main.valid_from:
-            raise NoAnswerError("over all horizons a divisor must be geometric in T; multiply both sides by it instead")
+            raise NoAnswerError("a divisor must be a constant or a power such as 2^T. Multiply both sides by any other")
         return Sequence.geometric(1 / main.numerator[0], -1 / main.annihilator[0])
 
     def _search(self, signs: Container[int], span: range) -> int | None:

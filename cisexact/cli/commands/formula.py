@@ -22,4 +22,4 @@ def command(
     result = formulas(model, estimators, where=where, full=full, episodes=episodes)
     show(result, format)
     missing = [one for one in result.estimators.values() if isinstance(one, Unanswered)]
-    return status_of_answers(missing, named=estimators is not None)
+    return status_of_answers(missing, named=estimators is not None, format=format)

@@ -25,4 +25,4 @@ def command(model: Model, estimators: options.Estimators, episodes: int | str, f
         return status_of_answers(result.unanswered, named=estimators is not None, format=format)
     undecided = (one for one in result.estimators.values() if one.kind == "undecided")
     missing = [Unanswered(one.estimator, one.reason or "", one.limit) for one in undecided]
-    return status_of_answers(missing, named=estimators is not None)
+    return status_of_answers(missing, named=estimators is not None, format=format)

@@ -77,7 +77,8 @@ def _blocks(one: Formula) -> Iterator[Block]:
     yield from validity(one.valid_where)
     if one.degenerate_where:
         where = Statement("; or ".join(one.degenerate_where))
-        yield Note("It degenerates where ", where, ". Ask for such a case with --where.")
+        solved = any(equation.partition(" = ")[0].isidentifier() for equation in one.degenerate_where)
+        yield Note("It degenerates where ", where, ". Ask for such a case with --where." if solved else ".")
 
 
 def _readable(found: Readable, generic: str = "") -> Iterator[Block]:

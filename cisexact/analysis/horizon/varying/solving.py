@@ -82,7 +82,7 @@ class Solution:
         if wanted := sorted({flow.node for flow, *_ in felt} - self._nodes.keys()):
             self._nodes |= zip(wanted, self._sequences([((node, ONE),) for node in wanted]), strict=True)
         excess: dict[_Excess, Sequence] = {}
-        for (node, (state, power, factor), _), size, known, response in track(felt, "Flows that change with the step"):
+        for (node, (state, power, factor), _), size, known, response in track(felt, "Terms that change with the step"):
             if size:
                 if not self._nodes[node].is_exact:
                     raise NoAnswerError("it multiplies a weight by a later reward or weight that keeps changing")
