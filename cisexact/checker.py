@@ -39,11 +39,13 @@ from functools import cache, cmp_to_key, lru_cache, partial, partialmethod
 from itertools import combinations, combinations_with_replacement, pairwise, product, zip_longest
 from math import comb, factorial, floor, gcd, prod
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 Number: TypeAlias = "Fraction | Formula"
 Law: TypeAlias = "dict[str, Number]"
+Windows: TypeAlias = "tuple[tuple[Number, ...], Number]"  # SOPE's open weights, and what it has earned.
 Json: TypeAlias = Any
+Key = TypeVar("Key", bound=Hashable)
 
 ZERO, ONE = Fraction(0), Fraction(1)
 MAX_HORIZON, MAX_OUTCOMES, MAX_BITS = 2_000, 100_000, 10**6
@@ -449,7 +451,7 @@ class Model:
     def comparisons(self, horizon: int | None) -> list[tuple[Any, str, Any]]:
         """The sides of each relation at a horizon. With None, each side is the `Order` of its sequence."""
 
-        def name(word: str, estimator: str | None = None) -> Any:
+        def name(word: str, estimator: str | None = None) -> Number | Order:
             function, estimator = ("mean", "ON") if word == "value" and estimator is None else (word.lower(), estimator)
             if estimator is not None:
                 need(function in ("mean", "var", "bias", "mse", "avar"), f"{word!a} is not known", Beyond)
@@ -468,9 +470,11 @@ class Model:
 
     # Part 2b. Estimators that are summed over paths.
 
-    def episodes(self, policy: str, horizon: int, start: Any, update: Callable[..., Any]) -> dict[Any, Number]:
+    def episodes(
+        self, policy: str, horizon: int, start: Key, update: Callable[[Key, int, Step], Key]
+    ) -> dict[Key, Number]:
         """The law of a summary of the episode, which starts as ``start`` and becomes ``update(summary, t, step)``."""
-        law: dict[Any, Number] = {(state, start): chance for state, chance in self.start.items()}
+        law: dict[tuple[str | None, Key], Number] = {(state, start): chance for state, chance in self.start.items()}
         for t in range(1, horizon + 1):
             before, law = law, defaultdict(Fraction)
             for (state, summary), chance in before.items():
@@ -503,12 +507,13 @@ class Model:
             return [(self_normalized(sample), chance) for sample, chance in samples(self.terms(kind, horizon), size)]
         if kind == "SOPE":
 
-            def update(summary: Any, t: int, step: Step) -> Any:
+            def update(summary: Windows, t: int, step: Step) -> Windows:
                 windows = [*(weight * step.ratio for weight in summary[0]), self.w(t, step)]  # w_j ρ_(j+1)...ρ_t
                 earned = summary[1] + self.discount ** (t - 1) * windows[0] * step.reward
                 return tuple(windows[1:] if t > setting else windows), earned
 
-            return [(x, chance) for (_, x), chance in self.episodes("behavior", horizon, ((), ZERO), update).items()]
+            start: Windows = (), ZERO
+            return [(x, chance) for (_, x), chance in self.episodes("behavior", horizon, start, update).items()]
         law = [(rho, g, chance) for ((rho, g),), chance in self.terms(kind, horizon).items()]
         if kind == "TIS":
             return [(min(rho, setting) * g, chance) for rho, g, chance in law]
@@ -521,7 +526,7 @@ class Model:
     def listed(self, own: Json, horizon: int, size: int) -> list[tuple[Number, Number]]:
         """The same for an estimator that the certificate defines, by its value on each sample of ``size`` paths."""
 
-        def update(path: tuple[Any, ...], t: int, step: Step) -> tuple[Any, ...]:
+        def update(path: tuple[str | Number, ...], t: int, step: Step) -> tuple[str | Number, ...]:
             return (path or (step.state,)) + (() if step.action is None else (step.action, step.reward, step.next))
 
         tables = (one for one in own["tables"] if whole(one["horizon"]) == horizon and self.is_at(one["at"]))
@@ -535,7 +540,8 @@ class Model:
                 key, value = frozenset(Counter(paths).items()), read(row["value"], self.values)
                 need(values.setdefault(key, value) == value, "an estimator has two values on one path", Beyond)
             need(own["policy"] in ("target", "behavior"), "an estimator names an unknown policy")
-            law = self.episodes(own["policy"], horizon, (), update)
+            empty: tuple[str | Number, ...] = ()
+            law = self.episodes(own["policy"], horizon, empty, update)
             return [(values[frozenset(sample.items())], chance) for sample, chance in samples(law, size)]
         except (Undefined, KeyError):
             raise Beyond(f"an estimator of the user's own lacks a value at T = {horizon}") from None
@@ -641,7 +647,7 @@ class Model:
             yield t, k, first, second
 
 
-def distribution(row: dict[Any, Number]) -> dict[Any, Number]:
+def distribution(row: dict[Key, Number]) -> dict[Key, Number]:
     need(all(x >= 0 for x in row.values()) and total(row.values()) == 1, "a row is not a distribution", Excluded)
     return row
 
@@ -650,14 +656,14 @@ def rewarded(exponent: int, t: int, j: int, step: Step) -> Number:
     return step.ratio**exponent * (step.reward if j == t else ONE)
 
 
-def samples(law: Mapping[Any, Number], n: int) -> Iterator[tuple[Counter[Any], Number]]:
+def samples(law: Mapping[Key, Number], n: int) -> Iterator[tuple[Counter[Key], Number]]:
     """Each multiset of n independent draws, with its probability."""
     need(n <= 1_000 and comb(len(law) + n - 1, n) <= MAX_OUTCOMES, "there are too many samples to sum over", Beyond)
     for sample in map(Counter, combinations_with_replacement(law, n)):
         yield sample, prod((law[x] ** k / factorial(k) for x, k in sample.items()), start=Fraction(factorial(n)))
 
 
-def self_normalized(sample: Counter[Any]) -> Number:
+def self_normalized(sample: Counter[tuple[tuple[Number, Number], ...]]) -> Number:
     """The sum over the terms of Σwx / Σw, where 0/0 is 0."""
     estimate: Number = ZERO
     for term in zip(*sample, strict=True):
@@ -1381,7 +1387,7 @@ def smt_atom(top: Any, bottom: Any, relation: str, outcome: bool) -> str:
     return atom if outcome else f"(not {atom})"
 
 
-def check_same(place: str, given: Json, found: Any, names: Mapping[str, Number]) -> None:
+def check_same(place: str, given: Json, found: object, names: Mapping[str, Number]) -> None:
     if isinstance(found, dict):
         for key in found | given:
             need(key in given, f"{place}.{key} is missing")

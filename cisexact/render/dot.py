@@ -1,18 +1,21 @@
 """The trajectory graph in Graphviz's language."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING
 
 from cisexact.algebra.numbers.exact import to_exact
 from cisexact.render.cells import as_text
 from cisexact.render.document import Value
 from cisexact.render.text import visible
 
+if TYPE_CHECKING:
+    import networkx as nx
+
 _LINE = 200  # Graphviz refuses very long strings and very wide nodes
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
 
 
-def to_dot(graph: Any) -> str:
+def to_dot(graph: "nx.DiGraph") -> str:
     """Nodes are numbered, so that users' names appear only inside quoted labels."""
     number = {node: index for index, node in enumerate(graph)}
     lines = ["digraph trajectories {", "  rankdir=LR;", "  node [shape=box, style=rounded];"]
@@ -29,11 +32,11 @@ def to_dot(graph: Any) -> str:
     return "\n".join([*lines, "}"])
 
 
-def _chances(facts: Mapping[str, Any]) -> list[str]:
+def _chances(facts: Mapping[str, object]) -> list[str]:
     return [f"behavior {_number(facts['probability'])}", f"target {_number(facts['target_probability'])}"]
 
 
-def _number(value: Any) -> str:
+def _number(value: object) -> str:
     return as_text(Value(to_exact(value)))
 
 

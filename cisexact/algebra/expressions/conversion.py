@@ -3,7 +3,7 @@
 SymPy is imported only when one of these functions is called.
 """
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 from flint import fmpq, fmpz, fmpz_mpoly
 
@@ -14,10 +14,13 @@ from cisexact.algebra.numbers.decimals import read_decimal
 from cisexact.algebra.numbers.rational_function import Exact, RationalFunction
 from cisexact.errors import InputError, LimitError
 
+if TYPE_CHECKING:
+    import sympy
+
 _SUM, _PRODUCT, _POWER, _ATOM = range(4)
 
 
-def to_sympy(value: Exact) -> Any:
+def to_sympy(value: Exact) -> "sympy.Expr":
     """The value with plain symbols: an expanded polynomial, or a quotient of two."""
     import sympy
 
@@ -30,7 +33,7 @@ def to_sympy(value: Exact) -> Any:
     return sympy.Mul(above, sympy.Pow(below, -1))
 
 
-def _polynomial(polynomial: fmpz_mpoly, symbols: list[Any], divisor: fmpz) -> Any:
+def _polynomial(polynomial: fmpz_mpoly, symbols: "list[sympy.Symbol]", divisor: fmpz) -> "sympy.Expr":
     import sympy
 
     terms = []
@@ -40,12 +43,12 @@ def _polynomial(polynomial: fmpz_mpoly, symbols: list[Any], divisor: fmpz) -> An
     return sympy.Add(*terms)
 
 
-def from_sympy(expr: Any) -> Expression:
+def from_sympy(expr: "sympy.Expr") -> Expression:
     """A SymPy expression of numbers, symbols, sums, products and powers. Floats are read like bare decimals."""
     return parse_expression(_spell(expr, _SUM, 0))
 
 
-def _spell(expr: Any, context: int, depth: int) -> str:
+def _spell(expr: "sympy.Expr", context: int, depth: int) -> str:
     """The text of ``expr``, in parentheses if it binds less tightly than its ``context``."""
     import sympy
 
@@ -74,7 +77,7 @@ def _spell(expr: Any, context: int, depth: int) -> str:
     return text if binding >= context else f"({text})"
 
 
-def _read_float(number: Any) -> fmpq:
+def _read_float(number: "sympy.Float") -> fmpq:
 
     # A Float that was made from a Python float is read like that float, by its shortest text.
     if number._prec <= 53 and 1e-300 < abs(float(number)) < 1e300:

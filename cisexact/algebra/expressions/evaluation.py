@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from operator import add, mul
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 from flint import fmpq
 
@@ -13,6 +13,7 @@ from cisexact.algebra.numbers.decimals import decimal_text
 from cisexact.algebra.numbers.rational_function import RationalFunction
 from cisexact.errors import DivisionError, InputError, suggestion
 
+T = TypeVar("T")
 CallHook: TypeAlias = Callable[[Call, list[Any]], Any]
 
 
@@ -92,7 +93,7 @@ class Evaluator:
 class DivisorRecorder(Evaluator):
     """Adds everything that it divides by to ``divisors``."""
 
-    def __init__(self, divisors: list[Any], values: Mapping[str, Any], call: CallHook | None = None) -> None:
+    def __init__(self, divisors: list[Any], values: Mapping[str, object], call: CallHook | None = None) -> None:
         super().__init__(values, call)
         self._divisors = divisors
 
@@ -101,7 +102,7 @@ class DivisorRecorder(Evaluator):
         return super().reciprocal(value)
 
 
-def _pairwise(level: list[Any], combine: Callable[[Any, Any], Any], check: Callable[[Any, Any], None]) -> Any:
+def _pairwise(level: list[T], combine: Callable[[T, T], T], check: Callable[[T, T], None]) -> T:
     """Combine neighbours round by round, which keeps long sums and products near linear time."""
     while len(level) > 1:
         combined = []

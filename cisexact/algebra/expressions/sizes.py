@@ -1,7 +1,6 @@
 """Limits on what an expression may compute, checked before the work is done."""
 
 from math import comb, log2, prod
-from typing import Any
 
 from flint import fmpq, fmpz, fmpz_mpoly
 
@@ -47,7 +46,7 @@ def magnitude(integer: fmpz | int) -> float:
     return log2(abs(int(integer)) or 1)
 
 
-def check_sum(first: Any, second: Any) -> None:
+def check_sum(first: object, second: object) -> None:
     """Refuse a sum of rational functions whose common denominator would have too many terms."""
     if isinstance(first, RationalFunction) and isinstance(second, RationalFunction):
         _check_expansion(first, first.denominator, second, second.denominator)
@@ -55,7 +54,7 @@ def check_sum(first: Any, second: Any) -> None:
         _check_expansion(first, first.denominator, second, second.numerator)
 
 
-def check_product(first: Any, second: Any) -> None:
+def check_product(first: object, second: object) -> None:
     """Refuse a product of rational functions that would have too many terms."""
     if isinstance(first, RationalFunction) and isinstance(second, RationalFunction):
         _check_expansion(first, first.numerator, second, second.numerator)

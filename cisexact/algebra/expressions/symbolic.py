@@ -4,29 +4,32 @@ SymPy takes long to import, so that happens only when one of these functions is 
 """
 
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING
 
 from cisexact.algebra.expressions.conversion import from_sympy, to_sympy
 from cisexact.errors import InputError
 
+if TYPE_CHECKING:
+    import sympy
+
 __all__ = ["from_sympy", "parse", "parse_inequalities", "sympy_latex", "sympy_text", "to_sympy"]
 
 
-def sympy_text(expr: Any) -> str:
+def sympy_text(expr: "sympy.Basic") -> str:
     """SymPy's notation at any length, as `parse` reads it: the imaginary unit is ``sqrt(-1)`` and e is ``exp(1)``."""
     from cisexact.algebra.printing.sympy_printers import TextPrinter
 
     return str(TextPrinter(expr).doprint(expr))
 
 
-def sympy_latex(expr: Any) -> str:
+def sympy_latex(expr: "sympy.Basic") -> str:
     """LaTeX for math mode, at any length and with any names. It needs only amsmath."""
     from cisexact.algebra.printing.sympy_printers import MathPrinter
 
     return str(MathPrinter(expr).doprint(expr))
 
 
-def parse(text: str) -> Any:
+def parse(text: str) -> "sympy.Basic":
     """The SymPy expression for an exact value in JSON output, such as ``"5*p**2 - 6*p + 2"``.
 
     The text is never run as code, and may be of any length. Decimals are read exactly. Every name is a plain symbol,
@@ -57,7 +60,7 @@ def parse(text: str) -> Any:
     return read(text)
 
 
-def parse_inequalities(texts: Iterable[str]) -> Any:
+def parse_inequalities(texts: Iterable[str]) -> "sympy.Basic":
     """The conjunction of conditions as we write them, such as ``0 < q < 1`` and ``2*p != 1``."""
     import sympy
 

@@ -3,7 +3,7 @@
 SymPy evaluates as it builds, so the size of each power and call is checked first.
 """
 
-from typing import Any
+from typing import TypeAlias
 
 import sympy
 from flint import fmpq
@@ -18,6 +18,8 @@ from cisexact.algebra.expressions.tree import Call, Name, Node, Product, Sum, na
 from cisexact.algebra.numbers.rational_function import RationalFunction, variable
 from cisexact.errors import InputError, LimitError
 
+Value: TypeAlias = "fmpq | sympy.Expr"
+
 MAX_RADICAND_BITS = 8_192
 MAX_ORDER = 1_000  # For whatever SymPy expands term by term.
 _ARITIES = {"sqrt": 1, "exp": 1, "log": 1, "Abs": 1, "Mod": 2, "binomial": 2, "RootSum": 2, "Lambda": 2, "CRootOf": 2}
@@ -28,7 +30,7 @@ _FUNCTIONS = [*_ARITIES, "Piecewise", "Min", "Max", "And", "Or"]
 _INFINITIES = {"oo": sympy.oo, "-oo": -sympy.oo}
 
 
-def read(text: str) -> Any:
+def read(text: str) -> sympy.Basic:
     if text.strip() in _INFINITIES:
         return _INFINITIES[text.strip()]
     tree = ConditionParser(text, calls=_FUNCTIONS).whole()
@@ -47,9 +49,9 @@ class _Reader(Evaluator):
 
     def __init__(self, bits: int) -> None:
         super().__init__({}, bits=bits)
-        self._radicands: set[Any] = set()
+        self._radicands: set[sympy.Expr] = set()
 
-    def condition(self, node: Node) -> Any:
+    def condition(self, node: Node) -> sympy.Basic:
         match node:
             case Name("True" | "False" as word):
                 return sympy.true if word == "True" else sympy.false
@@ -59,7 +61,7 @@ class _Reader(Evaluator):
                 return _applied(name, [_lift(part(argument)) for argument in arguments])
         raise InputError("a value stands where a condition such as p < 1/2 is needed.")
 
-    def evaluate(self, node: Node) -> Any:
+    def evaluate(self, node: Node) -> Value:
         _check_arity(node)
         match node:
             case Call(name) if name in _CONDITIONS:
@@ -80,30 +82,32 @@ class _Reader(Evaluator):
                 return self.product([fmpq(-1), *values, *(self.reciprocal(self.evaluate(d)) for d in divisors)])
         return super().evaluate(node)
 
-    def name(self, name: str) -> Any:
+    def name(self, name: str) -> Value:
         return self.values[name] if name in self.values else sympy.Symbol(name)
 
-    def sum(self, terms: list[Any]) -> Any:
+    def sum(self, terms: list[Value]) -> Value:
         numbers, others = _separate(terms)
         number = super().sum(numbers or [fmpq(0)])
         return _lower(sympy.Add(to_sympy(number), *others)) if others else number
 
-    def product(self, factors: list[Any]) -> Any:
+    def product(self, factors: list[Value]) -> Value:
         numbers, others = _separate(factors)
         number = super().product(numbers or [fmpq(1)])
         return _lower(sympy.Mul(to_sympy(number), *others)) if others else number
 
-    def power(self, base: Any, exponent: Any) -> Any:
+    def power(self, base: Value, exponent: Value) -> Value:
         if isinstance(base, fmpq) and isinstance(exponent, fmpq) and exponent.q == 1:
             return super().power(base, exponent)
-        base, exponent = _lift(base), _lift(exponent)
+        return self._symbolic_power(_lift(base), _lift(exponent))
+
+    def _symbolic_power(self, base: sympy.Expr, exponent: sympy.Expr) -> Value:
         if exponent.is_number or exponent.has(sympy.log) or not all(p.exp.is_number for p in base.atoms(sympy.Pow)):
             self.budget.charge(_bits(base) * _height(exponent))
         if exponent.is_number and not exponent.is_Integer:
             self._check_root(base, exponent)
         return _lower(sympy.Pow(base, exponent))
 
-    def call(self, node: Call, arguments: list[Any]) -> Any:
+    def call(self, node: Call, arguments: list[Value]) -> Value:
         first = _lift(arguments[0])
         match node.name:
             case "sqrt":
@@ -117,13 +121,13 @@ class _Reader(Evaluator):
                 return self._binomial(first, _lift(arguments[1]))
         return _lower(_applied(node.name, [*map(_lift, arguments)]))
 
-    def _piecewise(self, parts: tuple[Node, ...]) -> Any:
+    def _piecewise(self, parts: tuple[Node, ...]) -> Value:
         outer, self.values = self.values, {**self.values, "oo": sympy.oo}
         values, conditions = [_lift(self.evaluate(one)) for one in parts[::2]], [*map(self.condition, parts[1::2])]
         self.values = outer
         return _lower(_applied("Piecewise", [*zip(values, conditions, strict=True)]))
 
-    def _check_root(self, base: Any, exponent: Any) -> None:
+    def _check_root(self, base: sympy.Expr, exponent: sympy.Expr) -> None:
         """SymPy tries to factor the numbers under a root, and multiplies roots together."""
         self._radicands.add(base.as_coeff_Mul()[0])
         if sum(map(_bits, self._radicands)) > MAX_RADICAND_BITS:
@@ -131,7 +135,7 @@ class _Reader(Evaluator):
         if base.is_Add and _height(exponent) > MAX_ORDER:
             raise LimitError(f"a fractional power of a sum passes the limit of {MAX_ORDER:,}.")
 
-    def _binomial(self, top: Any, bottom: Any) -> Any:
+    def _binomial(self, top: sympy.Expr, bottom: sympy.Expr) -> Value:
         if top.is_number and bottom.is_number:
             if not (top.is_Rational and bottom.is_Integer):
                 raise InputError("binomial(n, k) of numbers needs a rational n and an integer k.")
@@ -140,12 +144,12 @@ class _Reader(Evaluator):
             self.budget.charge(_bits(top) * max(int(bottom), 0))
         return _lower(sympy.binomial(top, bottom))
 
-    def _remainder(self, dividend: Node, divisor: Any) -> Any:
+    def _remainder(self, dividend: Node, divisor: Value) -> Value:
         if not isinstance(divisor, fmpq) or divisor == 0:
             raise InputError("Mod(a, m) needs a rational m other than 0.")
         return _lower(sympy.Mod(self._polynomial(dividend), to_sympy(divisor)))
 
-    def _root(self, node: Node, index: Any) -> Any:
+    def _root(self, node: Node, index: Value) -> Value:
         polynomial = self._polynomial(node)
         if len(polynomial.free_symbols) != 1 or not isinstance(index, fmpq) or index.q != 1:
             raise InputError("CRootOf needs a polynomial in one variable and an integer.")
@@ -153,7 +157,7 @@ class _Reader(Evaluator):
             raise InputError(f"the roots of this polynomial are numbered from 0 to {degree - 1}.")
         return _lower(sympy.CRootOf(polynomial, int(index.p)))
 
-    def _root_sum(self, node: Node, bound: str, body: Node) -> Any:
+    def _root_sum(self, node: Node, bound: str, body: Node) -> Value:
         if any(isinstance(inner, Call) and inner.name == "RootSum" for inner in walk(body)):
             raise InputError("one RootSum cannot stand inside another.")
         polynomial, symbol = self._polynomial(node), sympy.Symbol(bound)
@@ -171,12 +175,12 @@ class _Reader(Evaluator):
         except BasePolynomialError:
             raise InputError(f"RootSum needs a polynomial in {excerpt(bound)}.") from None
 
-    def _check_substitution(self, body: Node, bound: str, value: Any) -> None:
+    def _check_substitution(self, body: Node, bound: str, value: Value) -> None:
         outer, self.values = self.values, {**self.values, bound: value}
         self.evaluate(body)
         self.values = outer
 
-    def _polynomial(self, node: Node) -> Any:
+    def _polynomial(self, node: Node) -> sympy.Expr:
         """An argument that SymPy will expand, evaluated by FLINT under the limits on size."""
         names = tuple(names_in(node))
         exact = Evaluator({name: variable(name, names) for name in names})
@@ -200,7 +204,7 @@ def _check_arity(node: Node) -> None:
         raise InputError(f"{node.name} takes {_ARITIES[node.name]} argument(s), not {len(node.arguments)}.")
 
 
-def _applied(name: str, arguments: list[Any]) -> Any:
+def _applied(name: str, arguments: list[object]) -> sympy.Basic:
     """``name`` is one of ``_FUNCTIONS``, since the parser admits no other."""
     try:
         return getattr(sympy, name)(*arguments)
@@ -208,19 +212,19 @@ def _applied(name: str, arguments: list[Any]) -> Any:
         raise InputError(f"{name} is undefined here: only real numbers can be compared.") from None
 
 
-def _separate(values: list[Any]) -> tuple[list[fmpq], list[Any]]:
+def _separate(values: list[Value]) -> tuple[list[fmpq], list[sympy.Expr]]:
     return [v for v in values if isinstance(v, fmpq)], [v for v in values if not isinstance(v, fmpq)]
 
 
-def _lift(value: Any) -> Any:
+def _lift(value: Value) -> sympy.Expr:
     return to_sympy(value) if isinstance(value, fmpq) else value
 
 
-def _lower(expr: Any) -> Any:
+def _lower(expr: sympy.Expr) -> Value:
     return fmpq(expr.p, expr.q) if expr.is_Rational else expr
 
 
-def _bits(expr: Any) -> float:
+def _bits(expr: sympy.Expr) -> float:
     """About how many bits the numbers in ``expr`` would take if they were multiplied out."""
     if expr.is_Rational:
         return magnitude(expr.p) + magnitude(expr.q)
@@ -231,6 +235,6 @@ def _bits(expr: Any) -> float:
     return float(sum(map(_bits, expr.args)))
 
 
-def _height(exponent: Any) -> float:
+def _height(exponent: sympy.Expr) -> float:
     """About the largest factor by which an exponent can multiply the size of its base."""
     return float(2.0 ** min(64.0, magnitude(exponent.p) if exponent.is_Rational else _bits(exponent)))

@@ -4,7 +4,6 @@ import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from itertools import combinations_with_replacement, product
 from typing import Any, TypeAlias
 
@@ -16,9 +15,11 @@ from cisexact.analysis.auditing.subject import (
     Difference,
     Inputs,
     Output,
+    Sample,
     Scalar,
     Subject,
     agrees,
+    as_fraction,
     read_output,
     tolerance_for,
 )
@@ -44,7 +45,7 @@ Moment: TypeAlias = Exact | float
 
 
 def _field(name: str) -> property:
-    def convert(self: "Audit") -> Any:
+    def convert(self: "Audit") -> object:
         found = tuple(x if isinstance(x := part[name], float) else to_sympy(x) for part in self.components)
         return found if isinstance(self.moments[name], tuple) else found[0]
 
@@ -191,7 +192,7 @@ def audit(
 
 def all_samples(
     paths: Sequence[Trajectory], policy: PolicyRole, count: int, *, ordered: bool = True, symmetric: bool = False
-) -> list[tuple[tuple[Any, ...], Scalar]]:
+) -> list[tuple[Sample, Scalar]]:
     """Each sample with its probability, the shortest first. A ``symmetric`` estimator gets multisets if need be."""
     taken = sorted((path for path in paths if path.probability_under(policy)), key=lambda path: len(path.episode))
     budget.at_most(count, MAX_EPISODES, "episodes", "a sample of an audit", "use fewer episodes")
@@ -209,10 +210,10 @@ def all_samples(
     return sorted(found, key=lambda pair: sum(map(len, pair[0])))
 
 
-def _read_truth(truth: Any, model: Model) -> Output:
-    def entry(x: Any) -> Any:
+def _read_truth(truth: object, model: Model) -> Output:
+    def entry(x: object) -> object:
         if isinstance(x, str) or (is_sympy(x) and not hasattr(x, "tolist")):
-            return to_python(setting(x, model))
+            return setting(x, model)
         x = x.tolist() if hasattr(x, "tolist") else x
         return list(map(entry, x)) if isinstance(x, list | tuple) else x
 
@@ -239,10 +240,10 @@ def _moments(found: Sequence[Scalar], chances: Sequence[Scalar], value: Scalar, 
     """Floats are summed as the fractions that they are, so the only rounding is the estimator's own and the last."""
     shown = {"value": value if isinstance(value, float) else to_exact(value)}
     if rounded:
-        if not all(math.isfinite(x) and abs(x) < 1e150 for x in found):
+        if not all(abs(x) < 1e150 for x in found):  # NaN fails this too.
             return shown | dict.fromkeys(FIELDS, math.nan)
-        found, value = list(map(Fraction, found)), Fraction(value)
+        found, value = list(map(as_fraction, found)), as_fraction(value)
     mean = total(x * chance for x, chance in zip(found, chances, strict=True))
     variance = total(x**2 * chance for x, chance in zip(found, chances, strict=True)) - mean**2
     moments = zip(FIELDS, (mean, mean - value, variance, variance + (mean - value) ** 2), strict=True)
-    return shown | {name: float(x) if rounded else to_exact(x) for name, x in moments}
+    return shown | {name: float(as_fraction(x)) if rounded else to_exact(x) for name, x in moments}

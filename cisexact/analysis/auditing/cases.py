@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from itertools import islice
 from random import Random
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from cisexact.algebra.numbers.exact import ZERO, to_python
+from cisexact.algebra.numbers.exact import ZERO, Number, to_python
 from cisexact.analysis.auditing.subject import Sample
 from cisexact.estimators.episode import Episode
 from cisexact.model.chains.marginals import state_laws
@@ -58,7 +58,7 @@ _SHAPES = (
 )
 
 
-def _model(horizon: int, moves: str, target: Any = None, behavior: Any = "uniform", **more: Any) -> Model:
+def _model(horizon: int, moves: str, target: object = None, behavior: object = "uniform", **more: object) -> Model:
     """Each move is "state action next reward", and perhaps a probability. Q is 0 unless it is given."""
     keys = ("state", "action", "next", "reward", "probability")
     rows = [dict(zip(keys, move.split(), strict=False)) for move in moves.split(",")]
@@ -165,13 +165,13 @@ def _episodes(rng: Random, model: Model, policy: PolicyRole) -> Iterator[Episode
     horizon, table = model.resolve_horizon(), model.table(1)
     laws = list(islice(zip(state_laws(model, "target"), state_laws(model, "behavior"), strict=True), horizon))
 
-    def marginal_ratio(t: int, name: Name, action: Name | None) -> Any:
+    def marginal_ratio(t: int, name: Name, action: Name | None) -> Number:
         state, (target, behavior) = model.states.index(name), laws[t - 1]
         (choice,) = (one for one in table[state] if action is None or model.actions[one.action] == action)
         return to_python(target.get(state, ZERO) * choice.target / (behavior[state] * choice.behavior))
 
     while True:
-        state, steps = rng.choice(model.start)[0], list[tuple[Any, ...]]()
+        state, steps = rng.choice(model.start)[0], list[tuple[object, ...]]()
         while len(steps) < horizon and state not in model.terminal:
             taken = [one for one in table[state] if one.probability(policy)]
             choice = rng.choice(taken + 2 * [one for one in taken if _is_extreme(one)])

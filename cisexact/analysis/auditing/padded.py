@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cisexact.algebra.linear.sparse import BALLS
-from cisexact.algebra.numbers.exact import ZERO, Exact, to_python
+from cisexact.algebra.numbers.exact import ZERO, Exact, to_fraction
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.analysis.setting import require_numbers
 from cisexact.errors import LimitError
 from cisexact.estimators.episode import Episode
 from cisexact.model.chains.marginals import law_vectors
 from cisexact.model.model import Model
+from cisexact.model.tables import Name
 from cisexact.progress import track
 
 MAX_ENTRIES = 50_000_000
@@ -30,7 +31,7 @@ class Logged(NamedTuple):
 
 
 def to_float(value: Exact) -> float:
-    return float(to_python(value))
+    return float(to_fraction(value))
 
 
 def check_size(model: Model, horizon: int, episodes: int) -> None:
@@ -54,7 +55,7 @@ class Padder:
 
     def log(self, episodes: Sequence[Episode]) -> Logged:
         states = {name: index for index, name in enumerate(self._model.states)}
-        actions: dict[Any, int] = {None: 0} | {name: index for index, name in enumerate(self._model.actions)}
+        actions: dict[Name | None, int] = {None: 0} | {name: index for index, name in enumerate(self._model.actions)}
         whole = [episode.prefix(self._horizon) for episode in episodes]
         return Logged(
             np.array([[states[name] for name in one.states] for one in whole]),

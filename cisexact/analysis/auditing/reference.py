@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from fractions import Fraction
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, cast
 
 from cisexact.analysis.auditing.subject import Inputs, Output, Sample, Subject, mean_output, read_output
 from cisexact.engines.paths.enumeration import estimates
@@ -13,7 +13,7 @@ from cisexact.engines.paths.trajectories import Trajectory
 from cisexact.errors import InputError
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.estimator import Estimator
-from cisexact.estimators.registry import resolve
+from cisexact.estimators.registry import EstimatorLike, resolve
 from cisexact.model.model import Model
 from cisexact.model.tables import PolicyRole
 
@@ -28,8 +28,13 @@ class Reference(NamedTuple):
     pools: bool
 
 
+def traits_of(reference: ReferenceLike) -> Estimator:
+    """For its name and traits alone, since a function here need not be one of an episode."""
+    return resolve(cast(EstimatorLike, reference))
+
+
 def policy_of(reference: ReferenceLike | None) -> PolicyRole:
-    return "behavior" if reference is None else resolve(reference).policy
+    return "behavior" if reference is None else traits_of(reference).policy
 
 
 def reference_on(
@@ -41,10 +46,10 @@ def reference_on(
     if inputs == "arrays" and not model.has_table("q_estimate"):
         model = model.replace(q_estimate={"*": 0})  # That is the Q in the arrays.
     estimator = resolve(reference).on(model, horizon)
-    known: dict[Episode, Any] = {}
+    known: dict[Episode, Hashable] = {}
     if estimator.conditioning:
         known = {path.episode: value for path, value in zip(paths(), estimates(estimator, paths()), strict=True)}
-    by_identity: dict[int, tuple[Episode, Any]] = {}
+    by_identity: dict[int, tuple[Episode, Hashable]] = {}
 
     def summary(episode: Episode) -> Hashable:
         if id(episode) not in by_identity:  # Hashing an episode would cost more than the rest of the audit.
@@ -55,8 +60,7 @@ def reference_on(
             else:
                 (value,) = estimates(estimator, [Trajectory(episode, Fraction(1), Fraction(1))])
             by_identity[id(episode)] = episode, value
-        found: Hashable = by_identity[id(episode)][1]
-        return found
+        return by_identity[id(episode)][1]
 
     def on(sample: Sample) -> Output:
         if estimator.batch:

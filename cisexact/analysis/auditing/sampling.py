@@ -9,6 +9,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cisexact.analysis.auditing.padded import Logged, Padder, check_size, to_float
 from cisexact.analysis.moments.exact import Comparison, compare
@@ -118,7 +119,7 @@ def _draw(model: Model, horizon: int, episodes: int, rng: np.random.Generator) -
     return Logged(*(np.stack(column, axis=1) for column in zip(*steps, strict=True)))
 
 
-def _moves(table: StepTable) -> list[Any]:
+def _moves(table: StepTable) -> list[NDArray[np.float64]]:
     """For each state, rows of probability, action, reward and next state."""
     return [
         np.array(

@@ -8,7 +8,7 @@ from functools import cached_property
 from numbers import Rational, Real
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, get_args
 
-from cisexact.algebra.numbers.exact import RationalFunction, to_exact, to_python
+from cisexact.algebra.numbers.exact import Number, RationalFunction, to_exact, to_fraction, to_python
 from cisexact.algebra.printing.formatting import shorten
 from cisexact.errors import InputError, suggestion
 from cisexact.estimators.episode import Episode
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 Inputs: TypeAlias = Literal["episode", "episodes", "arrays"]
 Sample: TypeAlias = tuple[Episode, ...]
-Scalar: TypeAlias = Any
+Scalar: TypeAlias = Number
 """A ``Fraction``, a rational function that mixes with it, or a ``float``."""
 
 _NUMBERS = ("rewards", "target_probabilities", "behavior_probabilities")
@@ -47,8 +47,8 @@ class Difference(NamedTuple):
     """Episodes on which the estimator gives ``found`` and the reference ``expected``."""
 
     episodes: Sample
-    found: Any
-    expected: Any
+    found: Scalar | tuple[Scalar, ...]
+    expected: Scalar | tuple[Scalar, ...]
 
     def __str__(self) -> str:
         return f"on {describe(self.episodes)} it gives {_shown(self.found)}, not {_shown(self.expected)}"
@@ -92,7 +92,7 @@ class Subject:
         return Padder(self.model, self.horizon)
 
 
-def read_output(value: Any) -> Output:
+def read_output(value: object) -> Output:
     """A number or a vector, of Python, NumPy or PyTorch. None stands for no answer, as NaN does."""
     width = _WIDTHS.get(str(getattr(value, "dtype", "")).rpartition(".")[2], 64)
     if hasattr(value, "tolist"):
@@ -103,6 +103,11 @@ def read_output(value: Any) -> Output:
     if value is None or (isinstance(value, Real) and not isinstance(value, Rational)):
         return Output((math.nan if value is None else float(value),), width)
     return Output((to_python(to_exact(value)),))
+
+
+def as_fraction(number: Scalar) -> Fraction:
+    """A finite number that holds no parameter. A float is the fraction that it stores."""
+    return Fraction(number) if isinstance(number, int | float | Fraction) else to_fraction(to_exact(number))
 
 
 def mean_output(outputs: Sequence[Output]) -> Output:
@@ -134,7 +139,7 @@ def agrees(found: Output, expected: Output, tolerance: float, scale: Scalar = 1)
             return bool(x == y)
         if any(isinstance(z, RationalFunction) or (isinstance(z, float) and not math.isfinite(z)) for z in (x, y)):
             return False
-        return bool(abs(Fraction(x) - Fraction(y)) <= Fraction(tolerance) * Fraction(max(scale, abs(y))))
+        return abs(as_fraction(x) - as_fraction(y)) <= Fraction(tolerance) * as_fraction(max(scale, abs(y)))
 
     return len(found.numbers) == len(expected.numbers) and all(map(close, found.numbers, expected.numbers))
 
@@ -157,5 +162,5 @@ def _shown(value: Scalar | tuple[Scalar, ...]) -> str:
 def _in_floats(episode: Episode) -> Episode:
     exact = episode.marginal_ratio
     columns: dict[str, Any] = {name: tuple(map(float, getattr(episode, name))) for name in _NUMBERS}
-    ratio = exact and (lambda *visit: float(exact(*visit)))
-    return replace(episode, **columns, discount=float(episode.discount), marginal_ratio=ratio)
+    ratio = exact and (lambda *visit: float(as_fraction(exact(*visit))))
+    return replace(episode, **columns, discount=float(as_fraction(episode.discount)), marginal_ratio=ratio)

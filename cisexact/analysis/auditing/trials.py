@@ -7,15 +7,14 @@ from fractions import Fraction
 from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
-from cisexact.algebra.numbers.exact import to_python
+from cisexact.algebra.numbers.exact import to_fraction
 from cisexact.analysis.auditing.audit import all_samples
 from cisexact.analysis.auditing.cases import PROBE_STEPS, battery, long_case, random_cases
-from cisexact.analysis.auditing.reference import Reference, ReferenceLike, policy_of, reference_on
+from cisexact.analysis.auditing.reference import Reference, ReferenceLike, policy_of, reference_on, traits_of
 from cisexact.analysis.auditing.subject import Inputs, Output, Sample, Scalar
 from cisexact.engines.paths.trajectories import Trajectory
 from cisexact.engines.solver import Solver
 from cisexact.errors import InputError, NoAnswerError
-from cisexact.estimators.registry import resolve
 from cisexact.model.model import Model
 
 _LISTED_STEPS = 2
@@ -53,7 +52,7 @@ def _rounds(reference: ReferenceLike, inputs: Inputs, longest: int) -> tuple[Rou
         try:
             standard = reference_on(reference, model, model.resolve_horizon(), inputs, paths)
         except NoAnswerError as error:
-            name = resolve(reference).name
+            name = traits_of(reference).name
             raise InputError(f"{name} cannot be the reference on the case {case!r}: {error}") from None
         size = _largest_reward(model) if case == "random" else None
         found.append(Round(case, model, standard, tuple(_trial(standard, sample, size) for sample in samples)))
@@ -76,7 +75,7 @@ def _cases(reference: ReferenceLike, longest: int, *, single: bool) -> Iterator[
         if model.resolve_horizon() <= longest:
             samples = [sample for sample, _ in all_samples(listed(model), policy, 1 if single else episodes)]
             yield _Samples(name, model, samples, partial(listed, model))
-    steps = min(longest, _LISTED_STEPS) if resolve(reference).conditioning else longest
+    steps = min(longest, _LISTED_STEPS) if traits_of(reference).conditioning else longest
     for model, samples in random_cases(steps, policy):
         samples = [(episode,) for sample in samples for episode in sample] if single else samples
         yield _Samples("random", model, samples, partial(listed, model))
@@ -102,9 +101,7 @@ def _trial(reference: Reference, sample: Sample, size: Fraction | None) -> Trial
 
 
 def _largest_reward(model: Model) -> Fraction:
-    return max(
-        abs(Fraction(to_python(move.reward))) for choices in model.table(1) for one in choices for move in one.outcomes
-    )
+    return max(abs(to_fraction(move.reward)) for choices in model.table(1) for one in choices for move in one.outcomes)
 
 
 def _is_nan(output: Output) -> bool:

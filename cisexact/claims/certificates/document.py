@@ -106,7 +106,7 @@ def sealed(document: Certificate) -> Certificate:
     return document | {name: digest(document, name) for name in DIGESTS}
 
 
-def digest(document: Mapping[str, Any], name: str) -> str:
+def digest(document: Mapping[str, object], name: str) -> str:
     parts = [document.get(key) for key in DIGESTS[name]]
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 

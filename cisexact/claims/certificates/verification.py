@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 from cisexact import checker
 from cisexact.algebra.expressions.expression import parse_expression
+from cisexact.algebra.numbers.exact import Exact
 from cisexact.claims.certificates.arguments import closed_forms, solve
 from cisexact.claims.certificates.document import FORMAT, KIND, REGIONS, Certificate, digest, estimators_of, values
 from cisexact.claims.claim import Claim
@@ -65,7 +66,7 @@ class Verification(Result):
 
 
 def verify(
-    source: str | os.PathLike[str] | Mapping[str, Any], *, timeout: float | None = DEFAULT_TIMEOUT
+    source: str | os.PathLike[str] | Mapping[str, object], *, timeout: float | None = DEFAULT_TIMEOUT
 ) -> Verification:
     """Check a certificate with the independent checker. If its argument is past the checker, prove it again.
 
@@ -208,7 +209,7 @@ def _wrong_values(given: Certificate, model: Model, claim: Claim) -> Iterator[st
     yield from _differences("values", given["values"], expected, Facts(model, horizons).parameters)
 
 
-def _differences(place: str, given: Any, expected: Any, names: Mapping[str, Any]) -> Iterator[str]:
+def _differences(place: str, given: object, expected: object, names: Mapping[str, Exact]) -> Iterator[str]:
     if isinstance(given, dict) and isinstance(expected, dict):
         for key in expected | given:
             if key in given and key in expected:
@@ -244,7 +245,7 @@ def _scope(given: Certificate, model: Model) -> str:
     return ", ".join(parts)
 
 
-def _read(source: str | os.PathLike[str] | Mapping[str, Any]) -> Certificate:
+def _read(source: str | os.PathLike[str] | Mapping[str, object]) -> Certificate:
     try:
         if not isinstance(source, Mapping) and os.path.getsize(source) > MAX_BYTES:
             raise LimitError(f"it is over the limit of {MAX_BYTES >> 20} MiB.")

@@ -3,19 +3,20 @@
 The same code runs on floats with error bounds, and on arrays of exact fractions for the near-ties.
 """
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property, reduce
 from operator import add, mul
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from flint import fmpq
+from numpy.typing import NDArray
 
 from cisexact.algebra.balls.ball_array import BallArray
 from cisexact.algebra.linear.linear_form import NeedsValueError, Unknowns
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact
-from cisexact.claims.searching.space import Block, Digits
+from cisexact.claims.searching.space import Block, Digits, Indices, Mask
 from cisexact.claims.theorems import quantities
 from cisexact.engines.linear.tracing import JointRecurrence, Update
 from cisexact.engines.steps import STATE_RATIO, StepView
@@ -26,6 +27,11 @@ from cisexact.estimators.registry import EstimatorLike, resolve
 
 MAX_PATHS = 300
 
+Column: TypeAlias = BallArray | NDArray[np.object_]
+"""One number for each model: balls, or exact fractions."""
+Values: TypeAlias = Column | Exact | int
+"""A single number stands for all the models."""
+
 
 class CannotScreenError(Exception):
     """The goal needs something that only the engines give."""
@@ -35,13 +41,13 @@ class Node(NamedTuple):
     """The last step of one path in every model, with the path's probability under each policy."""
 
     parent: int
-    state: Any
-    next: Any
-    reward: Any
-    ratio: Any
-    target: Any
-    behavior: Any
-    possible: Any
+    state: Indices
+    next: Indices
+    reward: Values
+    ratio: Values
+    target: Values
+    behavior: Values
+    possible: Mask
 
 
 class BatchFacts:
@@ -52,42 +58,42 @@ class BatchFacts:
             raise CannotScreenError
         self.discount = block.space.discount
         self._block, self._digits, self._exact, self._episodes = block, digits, exact, episodes
-        self._known: dict[Hashable, Any] = {}
+        self._known: dict[Hashable, tuple[Values, Values]] = {}
         chances = block.space.chances
         self._chances, self._rewards = self._numbers(chances), self._numbers(block.space.rewards)
         self._ratios = self._numbers([p / q if q else ZERO for p in chances for q in chances])
 
-    def value(self, horizon: int) -> Any:
+    def value(self, horizon: int) -> Values:
         return self.mean(ON, horizon)
 
-    def mean(self, estimator: EstimatorLike, _: int) -> Any:
+    def mean(self, estimator: EstimatorLike, _: int) -> Values:
         return self._moments(estimator)[0]
 
-    def variance(self, estimator: EstimatorLike, _: int) -> Any:
+    def variance(self, estimator: EstimatorLike, _: int) -> Values:
         single = self._moments(estimator)[1]
         return single if self._episodes == 1 else single * fmpq(1, self._episodes)
 
-    def bias(self, estimator: EstimatorLike, horizon: int) -> Any:
+    def bias(self, estimator: EstimatorLike, horizon: int) -> Values:
         return self.mean(estimator, horizon) - self.value(horizon)
 
-    def mse(self, estimator: EstimatorLike, horizon: int) -> Any:
+    def mse(self, estimator: EstimatorLike, horizon: int) -> Values:
         return self.variance(estimator, horizon) + self.bias(estimator, horizon) ** 2
 
-    def asymptotic_variance(self, estimator: EstimatorLike, _: int) -> Any:
+    def asymptotic_variance(self, estimator: EstimatorLike, _: int) -> Values:
         return self._moments(estimator)[1]  # Only recurrences are screened, and theirs is the variance of one episode.
 
-    def expected_sum(self, term: Callable[[Any], Any], factor: Any, _: int) -> Any:
-        total = 0
+    def expected_sum(self, term: Callable[[SimpleNamespace], Values], factor: Exact, _: int) -> Values:
+        total: Values = 0
         for layer, ratios in reversed(list(zip(self._layers, self._state_ratios, strict=True))):
             pairs = zip(layer, ratios, strict=True)
             terms = (n.behavior * term(SimpleNamespace(reward=n.reward, marginal_ratio=w * n.ratio)) for n, w in pairs)
             total = total * factor + sum(terms)
         return total
 
-    def lifted(self, value: Any) -> Any:
+    def lifted(self, value: Values) -> Values:
         return value
 
-    def once(self, function: Callable[..., Any], *arguments: Any) -> Any:
+    def once(self, function: Callable[..., object], *arguments: object) -> Values:
         """The bounds' constants, each of which has an array form here."""
         match function:
             case quantities.largest_ratio:
@@ -96,27 +102,29 @@ class BatchFacts:
                 return self._largest(lambda state: [sum(target * ratio for target, ratio in self._choices(state))])
         raise CannotScreenError
 
-    def _numbers(self, values: Any) -> Any:
+    def _numbers(self, values: Iterable[fmpq]) -> Column:
         return np.array(list(values), dtype=object) if self._exact else BallArray.of(values)
 
-    def _where(self, mask: Any, values: Any, otherwise: int) -> Any:
-        return np.where(mask, values, fmpq(otherwise)) if self._exact else values.where(mask, otherwise)
+    def _where(self, mask: Mask, values: Values, otherwise: int) -> Column:
+        if isinstance(values, BallArray):
+            return values.where(mask, otherwise)
+        return np.where(mask, np.asarray(values), np.asarray(fmpq(otherwise)))
 
-    def _choices(self, state: int) -> list[tuple[Any, Any]]:
+    def _choices(self, state: int) -> list[tuple[Values, Values]]:
         target, behavior = self._digits.target[:, state].T, self._digits.behavior[:, state].T
         count = len(self._block.space.chances)
         return [(self._chances[p], self._ratios[p * count + q]) for p, q in zip(target, behavior, strict=True)]
 
-    def _largest(self, candidates: Callable[[int], list[Any]]) -> Any:
+    def _largest(self, candidates: Callable[[int], list[Values]]) -> Values:
         if ZERO in self._block.space.probabilities:  # The behavior might not reach every state.
             raise CannotScreenError
         values = [value for state in range(self._block.states) for value in candidates(state)]
-        return reduce(np.maximum if self._exact else BallArray.maximum, values)
+        return reduce(_larger, values)
 
     @cached_property
     def _layers(self) -> list[list[Node]]:
         start = np.zeros(len(self._digits.index), dtype=np.int64)
-        layers = [[Node(0, start, start, None, None, ONE, ONE, start == 0)]]
+        layers = [[Node(0, start, start, ZERO, ONE, ONE, ONE, start == 0)]]
         for _ in range(self._block.horizon):
             layers.append([child for i, node in enumerate(layers[-1]) for child in self._children(i, node)])
         return layers[1:]
@@ -128,7 +136,10 @@ class BatchFacts:
         state = np.where(ended, 0, node.next)
         children = []
         for action in range(block.space.actions):
-            p, q = (np.where(ended, int(not action), rows[models, state, action]) for rows in digits[1:3])
+            p, q = (
+                np.where(ended, int(not action), rows[models, state, action])
+                for rows in (digits.target, digits.behavior)
+            )
             law, ratio = digits.law[models, state, action], self._ratios[p * len(block.space.chances) + q]
             target, behavior = node.target * self._chances[p], node.behavior * self._chances[q]
             for branch in range(tables.next.shape[1]):
@@ -137,13 +148,13 @@ class BatchFacts:
                 masses = [x * self._chances[chance] if block.space.random else x for x in (target, behavior)]
                 following = np.where(ended, node.next, tables.next[law, branch])
                 possible = node.possible & (q > 0) & (chance > 0)
-                children.append(Node(number, node.next, following, reward, ratio, *masses, possible))  # type: ignore[call-arg]
+                children.append(Node(number, node.next, following, reward, ratio, masses[0], masses[1], possible))
         return children
 
     @cached_property
-    def _state_ratios(self) -> list[list[Any]]:
+    def _state_ratios(self) -> list[Sequence[Values]]:
         """d_t^π(s) / d_t^μ(s) on each node. Times the node's ratio, it is w_t."""
-        found = []
+        found: list[Sequence[Values]] = []
         for layer in self._layers:
             ratios = []
             for state in range(self._block.states + self._block.space.terminal):
@@ -158,22 +169,21 @@ class BatchFacts:
             found.append(list(states))
         return found
 
-    def _moments(self, name: EstimatorLike) -> tuple[Any, Any]:
+    def _moments(self, name: EstimatorLike) -> tuple[Values, Values]:
         estimator = resolve(name)
         if (key := (estimator.name, id(estimator.recurrence))) not in self._known:
             values = self._estimates(estimator)
             masses = [getattr(node, estimator.policy) * x for node, x in zip(self._layers[-1], values, strict=True)]
             mean = sum(masses)
             self._known[key] = mean, sum(m * x for m, x in zip(masses, values, strict=True)) - mean * mean
-        moments: tuple[Any, Any] = self._known[key]
-        return moments
+        return self._known[key]
 
-    def _estimates(self, estimator: Estimator) -> list[Any]:
+    def _estimates(self, estimator: Estimator) -> list[Values]:
         """The estimator's own recurrence, along every path. It is traced with the numbers of a step left unknown."""
         if estimator.recurrence is None:
             raise CannotScreenError
         recurrence = JointRecurrence([estimator])
-        registers: list[Sequence[Any]] = [recurrence.start]
+        registers: list[Sequence[Values]] = [recurrence.start]
         for t, layer in enumerate(self._layers):
             step = StepView(t + 1, ("", "", ""), ("target", "behavior", "reward", self.discount), ratio="ratio")
             try:
@@ -182,7 +192,7 @@ class BatchFacts:
                 raise CannotScreenError from None
             if not step.read <= ({"reward", "ratio", STATE_RATIO} if estimator.policy == "behavior" else {"reward"}):
                 raise CannotScreenError
-            ratios = self._state_ratios[t] if STATE_RATIO in step.read else [None] * len(layer)
+            ratios = self._state_ratios[t] if STATE_RATIO in step.read else [ONE] * len(layer)
             registers = [
                 _applied(update, registers[node.parent], {"reward": node.reward, "ratio": node.ratio, STATE_RATIO: w})
                 for node, w in zip(layer, ratios, strict=True)
@@ -190,8 +200,15 @@ class BatchFacts:
         return [values[recurrence.outputs[0]] for values in registers]
 
 
-def _applied(update: Update, registers: Sequence[Any], unknowns: Mapping[str, Any]) -> list[Any]:
-    def term(source: int, names: Unknowns, coefficient: Exact) -> Any:
+def _larger(first: Values, second: Values) -> Values:
+    if isinstance(first, BallArray) and isinstance(second, BallArray):
+        return first.maximum(second)
+    larger: Column = np.maximum(np.asarray(first), np.asarray(second))
+    return larger
+
+
+def _applied(update: Update, registers: Sequence[Values], unknowns: Mapping[str, Values]) -> list[Values]:
+    def term(source: int, names: Unknowns, coefficient: Exact) -> Values:
         factors = [*(unknowns[name] for name in names), registers[source], coefficient]
         return reduce(mul, [x for x in factors if not (isinstance(x, fmpq) and x == 1)] or [ONE])
 

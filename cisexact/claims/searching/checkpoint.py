@@ -3,7 +3,7 @@
 import json
 import os
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from cisexact.claims.searching.scanning import Scan
 from cisexact.errors import InputError
@@ -52,5 +52,5 @@ def load_checkpoint(path: str | os.PathLike[str], scan: Scan) -> Progress:
     return progress._replace(hit=hit)
 
 
-def _identity(scan: Scan) -> dict[str, Any]:
+def _identity(scan: Scan) -> dict[str, object]:
     return {"goal": scan.goal.describe(), "space": scan.space.to_dict(), "chunk": scan.chunk}

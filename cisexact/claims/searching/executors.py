@@ -5,14 +5,16 @@ import pickle
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
 from queue import SimpleQueue
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 
 from cisexact.analysis.setting import positive_integer
 from cisexact.claims.searching.scanning import Scan, Scanned
 from cisexact.errors import InputError
 from cisexact.worker import LostWorkerError, Worker
+
+if TYPE_CHECKING:
+    import distributed
 
 MAX_JOBS = 1_024
 CONNECT_SECONDS = 5
@@ -42,7 +44,7 @@ def submitting(
         except (pickle.PicklingError, AttributeError, TypeError) as error:
             raise InputError(f"other processes need functions defined at the top of a module: {error}") from None
     if scheduler is None and jobs == 1:
-        yield None if executor is None else partial(executor.submit, scan)
+        yield None if executor is None else lambda number: executor.submit(scan, number)
         return
     with _local(scan, jobs) if scheduler is None else _cluster(scan, scheduler) as submit:
         yield submit
@@ -114,8 +116,8 @@ def _cluster(scan: Scan, address: str) -> Iterator[Submit]:
 class _OnCluster(NamedTuple):
     """Dask's own future may wait for ever once the scheduler is gone."""
 
-    client: Any
-    future: Any
+    client: "distributed.Client"
+    future: "distributed.Future"
 
     def result(self) -> Scanned:
         while True:
@@ -128,7 +130,7 @@ class _OnCluster(NamedTuple):
 
 
 @contextmanager
-def _while_connected(client: Any) -> Iterator[None]:
+def _while_connected(client: "distributed.Client") -> Iterator[None]:
     from distributed import KilledWorker
 
     try:

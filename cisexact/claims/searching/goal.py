@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from cisexact.analysis.setting import positive_integer
 from cisexact.claims.claim import Claim, Sides, Stated
@@ -21,7 +20,7 @@ class Goal:
     """A model on which ``wanted`` is true: a statement, or a function of the model. With ``refute``, a model on which
     that claim is violated, less the hypotheses in ``drop``. It is kept as it was given, so that it can be pickled."""
 
-    wanted: ClaimLike | Callable[[Model], Any]
+    wanted: ClaimLike | Callable[[Model], object]
     refute: bool = False
     drop: tuple[str, ...] = ()
     estimators: tuple[EstimatorLike, ...] = ()
@@ -54,7 +53,7 @@ class Goal:
             return model
         return with_direction(model, self.claim.conclusion.statement.estimators.values())
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "claim"}
 
     def describe(self) -> str:

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -49,7 +49,7 @@ class Scan:
         block = self.block(number)
         start = (number - self._firsts[bisect_right(self._firsts, number) - 1]) * self.chunk
         digits = block.decode(start, min(start + self.chunk, block.size))
-        positions: Any = np.flatnonzero(candidates(self.goal, block, digits)) if len(digits.index) else ()
+        positions = np.flatnonzero(candidates(self.goal, block, digits)) if len(digits.index) else ()
         undecided = 0
         with warnings.catch_warnings(action="ignore", category=CoverageWarning):
             for position in positions:

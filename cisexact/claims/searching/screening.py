@@ -7,22 +7,23 @@ from typing import Any
 
 import numpy as np
 from flint import fmpq
+from numpy.typing import NDArray
 
 from cisexact.algebra.balls.ball_array import BallArray
 from cisexact.algebra.expressions.evaluation import Evaluator
 from cisexact.algebra.numbers.exact import ONE
 from cisexact.algebra.regions.conditions import COMPARISONS
 from cisexact.claims.claim import Bound, Stated
-from cisexact.claims.searching.batch import BatchFacts, CannotScreenError
+from cisexact.claims.searching.batch import BatchFacts, CannotScreenError, Values
 from cisexact.claims.searching.goal import Goal
-from cisexact.claims.searching.space import Block, Digits
+from cisexact.claims.searching.space import Block, Digits, Mask
 from cisexact.claims.statement import HORIZON, VALUE
 from cisexact.errors import DivisionError
 
 _EXACT_BATCH = 1_024
 
 
-def candidates(goal: Goal, block: Block, digits: Digits) -> Any:
+def candidates(goal: Goal, block: Block, digits: Digits) -> Mask:
     """A mask of the models that may meet the goal."""
     try:
         with np.errstate(all="ignore"):
@@ -38,20 +39,20 @@ def candidates(goal: Goal, block: Block, digits: Digits) -> Any:
     return false if goal.refute else true
 
 
-def _judged(goal: Goal, block: Block, digits: Digits, *, exact: bool) -> tuple[Any, Any]:
+def _judged(goal: Goal, block: Block, digits: Digits, *, exact: bool) -> tuple[Mask, Mask]:
     """Where the conclusion is certainly true, and where certainly false. Neither, where it may divide by zero."""
     count = len(digits.index)
     defined, true, false = np.ones(count, dtype=bool), np.ones(count, dtype=bool), np.zeros(count, dtype=bool)
 
     class Arrays(Evaluator):
-        def reciprocal(self, value: Any) -> Any:
+        def reciprocal(self, value: Values) -> object:
             if isinstance(value, fmpq):
                 return super().reciprocal(value)
             nonzero = np.not_equal(_signs(value), 0)
             np.logical_and(defined, nonzero, out=defined)
-            return 1 / (np.where(nonzero, value, ONE) if exact else value)
+            return 1 / (np.where(nonzero, np.asarray(value), np.asarray(ONE)) if exact else value)
 
-        def power(self, base: Any, exponent: Any) -> Any:
+        def power(self, base: Values, exponent: Values) -> object:
             if not isinstance(exponent, fmpq) or (
                 not isinstance(base, fmpq) and not (exponent.q == 1 and abs(exponent) < 100)
             ):
@@ -67,7 +68,7 @@ def _judged(goal: Goal, block: Block, digits: Digits, *, exact: bool) -> tuple[A
     return true & defined, false & defined
 
 
-def _sides(goal: Goal, facts: Any, horizon: int, evaluator: type[Evaluator]) -> list[tuple[Any, str, Any]]:
+def _sides(goal: Goal, facts: Any, horizon: int, evaluator: type[Evaluator]) -> list[tuple[Values, str, Values]]:
     conclusion = goal.claim and goal.claim.conclusion
     if isinstance(conclusion, Bound) and isinstance(goal.wanted, str):  # A user's own bound may read anything.
         return [(conclusion.truth(facts, horizon), conclusion.relation, conclusion.bound(facts, horizon))]
@@ -79,8 +80,8 @@ def _sides(goal: Goal, facts: Any, horizon: int, evaluator: type[Evaluator]) -> 
     return [(left, one.relation, right) for one, (left, right) in zip(statement.relations, sides, strict=True)]
 
 
-def _signs(values: Any) -> Any:
+def _signs(values: Values) -> NDArray[np.int64]:
     """-1, 0 or 1. For balls, 0 means that the sign is not certain."""
     if isinstance(values, BallArray):
-        return np.asarray(values.is_positive(), dtype=int) - (-values).is_positive()
-    return np.asarray(values > 0, dtype=int) - np.asarray(values < 0, dtype=int)
+        return np.asarray(values.is_positive(), dtype=np.int64) - np.asarray((-values).is_positive(), dtype=np.int64)
+    return np.asarray(values > 0, dtype=np.int64) - np.asarray(values < 0, dtype=np.int64)

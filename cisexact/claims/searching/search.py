@@ -94,7 +94,7 @@ class Search(Result):
 
 @timed
 def search(
-    statement: str | Callable[[Model], Any] | None = None,
+    statement: str | Callable[[Model], object] | None = None,
     *,
     refute: ClaimLike | None = None,
     drop: str | Iterable[str] = (),

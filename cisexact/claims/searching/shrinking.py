@@ -4,9 +4,9 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from itertools import count
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from cisexact.algebra.numbers.exact import to_python
+from cisexact.algebra.numbers.exact import Key, to_fraction
 from cisexact.claims.searching.goal import Goal
 from cisexact.errors import CoverageWarning, InputError, LimitError, NoAnswerError
 from cisexact.model.model import Model
@@ -98,10 +98,10 @@ def _sketch(model: Model) -> Sketch:
     states = {
         model.states[state]: {
             model.actions[choice.action]: Action(
-                to_python(choice.target),
-                to_python(choice.behavior),
+                to_fraction(choice.target),
+                to_fraction(choice.behavior),
                 {
-                    (model.states[one.next], to_python(one.reward)): to_python(one.probability)
+                    (model.states[one.next], to_fraction(one.reward)): to_fraction(one.probability)
                     for one in choice.outcomes
                 },
             )
@@ -110,8 +110,8 @@ def _sketch(model: Model) -> Sketch:
         for state, choices in enumerate(model.table(1))
         if state not in model.terminal
     }
-    start = {model.states[state]: to_python(chance) for state, chance in model.start}
-    return Sketch(model.resolve_horizon(), to_python(model.discount), start, states)
+    start = {model.states[state]: to_fraction(chance) for state, chance in model.start}
+    return Sketch(model.resolve_horizon(), to_fraction(model.discount), start, states)
 
 
 def _changes(sketch: Sketch) -> Iterator[Sketch]:
@@ -163,19 +163,19 @@ def _simpler(value: Fraction) -> list[Fraction]:
     return [Fraction(int(value / 2)), *(value.limit_denominator(limit) for limit in _DENOMINATORS)]
 
 
-def _simpler_laws(law: Mapping[Any, Fraction]) -> Iterator[Mapping[Any, Fraction]]:
+def _simpler_laws(law: Mapping[Key, Fraction]) -> Iterator[Mapping[Key, Fraction]]:
     yield _normalized({key: Fraction(1) for key, chance in law.items() if chance})
     rounded = (_normalized({key: Fraction(round(x * limit)) for key, x in law.items()}) for limit in _DENOMINATORS)
     yield from filter(None, rounded)
 
 
-def _normalized(weights: Mapping[Any, Fraction]) -> dict[Any, Fraction]:
+def _normalized(weights: Mapping[Key, Fraction]) -> dict[Key, Fraction]:
     whole = sum(weights.values())
     return {key: weight / whole for key, weight in weights.items() if weight}
 
 
-def _relabelled(law: Mapping[Any, Fraction], labels: Mapping[Any, Any]) -> dict[Any, Fraction]:
-    found: dict[Any, Fraction] = {}
+def _relabelled(law: Mapping[Key, Fraction], labels: Mapping[Key, Key]) -> dict[Key, Fraction]:
+    found: dict[Key, Fraction] = {}
     for key, chance in law.items():
         found[labels.get(key, key)] = found.get(labels.get(key, key), Fraction()) + chance
     return found

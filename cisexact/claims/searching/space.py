@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import combinations, permutations, product
 from string import ascii_lowercase
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from flint import fmpq
+from numpy.typing import NDArray
 
-from cisexact.algebra.numbers.exact import ONE, ZERO
+from cisexact.algebra.numbers.exact import ONE, ZERO, to_fraction
 from cisexact.analysis.setting import positive_integer
 from cisexact.errors import InputError, LimitError
 from cisexact.model.io.entries import EntryReader
@@ -24,6 +25,8 @@ MAX_BLOCK = 2**62
 MAX_DIGIT = 100_000
 MAX_STATES, MAX_ACTIONS, MAX_HORIZON = 5, 4, 50
 
+Indices: TypeAlias = NDArray[np.int64]
+Mask: TypeAlias = NDArray[np.bool_]
 Branch = tuple[int, int, int]
 """The next state, and the places of a reward and of a probability in their lists. State ``states`` is terminal."""
 
@@ -103,10 +106,10 @@ class Space:
     def _law_level(self, law: tuple[Branch, ...]) -> int:
         return max(max(_height(self.rewards[reward]), _height(self.chances[chance])) for _, reward, chance in law)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         numbers = {name: list(map(str, getattr(self, name))) for name in ("rewards", "probabilities")}
         return self.__getstate__() | numbers | {"discount": str(self.discount)}
 
@@ -121,26 +124,27 @@ class Space:
         )
 
 
-class Digits(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Digits:
     """Many models. ``target`` and ``behavior`` are (model, state, action) places in `Space.chances`; so is ``law``, in
     the list of laws."""
 
-    index: Any
-    target: Any
-    behavior: Any
-    law: Any
+    index: Indices
+    target: Indices
+    behavior: Indices
+    law: Indices
 
-    def select(self, kept: Any) -> "Digits":
-        return Digits(*(array[kept] for array in self))
+    def select(self, kept: Mask | Indices) -> "Digits":
+        return Digits(self.index[kept], self.target[kept], self.behavior[kept], self.law[kept])
 
 
 class Laws(NamedTuple):
     """Arrays by (law, branch). A missing branch has probability 0. ``relabelled`` maps laws under each permutation."""
 
-    next: Any
-    reward: Any
-    chance: Any
-    relabelled: list[tuple[tuple[int, ...], Any]]
+    next: Indices
+    reward: Indices
+    chance: Indices
+    relabelled: list[tuple[tuple[int, ...], Indices]]
 
 
 @dataclass(frozen=True)
@@ -173,7 +177,7 @@ class Block:
         new = (law >= self.old_laws).any(axis=1) | (rows >= self.old_rows).any(axis=1)
         policies = np.array(self.space.rows)[rows]
         found = Digits(index, policies[:, ::2], policies[:, 1::2], law.reshape(len(index), self.states, -1))
-        found = found.select(new & (np.diff(self._keys(found, found.law), axis=2) >= 0).all(axis=(1, 2)))
+        found = found.select(np.asarray(new & (np.diff(self._keys(found, found.law), axis=2) >= 0).all(axis=(1, 2))))
         found = found.select(self._acts_everywhere(found))
         return found.select(self._is_least(found))
 
@@ -199,12 +203,12 @@ class Block:
         fields = {"horizon": self.horizon, "discount": str(space.discount), "start": names[0], "terminal": ends}
         return Model.from_dict(fields | {"transitions": transitions} | policies, source="found")
 
-    def _keys(self, digits: Digits, law: Any) -> Any:
+    def _keys(self, digits: Digits, law: Indices) -> Indices:
         """One number for each action. Sorting a state's numbers undoes any relabelling of its actions."""
         chances = len(self.space.chances)
         return (law * chances + digits.target) * chances + digits.behavior
 
-    def _acts_everywhere(self, digits: Digits) -> Any:
+    def _acts_everywhere(self, digits: Digits) -> Mask:
         """Whether some path, by actions that either policy takes, acts in each state before the horizon."""
         taken = ((digits.target > 0) | (digits.behavior > 0))[..., None] & (self.tables.chance[digits.law] > 0)
         successors = np.bitwise_or.reduce(np.where(taken, 1 << self.tables.next[digits.law], 0), axis=(2, 3))
@@ -212,9 +216,10 @@ class Block:
         for _ in range(min(self.horizon, self.states) - 1):
             inside = reached[:, None] >> np.arange(self.states) & 1
             reached = reached | np.bitwise_or.reduce(successors * inside, axis=1)
-        return ~reached & ((1 << self.states) - 1) == 0
+        everywhere: Mask = ~reached & ((1 << self.states) - 1) == 0
+        return everywhere
 
-    def _is_least(self, digits: Digits) -> Any:
+    def _is_least(self, digits: Digits) -> Mask:
         """Whether no relabelling of the later states comes first."""
         count, width = len(digits.index), self.states * self.space.actions
         own, least = self._keys(digits, digits.law).reshape(count, width), np.ones(count, dtype=bool)
@@ -243,10 +248,11 @@ def read_numbers(name: str, numbers: object) -> tuple[fmpq, ...]:
     """``"0,1,1/2"``, one number or several, simplest first."""
     listed = numbers.split(",") if isinstance(numbers, str) else numbers if isinstance(numbers, Iterable) else [numbers]
     with located(name):
-        found = {EntryReader(()).expression(number).evaluate({}) for number in listed}
+        found = {to_fraction(EntryReader(()).expression(number).evaluate({})) for number in listed}
     if not found:
         raise InputError(f"{name} is empty. Give at least one number")
-    return tuple(sorted(found, key=lambda value: (_height(value), abs(value), value < 0)))
+    exact = (fmpq(value.numerator, value.denominator) for value in found)
+    return tuple(sorted(exact, key=lambda value: (_height(value), abs(value), value < 0)))
 
 
 def _height(value: fmpq) -> int:

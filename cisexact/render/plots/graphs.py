@@ -1,12 +1,11 @@
 """The MDP and its trajectory graph, with probabilities and rewards."""
 
-from typing import Any
-
 import networkx as nx
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Circle, FancyArrowPatch
 from matplotlib.path import Path
+from numpy.typing import NDArray
 
 from cisexact import budget
 from cisexact.algebra.numbers.exact import Exact, to_exact
@@ -105,7 +104,7 @@ def paths(ax: Axes, subject: Subject) -> Size:
     return 1.9 * (steps + 1.7), 0.9 + 0.3 * (len(leaves) + 1)
 
 
-def _arrow(ax: Axes, start: Any, end: Any, texts: list[str], *, bent: bool) -> None:
+def _arrow(ax: Axes, start: NDArray[np.float64], end: NDArray[np.float64], texts: list[str], *, bent: bool) -> None:
     """The text lies along the arrow, on its left, so that opposite arrows keep theirs apart."""
     along = (end - start) / np.linalg.norm(end - start)
     left = np.array([-along[1], along[0]])
@@ -119,7 +118,7 @@ def _arrow(ax: Axes, start: Any, end: Any, texts: list[str], *, bent: bool) -> N
     ax.text(*place, "\n".join(texts), ha="center", va="bottom" if upright else "top", zorder=0.5, **style)
 
 
-def _loop(ax: Axes, place: Any, out: Any, texts: list[str]) -> Any:
+def _loop(ax: Axes, place: NDArray[np.float64], out: NDArray[np.float64], texts: list[str]) -> NDArray[np.float64]:
     """Returns the corners of the room that it takes."""
     side = np.array([-out[1], out[0]])
     points = [place + out * a + side * b for a, b in ((0.26, 0.15), (0.9, 0.55), (0.9, -0.55), (0.26, -0.15))]

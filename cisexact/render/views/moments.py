@@ -1,13 +1,13 @@
 """The one view of every table of moments: exact, in pieces, enclosed, or as a limit in the horizon or the episodes."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.analysis.moments.exact import EXTRAS, Comparison
 from cisexact.analysis.moments.figures import End, Figure, Piecewise, is_zero
 from cisexact.analysis.moments.limit_results import Limit
-from cisexact.analysis.moments.table import ResultRow, ResultTable
+from cisexact.analysis.moments.table import ResultRow, ResultTable, Row
 from cisexact.analysis.setting import Unanswered
 from cisexact.render.document import Block, Cell, Document, Heading, Math, Note, Paragraph, Table, Value
 from cisexact.render.views.common import reasons, rounding, title, validity
@@ -23,7 +23,7 @@ _ASYMPTOTIC = Note(
 )
 
 
-def comparison(result: ResultTable[Any]) -> Document:
+def comparison(result: ResultTable[Row]) -> Document:
     covariances = result.covariances or {} if isinstance(result, Comparison) else {}
     pairs = [[", ".join(pair), _cell(one)] for pair, one in covariances.items() if not isinstance(one, Unanswered)]
     return _document(
@@ -43,7 +43,7 @@ def moments(result: ResultRow) -> Document:
 
 
 def _document(
-    result: ResultTable[Any] | ResultRow,
+    result: ResultTable[Row] | ResultRow,
     name: str,
     value: Figure,
     answers: Answers,
@@ -78,7 +78,7 @@ def _document(
     )
 
 
-def _title(name: str, result: ResultTable[Any] | ResultRow) -> Heading:
+def _title(name: str, result: ResultTable[Row] | ResultRow) -> Heading:
     if isinstance(result.episodes, str):
         return title(f"{name}, T = {result.horizon}, n = oo", None)
     return title(f"{name}, T = {result.horizon}", None, result.episodes)
@@ -137,7 +137,7 @@ def _pieces(name: str, row: Figures) -> Iterator[tuple[str, Figures]]:
         yield f"{name}, {split.name} in {interval}", part
 
 
-def _ranking(result: ResultTable[Any]) -> list[Paragraph]:
+def _ranking(result: ResultTable[Row]) -> list[Paragraph]:
     groups = result.groups
     if sum(map(len, groups)) < 2 or (result.horizon == "oo" and len(groups) < 2):
         return []

@@ -50,5 +50,5 @@ def distributions(grouped: Distributions) -> Document:
     )
 
 
-def _cell(number: Any, decimal: bool = False) -> Cell:
+def _cell(number: object, decimal: bool = False) -> Cell:
     return None if number is None else Value(to_exact(number), decimal)
