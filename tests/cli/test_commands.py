@@ -147,3 +147,8 @@ def test_a_table_says_which_policies_it_made_up(run):
     notes = run("variance table.csv -T 1 --target 3/4,1/4").stderr
     assert "the behavior is uniform" in notes
     assert "--target" not in notes
+
+
+@pytest.mark.parametrize("command", ["formula", "growth"])
+def test_a_reason_is_printed_once(run, command):
+    assert run(f"{command} coin -e WIS", 3).output.count("not linear") == 1
