@@ -83,7 +83,7 @@ def _forward(values: TargetValues, weight: Callable[[Choice], Exact]) -> Iterato
     model = values.model
     acting = [state for state in range(len(model.states)) if state not in model.terminal]
     kernel = by_step(model, lambda table: weighted_kernel(table, weight, acting))
-    vector = Vector(dict(model.start))
+    vector: Vector[Exact] = Vector(dict(model.start))
     for t in range(1, values.steps + 1):
         yield vector
         if t == values.steps or not (vector := vector @ kernel(t)):
@@ -127,7 +127,7 @@ def _noise_matrices(table: StepTable, discount: Exact) -> list[Matrix[Exact]]:
             if len(others) == 1:
                 row[action] = chance * (1 - chance)
             else:
-                mean = Vector(next_state_law(choice.outcomes)).times(discount).entries
+                mean = Vector[Exact](next_state_law(choice.outcomes)).times(discount).entries
                 forms.append({**mean, first: mean[first] - discount, constant: mean_reward(choice) - base})
                 chances.append({action: -ONE})
     by_form = Matrix({number: without_zeros(form.items()) for number, form in enumerate(forms)})
