@@ -53,6 +53,11 @@ class LostWorkerError(LimitError):
 class Worker(Generic[Answer]):
     """A process in which ``function`` is called, once or many times. Close it from the thread that made it."""
 
+    _requests: IO[bytes]
+    _replies: IO[bytes]
+    _introduction: bytes
+    """The pickled function, until a new interpreter has been sent it."""
+
     def __init__(self, function: Callable[..., Answer]) -> None:
         self._function, self._busy = function, False
         self._process: subprocess.Popen[bytes] | None = None

@@ -171,6 +171,7 @@ def test_a_gradient_and_a_baseline_against_their_truths():
     assert json.loads(found.render("json"))["mean"] == ["4", "0"]
     assert "<lambda>[1]" in str(found)
     assert cx.audit(score, cx.load("coin").free("p"), truth="p").bias == -cx.parse("p")
+    assert cx.audit(lambda e: 1, "coin", truth="1/4").bias == cx.parse("3/4")
     floats = cx.audit(lambda e: np.array([score(e), 0.1]), "coin", floats=True, truth=np.array([0, 0.1]))
     assert floats.unbiased
     for truth in ([1, 2], math.inf, object()):
