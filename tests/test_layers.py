@@ -9,7 +9,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [  # from the bottom
-    {"budget", "checker", "deadline", "display", "errors", "progress", "worker"},
+    {"budget", "caching", "checker", "deadline", "display", "errors", "progress", "worker"},
     {"algebra"},
     {"result"},
     {"model"},

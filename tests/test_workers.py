@@ -14,6 +14,8 @@ import psutil
 import pytest
 
 import cisexact as cx
+from cisexact.algebra.numbers.precision import working_precision
+from cisexact.caching import cached_property
 from cisexact.deadline import within
 from cisexact.progress import reporting_to, track
 
@@ -115,3 +117,36 @@ def test_six_threads_give_the_serial_results():
         sys.setswitchinterval(interval)
     assert flint.ctx.prec == precision
     assert together == [question().to_dict() for question in questions]
+
+
+def test_a_cached_property_and_the_precision_cannot_block_each_other():
+    inside, holding = threading.Event(), threading.Event()
+
+    class Number:
+        @cached_property
+        def ball(self):
+            inside.set()
+            holding.wait()
+            with working_precision(100):
+                return 1
+
+    def with_the_precision():
+        inside.wait()
+        with working_precision(200):
+            holding.set()
+            return Number().ball
+
+    threads = [threading.Thread(target=work, daemon=True) for work in (lambda: Number().ball, with_the_precision)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join(60)
+    assert not any(thread.is_alive() for thread in threads)
+
+
+def test_a_proof_in_a_dask_worker():
+    from distributed import Client
+
+    options = {"n_workers": 1, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with Client(**options, silence_logs=50, set_as_default=False) as client:
+        assert client.submit(cx.prove, "counterexample-a", "theorem-6-repaired").result().verdict == "proved"
