@@ -39,13 +39,19 @@ from functools import cache, cmp_to_key, lru_cache, partial, partialmethod
 from itertools import combinations, combinations_with_replacement, pairwise, product, zip_longest
 from math import comb, factorial, floor, gcd, prod
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, NamedTuple, ParamSpec, TypeAlias, TypeVar, cast
+
+if TYPE_CHECKING:
+    from sympy.polys.rings import PolyElement
 
 Number: TypeAlias = "Fraction | Formula"
+Part: TypeAlias = "Polynomial | PolyElement"  # The top or bottom of a formula, in one variable or several.
 Law: TypeAlias = "dict[str, Number]"
 Windows: TypeAlias = "tuple[tuple[Number, ...], Number]"  # SOPE's open weights, and what it has earned.
 Json: TypeAlias = Any
 Key = TypeVar("Key", bound=Hashable)
+Found = TypeVar("Found")
+Asked = ParamSpec("Asked")
 
 ZERO, ONE = Fraction(0), Fraction(1)
 MAX_HORIZON, MAX_OUTCOMES, MAX_BITS = 2_000, 100_000, 10**6
@@ -215,11 +221,11 @@ class Step(NamedTuple):
     reward: Number
 
 
-def remembered(method: Callable[..., Any]) -> Callable[..., Any]:
-    def wrapper(model: Model, *arguments: Hashable) -> Any:
-        if (key := (method, *arguments)) not in model.known:
-            model.known[key] = method(model, *arguments)
-        return model.known[key]
+def remembered(method: Callable[Concatenate[Model, Asked], Found]) -> Callable[Concatenate[Model, Asked], Found]:
+    def wrapper(model: Model, /, *arguments: Asked.args, **named: Asked.kwargs) -> Found:
+        if (key := (method, *arguments, *named.items())) not in model.known:
+            model.known[key] = method(model, *arguments, **named)
+        return cast(Found, model.known[key])
 
     return wrapper
 
@@ -330,7 +336,7 @@ class Model:
     def approximate_w(self, t: int, step: Step) -> Number | None:
         """The weight of ASIS, if it has one: from the table, or else the ratio of the long-run laws."""
         if "weights" in self.source or step.action is None:
-            weight: Number | None = self.row("weights", t, step.state).get(step.action)
+            weight = None if step.action is None else self.row("weights", t, step.state).get(step.action)
         else:
             above, below = (self.long_run(policy)[step.state] for policy in ("target", "behavior"))
             weight = above / below * step.ratio if below != 0 else None
@@ -1056,13 +1062,13 @@ def between(low: Point | None, high: Point | None) -> Fraction:
 class Place:
     """``sign`` gives a polynomial's sign here, and ``asked`` has the outcome of each comparison with 0 so far."""
 
-    def __init__(self, sign: Callable[[Any], int], unit: Any) -> None:
+    def __init__(self, sign: Callable[[Part], int], unit: Part) -> None:
         self.sign, self.unit = cache(sign), unit
-        self.asked: dict[tuple[Any, Any, str], bool] = {}
+        self.asked: dict[tuple[Part, Part, str], bool] = {}
 
 
 @lru_cache(100_000)  # Runs at different places repeat most of their arithmetic.
-def combined(add: bool, a: Any, b: Any, c: Any, d: Any) -> tuple[Any, Any]:
+def combined(add: bool, a: Part, b: Part, c: Part, d: Part) -> tuple[Part, Part]:
     """a/b + c/d or a/b * c/d, in lowest terms."""
     if add:
         common, only_b, only_d = b.cofactors(d)
@@ -1078,7 +1084,7 @@ def combined(add: bool, a: Any, b: Any, c: Any, d: Any) -> tuple[Any, Any]:
 class Formula:
     """top/bottom. Only what is not 0 at the place is ever divided by, so ``bottom`` is not 0 there."""
 
-    def __init__(self, top: Any, bottom: Any, place: Place) -> None:
+    def __init__(self, top: Part, bottom: Part, place: Place) -> None:
         self.top, self.bottom, self.place = top, bottom, place
 
     def combine(self, add: bool, other: Number | int) -> Number:
@@ -1372,12 +1378,12 @@ def uses_step(entry: Json) -> bool:
     return any(map(uses_step, entry)) if isinstance(entry, list) else "t" in tokens(entry)
 
 
-def sign_of_terms(point: Sequence[Fraction], polynomial: Any) -> int:
+def sign_of_terms(point: Sequence[Fraction], polynomial: PolyElement) -> int:
     value = total(int(c) * prod(map(pow, point, powers), start=ONE) for powers, c in polynomial.terms())
     return int(value > 0) - int(value < 0)
 
 
-def smt_atom(top: Any, bottom: Any, relation: str, outcome: bool) -> str:
+def smt_atom(top: PolyElement, bottom: PolyElement, relation: str, outcome: bool) -> str:
     def term(powers: Sequence[int], c: int) -> str:
         factors = "".join(f" x{i}" * k for i, k in enumerate(powers))
         return f"(* {'1' if c > 0 else '(- 1)'} {Decimal(abs(int(c)))}{factors})"

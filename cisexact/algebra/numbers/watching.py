@@ -12,8 +12,9 @@ from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
 from types import CodeType, FrameType, FunctionType
-from typing import Any, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
+Given = TypeVar("Given")
 Result = TypeVar("Result")
 
 INSPECTED = "the estimator does not branch on the text, numerator or denominator of a formula"
@@ -45,16 +46,16 @@ WATCHER: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
 
 
 @dataclass(frozen=True)
-class UsersCall:
+class UsersCall(Generic[Given, Result]):
     """Stands on the call stack for a callable with no frame of the user's, such as ``bool`` or ``statistics.mode``."""
 
-    function: Callable[[Any], Any]
+    function: Callable[[Given], Result]
 
-    def __call__(self, value: object) -> Any:
+    def __call__(self, value: Given) -> Result:
         return self.function(value)
 
 
-def watched(function: Callable[[Any], Result]) -> Callable[[Any], Result]:
+def watched(function: Callable[[Given], Result]) -> Callable[[Given], Result]:
     """The function of one value, in a form whose questions about formulas are seen to be a user's."""
     seen = isinstance(function, FunctionType) and not _is_library(_package(function.__globals__), function.__code__)
     return function if seen or isinstance(function, UsersCall) else UsersCall(function)

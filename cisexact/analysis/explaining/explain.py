@@ -261,5 +261,5 @@ def _conditionings(
     return tuple(found)
 
 
-def _plain(part: Any) -> Any:
+def _plain(part: Any) -> object:
     return part.to_dict() if hasattr(part, "to_dict") else [_plain(one) for one in part]

@@ -130,7 +130,7 @@ def estimators_of(claim: Claim) -> dict[str, Estimator]:
     return {word: resolve(word) for word in words if word in checker.BUILT_IN}
 
 
-def values(model: Model, claim: Claim, horizons: Sequence[int], episodes: int) -> list[dict[str, Any]]:
+def values(model: Model, claim: Claim, horizons: Sequence[int], episodes: int) -> list[dict[str, object]]:
     """The value, the moments and both sides at each horizon. There are none if no one formula serves."""
     facts, found = Facts(model, horizons, episodes=claim.episodes(episodes)), []
     statement = claim.conclusion.statement if isinstance(claim.conclusion, Stated) else None
@@ -165,7 +165,7 @@ def _check_built_in(proof: Proof) -> Claim:
     return claim
 
 
-def _recorded(proof: Proof, claim: Claim) -> list[dict[str, Any]]:
+def _recorded(proof: Proof, claim: Claim) -> list[dict[str, object]]:
     """The values at the counterexample, or else at the horizons that were asked for."""
     horizons, model = read_horizons(proof.horizons), proof.model
     if isinstance(horizons, Onward):

@@ -42,7 +42,7 @@ def tables(proof: Proof, estimators: Mapping[str, Estimator]) -> dict[str, Any]:
     places = list({(repr(place[0]), place[2]): place for place in _places(proof)}.values())
     found = {}
     for name, estimator in estimators.items():
-        listed: list[dict[str, Any]] = []
+        listed: list[dict[str, object]] = []
         for point, model, horizon in places:
             try:
                 for piece in by_pieces(model, partial(_prepared_rows, estimator, horizon, proof.episodes)):
@@ -86,7 +86,7 @@ def renamed(document: dict[str, Any], own: Mapping[str, Estimator]) -> dict[str,
         while new in document["estimators"]:
             new += "_"
 
-        def keyed(named: Mapping[str, Any], old: str = name, new: str = new) -> dict[str, Any]:
+        def keyed(named: Mapping[str, object], old: str = name, new: str = new) -> dict[str, object]:
             return {new if key == old else key: value for key, value in named.items()}
 
         call = rf"(?<=\w)(\s*\(\s*){re.escape(name)}(?=\s*\))"

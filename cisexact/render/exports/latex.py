@@ -5,6 +5,8 @@ The checker tests the argument first, and the numbers in the proof are those tha
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from fractions import Fraction
+from typing import cast
 
 from cisexact import checker
 from cisexact.claims.certificates.arguments import argument
@@ -197,7 +199,7 @@ def _every_horizon(subject: Subject, model: checker.Model) -> Iterator[str]:
         yield from comparison_blocks(subject, model, early[:_EARLY_SHOWN])
     later = early[_EARLY_SHOWN:]
     for index in range(subject.relations) if later and not subject.question.hypotheses else ():
-        gap, horizon = min((abs(model.differences(one)[index]), one) for one in later)
+        gap, horizon = min((abs(cast(Fraction, model.differences(one)[index])), one) for one in later)
         yield (
             f"At $T =$ {spans(later)}, the exact values of ${subject.difference(index)}$ have the claimed sign too. "
             f"The one nearest to $0$ is at $T = {horizon}$, where its size is about ${tex.decimal(gap)}$."
