@@ -1,11 +1,11 @@
 """What every result shares: JSON fields, and a readable form in a terminal or a notebook."""
 
 from abc import ABC, abstractmethod
-from functools import cached_property
 from typing import Any
 
 from cisexact import display
 from cisexact.algebra.expressions.symbolic import to_sympy
+from cisexact.caching import cached_property
 
 
 class Result(ABC):

@@ -11,7 +11,6 @@ from contextlib import contextmanager, nullcontext
 from copy import copy
 from dataclasses import dataclass, field
 from enum import Enum
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
 from flint import arb, fmpq
@@ -25,6 +24,7 @@ from cisexact.algebra.regions.branches import Assumptions, recording
 from cisexact.algebra.sequences.sequence import INDEX, Sequence
 from cisexact.analysis.horizon.sequences import MomentSequences, moment_sequences
 from cisexact.analysis.setting import positive_integer
+from cisexact.caching import cached_property
 from cisexact.claims.guarded import Guarded
 from cisexact.claims.horizons import Horizons, Onward
 from cisexact.claims.statement import HORIZON, VALUE, Statement

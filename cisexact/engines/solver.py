@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache
 from numbers import Integral
 from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast, get_args
 
 from cisexact import budget
 from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.algebra.numbers.exact import ZERO, Exact
+from cisexact.caching import cached_property
 from cisexact.engines.histories.conditioning import Classes
 from cisexact.engines.normalized import ManyEpisodes, many_episodes
 from cisexact.engines.plan import Plan, enclosed_moments, exact_moments, exact_route, plan, product_moment

@@ -7,13 +7,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 from flint import fmpq
 
 from cisexact.algebra.numbers.exact import total
+from cisexact.caching import cached_property
 from cisexact.errors import InputError, LimitError
 from cisexact.model.columns import (
     RELATIVE_ERROR,

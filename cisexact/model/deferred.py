@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from flint import fmpq
@@ -15,6 +14,7 @@ from flint import fmpq
 from cisexact.algebra.expressions.expression import constant
 from cisexact.algebra.numbers.decimals import DOUBLE
 from cisexact.algebra.numbers.exact import total
+from cisexact.caching import cached_property
 from cisexact.model.array_model import ArrayModel
 from cisexact.model.columns import RELATIVE_ERROR, Floats, Indices
 from cisexact.model.definition import POLICIES, Definition

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +15,7 @@ from flint import fmpq
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact
 from cisexact.algebra.regions.conditions import Condition
 from cisexact.algebra.regions.region import Region
+from cisexact.caching import cached_property
 from cisexact.errors import InputError, LimitError
 from cisexact.model.assumptions import read_assumptions
 from cisexact.model.definition import (

@@ -9,10 +9,11 @@ import pytest
 COMMAND = [sys.executable, "-m", "cisexact"]
 
 
-def test_variance_imports_no_heavy_package():
+@pytest.mark.parametrize("command", ["variance counterexample-a", "prove counterexample-a Var(PDIS)>0"])
+def test_a_small_command_imports_no_heavy_package(command):
     script = (
         "import sys; from cisexact.cli import main;"
-        "main(['variance', 'counterexample-a'], standalone_mode=False);"
+        f"main({command.split()}, standalone_mode=False);"
         "print({'sympy', 'networkx', 'z3', 'flint'} & set(sys.modules))"
     )
     output = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from scipy.sparse import csr_array
 
 from cisexact.algebra.balls.ball_array import BallArray
 from cisexact.algebra.linear.sparse import EXACT, Arithmetic, Rows
+from cisexact.caching import cached_property
 
 Floats = NDArray[np.float64]
 

@@ -7,7 +7,6 @@ that has passed through it is kept that way. Where most entries are filled, FLIN
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from functools import cached_property
 from itertools import chain, compress, repeat, zip_longest
 from operator import add, mul, truediv
 from typing import Any, Generic, NamedTuple, Protocol, TypeAlias, TypeVar
@@ -15,6 +14,7 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeAlias, TypeVar
 from flint import arb, arb_mat, fmpq, fmpq_mat, fmpz, fmpz_mat
 
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, bit_size, total
+from cisexact.caching import cached_property
 
 DENSE_ADVANTAGE = 25
 """An entry that Python handles costs about as much as this many, zeros included, in a dense FLINT matrix."""

@@ -7,7 +7,7 @@ FLINT's ``fmpq_poly`` for numbers and a small stand-in for formulas.
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property, reduce
+from functools import reduce
 from itertools import zip_longest
 from typing import Protocol, TypeAlias, TypeVar, cast
 
@@ -16,6 +16,7 @@ from flint import fmpq, fmpq_poly, fmpz, fmpz_mpoly, nmod_poly
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, total
 from cisexact.algebra.numbers.factoring import irreducible_factors
 from cisexact.algebra.numbers.rational_function import polynomial_ring, quotient, variable
+from cisexact.caching import cached_property
 
 Coefficients: TypeAlias = tuple[Exact, ...]
 

@@ -5,7 +5,7 @@ Balls only suggest a period. The terms along it are then found exactly, so a wro
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from math import lcm, prod
 from typing import NamedTuple, TypeVar
 
@@ -30,6 +30,7 @@ from cisexact.algebra.sequences.parts import (
 )
 from cisexact.algebra.sequences.recurrent import UNITY, Recurrent
 from cisexact.algebra.sequences.remainder import Enclosed, Source, Tail
+from cisexact.caching import cached_property
 from cisexact.errors import LimitError, NoAnswerError
 from cisexact.progress import track
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from math import lcm
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -28,6 +27,7 @@ from cisexact.algebra.sequences.parts import MAIN, Parts, Product, multiplied_ou
 from cisexact.algebra.sequences.recurrent import NOTHING, Recurrent
 from cisexact.algebra.sequences.remainder import Tail
 from cisexact.algebra.sequences.signs import exceptions
+from cisexact.caching import cached_property
 from cisexact.errors import NoAnswerError
 
 if TYPE_CHECKING:

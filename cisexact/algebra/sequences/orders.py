@@ -1,7 +1,6 @@
 """Orders of growth, and the leading term of a sequence of numbers on each residue class."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 from flint import fmpq, fmpq_poly
@@ -17,6 +16,7 @@ from cisexact.algebra.numbers.polynomials import (
 from cisexact.algebra.sequences.dominance import Branch, branches, by_residue
 from cisexact.algebra.sequences.modes import mode
 from cisexact.algebra.sequences.parts import MAIN, Parts
+from cisexact.caching import cached_property
 from cisexact.errors import NoAnswerError
 
 UNIT = Algebraic.of(1)

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, reduce
+from functools import lru_cache, reduce
 from itertools import product
 from operator import mul
 from typing import TypeAlias, TypeVar
@@ -32,6 +32,7 @@ from cisexact.algebra.numbers.polynomials import (
     unknown_power,
 )
 from cisexact.algebra.numbers.roots import images, pair_products, products
+from cisexact.caching import cached_property
 
 Powers: TypeAlias = Mapping[Irreducible, int]
 Element = TypeVar("Element", Exact, nmod)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Container
 from dataclasses import dataclass
-from functools import cached_property
 from math import prod
 from typing import TypeAlias
 
@@ -35,6 +34,7 @@ from cisexact.algebra.sequences.recurrent import NOTHING, UNITY, Recurrent, prod
 from cisexact.algebra.sequences.remainder import Enclosed, Source, Tail
 from cisexact.algebra.sequences.signs import MAX_COMPARED, SignPattern, exceptions, sign_of, sign_pattern
 from cisexact.algebra.sequences.systems import recurrent_of
+from cisexact.caching import cached_property
 from cisexact.errors import NoAnswerError
 from cisexact.progress import track
 

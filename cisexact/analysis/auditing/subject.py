@@ -4,12 +4,12 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cached_property
 from numbers import Rational, Real
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, get_args
 
 from cisexact.algebra.numbers.exact import Number, RationalFunction, to_exact, to_fraction, to_python
 from cisexact.algebra.printing.formatting import shorten
+from cisexact.caching import cached_property
 from cisexact.errors import InputError, suggestion
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.estimator import blaming

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from math import comb, prod
 from typing import Any
 
@@ -27,6 +27,7 @@ from cisexact.analysis.horizon.readable.form import Readable
 from cisexact.analysis.horizon.sequences import moment_sequences
 from cisexact.analysis.horizon.special_cases import Where, degenerate_values, specialized
 from cisexact.analysis.setting import Unanswered, coverage_cautions, lasting_cautions, positive_integer, warn
+from cisexact.caching import cached_property
 from cisexact.deadline import timed
 from cisexact.engines.normalized import with_episodes
 from cisexact.engines.question import MomentSystems

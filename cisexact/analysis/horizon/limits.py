@@ -6,7 +6,7 @@ limit is read from the moment's sequence, which is slower on a large model.
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 
 from cisexact.algebra.linear.linear_system import LinearSystem
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact
@@ -22,6 +22,7 @@ from cisexact.analysis.horizon.varying.bounds import WeightedSum
 from cisexact.analysis.moments.figures import End
 from cisexact.analysis.moments.limit_results import Limit, Limits
 from cisexact.analysis.setting import Unanswered, lasting_cautions, positive_integer, warn
+from cisexact.caching import cached_property
 from cisexact.engines.solver import Solver
 from cisexact.errors import LimitError, NoAnswerError, TimeLimitError
 from cisexact.estimators.classical import ON

@@ -6,7 +6,6 @@ that times π/μ of the action.
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from math import comb, lcm
 
 from flint import fmpq
@@ -19,6 +18,7 @@ from cisexact.algebra.sequences.dominance import branches, checked_period
 from cisexact.algebra.sequences.recurrent import Recurrent
 from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.algebra.sequences.systems import recurrents_of
+from cisexact.caching import cached_property
 from cisexact.errors import NoAnswerError
 from cisexact.model.chains.long_run import recurrent_classes
 from cisexact.model.chains.marginals import state_kernel

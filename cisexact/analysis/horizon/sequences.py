@@ -5,7 +5,6 @@ has a recursion that changes with the step, and `varying` gives it a closed form
 """
 
 from collections.abc import Callable
-from functools import cached_property
 
 from cisexact.algebra.numbers.exact import ONE, Exact, RationalFunction
 from cisexact.algebra.regions.branches import Assumptions, recording
@@ -15,6 +14,7 @@ from cisexact.analysis.horizon.marginals import Marginals
 from cisexact.analysis.horizon.varying.solving import Solution
 from cisexact.analysis.horizon.varying.system import VaryingSystem, builder_of
 from cisexact.analysis.horizon.varying.true_values import true_q_system
+from cisexact.caching import cached_property
 from cisexact.engines.linear.lifting import lift
 from cisexact.engines.linear.tracing import Trace
 from cisexact.engines.linear.unrolling import sequence_of

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING
 
 from cisexact.algebra.balls.enclosure import Enclosure
@@ -11,6 +11,7 @@ from cisexact.analysis.moments.figures import ExactFigure, in_sympy, is_zero
 from cisexact.analysis.moments.pieces import Figures, across_pieces
 from cisexact.analysis.moments.table import ResultRow, ResultTable, sympy_attribute
 from cisexact.analysis.setting import Unanswered, aim, coverage_cautions, warn
+from cisexact.caching import cached_property
 from cisexact.engines.question import Arithmetic
 from cisexact.engines.solver import Solver
 from cisexact.estimators.estimator import Estimator

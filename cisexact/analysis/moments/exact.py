@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cisexact import budget
@@ -14,6 +14,7 @@ from cisexact.analysis.moments.pieces import Figures, across_pieces, solver_for
 from cisexact.analysis.moments.table import FIELDS, ResultRow, ResultTable, sympy_attribute
 from cisexact.analysis.moments.weights import weight_error
 from cisexact.analysis.setting import Unanswered, aim, coverage_problem, positive_integer, warn
+from cisexact.caching import cached_property
 from cisexact.engines.question import Engine
 from cisexact.engines.solver import Solver
 from cisexact.errors import InputError, LimitError, NoAnswerError, TimeLimitError

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from flint import fmpq
@@ -12,6 +11,7 @@ from cisexact.algebra.numbers.exact import Exact
 from cisexact.analysis.moments.figures import End
 from cisexact.analysis.moments.table import FIELDS, ResultRow, ResultTable
 from cisexact.analysis.setting import Unanswered
+from cisexact.caching import cached_property
 
 if TYPE_CHECKING:
     import sympy

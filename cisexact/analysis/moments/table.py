@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from flint import fmpq
@@ -11,6 +10,7 @@ from cisexact.algebra.balls.enclosure import Bound, Enclosure
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.analysis.moments.figures import End, Figure, in_json, in_sympy
 from cisexact.analysis.setting import Unanswered
+from cisexact.caching import cached_property
 from cisexact.result import Result
 
 if TYPE_CHECKING:

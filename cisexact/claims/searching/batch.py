@@ -4,7 +4,7 @@ The same code runs on floats with error bounds, and on arrays of exact fractions
 """
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from functools import cached_property, reduce
+from functools import reduce
 from operator import add, mul
 from types import SimpleNamespace
 from typing import NamedTuple, TypeAlias
@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from cisexact.algebra.balls.ball_array import BallArray
 from cisexact.algebra.linear.linear_form import NeedsValueError, Unknowns
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact
+from cisexact.caching import cached_property
 from cisexact.claims.searching.space import Block, Digits, Indices, Mask
 from cisexact.claims.theorems import quantities
 from cisexact.engines.linear.tracing import JointRecurrence, Update

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 from cisexact.analysis.setting import positive_integer
+from cisexact.caching import cached_property
 from cisexact.claims.claim import Claim, Sides, Stated
 from cisexact.claims.facts import Facts
 from cisexact.claims.judgment import judge

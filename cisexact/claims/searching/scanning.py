@@ -3,12 +3,12 @@
 import warnings
 from bisect import bisect_right
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
+from cisexact.caching import cached_property
 from cisexact.claims.searching.goal import Goal
 from cisexact.claims.searching.screening import candidates
 from cisexact.claims.searching.space import Block, Space

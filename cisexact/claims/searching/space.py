@@ -5,7 +5,7 @@ A model is a row of digits: for each state, a row of each policy, and for each a
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import combinations, permutations, product
 from string import ascii_lowercase
 from typing import NamedTuple, TypeAlias
@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from cisexact.algebra.numbers.exact import ONE, ZERO, to_fraction
 from cisexact.analysis.setting import positive_integer
+from cisexact.caching import cached_property
 from cisexact.errors import InputError, LimitError
 from cisexact.model.io.entries import EntryReader
 from cisexact.model.messages import located

@@ -5,7 +5,7 @@ If it needs a value or reads a place, the transitions are grouped by that, and e
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from cisexact.algebra.balls.scaled_balls import UNIT_ROUNDOFF, BallMatrix, Float
 from cisexact.algebra.linear.linear_form import NeedsValueError
 from cisexact.algebra.linear.sparse import Arithmetic, without_zeros
 from cisexact.algebra.numbers.exact import ONE, ZERO, total
+from cisexact.caching import cached_property
 from cisexact.engines.linear.lifting import Flow, FlowKey, Monomial, expand, in_columns
 from cisexact.engines.linear.tracing import PLACES, JointRecurrence, Update, unknowns_in
 from cisexact.engines.linear.walk import Survey, merged, shape

@@ -7,7 +7,7 @@ P · [β](A x)^α · m_t(s, β) to m_{t+1}(s', α). So each pair β, α has a ma
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property, partial
+from functools import partial
 from itertools import product, repeat
 from math import prod
 from operator import add, mul
@@ -19,6 +19,7 @@ from cisexact.algebra.linear.linear_form import Unknowns, joined
 from cisexact.algebra.linear.linear_system import LinearSystem
 from cisexact.algebra.linear.sparse import EXACT, Arithmetic, Rows, Vector, without_zeros
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, total
+from cisexact.caching import cached_property
 from cisexact.engines.linear.tracing import Branches, Update, updates_of
 from cisexact.model.chains.marginals import moves_matrix
 

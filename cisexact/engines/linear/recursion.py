@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
-from functools import cached_property
 from itertools import accumulate
 from operator import add
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
@@ -21,6 +20,7 @@ from cisexact.algebra.linear.linear_system import LinearSystem, trim
 from cisexact.algebra.linear.powers.choice import Chosen, choose
 from cisexact.algebra.linear.sparse import BALLS, EXACT
 from cisexact.algebra.numbers.exact import Exact, bit_size, total
+from cisexact.caching import cached_property
 from cisexact.engines.forecast import Forecast
 from cisexact.engines.linear.lifting import Monomial, expand, lift, linear_system, needed_monomials
 from cisexact.engines.linear.tracing import Trace, unknowns_in

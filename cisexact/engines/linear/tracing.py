@@ -7,7 +7,6 @@ t. One trace then serves every step. Only where an update needs the value of an 
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property
 from itertools import count
 from typing import Any, NamedTuple, TypeAlias
 
@@ -26,6 +25,7 @@ from cisexact.algebra.linear.linear_form import (
 )
 from cisexact.algebra.linear.sparse import Arithmetic
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, to_exact, to_python, total
+from cisexact.caching import cached_property
 from cisexact.engines.steps import STATE_RATIO, STEP, StepView, model_step
 from cisexact.errors import InputError, LimitError, suggestion
 from cisexact.estimators.estimator import Estimator, Recurrence, blaming

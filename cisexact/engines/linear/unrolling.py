@@ -6,7 +6,6 @@ finitely many are needed unless an unknown multiplies a register that feeds itse
 """
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from itertools import product
 from math import prod
 from typing import NamedTuple, TypeAlias
@@ -19,6 +18,7 @@ from cisexact.algebra.linear.linear_system import LinearSystem, components
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact
 from cisexact.algebra.numbers.polynomials import Coefficients
 from cisexact.algebra.sequences.recurrent import Recurrent, common_annihilator, product_of
+from cisexact.caching import cached_property
 from cisexact.engines.linear.lifting import Monomial, expand, needed_monomials
 from cisexact.engines.linear.tracing import Branches, Trace, Update, unknowns_in, updates_of
 from cisexact.engines.steps import STATE_RATIO, STEP

@@ -10,7 +10,6 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import count, islice
 from numbers import Rational
 from typing import cast
@@ -23,6 +22,7 @@ from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.numbers.watching import WATCHER, run_number
 from cisexact.algebra.regions.branches import Branches, active
 from cisexact.algebra.regions.ranges import Range
+from cisexact.caching import cached_property
 from cisexact.errors import InputError, NoAnswerError, suggestion
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.estimator import Step

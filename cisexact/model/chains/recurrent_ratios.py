@@ -5,7 +5,6 @@ order at most order(f) · order(d^μ) + order(d^π), and it vanishes for ever if
 """
 
 from collections.abc import Mapping
-from functools import cached_property
 
 from flint import fmpq, nmod
 
@@ -14,6 +13,7 @@ from cisexact.algebra.linear.powers import annihilator, terms
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction
 from cisexact.algebra.numbers.polynomials import as_number
 from cisexact.algebra.sequences.recurrent import UNITY, Recurrent, shortest_annihilator
+from cisexact.caching import cached_property
 from cisexact.model.chains.marginals import state_kernel
 from cisexact.model.chains.reachability import coverage_gaps
 from cisexact.model.model import Model

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 from decimal import Decimal
-from functools import cached_property
 
+from cisexact.caching import cached_property
 from cisexact.errors import InputError
 from cisexact.model.io.entries import BareDecimal, read_name
 from cisexact.model.messages import shown

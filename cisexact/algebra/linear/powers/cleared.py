@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import chain
 from math import inf
 from operator import mul
@@ -15,6 +14,7 @@ from cisexact.algebra.linear.linear_system import LinearSystem
 from cisexact.algebra.linear.sparse import common_denominator
 from cisexact.algebra.numbers.exact import Exact, RationalFunction
 from cisexact.algebra.numbers.rational_function import polynomial_ring, quotient
+from cisexact.caching import cached_property
 
 Integral: TypeAlias = Any  # fmpz, or fmpz_mpoly if there are parameters
 Vector: TypeAlias = list[tuple[int, Integral]]

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import islice, product
 from math import prod
 from operator import mul
@@ -12,6 +11,7 @@ from flint import fmpz_mat, fmpz_mpoly, fmpz_poly
 from cisexact.algebra.linear.powers.cleared import ClearedSystem, Integral, Vector
 from cisexact.algebra.linear.sparse import DENSE_ADVANTAGE
 from cisexact.algebra.numbers.exact import Exact
+from cisexact.caching import cached_property
 from cisexact.progress import track
 
 _PRODUCTS_FOR_EACH_SLOT = 200  # With more products of monomials than this for each in a box, packing is quicker.

@@ -14,7 +14,6 @@ from cisexact.algebra.numbers.exact import Exact, RationalFunction
 from cisexact.algebra.numbers.polynomials import Coefficients, is_numeric, rational_polynomial
 from cisexact.algebra.regions.conditions import Condition, value_at
 from cisexact.algebra.regions.intervals import Interval
-from cisexact.algebra.sequences.closed_form_sympy import factored, fresh_symbol
 from cisexact.algebra.sequences.orders import Order
 from cisexact.analysis.horizon.orders import GrowthClass
 
@@ -43,6 +42,8 @@ class Term(NamedTuple):
         """In the parameters, or None if it needs more than square roots of them."""
         import sympy
 
+        from cisexact.algebra.sequences.closed_form_sympy import factored
+
         if is_numeric(self.factor):
             return self.at({}).rate.to_sympy()
         if len(self.factor) > 3:
@@ -57,6 +58,8 @@ class Term(NamedTuple):
     def polynomial(self) -> sympy.Expr:
         """The rate solves it. Its unknown is x, unless a parameter has that name."""
         import sympy
+
+        from cisexact.algebra.sequences.closed_form_sympy import fresh_symbol
 
         unknown = fresh_symbol(sorted(self.parameters), "x") ** self.step
         return sympy.Add(*(to_sympy(value) * unknown**k for k, value in enumerate(self.factor)))

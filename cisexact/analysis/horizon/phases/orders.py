@@ -7,7 +7,7 @@ power of a non-negative block then has no other eigenvalue as large as its large
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from math import gcd, lcm
 from typing import NamedTuple
 
@@ -26,6 +26,7 @@ from cisexact.algebra.sequences.systems import recurrent_of
 from cisexact.analysis.horizon.phases.cells import Behavior, Term
 from cisexact.analysis.horizon.phases.poles import Pole, Transform
 from cisexact.analysis.horizon.sequences import moment_sequences
+from cisexact.caching import cached_property
 from cisexact.errors import InputError, LimitError, NoAnswerError, TimeLimitError
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.pieces import by_pieces

@@ -7,7 +7,6 @@ be left out.
 """
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property
 from math import lcm
 from typing import NamedTuple
 
@@ -21,6 +20,7 @@ from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.analysis.horizon.marginals import Marginals
 from cisexact.analysis.horizon.orders import Bounds
 from cisexact.analysis.horizon.sequences import traced_moment
+from cisexact.caching import cached_property
 from cisexact.engines.linear.tracing import Trace
 from cisexact.engines.steps import STATE_RATIO
 

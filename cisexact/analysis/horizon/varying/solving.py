@@ -7,7 +7,6 @@ docs/methods/expansions.md has the proof.
 """
 
 from collections.abc import Iterator
-from functools import cached_property
 from math import prod
 from typing import NamedTuple
 
@@ -25,6 +24,7 @@ from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.algebra.sequences.systems import reached, recurrents_of, transposed
 from cisexact.analysis.horizon.marginals import Marginals, StateLaws
 from cisexact.analysis.horizon.varying.system import VaryingFlow, VaryingSystem
+from cisexact.caching import cached_property
 from cisexact.errors import NoAnswerError
 from cisexact.model.chains.marginals import law_vectors
 from cisexact.progress import track

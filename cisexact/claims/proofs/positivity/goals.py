@@ -7,7 +7,6 @@ whose roots are powers of the original ones.
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import combinations, takewhile
 from math import gcd, lcm
 
@@ -22,6 +21,7 @@ from cisexact.algebra.regions.line import cells, satisfying, surely_holds
 from cisexact.algebra.regions.region import Region
 from cisexact.algebra.regions.solver import Point
 from cisexact.algebra.sequences.recurrent import Recurrent
+from cisexact.caching import cached_property
 from cisexact.claims.proofs.argument import Peeling
 from cisexact.claims.proofs.positivity.leading_root import Growing, growing
 from cisexact.claims.proofs.positivity.peeling import (

@@ -8,7 +8,7 @@ Balls around the roots at a few points only suggest the split, the rate and the 
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 from flint import fmpq
 
@@ -20,6 +20,7 @@ from cisexact.algebra.regions.intervals import Interval, simplest_between
 from cisexact.algebra.regions.line import sign_at, surely_holds
 from cisexact.algebra.regions.region import divisor_of
 from cisexact.algebra.sequences.recurrent import Recurrent
+from cisexact.caching import cached_property
 from cisexact.claims.proofs.argument import Peeling, Rest
 from cisexact.claims.proofs.positivity.peeling import Surd, never_negative
 from cisexact.claims.proofs.positivity.sampling import holds_at_samples, least_lag, radius, samples, sequence_at
