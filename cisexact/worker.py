@@ -63,7 +63,9 @@ class Worker(Generic[Answer]):
         self._process: subprocess.Popen[bytes] | None = None
         # A fork would copy the locks that other threads hold, and nothing would ever release them.
         if sys.platform == "linux" and hasattr(os, "fork") and threading.active_count() == 1:
-            self._fork()
+            # Python also warns of threads that `threading` does not know, and those run none of our code.
+            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+                self._fork()
         else:
             self._spawn()
 

@@ -13,7 +13,7 @@ import pytest
 import sympy
 
 import cisexact as cx
-from cisexact.claims.proofs import all_horizons
+from cisexact.claims.proofs import all_horizons, prove as proving
 from cisexact.model.importers import arrays as importer
 from support.plain_estimators import Plain, Slope
 from support.rewrites import REWRITES
@@ -235,11 +235,15 @@ QUESTIONS = {
 }
 
 
+def shorter(attempt, horizons, seconds, searched=all_horizons.searched):
+    return searched(attempt, horizons[:T], 60)
+
+
 def cell(row, column):
     try:
         with pytest.MonkeyPatch.context() as patch:  # Before each refusal, prove looks for a counterexample.
-            patch.setattr(all_horizons, "SEARCH_SECONDS", 0)
-            patch.setattr(all_horizons, "FIRST_HORIZONS", 4)
+            patch.setattr(all_horizons, "searched", shorter)
+            patch.setattr(proving, "searched", shorter)
             return QUESTIONS[column](*ESTIMATORS[row]) or "yes"
     except cx.CisexactError as refusal:
         assert refusal.__cause__ is None, "a failure inside an estimator is no refusal"

@@ -89,6 +89,13 @@ class Facts:
     Values are FLINT fractions, or rational functions if parameters are free. ``facts.once(function, *arguments)`` is
     ``function(facts, *arguments)``, computed once for all claims. Exact values that are predicted to take more than
     ``patience`` seconds give way to enclosures, where those decide a comparison. If ``hurried``, so do long ones.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> facts = cx.Facts(cx.load("coin"), [1, 2, 3])
+    >>> print(facts.variance("SIS", 2), facts.value(3))
+    9/8 9/4
     """
 
     EVERY = EVERY

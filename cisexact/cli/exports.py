@@ -8,18 +8,24 @@ from typing import Any
 
 import click
 
-from cisexact.claims.certificates.document import certificate, certificate_text
+import cisexact
 from cisexact.claims.proofs.proof import Proof
 from cisexact.cli.options import OUTPUT, Command
 from cisexact.cli.streams import save, tell
 from cisexact.errors import InputError, LimitError, NoAnswerError
-from cisexact.render.exports.latex import latex_proof
-from cisexact.render.exports.script import python_script
 
+
+def _certificate(proof: Proof) -> str:
+    from cisexact.claims.certificates.document import certificate, certificate_text
+
+    return certificate_text(certificate(proof))
+
+
+# Each writer is imported only if its file is asked for.
 _FORMS: dict[str, tuple[Callable[[Proof], str], str]] = {
-    "certificate": (lambda proof: certificate_text(certificate(proof)), "JSON that `verify` checks."),
-    "latex": (latex_proof, "A proposition with its proof, for pdflatex."),
-    "script": (python_script, "A script that checks it without cisexact."),
+    "certificate": (_certificate, "JSON that `verify` checks."),
+    "latex": (lambda proof: cisexact.latex_proof(proof), "A proposition with its proof, for pdflatex."),
+    "script": (lambda proof: cisexact.python_script(proof), "A script that checks it without cisexact."),
     "smtlib": (Proof.smtlib, "The question over parameters, for any SMT solver."),
 }
 

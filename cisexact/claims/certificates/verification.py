@@ -51,6 +51,13 @@ class Verification(Result):
     scope : str or None
         What a verified verdict covers: the horizons, the episodes, the parameters, the assumptions, and where a
         disproved statement fails.
+
+    Examples
+    --------
+    >>> import cisexact as cx
+    >>> found = cx.verify(cx.certificate(cx.prove("coin", "Var(SIS) < Var(IS)")))
+    >>> found.verdict, found.independent
+    ('verified', True)
     """
 
     verdict: Literal["verified", "refuted", "undecided"]
