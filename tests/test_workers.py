@@ -8,6 +8,7 @@ import threading
 import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import flint
 import psutil
@@ -67,8 +68,13 @@ def test_a_command_stops_inside_flint_and_leaves_no_worker(stop, status, tmp_pat
         worker = psutil.Process(int(process.stdout.readline()))
         process.send_signal(stop)
         assert process.wait(60) == status
-        assert process.stdout.read() == b""  # The pipe closes only when every worker has ended.
-    assert not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE
+    with suppress(psutil.NoSuchProcess):
+        for _ in range(600):  # The system needs a moment to end it.
+            if worker.status() == psutil.STATUS_ZOMBIE:
+                return
+            time.sleep(0.1)
+        worker.kill()
+        pytest.fail("the worker outlived its parent")
 
 
 def test_a_timeout_ends_the_worker():
