@@ -42,7 +42,6 @@ episodes = click.option(
 gradient = click.option(
     "--gradient", metavar="NAME", help="Differentiate each estimator in this parameter of the target."
 )
-timeout = click.option("--timeout", type=float, metavar="SECONDS", help="Stop after this long.")
 
 _OVERRIDES = (
     click.option("-T", "--horizon", metavar="N", help="Number of steps.  [default: the model's]"),
