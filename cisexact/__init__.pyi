@@ -26,9 +26,9 @@ from .analysis.moments.variance import compare as compare, moments as moments, v
 from .analysis.planning.advice import Advice as Advice, advise as advise
 from .analysis.planning.behavior import BestBehavior as BestBehavior, best_behavior as best_behavior
 from .analysis.setting import Unanswered as Unanswered
-from .claims.assertions import assert_holds as assert_holds
 from .claims.certificates import Verification as Verification, certificate as certificate, verify as verify
-from .claims.check import Check as Check, check as check
+from .claims.checking.assertions import assert_holds as assert_holds
+from .claims.checking.check import Check as Check, check as check
 from .claims.claim import (
     Bound as Bound,
     Claim as Claim,
@@ -37,7 +37,7 @@ from .claims.claim import (
     Outcome as Outcome,
 )
 from .claims.facts import Facts as Facts
-from .claims.optimize import Optimum as Optimum, optimize as optimize
+from .claims.proofs.optimize import Optimum as Optimum, optimize as optimize
 from .claims.proofs.proof import Proof as Proof
 from .claims.proofs.prove import prove as prove
 from .claims.registry import theorems as theorems
@@ -51,10 +51,14 @@ from .errors import (
     NoAnswerError as NoAnswerError,
     TimeLimitError as TimeLimitError,
 )
-from .estimators.approximate import asis as asis
-from .estimators.clipped import clip as clip, tis as tis
-from .estimators.conditional import conditional_is as conditional_is, extended_conditional_is as extended_conditional_is
-from .estimators.doubly_robust import dr as dr, drl as drl
+from .estimators.builtin.approximate import asis as asis
+from .estimators.builtin.clipped import clip as clip, tis as tis
+from .estimators.builtin.conditional import (
+    conditional_is as conditional_is,
+    extended_conditional_is as extended_conditional_is,
+)
+from .estimators.builtin.doubly_robust import dr as dr, drl as drl
+from .estimators.builtin.normalized import wdr as wdr
 from .estimators.episode import Episode as Episode
 from .estimators.estimator import (
     Batch as Batch,
@@ -65,14 +69,13 @@ from .estimators.estimator import (
     Step as Step,
 )
 from .estimators.gradients.gradient import gradient as gradient
-from .estimators.normalized import wdr as wdr
 from .estimators.settings import setting as setting
 from .model.array_model import ArrayModel as ArrayModel
 from .model.catalog import catalog as catalog, init as init
 from .model.importers.arrays import from_arrays as from_arrays
 from .model.importers.environments import from_gymnasium as from_gymnasium
 from .model.importers.table import from_table as from_table
-from .model.io.loading import load as load
+from .model.loading import load as load
 from .model.model import Model as Model
 from .render.exports.latex import latex_proof as latex_proof
 from .render.exports.script import python_script as python_script

@@ -34,6 +34,9 @@ HORIZON = 10**100
 
 PATIENCE = 2.0
 """Predicted seconds that may pass without a word, or be spent on something that was not asked for."""
+ATTEMPT = 10.0
+"""Seconds on the clock for a step whose cost cannot be predicted, such as a call of the solver. If they run out, the
+answer says what is undecided."""
 
 SHORTER_HORIZON = "use a shorter horizon"
 SMALLER_MODEL = "use a smaller model"

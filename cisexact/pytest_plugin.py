@@ -24,7 +24,7 @@ class ModelFile(pytest.File):
 
     def collect(self) -> Iterator[pytest.Item]:
         from cisexact.claims.registry import theorems
-        from cisexact.model.io.loading import exact_model
+        from cisexact.model.loading import exact_model
 
         try:
             model = exact_model(self.path)
@@ -40,7 +40,7 @@ class ClaimItem(pytest.Item):
         self.model = model
 
     def runtest(self) -> None:
-        from cisexact.claims.check import check
+        from cisexact.claims.checking.check import check
 
         try:
             (judgment,) = check(self.model, self.name).claims.values()

@@ -32,7 +32,7 @@ from cisexact.engines.normalized import linearized
 from cisexact.engines.question import Engine, Memory
 from cisexact.engines.solver import Solver
 from cisexact.errors import InputError, LimitError, NoAnswerError
-from cisexact.estimators.classical import ON
+from cisexact.estimators.builtin.classical import ON
 from cisexact.estimators.estimator import Estimator, Recurrence, Registers, Step
 from cisexact.estimators.gradients.gradient import gradient, truth
 from cisexact.estimators.registry import EstimatorLike, resolve

@@ -1,6 +1,6 @@
 """The command line: arguments in, exit status out.
 
-A command is a module in `cisexact.cli.commands` that defines ``command``, and a line in `JOBS`.
+A command is a line in `JOBS`, and a module that defines ``command`` in its job's folder of `cisexact.cli.commands`.
 It returns its exit status, or nothing for 0. Errors and warnings are handled here, and the rest in `frame`.
 """
 
@@ -46,7 +46,7 @@ JOBS = {
         "catalog": "coin",
     },
 }
-COMMANDS = {name: example for examples in JOBS.values() for name, example in examples.items()}
+COMMANDS = {name: job for job, examples in JOBS.items() for name in examples}
 
 
 class _Commands(click.Group):
@@ -63,14 +63,15 @@ class _Commands(click.Group):
             if ctx.resilient_parsing or cmd_name.startswith("-"):
                 return None
             ctx.fail(f"unknown command {cmd_name!r}. {suggestion(cmd_name, COMMANDS)}")
-        return framed(cmd_name, COMMANDS[cmd_name], computes=cmd_name not in JOBS["Start a model"])
+        job = COMMANDS[cmd_name]
+        return framed(job, cmd_name, JOBS[job][cmd_name], computes=job != "Start a model")
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, COMMANDS))
         for job, examples in JOBS.items():
             with formatter.section(job):
                 for name, example in examples.items():
-                    summary = framed(name, example, computes=False).get_short_help_str(limit=100)
+                    summary = framed(job, name, example, computes=False).get_short_help_str(limit=100)
                     formatter.write(f"  {name:{width}}  {summary}\n  {'':{width}}  $ cisexact {name} {example}\n")
 
     def make_context(self, *args: Any, **kwargs: Any) -> click.Context:

@@ -26,10 +26,10 @@ _OVERRIDES = {
 }
 
 
-def framed(name: str, example: str, *, computes: bool) -> click.Command:
+def framed(job: str, name: str, example: str, *, computes: bool) -> click.Command:
     """The command of that name, with ``--timeout`` and ``--force`` if they apply and it has none of its own."""
     began = monotonic()
-    command = copy(bare := _bare(name))
+    command = copy(bare := _bare(job, name))
     importing = monotonic() - began
     own = {one.name for one in bare.params}
     added = []
@@ -42,7 +42,7 @@ def framed(name: str, example: str, *, computes: bool) -> click.Command:
         check_outputs(bare, given, force=bool(given.get("force")))
         _warn_of_overridden(bare)
         seconds = checked_seconds({one.name: given.pop(str(one.name)) for one in added}.get("timeout"))
-        work = partial(_invoke, name, given)
+        work = partial(_invoke, job, name, given)
         with progress_on_terminal(waited=importing):
             if seconds is None and not (computes and click.get_current_context().obj == OWN_PROCESS):
                 return work()
@@ -54,13 +54,14 @@ def framed(name: str, example: str, *, computes: bool) -> click.Command:
     return command
 
 
-def _bare(name: str) -> click.Command:
-    command: click.Command = import_module(f"cisexact.cli.commands.{name.replace('-', '_')}").command
+def _bare(job: str, name: str) -> click.Command:
+    folder = job.split()[0].lower()
+    command: click.Command = import_module(f"cisexact.cli.commands.{folder}.{name.replace('-', '_')}").command
     return command
 
 
-def _invoke(name: str, given: Mapping[str, object]) -> object:
-    callback = _bare(name).callback
+def _invoke(job: str, name: str, given: Mapping[str, object]) -> object:
+    callback = _bare(job, name).callback
     assert callback is not None
     return callback(**given)
 

@@ -12,11 +12,11 @@ from cisexact.analysis.setting import is_infinite
 from cisexact.cli.outputs import MODEL_OUTPUT as MODEL_OUTPUT, OUTPUT as OUTPUT
 from cisexact.cli.streams import tell
 from cisexact.errors import CisexactError, IgnoredOptionWarning, InputError
-from cisexact.estimators.approximate import weights_from
+from cisexact.estimators.builtin.approximate import weights_from
 from cisexact.estimators.estimator import Estimator, declared
 from cisexact.estimators.files import load_all, load_estimator
 from cisexact.estimators.registry import DEFAULT_ESTIMATORS, NAMES, resolve_all
-from cisexact.model.io import loading
+from cisexact.model import loading
 from cisexact.model.model import Model
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from cisexact.algebra.linear.linear_system import LinearSystem
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.algebra.regions.conditions import Condition
 from cisexact.errors import LimitError, NoAnswerError, TimeLimitError
-from cisexact.estimators.classical import ON
+from cisexact.estimators.builtin.classical import ON
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.gradients.gradient import truth
 from cisexact.model.chains.reachability import coverage_gaps

@@ -18,10 +18,10 @@ from cisexact.engines.routes.balls import FEW_DIGITS, FLOAT_DIGITS, IN_FLOATS
 from cisexact.engines.routes.histories import merged
 from cisexact.engines.routes.paths import all_paths, listed_classes
 from cisexact.errors import InputError, LimitError, NoAnswerError, TimeLimitError, suggestion
-from cisexact.estimators.classical import ON
+from cisexact.estimators.builtin.classical import ON
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.gradients.gradient import longest_that_counts, truth
-from cisexact.model.io.loading import ModelSource, load
+from cisexact.model.loading import ModelSource, load
 from cisexact.model.model import Model, arrays_of
 
 if TYPE_CHECKING:

@@ -6,15 +6,15 @@ from typing import TypeAlias
 
 from cisexact.algebra.numbers.exact import Number
 from cisexact.errors import InputError, suggestion
-from cisexact.estimators.approximate import ASIS
-from cisexact.estimators.classical import IS, ON, PDIS, SIS
-from cisexact.estimators.clipped import clip, tis
-from cisexact.estimators.conditional import RCIS
-from cisexact.estimators.doubly_robust import DR, DRL
+from cisexact.estimators.builtin.approximate import ASIS
+from cisexact.estimators.builtin.classical import IS, ON, PDIS, SIS
+from cisexact.estimators.builtin.clipped import clip, tis
+from cisexact.estimators.builtin.conditional import RCIS
+from cisexact.estimators.builtin.doubly_robust import DR, DRL
+from cisexact.estimators.builtin.normalized import WDR, WIS, WPDIS
+from cisexact.estimators.builtin.sope import sope
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.estimator import Estimator
-from cisexact.estimators.normalized import WDR, WIS, WPDIS
-from cisexact.estimators.sope import sope
 
 EstimatorLike: TypeAlias = str | Estimator | Callable[[Episode], Number]
 

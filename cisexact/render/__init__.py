@@ -13,29 +13,29 @@ from cisexact.result import Result
 
 # The name of the result's class, and "module.function" in `views`. Names keep both sides from being imported early.
 VIEWS = {
-    "ResultTable": "moments.comparison",
-    "ResultRow": "moments.moments",
+    "ResultTable": "computed.moments.comparison",
+    "ResultRow": "computed.moments.moments",
     "Listing": "catalog.listing",
-    "TotalVariance": "total_variance.total_variance",
-    "EfficiencyBounds": "efficiency.bounds",
-    "Explanation": "explain.explanation",
-    "Formula": "formula.formula",
-    "Formulas": "formula.formulas",
-    "PiecewiseFormula": "formula.formula",
-    "Growth": "growth.growth",
-    "Phases": "phases.phases",
-    "EstimatorGrowth": "growth.estimator_growth",
-    "Check": "check.check",
-    "Proof": "proof.proof",
-    "Search": "search.search",
-    "Verification": "verification.verification",
+    "TotalVariance": "computed.total_variance.total_variance",
+    "EfficiencyBounds": "computed.efficiency.bounds",
+    "Explanation": "computed.explain.explanation",
+    "Formula": "horizon.formula.formula",
+    "Formulas": "horizon.formula.formulas",
+    "PiecewiseFormula": "horizon.formula.formula",
+    "Growth": "horizon.growth.growth",
+    "Phases": "horizon.phases.phases",
+    "EstimatorGrowth": "horizon.growth.estimator_growth",
+    "Check": "claims.check.check",
+    "Proof": "claims.proof.proof",
+    "Search": "claims.search.search",
+    "Verification": "claims.verification.verification",
     "Audit": "audit.audit",
-    "Sample": "sample.sample",
+    "Sample": "computed.sample.sample",
     "Advice": "advice.advice",
-    "Optimum": "optimum.optimum",
+    "Optimum": "claims.optimum.optimum",
     "BestBehavior": "advice.behavior",
-    "Paths": "paths.paths",
-    "Distributions": "paths.distributions",
+    "Paths": "computed.paths.paths",
+    "Distributions": "computed.paths.distributions",
 }
 FORMATS = ("table", "json", "csv", "latex", "html")
 
@@ -52,7 +52,7 @@ def render(result: Result, format: str = "table") -> str:
 def view(result: Result) -> Document:
     for kind in type(result).__mro__:
         if kind.__name__ in VIEWS:
-            module, function = VIEWS[kind.__name__].split(".")
+            module, function = VIEWS[kind.__name__].rsplit(".", 1)
             document: Document = getattr(import_module(f"cisexact.render.views.{module}"), function)(result)
             return document
     raise TypeError(f"{type(result).__name__} has no view in cisexact.render.VIEWS")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from xml.etree import ElementTree
 
-from cisexact.claims.check import Check
+from cisexact.claims.checking.check import Check
 from cisexact.claims.judgment import Judgment
 from cisexact.render.text import visible
 

@@ -14,13 +14,13 @@ from cisexact.analysis.horizon.growth import growth
 from cisexact.analysis.moments.exact import compare
 from cisexact.analysis.planning.advice import advise
 from cisexact.analysis.setting import positive_integer
-from cisexact.claims.check import check
+from cisexact.claims.checking.check import check
 from cisexact.deadline import checked_seconds
 from cisexact.errors import CisexactError
 from cisexact.estimators.estimator import Estimator, declared
 from cisexact.estimators.registry import EstimatorLike, resolve_all
 from cisexact.model.io.files import write_whole
-from cisexact.model.io.loading import ModelSource, exact_model
+from cisexact.model.loading import ModelSource, exact_model
 from cisexact.model.model import Model
 from cisexact.progress import track
 from cisexact.render import view

@@ -11,7 +11,7 @@ from flint import acb, arb, fmpq, fmpq_poly
 from cisexact.algebra.numbers import roots
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.sequences.bounds import convolution_tail, majorant, reciprocal_majorant
-from cisexact.algebra.sequences.recurrent import Recurrent
+from cisexact.algebra.sequences.recurrences.recurrent import Recurrent
 from cisexact.algebra.sequences.remainder import Enclosed, Tail
 from cisexact.algebra.sequences.sequence import INDEX, Sequence
 from cisexact.analysis.horizon.marginals import StateLaws

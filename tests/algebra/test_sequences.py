@@ -13,16 +13,16 @@ from cisexact.algebra.numbers.polynomials import monic_factors
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.numbers.roots import complex_roots
-from cisexact.algebra.sequences import systems
-from cisexact.algebra.sequences.modes import modes
 from cisexact.algebra.sequences.orders import leading_terms
-from cisexact.algebra.sequences.recurrent import Recurrent
+from cisexact.algebra.sequences.recurrences import systems
+from cisexact.algebra.sequences.recurrences.modes import modes
+from cisexact.algebra.sequences.recurrences.recurrent import Recurrent
 from cisexact.algebra.sequences.sequence import INDEX, Sequence
 from cisexact.algebra.sequences.signs import SignPattern, sign_of
 from cisexact.analysis.horizon.sequences import moment_sequences
 from cisexact.errors import LimitError, NoAnswerError
 from cisexact.estimators.registry import resolve
-from cisexact.model.io.loading import load
+from cisexact.model.loading import load
 from support.models import random_model, ring
 
 X = fmpq_poly([0, 1])

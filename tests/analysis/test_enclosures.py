@@ -13,8 +13,8 @@ from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.algebra.linear.ball_powers import by_squaring, by_stepping
 from cisexact.algebra.linear.linear_system import LinearSystem
 from cisexact.analysis.setting import Unanswered
-from cisexact.estimators.classical import ON
-from cisexact.estimators.doubly_robust import dr, drl
+from cisexact.estimators.builtin.classical import ON
+from cisexact.estimators.builtin.doubly_robust import dr, drl
 from cisexact.estimators.estimator import Estimator, Recurrence
 from support.models import random_model, ring, with_step
 

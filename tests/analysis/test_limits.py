@@ -11,7 +11,7 @@ import cisexact as cx
 from cisexact.analysis.horizon.divergence import variance_explodes
 from cisexact.analysis.horizon.limits import limit, limits
 from cisexact.analysis.horizon.sequences import moment_sequences
-from cisexact.estimators import doubly_robust
+from cisexact.estimators.builtin import doubly_robust
 from cisexact.estimators.registry import resolve
 from cisexact.render import FORMATS
 from tests.support.models import random_model, ring, with_parameters

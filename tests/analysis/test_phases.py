@@ -12,7 +12,7 @@ from cisexact.algebra.plane.cylinders import Plane
 from cisexact.analysis.horizon.phases.diagram import _on_plane
 from cisexact.analysis.horizon.phases.orders import Orders, valid_set
 from cisexact.cli import main
-from cisexact.estimators.classical import PDIS
+from cisexact.estimators.builtin.classical import PDIS
 from support.models import ring
 from support.phases import confirm, discounted, random_family
 from support.rewrites import REWRITES

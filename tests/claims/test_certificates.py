@@ -14,8 +14,8 @@ import cisexact as cx
 from cisexact import checker
 from cisexact.claims.certificates.document import digest, sealed
 from cisexact.cli import main
-from cisexact.estimators.classical import PDIS
-from cisexact.estimators.normalized import WIS
+from cisexact.estimators.builtin.classical import PDIS
+from cisexact.estimators.builtin.normalized import WIS
 from support.forging import forged, leaves, region
 
 pytestmark = pytest.mark.filterwarnings("ignore::cisexact.CoverageWarning")

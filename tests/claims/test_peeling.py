@@ -12,7 +12,7 @@ from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.regions.conditions import Condition
 from cisexact.algebra.regions.intervals import Interval, union
 from cisexact.algebra.regions.line import surely_holds
-from cisexact.algebra.sequences.recurrent import Recurrent, multiplied
+from cisexact.algebra.sequences.recurrences.recurrent import Recurrent, multiplied
 from cisexact.claims.proofs.argument import Peeling
 from cisexact.claims.proofs.positivity.goals import Goal
 from cisexact.claims.proofs.positivity.leading_root import Growing

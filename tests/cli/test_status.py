@@ -1,6 +1,6 @@
 import pytest
 
-from cisexact.cli.commands import variance
+from cisexact.cli.commands.compute import variance
 from cisexact.cli.status import Status, worst
 from cisexact.engines.solver import Solver
 from cisexact.errors import LimitError, NoAnswerError

@@ -11,7 +11,7 @@ from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.engines.question import Question
 from cisexact.engines.routes.integrals import INTEGRALS, Sums, trapezoid_sums, weight_law, weighted_mean, with_errors
-from cisexact.estimators.normalized import WIS
+from cisexact.estimators.builtin.normalized import WIS
 from support.models import random_model
 
 pytestmark = pytest.mark.filterwarnings("ignore::cisexact.errors.CoverageWarning")

@@ -157,7 +157,7 @@ def test_a_function_too_large_to_list_is_shown_how_to_be_rewritten():
 
 
 def test_long_work_is_announced_with_the_quick_way(monkeypatch):
-    monkeypatch.setattr("cisexact.cli.commands.variance.LONG_SECONDS", 0.02)
+    monkeypatch.setattr("cisexact.cli.commands.compute.variance.LONG_SECONDS", 0.02)
     result = variance("ring-5 -T 60000 -e IS")
     assert result.stderr.count("predicted to take") == 1
     assert "--arithmetic interval" in result.stderr

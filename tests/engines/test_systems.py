@@ -9,11 +9,11 @@ from cisexact.algebra.expressions.symbolic import to_sympy
 from cisexact.algebra.linear.powers import terms
 from cisexact.engines.plan import moment_systems
 from cisexact.errors import NoAnswerError
-from cisexact.estimators.doubly_robust import drl
+from cisexact.estimators.builtin.doubly_robust import drl
 from cisexact.estimators.estimator import Estimator, Recurrence
 from cisexact.estimators.registry import resolve
 from cisexact.model.chains import recurrent_ratios
-from cisexact.model.io.loading import load
+from cisexact.model.loading import load
 from cisexact.model.model import Model
 from support.models import random_model, ring
 

@@ -9,9 +9,9 @@ from cisexact.analysis.moments.weights import weight_error, weight_errors
 from cisexact.engines.linear.recursion import Recursion
 from cisexact.engines.solver import Solver
 from cisexact.errors import InputError, LimitError, NoAnswerError
-from cisexact.estimators.approximate import ASIS, asis, weights_from
-from cisexact.estimators.classical import SIS
-from cisexact.model.io.loading import load
+from cisexact.estimators.builtin.approximate import ASIS, asis, weights_from
+from cisexact.estimators.builtin.classical import SIS
+from cisexact.model.loading import load
 from tests.support.models import random_model, ring, with_parameters, with_step
 
 ENGINES = ("paths", "recursion")

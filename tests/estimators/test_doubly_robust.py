@@ -11,12 +11,12 @@ import cisexact as cx
 from cisexact.analysis.explaining.efficiency import efficiency_bounds
 from cisexact.engines.linear.recursion import Recursion
 from cisexact.engines.solver import Solver
-from cisexact.estimators.classical import ON, PDIS, SIS
-from cisexact.estimators.doubly_robust import DR, DRL, dr, drl
-from cisexact.estimators.efficiency import efficiency_bound
+from cisexact.estimators.builtin.classical import ON, PDIS, SIS
+from cisexact.estimators.builtin.doubly_robust import DR, DRL, dr, drl
+from cisexact.estimators.builtin.efficiency import efficiency_bound
 from cisexact.model.chains.values import TargetValues
 from cisexact.render import write
-from cisexact.render.views.efficiency import bounds
+from cisexact.render.views.computed.efficiency import bounds
 from support.models import documents, random_model, ring, seeds, with_parameters, with_step
 
 ENGINES = ("paths", "recursion")

@@ -6,8 +6,8 @@ from hypothesis import given, settings, strategies as st
 import cisexact as cx
 from cisexact.engines.linear.recursion import Recursion
 from cisexact.engines.solver import Solver
-from cisexact.estimators.classical import PDIS, SIS
-from cisexact.estimators.sope import sope
+from cisexact.estimators.builtin.classical import PDIS, SIS
+from cisexact.estimators.builtin.sope import sope
 from support.models import documents, random_model, ring, seeds, with_parameters, with_step
 
 

@@ -5,7 +5,7 @@ import pytest
 from cisexact.errors import InputError, LimitError
 from cisexact.model.catalog import catalog
 from cisexact.model.io.files import MAX_FILE_BYTES
-from cisexact.model.io.loading import load
+from cisexact.model.loading import load
 
 GOOD = """\
 horizon = 2

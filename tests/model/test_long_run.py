@@ -6,7 +6,7 @@ from cisexact.algebra.numbers.rational_function import variable
 from cisexact.errors import NoAnswerError
 from cisexact.model.chains.long_run import long_run_law, recurrent_classes
 from cisexact.model.chains.marginals import state_kernel
-from cisexact.model.io.loading import load
+from cisexact.model.loading import load
 from tests.support.models import random_model, ring, with_parameters, with_step
 
 

@@ -13,7 +13,7 @@ from cisexact.errors import InputError, NoAnswerError
 from cisexact.model.catalog import catalog, init
 from cisexact.model.chains.reachability import coverage_gaps, reachable_states
 from cisexact.model.io.files import write_whole
-from cisexact.model.io.loading import load
+from cisexact.model.loading import load
 
 
 def row(state, action, following, **rest):

@@ -7,7 +7,7 @@ import pytest
 from flint import fmpq
 
 from cisexact.algebra.numbers.rational_function import variable
-from cisexact.model.io.loading import load
+from cisexact.model.loading import load
 from cisexact.model.tables import ABSORB
 
 SAMPLES = [Path(__file__).parents[1] / "samples" / f"format-1.{kind}" for kind in ("toml", "json")]

@@ -18,9 +18,9 @@ from cisexact.algebra.numbers.polynomials import Irreducible, rational_polynomia
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import ends
 from cisexact.algebra.sequences.dominance import branches, term_radius
-from cisexact.algebra.sequences.modes import as_ball, ball_at
 from cisexact.algebra.sequences.parts import MAIN, Parts, Symbol, symbols_of
-from cisexact.algebra.sequences.recurrent import Recurrent
+from cisexact.algebra.sequences.recurrences.modes import as_ball, ball_at
+from cisexact.algebra.sequences.recurrences.recurrent import Recurrent
 from cisexact.algebra.sequences.remainder import Enclosed, Tail
 from cisexact.algebra.sequences.signs import MAX_COMPARED, WEIGHT_BITS, Decay, term_sizes, threshold
 from cisexact.errors import NoAnswerError

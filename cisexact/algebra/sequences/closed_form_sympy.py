@@ -8,9 +8,9 @@ import sympy
 from cisexact.algebra.expressions.symbolic import parse, to_sympy
 from cisexact.algebra.numbers.exact import ZERO, Exact, RationalFunction, bit_size
 from cisexact.algebra.printing.formatting import readable
-from cisexact.algebra.sequences.modes import Mode, modes
 from cisexact.algebra.sequences.parts import Parts, Symbol
-from cisexact.algebra.sequences.recurrent import Recurrent
+from cisexact.algebra.sequences.recurrences.modes import Mode, modes
+from cisexact.algebra.sequences.recurrences.recurrent import Recurrent
 
 T = sympy.Symbol("T")
 

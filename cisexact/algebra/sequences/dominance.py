@@ -16,7 +16,6 @@ from cisexact.algebra.numbers.exact import ONE, bit_size
 from cisexact.algebra.numbers.polynomials import Irreducible
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import complex_roots, precisions
-from cisexact.algebra.sequences.modes import radius, shares
 from cisexact.algebra.sequences.parts import (
     Parts,
     Product,
@@ -28,7 +27,8 @@ from cisexact.algebra.sequences.parts import (
     symbol_parts,
     symbols_of,
 )
-from cisexact.algebra.sequences.recurrent import UNITY, Recurrent
+from cisexact.algebra.sequences.recurrences.modes import radius, shares
+from cisexact.algebra.sequences.recurrences.recurrent import UNITY, Recurrent
 from cisexact.algebra.sequences.remainder import Enclosed, Source, Tail
 from cisexact.caching import cached_property
 from cisexact.errors import LimitError, NoAnswerError

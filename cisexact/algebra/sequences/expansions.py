@@ -22,9 +22,9 @@ from cisexact.algebra.sequences.dominance import (
     term_radius,
 )
 from cisexact.algebra.sequences.limits import summed_constants
-from cisexact.algebra.sequences.modes import Mode, Share, mode, shares
 from cisexact.algebra.sequences.parts import MAIN, Parts, Product, multiplied_out, sources_of
-from cisexact.algebra.sequences.recurrent import NOTHING, Recurrent
+from cisexact.algebra.sequences.recurrences.modes import Mode, Share, mode, shares
+from cisexact.algebra.sequences.recurrences.recurrent import NOTHING, Recurrent
 from cisexact.algebra.sequences.remainder import Tail
 from cisexact.algebra.sequences.signs import exceptions
 from cisexact.caching import cached_property

@@ -14,11 +14,11 @@ from cisexact.algebra.printing.formatting import shorten
 from cisexact.algebra.regions.conditions import Condition, univariate
 from cisexact.algebra.regions.ranges import Range
 from cisexact.algebra.regions.region import Region
-from cisexact.algebra.sequences.convergence import NEVER, Tendency, check_condition_size
 from cisexact.algebra.sequences.dominance import Branch, branches, by_residue, constants_ball
-from cisexact.algebra.sequences.modes import as_ball, mode
 from cisexact.algebra.sequences.parts import MAIN, Parts, Product, symbols_of
-from cisexact.algebra.sequences.recurrent import NOTHING, ROOT_ONE, Recurrent
+from cisexact.algebra.sequences.recurrences.convergence import NEVER, Tendency, check_condition_size
+from cisexact.algebra.sequences.recurrences.modes import as_ball, mode
+from cisexact.algebra.sequences.recurrences.recurrent import NOTHING, ROOT_ONE, Recurrent
 from cisexact.errors import NoAnswerError
 
 _LIMIT_BITS = (72, 144, 288)

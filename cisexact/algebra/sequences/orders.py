@@ -14,8 +14,8 @@ from cisexact.algebra.numbers.polynomials import (
     unknown_power,
 )
 from cisexact.algebra.sequences.dominance import Branch, branches, by_residue
-from cisexact.algebra.sequences.modes import mode
 from cisexact.algebra.sequences.parts import MAIN, Parts
+from cisexact.algebra.sequences.recurrences.modes import mode
 from cisexact.caching import cached_property
 from cisexact.errors import NoAnswerError
 

@@ -13,7 +13,7 @@ from functools import lru_cache, reduce
 from itertools import product
 from typing import TypeAlias, TypeGuard
 
-from cisexact.algebra.sequences.recurrent import NOTHING, UNITY, Recurrent, product_of
+from cisexact.algebra.sequences.recurrences.recurrent import NOTHING, UNITY, Recurrent, product_of
 from cisexact.algebra.sequences.remainder import Enclosed, Source, Tail
 
 Symbol: TypeAlias = Recurrent | Source | Enclosed | Tail

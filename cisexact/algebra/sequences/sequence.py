@@ -14,10 +14,8 @@ from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, to_exact, total
 from cisexact.algebra.numbers.polynomials import as_number
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.regions.region import Region
-from cisexact.algebra.sequences.convergence import Tendency
 from cisexact.algebra.sequences.expansions import Expansion, expansions
 from cisexact.algebra.sequences.limits import numeric_limit, parametric_limit
-from cisexact.algebra.sequences.modes import ball_at
 from cisexact.algebra.sequences.orders import Order, orders
 from cisexact.algebra.sequences.parts import (
     MAIN,
@@ -30,10 +28,12 @@ from cisexact.algebra.sequences.parts import (
     symbols_of,
     times,
 )
-from cisexact.algebra.sequences.recurrent import NOTHING, UNITY, Recurrent, product_of
+from cisexact.algebra.sequences.recurrences.convergence import Tendency
+from cisexact.algebra.sequences.recurrences.modes import ball_at
+from cisexact.algebra.sequences.recurrences.recurrent import NOTHING, UNITY, Recurrent, product_of
+from cisexact.algebra.sequences.recurrences.systems import recurrent_of
 from cisexact.algebra.sequences.remainder import Enclosed, Source, Tail
 from cisexact.algebra.sequences.signs import MAX_COMPARED, SignPattern, exceptions, sign_of, sign_pattern
-from cisexact.algebra.sequences.systems import recurrent_of
 from cisexact.caching import cached_property
 from cisexact.errors import NoAnswerError
 from cisexact.progress import track

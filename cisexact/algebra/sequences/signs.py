@@ -25,9 +25,9 @@ from cisexact.algebra.sequences.dominance import (
     is_explicit,
     term_radius,
 )
-from cisexact.algebra.sequences.modes import shares
 from cisexact.algebra.sequences.parts import Parts, Product, symbols_of
-from cisexact.algebra.sequences.recurrent import Recurrent
+from cisexact.algebra.sequences.recurrences.modes import shares
+from cisexact.algebra.sequences.recurrences.recurrent import Recurrent
 from cisexact.algebra.sequences.remainder import Tail
 
 WEIGHT_BITS = 96

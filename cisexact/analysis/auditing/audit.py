@@ -29,9 +29,9 @@ from cisexact.engines.paths.trajectories import Trajectory
 from cisexact.engines.plan import step_by_step
 from cisexact.engines.solver import Solver
 from cisexact.errors import InputError, LimitError
-from cisexact.estimators.classical import IS
+from cisexact.estimators.builtin.classical import IS
 from cisexact.estimators.settings import is_sympy, setting
-from cisexact.model.io.loading import ModelSource
+from cisexact.model.loading import ModelSource
 from cisexact.model.model import Model
 from cisexact.model.tables import PolicyRole
 from cisexact.progress import track

@@ -18,7 +18,7 @@ from cisexact.deadline import timed
 from cisexact.errors import InputError
 from cisexact.estimators.registry import EstimatorLike
 from cisexact.model.io.files import write_whole
-from cisexact.model.io.loading import ModelSource, exact_model
+from cisexact.model.loading import ModelSource, exact_model
 from cisexact.model.model import Model
 from cisexact.model.tables import StepTable
 from cisexact.progress import track

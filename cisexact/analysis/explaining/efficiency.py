@@ -7,8 +7,8 @@ from flint import fmpq
 
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.deadline import timed
-from cisexact.estimators.efficiency import bound_from, covered_values
-from cisexact.model.io.loading import ModelSource, exact_model
+from cisexact.estimators.builtin.efficiency import bound_from, covered_values
+from cisexact.model.loading import ModelSource, exact_model
 from cisexact.result import Result, as_sympy
 
 

@@ -20,10 +20,10 @@ from cisexact.deadline import timed
 from cisexact.engines.linear.terms import check_horizon, listed_term_moments, term_moments
 from cisexact.engines.solver import Solver
 from cisexact.errors import InputError, LimitError, NoAnswerError, suggestion
-from cisexact.estimators.classical import IS, PDIS, SIS
+from cisexact.estimators.builtin.classical import IS, PDIS, SIS
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.registry import EstimatorLike, resolve_all
-from cisexact.model.io.loading import ModelSource
+from cisexact.model.loading import ModelSource
 from cisexact.progress import track
 from cisexact.result import Result
 

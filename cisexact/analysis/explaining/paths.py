@@ -14,11 +14,11 @@ from cisexact.deadline import timed
 from cisexact.engines.paths.enumeration import estimates
 from cisexact.engines.paths.trajectories import trajectories, trajectory_graph
 from cisexact.errors import InputError, suggestion
-from cisexact.estimators.classical import IS
+from cisexact.estimators.builtin.classical import IS
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.estimator import declared
 from cisexact.estimators.registry import EstimatorLike, resolve_all
-from cisexact.model.io.loading import ModelSource, exact_model
+from cisexact.model.loading import ModelSource, exact_model
 from cisexact.model.tables import PolicyRole
 from cisexact.result import Result
 

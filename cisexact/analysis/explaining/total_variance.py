@@ -17,7 +17,7 @@ from cisexact.engines.routes.histories import distinctness
 from cisexact.engines.solver import Solver
 from cisexact.errors import InputError
 from cisexact.estimators.registry import EstimatorLike, resolve
-from cisexact.model.io.loading import ModelSource
+from cisexact.model.loading import ModelSource
 from cisexact.result import Result
 
 

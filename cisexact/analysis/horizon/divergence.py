@@ -14,8 +14,8 @@ from typing import NamedTuple, TypeAlias
 
 from cisexact.algebra.linear.linear_system import LinearSystem, SparseVector, components, restrict, trim
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, grouped_totals, total
-from cisexact.algebra.sequences.convergence import expands
-from cisexact.algebra.sequences.systems import is_aperiodic
+from cisexact.algebra.sequences.recurrences.convergence import expands
+from cisexact.algebra.sequences.recurrences.systems import is_aperiodic
 from cisexact.engines.linear.tracing import Trace, Update, updates_of
 from cisexact.errors import LimitError, NoAnswerError, TimeLimitError
 from cisexact.estimators.estimator import Estimator

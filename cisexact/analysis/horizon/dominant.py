@@ -15,8 +15,8 @@ from cisexact.algebra.numbers.algebraic import Algebraic, real_roots
 from cisexact.algebra.numbers.exact import total
 from cisexact.algebra.numbers.polynomials import Irreducible, as_number, rational_polynomial
 from cisexact.algebra.sequences.orders import VANISHED, Order
+from cisexact.algebra.sequences.recurrences.systems import characteristic_factors, is_aperiodic, recurrent_of
 from cisexact.algebra.sequences.sequence import Sequence
-from cisexact.algebra.sequences.systems import characteristic_factors, is_aperiodic, recurrent_of
 from cisexact.engines.question import MomentSystems
 
 _LARGE_BLOCK = 200

@@ -17,7 +17,7 @@ from cisexact.algebra.numbers.exact import Exact
 from cisexact.algebra.numbers.polynomials import Coefficients
 from cisexact.algebra.sequences.closed_form_sympy import T, expression, fresh_symbol, polynomial_in
 from cisexact.algebra.sequences.expansions import Expansion
-from cisexact.algebra.sequences.recurrent import Recurrent
+from cisexact.algebra.sequences.recurrences.recurrent import Recurrent
 from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.analysis.horizon.leading import leading_terms
 from cisexact.analysis.horizon.piecewise import PiecewiseFormula, in_pieces
@@ -34,7 +34,7 @@ from cisexact.engines.question import MomentSystems
 from cisexact.errors import LimitError, NoAnswerError, TimeLimitError
 from cisexact.estimators.estimator import Estimator, declared
 from cisexact.estimators.registry import EstimatorLike, resolve, resolve_all
-from cisexact.model.io.loading import ModelSource, exact_model
+from cisexact.model.loading import ModelSource, exact_model
 from cisexact.model.model import Model
 from cisexact.result import Result
 

@@ -20,7 +20,7 @@ from cisexact.engines.normalized import with_episodes
 from cisexact.errors import InputError
 from cisexact.estimators.estimator import Estimator, declared
 from cisexact.estimators.registry import EstimatorLike, resolve, resolve_all
-from cisexact.model.io.loading import ModelSource, exact_model
+from cisexact.model.loading import ModelSource, exact_model
 from cisexact.model.model import Model
 from cisexact.progress import track
 from cisexact.result import Result

@@ -5,9 +5,9 @@ import sympy
 from cisexact.algebra.numbers.polynomials import Irreducible
 from cisexact.algebra.sequences import orders
 from cisexact.algebra.sequences.closed_form_sympy import T, factored
-from cisexact.algebra.sequences.modes import mode
 from cisexact.algebra.sequences.parts import MAIN
-from cisexact.algebra.sequences.recurrent import NOTHING
+from cisexact.algebra.sequences.recurrences.modes import mode
+from cisexact.algebra.sequences.recurrences.recurrent import NOTHING
 from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.errors import NoAnswerError
 from cisexact.model.model import Model

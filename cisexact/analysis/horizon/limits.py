@@ -12,9 +12,9 @@ from cisexact.algebra.linear.linear_system import LinearSystem
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact
 from cisexact.algebra.regions.conditions import Condition
 from cisexact.algebra.regions.region import Region
-from cisexact.algebra.sequences.convergence import Series, Tendency, is_positive
 from cisexact.algebra.sequences.limits import further_conditions, is_inhabited
 from cisexact.algebra.sequences.orders import CONSTANT
+from cisexact.algebra.sequences.recurrences.convergence import Series, Tendency, is_positive
 from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.analysis.horizon.divergence import variance_explodes
 from cisexact.analysis.horizon.sequences import MomentSequences, moment_sequences
@@ -25,12 +25,12 @@ from cisexact.analysis.setting import Unanswered, lasting_cautions, positive_int
 from cisexact.caching import cached_property
 from cisexact.engines.solver import Solver
 from cisexact.errors import LimitError, NoAnswerError, TimeLimitError
-from cisexact.estimators.classical import ON
+from cisexact.estimators.builtin.classical import ON
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.gradients.gradient import truth
 from cisexact.estimators.registry import EstimatorLike, resolve, resolve_all
 from cisexact.model.chains.values import longest_episode
-from cisexact.model.io.loading import ModelSource, exact_model
+from cisexact.model.loading import ModelSource, exact_model
 from cisexact.model.model import Model
 
 _INFINITY = Tendency(ONE, infinite=True)

@@ -15,9 +15,9 @@ from cisexact.algebra.numbers.exact import ONE, ZERO
 from cisexact.algebra.numbers.polynomials import as_number
 from cisexact.algebra.sequences.bounds import Majorant, majorant, periodic_part, reciprocal_majorant, summed
 from cisexact.algebra.sequences.dominance import branches, checked_period
-from cisexact.algebra.sequences.recurrent import Recurrent
+from cisexact.algebra.sequences.recurrences.recurrent import Recurrent
+from cisexact.algebra.sequences.recurrences.systems import recurrents_of
 from cisexact.algebra.sequences.sequence import Sequence
-from cisexact.algebra.sequences.systems import recurrents_of
 from cisexact.caching import cached_property
 from cisexact.errors import NoAnswerError
 from cisexact.model.chains.long_run import recurrent_classes

@@ -14,7 +14,7 @@ from cisexact.algebra.numbers.rational_function import quotient
 from cisexact.algebra.printing.formatting import readable
 from cisexact.algebra.regions.conditions import Condition, univariate
 from cisexact.algebra.regions.region import Region
-from cisexact.algebra.sequences.modes import modes
+from cisexact.algebra.sequences.recurrences.modes import modes
 from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.errors import InputError
 from cisexact.model.model import Model

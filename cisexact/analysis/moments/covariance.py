@@ -14,7 +14,7 @@ from cisexact.engines.solver import Solver
 from cisexact.errors import InputError
 from cisexact.estimators.estimator import Estimator, declared
 from cisexact.estimators.registry import EstimatorLike, resolve
-from cisexact.model.io.loading import ModelSource, exact_model
+from cisexact.model.loading import ModelSource, exact_model
 
 if TYPE_CHECKING:
     import sympy

@@ -20,7 +20,7 @@ from cisexact.engines.solver import Solver
 from cisexact.errors import InputError, LimitError, NoAnswerError, TimeLimitError
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.registry import EstimatorLike, resolve, resolve_all
-from cisexact.model.io.loading import ModelSource
+from cisexact.model.loading import ModelSource
 
 if TYPE_CHECKING:
     import sympy

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from cisexact.algebra.numbers.algebraic import Algebraic
     from cisexact.algebra.regions.intervals import Interval
     from cisexact.algebra.regions.pieces import Piece
-    from cisexact.algebra.sequences.convergence import Tendency
+    from cisexact.algebra.sequences.recurrences.convergence import Tendency
 
 Value = TypeVar("Value")
 

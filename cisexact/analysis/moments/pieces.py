@@ -16,7 +16,7 @@ from cisexact.engines.solver import Solver
 from cisexact.errors import InputError, NoAnswerError
 from cisexact.estimators.estimator import Estimator, declared
 from cisexact.estimators.pieces import by_pieces
-from cisexact.model.io.loading import ModelSource, load
+from cisexact.model.loading import ModelSource, load
 from cisexact.model.model import Model
 
 if TYPE_CHECKING:

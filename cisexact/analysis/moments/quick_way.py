@@ -11,7 +11,7 @@ from cisexact.engines.solver import Solver
 from cisexact.errors import LimitError, TimeLimitError
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.registry import resolve_all
-from cisexact.model.io.loading import ModelSource
+from cisexact.model.loading import ModelSource
 
 QUICK_WAY = '--arithmetic interval (arithmetic="interval" in Python)'
 

@@ -20,7 +20,7 @@ from cisexact.engines.question import Arithmetic, Engine
 from cisexact.errors import IgnoredOptionWarning, InputError, LimitError, suggestion
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.registry import EstimatorLike, resolve, resolve_all
-from cisexact.model.io.loading import ModelSource
+from cisexact.model.loading import ModelSource
 from cisexact.model.model import Model
 
 if TYPE_CHECKING:

@@ -18,11 +18,11 @@ from cisexact.analysis.setting import Unanswered, coverage_cautions, require_num
 from cisexact.deadline import timed
 from cisexact.engines.solver import Solver
 from cisexact.errors import InputError, LimitError, NoAnswerError
-from cisexact.estimators.efficiency import efficiency_bound
+from cisexact.estimators.builtin.efficiency import efficiency_bound
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.registry import EstimatorLike, resolve_all
 from cisexact.model.io.entries import EntryReader
-from cisexact.model.io.loading import ModelSource
+from cisexact.model.loading import ModelSource
 from cisexact.model.messages import located
 from cisexact.model.model import Model
 from cisexact.progress import track

@@ -22,9 +22,9 @@ from cisexact.analysis.setting import positive_integer, require_numbers
 from cisexact.deadline import timed
 from cisexact.engines.solver import Solver
 from cisexact.errors import InputError
-from cisexact.estimators.classical import PDIS
+from cisexact.estimators.builtin.classical import PDIS
 from cisexact.model.chains.values import by_step, longest_episode
-from cisexact.model.io.loading import ModelSource, exact_model
+from cisexact.model.loading import ModelSource, exact_model
 from cisexact.model.model import Model
 from cisexact.model.tables import Choice, Name, StepTable
 from cisexact.progress import track

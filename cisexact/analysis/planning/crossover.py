@@ -15,7 +15,7 @@ from flint import fmpq
 from cisexact.analysis.planning.needs import Need, average_mse, bounds, quick_moment, squared
 from cisexact.engines.solver import Solver
 from cisexact.errors import LimitError, NoAnswerError
-from cisexact.estimators.classical import IS, PDIS
+from cisexact.estimators.builtin.classical import IS, PDIS
 from cisexact.estimators.estimator import Estimator, Recurrence, Registers, SelfNormalized, Step
 from cisexact.progress import track
 

@@ -17,7 +17,7 @@ from cisexact.claims.proofs.proof import Proof
 from cisexact.claims.proofs.prove import decide
 from cisexact.claims.registry import resolve_claim
 from cisexact.errors import InputError, LimitError, NoAnswerError
-from cisexact.estimators.classical import ON
+from cisexact.estimators.builtin.classical import ON
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.gradients.gradient import gradient
 from cisexact.estimators.registry import resolve

@@ -16,9 +16,9 @@ from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.claims.claim import Bound, Claim
 from cisexact.claims.facts import EVERY, Facts
 from cisexact.claims.horizons import Onward
-from cisexact.claims.onward import judge_onward
 from cisexact.claims.outcome import Comparison
 from cisexact.claims.proofs.argument import Dominance
+from cisexact.claims.proofs.onward import judge_onward
 from cisexact.claims.proofs.points import method_of, prove_at_model
 from cisexact.claims.proofs.proof import Proof
 from cisexact.errors import LimitError, NoAnswerError

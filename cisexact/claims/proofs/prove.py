@@ -30,7 +30,7 @@ from cisexact.deadline import within
 from cisexact.errors import InputError, LimitError, NoAnswerError, TimeLimitError
 from cisexact.estimators.estimator import declared
 from cisexact.estimators.registry import EstimatorLike
-from cisexact.model.io.loading import ModelSource, exact_model
+from cisexact.model.loading import ModelSource, exact_model
 from cisexact.model.model import Model
 
 DEFAULT_TIMEOUT = 120.0

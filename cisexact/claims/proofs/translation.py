@@ -10,7 +10,7 @@ from cisexact.algebra.expressions.tree import Call, Node, Power, names_in, walk
 from cisexact.algebra.numbers.exact import Exact, RationalFunction
 from cisexact.algebra.regions.conditions import Clause, Condition
 from cisexact.algebra.regions.region import divisor_of
-from cisexact.algebra.sequences.recurrent import Recurrent
+from cisexact.algebra.sequences.recurrences.recurrent import Recurrent
 from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.claims.claim import Bound, Claim, Hypothesis, Stated
 from cisexact.claims.facts import EVERY, Facts

@@ -22,7 +22,7 @@ from cisexact.claims.theorems import quantities
 from cisexact.engines.linear.tracing import JointRecurrence, Update
 from cisexact.engines.steps import STATE_RATIO, StepView
 from cisexact.errors import InputError
-from cisexact.estimators.classical import ON
+from cisexact.estimators.builtin.classical import ON
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.registry import EstimatorLike, resolve
 

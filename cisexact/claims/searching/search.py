@@ -19,7 +19,7 @@ from cisexact.claims.searching.space import Space, read_numbers
 from cisexact.deadline import timed
 from cisexact.errors import InputError, warn_unused
 from cisexact.estimators.registry import EstimatorLike
-from cisexact.model.io.loading import ModelSource, exact_model
+from cisexact.model.loading import ModelSource, exact_model
 from cisexact.model.model import Model
 from cisexact.result import Result
 

@@ -20,7 +20,7 @@ from cisexact.claims.hypotheses import ASYMPTOTIC, LASTING_COVERAGE, SignHypothe
 from cisexact.claims.theorems.corollaries import BOUNDED_WEIGHTS
 from cisexact.claims.theorems.quantities import largest, rising
 from cisexact.errors import NoAnswerError
-from cisexact.estimators.approximate import ASIS
+from cisexact.estimators.builtin.approximate import ASIS
 from cisexact.estimators.estimator import Step
 
 

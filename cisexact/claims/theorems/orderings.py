@@ -13,7 +13,7 @@ from cisexact.claims.hypotheses import COVERAGE, LASTING_COVERAGE, LASTING_NONNE
 from cisexact.claims.theorems.quantities import variance_of
 from cisexact.engines.linear.terms import term_moments
 from cisexact.errors import NoAnswerError
-from cisexact.estimators.classical import PDIS, SIS
+from cisexact.estimators.builtin.classical import PDIS, SIS
 from cisexact.model.chains.reachability import Visit
 from cisexact.progress import track
 

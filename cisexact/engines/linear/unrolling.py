@@ -17,7 +17,7 @@ from cisexact.algebra.linear.linear_form import Terms, Unknowns, substituted
 from cisexact.algebra.linear.linear_system import LinearSystem, components
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact
 from cisexact.algebra.numbers.polynomials import Coefficients
-from cisexact.algebra.sequences.recurrent import Recurrent, common_annihilator, product_of
+from cisexact.algebra.sequences.recurrences.recurrent import Recurrent, common_annihilator, product_of
 from cisexact.caching import cached_property
 from cisexact.engines.linear.lifting import Monomial, expand, needed_monomials
 from cisexact.engines.linear.tracing import Branches, Trace, Update, unknowns_in, updates_of

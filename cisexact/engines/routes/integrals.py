@@ -19,7 +19,7 @@ from cisexact.algebra.numbers.precision import working_precision
 from cisexact.engines.histories.conditioning import MergedHistories
 from cisexact.engines.question import Enclosed, Question, Route
 from cisexact.engines.routes.balls import first_precision, refined
-from cisexact.estimators.clipped import WEIGHT
+from cisexact.estimators.builtin.clipped import WEIGHT
 from cisexact.model.model import Model
 from cisexact.progress import track
 

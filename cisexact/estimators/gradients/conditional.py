@@ -13,7 +13,7 @@ from cisexact import budget
 from cisexact.algebra.numbers.exact import ZERO, Exact, Number, grouped_totals, to_python
 from cisexact.algebra.regions.branches import assume_distinct
 from cisexact.errors import NoAnswerError
-from cisexact.estimators.classical import weighted_return
+from cisexact.estimators.builtin.classical import weighted_return
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.estimator import Conditioning, Estimator, Scaled, Statistic, Step, exact_key
 from cisexact.estimators.gradients.dual import Dual

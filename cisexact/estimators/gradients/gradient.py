@@ -14,7 +14,7 @@ from functools import partial
 from cisexact.algebra.numbers.exact import ZERO, Number, to_exact, to_python, total
 from cisexact.algebra.regions.branches import assume_distinct
 from cisexact.errors import InputError, LimitError, NoAnswerError
-from cisexact.estimators.classical import ON
+from cisexact.estimators.builtin.classical import ON
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.estimator import Batch, Estimator, Recurrence, Registers, Scaled, Statistic, Step
 from cisexact.estimators.gradients.conditional import conditional_gradient

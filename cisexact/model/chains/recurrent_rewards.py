@@ -12,7 +12,7 @@ from cisexact.algebra.expressions.tokens import excerpt
 from cisexact.algebra.expressions.tree import Node, Sum
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, total
 from cisexact.algebra.numbers.polynomials import as_number
-from cisexact.algebra.sequences.recurrent import Recurrent, multiplied
+from cisexact.algebra.sequences.recurrences.recurrent import Recurrent, multiplied
 from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.model.chains.recurrent_ratios import MAX_ORDER
 from cisexact.model.definition import STEP

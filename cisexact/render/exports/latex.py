@@ -16,7 +16,7 @@ from cisexact.claims.claim import Claim
 from cisexact.claims.proofs.proof import Proof
 from cisexact.engines.paths.trajectories import count_paths
 from cisexact.errors import LimitError, NoAnswerError
-from cisexact.estimators.classical import ON
+from cisexact.estimators.builtin.classical import ON
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.gradients.gradient import gradient
 from cisexact.render.exports import notation as tex

@@ -12,7 +12,7 @@ from cisexact.errors import InputError, suggestion, warn_unused
 from cisexact.estimators.estimator import Estimator, declared
 from cisexact.estimators.registry import EstimatorLike, resolve_all
 from cisexact.model.io.files import write_whole
-from cisexact.model.io.loading import ModelSource, exact_model
+from cisexact.model.loading import ModelSource, exact_model
 from cisexact.model.model import Model
 
 if TYPE_CHECKING:

@@ -21,7 +21,7 @@ from cisexact.claims.judgment import judge
 from cisexact.claims.registry import theorems
 from cisexact.engines.solver import Solver
 from cisexact.errors import LimitError, NoAnswerError
-from cisexact.estimators.classical import IS, PDIS, SIS
+from cisexact.estimators.builtin.classical import IS, PDIS, SIS
 from cisexact.estimators.estimator import Estimator
 from cisexact.progress import track
 from cisexact.render.plots.style import (

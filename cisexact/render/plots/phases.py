@@ -16,7 +16,7 @@ from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.regions.intervals import Interval, Intervals
 from cisexact.algebra.regions.line import satisfying
 from cisexact.algebra.regions.ranges import Range
-from cisexact.algebra.sequences.recurrent import ROOT_ZERO
+from cisexact.algebra.sequences.recurrences.recurrent import ROOT_ZERO
 from cisexact.analysis.horizon.phases.cells import Cell
 from cisexact.analysis.horizon.phases.diagram import Phases, phases as find_phases
 from cisexact.claims.facts import Facts
@@ -24,7 +24,7 @@ from cisexact.claims.hypotheses import ASYMPTOTIC
 from cisexact.claims.theorems.ergodic import constants
 from cisexact.claims.theorems.quantities import largest_ratio, number, reward_sequence
 from cisexact.errors import InputError, NoAnswerError
-from cisexact.estimators.classical import PDIS
+from cisexact.estimators.builtin.classical import PDIS
 from cisexact.model.model import Model
 from cisexact.progress import track
 from cisexact.render.plots.style import Size, Subject, finish, heading, label, span, steps_across

@@ -4,7 +4,7 @@ from harness import Check, duration, measure, memory
 from rings import label, ring
 
 import cisexact as cx
-from cisexact.estimators.doubly_robust import dr
+from cisexact.estimators.builtin.doubly_robust import dr
 
 TARGET = 10
 STATIONARY_Q = {"*": {"right": "1/2", "left": "1/3"}, "s0": {"right": 2, "left": "3/2"}}

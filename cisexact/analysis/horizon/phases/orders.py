@@ -21,8 +21,8 @@ from cisexact.algebra.regions.conditions import Condition
 from cisexact.algebra.regions.pieces import Piece
 from cisexact.algebra.regions.region import divisor_of
 from cisexact.algebra.sequences.dominance import shortest_period
-from cisexact.algebra.sequences.recurrent import Recurrent
-from cisexact.algebra.sequences.systems import recurrent_of
+from cisexact.algebra.sequences.recurrences.recurrent import Recurrent
+from cisexact.algebra.sequences.recurrences.systems import recurrent_of
 from cisexact.analysis.horizon.phases.cells import Behavior, Term
 from cisexact.analysis.horizon.phases.poles import Pole, Transform
 from cisexact.analysis.horizon.sequences import moment_sequences

@@ -19,7 +19,7 @@ from cisexact.algebra.numbers.polynomials import Coefficients, Irreducible
 from cisexact.algebra.plane import points
 from cisexact.algebra.plane.cylinders import Plane, Sample
 from cisexact.algebra.plane.points import Coordinate
-from cisexact.algebra.sequences.recurrent import ROOT_ONE, ROOT_ZERO, Recurrent
+from cisexact.algebra.sequences.recurrences.recurrent import ROOT_ONE, ROOT_ZERO, Recurrent
 
 MAX_DEGREE = {1: 1_000, 2: 150}
 """Of a polynomial for a boundary in each parameter, by the number of parameters."""

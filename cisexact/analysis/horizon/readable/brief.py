@@ -20,8 +20,8 @@ from cisexact.algebra.numbers.roots import ends, real_balls
 from cisexact.algebra.printing import trees
 from cisexact.algebra.printing.trees import added, decimal, multiplied, number, polynomial_in, raised, size
 from cisexact.algebra.sequences.expansions import Expansion
-from cisexact.algebra.sequences.modes import Mode, Share, mode, radius, shares
-from cisexact.algebra.sequences.recurrent import ROOT_ONE, Recurrent
+from cisexact.algebra.sequences.recurrences.modes import Mode, Share, mode, radius, shares
+from cisexact.algebra.sequences.recurrences.recurrent import ROOT_ONE, Recurrent
 from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.analysis.horizon.readable import numeric
 from cisexact.analysis.horizon.readable.checking import is_equal

@@ -19,7 +19,7 @@ from cisexact.algebra.numbers.polynomials import (
     power_sums,
 )
 from cisexact.algebra.numbers.rational_function import quotient, variable
-from cisexact.algebra.sequences.recurrent import NOTHING, Recurrent
+from cisexact.algebra.sequences.recurrences.recurrent import NOTHING, Recurrent
 from cisexact.algebra.sequences.sequence import INDEX, Sequence
 from cisexact.analysis.horizon.readable.classes import Class, scaled
 from cisexact.errors import NoAnswerError

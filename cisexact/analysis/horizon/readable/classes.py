@@ -10,7 +10,7 @@ from cisexact.algebra.numbers.polynomials import Irreducible, is_numeric
 from cisexact.algebra.printing.trees import added, multiplied, number
 from cisexact.algebra.sequences.bounds import unit_order
 from cisexact.algebra.sequences.parts import symbols_of
-from cisexact.algebra.sequences.recurrent import Recurrent
+from cisexact.algebra.sequences.recurrences.recurrent import Recurrent
 from cisexact.algebra.sequences.sequence import Sequence
 
 ROOT = "#x"

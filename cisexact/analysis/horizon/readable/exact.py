@@ -7,11 +7,11 @@ from cisexact.algebra.expressions.tree import Name, Node, Power, Sum, walk
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, total
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.printing import trees
-from cisexact.algebra.sequences.modes import mode
 from cisexact.algebra.sequences.parts import MAIN
-from cisexact.algebra.sequences.recurrent import Recurrent
+from cisexact.algebra.sequences.recurrences.modes import mode
+from cisexact.algebra.sequences.recurrences.recurrent import Recurrent
+from cisexact.algebra.sequences.recurrences.systems import recurrent_of
 from cisexact.algebra.sequences.sequence import Sequence
-from cisexact.algebra.sequences.systems import recurrent_of
 from cisexact.analysis.horizon.leading import largest_factor
 from cisexact.analysis.horizon.readable import numeric
 from cisexact.analysis.horizon.readable.classes import Class, classes

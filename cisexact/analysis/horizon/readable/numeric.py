@@ -27,9 +27,9 @@ from cisexact.algebra.printing.trees import (
     size,
 )
 from cisexact.algebra.sequences.dominance import term_radius
-from cisexact.algebra.sequences.modes import Mode, Share, mode, radius, shares
 from cisexact.algebra.sequences.parts import MAIN, Parts, multiplied_out, symbols_of
-from cisexact.algebra.sequences.recurrent import NOTHING, Recurrent
+from cisexact.algebra.sequences.recurrences.modes import Mode, Share, mode, radius, shares
+from cisexact.algebra.sequences.recurrences.recurrent import NOTHING, Recurrent
 from cisexact.analysis.horizon.readable.classes import ROOT, families
 from cisexact.analysis.horizon.readable.shapes import INDEX
 

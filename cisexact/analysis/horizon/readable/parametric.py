@@ -17,7 +17,7 @@ from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, t
 from cisexact.algebra.numbers.polynomials import Coefficients, Irreducible, polynomial, series_quotient
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.printing import trees
-from cisexact.algebra.sequences.recurrent import Recurrent, multiplied
+from cisexact.algebra.sequences.recurrences.recurrent import Recurrent, multiplied
 from cisexact.analysis.horizon.readable.classes import ROOT, Families, families, scaled
 from cisexact.analysis.horizon.readable.names import SHORT, Names
 from cisexact.analysis.horizon.readable.shapes import INDEX

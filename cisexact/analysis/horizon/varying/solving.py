@@ -18,10 +18,10 @@ from cisexact.algebra.linear.sparse import BALLS, EXACT, Arithmetic, Vector
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.sequences.bounds import convolution_tail
-from cisexact.algebra.sequences.modes import as_ball, ball_at
-from cisexact.algebra.sequences.recurrent import NOTHING, Recurrent, product_of
+from cisexact.algebra.sequences.recurrences.modes import as_ball, ball_at
+from cisexact.algebra.sequences.recurrences.recurrent import NOTHING, Recurrent, product_of
+from cisexact.algebra.sequences.recurrences.systems import reached, recurrents_of, transposed
 from cisexact.algebra.sequences.sequence import Sequence
-from cisexact.algebra.sequences.systems import reached, recurrents_of, transposed
 from cisexact.analysis.horizon.marginals import Marginals, StateLaws
 from cisexact.analysis.horizon.varying.system import VaryingFlow, VaryingSystem
 from cisexact.caching import cached_property

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from cisexact.algebra.linear.linear_system import LinearSystem, SparseVector, components
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact
-from cisexact.algebra.sequences.recurrent import UNITY, Recurrent, product_of
-from cisexact.algebra.sequences.systems import live_nodes
+from cisexact.algebra.sequences.recurrences.recurrent import UNITY, Recurrent, product_of
+from cisexact.algebra.sequences.recurrences.systems import live_nodes
 from cisexact.engines.linear.lifting import Lifted, Monomial
 from cisexact.engines.linear.tracing import Trace
 from cisexact.engines.linear.unrolling import sequence_of

@@ -20,7 +20,7 @@ from cisexact.algebra.regions.intervals import Interval, Intervals, difference, 
 from cisexact.algebra.regions.line import cells, satisfying, surely_holds
 from cisexact.algebra.regions.region import Region
 from cisexact.algebra.regions.solver import Point
-from cisexact.algebra.sequences.recurrent import Recurrent
+from cisexact.algebra.sequences.recurrences.recurrent import Recurrent
 from cisexact.caching import cached_property
 from cisexact.claims.proofs.argument import Peeling
 from cisexact.claims.proofs.positivity.leading_root import Growing, growing

@@ -19,7 +19,7 @@ from cisexact.algebra.regions.conditions import Condition, value_at
 from cisexact.algebra.regions.intervals import Interval
 from cisexact.algebra.regions.line import surely_holds
 from cisexact.algebra.regions.solver import nearest_fraction
-from cisexact.algebra.sequences.recurrent import Recurrent, expanded
+from cisexact.algebra.sequences.recurrences.recurrent import Recurrent, expanded
 from cisexact.claims.proofs.argument import Lead, Peeling
 from cisexact.claims.proofs.positivity.sampling import holds_at_samples, least_lag, radius, samples, sequence_at
 from cisexact.progress import track

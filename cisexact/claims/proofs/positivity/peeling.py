@@ -20,7 +20,7 @@ from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction
 from cisexact.algebra.numbers.rational_function import quotient
 from cisexact.algebra.regions.conditions import Clause, Condition, value_at
 from cisexact.algebra.regions.region import divisor_of
-from cisexact.algebra.sequences.recurrent import Recurrent
+from cisexact.algebra.sequences.recurrences.recurrent import Recurrent
 
 
 @dataclass(frozen=True)

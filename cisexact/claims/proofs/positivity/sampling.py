@@ -11,7 +11,7 @@ from cisexact.algebra.numbers.roots import ends
 from cisexact.algebra.regions.conditions import Condition, value_at
 from cisexact.algebra.regions.intervals import Interval
 from cisexact.algebra.regions.solver import nearest_fraction
-from cisexact.algebra.sequences.recurrent import Recurrent
+from cisexact.algebra.sequences.recurrences.recurrent import Recurrent
 
 MAX_LAG = 400
 _SAMPLES = 8

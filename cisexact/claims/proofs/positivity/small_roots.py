@@ -19,7 +19,7 @@ from cisexact.algebra.regions.conditions import Condition, value_at
 from cisexact.algebra.regions.intervals import Interval, simplest_between
 from cisexact.algebra.regions.line import sign_at, surely_holds
 from cisexact.algebra.regions.region import divisor_of
-from cisexact.algebra.sequences.recurrent import Recurrent
+from cisexact.algebra.sequences.recurrences.recurrent import Recurrent
 from cisexact.caching import cached_property
 from cisexact.claims.proofs.argument import Peeling, Rest
 from cisexact.claims.proofs.positivity.peeling import Surd, never_negative

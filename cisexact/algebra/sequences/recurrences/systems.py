@@ -24,7 +24,7 @@ from cisexact.algebra.numbers.polynomials import (
     rational_polynomial,
     stripped,
 )
-from cisexact.algebra.sequences.recurrent import ROOT_ZERO, Powers, Recurrent, expanded
+from cisexact.algebra.sequences.recurrences.recurrent import ROOT_ZERO, Powers, Recurrent, expanded
 from cisexact.progress import track
 
 Integers = list[tuple[int, fmpz]]

@@ -11,8 +11,8 @@ from operator import mul
 from cisexact import budget
 from cisexact.algebra.numbers.exact import ZERO, Number, to_python, total
 from cisexact.errors import NoAnswerError
-from cisexact.estimators.critic import Critic, QLike, exact_q, given_critic, true_critic, uses_true_q
-from cisexact.estimators.efficiency import bound_from
+from cisexact.estimators.builtin.critic import Critic, QLike, exact_q, given_critic, true_critic, uses_true_q
+from cisexact.estimators.builtin.efficiency import bound_from
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.estimator import TRUE_MARGINALS, Estimator, Recurrence, Registers, Step, require_tables
 from cisexact.model.chains.marginals import state_kernel

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from cisexact.claims.check import Check, check
+from cisexact.claims.checking.check import Check, check
 from cisexact.cli import options
 from cisexact.cli.status import Status, worst
 from cisexact.cli.streams import save, show_text, tell

@@ -10,9 +10,9 @@ from typing import NoReturn, TypeAlias
 
 from cisexact.algebra.numbers.exact import ZERO, Number, to_python
 from cisexact.errors import NoAnswerError
-from cisexact.estimators.conditional import add_reward
-from cisexact.estimators.critic import Critic, QLike, exact_q, given_critic, true_critic, uses_true_q
-from cisexact.estimators.doubly_robust import dr
+from cisexact.estimators.builtin.conditional import add_reward
+from cisexact.estimators.builtin.critic import Critic, QLike, exact_q, given_critic, true_critic, uses_true_q
+from cisexact.estimators.builtin.doubly_robust import dr
 from cisexact.estimators.estimator import Batch, Estimator, SelfNormalized, Statistic, Step, require_tables
 from cisexact.model.chains.values import TargetValues
 from cisexact.model.model import Model

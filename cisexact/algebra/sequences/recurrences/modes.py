@@ -29,7 +29,7 @@ from cisexact.algebra.numbers.polynomials import (
 )
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import complex_roots, precisions
-from cisexact.algebra.sequences.recurrent import Recurrent
+from cisexact.algebra.sequences.recurrences.recurrent import Recurrent
 from cisexact.progress import track
 
 _STOP_EVERY = 8

@@ -16,7 +16,7 @@ from cisexact.algebra.expressions.expression import Expression
 from cisexact.algebra.numbers.exact import Exact, Number, to_python
 from cisexact.algebra.regions.branches import active
 from cisexact.errors import InputError
-from cisexact.estimators.classical import START, weighted_return
+from cisexact.estimators.builtin.classical import START, weighted_return
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.estimator import Estimator, Recurrence, Registers, Scaled, Statistic, Step
 from cisexact.estimators.settings import exact_setting, read_setting

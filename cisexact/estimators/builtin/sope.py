@@ -8,7 +8,7 @@ from numbers import Integral
 from cisexact import budget
 from cisexact.algebra.numbers.exact import Number
 from cisexact.errors import InputError, LimitError
-from cisexact.estimators.classical import PDIS, SIS, weighted_return
+from cisexact.estimators.builtin.classical import PDIS, SIS, weighted_return
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.estimator import TRUE_MARGINALS, Estimator, Recurrence, Registers, Step
 from cisexact.model.chains.values import longest_episode

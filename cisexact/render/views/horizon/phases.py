@@ -2,7 +2,7 @@
 
 from cisexact.algebra.expressions.symbolic import sympy_latex, sympy_text
 from cisexact.algebra.numbers.algebraic import Algebraic
-from cisexact.algebra.sequences.recurrent import ROOT_ZERO
+from cisexact.algebra.sequences.recurrences.recurrent import ROOT_ZERO
 from cisexact.analysis.horizon.phases.cells import Cell as Phase, Term
 from cisexact.analysis.horizon.phases.diagram import Phases
 from cisexact.render.document import Cell, Document, Math, Note, Table

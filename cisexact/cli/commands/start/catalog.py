@@ -4,8 +4,8 @@ from cisexact.cli import options
 from cisexact.cli.streams import show, write
 from cisexact.errors import InputError
 from cisexact.model.catalog import catalog
-from cisexact.model.io.loading import exact_model
 from cisexact.model.io.writer import document_text
+from cisexact.model.loading import exact_model
 from cisexact.render.views.catalog import Listing
 
 

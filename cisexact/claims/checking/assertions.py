@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from cisexact.claims.check import Check, check
+from cisexact.claims.checking.check import Check, check
 from cisexact.claims.horizons import HorizonsLike
 from cisexact.claims.registry import ClaimLike
 from cisexact.estimators.registry import EstimatorLike
-from cisexact.model.io.loading import ModelSource
+from cisexact.model.loading import ModelSource
 
 
 def assert_holds(

@@ -33,7 +33,7 @@ from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.estimators.estimator import declared
 from cisexact.estimators.registry import EstimatorLike
 from cisexact.model.chains.reachability import coverage_gaps
-from cisexact.model.io.loading import ModelSource, exact_model
+from cisexact.model.loading import ModelSource, exact_model
 from cisexact.model.model import Model
 from cisexact.result import Result
 

@@ -1,6 +1,6 @@
 import click
 
-from cisexact.claims.optimize import optimize
+from cisexact.claims.proofs.optimize import optimize
 from cisexact.claims.proofs.prove import DEFAULT_TIMEOUT
 from cisexact.cli import options
 from cisexact.cli.streams import show

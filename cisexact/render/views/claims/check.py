@@ -7,7 +7,7 @@ from flint import fmpq
 from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.algebra.numbers.exact import Exact, bit_size
 from cisexact.algebra.regions.intervals import Intervals
-from cisexact.claims.check import Check
+from cisexact.claims.checking.check import Check
 from cisexact.claims.horizons import describe_horizons
 from cisexact.claims.judgment import Judgment, Tested, describe_setting, tightness
 from cisexact.claims.outcome import Sides

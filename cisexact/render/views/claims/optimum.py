@@ -3,10 +3,10 @@
 from cisexact.algebra.expressions.symbolic import sympy_latex
 from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.algebra.regions.minimum import Extended
-from cisexact.claims.optimize import Optimum
+from cisexact.claims.proofs.optimize import Optimum
 from cisexact.render.document import Cell, Document, Math, Note, Paragraph, Rounded, Table, Value
+from cisexact.render.views.claims.proof import setting
 from cisexact.render.views.common import title
-from cisexact.render.views.proof import setting
 
 _WIDTH = 200
 

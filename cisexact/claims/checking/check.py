@@ -7,17 +7,17 @@ from typing import Any
 
 from cisexact import budget
 from cisexact.algebra.numbers.exact import Exact
+from cisexact.claims.checking.settling import settle
 from cisexact.claims.claim import Claim, Stated
 from cisexact.claims.facts import Facts
 from cisexact.claims.horizons import HorizonsLike, describe_horizons, read_horizons
 from cisexact.claims.judgment import Judgment
 from cisexact.claims.registry import ClaimLike, own_estimators, resolve_claim, theorems
-from cisexact.claims.settling import settle
 from cisexact.deadline import timed
 from cisexact.errors import IgnoredOptionWarning, InputError
 from cisexact.estimators.estimator import Estimator, declared
 from cisexact.estimators.registry import EstimatorLike
-from cisexact.model.io.loading import ModelSource, load
+from cisexact.model.loading import ModelSource, load
 from cisexact.model.model import Model
 from cisexact.progress import track
 from cisexact.result import Result

@@ -1,7 +1,7 @@
 """Verdicts that cover infinitely many cases: every horizon, every value of the parameters, or both.
 
 A statement or a bound goes to the same code that `prove` uses. A claim about growth has no sides to compare, and goes
-to `cisexact.claims.cells`.
+to `cisexact.claims.checking.cells`.
 """
 
 from contextlib import suppress
@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 from cisexact.algebra.regions.intervals import difference
-from cisexact.claims.cells import applies_on, by_cells, facts_at, valid_values
+from cisexact.claims.checking.cells import applies_on, by_cells, facts_at, valid_values
 from cisexact.claims.claim import Bound, Claim, Hypothesis, Stated
 from cisexact.claims.facts import Facts
 from cisexact.claims.horizons import Horizons, Onward

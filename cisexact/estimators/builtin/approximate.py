@@ -8,7 +8,8 @@ from typing import Any, TypeAlias, cast
 
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, Number, bit_size, to_python
 from cisexact.errors import InputError, LimitError, NoAnswerError
-from cisexact.estimators.classical import weighted_return
+from cisexact.estimators.builtin.classical import weighted_return
+from cisexact.estimators.builtin.world import World
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.estimator import (
     TRUE_MARGINALS,
@@ -20,11 +21,10 @@ from cisexact.estimators.estimator import (
     require_tables,
 )
 from cisexact.estimators.settings import exact_setting
-from cisexact.estimators.world import World
 from cisexact.model.chains.long_run import long_run_law
 from cisexact.model.chains.marginals import Law, state_laws
 from cisexact.model.chains.reachability import behavior_visits
-from cisexact.model.io.loading import ModelSource, exact_model
+from cisexact.model.loading import ModelSource, exact_model
 from cisexact.model.model import Model
 from cisexact.model.tables import Choice, Name
 

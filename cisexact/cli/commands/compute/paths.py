@@ -17,7 +17,7 @@ def command(model: Model, estimators: options.Estimators, distribution: bool, do
     """Every trajectory, with its probability and estimates."""
     # These load NetworkX, which `cisexact --help` should not wait for.
     from cisexact.analysis.explaining.paths import paths
-    from cisexact.render.views.paths import Distributions
+    from cisexact.render.views.computed.paths import Distributions
 
     result = paths(model, estimators)
     if dot is not None:

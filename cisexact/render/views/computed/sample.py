@@ -2,7 +2,7 @@
 
 from cisexact.analysis.auditing.sampling import Sample
 from cisexact.render.document import Document, Note
-from cisexact.render.views.moments import comparison
+from cisexact.render.views.computed.moments import comparison
 
 
 def sample(result: Sample) -> Document:

@@ -2,8 +2,8 @@
 
 from cisexact.claims.searching.search import Search
 from cisexact.render.document import Document, Note, Paragraph, Table
+from cisexact.render.views.claims.proof import comparisons
 from cisexact.render.views.model import model_table
-from cisexact.render.views.proof import comparisons
 
 
 def search(result: Search) -> Document:

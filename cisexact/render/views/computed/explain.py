@@ -9,8 +9,8 @@ from cisexact.analysis.explaining.term_variances import MIRRORED, PairRanking, R
 from cisexact.analysis.setting import Unanswered
 from cisexact.render.document import Block, Cell, Document, Heading, Inline, Note, Paragraph, Rounded, Table, Value
 from cisexact.render.views.common import reasons, rounding, title, validity
-from cisexact.render.views.efficiency import bounds
-from cisexact.render.views.total_variance import total_variance
+from cisexact.render.views.computed.efficiency import bounds
+from cisexact.render.views.computed.total_variance import total_variance
 
 _STEPS_SHOWN = 6
 _MARGINALS_SHOWN = 30

@@ -1,0 +1,1 @@
+"""These modules find the linear recurrence of a sequence, and from it the closed form and the limit."""

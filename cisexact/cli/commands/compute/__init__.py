@@ -1,0 +1,1 @@
+"""These commands compute a variance."""

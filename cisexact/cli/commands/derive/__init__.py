@@ -1,0 +1,1 @@
+"""These commands derive a formula."""

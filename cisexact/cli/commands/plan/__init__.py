@@ -1,0 +1,1 @@
+"""These commands plan an experiment."""

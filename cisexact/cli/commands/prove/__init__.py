@@ -1,0 +1,1 @@
+"""These commands prove or refute a claim."""

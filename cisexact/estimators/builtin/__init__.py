@@ -1,0 +1,1 @@
+"""Each built-in family of estimators has one module here."""

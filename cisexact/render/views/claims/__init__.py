@@ -1,0 +1,1 @@
+"""These views show verdicts, proofs and counterexamples."""

@@ -1,0 +1,1 @@
+"""These views show what was computed at one horizon."""

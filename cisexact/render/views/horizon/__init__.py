@@ -1,0 +1,1 @@
+"""These views show how results depend on the horizon."""
