@@ -1,8 +1,10 @@
 """Mathematics in LaTeX and in HTML: it fits the line, and keeps its meaning."""
 
+import os
 import re
 import shutil
 import subprocess
+from time import sleep
 
 import pytest
 from click.testing import CliRunner
@@ -15,6 +17,7 @@ from cisexact.cli import main
 from cisexact.model.catalog import catalog_names
 from cisexact.render import write
 from cisexact.render.document import Document, Equation, Math, Paragraph, Statement, Value
+from cisexact.render.report import _written
 
 LONG = " + ".join(f"x^{{{k}}}" for k in range(2, 20))
 OTHERS = [
@@ -103,10 +106,11 @@ def test_a_report_with_many_episodes(monkeypatch):
     assert re.search("<h3>theorem-1: <math>", page)
 
 
-def test_a_part_that_takes_too_long_leaves_the_others():
-    from time import sleep
+def test_a_part_that_takes_too_long_is_left_out():
+    (part,) = _written([lambda: sleep(1000)], 0.1)
+    assert "Left out: no answer within the timeout" in part
 
-    from cisexact.render.report import _written
 
-    first, second, third = _written([lambda: "a", lambda: sleep(600), lambda: "c"], 2)
-    assert (first, third, "Left out: no answer within the timeout" in second) == ("a", "c", True)
+def test_a_part_that_ends_its_process_leaves_the_others():
+    first, second, third = _written([lambda: "a", lambda: os._exit(1), lambda: "c"], 1000)
+    assert (first, third, "Left out: the computation was killed" in second) == ("a", "c", True)
