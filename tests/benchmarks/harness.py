@@ -1,16 +1,22 @@
-"""Time one piece of work in a process of its own, so that its peak memory and its first call are its own too."""
+"""Time each piece of work in a process of its own, so that its peak memory and its first call are its own too.
+
+The sides of a ratio take turns, equally often, so that a change in the machine's load falls on all of them alike.
+"""
 
 import gc
 import resource
 import sys
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass
 from multiprocessing import get_context
+from pathlib import Path
 from time import process_time
 
 REPEATS = 7
 ENOUGH_SECONDS = 1.5  # Work stops repeating after this long, and one run beside the warm-up.
 LONG_SECONDS = 2.5  # Work that takes this long is run only once, as warming up hardly matters.
+PATIENCE_FOR_RATIOS = 5  # Both are this many times longer for work that is compared.
 
 
 @dataclass(frozen=True)
@@ -34,8 +40,23 @@ class Check:
 
 def measure(prepare, *arguments):
     """``prepare(*arguments)`` is not timed. It returns the call to time, and is called anew for every run."""
-    with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as process:
-        return process.submit(_measure_here, prepare, arguments).result()
+    return measure_in_turns((prepare, *arguments))[0]
+
+
+def measure_in_turns(*sides):
+    """`measure` for each of several tuples ``(prepare, *arguments)``."""
+    patience, runs = PATIENCE_FOR_RATIOS if len(sides) > 1 else 1, [[] for _ in sides]
+    with ExitStack() as stack:
+        processes = [stack.enter_context(ProcessPoolExecutor(1, mp_context=get_context("spawn"))) for _ in sides]
+        for turn in range(REPEATS + 1):
+            if max(map(sum, runs)) > patience * (LONG_SECONDS if turn < 2 else ENOUGH_SECONDS):
+                break
+            for process, side, times in zip(processes, sides, runs, strict=True):
+                times.append(process.submit(_run, *side).result())
+        return [
+            Measurement(min(times[1:] or times), times[0], *process.submit(_outcome).result())
+            for process, times in zip(processes, runs, strict=True)
+        ]
 
 
 def equal(first, second):
@@ -56,14 +77,22 @@ def _cpu_seconds():
     return process_time() + children.ru_utime + children.ru_stime
 
 
-def _measure_here(prepare, arguments):
-    times = []
-    while len(times) <= REPEATS and sum(times) < (LONG_SECONDS if len(times) < 2 else ENOUGH_SECONDS):
-        work = prepare(*arguments)
-        gc.collect()
-        start = _cpu_seconds()
-        answer = work()
-        times.append(_cpu_seconds() - start)
-    largest = max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    peak = largest * (1 if sys.platform == "darwin" else 1024)
-    return Measurement(min(times[1:] or times), times[0], peak / 1e6, answer)
+_last_answer = []
+
+
+def _run(prepare, *arguments):
+    _last_answer.clear()
+    work = prepare(*arguments)
+    gc.collect()
+    start = _cpu_seconds()
+    _last_answer.append(work())
+    return _cpu_seconds() - start
+
+
+def _outcome():
+    """The peak memory in MB, and the answer."""
+    unit = 1 if sys.platform == "darwin" else 1024
+    own, workers = (resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    if sys.platform == "linux":  # There ru_maxrss starts from the size of the parent process.
+        own = int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
+    return max(own, workers) * unit / 1e6, _last_answer[0]

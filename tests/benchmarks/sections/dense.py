@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from harness import Check, duration, equal, measure, memory
+from harness import Check, duration, equal, measure_in_turns, memory
 from peers.dense import dense, plain_var_sis, storm_var_pdis
 
 import cisexact as cx
@@ -40,10 +40,11 @@ def row(estimator, work, ours, name, other, target, answers):
 
 def rows():
     for work in SIS:
-        sis, loop = measure(our_call, "SIS", *work), measure(peer_call, plain_var_sis, *work)
+        sides = (our_call, "SIS"), (peer_call, plain_var_sis), (our_call, "DRL")
+        sis, loop, drl = measure_in_turns(*(side + work for side in sides))
         yield row("SIS", work, sis, "the plain loop", loop, 1.5, equal(sis.answer, loop.answer))
-        drl, followed = measure(our_call, "DRL", *work), our_call("DRL", *work, "recursion")()
+        followed = our_call("DRL", *work, "recursion")()
         yield row("DRL", work, drl, "SIS", sis, 1 / 3, equal(drl.answer, followed))
     for work in PDIS:
-        ours, storm = measure(our_call, "PDIS", *work), measure(peer_call, storm_var_pdis, *work)
+        ours, storm = measure_in_turns((our_call, "PDIS", *work), (peer_call, storm_var_pdis, *work))
         yield row("PDIS", work, ours, "Storm", storm, 5, equal(ours.answer, storm.answer))

@@ -1,6 +1,6 @@
 """DR, DRL and RCIS, each beside PDIS on the same model. The two routes to DR with the true Q check each other."""
 
-from harness import Check, duration, measure, memory
+from harness import Check, duration, measure, measure_in_turns, memory
 from rings import label, ring
 
 import cisexact as cx
@@ -31,13 +31,13 @@ def row(title, work, ours, pdis, *, target=False, answers="-"):
 
 
 def rows():
-    pdis = measure(call, "PDIS", "auto", *LARGE)
+    pdis, direct, own = measure_in_turns(*((call, name, "auto", *LARGE) for name in ("PDIS", "DR", "own Q")))
     yield row("PDIS", LARGE, pdis, pdis)
-    direct, followed = (measure(call, "DR", engine, *LARGE) for engine in ("auto", "recursion"))
+    followed = measure(call, "DR", "recursion", *LARGE)
     same = Check("equal", direct.answer == followed.answer)
     yield row("DR, true Q", LARGE, direct, pdis, target=True, answers=same)
     yield row("DR, true Q, by the recurrence", LARGE, followed, pdis, answers=same)
-    yield row("DR, stationary Q", LARGE, measure(call, "own Q", "auto", *LARGE), pdis, target=True)
+    yield row("DR, stationary Q", LARGE, own, pdis, target=True)
     yield row("DRL, true Q", LARGE, measure(call, "DRL", "auto", *LARGE), pdis)
     pdis = measure(call, "PDIS", "auto", *SMALL)
     yield row("PDIS", SMALL, pdis, pdis)

@@ -4,7 +4,7 @@ Loading is timed too, as a model in arrays reads its numbers only when they are 
 """
 
 import numpy as np
-from harness import Check, duration, measure, memory
+from harness import Check, duration, measure_in_turns, memory
 from peers import float_recursion
 from peers.dense import dense
 
@@ -32,9 +32,9 @@ def in_floats(states):
 
 
 def rows():
-    large = measure(our_call, IN_ARRAYS)
-    for states in (*SMALLER, IN_ARRAYS):
-        ours = large if states == IN_ARRAYS else measure(our_call, states)
+    sizes = *SMALLER, IN_ARRAYS
+    *_, large = measured = measure_in_turns(*((our_call, states) for states in sizes))
+    for states, ours in zip(sizes, measured, strict=True):
         floats = {name: value for name, value in in_floats(states).items() if np.isfinite(value)}
         close = all(abs(float(ours.answer[name].to_dict()["lower"]) / x - 1) < 1e-7 for name, x in floats.items())
         yield {

@@ -1,6 +1,6 @@
 """Var(PDIS) at ten times the states and at ten times the horizon. Answers are checked modulo a prime."""
 
-from harness import duration, equal, measure, memory
+from harness import duration, equal, measure_in_turns, memory
 from peers import modular_ring
 from rings import label, variance_call
 
@@ -10,7 +10,7 @@ GROUPS = [[(64, 400), (640, 400), (64, 4000)], [(8, 5000), (80, 5000), (8, 50_00
 
 def rows():
     for group in GROUPS:
-        measured = [measure(variance_call, "PDIS", *work) for work in group]
+        measured = measure_in_turns(*((variance_call, "PDIS", *work) for work in group))
         for work, ours in zip(group, measured, strict=True):
             yield {
                 "Work": label(*work),

@@ -1,7 +1,7 @@
 """Var(PDIS) beside Storm's exact and parametric engines."""
 
 from flint import fmpq, fmpz
-from harness import Check, duration, equal, measure, memory
+from harness import Check, duration, equal, measure_in_turns, memory
 from rings import label, variance_call
 
 from cisexact.algebra.numbers.rational_function import polynomial_ring, quotient
@@ -35,8 +35,8 @@ class _Formula:
 
 def rows():
     for size, horizon, symbolic, target in WORK:
-        storm = measure(storm_call, size, horizon, symbolic)
-        ours = measure(variance_call, "PDIS", size, horizon, symbolic)
+        work = size, horizon, symbolic
+        ours, storm = measure_in_turns((variance_call, "PDIS", *work), (storm_call, *work))
         expected = storm.answer if symbolic else str(fmpq(storm.answer.numerator, storm.answer.denominator))
         ratio = storm.seconds / ours.seconds
         yield {
