@@ -13,6 +13,7 @@ from cisexact.algebra.expressions.evaluation import DivisorRecorder
 from cisexact.algebra.numbers.exact import ZERO, Exact
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.sequences.sequence import INDEX
+from cisexact.claims.deferred import deferred
 from cisexact.claims.facts import Facts, Quantity, When
 from cisexact.claims.guarded import Guarded, unguarded
 from cisexact.claims.outcome import (
@@ -174,18 +175,29 @@ class Bound:
 
     def __call__(self, facts: Facts) -> Outcome:
         view = facts.at([facts.last]) if self.last_only and not facts.onward else facts
-        outcome = compare(view, lambda view, horizon: sides_of(self.clauses(view, horizon)[0][0], horizon))
+        outcome = compare(view, self._sides)
         if self.constants is None:
             return outcome
         enclosed = any(isinstance(side, Enclosure) for one in outcome.sides for side in (one.left, one.right))
         return replace(outcome, constants=_enclosed(self.constants, facts) if enclosed else self.constants(facts))
 
+    def _sides(self, facts: Facts, horizon: int) -> Sides:
+        return sides_of(self.clauses(facts, horizon)[0][0], horizon, facts.digits)
+
 
 def _enclosed(constants: Callable[[Facts], Mapping[str, Any]], facts: Facts) -> Mapping[str, Any]:
-    """The constants where exact values are slow. They are only shown, so they never hold up a verdict."""
-    with suppress(LimitError, NoAnswerError), working_precision(128):
+    """The constants where exact values are slow. They are only shown, so one that is out of reach is left out."""
+
+    def exact(name: str, _: object) -> object:
+        return facts.once(constants)[name]
+
+    with suppress(LimitError, NoAnswerError, TypeError, AttributeError), working_precision(128):
         found = constants(facts.enclosed())
-        return {name: as_side(unguarded(x)) if isinstance(x, Guarded) else x for name, x in found.items()}
+        if all(isinstance(x, Guarded | fmpq | int | str) for x in found.values()):
+            shown = {name: as_side(unguarded(x)) if isinstance(x, Guarded) else x for name, x in found.items()}
+            return {name: deferred(x, partial(exact, name)) for name, x in shown.items()} if facts.defers else shown
+    with suppress(LimitError):
+        return constants(facts)
     return {}
 
 
@@ -207,7 +219,7 @@ class Stated:
         """Each relation, on a model with no free parameter."""
         pairs = zip(self.statement.relations, facts.sides(self.statement, horizon), strict=True)
         compared = (Comparison(unguarded(a), one.relation, unguarded(b), str(one)) for one, (a, b) in pairs)
-        return [sides_of(one, horizon) for one in compared]
+        return [sides_of(one, horizon, facts.digits) for one in compared]
 
     def __call__(self, facts: Facts) -> Outcome:
         return compare(facts, lambda view, horizon: min(self.at(view, horizon), key=_failures_first))

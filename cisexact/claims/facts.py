@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Sequence as Listed
 from contextlib import contextmanager, nullcontext
-from copy import copy
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
@@ -124,6 +123,11 @@ class Facts:
         return self.any_model
 
     @property
+    def defers(self) -> bool:
+        """Whether an exact value that gave way to an enclosure is to be computed later, if it is read."""
+        return bool(self.patience) and not self.hurried and isinstance(self.any_model, Model)
+
+    @property
     def horizons(self) -> tuple[int, ...]:
         if not self._horizons:
             raise NoAnswerError("the bound reads the horizons that were asked for, and these have no end")
@@ -147,7 +151,7 @@ class Facts:
 
     def at(self, horizons: Listed[int] | Onward) -> Facts:
         """The same model at other horizons. What one view assumes of the parameters is recorded for both."""
-        view = copy(self)
+        view = self._view(self.episodes, self.digits)
         view._cover(horizons)
         return view
 
@@ -258,6 +262,9 @@ class Facts:
         free = model.free_parameters
         return {one.name: variable(one.name, free) if one.value is None else one.value for one in model.parameters}
 
+    def __reduce__(self) -> tuple[type[Facts], tuple[object, ...]]:
+        return Facts, (self.any_model, self.asked, self.engine, self.episodes, self.patience)
+
     def _cover(self, horizons: Listed[int] | Onward) -> None:
         self.onward = horizons.first if isinstance(horizons, Onward) else None
         if isinstance(horizons, Onward):
@@ -270,8 +277,8 @@ class Facts:
         self._memory = Memory()
 
     def _view(self, episodes: int, digits: int | None) -> Facts:
-        view = copy(self)
-        view._memory, view.episodes, view.digits = Memory(), episodes, digits
+        view = object.__new__(type(self))
+        vars(view).update(vars(self), _memory=Memory(), episodes=episodes, digits=digits)
         return view
 
     def _resolved(self, estimator: EstimatorLike) -> Estimator:

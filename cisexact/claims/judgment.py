@@ -15,6 +15,7 @@ from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.printing.formatting import shorten
 from cisexact.algebra.regions.intervals import Intervals
 from cisexact.claims.claim import Claim, Finding, Hypothesis
+from cisexact.claims.deferred import Deferred, resolved
 from cisexact.claims.facts import Facts
 from cisexact.claims.horizons import Horizons, describe_horizons
 from cisexact.claims.outcome import Outcome, Side, Sides, plain
@@ -25,14 +26,23 @@ Verdict: TypeAlias = Literal["holds", "violated", "not-applicable", "undecided"]
 _LONGEST_BITS = 400  # Longer values stand as enclosures in the list of horizons. An exact witness is whole.
 
 
-class Tested(NamedTuple):
-    """``up_to`` is the last horizon at which a hypothesis was shown to hold, if later ones could differ."""
-
+class _Tested(NamedTuple):
     id: str
     statement: str
     holds: bool | None
     detail: str
+
+
+class Tested(_Tested):
+    """``up_to`` is the last horizon at which a hypothesis was shown to hold, if later ones could differ."""
+
     up_to: int | None = None
+
+    @classmethod
+    def of(cls, hypothesis: Hypothesis, finding: Finding, up_to: int | None = None) -> "Tested":
+        tested = cls(hypothesis.id, hypothesis.statement, *finding)
+        tested.up_to = up_to
+        return tested
 
 
 @dataclass(frozen=True)
@@ -114,7 +124,7 @@ class Judgment:
         """Those at which both sides were compared."""
         if self.over:
             return describe_horizons(self.over.horizons)
-        return describe_horizons(sorted({one.horizon for one in self.outcome.sides if one.horizon is not None}))
+        return describe_horizons(sorted({one.horizon for one in self.outcome.quick.sides if one.horizon is not None}))
 
     @property
     def reason(self) -> str | None:
@@ -141,7 +151,7 @@ class Judgment:
         """What the conclusion covers, if it holds."""
         horizons = f"T = {self.horizons}" if self.horizons else "this model"
         if self.outcome.all_horizons:
-            horizons = f"all T > {start}" if (start := self.outcome.constants.get("T0")) else "all T"
+            horizons = f"all T > {start}" if (start := self.outcome.quick.constants.get("T0")) else "all T"
         if self.over is None:
             return horizons
         unlisted = self.hypotheses and not self.over.applies
@@ -151,13 +161,13 @@ class Judgment:
     def place(self) -> str:
         """The parameters and the horizon of the witness."""
         parts = [f"{name} = {value.text()}" for name, value in self.over.point.items()] if self.over else []
-        witness = self.outcome.witness
+        witness = self.outcome.quick.witness
         return ", ".join([*parts, *([f"T = {witness.horizon}"] if witness and witness.horizon else [])])
 
     @property
     def _violation(self) -> str:
         text = f" at {self.place}" if self.place else ""
-        if (witness := self.witness) and witness.left is not None:
+        if (witness := self.outcome.quick.witness) and witness.left is not None:
             sides = f"the left side is {_spoken(witness.left)} and the right side is {_spoken(witness.right)}"
             text += f": in {witness.text or self.statement}, {sides}"
         if self.holds_from:
@@ -176,7 +186,7 @@ class Judgment:
         return "limit" if self.limit and self.named and self.verdict == "undecided" else "undecided"
 
     def to_dict(self) -> dict[str, Any]:
-        outcome, over = self.outcome, self.over or Over(())
+        outcome, over = self.outcome.quick, self.over or Over(())
         witness: dict[str, object] | None = None
         if self.verdict == "violated" and (self.witness or over.point):
             witness = dict.fromkeys(("horizon", "left", "relation", "right"))
@@ -197,14 +207,14 @@ class Judgment:
             **{name: None if parts is None else [one.to_dict() for one in parts] for name, parts in sets.items()},
             "valid_where": list(over.valid_where),
             "failed_hypothesis": self.failed_hypothesis,
-            "hypotheses": [one._asdict() for one in self.hypotheses],
+            "hypotheses": [one._asdict() | {"up_to": one.up_to} for one in self.hypotheses],
             "conclusion": {
                 "holds": outcome.holds,
                 "all_horizons": bool(outcome.holds and outcome.all_horizons),
                 "fails_at": outcome.witness and outcome.witness.horizon,
                 "holds_from": outcome.holds_from,
             },
-            "constants": {name: plain(value) for name, value in outcome.constants.items()},
+            "constants": {name: plain(resolved(value)) for name, value in outcome.constants.items()},
             "sides": [
                 {"horizon": one.horizon, **_pair(one, whole=False), "holds": one.holds}
                 | {"ratio": plain(tightness(one)), "vacuous": one.vacuous}
@@ -244,7 +254,7 @@ def _tested(hypothesis: Hypothesis, facts: Facts) -> Tested:
     if not hypothesis.per_horizon:
         found = hypothesis.finding(facts)
         partly = found.holds and facts.onward and facts.any_model.dynamics_depend_on_step
-        return Tested(hypothesis.id, hypothesis.statement, *found, facts.last if partly else None)
+        return Tested.of(hypothesis, found, facts.last if partly else None)
     horizons, findings = facts.horizons, dict[int, Finding]()
 
     def lapses(index: int) -> bool:
@@ -257,7 +267,7 @@ def _tested(hypothesis: Hypothesis, facts: Facts) -> Tested:
     if findings[high].holds is False:
         high = bisect_left(range(high), True, low, key=lambda index: lapses(index) and findings[index].holds is False)
     held = max((horizons[index] for index, one in findings.items() if one.holds), default=None)
-    return Tested(hypothesis.id, hypothesis.statement, *findings[high], held)
+    return Tested.of(hypothesis, findings[high], held)
 
 
 def _at_failure(claim: Claim, facts: Facts, tested: tuple[Tested, ...], horizon: int) -> tuple[Tested, ...]:
@@ -288,8 +298,11 @@ def _spoken(side: Side) -> str:
 
 
 def _pair(sides: Sides, *, whole: bool) -> dict[str, object]:
-    left, right = (
-        Enclosure.exact(side) if not whole and isinstance(side, fmpq) and bit_size(side) > _LONGEST_BITS else side
-        for side in (sides.left, sides.right)
-    )
+    left, right = (side if whole else _brief(side) for side in (sides.left, sides.right))
     return {"left": plain(left), "relation": sides.relation, "right": plain(right)}
+
+
+def _brief(side: Side) -> Side:
+    if isinstance(side, Deferred) and side.may_be_short(_LONGEST_BITS):
+        side = resolved(side)
+    return Enclosure.exact(side) if isinstance(side, fmpq) and bit_size(side) > _LONGEST_BITS else side

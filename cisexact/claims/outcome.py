@@ -1,12 +1,14 @@
 """What comes of comparing the two sides of a conclusion, and how they are compared at finitely many horizons.
 
 Exact values come first. Where they are too large or too slow, enclosures decide the horizons at which the two sides
-are apart, and only the ties go back to exact arithmetic.
+are apart, and only the ties go back to exact arithmetic. The other exact values are computed when they are read.
 """
 
+import pickle
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 from flint import arb, fmpq
@@ -15,17 +17,17 @@ from cisexact import budget
 from cisexact.algebra.balls.enclosure import DIGITS, Enclosure
 from cisexact.algebra.numbers.exact import Exact, bit_size
 from cisexact.algebra.numbers.precision import working_precision
+from cisexact.claims.deferred import Deferred, deferred, resolved
 from cisexact.claims.facts import Facts, Quantity
 from cisexact.claims.statement import RELATIONS
 from cisexact.errors import LimitError, NoAnswerError, TimeLimitError
+from cisexact.model.model import Model
 from cisexact.progress import track
 
 Side: TypeAlias = Exact | Enclosure | str | None
 
 _DIGITS = (DIGITS, 60)
 """Those of the enclosures that are tried before exact arithmetic."""
-_WITNESS_SECONDS = 10
-"""What may be spent on the exact sides of a failure that enclosures have shown."""
 _FIRST_STAGE, _LONG_BITS = 50, 50_000
 _OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 
@@ -56,6 +58,9 @@ class Sides(NamedTuple):
     def to_dict(self) -> dict[str, Any]:
         fields = {"horizon": self.horizon, "comparison": self.text, "holds": self.holds}
         return fields | {"left": plain(self.left), "relation": self.relation, "right": plain(self.right)}
+
+
+At: TypeAlias = Callable[[Facts, int], Sides]
 
 
 @runtime_checkable
@@ -118,26 +123,64 @@ class Outcome:
         """The first sides that fail."""
         return next((one for one in self.sides if one.holds is False), None)
 
+    @property
+    def quick(self) -> "Outcome":
+        """The outcome as it was decided: an exact value that has not been computed is an enclosure in it."""
+        return Outcome(**vars(self))
 
-def sides_of(comparison: Comparison, horizon: int) -> Sides:
-    """The comparison decided. Balls that overlap leave it undecided."""
+    def exact_when_read(self) -> "Outcome":
+        values = (*self.constants.values(), *(side for one in self.sides for side in (one.left, one.right)))
+        return _ExactWhenRead(**vars(self)) if any(isinstance(value, Deferred) for value in values) else self
+
+
+class _ExactWhenRead(Outcome):
+    """Reading its sides, its witness or its constants computes the exact values that were deferred."""
+
+    def __getattribute__(self, name: str) -> object:
+        if name == "sides":
+            return tuple(map(_whole, self.quick.sides))
+        if name == "witness":
+            return (witness := self.quick.witness) and _whole(witness)
+        if name == "constants":
+            return {key: resolved(value) for key, value in self.quick.constants.items()}
+        return super().__getattribute__(name)
+
+    def __reduce__(self) -> tuple[Callable[[bytes], Outcome], tuple[bytes]]:
+        import cloudpickle  # What is deferred may hold a user's functions.
+
+        return _unpickled, (cloudpickle.dumps(self.quick),)
+
+
+def _unpickled(pickled: bytes) -> Outcome:
+    return _ExactWhenRead(**vars(pickle.loads(pickled)))
+
+
+def _whole(sides: Sides) -> Sides:
+    return sides._replace(left=resolved(sides.left), right=resolved(sides.right))
+
+
+def sides_of(comparison: Comparison, horizon: int, digits: int | None = None) -> Sides:
+    """The comparison decided. Balls that overlap leave it undecided, unless they are one and the same."""
     left, relation, right, text = comparison
     if isinstance(left, arb) or isinstance(right, arb):
-        gap = arb(left) - arb(right)
+        gap = arb(0) if left is right else arb(left) - arb(right)
         fails = gap < 0 or gap > 0 if relation == "==" else RELATIONS[_OPPOSITES[relation]](gap, 0)
         holds = True if RELATIONS[relation](gap, 0) else False if fails else None
     else:
         holds = bool(RELATIONS[relation](left, right))
     vacuous = relation == ">=" and not text and bool(right <= 0)
-    return Sides(horizon, as_side(left), relation, as_side(right), holds, vacuous, text)
+    return Sides(horizon, as_side(left, digits), relation, as_side(right, digits), holds, vacuous, text)
 
 
-def as_side(value: Exact | arb) -> Exact | Enclosure:
-    return Enclosure.from_ball(value) if isinstance(value, arb) else value
+def as_side(value: Exact | arb, digits: int | None = None) -> Exact | Enclosure:
+    return Enclosure.from_ball(value, digits or DIGITS) if isinstance(value, arb) else value
 
 
-def compare(facts: Facts, at: Callable[[Facts, int], Sides]) -> Outcome:
-    """``at(view, T)`` at each horizon of the facts. It raises `LimitError` if a horizon that matters stays open."""
+def compare(facts: Facts, at: At, again: At | None = None) -> Outcome:
+    """``at(view, T)`` at each horizon of the facts. It raises `LimitError` if a horizon that matters stays open.
+
+    ``again`` serves in place of ``at`` for the values that are deferred, if ``at`` cannot be pickled.
+    """
     found: dict[int, Sides] = {}
     try:
         with budget.allowing(facts.patience or budget.SECONDS):
@@ -148,17 +191,31 @@ def compare(facts: Facts, at: Callable[[Facts, int], Sides]) -> Outcome:
     except LimitError as error:
         if facts.any_model.free_parameters or isinstance(error, TimeLimitError):
             raise
+    exact = set(found)
     for digits in _DIGITS:
         if pending := _open(facts, found):
             found |= _enclosed(facts.once(Facts.at, pending).enclosed(digits), at)
     if pending := _open(facts, found):
         _settle(facts.at(pending), at, found)
-    outcome = Outcome.of([found[horizon] for horizon in facts.horizons if horizon in found])
-    if (witness := outcome.witness) and witness.horizon and any(isinstance(side, Enclosure) for side in witness):
-        with suppress(LimitError), budget.allowing(_WITNESS_SECONDS):
-            whole = at(facts.at([witness.horizon]), witness.horizon)
-            return Outcome.of([whole if one is witness else one for one in outcome.sides])
-    return outcome
+    if (failure := _first_failure(found)) and any(isinstance(side, Enclosure) for side in found[failure]):
+        with suppress(LimitError), budget.allowing(budget.ATTEMPT):
+            found[failure] = at(facts.at([failure]), failure)
+    for index, horizon in enumerate(facts.horizons if facts.defers else ()):
+        if (one := found.get(horizon)) and horizon not in exact:
+            find = partial(_side, facts, again or at, index, one.text)
+            found[horizon] = one._replace(
+                left=deferred(one.left, partial(find, "left")), right=deferred(one.right, partial(find, "right"))
+            )
+    return Outcome.of([found[horizon] for horizon in facts.horizons if horizon in found])
+
+
+def _side(facts: Facts, at: At, index: int, text: str, name: str, digits: int | None) -> object:
+    """One side at the horizon with this index. Horizons share a pass in runs that double, so early ones are quick."""
+    first = 1 << (index + 1).bit_length() - 1
+    view, horizon = facts.once(Facts.at, facts.horizons[first - 1 : 2 * first - 1]), facts.horizons[index]
+    with working_precision(4 * (digits or DIGITS) + 64):
+        sides = view.enclosed(digits).once(at, horizon) if digits else view.once(_exactly, at, horizon)
+    return getattr(sides, name) if sides.text == text else None
 
 
 def _stages(facts: Facts) -> Iterator[Facts]:
@@ -171,22 +228,29 @@ def _stages(facts: Facts) -> Iterator[Facts]:
         yield facts.once(Facts.at, facts.horizons[done : (done := max(2 * done, _FIRST_STAGE))])
 
 
+def _first_failure(found: Mapping[int, Sides]) -> int | None:
+    return min((horizon for horizon, sides in found.items() if sides.holds is False), default=None)
+
+
 def _open(facts: Facts, found: Mapping[int, Sides]) -> tuple[int, ...]:
     return tuple(horizon for horizon in facts.horizons if horizon not in found or found[horizon].holds is None)
 
 
-def _enclosed(view: Facts, at: Callable[[Facts, int], Sides]) -> dict[int, Sides]:
+def _enclosed(view: Facts, at: At) -> dict[int, Sides]:
     found = {}
-    with suppress(LimitError):
+    try:
         for horizon in track(view.horizons, "Comparing enclosures", len(view.horizons)):
             with suppress(NoAnswerError), working_precision(4 * (view.digits or DIGITS) + 64):
                 found[horizon] = at(view, horizon)
+    except LimitError:
+        if not isinstance(view.any_model, Model) and view.digits == DIGITS:  # There is nothing else to try.
+            raise
     return found
 
 
-def _settle(view: Facts, at: Callable[[Facts, int], Sides], found: dict[int, Sides]) -> None:
+def _settle(view: Facts, at: At, found: dict[int, Sides]) -> None:
     """Exact values for the horizons that enclosures left open. Past a failure, none is needed."""
-    failure = min((horizon for horizon, sides in found.items() if sides.holds is False), default=None)
+    failure = _first_failure(found)
     for horizon in view.horizons:
         if failure and failure < horizon:
             return
@@ -200,7 +264,7 @@ def _settle(view: Facts, at: Callable[[Facts, int], Sides], found: dict[int, Sid
         failure = horizon if found[horizon].holds is False else failure
 
 
-def _exactly(view: Facts, at: Callable[[Facts, int], Sides], horizon: int) -> Sides:
+def _exactly(view: Facts, at: At, horizon: int) -> Sides:
     try:
         return at(view, horizon)
     except LimitError:  # The last horizon may be out of reach while this one is not.

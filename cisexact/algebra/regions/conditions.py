@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly, fmpz_mpoly
 
@@ -25,8 +24,7 @@ SIGNS = {relation: frozenset(s for s in (-1, 0, 1) if holds(s, 0)) for relation,
 _MIRRORED = str.maketrans("<>", "><")
 
 
-@dataclass(frozen=True, slots=True)
-class Condition:
+class Condition(NamedTuple):
     """``value`` is defined, and ``value relation 0``, where the relation is one of `COMPARISONS`."""
 
     value: Exact

@@ -25,7 +25,7 @@ from cisexact.algebra.regions.line import satisfying
 from cisexact.algebra.regions.minimum import Candidate, best_found, infimum
 from cisexact.algebra.regions.ranges import Range
 from cisexact.algebra.regions.simplification import simplified
-from cisexact.algebra.regions.smtlib import Implication
+from cisexact.algebra.regions.smtlib import Implication, smtlib, symbols_for
 from cisexact.algebra.regions.solver import Decision, Point, decide, is_satisfiable, plainest
 
 Sign: TypeAlias = Literal["<", "<=", "==", ">=", ">"]
@@ -197,6 +197,43 @@ class Region:
         """The range of each parameter that the conditions name."""
         names = {name for x in conditions if isinstance(x.value, RationalFunction) for name in x.value.parameters}
         return {name: self.ranges.get(name, Range()) for name in sorted(names)}
+
+
+@dataclass(frozen=True)
+class SignProblem:
+    """The question whether each of some implications holds, within ``ranges``.
+
+    The first is about the interior, and ``domain`` and ``clauses`` are its own. The others are about faces and pieces.
+    """
+
+    ranges: Mapping[str, Range]
+    parts: tuple[Implication, ...]
+
+    @property
+    def bounds(self) -> tuple[Condition, ...]:
+        """The ranges, as conditions."""
+        return Region(self.ranges).constraints
+
+    @property
+    def domain(self) -> tuple[Condition, ...]:
+        return tuple(one for one in self.parts[0].domain if one not in self.bounds)
+
+    @property
+    def clauses(self) -> tuple[Clause, ...]:
+        return self.parts[0].clauses
+
+    @property
+    def symbols(self) -> dict[str, str]:
+        return symbols_for(self.ranges)
+
+    def contains(self, point: Mapping[str, fmpq]) -> bool:
+        return any(all(one.holds_at(point) for one in part.domain) for part in self.parts)
+
+    def fails_at(self, point: Mapping[str, fmpq]) -> bool:
+        return any(part.fails_at(point) for part in self.parts)
+
+    def smtlib(self, comments: Iterable[str] = ()) -> str:
+        return smtlib(self.ranges, self.parts, comments)
 
 
 def divisor_of(value: Exact) -> Exact:

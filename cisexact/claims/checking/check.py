@@ -92,8 +92,8 @@ def check(
 ) -> Check:
     """Judge claims on a model: test the hypotheses of each, and compare the two sides of its conclusion.
 
-    Values are exact, or else proved enclosures where exact ones would be slow. If parameters are free, a verdict covers
-    every value of them at which there is a model.
+    Where exact values would be slow, proved enclosures decide, and the exact sides are computed when you read them. If
+    parameters are free, a verdict covers every value of them at which there is a model.
 
     Parameters
     ----------
@@ -150,7 +150,8 @@ def check(
             wider = declared(loaded, statement.estimators.values()) if isinstance(loaded, Model) else loaded
             facts = for_statements if wider is loaded else Facts(wider, stated, episodes=count)
         found = settle(claim, facts, named=named)
-        judged[name] = replace(found, assumptions=assumptions, gradient=statement.gradient if statement else None)
+        outcome, slope = found.outcome.exact_when_read(), statement.gradient if statement else None
+        judged[name] = replace(found, outcome=outcome, assumptions=assumptions, gradient=slope)
     rounding = loaded.rounding if isinstance(loaded, Model) else loaded.numbers.rounding
     return Check(loaded.name, loaded.source, describe_horizons(bounded), judged, rounding, count, assumptions)
 

@@ -10,7 +10,7 @@ from functools import partial
 
 from cisexact.algebra.regions.intervals import difference
 from cisexact.claims.checking.cells import applies_on, by_cells, facts_at, valid_values
-from cisexact.claims.claim import Bound, Claim, Hypothesis, Stated
+from cisexact.claims.claim import Bound, Claim, Finding, Hypothesis, Stated
 from cisexact.claims.facts import Facts
 from cisexact.claims.horizons import Horizons, Onward
 from cisexact.claims.hypotheses import SignHypothesis, changes
@@ -95,7 +95,7 @@ def _over_parameters(claim: Claim, facts: Facts, named: bool) -> Judgment:
         outcome, tested = Outcome(None, reason="its hypotheses hold nowhere"), _at_one_model(claim, facts)
     else:
         known = True if over.applies or outcome.holds is not None else None
-        tested = tuple(Tested(one.id, one.statement, known, "", _tested_to(one, facts)) for one in claim.hypotheses)
+        tested = tuple(Tested.of(one, Finding(known), _tested_to(one, facts)) for one in claim.hypotheses)
     return Judgment(claim.id, claim.statement, tested, outcome, named, claim.known_false, limit, facts.episodes, over)
 
 

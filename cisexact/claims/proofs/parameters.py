@@ -12,7 +12,7 @@ from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.regions.conditions import Condition
 from cisexact.algebra.regions.intervals import Interval, Intervals, difference, union
-from cisexact.algebra.regions.region import Region
+from cisexact.algebra.regions.region import Region, SignProblem
 from cisexact.algebra.regions.smtlib import Implication
 from cisexact.algebra.regions.solver import Point, plainest
 from cisexact.claims.claim import Claim
@@ -58,11 +58,12 @@ def prove_over_parameters(
         found.append(_Judged(stratum.place, _part(stratum, judge, at), stratum.value))
         if len(model.free_parameters) > 1 and _is_rational(found[-1].part.point):
             break
+    valid = valid_set(model, question.steps).region
     proof = replace(
         start,
-        valid_where=valid_set(model, question.steps).region.describe(),
+        valid_where=valid.describe(),
         notes=(*_scope(claim, start), *start.notes),
-        problem=None if isinstance(read_horizons(start.horizons), Onward) else _problem(found),
+        problem=None if isinstance(read_horizons(start.horizons), Onward) else _problem(valid, found),
         faces=tuple(dict.fromkeys(one.place.equations for one in found if one.place.equations)),
         argument=tuple(
             step._replace(at={**step.at, **{name: str(value) for name, value in one.place.ties.items()}})
@@ -146,7 +147,7 @@ def _disproved(proof: Proof, refuted: list[_Judged], at: Callable[[Point], Proof
     return replace(proof, sides=confirmed.sides, fails_at=confirmed.fails_at, notes=(*proof.notes, *confirmed.notes))
 
 
-def _problem(found: list[_Judged]) -> tuple[Implication, ...] | None:
+def _problem(valid: Region, found: list[_Judged]) -> SignProblem | None:
     """The question as signs of formulas, if every stratum that was judged has them."""
     problem = []
     for place, part, formulas in found:
@@ -158,7 +159,7 @@ def _problem(found: list[_Judged]) -> tuple[Implication, ...] | None:
             return None
         else:
             problem.append(Implication(domain, ((),) if part.verdict == "disproved" else ()))
-    return tuple(problem)
+    return SignProblem(dict(valid.ranges), tuple(problem))
 
 
 def _whole(place: Place, point: Point) -> Point:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.algebra.regions.intervals import Intervals
-from cisexact.algebra.regions.smtlib import Implication, smtlib
+from cisexact.algebra.regions.region import SignProblem
 from cisexact.claims.claim import Claim
 from cisexact.claims.outcome import Sides
 from cisexact.claims.proofs.argument import Argument
@@ -42,7 +42,7 @@ class Proof(Result):
     notes : tuple of str
     reason : str or None
         Why it is undecided.
-    problem : tuple or None
+    problem : SignProblem or None
         The questions about signs that were decided, which `smtlib` writes out.
     episodes : int
         The number of episodes that each estimate reads.
@@ -82,7 +82,7 @@ class Proof(Result):
     valid_where: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     reason: str | None = None
-    problem: tuple[Implication, ...] | None = None
+    problem: SignProblem | None = None
     episodes: int = 1
     proved_region: Intervals | None = None
     refuted_region: Intervals | None = None
@@ -132,7 +132,7 @@ class Proof(Result):
             )
         about = [f"statement: {self.statement}", f"horizons: {self.horizons}", f"episodes: {self.episodes}"]
         about += [f"estimators differentiated in: {self.gradient}"] if self.gradient else []
-        return smtlib(self.model.free_parameters, self.problem, about + [f"assumed: {x}" for x in self.assumptions])
+        return self.problem.smtlib(about + [f"assumed: {x}" for x in self.assumptions])
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -101,16 +101,21 @@ class _LowerBound:
         return Outcome(True, sides, True, numbers | {"T0": certificate.start}, (certificate.argument,))
 
     def _compared(self, facts: Facts, bound: _SecondMoment | None, bits: int) -> tuple[Sides, ...]:
+        def truth(view: Facts, horizon: int) -> Sides:
+            return Sides(
+                horizon, as_side(unguarded(view.variance(self.estimator, horizon)), view.digits), ">=", None, True
+            )
+
+        if bound is None:
+            return tuple(one._replace(holds=None) for one in compare(facts, truth).sides)
+
         def at(view: Facts, horizon: int) -> Sides:
-            truth = unguarded(view.variance(self.estimator, horizon))
-            if bound is None:
-                return Sides(horizon, as_side(truth), ">=", None, True)
-            value = view.value(horizon)
+            variance, value = unguarded(view.variance(self.estimator, horizon)), view.value(horizon)
             with working_precision(bits):
                 squared = as_ball(value**2)
-                return sides_of(Comparison(truth, ">=", bound(horizon, squared) - squared), horizon)
+                return sides_of(Comparison(variance, ">=", bound(horizon, squared) - squared), horizon)
 
-        return tuple(one if bound else one._replace(holds=None) for one in compare(facts, at).sides)
+        return compare(facts, at, truth).sides
 
 
 def _bound_of_4(_: Facts, kappa: arb, __: int) -> _SecondMoment:
