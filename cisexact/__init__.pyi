@@ -60,9 +60,9 @@ from .estimators.builtin.conditional import (
 from .estimators.builtin.doubly_robust import dr as dr, drl as drl
 from .estimators.builtin.normalized import wdr as wdr
 from .estimators.episode import Episode as Episode
-from .estimators.estimator import (
+from .estimators.estimator import Estimator as Estimator
+from .estimators.forms import (
     Batch as Batch,
-    Estimator as Estimator,
     Recurrence as Recurrence,
     Scaled as Scaled,
     Statistic as Statistic,
@@ -70,12 +70,12 @@ from .estimators.estimator import (
 )
 from .estimators.gradients.gradient import gradient as gradient
 from .estimators.settings import setting as setting
-from .model.array_model import ArrayModel as ArrayModel
+from .model.arrays.array_model import ArrayModel as ArrayModel
 from .model.catalog import catalog as catalog, init as init
-from .model.importers.arrays import from_arrays as from_arrays
-from .model.importers.environments import from_gymnasium as from_gymnasium
-from .model.importers.table import from_table as from_table
 from .model.loading import load as load
+from .model.loading.arrays import from_arrays as from_arrays
+from .model.loading.environments import from_gymnasium as from_gymnasium
+from .model.loading.table import from_table as from_table
 from .model.model import Model as Model
 from .render.exports.latex import latex_proof as latex_proof
 from .render.exports.script import python_script as python_script

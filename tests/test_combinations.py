@@ -14,7 +14,7 @@ import sympy
 
 import cisexact as cx
 from cisexact.claims.proofs import all_horizons, prove as proving
-from cisexact.model.importers import arrays as importer
+from cisexact.model.loading import arrays as importer
 from support.plain_estimators import Plain, Slope
 from support.rewrites import REWRITES
 

@@ -14,7 +14,7 @@ from cisexact.estimators.estimator import Estimator
 from cisexact.model.model import Model
 
 if TYPE_CHECKING:
-    from cisexact.model.array_model import ArrayModel
+    from cisexact.model.arrays.array_model import ArrayModel
 
 Answer = TypeVar("Answer")
 

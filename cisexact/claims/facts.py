@@ -32,13 +32,14 @@ from cisexact.engines.question import Engine, Memory
 from cisexact.engines.solver import Solver
 from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.estimators.builtin.classical import ON
-from cisexact.estimators.estimator import Estimator, Recurrence, Registers, Step
+from cisexact.estimators.estimator import Estimator
+from cisexact.estimators.forms import Recurrence, Registers, Step
 from cisexact.estimators.gradients.gradient import gradient, truth
 from cisexact.estimators.registry import EstimatorLike, resolve
 from cisexact.model.model import Model
 
 if TYPE_CHECKING:
-    from cisexact.model.array_model import ArrayModel
+    from cisexact.model.arrays.array_model import ArrayModel
 
 Fact = TypeVar("Fact")
 

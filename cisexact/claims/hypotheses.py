@@ -14,10 +14,10 @@ from cisexact.claims.facts import Facts
 from cisexact.model.chains.reachability import Visit, behavior_visits, coverage_gaps
 from cisexact.model.io.entries import EntryReader
 from cisexact.model.model import Model
-from cisexact.model.tables import Choice
+from cisexact.model.parts.tables import Choice
 
 if TYPE_CHECKING:
-    from cisexact.model.array_model import ArrayModel
+    from cisexact.model.arrays.array_model import ArrayModel
 
 
 @dataclass(frozen=True, kw_only=True)

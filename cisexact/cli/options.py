@@ -20,7 +20,7 @@ from cisexact.model import loading
 from cisexact.model.model import Model
 
 if TYPE_CHECKING:
-    from cisexact.model.array_model import ArrayModel
+    from cisexact.model.arrays.array_model import ArrayModel
 
 Command: TypeAlias = Callable[..., Any]
 

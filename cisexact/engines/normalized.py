@@ -18,7 +18,8 @@ from cisexact.algebra.linear.powers import annihilator, terms
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, Number, total
 from cisexact.engines.linear.recursion import Recursion
 from cisexact.errors import InputError, LimitError, NoAnswerError
-from cisexact.estimators.estimator import Estimator, Recurrence, Registers, SelfNormalized, Step
+from cisexact.estimators.estimator import Estimator
+from cisexact.estimators.forms import Recurrence, Registers, SelfNormalized, Step
 from cisexact.model.chains.reachability import coverage_gaps
 from cisexact.model.model import Model
 
@@ -97,8 +98,8 @@ def many_episodes(estimator: Estimator, model: Model, horizon: int | None) -> Ma
             "limit in their number that can be proved. Give a number of episodes"
         )
     covered = not coverage_gaps(model, horizon)
-    if normalized.limit is not None and covered:
-        limit = normalized.limit.on(model, horizon)
+    if estimator.unnormalized is not None and covered:
+        limit = estimator.unnormalized.on(model, horizon)
         return ManyEpisodes(limit, limit)
     parts, centring = _terms(normalized), None
     if horizon is None:

@@ -19,7 +19,7 @@ from cisexact.model.chains.reachability import coverage_gaps
 from cisexact.model.model import Model
 
 if TYPE_CHECKING:
-    from cisexact.model.array_model import ArrayModel
+    from cisexact.model.arrays.array_model import ArrayModel
 
 Engine: TypeAlias = Literal["auto", "paths", "recursion"]
 Arithmetic: TypeAlias = Literal["exact", "interval"]

@@ -6,7 +6,7 @@ from typing import Any
 from cisexact.algebra.linear.linear_form import unknown_form
 from cisexact.algebra.numbers.exact import Exact, to_python
 from cisexact.model.model import Model
-from cisexact.model.tables import ABSORB, Choice, Name, Successor
+from cisexact.model.parts.tables import ABSORB, Choice, Name, Successor
 
 STEP = "t"
 STATE_RATIO = "w"

@@ -8,7 +8,7 @@ from typing import Any
 from cisexact.algebra.numbers.exact import Number, to_exact
 from cisexact.algebra.numbers.watching import run_number
 from cisexact.errors import InputError
-from cisexact.model.tables import Name
+from cisexact.model.parts.tables import Name
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,8 @@ from traceback import extract_tb
 from types import ModuleType
 
 from cisexact.errors import InputError, suggestion
-from cisexact.estimators.estimator import Estimator, Recurrence, Scaled
+from cisexact.estimators.estimator import Estimator
+from cisexact.estimators.forms import Recurrence, Scaled
 from cisexact.estimators.registry import resolve
 
 

@@ -8,9 +8,9 @@ from cisexact.algebra.expressions.expression import Expression, parse_expression
 from cisexact.algebra.numbers.exact import Exact, Number, RationalFunction, to_exact, to_python
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.errors import InputError, suggestion
-from cisexact.model.definition import STEP
 from cisexact.model.io.entries import EntryReader, normal
 from cisexact.model.model import Model
+from cisexact.model.parts.definition import STEP
 
 
 def is_sympy(value: object) -> bool:

@@ -17,8 +17,14 @@ from cisexact.algebra.regions.conditions import Condition
 from cisexact.algebra.regions.region import Region
 from cisexact.caching import cached_property
 from cisexact.errors import InputError, LimitError
-from cisexact.model.assumptions import read_assumptions
-from cisexact.model.definition import (
+from cisexact.model.io.entries import EntryReader, read_horizon, read_text
+from cisexact.model.io.files import SUFFIXES, file_kind, write_whole
+from cisexact.model.io.parameters import assign, read_parameters
+from cisexact.model.io.policies import TableReader
+from cisexact.model.io.reader import other_start, read_definition
+from cisexact.model.io.writer import document_text, to_document
+from cisexact.model.parts.assumptions import read_assumptions
+from cisexact.model.parts.definition import (
     POLICIES,
     STEP,
     VALUE_TABLES,
@@ -28,22 +34,16 @@ from cisexact.model.definition import (
     Parameter,
     TableName,
 )
-from cisexact.model.evaluation import ModelNumbers, StepNumbers
-from cisexact.model.io.entries import EntryReader, read_horizon, read_text
-from cisexact.model.io.files import SUFFIXES, file_kind, write_whole
-from cisexact.model.io.parameters import assign, read_parameters
-from cisexact.model.io.policies import TableReader
-from cisexact.model.io.policy_forms import as_table, exploration, greedy_table
-from cisexact.model.io.reader import other_start, read_definition
-from cisexact.model.io.writer import document_text, to_document
-from cisexact.model.messages import located
-from cisexact.model.optimal import best_actions
-from cisexact.model.tables import ABSORB, Name, StepTable
-from cisexact.model.validity import valid_region, validity
+from cisexact.model.parts.evaluation import ModelNumbers, StepNumbers
+from cisexact.model.parts.messages import located
+from cisexact.model.parts.tables import ABSORB, Name, StepTable
+from cisexact.model.parts.validity import valid_region, validity
+from cisexact.model.policies.forms import as_table, exploration, greedy_table
+from cisexact.model.policies.optimal import best_actions
 
 if TYPE_CHECKING:
-    from cisexact.model.array_model import ArrayModel
-    from cisexact.model.deferred import Deferred
+    from cisexact.model.arrays.array_model import ArrayModel
+    from cisexact.model.arrays.deferred import Deferred
 
 STEPS_CHECKED_WHEN_BUILT = 4
 _STEPS_CACHED = 16

@@ -9,9 +9,9 @@ from typing import Any
 from cisexact.algebra.expressions.expression import Expression, constant, parse_expression
 from cisexact.algebra.numbers.exact import ZERO, Exact, RationalFunction
 from cisexact.errors import InputError, suggestion
-from cisexact.model.definition import STEP, Row, Table
-from cisexact.model.evaluation import ModelNumbers
 from cisexact.model.model import Model
+from cisexact.model.parts.definition import STEP, Row, Table
+from cisexact.model.parts.evaluation import ModelNumbers
 
 
 def substitute(model: Model, name: str, text: str) -> Model:

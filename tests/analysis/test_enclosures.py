@@ -15,7 +15,8 @@ from cisexact.algebra.linear.linear_system import LinearSystem
 from cisexact.analysis.setting import Unanswered
 from cisexact.estimators.builtin.classical import ON
 from cisexact.estimators.builtin.doubly_robust import dr, drl
-from cisexact.estimators.estimator import Estimator, Recurrence
+from cisexact.estimators.estimator import Estimator
+from cisexact.estimators.forms import Recurrence
 from support.models import random_model, ring, with_step
 
 BILLION = 10**9

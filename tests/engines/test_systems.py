@@ -10,7 +10,8 @@ from cisexact.algebra.linear.powers import terms
 from cisexact.engines.plan import moment_systems
 from cisexact.errors import NoAnswerError
 from cisexact.estimators.builtin.doubly_robust import drl
-from cisexact.estimators.estimator import Estimator, Recurrence
+from cisexact.estimators.estimator import Estimator
+from cisexact.estimators.forms import Recurrence
 from cisexact.estimators.registry import resolve
 from cisexact.model.chains import recurrent_ratios
 from cisexact.model.loading import load

@@ -11,7 +11,8 @@ from cisexact.engines.linear import batches
 from cisexact.engines.linear.terms import listed_term_moments, term_moments
 from cisexact.engines.solver import Solver
 from cisexact.estimators.builtin.classical import IS, ON, PDIS, SIS
-from cisexact.estimators.estimator import Estimator, Recurrence
+from cisexact.estimators.estimator import Estimator
+from cisexact.estimators.forms import Recurrence
 from tests.support.models import random_model, ring, with_parameters, with_step
 
 WEIGHTS = {

@@ -16,7 +16,7 @@ from cisexact.engines.solver import Solver
 from cisexact.engines.steps import STATE_RATIO, STEP
 from cisexact.estimators.builtin.classical import IS, ON, PDIS, SIS
 from cisexact.estimators.registry import resolve
-from cisexact.model.importers import arrays as array_reader
+from cisexact.model.loading import arrays as array_reader
 from support.models import random_model, ring, with_step
 
 pytestmark = pytest.mark.filterwarnings("ignore::cisexact.CoverageWarning")

@@ -13,8 +13,8 @@ import cisexact as cx
 from cisexact.algebra.numbers.decimals import read_decimal
 from cisexact.algebra.numbers.exact import to_exact, to_python
 from cisexact.cli import main
-from cisexact.model.columns import RELATIVE_ERROR, as_read
-from cisexact.model.importers import arrays
+from cisexact.model.arrays.columns import RELATIVE_ERROR, as_read
+from cisexact.model.loading import arrays
 
 pytestmark = pytest.mark.filterwarnings("ignore::cisexact.CoverageWarning")
 

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 import cisexact as cx
 from cisexact.cli import main
-from cisexact.model.importers import arrays
+from cisexact.model.loading import arrays
 
 pytestmark = pytest.mark.filterwarnings("ignore::cisexact.CoverageWarning")
 

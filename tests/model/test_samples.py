@@ -8,7 +8,7 @@ from flint import fmpq
 
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.model.loading import load
-from cisexact.model.tables import ABSORB
+from cisexact.model.parts.tables import ABSORB
 
 SAMPLES = [Path(__file__).parents[1] / "samples" / f"format-1.{kind}" for kind in ("toml", "json")]
 sample = pytest.mark.parametrize("path", SAMPLES, ids=lambda path: path.suffix)

@@ -10,7 +10,7 @@ from sympy import Rational
 
 import cisexact as cx
 from cisexact.algebra.numbers.exact import to_python
-from cisexact.model.importers import arrays
+from cisexact.model.loading import arrays
 
 RIVER = Path(__file__).parents[1] / "samples" / "river.csv"
 TEXT = RIVER.read_text()

@@ -33,7 +33,7 @@ from cisexact.estimators.builtin.classical import IS
 from cisexact.estimators.settings import is_sympy, setting
 from cisexact.model.loading import ModelSource
 from cisexact.model.model import Model
-from cisexact.model.tables import PolicyRole
+from cisexact.model.parts.tables import PolicyRole
 from cisexact.progress import track
 from cisexact.result import Result
 

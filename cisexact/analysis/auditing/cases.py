@@ -15,7 +15,7 @@ from cisexact.analysis.auditing.subject import Sample
 from cisexact.estimators.episode import Episode
 from cisexact.model.chains.marginals import state_laws
 from cisexact.model.model import Model
-from cisexact.model.tables import Choice, Name, PolicyRole
+from cisexact.model.parts.tables import Choice, Name, PolicyRole
 
 PROBE_ACTIONS, PROBE_STEPS = 25, 250
 LARGEST_BATCH = 5

@@ -14,7 +14,7 @@ from cisexact.errors import LimitError
 from cisexact.estimators.episode import Episode
 from cisexact.model.chains.marginals import law_vectors
 from cisexact.model.model import Model
-from cisexact.model.tables import Name
+from cisexact.model.parts.tables import Name
 from cisexact.progress import track
 
 MAX_ENTRIES = 50_000_000

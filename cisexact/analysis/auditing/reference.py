@@ -15,7 +15,7 @@ from cisexact.estimators.episode import Episode
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.registry import EstimatorLike, resolve
 from cisexact.model.model import Model
-from cisexact.model.tables import PolicyRole
+from cisexact.model.parts.tables import PolicyRole
 
 ReferenceLike: TypeAlias = str | Estimator | Callable[[Any], object]
 

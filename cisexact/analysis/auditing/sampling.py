@@ -20,7 +20,7 @@ from cisexact.estimators.registry import EstimatorLike
 from cisexact.model.io.files import write_whole
 from cisexact.model.loading import ModelSource, exact_model
 from cisexact.model.model import Model
-from cisexact.model.tables import StepTable
+from cisexact.model.parts.tables import StepTable
 from cisexact.progress import track
 from cisexact.result import Result
 

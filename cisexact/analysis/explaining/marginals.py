@@ -9,7 +9,7 @@ from cisexact.engines.forecast import Forecast
 from cisexact.model.chains.long_run import long_run_law
 from cisexact.model.chains.marginals import state_laws
 from cisexact.model.model import Model
-from cisexact.model.tables import ABSORB, Name, StepTable
+from cisexact.model.parts.tables import ABSORB, Name, StepTable
 from cisexact.progress import track
 
 MAX_MARGINALS = 300_000

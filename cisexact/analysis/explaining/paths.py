@@ -19,7 +19,7 @@ from cisexact.estimators.episode import Episode
 from cisexact.estimators.estimator import declared
 from cisexact.estimators.registry import EstimatorLike, resolve_all
 from cisexact.model.loading import ModelSource, exact_model
-from cisexact.model.tables import PolicyRole
+from cisexact.model.parts.tables import PolicyRole
 from cisexact.result import Result
 
 

@@ -24,7 +24,7 @@ from cisexact.model.chains.long_run import recurrent_classes
 from cisexact.model.chains.marginals import state_kernel
 from cisexact.model.chains.recurrent_ratios import RecurrentRatios
 from cisexact.model.model import Model
-from cisexact.model.tables import PolicyRole
+from cisexact.model.parts.tables import PolicyRole
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,8 @@ from cisexact.engines.plan import moment_systems
 from cisexact.engines.question import MomentSystems
 from cisexact.errors import LimitError, NoAnswerError, TimeLimitError
 from cisexact.estimators.builtin.classical import ON
-from cisexact.estimators.estimator import Estimator, Recurrence, Registers, Step
+from cisexact.estimators.estimator import Estimator
+from cisexact.estimators.forms import Recurrence, Registers, Step
 from cisexact.model.chains.values import longest_episode
 from cisexact.model.model import Model
 

@@ -20,7 +20,7 @@ from cisexact.model.loading import ModelSource, load
 from cisexact.model.model import Model
 
 if TYPE_CHECKING:
-    from cisexact.model.array_model import ArrayModel
+    from cisexact.model.arrays.array_model import ArrayModel
 
 
 class Figures(NamedTuple):

@@ -8,9 +8,9 @@ from cisexact.engines.forecast import Forecast
 from cisexact.errors import InputError
 from cisexact.estimators.estimator import Estimator, blaming
 from cisexact.model.chains.marginals import Law, state_laws
-from cisexact.model.messages import located
 from cisexact.model.model import Model
-from cisexact.model.tables import Name
+from cisexact.model.parts.messages import located
+from cisexact.model.parts.tables import Name
 from cisexact.progress import track
 
 

@@ -23,8 +23,8 @@ from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.registry import EstimatorLike, resolve_all
 from cisexact.model.io.entries import EntryReader
 from cisexact.model.loading import ModelSource
-from cisexact.model.messages import located
 from cisexact.model.model import Model
+from cisexact.model.parts.messages import located
 from cisexact.progress import track
 from cisexact.result import Result
 

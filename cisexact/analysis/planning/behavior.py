@@ -26,7 +26,7 @@ from cisexact.estimators.builtin.classical import PDIS
 from cisexact.model.chains.values import by_step, longest_episode
 from cisexact.model.loading import ModelSource, exact_model
 from cisexact.model.model import Model
-from cisexact.model.tables import Choice, Name, StepTable
+from cisexact.model.parts.tables import Choice, Name, StepTable
 from cisexact.progress import track
 from cisexact.result import Result, as_sympy
 

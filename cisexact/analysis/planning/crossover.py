@@ -16,7 +16,8 @@ from cisexact.analysis.planning.needs import Need, average_mse, bounds, quick_mo
 from cisexact.engines.solver import Solver
 from cisexact.errors import LimitError, NoAnswerError
 from cisexact.estimators.builtin.classical import IS, PDIS
-from cisexact.estimators.estimator import Estimator, Recurrence, Registers, SelfNormalized, Step
+from cisexact.estimators.estimator import Estimator
+from cisexact.estimators.forms import Recurrence, Registers, SelfNormalized, Step
 from cisexact.progress import track
 
 _TRIED = (*range(1, 9), *(4**k for k in range(2, 21)))

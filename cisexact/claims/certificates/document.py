@@ -22,8 +22,8 @@ from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.gradients.gradient import gradient
 from cisexact.estimators.registry import resolve
 from cisexact.model.io.files import write_whole
-from cisexact.model.messages import shown
 from cisexact.model.model import Model
+from cisexact.model.parts.messages import shown
 
 Certificate: TypeAlias = dict[str, Any]
 

@@ -23,8 +23,8 @@ from cisexact.claims.registry import resolve_claim
 from cisexact.deadline import checked_seconds, within
 from cisexact.errors import DivisionError, InputError, LimitError, NoAnswerError, TimeLimitError
 from cisexact.estimators.registry import resolve
-from cisexact.model.messages import located, shown
 from cisexact.model.model import Model
+from cisexact.model.parts.messages import located, shown
 from cisexact.result import Result
 
 MAX_BYTES = 2**28

@@ -23,10 +23,10 @@ from cisexact.algebra.regions.minimum import Extended, limit
 from cisexact.algebra.regions.region import Region, divisor_of
 from cisexact.claims.facts import Facts
 from cisexact.errors import InputError, LimitError, NoAnswerError
-from cisexact.model.evaluation import ModelNumbers
 from cisexact.model.model import Model
+from cisexact.model.parts.evaluation import ModelNumbers
+from cisexact.model.parts.validity import Validity, validity
 from cisexact.model.substitution import tied, without_vanishing
-from cisexact.model.validity import Validity, validity
 
 MAX_STRATA = 2_000
 

@@ -10,7 +10,7 @@ from cisexact.algebra.numbers.exact import Key, to_fraction
 from cisexact.claims.searching.goal import Goal
 from cisexact.errors import CoverageWarning, InputError, LimitError, NoAnswerError
 from cisexact.model.model import Model
-from cisexact.model.tables import Name
+from cisexact.model.parts.tables import Name
 from cisexact.progress import track
 
 _DENOMINATORS = (1, 2, 3, 4, 5, 6, 8, 10, 100)

@@ -19,8 +19,8 @@ from cisexact.analysis.setting import positive_integer
 from cisexact.caching import cached_property
 from cisexact.errors import InputError, LimitError
 from cisexact.model.io.entries import EntryReader
-from cisexact.model.messages import located
 from cisexact.model.model import Model
+from cisexact.model.parts.messages import located
 
 MAX_BLOCK = 2**62
 MAX_DIGIT = 100_000

@@ -21,7 +21,7 @@ from cisexact.claims.theorems.corollaries import BOUNDED_WEIGHTS
 from cisexact.claims.theorems.quantities import largest, rising
 from cisexact.errors import NoAnswerError
 from cisexact.estimators.builtin.approximate import ASIS
-from cisexact.estimators.estimator import Step
+from cisexact.estimators.forms import Step
 
 
 def weight_error(facts: Facts, horizon: Quantity) -> Quantity:

@@ -35,7 +35,7 @@ from cisexact.claims.theorems.quantities import (
 from cisexact.errors import NoAnswerError
 from cisexact.model.chains.long_run import long_run_law
 from cisexact.model.chains.marginals import state_kernel
-from cisexact.model.tables import PolicyRole
+from cisexact.model.parts.tables import PolicyRole
 
 
 def corollary_2(K: object = None, strength: int = 1) -> Claim:

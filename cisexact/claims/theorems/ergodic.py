@@ -24,7 +24,7 @@ from cisexact.errors import InputError, NoAnswerError
 from cisexact.model.chains.long_run import long_run_law, recurrent_classes
 from cisexact.model.chains.marginals import state_kernel
 from cisexact.model.chains.reachability import reachable_states
-from cisexact.model.tables import Choice
+from cisexact.model.parts.tables import Choice
 
 MAX_BITS = 1 << 13
 _ACCURATE_BITS = 80

@@ -24,7 +24,7 @@ from cisexact.claims.theorems.quantities import (
     transient_states,
     variance_of,
 )
-from cisexact.estimators.estimator import Step
+from cisexact.estimators.forms import Step
 from cisexact.model.chains.marginals import state_kernel
 
 _UNIT_REWARDS = (COVERAGE, NONNEGATIVE_REWARDS, BOUNDED_REWARDS)

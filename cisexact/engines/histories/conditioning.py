@@ -13,7 +13,8 @@ from cisexact import budget
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, grouped_totals, total
 from cisexact.engines.forecast import Forecast
 from cisexact.engines.histories.merging import TRANSITION_SECONDS, Gain, Layer, Move, merged_histories
-from cisexact.estimators.estimator import Estimator, Statistic
+from cisexact.estimators.estimator import Estimator
+from cisexact.estimators.forms import Statistic
 from cisexact.model.model import Model
 from cisexact.progress import track
 

@@ -8,11 +8,12 @@ from typing import NamedTuple, TypeAlias, cast
 from cisexact import budget
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, Number, to_exact
 from cisexact.engines.steps import StepView, model_step
-from cisexact.estimators.estimator import Estimator, Statistic, Step, blaming, exact_key
+from cisexact.estimators.estimator import Estimator, blaming
+from cisexact.estimators.forms import Statistic, Step, exact_key
 from cisexact.model.chains.marginals import StateRatios
 from cisexact.model.chains.values import longest_episode
 from cisexact.model.model import Model
-from cisexact.model.tables import Successor
+from cisexact.model.parts.tables import Successor
 from cisexact.progress import track
 
 TRANSITION_SECONDS = 1.5e-5

@@ -24,9 +24,9 @@ from cisexact.engines.linear.walk import Survey, merged, shape
 from cisexact.engines.steps import STATE_RATIO, STEP, StepView
 from cisexact.errors import LimitError
 from cisexact.estimators.estimator import Estimator
-from cisexact.model.array_model import RELATIVE_ERROR, ArrayModel, Transitions
+from cisexact.model.arrays.array_model import RELATIVE_ERROR, ArrayModel, Transitions
 from cisexact.model.io.entries import EntryReader
-from cisexact.model.tables import ABSORB, PolicyRole
+from cisexact.model.parts.tables import ABSORB, PolicyRole
 from cisexact.progress import track
 
 _OF_THE_PAIR = frozenset({"state", "action", "target", "behavior", "ratio"})

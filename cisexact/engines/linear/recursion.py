@@ -32,7 +32,7 @@ from cisexact.model.model import Model
 
 if TYPE_CHECKING:
     from cisexact.engines.linear.unrolling import Unrolled
-    from cisexact.model.array_model import ArrayModel
+    from cisexact.model.arrays.array_model import ArrayModel
 
 Numbers: TypeAlias = Literal["exact", "arb", "float"]
 Powers: TypeAlias = tuple[int, ...]

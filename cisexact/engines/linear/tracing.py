@@ -28,12 +28,13 @@ from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, to_exact, to_python
 from cisexact.caching import cached_property
 from cisexact.engines.steps import STATE_RATIO, STEP, StepView, model_step
 from cisexact.errors import InputError, LimitError, suggestion
-from cisexact.estimators.estimator import Estimator, Recurrence, blaming
+from cisexact.estimators.estimator import Estimator, blaming
+from cisexact.estimators.forms import Recurrence
 from cisexact.model.chains.marginals import StateRatios, law_vectors
 from cisexact.model.chains.reachability import coverage_gaps, reachable_states
-from cisexact.model.evaluation import ModelNumbers
 from cisexact.model.model import Model
-from cisexact.model.tables import Choice, StepTable, Successor
+from cisexact.model.parts.evaluation import ModelNumbers
+from cisexact.model.parts.tables import Choice, StepTable, Successor
 
 Update: TypeAlias = tuple[Terms, ...]
 """For each register, its new value as a combination of the old ones."""

@@ -25,7 +25,7 @@ from cisexact.engines.steps import STATE_RATIO, STEP
 from cisexact.errors import NoAnswerError
 from cisexact.model.chains.recurrent_ratios import MAX_ORDER, RecurrentRatios
 from cisexact.model.chains.recurrent_rewards import recurrent_reward
-from cisexact.model.evaluation import ModelNumbers
+from cisexact.model.parts.evaluation import ModelNumbers
 
 MAX_REGISTERS = 100
 

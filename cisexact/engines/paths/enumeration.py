@@ -15,7 +15,8 @@ from cisexact.engines.histories.conditioning import Classes, ClassSums
 from cisexact.engines.paths.replay import run_recurrence, statistic_of
 from cisexact.engines.paths.trajectories import LONGEST_PATH, Trajectory
 from cisexact.estimators.episode import Episode
-from cisexact.estimators.estimator import Estimator, StatisticLike, blaming
+from cisexact.estimators.estimator import Estimator, blaming
+from cisexact.estimators.forms import StatisticLike
 from cisexact.progress import track
 
 Value = TypeVar("Value")

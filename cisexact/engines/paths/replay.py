@@ -7,7 +7,7 @@ from typing import Any
 from cisexact.algebra.numbers.exact import to_exact, to_python
 from cisexact.engines.steps import StepView
 from cisexact.estimators.episode import Episode
-from cisexact.estimators.estimator import Recurrence, Statistic, StatisticLike, exact_key
+from cisexact.estimators.forms import Recurrence, Statistic, StatisticLike, exact_key
 
 
 def run_recurrence(recurrence: Recurrence, episode: Episode) -> Any:

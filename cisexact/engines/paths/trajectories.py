@@ -10,7 +10,7 @@ from cisexact import budget
 from cisexact.algebra.numbers.exact import Number, to_python, total
 from cisexact.estimators.episode import Episode
 from cisexact.model.model import Model
-from cisexact.model.tables import Name, PolicyRole
+from cisexact.model.parts.tables import Name, PolicyRole
 from cisexact.progress import track
 
 if TYPE_CHECKING:

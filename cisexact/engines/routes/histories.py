@@ -6,7 +6,8 @@ from cisexact.algebra.numbers.exact import RationalFunction
 from cisexact.algebra.regions.branches import DISTINCT, active, assume_distinct
 from cisexact.engines.histories.conditioning import MergedHistories
 from cisexact.engines.question import Question, RawMoments, Route
-from cisexact.estimators.estimator import Estimator, Statistic
+from cisexact.estimators.estimator import Estimator
+from cisexact.estimators.forms import Statistic
 
 
 def running_statistic(estimator: Estimator) -> Statistic | None:

@@ -11,22 +11,15 @@ from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.estimators.builtin.classical import weighted_return
 from cisexact.estimators.builtin.world import World
 from cisexact.estimators.episode import Episode
-from cisexact.estimators.estimator import (
-    TRUE_MARGINALS,
-    Estimator,
-    Recurrence,
-    Registers,
-    Step,
-    blaming,
-    require_tables,
-)
+from cisexact.estimators.estimator import TRUE_MARGINALS, Estimator, blaming, require_tables
+from cisexact.estimators.forms import Recurrence, Registers, Step
 from cisexact.estimators.settings import exact_setting
 from cisexact.model.chains.long_run import long_run_law
 from cisexact.model.chains.marginals import Law, state_laws
 from cisexact.model.chains.reachability import behavior_visits
 from cisexact.model.loading import ModelSource, exact_model
 from cisexact.model.model import Model
-from cisexact.model.tables import Choice, Name
+from cisexact.model.parts.tables import Choice, Name
 
 WeightSource: TypeAlias = Mapping[Any, object] | str | os.PathLike[str] | Callable[[int, Name, Name], object]
 

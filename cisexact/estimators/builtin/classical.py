@@ -12,7 +12,8 @@ from operator import mul
 
 from cisexact.algebra.numbers.exact import Number
 from cisexact.estimators.episode import Episode
-from cisexact.estimators.estimator import NOT_STATED, TRUE_MARGINALS, Estimator, Recurrence, Registers, Step, Update
+from cisexact.estimators.estimator import NOT_STATED, TRUE_MARGINALS, Estimator
+from cisexact.estimators.forms import Recurrence, Registers, Step, Update
 
 START = {"weight": 1, "total": 0}
 

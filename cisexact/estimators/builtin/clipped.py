@@ -18,7 +18,8 @@ from cisexact.algebra.regions.branches import active
 from cisexact.errors import InputError
 from cisexact.estimators.builtin.classical import START, weighted_return
 from cisexact.estimators.episode import Episode
-from cisexact.estimators.estimator import Estimator, Recurrence, Registers, Scaled, Statistic, Step
+from cisexact.estimators.estimator import Estimator
+from cisexact.estimators.forms import Recurrence, Registers, Scaled, Statistic, Step
 from cisexact.estimators.settings import exact_setting, read_setting
 from cisexact.model.io.parameters import RESERVED
 from cisexact.model.model import Model

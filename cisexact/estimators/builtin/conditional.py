@@ -2,7 +2,8 @@
 
 from cisexact.algebra.numbers.exact import Number
 from cisexact.errors import InputError
-from cisexact.estimators.estimator import Conditioning, Estimator, Statistic, StatisticLike, Step
+from cisexact.estimators.estimator import Estimator
+from cisexact.estimators.forms import Conditioning, Statistic, StatisticLike, Step
 
 
 def conditional_is(statistic: StatisticLike, name: str = "CIS") -> Estimator:

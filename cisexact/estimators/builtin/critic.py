@@ -11,13 +11,14 @@ from typing import TypeAlias, TypeVar
 
 from cisexact.algebra.numbers.exact import ZERO, Exact, total
 from cisexact.errors import InputError
-from cisexact.estimators.estimator import Step, blaming
+from cisexact.estimators.estimator import blaming
+from cisexact.estimators.forms import Step
 from cisexact.estimators.settings import exact_setting, is_sympy
 from cisexact.model.chains.values import TargetValues
-from cisexact.model.definition import EVERY_STATE
 from cisexact.model.io.files import SUFFIXES
 from cisexact.model.model import Model
-from cisexact.model.tables import Choice, Name
+from cisexact.model.parts.definition import EVERY_STATE
+from cisexact.model.parts.tables import Choice, Name
 
 QFunction: TypeAlias = Callable[[int, Name, Name], object]
 QLike: TypeAlias = QFunction | Mapping[Name, object] | Sequence[object] | str | os.PathLike[str] | int | Rational

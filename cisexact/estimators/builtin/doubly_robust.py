@@ -14,7 +14,8 @@ from cisexact.errors import NoAnswerError
 from cisexact.estimators.builtin.critic import Critic, QLike, exact_q, given_critic, true_critic, uses_true_q
 from cisexact.estimators.builtin.efficiency import bound_from
 from cisexact.estimators.episode import Episode
-from cisexact.estimators.estimator import TRUE_MARGINALS, Estimator, Recurrence, Registers, Step, require_tables
+from cisexact.estimators.estimator import TRUE_MARGINALS, Estimator, require_tables
+from cisexact.estimators.forms import Recurrence, Registers, Step
 from cisexact.model.chains.marginals import state_kernel
 from cisexact.model.chains.reachability import coverage_gaps
 from cisexact.model.chains.values import TargetValues

@@ -18,7 +18,7 @@ from cisexact.model.chains.marginals import next_state_law, weighted_kernel
 from cisexact.model.chains.reachability import coverage_gaps
 from cisexact.model.chains.values import TargetValues, by_step, check_operations, mean_reward, too_large
 from cisexact.model.model import Model
-from cisexact.model.tables import Choice, StepTable
+from cisexact.model.parts.tables import Choice, StepTable
 from cisexact.progress import track
 
 MAX_RATIO_BITS = 2 * 10**7

@@ -13,7 +13,8 @@ from cisexact.errors import NoAnswerError
 from cisexact.estimators.builtin.conditional import add_reward
 from cisexact.estimators.builtin.critic import Critic, QLike, exact_q, given_critic, true_critic, uses_true_q
 from cisexact.estimators.builtin.doubly_robust import dr
-from cisexact.estimators.estimator import Batch, Estimator, SelfNormalized, Statistic, Step, require_tables
+from cisexact.estimators.estimator import Estimator, require_tables
+from cisexact.estimators.forms import Batch, SelfNormalized, Statistic, Step
 from cisexact.model.chains.values import TargetValues
 from cisexact.model.model import Model
 
@@ -101,8 +102,10 @@ def _prepare_wdr(q: QLike | None, name: str, model: Model, horizon: int | None) 
         return ZERO if step.action is None else critic.on(step)[1]
 
     statistic = Statistic((_START,), partial(_each_step_less_q, critic))
-    terms = SelfNormalized(gain, per_step=True, baseline=baseline, limit=limit)
-    return Estimator(name, batch=Batch(statistic, _per_decision, normalized=terms, additive=True), needs=needs)
+    terms = SelfNormalized(gain, per_step=True, baseline=baseline)
+    return Estimator(
+        name, batch=Batch(statistic, _per_decision, normalized=terms, additive=True), unnormalized=limit, needs=needs
+    )
 
 
 def _unknown_critic(name: str, model: Model) -> Critic:

@@ -10,10 +10,11 @@ from cisexact.algebra.numbers.exact import Number
 from cisexact.errors import InputError, LimitError
 from cisexact.estimators.builtin.classical import PDIS, SIS, weighted_return
 from cisexact.estimators.episode import Episode
-from cisexact.estimators.estimator import TRUE_MARGINALS, Estimator, Recurrence, Registers, Step
+from cisexact.estimators.estimator import TRUE_MARGINALS, Estimator
+from cisexact.estimators.forms import Recurrence, Registers, Step
 from cisexact.model.chains.values import longest_episode
-from cisexact.model.messages import shown
 from cisexact.model.model import Model
+from cisexact.model.parts.messages import shown
 
 MAX_WINDOWS = 50
 """Products of ratios that are open at once. The variance follows every pair of them."""

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from cisexact.errors import InputError, suggestion
 from cisexact.model.model import Model
-from cisexact.model.tables import Choice, StepTable
+from cisexact.model.parts.tables import Choice, StepTable
 
 
 class World:

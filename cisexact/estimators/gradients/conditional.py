@@ -15,10 +15,11 @@ from cisexact.algebra.regions.branches import assume_distinct
 from cisexact.errors import NoAnswerError
 from cisexact.estimators.builtin.classical import weighted_return
 from cisexact.estimators.episode import Episode
-from cisexact.estimators.estimator import Conditioning, Estimator, Scaled, Statistic, Step, exact_key
+from cisexact.estimators.estimator import Estimator
+from cisexact.estimators.forms import Conditioning, Scaled, Statistic, Step, exact_key
 from cisexact.estimators.gradients.dual import Dual
 from cisexact.estimators.gradients.twin import Twin, TwinStep
-from cisexact.model.tables import ABSORB
+from cisexact.model.parts.tables import ABSORB
 
 _COLUMNS = ("states", "actions", "rewards", "next_states", "target_probabilities", "behavior_probabilities")
 

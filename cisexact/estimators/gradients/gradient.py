@@ -16,7 +16,8 @@ from cisexact.algebra.regions.branches import assume_distinct
 from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.estimators.builtin.classical import ON
 from cisexact.estimators.episode import Episode
-from cisexact.estimators.estimator import Batch, Estimator, Recurrence, Registers, Scaled, Statistic, Step
+from cisexact.estimators.estimator import Estimator
+from cisexact.estimators.forms import Batch, Recurrence, Registers, Scaled, Statistic, Step
 from cisexact.estimators.gradients.conditional import conditional_gradient
 from cisexact.estimators.gradients.dual import Dual
 from cisexact.estimators.gradients.twin import Twin

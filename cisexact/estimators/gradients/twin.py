@@ -25,13 +25,13 @@ from cisexact.algebra.regions.ranges import Range
 from cisexact.caching import cached_property
 from cisexact.errors import InputError, NoAnswerError, suggestion
 from cisexact.estimators.episode import Episode
-from cisexact.estimators.estimator import Step
+from cisexact.estimators.forms import Step
 from cisexact.estimators.gradients.dual import Dual
 from cisexact.model.chains.marginals import state_kernel, state_laws
 from cisexact.model.chains.values import by_step
-from cisexact.model.definition import Parameter, Schedule
 from cisexact.model.model import Model
-from cisexact.model.tables import Choice, Name
+from cisexact.model.parts.definition import Parameter, Schedule
+from cisexact.model.parts.tables import Choice, Name
 
 
 class Twin:

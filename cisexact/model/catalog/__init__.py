@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple, overload
 
 from cisexact.errors import InputError, suggestion
-from cisexact.model.messages import shown
+from cisexact.model.parts.messages import shown
 
 _FOLDER = Path(__file__).parent
 _STARTER = "_starter"

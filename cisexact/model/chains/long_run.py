@@ -12,9 +12,9 @@ from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, total
 from cisexact.errors import NoAnswerError
 from cisexact.model.chains.marginals import Law, state_kernel
 from cisexact.model.chains.reachability import reachable_states
-from cisexact.model.messages import located
 from cisexact.model.model import Model
-from cisexact.model.tables import PolicyRole
+from cisexact.model.parts.messages import located
+from cisexact.model.parts.tables import PolicyRole
 
 
 def recurrent_classes(model: Model, policy: PolicyRole) -> tuple[tuple[int, ...], ...]:

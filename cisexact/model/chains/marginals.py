@@ -11,7 +11,7 @@ from flint import ctx
 from cisexact.algebra.linear.sparse import BALLS, EXACT, Arithmetic, Vector
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.model.model import Model
-from cisexact.model.tables import Choice, PolicyRole, StepTable, Successor
+from cisexact.model.parts.tables import Choice, PolicyRole, StepTable, Successor
 
 Law = dict[int, Exact]
 

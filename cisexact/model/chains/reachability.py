@@ -8,7 +8,7 @@ from typing import NamedTuple
 from cisexact import budget
 from cisexact.errors import NoAnswerError
 from cisexact.model.model import Model, arrays_of
-from cisexact.model.tables import Choice, PolicyRole
+from cisexact.model.parts.tables import Choice, PolicyRole
 from cisexact.progress import track
 
 

@@ -15,7 +15,7 @@ from cisexact.algebra.numbers.polynomials import as_number
 from cisexact.algebra.sequences.recurrences.recurrent import Recurrent, multiplied
 from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.model.chains.recurrent_ratios import MAX_ORDER
-from cisexact.model.definition import STEP
+from cisexact.model.parts.definition import STEP
 
 Terms: TypeAlias = dict[tuple[Exact, int], Exact]
 """The non-zero coefficient of base^n · n^k for each (base, k), where n = t - 1."""

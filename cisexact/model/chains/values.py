@@ -10,7 +10,7 @@ from cisexact.algebra.numbers.exact import ONE, Exact, to_exact, total
 from cisexact.errors import LimitError
 from cisexact.model.chains.marginals import kernel_matrix
 from cisexact.model.model import Model
-from cisexact.model.tables import Choice, StepTable
+from cisexact.model.parts.tables import Choice, StepTable
 from cisexact.progress import track
 
 MAX_BITS = 10**9

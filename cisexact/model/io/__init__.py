@@ -1,1 +1,1 @@
-"""Reading and writing models: files, arrays and environments."""
+"""A model's parts are read from documents and files, and written to them."""

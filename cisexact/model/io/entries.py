@@ -16,9 +16,9 @@ from cisexact.algebra.expressions.expression import Expression, constant, parse_
 from cisexact.algebra.numbers.decimals import DOUBLE, SINGLE, read_decimal, split_decimal
 from cisexact.algebra.numbers.exact import ZERO, RationalFunction, to_exact, total
 from cisexact.errors import InputError, suggestion
-from cisexact.model.definition import STEP
-from cisexact.model.messages import clipped, shown
-from cisexact.model.tables import Name
+from cisexact.model.parts.definition import STEP
+from cisexact.model.parts.messages import clipped, shown
+from cisexact.model.parts.tables import Name
 
 _ALIASES = {"behaviour": "behavior"}
 _WHOLE = re.compile(r"(-?\d{1,15})\.0+")

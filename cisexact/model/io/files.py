@@ -13,7 +13,7 @@ from typing import Any
 from cisexact.errors import InputError, LimitError
 from cisexact.model.io.entries import BareDecimal
 from cisexact.model.io.transitions import ROW_KEYS
-from cisexact.model.messages import shown
+from cisexact.model.parts.messages import shown
 
 MAX_FILE_BYTES = 16 * 2**20
 SUFFIXES = (".toml", ".json")

@@ -8,9 +8,9 @@ from flint import fmpq
 from cisexact.algebra.expressions.expression import parse_expression
 from cisexact.algebra.regions.ranges import Range, parse_range
 from cisexact.errors import InputError, suggestion
-from cisexact.model.definition import Parameter
 from cisexact.model.io.entries import EntryReader, normal, read_fields, read_named
-from cisexact.model.messages import clipped, located, shown
+from cisexact.model.parts.definition import Parameter
+from cisexact.model.parts.messages import clipped, located, shown
 
 RESERVED = {"t": "the step", "T": "the horizon", "oo": "infinity", "inf": "infinity", "nan": "undefined values"}
 

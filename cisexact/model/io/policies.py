@@ -10,10 +10,10 @@ from flint import fmpq
 from cisexact.algebra.expressions.expression import constant
 from cisexact.algebra.numbers.exact import ONE, ZERO
 from cisexact.errors import InputError, suggestion
-from cisexact.model.definition import EVERY_STATE, POLICIES, Layout, Row, Schedule, Table
 from cisexact.model.io.entries import Entry, EntryReader, is_integer, is_list, normal, read_name, read_named
 from cisexact.model.io.files import SUFFIXES, read_document
-from cisexact.model.messages import clipped, located, shown
+from cisexact.model.parts.definition import EVERY_STATE, POLICIES, Layout, Row, Schedule, Table
+from cisexact.model.parts.messages import clipped, located, shown
 
 _NOTHING = constant(ZERO)
 

@@ -8,8 +8,6 @@ from flint import fmpq
 from cisexact.algebra.expressions.expression import constant
 from cisexact.algebra.numbers.exact import ONE, ZERO
 from cisexact.errors import InputError, suggestion
-from cisexact.model.assumptions import read_assumptions
-from cisexact.model.definition import POLICIES, VALUE_TABLES, CheckOptions, Definition, Layout, Row, Transition
 from cisexact.model.io.entries import (
     Entry,
     EntryReader,
@@ -24,7 +22,9 @@ from cisexact.model.io.entries import (
 from cisexact.model.io.parameters import read_parameters
 from cisexact.model.io.policies import TableReader
 from cisexact.model.io.transitions import indices, lay_out, read_rows
-from cisexact.model.messages import located, shown
+from cisexact.model.parts.assumptions import read_assumptions
+from cisexact.model.parts.definition import POLICIES, VALUE_TABLES, CheckOptions, Definition, Layout, Row, Transition
+from cisexact.model.parts.messages import located, shown
 
 FORMAT = 1
 _REQUIRED = ("start", "transitions", *POLICIES)

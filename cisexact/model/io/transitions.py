@@ -9,10 +9,10 @@ from typing import Any, NamedTuple, TypeVar
 from cisexact.algebra.expressions.expression import Expression, constant
 from cisexact.algebra.numbers.exact import ZERO
 from cisexact.errors import InputError, LimitError, suggestion
-from cisexact.model.definition import EVERY_STATE, Layout, Transition
 from cisexact.model.io.entries import Entry, EntryReader, is_list, read_fields, read_name
-from cisexact.model.messages import relocated, shown
-from cisexact.model.tables import Name
+from cisexact.model.parts.definition import EVERY_STATE, Layout, Transition
+from cisexact.model.parts.messages import relocated, shown
+from cisexact.model.parts.tables import Name
 
 ROW_KEYS = ("state", "action", "next", "probability", "reward")
 _DEFAULTS = {"probability": 1, "reward": 0}

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from cisexact.algebra.expressions.expression import Expression
-from cisexact.model.definition import (
+from cisexact.model.io.reader import FORMAT
+from cisexact.model.parts.definition import (
     EVERY_STATE,
     POLICIES,
     VALUE_TABLES,
@@ -17,7 +18,6 @@ from cisexact.model.definition import (
     Schedule,
     Table,
 )
-from cisexact.model.io.reader import FORMAT
 
 
 def to_document(definition: Definition) -> dict[str, Any]:

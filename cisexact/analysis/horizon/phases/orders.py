@@ -31,10 +31,10 @@ from cisexact.errors import InputError, LimitError, NoAnswerError, TimeLimitErro
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.pieces import by_pieces
 from cisexact.model.chains.values import longest_episode
-from cisexact.model.evaluation import ModelNumbers
 from cisexact.model.model import Model
+from cisexact.model.parts.evaluation import ModelNumbers
+from cisexact.model.parts.validity import Validity, validity
 from cisexact.model.substitution import tied, without_vanishing
-from cisexact.model.validity import Validity, validity
 
 MAX_PERIOD = 12
 """Of the residue classes into which T is split."""

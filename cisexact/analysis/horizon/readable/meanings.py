@@ -15,7 +15,7 @@ from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.printing.trees import added, is_negative, multiplied, number, size
 from cisexact.analysis.horizon.readable.names import SHORT, Definition, Names
 from cisexact.model.model import Model
-from cisexact.model.tables import Choice
+from cisexact.model.parts.tables import Choice
 
 _MOMENTS = (  # The letter, the powers of ρ under μ and of r, and the meaning.
     ("M", 2, 0, "E_μ[ρ²]"),

@@ -15,7 +15,7 @@ from cisexact.analysis.horizon.varying.system import SystemBuilder, VaryingSyste
 from cisexact.engines.linear.lifting import lift
 from cisexact.engines.linear.tracing import Trace
 from cisexact.model.model import Model
-from cisexact.model.tables import Choice
+from cisexact.model.parts.tables import Choice
 
 Form = Mapping[int, Exact]
 """A combination of the values of some states and of the constant 1."""

@@ -9,7 +9,7 @@ from cisexact.cli.exports import Exports, export_options
 from cisexact.cli.status import Status
 from cisexact.cli.streams import show
 from cisexact.model.io.files import file_kind
-from cisexact.model.messages import located
+from cisexact.model.parts.messages import located
 
 
 @click.command("search")

@@ -9,8 +9,8 @@ from flint import fmpq
 from cisexact.algebra.expressions.expression import Expression
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.algebra.regions.ranges import Range
-from cisexact.model.assumptions import Assumption
-from cisexact.model.tables import Name
+from cisexact.model.parts.assumptions import Assumption
+from cisexact.model.parts.tables import Name
 
 STEP = "t"
 EVERY_STATE = "*"

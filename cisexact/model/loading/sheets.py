@@ -13,8 +13,8 @@ import numpy as np
 
 from cisexact import budget
 from cisexact.errors import InputError
-from cisexact.model.importers.cells import is_blank
-from cisexact.model.messages import clipped, shown
+from cisexact.model.loading.cells import is_blank
+from cisexact.model.parts.messages import clipped, shown
 from cisexact.progress import track
 
 MAX_ROWS = 2_500_000

@@ -10,11 +10,11 @@ from flint import fmpq
 from cisexact import budget
 from cisexact.algebra.numbers.exact import ZERO, Exact, bit_size, total
 from cisexact.errors import InputError, LimitError
-from cisexact.model.tables import ABSORB, Choice, StepTable
+from cisexact.model.parts.tables import ABSORB, Choice, StepTable
 from cisexact.progress import track
 
 if TYPE_CHECKING:
-    from cisexact.model.columns import Floats, Mask, Transitions
+    from cisexact.model.arrays.columns import Floats, Mask, Transitions
 
 MAX_BACKUPS = 10_000_000
 """Exact transitions times steps, each counted once for every 1,000 bits of its values."""

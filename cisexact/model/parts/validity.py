@@ -14,9 +14,9 @@ from cisexact.algebra.regions.conditions import Condition
 from cisexact.algebra.regions.ranges import Range
 from cisexact.algebra.regions.region import Region
 from cisexact.errors import InputError
-from cisexact.model.definition import STEP, VALUE_TABLES, Definition
-from cisexact.model.evaluation import ModelNumbers
-from cisexact.model.messages import clipped, located
+from cisexact.model.parts.definition import STEP, VALUE_TABLES, Definition
+from cisexact.model.parts.evaluation import ModelNumbers
+from cisexact.model.parts.messages import clipped, located
 from cisexact.progress import track
 
 _LAWS = ("start", "transitions", "behavior", "target")

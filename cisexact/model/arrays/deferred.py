@@ -15,10 +15,10 @@ from cisexact.algebra.expressions.expression import constant
 from cisexact.algebra.numbers.decimals import DOUBLE
 from cisexact.algebra.numbers.exact import total
 from cisexact.caching import cached_property
-from cisexact.model.array_model import ArrayModel
-from cisexact.model.columns import RELATIVE_ERROR, Floats, Indices
-from cisexact.model.definition import POLICIES, Definition
+from cisexact.model.arrays.array_model import ArrayModel
+from cisexact.model.arrays.columns import RELATIVE_ERROR, Floats, Indices
 from cisexact.model.io.entries import EntryReader, number
+from cisexact.model.parts.definition import POLICIES, Definition
 
 _RESCALING_ERROR = 4 * 2.0**-53  # The part of `RELATIVE_ERROR` that a probability can have.
 _READING_ERROR = 1.5 * float(DOUBLE.tolerance)  # Of a probability: to its decimal, to a simple fraction, and in a sum.

@@ -19,19 +19,19 @@ from flint import fmpq
 from cisexact import budget
 from cisexact.algebra.numbers.exact import ONE
 from cisexact.errors import InputError
-from cisexact.model.array_model import ArrayModel, offered_actions
-from cisexact.model.columns import Floats, Indices, Transitions, is_off, nearest_float, settled
-from cisexact.model.definition import Note
-from cisexact.model.importers import arrays
-from cisexact.model.importers.cells import NumberReader, cell_name, is_blank
-from cisexact.model.importers.kernels import selected
-from cisexact.model.importers.sheets import Sheet, read_sheet
+from cisexact.model.arrays.array_model import ArrayModel, offered_actions
+from cisexact.model.arrays.columns import Floats, Indices, Transitions, is_off, nearest_float, settled
 from cisexact.model.io.entries import EntryReader
 from cisexact.model.io.reader import read_definition
 from cisexact.model.io.transitions import read_column
-from cisexact.model.messages import clipped, located, shown
+from cisexact.model.loading import arrays
+from cisexact.model.loading.cells import NumberReader, cell_name, is_blank
+from cisexact.model.loading.kernels import selected
+from cisexact.model.loading.sheets import Sheet, read_sheet
 from cisexact.model.model import Model
-from cisexact.model.tables import Name
+from cisexact.model.parts.definition import Note
+from cisexact.model.parts.messages import clipped, located, shown
+from cisexact.model.parts.tables import Name
 from cisexact.progress import track
 
 _DEFAULTS = {"probability": 1, "reward": 0}

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Union, cast
 from cisexact.errors import InputError, suggestion
 from cisexact.model.catalog import catalog, catalog_names
 from cisexact.model.io.files import SUFFIXES, parse_document, read_document
-from cisexact.model.messages import located, shown
 from cisexact.model.model import Model
+from cisexact.model.parts.messages import located, shown
 
 if TYPE_CHECKING:
-    from cisexact.model.array_model import ArrayModel
+    from cisexact.model.arrays.array_model import ArrayModel
 
 ModelSource: TypeAlias = Union[str, os.PathLike[str], Mapping[str, Any], Model, "ArrayModel"]
 
@@ -70,21 +70,21 @@ def _imported(source: object) -> "Model | ArrayModel | None":
     if hasattr(source, "too_large"):
         return cast("ArrayModel", source)
     if isinstance(source, str) and source.casefold() in _SEPSIS:
-        from cisexact.model.importers.sepsis import icu_sepsis
+        from cisexact.model.loading.sepsis import icu_sepsis
 
         return icu_sepsis()
     if hasattr(source, "unwrapped") or (isinstance(source, str) and source[:4].casefold() == "gym:"):
-        from cisexact.model.importers.environments import from_gymnasium
+        from cisexact.model.loading.environments import from_gymnasium
 
         return from_gymnasium(source[4:].strip() if isinstance(source, str) else source)
     if not isinstance(source, str | os.PathLike) or not os.path.exists(source):
         return None
     if (suffix := Path(source).suffix.lower()) == ".npz":
-        from cisexact.model.importers.arrays import from_npz
+        from cisexact.model.loading.arrays import from_npz
 
         return from_npz(source)
     if suffix in _TABLES:
-        from cisexact.model.importers.table import from_table
+        from cisexact.model.loading.table import from_table
 
         return from_table(source)
     if suffix not in SUFFIXES and not (isinstance(source, str) and source.casefold() in catalog_names()):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cisexact.errors import InputError
-from cisexact.model.columns import Floats, Indices, Mask, Transitions, real_array
+from cisexact.model.arrays.columns import Floats, Indices, Mask, Transitions, real_array
 from cisexact.model.io.entries import is_list
 
 

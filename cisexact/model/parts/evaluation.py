@@ -10,9 +10,9 @@ from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, total
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.regions.conditions import Condition
 from cisexact.errors import InputError, LimitError
-from cisexact.model.definition import STEP, Definition, Row, Transition
-from cisexact.model.messages import clipped, located, relocated
-from cisexact.model.tables import ABSORB, Choice, StepTable, Successor
+from cisexact.model.parts.definition import STEP, Definition, Row, Transition
+from cisexact.model.parts.messages import clipped, located, relocated
+from cisexact.model.parts.tables import ABSORB, Choice, StepTable, Successor
 
 
 class ModelNumbers:

@@ -15,7 +15,7 @@ from cisexact.algebra.expressions.parser import Parser
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.algebra.regions.conditions import Condition
 from cisexact.errors import DivisionError, InputError, LimitError, suggestion
-from cisexact.model.messages import clipped, located, shown
+from cisexact.model.parts.messages import clipped, located, shown
 
 MAX_LENGTH = 10_000
 _RELATIONS = ("<", "<=", ">", ">=", "==", "!=")

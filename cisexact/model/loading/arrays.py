@@ -17,20 +17,20 @@ from flint import fmpq
 from numpy.typing import ArrayLike
 
 from cisexact.errors import InputError, LimitError
-from cisexact.model.array_model import ArrayModel, offered_actions, policy_rows, read_discount
-from cisexact.model.columns import Floats, Mask, nearest_float, real_array
-from cisexact.model.deferred import Deferred, adds_up
-from cisexact.model.definition import EVERY_STATE, POLICIES, Definition, Table
-from cisexact.model.importers.kernels import by_pairs, by_states, possible
+from cisexact.model.arrays.array_model import ArrayModel, offered_actions, policy_rows, read_discount
+from cisexact.model.arrays.columns import Floats, Mask, nearest_float, real_array
+from cisexact.model.arrays.deferred import Deferred, adds_up
 from cisexact.model.io.array_files import read_npz
 from cisexact.model.io.entries import EntryReader, number, read_fields, read_horizon, read_name, read_text
 from cisexact.model.io.policies import TableReader
-from cisexact.model.io.policy_forms import as_table, exploration, from_file
 from cisexact.model.io.reader import read_definition
 from cisexact.model.io.writer import table_document
-from cisexact.model.messages import located, shown
+from cisexact.model.loading.kernels import by_pairs, by_states, possible
 from cisexact.model.model import Model, deferred_model
-from cisexact.model.tables import Name
+from cisexact.model.parts.definition import EVERY_STATE, POLICIES, Definition, Table
+from cisexact.model.parts.messages import located, shown
+from cisexact.model.parts.tables import Name
+from cisexact.model.policies.forms import as_table, exploration, from_file
 
 MAX_EXACT_TRANSITIONS = 50_000
 MAX_FLOATS_READ_AT_ONCE = 2_000

@@ -11,10 +11,10 @@ from typing import Any
 
 from cisexact.algebra.expressions.expression import Expression, parse_expression
 from cisexact.errors import CisexactError, InputError
-from cisexact.model.definition import Layout
 from cisexact.model.io.entries import is_integer, is_list
-from cisexact.model.messages import located, shown
-from cisexact.model.tables import Name
+from cisexact.model.parts.definition import Layout
+from cisexact.model.parts.messages import located, shown
+from cisexact.model.parts.tables import Name
 
 
 def exploration(policy: object, layout: Layout) -> Expression | None:

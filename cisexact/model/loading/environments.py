@@ -9,8 +9,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from cisexact.errors import InputError
-from cisexact.model.messages import located, shown
 from cisexact.model.model import Model
+from cisexact.model.parts.messages import located, shown
 
 _END = "end"
 _HARMLESS_WRAPPERS = ("TimeLimit", "OrderEnforcing", "PassiveEnvChecker", "Record", "Render", "HumanRendering")

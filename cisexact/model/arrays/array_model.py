@@ -15,7 +15,7 @@ from flint import fmpq
 from cisexact.algebra.numbers.exact import total
 from cisexact.caching import cached_property
 from cisexact.errors import InputError, LimitError
-from cisexact.model.columns import (
+from cisexact.model.arrays.columns import (
     RELATIVE_ERROR,
     Floats,
     Indices,
@@ -29,14 +29,14 @@ from cisexact.model.columns import (
     real_array,
     rescaled,
 )
-from cisexact.model.definition import POLICIES, Layout, Note, Parameter, Row, Table, TableName
 from cisexact.model.io.entries import EntryReader, is_list, number, read_horizon, read_text
 from cisexact.model.io.policies import TableReader
-from cisexact.model.io.policy_forms import as_table, column_names, exploration, from_file, greedy_table, row_places
 from cisexact.model.io.reader import read_start
-from cisexact.model.messages import clipped, located, shown
-from cisexact.model.optimal import best_array_actions
-from cisexact.model.tables import Name, PolicyRole
+from cisexact.model.parts.definition import POLICIES, Layout, Note, Parameter, Row, Table, TableName
+from cisexact.model.parts.messages import clipped, located, shown
+from cisexact.model.parts.tables import Name, PolicyRole
+from cisexact.model.policies.forms import as_table, column_names, exploration, from_file, greedy_table, row_places
+from cisexact.model.policies.optimal import best_array_actions
 
 __all__ = ["RELATIVE_ERROR", "ArrayModel", "Transitions", "offered_actions", "policy_rows", "read_discount"]
 

@@ -7,8 +7,8 @@ from decimal import Decimal
 from cisexact.caching import cached_property
 from cisexact.errors import InputError
 from cisexact.model.io.entries import BareDecimal, read_name
-from cisexact.model.messages import shown
-from cisexact.model.tables import Name
+from cisexact.model.parts.messages import shown
+from cisexact.model.parts.tables import Name
 from cisexact.progress import track
 
 _PLAIN = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")

@@ -3,9 +3,9 @@
 from importlib.metadata import PackageNotFoundError, distribution
 
 from cisexact.errors import InputError
-from cisexact.model.array_model import ArrayModel
-from cisexact.model.importers.arrays import from_arrays
+from cisexact.model.arrays.array_model import ArrayModel
 from cisexact.model.io.array_files import read_npz
+from cisexact.model.loading.arrays import from_arrays
 from cisexact.model.model import Model
 
 _TERMINAL = (713, 714, 715)  # Death, survival, and the absorbing state after them.

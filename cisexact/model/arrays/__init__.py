@@ -1,0 +1,1 @@
+"""Models whose numbers are kept in arrays of floats."""
