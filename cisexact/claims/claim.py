@@ -9,10 +9,11 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 from flint import fmpq
 
 from cisexact.algebra.balls.enclosure import Enclosure
-from cisexact.algebra.expressions.evaluation import DivisorRecorder
-from cisexact.algebra.numbers.exact import ZERO, Exact
+from cisexact.algebra.expressions.evaluation import CallHook, DivisorRecorder
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact
 from cisexact.algebra.numbers.precision import working_precision
-from cisexact.algebra.sequences.sequence import INDEX
+from cisexact.algebra.sequences.recurrences.recurrent import ROOT_ZERO, Recurrent
+from cisexact.algebra.sequences.sequence import INDEX, Sequence
 from cisexact.claims.deferred import deferred
 from cisexact.claims.facts import Facts, Quantity, When
 from cisexact.claims.guarded import Guarded, unguarded
@@ -26,6 +27,7 @@ from cisexact.claims.outcome import (
 )
 from cisexact.claims.statement import Statement
 from cisexact.errors import DivisionError, InputError, LimitError, NoAnswerError, suggestion
+from cisexact.model.model import Model
 
 Clause: TypeAlias = tuple[Comparison, ...]
 """It holds when one of its comparisons does."""
@@ -54,7 +56,8 @@ class Hypothesis:
     id, statement : str
         A short name, and the condition in words.
     test : callable
-        ``test(facts)`` returns a `Finding`, or just True or False. It covers the horizons up to ``facts.last``.
+        ``test(facts)`` returns a `Finding`, or just True or False. It covers the horizons up to ``facts.last``. When
+        every horizon is asked for there is no last one, so a test that reads it is undecided unless ``per_horizon``.
     nonnegative : callable, optional
         For proofs over parameters, ``nonnegative(facts)`` gives values that are all at least 0 exactly when it holds.
     per_horizon : bool
@@ -75,11 +78,15 @@ class Hypothesis:
     nonnegative: Callable[[Facts], Iterable[Exact]] | None = None
     per_horizon: bool = False
 
+    def seen(self, facts: Facts) -> Facts:
+        """The view that it is tested on. The first few horizons stand for all only if it is taken per horizon."""
+        return facts.endless if facts.onward and not self.per_horizon else facts
+
     def finding(self, facts: Facts) -> Finding:
         """The test, run once on these facts. It is undecided if the test has no answer or passes a limit."""
         try:
             with facts.watching():
-                found = facts.once(self.test)
+                found = self.seen(facts).once(self.test)
         except (LimitError, NoAnswerError) as error:
             return Finding(None, str(error))
         if not isinstance(found, Finding | bool):
@@ -210,7 +217,7 @@ class Stated:
     def clauses(self, facts: Facts, horizon: When) -> list[Clause]:
         """A statement is not true where it divides by zero, even if the divisor then cancels."""
         divisors: list[Quantity] = []
-        sides = facts.sides(self.statement, horizon, partial(DivisorRecorder, divisors))
+        sides = facts.sides(self.statement, horizon, partial(_FromFirst, facts.horizons[0], divisors))
         defined = [Comparison(one, "!=", ZERO, "a divisor") for one in divisors if not isinstance(one, fmpq)]
         pairs = zip(self.statement.relations, sides, strict=True)
         return [(one,) for one in (*defined, *(Comparison(a, one.relation, b, str(one)) for one, (a, b) in pairs))]
@@ -223,6 +230,25 @@ class Stated:
 
     def __call__(self, facts: Facts) -> Outcome:
         return compare(facts, lambda view, horizon: min(self.at(view, horizon), key=_failures_first))
+
+
+class _FromFirst(DivisorRecorder):
+    """Its sequences need be right only from the horizon ``first`` on, so 0^(T - 1) is one of them."""
+
+    def __init__(self, first: int, divisors: list[Quantity], values: Mapping[str, object], call: CallHook) -> None:
+        super().__init__(divisors, values, call)
+        self._first = first
+
+    def power(self, base: Quantity, exponent: Quantity) -> Quantity:
+        if not (isinstance(exponent, Sequence) and isinstance(base, fmpq) and not base):
+            return super().power(base, exponent)
+        super().power(ONE, exponent)  # This refuses any exponent but aT + b, with small whole a and b.
+        now, later = exponent.at(self._first), exponent.at(self._first + 1)
+        if not 0 <= now <= later:
+            raise NoAnswerError("at some horizons it raises 0 to a negative power")
+        if now or not later:
+            return Sequence.of(ZERO if now else ONE)
+        return Sequence.of(Recurrent((ONE,), {ROOT_ZERO: self._first + 1}))  # It is 1 at T = first, and 0 elsewhere.
 
 
 def _failures_first(sides: Sides) -> int:
@@ -264,6 +290,10 @@ class Claim:
     def episodes(self, asked: int) -> int:
         """The number of episodes that the claim is about, when ``asked`` were asked for."""
         return 1 if self.one_episode else asked
+
+    def may_lapse(self, model: Model) -> bool:
+        """Whether a hypothesis that holds at the first horizons could fail at a later one."""
+        return any(one.per_horizon or model.dynamics_depend_on_step for one in self.hypotheses)
 
     def clauses(self, facts: Facts, horizon: When) -> list[Clause]:
         """The conclusion at one horizon, or as sequences in T if ``horizon`` is `EVERY`. Every clause must hold."""

@@ -131,7 +131,7 @@ class Facts:
     @property
     def horizons(self) -> tuple[int, ...]:
         if not self._horizons:
-            raise NoAnswerError("the bound reads the horizons that were asked for, and these have no end")
+            raise NoAnswerError("it reads the horizons that were asked for, and these have no end")
         return self._horizons
 
     @property
@@ -141,9 +141,7 @@ class Facts:
     @property
     def endless(self) -> Facts:
         """A view for all horizons at once. It has no ``last``, so nothing can take the first few for all of them."""
-        view = self._view(self.episodes, self.digits)
-        view._horizons = ()
-        return view
+        return self.once(Facts._without_end)
 
     @property
     def asked(self) -> Horizons:
@@ -276,6 +274,11 @@ class Facts:
         self.any_model.resolve_horizon(self.last)
         self._solver = Solver(self.any_model, self.horizons, self.engine)
         self._memory = Memory()
+
+    def _without_end(self) -> Facts:
+        view = self._view(self.episodes, self.digits)
+        view._horizons = ()
+        return view
 
     def _view(self, episodes: int, digits: int | None) -> Facts:
         view = object.__new__(type(self))

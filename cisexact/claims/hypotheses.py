@@ -30,6 +30,10 @@ class SignHypothesis(Hypothesis):
     critical: Callable[[Facts], Iterable[Exact]] = lambda _: ()
     at_root: Callable[[Facts, Algebraic, list[bool | None]], bool | None] | None = None
 
+    def seen(self, facts: Facts) -> Facts:
+        """It reads the last horizon only on a model that depends on the step, and the verdict then says so."""
+        return facts
+
 
 def changes(facts: Facts) -> bool:
     """Whether the model depends on the step."""

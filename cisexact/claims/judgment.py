@@ -276,7 +276,7 @@ def _at_failure(claim: Claim, facts: Facts, tested: tuple[Tested, ...], horizon:
         later = facts.at(sorted({min(facts.last << k, horizon) for k in range(horizon.bit_length() + 1)}))
         return tuple(_tested(one, later) for one in claim.hypotheses)
     early = [
-        _tested(hypothesis, facts.at([horizon])) if not one.holds and hypothesis.per_horizon else one
+        _tested(hypothesis, facts.at([horizon])) if not one.holds and (hypothesis.per_horizon or facts.onward) else one
         for hypothesis, one in zip(claim.hypotheses, tested, strict=True)
         if one.holds or one.holds is None or horizon <= (one.up_to or 0)
     ]

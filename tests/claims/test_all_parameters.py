@@ -8,7 +8,7 @@ from flint import fmpq
 
 import cisexact as cx
 from cisexact.algebra.numbers.algebraic import Algebraic
-from cisexact.claims.proofs import all_parameters, prove as proving
+from cisexact.claims.proofs import all_horizons, all_parameters
 from cisexact.cli import main
 from support.models import ring
 
@@ -152,8 +152,8 @@ def test_part_of_the_range_may_stay_open(monkeypatch):
 def test_with_no_closed_form_small_horizons_are_searched(monkeypatch):
     found = prove(COIN, "Var(WIS) <= 1/2")
     assert (found.verdict, found.horizon, found.region) == ("disproved", 3, None)
-    monkeypatch.setattr(proving, "SEARCH_SECONDS", 0.01)
-    assert prove(COIN, "Var(WIS) >= 0").verdict == "undecided"
+    monkeypatch.setattr(all_horizons, "_STEPS_IN_FORMULAS", 5)
+    assert prove(COIN, "Var(WIS) >= 0").reason.startswith("it is true for T = 1..3,")
 
 
 def test_the_command():
@@ -178,12 +178,29 @@ CLOSED = cx.load(COIN.to_dict() | {"parameters": {"p": "[0, 1]", "q": {"range": 
     [
         ("q^T * (2*p - 1)^(T - 2) * (2*p - 1)^2 <= 1", "all", "[0, 1/2) (1/2, 1]"),
         ("q^T * (2*p - 1)^(T - 2) * (2*p - 1)^2 <= 1", "2..", "[0, 1]"),
+        ("p^(T - 1) <= 1", "all", "[0, 1]"),
+        ("p^(2*T - 4) <= 1", "2..", "[0, 1]"),
+        ("p^(T - 1) + p^T > 0", "all", "(0, 1]"),
+        ("p^(T - 1) + T > 3/2", "all", "[0, 1]"),
         ("(2*p - 1)^(3 - T) * (2*p - 1)^T <= 1", "all", "[0, 1/2) (1/2, 1]"),
         ("(2*p - 1)^(value - value - T) * (2*p - 1)^T <= 1", "all", "[0, 1/2) (1/2, 1]"),
     ],
 )
 def test_a_negative_power_of_zero_is_a_division_though_it_cancels(statement, horizons, region):
     assert text(prove(CLOSED, statement, horizons).region) == region
+
+
+@pytest.mark.parametrize(
+    ("statement", "horizons", "verdict"),
+    [
+        ("0^(T - 7) + T >= 8", "7..", "proved"),
+        ("0^(T - 7) <= 0", "8..", "proved"),
+        ("0^(T - T) == 1", "all", "proved"),
+        ("0^(60 - T) >= 0", "all", "undecided"),
+    ],
+)
+def test_powers_of_zero(statement, horizons, verdict):
+    assert prove("coin", statement, horizons).verdict == verdict
 
 
 def test_a_late_failure_is_no_counterexample_where_a_hypothesis_may_have_lapsed():

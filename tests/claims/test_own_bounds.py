@@ -65,3 +65,22 @@ def test_a_hypothesis_that_may_lapse_says_how_far_it_was_tested():
 def test_long_fractions_stay_exact_at_the_horizons_that_were_named():
     sides = judged("ring-5", "Var(SIS) < T", "1..220").outcome.sides
     assert all(isinstance(one.left, fmpq) for one in sides)
+
+
+@pytest.mark.parametrize("model", [COIN, FREE])
+@pytest.mark.parametrize(
+    ("test", "limit"), [(lambda last: last <= 25, 30), (lambda last: last >= 25, 30), (lambda last: last <= 25, None)]
+)
+def test_the_first_horizons_do_not_stand_for_all_in_a_hypothesis(model, test, limit):
+    hypothesis = cx.Hypothesis("range", "", lambda facts: test(facts.last))
+    mine = claim(lambda _, T: T, "<=", lambda _, T: limit or T, (hypothesis,))
+    truly_violated = bool(limit and test(limit + 1))
+    assert judged(model, mine, "all").verdict in ("undecided", *["violated"] * truly_violated)
+    assert cx.prove(model, mine, "all", timeout=None).verdict in ("undecided", *["disproved"] * truly_violated)
+
+
+def test_nor_do_they_narrow_the_parameters():
+    """At T = 20 the hypothesis is p <= 1/2, where the bound is true. At T = 30 it allows p = 3/4, where it is not."""
+    margin = cx.Hypothesis("", "", lambda _: True, lambda facts: [fmpq(facts.last, 40) - facts.parameters["p"]])
+    mine = claim(lambda facts, _: facts.parameters["p"], "<=", lambda *_: fmpq(1, 2), (margin,))
+    assert cx.prove(FREE, mine, "all", timeout=None).verdict != "proved"

@@ -7,7 +7,7 @@ decision procedure, ever says that there is none.
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from itertools import count, islice, product
-from math import gcd
+from math import gcd, inf
 from time import monotonic
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
@@ -106,7 +106,7 @@ def _solve(ranges: Mapping[str, Range], question: Implication, seconds: float | 
 
     context = z3.Context()  # The default one is shared by all threads.
     solver = z3.SolverFor("QF_NRA", ctx=context)
-    if seconds is not None:
+    if seconds is not None and seconds < inf:
         solver.set("timeout", max(1, int(1000 * seconds)))
     solver.from_string(smtlib(ranges, [question]))
     answer = solver.check()

@@ -8,12 +8,13 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from cisexact import budget
 from cisexact.algebra.regions.intervals import difference
 from cisexact.claims.checking.cells import applies_on, by_cells, facts_at, valid_values
 from cisexact.claims.claim import Bound, Claim, Finding, Hypothesis, Stated
 from cisexact.claims.facts import Facts
 from cisexact.claims.horizons import Horizons, Onward
-from cisexact.claims.hypotheses import SignHypothesis, changes
+from cisexact.claims.hypotheses import changes
 from cisexact.claims.judgment import Judgment, Over, Tested, judge
 from cisexact.claims.outcome import Outcome, Sides
 from cisexact.claims.proofs.proof import Proof
@@ -23,11 +24,6 @@ from cisexact.claims.theorems.corollaries import BOUNDED_WEIGHTS
 from cisexact.deadline import within
 from cisexact.errors import InputError, LimitError, NoAnswerError, TimeLimitError
 from cisexact.model.model import Model
-
-SEARCH_SECONDS = 10.0
-"""How long the search for one claim's proof or counterexample may go on."""
-PARAMETER_SECONDS = 30.0
-"""A solver has no predictable cost, so one of the twelve is given up after this long. A named claim gets `prove`'s."""
 
 _HOLDS = {"proved": True, "disproved": False, "undecided": None}
 
@@ -52,21 +48,16 @@ def _onward(claim: Claim, facts: Facts) -> Outcome:
             return replace(shown, holds=None, reason="its conclusion covers only finitely many horizons")
         return shown
     try:
-        proof = decide(facts.model, replace(claim, hypotheses=()), facts.asked, facts.episodes, SEARCH_SECONDS)
+        proof = decide(facts.model, replace(claim, hypotheses=()), facts.asked, facts.episodes)
     except LimitError as error:
         reason = f"it is true for T = {facts.horizons[0]}..{facts.last}, but for larger T: {error}"
         return shown if shown.holds is False else replace(shown, holds=None, reason=reason)
     if shown.holds is False:
         return replace(shown, holds_from=proof.holds_from)
     found = _outcome(proof, facts)
-    if found.holds is False and not found.sides and not _hold_for_good(claim, facts):
+    if found.holds is False and not found.sides and claim.may_lapse(facts.model):
         return replace(shown, holds=None, reason="it fails in the end, too late to test the hypotheses there")
     return replace(found, sides=(*shown.sides, *found.sides), constants={**shown.constants, **found.constants})
-
-
-def _hold_for_good(claim: Claim, facts: Facts) -> bool:
-    """Whether the tests of the hypotheses covered every step."""
-    return all(isinstance(one, SignHypothesis) and not changes(facts) for one in claim.hypotheses)
 
 
 def _outcome(proof: Proof, facts: Facts) -> Outcome:
@@ -80,7 +71,7 @@ def _outcome(proof: Proof, facts: Facts) -> Outcome:
 
 def _over_parameters(claim: Claim, facts: Facts, named: bool) -> Judgment:
     over, limit = Over(facts.model.free_parameters, facts.asked), False
-    seconds = DEFAULT_TIMEOUT if named else PARAMETER_SECONDS
+    seconds = DEFAULT_TIMEOUT if named else 3 * budget.ATTEMPT  # The cost of a proof cannot be predicted.
     try:
         if isinstance(claim.conclusion, Bound | Stated):
             over, outcome = _by_proof(claim, facts, over, seconds)
@@ -113,7 +104,7 @@ def _by_proof(claim: Claim, facts: Facts, over: Over, seconds: float) -> tuple[O
         if not (narrowed := applies_on(claim, facts)):
             return replace(over, applies=()), Outcome(None)
         claim = replace(claim, hypotheses=tuple(one for one in claim.hypotheses if one != BOUNDED_WEIGHTS))
-    proof = within(seconds, partial(_proof, claim, facts.model, facts.asked, facts.episodes))
+    proof = within(seconds, partial(_proof, claim, facts.model, facts.asked, facts.episodes, seconds))
     if narrowed:
         if proof.proved_region is None or difference(narrowed, proof.proved_region):
             return replace(over, applies=narrowed), Outcome(None, reason=proof.reason or "it is not proved throughout")
@@ -123,9 +114,9 @@ def _by_proof(claim: Claim, facts: Facts, over: Over, seconds: float) -> tuple[O
     return Over(over.names, over.horizons, proof.valid_where, *sets, proof.point), _outcome(proof, facts)
 
 
-def _proof(claim: Claim, model: Model, horizons: Horizons, episodes: int) -> Proof:
+def _proof(claim: Claim, model: Model, horizons: Horizons, episodes: int, seconds: float) -> Proof:
     """As at one model, a claim applies where its hypotheses hold at every horizon. It may be violated elsewhere too."""
-    ask = partial(decide, model, horizons=horizons, episodes=episodes, seconds=SEARCH_SECONDS)
+    ask = partial(decide, model, horizons=horizons, episodes=episodes, seconds=seconds)
     if not any(one.per_horizon for one in claim.hypotheses):
         return ask(claim)
     if (by_horizon := ask(claim)).verdict == "disproved" or by_horizon.nowhere or isinstance(horizons, Onward):

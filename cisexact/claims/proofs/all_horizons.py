@@ -25,11 +25,10 @@ from cisexact.errors import LimitError, NoAnswerError
 from cisexact.progress import track
 
 FIRST_HORIZONS = 40
-SEARCH_SECONDS = 3.0
-"""With no route to every horizon, a counterexample is sought among the first ones for about this long."""
+"""With no route to every horizon, a counterexample is sought among so many."""
 
-_GLANCE, _GLANCE_SECONDS = 3, 0.5
-_CONFIRMING_SECONDS = 10
+_GLANCE = 3
+_STEPS_IN_FORMULAS = 80
 
 
 class Search(NamedTuple):
@@ -39,12 +38,16 @@ class Search(NamedTuple):
     last: int
 
 
-def searched(attempt: Callable[[tuple[int, ...]], Proof], horizons: range, seconds: float) -> Search:
-    """One horizon at a time, since the cost may double with each, until one fails or the time is spent."""
-    deadline, last = monotonic() + seconds, horizons.start - 1
+def searched(attempt: Callable[[tuple[int, ...]], Proof], horizons: range) -> Search:
+    """One horizon at a time, since the cost may double with each, until one fails or a few seconds of work are done.
+
+    The work is predicted or, in formulas, counted in steps on each stratum. The clock is only a last resort.
+    """
+    deadline, last, seconds, steps = monotonic() + budget.ATTEMPT, horizons.start - 1, 0.0, 0
     for horizon in track(horizons, "Looking for a counterexample", len(horizons)):
+        costs = [budget.Cost()]
         try:
-            with budget.allowing(max(seconds, budget.PATIENCE)):
+            with budget.allowing(budget.PATIENCE), budget.forewarning(costs.append):
                 found = attempt((horizon,))
         except (LimitError, NoAnswerError):
             break
@@ -52,8 +55,9 @@ def searched(attempt: Callable[[tuple[int, ...]], Proof], horizons: range, secon
             return Search(found, last)
         if found.verdict == "undecided" and not found.nowhere:
             break
-        last = horizon
-        if monotonic() > deadline:
+        last, seconds = horizon, seconds + max(cost.seconds for cost in costs)
+        steps += horizon * (1 + len(found.faces)) if found.model.free_parameters else 0
+        if seconds > budget.PATIENCE or steps > _STEPS_IN_FORMULAS or monotonic() > deadline:
             break
     return Search(None, last)
 
@@ -72,15 +76,15 @@ def prove_for_all_horizons(start: Proof, claim: Claim, horizons: Onward) -> Proo
     """``start`` is the undecided proof that says what was asked."""
     first, facts = horizons.first, Facts(start.model, horizons, episodes=start.episodes)
 
-    def search(count: int, seconds: float) -> Search:
-        return searched(lambda few: prove_at_model(start, claim, few), first_horizons(start, first, count), seconds)
+    def search(count: int) -> Search:
+        return searched(lambda few: prove_at_model(start, claim, few), first_horizons(start, first, count))
 
-    if stopped := _unmet(start, claim, facts, per_horizon=False):
+    if (stopped := _unmet(start, claim, facts, per_horizon=False)) and stopped.nowhere:
         return stopped
-    early = search(_GLANCE, _GLANCE_SECONDS).found
-    if stopped := _unmet(start, claim, facts, per_horizon=True):
-        return early or search(FIRST_HORIZONS, SEARCH_SECONDS).found or stopped
-    if any(one.per_horizon for one in claim.hypotheses):
+    early = search(_GLANCE).found
+    if stopped := stopped or _unmet(start, claim, facts, per_horizon=True):
+        return early or search(FIRST_HORIZONS).found or stopped
+    if claim.may_lapse(start.model):
         start = replace(start, notes=(tested_up_to(facts.last),))
     # With a counterexample in hand, only the horizon from which it holds is left to find.
     patience = budget.PATIENCE if early else budget.SECONDS
@@ -93,7 +97,7 @@ def prove_for_all_horizons(start: Proof, claim: Claim, horizons: Onward) -> Proo
                 return bounded
         if early:
             return early
-        late = search(FIRST_HORIZONS, SEARCH_SECONDS)
+        late = search(FIRST_HORIZONS)
         return late.found or unsettled(start, first, late, error)
     if early and found.verdict != "disproved":
         return early
@@ -153,7 +157,7 @@ def _by_sequences(start: Proof, claim: Claim, facts: Facts) -> Proof:
     if failing := [horizon for horizon in failures if horizon is not None]:
         return replace(_confirmed(start, claim, min(failing)), holds_from=_holds_from(claimed, first))
     for one, _ in doubts:
-        if not one.lasts and not any(hypothesis.per_horizon for hypothesis in claim.hypotheses):
+        if not one.lasts and not claim.may_lapse(start.model):
             pattern = one.sequence.sign()
             note = f"The leading term makes it fail by T = {pattern.start + pattern.period:,}, too late to compute."
             return replace(start, verdict="disproved", method="the dominant root", notes=(note,))
@@ -189,10 +193,10 @@ def _by_a_stronger_bound(start: Proof, claim: Claim, facts: Facts) -> Proof | No
 def _confirmed(start: Proof, claim: Claim, horizon: int) -> Proof:
     """The sequence fails at this horizon, and the engines compute both sides there if that is not too costly."""
     try:
-        with budget.allowing(_CONFIRMING_SECONDS):
+        with budget.allowing(budget.SECONDS / 5):
             found = prove_at_model(start, claim, [horizon])
     except LimitError:
-        if any(hypothesis.per_horizon for hypothesis in claim.hypotheses):
+        if claim.may_lapse(start.model):
             raise
         note = "Both sides are too long to compute exactly there, so certified enclosures decide the sign."
         return replace(start, verdict="disproved", method="enclosures", fails_at=horizon, notes=(note,))

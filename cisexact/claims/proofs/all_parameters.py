@@ -12,6 +12,7 @@ from itertools import islice
 from math import inf
 from time import monotonic
 
+from cisexact import budget
 from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.algebra.numbers.exact import Exact, bit_size
 from cisexact.algebra.regions.conditions import Clause, Condition
@@ -21,7 +22,7 @@ from cisexact.algebra.regions.region import Region
 from cisexact.algebra.regions.solver import Point, plainest
 from cisexact.claims.proofs.argument import Argument, Peeling
 from cisexact.claims.proofs.parts import Part
-from cisexact.claims.proofs.positivity.goals import SOLVER_SECONDS, Goal, goals
+from cisexact.claims.proofs.positivity.goals import Goal, goals
 from cisexact.claims.proofs.positivity.sampling import samples
 from cisexact.claims.proofs.proof import Proof
 from cisexact.claims.proofs.translation import Claimed, Sequences
@@ -34,7 +35,6 @@ _DELAYS = (0, 1, 2, 4, 8, 16, 32, 64, 128, 256)
 _AHEAD, _EARLY, _DELAY_IN_SPACE = 3, 32, 8
 _MAX_BITS = 10**8  # About the size of the last term.
 _POINTS_SOUGHT = 12
-_SECONDS_IF_REFUTED = 15
 
 
 def judged_onward(
@@ -156,8 +156,7 @@ class _Line:
         return known._replace(verdict="undecided", reason=_unsettled(everywhere)) if self.pending else known
 
     def _refute(self, false: Intervals, horizon: int | None = None) -> None:
-        if false:  # The verdict is in, and only the region is not.
-            self.rounds.deadline = min(self.rounds.deadline, monotonic() + _SECONDS_IF_REFUTED)
+        if false:
             self.witnesses.append((plainest(false), horizon))
             self.refuted, self.pending = union((*self.refuted, *false)), difference(self.pending, false)
 
@@ -223,7 +222,7 @@ def _in_space(rounds: _Rounds) -> Part:
     reason = None
     for start, claimed in track(rounds.starts(), "Peeling"):
         for horizon, clauses in claimed:
-            method, point = rounds.region.decide(clauses, max(SOLVER_SECONDS, rounds.deadline - monotonic()))
+            method, point = rounds.region.decide(clauses, max(budget.ATTEMPT, rounds.deadline - monotonic()))
             if point is not None:
                 return Part("disproved", method, point, horizon)
         for index in range(len(rounds.clauses)):
@@ -251,7 +250,7 @@ def _clause_in_space(rounds: _Rounds, index: int, start: int) -> list[Peeling] |
     for case, one in enumerate(clause):
         region = rounds.region.part(*(Condition(rooms[case] - room, ">=") for room in rooms))
         if region is not None and one.relation in ("==", "!="):
-            if (point := region.decide(_without_roots(one, start), SOLVER_SECONDS).counterexample) is not None:
+            if (point := region.decide(_without_roots(one, start), budget.ATTEMPT).counterexample) is not None:
                 return point
             found += [Peeling(one.number, 1, start, 1, (), conditions=region.describe())] if one.number >= 0 else []
         elif region is not None:

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from flint import fmpq
 
+from cisexact import budget
 from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.algebra.numbers.exact import ZERO, Exact, RationalFunction
 from cisexact.algebra.numbers.rational_function import variable
@@ -39,8 +40,6 @@ from cisexact.result import Result
 
 if TYPE_CHECKING:
     import sympy
-
-SECONDS_TO_PROVE = 10
 
 _BOUND = "the minimum"  # No parameter has this name.
 _UNCOVERED = "At this point the behavior does not cover the target, so estimators may be biased. Try the MSE."
@@ -194,7 +193,7 @@ def _minimize(model: Model, claim: Claim, horizon: int, episodes: int) -> Optimu
         raise NoAnswerError(doubts[0] if doubts else "no values give a valid model on which the objective has a value")
     best = least(candidate for candidate, _ in found)
     source = next(one for candidate, one in found if candidate is best)
-    deadline = monotonic() + SECONDS_TO_PROVE
+    deadline = monotonic() + budget.ATTEMPT
     bounded = all(_is_no_lower(one, best, deadline) for one in formulas if len(one.region.ranges) > 1)
     notes = [f"Some values could not be judged: {doubt.rstrip('.')}." for doubt in doubts]
     point = {name: x.rational for name, x in best.point.items() if isinstance(x, Algebraic) and x.rational is not None}

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from math import inf
 from time import monotonic
 
 from cisexact.analysis.setting import positive_integer
@@ -11,7 +12,6 @@ from cisexact.claims.claim import Bound, Claim, Stated
 from cisexact.claims.facts import Facts
 from cisexact.claims.horizons import Horizons, HorizonsLike, Onward, describe_horizons, read_horizons
 from cisexact.claims.proofs.all_horizons import (
-    SEARCH_SECONDS,
     first_horizons,
     prove_for_all_horizons,
     searched,
@@ -102,13 +102,13 @@ def prove(
 
 
 def decide(model: Model, claim: Claim, horizons: Horizons, episodes: int = 1, seconds: float | None = None) -> Proof:
-    """`prove`, in this process and with no hard limit. A search that could go on aims to stop within ``seconds``."""
+    """`prove`, in this process and with no hard limit. After half of ``seconds`` it starts no further peeling."""
     start = _undecided(model, claim, horizons, episodes)
     try:
         if not isinstance(horizons, Onward):
             return _at_horizons(start, claim, horizons)
         if model.free_parameters:
-            return _for_all(start, claim, horizons, monotonic() + (seconds or DEFAULT_TIMEOUT) / 2)
+            return _for_all(start, claim, horizons, monotonic() + (seconds or inf) / 2)
         return prove_for_all_horizons(start, claim, horizons)
     except NoAnswerError as error:
         return replace(start, reason=str(error))
@@ -128,7 +128,7 @@ def _for_all(start: Proof, claim: Claim, horizons: Onward, deadline: float) -> P
     """Every horizon and every value of the parameters."""
     first, attempt = horizons.first, partial(_at_horizons, start, claim)
     early = first_horizons(start, first, TESTED_HORIZONS)
-    if by_horizon := any(one.per_horizon for one in claim.hypotheses):
+    if by_horizon := claim.may_lapse(start.model):
         if (found := attempt(tuple(early))).verdict == "disproved":
             return _in_part(found)
         start = replace(start, notes=(tested_up_to(early[-1]),))
@@ -142,7 +142,7 @@ def _for_all(start: Proof, claim: Claim, horizons: Onward, deadline: float) -> P
         if by_horizon and any(value.rational is None for value in found.point.values()):  # Numbers cannot confirm it.
             raise NoAnswerError("the conclusion fails at an irrational point, later than the hypotheses were tested")
     except (NoAnswerError, LimitError) as error:
-        search = searched(attempt, first_horizons(start, first), SEARCH_SECONDS)
+        search = searched(attempt, first_horizons(start, first))
         if search.found:
             return _in_part(search.found)
         return _at_a_point(start, steps, with_numbers) or unsettled(start, first, search, error)

@@ -138,7 +138,7 @@ def _assumed(hypotheses: Iterable[Hypothesis], facts: Facts) -> Assumed:
     found: dict[Condition, None] = {}
     for hypothesis in hypotheses:
         if hypothesis.nonnegative is not None:
-            values = dict.fromkeys(hypothesis.nonnegative(facts))
+            values = dict.fromkeys(hypothesis.nonnegative(hypothesis.seen(facts)))
             if not all(isinstance(value, RationalFunction) or value >= 0 for value in values):
                 raise _FailedError(f"the hypothesis {hypothesis.id} fails")
             found |= {Condition(value, ">="): None for value in values if isinstance(value, RationalFunction)}

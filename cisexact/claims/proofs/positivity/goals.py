@@ -12,6 +12,7 @@ from math import gcd, lcm
 
 from flint import fmpq
 
+from cisexact import budget
 from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.algebra.numbers.exact import ONE, Exact
 from cisexact.algebra.numbers.polynomials import Irreducible, is_numeric, polynomial, unknown_power
@@ -40,7 +41,6 @@ from cisexact.claims.proofs.positivity.small_roots import Split, Splitter
 from cisexact.errors import NoAnswerError
 
 MAX_PERIOD = 12
-SOLVER_SECONDS = 5.0
 
 _EXACT_ENDS = 17  # From later starts the formulas are long, so a cell is proved whole or not at all.
 _LATE = 8  # Before this start, a failure more likely means that the start is too early.
@@ -100,7 +100,7 @@ class Goal:
         start, point = self._index(horizon), region.point() or {}
         roots = ascending(self.roots, _near(point))
         clauses = never_negative(self._terms(start), roots, strictly=self.strict)
-        if (failure := region.decide(clauses, SOLVER_SECONDS).counterexample) is None:
+        if (failure := region.decide(clauses, budget.ATTEMPT).counterexample) is None:
             return [self._argument(start, roots)._replace(conditions=region.describe())]
         gaps = ((high - low).rational for low, high in combinations(roots, 2) if not (high - low).scale)
         gap = next((gap for gap in gaps if value_at(gap, _near(failure)) < 0), None)
@@ -208,7 +208,7 @@ def _period(sequence: Recurrent, region: Region) -> int:
             is_complex = Condition(factor[1] ** 2 - 4 * factor[0], "<")
             clauses += [(Condition(factor[1], "<="), is_complex), (Condition(factor[0], ">="),)]
     with suppress(NoAnswerError):
-        if region.decide(clauses, SOLVER_SECONDS).counterexample is None:
+        if region.decide(clauses, budget.ATTEMPT).counterexample is None:
             return period
     return 2 * period
 
