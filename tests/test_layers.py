@@ -1,6 +1,7 @@
 """Imports point only down the layers, with no cycle."""
 
 import ast
+from functools import cache
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -30,8 +31,10 @@ SOURCES = {
 }
 
 
+@cache
 def imported_modules(source, package):
     """The package's modules that the source imports, inside functions too."""
+    found = []
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
             names = [alias.name for alias in node.names]
@@ -40,9 +43,8 @@ def imported_modules(source, package):
             names = [f"{module}.{alias.name}" for alias in node.names]
         else:
             continue
-        for name in names:
-            if name.split(".")[0] == "cisexact":
-                yield name if name in SOURCES else name.rpartition(".")[0]
+        found += [name for name in names if name.split(".")[0] == "cisexact"]
+    return [name if name in SOURCES else name.rpartition(".")[0] for name in found]
 
 
 def imported_layers(source, package):
@@ -61,7 +63,7 @@ def test_no_import_cycle():
 
 
 def test_the_checker_stands_apart():
-    assert list(imported_modules(SOURCES["cisexact.checker"].read_text(encoding="utf-8"), "cisexact")) == []
+    assert imported_modules(SOURCES["cisexact.checker"].read_text(encoding="utf-8"), "cisexact") == []
 
 
 def test_imports_point_down():
