@@ -6,12 +6,15 @@ No other part of the package asks for an estimator's name or identity.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
 
 from cisexact import budget
 from cisexact.algebra.numbers.exact import Number
+from cisexact.algebra.numbers.watching import is_users, running
 from cisexact.errors import CisexactError, InputError
+from cisexact.estimators.confirming import confirmed
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.forms import Batch, Conditioning, Recurrence, Scaled
 from cisexact.estimators.settings import exact_setting, is_written
@@ -122,7 +125,11 @@ class Estimator:
         return self.prepare is not None and (self.tables is None or table in self.tables)
 
     def on(self, model: Model, horizon: int | None) -> Estimator:
-        """The estimator that the engines run on this model: itself, unless it must be prepared."""
+        """The estimator that the engines run on this model: itself, unless it must be prepared or is a user's."""
+        again = partial(self._prepared, horizon=horizon) if self.prepare and is_users(self.prepare) else None
+        return confirmed(self._prepared(model, horizon), self.name, model, again)
+
+    def _prepared(self, model: Model, horizon: int | None) -> Estimator:
         if self.recurrence and any(map(is_written, self.recurrence.start.values())):
             with blaming(self.name, lambda: "in its start values"):
                 start = {name: exact_setting(value, model) for name, value in self.recurrence.start.items()}
@@ -131,14 +138,15 @@ class Estimator:
             return self
         with blaming(self.name, lambda: "while it was prepared"):
             try:
-                prepared = self.prepare(model, horizon)
+                with running() if is_users(self.prepare) else nullcontext():
+                    prepared = self.prepare(model, horizon)
             except AttributeError as error:
                 if error.obj is model:
                     require_tables(model, self.name)
                 raise
             if not isinstance(prepared, Estimator):
                 raise TypeError(f"prepare returned {type(prepared).__name__}, not an Estimator")
-            prepared = prepared.on(model, horizon)
+            prepared = prepared._prepared(model, horizon)
         return replace(
             prepared,
             name=self.name,

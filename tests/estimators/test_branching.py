@@ -1,12 +1,18 @@
 """A user's function that branches on a formula: what is recorded, and the pieces that it leads to."""
 
+import math
+import pickle
 import statistics
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
-from functools import cache, partial
+from functools import cache, partial, singledispatch
+from numbers import Rational
 from operator import eq
+from threading import Barrier
 from types import FunctionType
 
 import pytest
@@ -16,7 +22,7 @@ from flint import fmpq
 import cisexact as cx
 from cisexact.algebra.numbers.exact import to_exact, to_python, total
 from cisexact.algebra.numbers.rational_function import variable
-from cisexact.algebra.numbers.watching import INSPECTED, UNORDERED
+from cisexact.algebra.numbers.watching import INSPECTED, THREADED, UNORDERED
 from cisexact.algebra.regions.branches import DISTINCT, HASHED, assume_distinct, recording
 from cisexact.algebra.regions.pieces import joined, split
 from cisexact.algebra.regions.ranges import parse_range
@@ -134,10 +140,22 @@ def on_policy_only(episode):
 
 def first_step(flint):
     def update(x, step):
-        return {"first": 0, "total": x["total"] + x["first"] * (int(step.ratio == 1) * step.reward)}
+        return {
+            "first": 0,
+            "total": x["total"]
+            + x["first"] * (int(isinstance(step.ratio, fmpq if flint else Fraction) and step.ratio == 1) * step.reward),
+        }
 
     return {"recurrence": cx.Recurrence({"first": 1, "total": 0}, update, "total", flint)}
 
+
+def in_a_thread(function, *arguments):
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+is_one = singledispatch(lambda _: False)
+is_one.register(Fraction, lambda ratio: ratio == 1)
 
 WEIGHT = cx.Statistic(1, lambda weight, step: weight * step.ratio)
 FORMS = {
@@ -146,6 +164,10 @@ FORMS = {
     "recurrence": first_step(flint=False),
     "flint": first_step(flint=True),
     "statistic": {"scaled": cx.Scaled(cx.Statistic(1, lambda same, step: int(step.ratio == 1)), int)},
+    "thread": {"definition": partial(in_a_thread, on_policy_only)},
+    "library in a thread": {"definition": lambda e: in_a_thread(eq, e.ratios[0], 1) * e.rewards[0]},
+    "isinstance": {"definition": lambda e: on_policy_only(e) if isinstance(e.ratios[0], Rational) else 0},
+    "dispatch": {"definition": lambda e: is_one(e.ratios[0]) * e.rewards[0]},
     "no frame": {"scaled": cx.Scaled(WEIGHT, partial(eq, 1))},
 }
 
@@ -187,14 +209,116 @@ def test_a_look_at_how_a_formula_is_written_is_an_assumption(look):
     assert branches.assumptions.unlisted == (INSPECTED,)
 
 
-def test_a_refused_comparison_that_is_caught_is_an_assumption():
-    def capped(episode):
-        try:
-            return min(episode.ratios[0], 1)
-        except Exception:
-            return 7
+@pytest.mark.parametrize("x", [2 * P, to_python(2 * P)])
+@pytest.mark.parametrize(
+    "look",
+    [str, float, round, math.floor, pickle.dumps, lambda x: x // 1, lambda x: x.p if type(x) is type(P) else x.real],
+)
+def test_what_a_formula_cannot_do_is_an_assumption(x, look):
+    with recording() as branches, suppress(TypeError, AttributeError):
+        look(x)
+    assert branches.assumptions.unlisted == (INSPECTED,)
 
-    assert UNORDERED in cx.moments(cx.load("coin").free("p", "q"), capped, 1).valid_where
+
+def test_an_order_that_is_taken_in_another_thread_splits_the_range():
+    found = cx.moments(cx.load("coin").free("p"), lambda e: in_a_thread(min, e.ratios[0], 1) * e.rewards[0], 1).mean
+    assert [found.subs("p", sympy.Rational(k, 4)) * 4 for k in (1, 3)] == [1, 2]
+
+
+def test_threads_that_cannot_be_told_apart_are_an_assumption():
+    both = Barrier(2)
+
+    def estimate(episode):
+        both.wait()
+        found = in_a_thread(on_policy_only, episode)
+        both.wait()
+        return found
+
+    with ThreadPoolExecutor(2) as pool:
+        results = list(pool.map(lambda _: cx.moments(cx.load("coin").free("p"), estimate, 1), range(2)))
+    assert [THREADED in one.valid_where for one in results] == [True, True]
+
+
+def capped(ratio):
+    return min(ratio, 1) if type(ratio) in (Fraction, fmpq) else ratio
+
+
+def remembering():
+    seen = {}
+    return {"definition": lambda e: seen.setdefault(e.actions[0], min(e.ratios[0], 1)) * e.rewards[0]}
+
+
+def summing(term, flint=False):
+    return cx.Recurrence({"total": 0}, lambda x, step: {"total": x["total"] + term(step) * step.reward}, "total", flint)
+
+
+def prepared(model, _):
+    share = capped(cx.setting("2*p", model))
+    return cx.Estimator("X", lambda episode: share * episode.rewards[0])
+
+
+UNSEEN = {
+    "definition": {"definition": lambda e: capped(e.ratios[0]) * e.rewards[0]},
+    "low end": {"definition": lambda e: capped(2 - 5 * e.ratios[0]) if e.rewards[0] else 0},
+    "marginal": {"definition": lambda e: capped(e.marginal_ratios[0])},
+    "cache": remembering(),
+    "recurrence": {"recurrence": summing(lambda step: capped(step.ratio))},
+    "with the step": {"recurrence": summing(lambda step: step.t * capped(step.ratio), flint=True)},
+    "text": {"recurrence": summing(lambda step: len(str(step.ratio)), flint=True)},
+    "statistic": {"scaled": cx.Scaled(cx.Statistic(1, lambda w, step: w * capped(step.ratio)), abs)},
+    "factor": {"scaled": cx.Scaled(WEIGHT, capped)},
+    "classes": {"conditioning": cx.conditional_is(lambda e: (Summary(capped(e.ratios[0])),)).conditioning},
+    "batch": {"batch": cx.Batch(WEIGHT, lambda sample: sum(capped(w) for w, _ in sample))},
+    "prepare": {"prepare": prepared},
+}
+
+
+@pytest.mark.parametrize("form", UNSEEN)
+def test_a_branch_that_no_formula_sees_is_refused(form):
+    model, own = cx.load("coin").free("p").replace(horizon=1), cx.Estimator("X", **UNSEEN[form])
+    with pytest.raises(cx.InputError, match=r"X gives .* when it is called with numbers, at p = "):
+        cx.variance(model, own)
+    with pytest.raises(cx.InputError, match="called with numbers"):
+        cx.prove(model, "Var(X) >= 0", estimators=[own], timeout=None)
+
+
+@pytest.mark.parametrize("form", ["definition", "recurrence"])
+def test_nor_has_it_a_gradient(form):
+    with pytest.raises(cx.InputError, match="called with numbers"):
+        cx.variance("coin", cx.gradient(cx.Estimator("X", **UNSEEN[form]), "p"), 1)
+
+
+def test_a_branch_outside_the_assumptions_is_not_refused():
+    model = cx.load("coin").free("p").assume("p < 1/2")
+    assert str(cx.moments(model, lambda e: capped(e.ratios[0]) if e.rewards[0] else 0, 1).mean) == "p"
+
+
+@pytest.mark.parametrize("limit", [min, max])
+def test_an_update_that_tells_registers_from_numbers_is_refused(limit):
+    def update(x, step):
+        weight = x["w"] * step.ratio
+        return {"w": limit(weight, 2) if isinstance(weight, Fraction) else weight}
+
+    with pytest.raises(cx.InputError, match="not what it gives for symbols"):
+        cx.variance("coin", cx.Estimator("X", recurrence=cx.Recurrence({"w": 1}, update, "w")))
+
+
+def test_an_update_that_runs_only_on_symbols_is_not_refused():
+    mixed = cx.Recurrence({"x": 1}, lambda x, step: {"x": x["x"] * Fraction(1, 2) * step.ratio}, "x", flint=True)
+    assert cx.moments("coin", cx.Estimator("X", recurrence=mixed)).mean == sympy.Rational(1, 8)
+
+
+def test_a_refused_comparison_that_is_caught_is_an_assumption():
+    def at_most(limit, episode):
+        try:
+            return min(episode.ratios[0], limit)
+        except Exception:
+            return episode.ratios[0]
+
+    model = cx.load("coin").free("p", "q")
+    assert UNORDERED in cx.moments(model, partial(at_most, 10**6), 1).valid_where
+    with pytest.raises(cx.InputError, match="called with numbers"):
+        cx.moments(model, partial(at_most, 1), 1)
 
 
 def test_a_library_function_and_a_module_with_a_library_name_are_the_users():

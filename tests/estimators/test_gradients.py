@@ -204,5 +204,5 @@ def test_a_kink_that_the_estimator_catches_is_still_refused():
 
     with pytest.raises(cx.InputError, match="kink"):
         cx.moments("coin", cx.gradient(capped, "p"))
-    with pytest.raises(cx.NoAnswerError, match="the text"):
-        cx.moments("coin", cx.gradient(lambda episode: len(str(episode.ratios[0])), "p"))
+    with pytest.raises(cx.NoAnswerError, match="how a formula is written"):
+        cx.moments("coin", cx.gradient(lambda episode: int(str(episode.ratios[0]) == "7"), "p"))

@@ -119,6 +119,7 @@ class _PythonFunction(RationalFunction):
     """A rational function whose constant results are ``Fraction``, because ``fmpq`` does not mix with them."""
 
     __slots__ = ()
+    _stands_for = Fraction
 
     def __reduce__(self) -> tuple[object, ...]:
         return to_python, (to_exact(self),)
@@ -126,8 +127,6 @@ class _PythonFunction(RationalFunction):
 
 for _name in ("add", "radd", "sub", "rsub", "mul", "rmul", "truediv", "rtruediv", "pow", "neg"):
     setattr(_PythonFunction, f"__{_name}__", _staying_in_python(f"__{_name}__"))
-for _name in ("__str__", "__repr__"):
-    setattr(_PythonFunction, _name, _inspecting(RationalFunction.__str__))
 for _name in ("numerator", "denominator"):
     _slot = vars(RationalFunction)[_name]
     setattr(_PythonFunction, _name, property(_inspecting(_slot.__get__), _slot.__set__))

@@ -11,11 +11,11 @@ import math
 from collections.abc import Mapping
 from decimal import Decimal
 from numbers import Rational
-from typing import TypeAlias
+from typing import TYPE_CHECKING, ClassVar, TypeAlias
 
 from flint import fmpq, fmpz, fmpz_mpoly, fmpz_mpoly_ctx
 
-from cisexact.algebra.numbers.watching import UNORDERED, WATCHER, user_watcher
+from cisexact.algebra.numbers.watching import INSPECTED, UNORDERED, WATCHER, asked_by_user, user_watcher
 from cisexact.errors import NoAnswerError
 
 
@@ -31,6 +31,7 @@ class RationalFunction:
     """
 
     __slots__ = ("denominator", "names", "numerator")
+    _stands_for: ClassVar[type] = fmpq
 
     def __init__(self, names: tuple[str, ...], numerator: fmpz_mpoly, denominator: fmpz_mpoly) -> None:
         self.names = names
@@ -127,7 +128,7 @@ class RationalFunction:
         if not isinstance(exponent, int | fmpz):
             return NotImplemented
         if exponent < 0 and (watcher := user_watcher()) and watcher.is_zero(self._plain()):
-            raise ZeroDivisionError(f"division by {self}, which is zero here")
+            raise ZeroDivisionError(f"division by {polynomial_text(self.numerator, self.names)}, which is zero here")
         above, below = self.numerator ** abs(exponent), self.denominator ** abs(exponent)
         return _coprime_quotient(self.names, *((above, below) if exponent >= 0 else (below, above)))
 
@@ -168,11 +169,45 @@ class RationalFunction:
     def __abs__(self) -> RationalFunction:
         return -self if self < 0 else self
 
+    def __deepcopy__(self, _: object = None) -> RationalFunction:
+        return self
+
+    __copy__ = __deepcopy__
+
     def __reduce__(self) -> tuple[object, ...]:
+        if watcher := user_watcher():  # Another process would compare it unseen.
+            watcher.note(INSPECTED)
         return _unpickle, (self.names, self.numerator.to_dict(), self.denominator.to_dict())
+
+    if not TYPE_CHECKING:
+
+        @property
+        def __class__(self):
+            """To a user's ``isinstance`` it is the number that it stands for, so that both take the same branch."""
+            return self._stands_for if asked_by_user() else type(self)
+
+        def __getattr__(self, name):
+            if (
+                not name.startswith("_")
+                and hasattr(self._stands_for, name)
+                and asked_by_user()
+                and (watcher := user_watcher())
+            ):
+                watcher.note(INSPECTED)
+            raise AttributeError(f"a formula in the parameters has no attribute {name!r}")
+
+        def _no_number(self, *_):
+            if watcher := user_watcher():  # The user's code may catch the error, and go on.
+                watcher.note(INSPECTED)
+            raise TypeError(f"a formula in {', '.join(self.parameters)} cannot be rounded, or made a float or an int")
+
+        __float__ = __int__ = __round__ = __floor__ = __ceil__ = __trunc__ = _no_number
+        __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = _no_number
 
     def __str__(self) -> str:
         """SymPy's notation, expanded."""
+        if watcher := user_watcher():
+            watcher.note(INSPECTED)
         above = polynomial_text(self.numerator, self.names)
         if self.denominator.is_one():
             return above
@@ -203,7 +238,7 @@ class RationalFunction:
             raise TypeError(f"a formula cannot be compared with the {type(other).__name__} {other!r:.60}")
         if not isinstance(gap, RationalFunction):
             return (gap > 0) - (gap < 0)
-        if (watcher := WATCHER.get()) is None:
+        if (watcher := WATCHER.get() or user_watcher()) is None:
             raise TypeError(
                 f"a value that depends on {', '.join(gap.parameters)} has no order; give each a value first"
             )

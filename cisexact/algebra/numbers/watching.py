@@ -6,19 +6,25 @@ question that a user's code asks. As with `warnings`, the call stack says whose 
 part. The watcher itself is in `cisexact.algebra.regions.branches`.
 """
 
+from __future__ import annotations
+
 import sys
 import sysconfig
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import partial
+from threading import get_ident
 from types import CodeType, FrameType, FunctionType
 from typing import Any, Generic, Protocol, TypeVar
 
 Given = TypeVar("Given")
 Result = TypeVar("Result")
 
-INSPECTED = "the estimator does not branch on the text, numerator or denominator of a formula"
+INSPECTED = "the estimator does not branch on how a formula is written, or on what it cannot do"
 UNORDERED = "a comparison that was refused, and whose error the estimator caught, makes no difference"
+THREADED = "what was asked of a formula in another thread, while several estimators ran, makes no difference"
 
 _LIBRARIES = {"flint", "networkx", "numpy", "sympy"}
 _STANDARD_FILES = (sysconfig.get_path("stdlib"), "<")
@@ -28,7 +34,7 @@ _RELAYS = {"python_operator", *(f"__{name}__" for name in _OPERATORS)}
 
 
 class Watcher(Protocol):
-    """Answers questions about a formula, and remembers what the answers assumed."""
+    """Answers questions about a `RationalFunction`, and remembers what the answers assumed."""
 
     run: int
     """Hashes take this in, so that a user's cache cannot carry an answer from one run to the next."""
@@ -43,6 +49,8 @@ class Watcher(Protocol):
 
 
 WATCHER: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
+_RUNNING: dict[int, Watcher | None] = {}
+"""The watcher of each thread that is inside a user's function. A thread that the function starts inherits none."""
 
 
 @dataclass(frozen=True)
@@ -57,8 +65,41 @@ class UsersCall(Generic[Given, Result]):
 
 def watched(function: Callable[[Given], Result]) -> Callable[[Given], Result]:
     """The function of one value, in a form whose questions about formulas are seen to be a user's."""
-    seen = isinstance(function, FunctionType) and not _is_library(_package(function.__globals__), function.__code__)
+    seen = isinstance(function, FunctionType) and not _is_library(function.__globals__, function.__code__)
     return function if seen or isinstance(function, UsersCall) else UsersCall(function)
+
+
+def is_users(function: object) -> bool:
+    """Whether the function is neither the package's own nor built into Python."""
+    while isinstance(function, UsersCall | partial):
+        function = function.func if isinstance(function, partial) else function.function
+    return str(getattr(function, "__module__", None)).partition(".")[0] not in ("cisexact", "builtins")
+
+
+@contextmanager
+def running() -> Iterator[None]:
+    """Lend this thread's watcher to the threads that a user's function hands formulas to."""
+    thread = get_ident()
+    nested, outer = thread in _RUNNING, _RUNNING.get(thread)
+    _RUNNING[thread] = WATCHER.get()
+    try:
+        yield
+    finally:
+        if nested:
+            _RUNNING[thread] = outer
+        else:
+            del _RUNNING[thread]
+
+
+@contextmanager
+def unwatched() -> Iterator[None]:
+    """Record nothing of what runs inside."""
+    token = WATCHER.set(None)
+    try:
+        with running():
+            yield
+    finally:
+        WATCHER.reset(token)
 
 
 def run_number() -> int:
@@ -69,24 +110,49 @@ def run_number() -> int:
 
 def user_watcher() -> Watcher | None:
     """The active watcher, if the operator that calls this was applied by a user's code."""
-    if (watcher := WATCHER.get()) is None:
+    if (watcher := WATCHER.get()) is None and (not _RUNNING or get_ident() in _RUNNING):
         return None
     frame: FrameType | None = sys._getframe(2)
     while frame is not None:
-        code, package = frame.f_code, _package(frame.f_globals)
-        ours = package == "cisexact" and code is not UsersCall.__call__.__code__
+        code, ours = frame.f_code, _is_ours(frame)
         relays = code.co_name in _RELAYS and (ours or code.co_filename == "<string>")
-        if not relays and not _is_library(package, code):
-            return None if ours else watcher
+        if not relays and not _is_library(frame.f_globals, code):
+            return None if ours else watcher or _lent()
         frame = frame.f_back
+    return watcher or _lent()  # Only a thread that works for a user's function has no frame of either kind.
+
+
+def asked_by_user() -> bool:
+    """Whether a watched user's own line, and no library under it, reads the attribute whose getter calls this."""
+    if WATCHER.get() is None and (not _RUNNING or get_ident() in _RUNNING):
+        return False
+    frame: FrameType | None = sys._getframe(1).f_back
+    while frame is not None and frame.f_globals.get("__name__") in ("abc", "functools"):  # isinstance, singledispatch
+        frame = frame.f_back
+    return frame is not None and not _is_ours(frame) and not _is_library(frame.f_globals, frame.f_code)
+
+
+def _lent() -> Watcher | None:
+    """The watcher for a thread that has none. If several threads could have started it, each is told so."""
+    watchers = list(_RUNNING.values())
+    if len(watchers) == 1:
+        return watchers[0]
+    for watcher in filter(None, watchers):
+        watcher.note(THREADED)
     return None
 
 
-def _package(namespace: Mapping[str, object]) -> str:
+def _is_ours(frame: FrameType) -> bool:
+    return _package(frame.f_globals) == "cisexact" and frame.f_code is not UsersCall.__call__.__code__
+
+
+def _package(namespace: dict[str, object]) -> str:
     return str(namespace.get("__name__")).partition(".")[0]
 
 
-def _is_library(package: str, code: CodeType) -> bool:
+def _is_library(namespace: dict[str, object], code: CodeType) -> bool:
     """The name alone does not tell, since a user's own module may be called ``trace`` or ``code``."""
-    standard = package in sys.stdlib_module_names and code.co_filename.startswith(_STANDARD_FILES)
-    return standard or package in _LIBRARIES
+    package = _package(namespace)
+    return package in _LIBRARIES or (
+        package in sys.stdlib_module_names and code.co_filename.startswith(_STANDARD_FILES)
+    )

@@ -110,8 +110,8 @@ class Twin:
             yield
         finally:
             WATCHER.reset(token)
-        if record.kink:
-            raise record.kink
+            if record.kink:
+                raise record.kink
         if record.unlisted and record.outer is None:  # No record is there to pass the assumption on to the result.
             raise NoAnswerError(
                 f"{self.estimator} has a gradient only if {next(iter(record.unlisted))}, which could not be checked"
