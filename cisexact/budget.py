@@ -128,10 +128,11 @@ def at_most(amount: float, limit: float, unit: str, what: str, *remedies: str) -
 def refusal(reason: str, *remedies: str) -> LimitError:
     """The error for a reason and the things that would work, each a clause in lower case. Empty ones are left out.
 
-    A remedy must be open to every command that can meet the refusal. So none names ``--arithmetic``: the variance
-    command adds that itself, where it would work.
+    The reason may be several sentences, such as an earlier refusal with something added. A remedy must be open to
+    every command that can meet the refusal. So none names ``--arithmetic``: the variance command adds that itself,
+    where it would work.
     """
-    advice = ", or ".join(filter(None, remedies))
+    reason, advice = reason.rstrip("."), ", or ".join(filter(None, remedies))
     return LimitError(f"{reason}. {advice[0].upper()}{advice[1:]}." if advice else f"{reason}.")
 
 

@@ -5,37 +5,44 @@ a fork where that is safe, and otherwise a new interpreter that is sent its work
 through `multiprocessing`, so workers start inside pools and Dask workers, and a script needs no main guard.
 """
 
-import ctypes
+import builtins
 import os
 import pickle
 import signal
-import subprocess
 import sys
 import threading
-import traceback
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from math import inf
 from queue import Empty, SimpleQueue
 from time import monotonic, sleep
-from typing import IO, Any, Generic, Literal, NoReturn, TypeAlias, TypeVar
-
-import cloudpickle
+from typing import IO, TYPE_CHECKING, Any, Generic, Literal, NoReturn, TypeAlias, TypeVar
 
 from cisexact.errors import CisexactError, InputError, LimitError, TimeLimitError
 from cisexact.progress import Stage, has_listener, report, reporting_to
 
-Answer = TypeVar("Answer")
-_Message: TypeAlias = tuple[Literal["call", "stages", "answer", "error", "unreadable"], Any]
+if TYPE_CHECKING:
+    from subprocess import Popen
 
+Answer = TypeVar("Answer")
+_Kind: TypeAlias = Literal["working", "loading", "call", "stages", "answer", "error", "unreadable"]
+_Message: TypeAlias = tuple[_Kind, bytes]
+
+LOADING_SECONDS = 120
+"""How long a worker may take to start, or to import a library. A timeout counts neither."""
+
+_LIBRARIES = frozenset({"cisexact", "matplotlib", "networkx", "numpy", "scipy", "sympy", "z3"})
 _TICK_SECONDS = 0.1
-_GRACE_SECONDS = 0.3
+_GRACE_SECONDS = 0.2
 _PR_SET_PDEATHSIG = 1
 _START = "import sys; sys.path[:] = sys.argv[2:]; from cisexact.worker import _main; _main(int(sys.argv[1]))"
+_UNPICKLABLE = (pickle.PicklingError, TypeError, AttributeError)
 
 _to_parent: IO[bytes] | None = None
 _sending = threading.Lock()
+_plain_import = builtins.__import__
 
 
 def in_caller(action: Callable[[], object]) -> None:
@@ -43,7 +50,7 @@ def in_caller(action: Callable[[], object]) -> None:
     if _to_parent is None:
         action()
     else:
-        _send(("call", partial(in_caller, action)))
+        _send("call", partial(in_caller, action))
 
 
 class LostWorkerError(LimitError):
@@ -59,8 +66,9 @@ class Worker(Generic[Answer]):
     """The pickled function, until a new interpreter has been sent it."""
 
     def __init__(self, function: Callable[..., Answer]) -> None:
-        self._function, self._busy = function, False
-        self._process: subprocess.Popen[bytes] | None = None
+        self._function = function
+        self._process: Popen[bytes] | None = None
+        self._reader: threading.Thread | None = None
         # A fork would copy the locks that other threads hold, and nothing would ever release them.
         if sys.platform == "linux" and hasattr(os, "fork") and threading.active_count() == 1:
             # Python also warns of threads that `threading` does not know, and those run none of our code.
@@ -73,7 +81,7 @@ class Worker(Generic[Answer]):
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._busy:  # Python code gets a moment to save a checkpoint or remove a draft.
+        if (reader := self._reader) is not None:  # Python code gets a moment to save a checkpoint or remove a draft.
             self._signal(signal.SIGTERM)
             end = monotonic() + _GRACE_SECONDS
             while not self._has_ended() and monotonic() < end:
@@ -83,59 +91,57 @@ class Worker(Generic[Answer]):
             sleep(0.001)
         with suppress(OSError):
             self._requests.close()
-        if not self._busy:  # Otherwise the thread that reads it closes it.
+        if reader is None:
             self._replies.close()
+        elif reader.is_alive():  # It closes the replies. Once it is gone, the next worker can be a fork again.
+            reader.join(_GRACE_SECONDS)
 
     def call(self, *arguments: object, seconds: float | None = None) -> Answer:
         """``function(*arguments)``, with its warnings and progress passed on, or `TimeLimitError`."""
-        end = None if seconds is None else monotonic() + seconds
         messages: SimpleQueue[_Message] = SimpleQueue()
-        reader = threading.Thread(target=self._exchange, args=(arguments, has_listener(), messages), daemon=True)
-        self._busy = True
+        request = arguments, has_listener(), seconds is not None
+        self._reader = reader = threading.Thread(target=self._exchange, args=(request, messages), daemon=True)
         reader.start()
-        stages: tuple[Stage, ...] = ()
-        while end is None or monotonic() < end:
-            try:
-                kind, content = messages.get(timeout=_TICK_SECONDS)
-            except Empty:
-                kind, content = "stages", stages
-            if kind == "stages":
-                report(stages := content)
-            elif kind == "call":
-                content()
-            else:
-                reader.join()
-                self._busy = False
-                if kind == "answer":
-                    answer: Answer = content
-                    return answer
-                if kind == "unreadable":
-                    self.__exit__()
-                    self._fork_instead(content)
-                    return self.call(*arguments, seconds=seconds)
-                raise content
-        raise TimeLimitError(f"no answer within the timeout of {seconds:g} s. Raise it, or use a smaller model")
+        kind, pickled = _last_message(messages, seconds or inf)
+        reader.join()
+        self._reader = None
+        try:
+            content = pickle.loads(pickled)
+        except Exception as error:
+            raise _unsendable(error) from None
+        if kind == "error":
+            raise content
+        if kind == "unreadable":
+            self.__exit__()
+            self._fork_instead(content)
+            return self.call(*arguments, seconds=seconds)
+        answer: Answer = content
+        return answer
 
-    def _exchange(self, arguments: tuple[object, ...], listens: bool, messages: SimpleQueue[_Message]) -> None:
+    def _exchange(self, request: object, messages: SimpleQueue[_Message]) -> None:
         """Runs in a thread, since not every system can wait on a pipe with a time limit."""
         try:
-            self._requests.write(self._introduction + pickle.dumps((arguments, listens)))
+            self._requests.write(self._introduction + pickle.dumps(request))
             self._requests.flush()
             self._introduction = b""
-            while (message := pickle.loads(pickle.load(self._replies)))[0] in ("call", "stages"):
+            while (message := pickle.load(self._replies))[0] not in ("answer", "error", "unreadable"):
                 messages.put(message)
             messages.put(message)
         except (EOFError, OSError, ValueError, pickle.UnpicklingError):
             self._replies.close()
             cause = "the computation was killed, most likely for lack of memory. Use a smaller model"
-            messages.put(("error", LostWorkerError(cause)))
+            messages.put(("error", pickle.dumps(LostWorkerError(cause))))
         except Exception as error:
-            messages.put(("error", _unsendable(error)))
+            messages.put(("error", pickle.dumps(_unsendable(error))))
 
     def _spawn(self) -> None:
+        import subprocess
+
+        import cloudpickle
+
         try:
             self._introduction = pickle.dumps(cloudpickle.dumps(self._function))
-        except (pickle.PicklingError, TypeError, AttributeError) as error:
+        except _UNPICKLABLE as error:
             return self._fork_instead(error)
         command = [sys.executable, "-c", _START, str(os.getpid()), *map(str, sys.path)]
         self._process = process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
@@ -176,6 +182,30 @@ class Worker(Generic[Answer]):
             return True
 
 
+def _last_message(messages: SimpleQueue[_Message], seconds: float) -> _Message:
+    """Acts on a worker's messages until it has an outcome. Only the time that it spends working counts."""
+    stages: tuple[Stage, ...] = ()
+    left, working, end = seconds, False, monotonic() + LOADING_SECONDS
+    while monotonic() < end:
+        try:
+            kind, pickled = messages.get(timeout=_TICK_SECONDS)
+        except Empty:
+            report(stages)
+            continue
+        if kind in ("working", "loading"):
+            left, working = end - monotonic() if working else left, kind == "working"
+            end = monotonic() + (left if working else LOADING_SECONDS)
+        elif kind == "stages":
+            report(stages := pickle.loads(pickled))
+        elif kind == "call":
+            pickle.loads(pickled)()
+        else:
+            return kind, pickled
+    if working:
+        raise TimeLimitError(f"no answer within the timeout of {seconds:g} s. Raise it, or use a smaller model")
+    raise LostWorkerError(f"the process that computes was not ready after {LOADING_SECONDS} s. Free some memory")
+
+
 def _unsendable(cause: object) -> InputError:
     return InputError(
         f"the work cannot pass between processes: {cause}. Define your functions in a module that can be imported, "
@@ -200,7 +230,7 @@ def _serve(parent: int, requests: IO[bytes], replies: IO[bytes], function: Calla
             try:
                 function = pickle.loads(pickle.load(requests))
             except Exception as error:
-                _send(("unreadable", str(error)))
+                _send("unreadable", str(error))
                 raise
         while True:
             _answer(function, *pickle.load(requests))
@@ -208,35 +238,60 @@ def _serve(parent: int, requests: IO[bytes], replies: IO[bytes], function: Calla
         os._exit(0)  # A fork must never return into its parent's code.
 
 
-def _answer(function: Callable[..., object], arguments: tuple[object, ...], listens: bool) -> None:
+def _answer(function: Callable[..., object], arguments: tuple[object, ...], listens: bool, timed: bool) -> None:
     def relay(message: Warning | str, *_: object, **__: object) -> None:
-        _send(("call", partial(warnings.warn, message)))
+        _send("call", partial(warnings.warn, message))
 
-    with warnings.catch_warnings(), reporting_to((lambda stages: _send(("stages", stages))) if listens else None):
+    builtins.__import__ = _untimed_import if timed else _plain_import
+    _send("working")
+    with warnings.catch_warnings(), reporting_to(partial(_send, "stages") if listens else None):
         warnings.showwarning = relay
         try:
-            outcome: _Message = "answer", function(*arguments)
+            outcome: tuple[_Kind, object] = "answer", function(*arguments)
         except Exception as error:
             if not isinstance(error, CisexactError):
-                error.add_note(f"In the worker process:\n{traceback.format_exc()}")
+                from traceback import format_exc
+
+                error.add_note(f"In the worker process:\n{format_exc()}")
             outcome = "error", error
     _flush_streams()
     try:
-        _send(outcome)
-    except (pickle.PicklingError, TypeError, AttributeError) as error:
-        _send(("error", _unsendable(error)))
+        _send(*outcome)
+    except _UNPICKLABLE as error:
+        _send("error", _unsendable(error))
 
 
-def _send(message: _Message) -> None:
+def _untimed_import(name: str, *args: Any, **kwargs: Any) -> Any:
+    """Libraries are imported on first use, and so again in each worker. That alone can outlast a short timeout."""
+    if name in sys.modules or name.partition(".")[0] not in _LIBRARIES:
+        return _plain_import(name, *args, **kwargs)
+    builtins.__import__ = _plain_import
+    _send("loading")
+    try:
+        return _plain_import(name, *args, **kwargs)
+    finally:
+        _send("working")
+        builtins.__import__ = _untimed_import
+
+
+def _send(kind: _Kind, content: object = None) -> None:
     assert _to_parent is not None
+    try:
+        pickled = pickle.dumps(content)
+    except _UNPICKLABLE:
+        import cloudpickle
+
+        pickled = cloudpickle.dumps(content)
     with _sending:
-        pickle.dump(cloudpickle.dumps(message), _to_parent)
+        pickle.dump((kind, pickled), _to_parent)
         _to_parent.flush()
 
 
 def _end_with(parent: int) -> None:
     """Linux ends this process when its parent ends, even inside FLINT. Elsewhere a thread does, between FLINT calls."""
     if sys.platform == "linux":
+        import ctypes
+
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
         if os.getppid() != parent:
             os._exit(0)

@@ -1,6 +1,7 @@
 """Work under a timeout, in every kind of host program, and the end of every worker."""
 
 import os
+import pickle
 import signal
 import subprocess
 import sys
@@ -8,13 +9,16 @@ import threading
 import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from functools import partial
+from types import SimpleNamespace
 
 import flint
 import psutil
 import pytest
 
 import cisexact as cx
+from cisexact import worker
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.caching import cached_property
 from cisexact.deadline import within
@@ -60,20 +64,28 @@ def test_a_proof_in_any_host(host, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux ends a process for its parent inside a call of FLINT")
-@pytest.mark.parametrize(("stop", "status"), [(signal.SIGKILL, -signal.SIGKILL), (signal.SIGINT, 130)])
-def test_a_command_stops_inside_flint_and_leaves_no_worker(stop, status, tmp_path):
+@pytest.mark.parametrize(
+    ("line", "stop", "status"),
+    [
+        ("variance coin -e own.py:stuck", signal.SIGINT, 130),
+        ("prove coin Var(stuck)>0 --load own.py:stuck --timeout 600", signal.SIGINT, 130),
+        ("variance coin -e own.py:stuck --timeout 600", signal.SIGKILL, -signal.SIGKILL),
+    ],
+)
+def test_a_command_stops_inside_flint_and_leaves_no_worker(line, stop, status, tmp_path):
     (tmp_path / "own.py").write_text(STUCK)
-    command = [sys.executable, "-m", "cisexact", "prove", "coin", "Var(stuck) > 0", "--load", "own.py:stuck"]
-    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
-        worker = psutil.Process(int(process.stdout.readline()))
+    command = [sys.executable, "-m", "cisexact", *line.split()]
+    hearing = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A job in the background inherits SIG_IGN.
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, preexec_fn=hearing) as process:
+        stuck = psutil.Process(int(process.stdout.readline()))
         process.send_signal(stop)
         assert process.wait(60) == status
     with suppress(psutil.NoSuchProcess):
         for _ in range(600):  # The system needs a moment to end it.
-            if worker.status() == psutil.STATUS_ZOMBIE:
+            if stuck.status() == psutil.STATUS_ZOMBIE:
                 return
             time.sleep(0.1)
-        worker.kill()
+        stuck.kill()
         pytest.fail("the worker outlived its parent")
 
 
@@ -82,6 +94,48 @@ def test_a_timeout_ends_the_worker():
     with pytest.raises(cx.TimeLimitError):
         within(0.2, lambda: time.sleep(1000))
     assert set(psutil.Process().children()) <= set(before)
+
+
+@pytest.mark.parametrize(("working", "error"), [(9, None), (11, cx.TimeLimitError)])
+def test_a_timeout_counts_only_the_time_spent_working(monkeypatch, working, error):
+    """Each message comes so many seconds after the one before."""
+    script = iter([(50, "working"), (working / 2, "loading"), (50, "working"), (working / 2, "stages"), (0, "answer")])
+    now = 0
+
+    def get(timeout):
+        nonlocal now
+        seconds, kind = next(script)
+        now += seconds
+        return kind, pickle.dumps(())
+
+    monkeypatch.setattr(worker, "monotonic", lambda: now)
+    with pytest.raises(error) if error else nullcontext():
+        assert worker._last_message(SimpleNamespace(get=get), 10)[0] == "answer"
+
+
+def test_a_worker_says_when_it_imports_a_library(monkeypatch):
+    kinds = []
+
+    def listen(messages, seconds):
+        while (message := messages.get())[0] != "answer":
+            kinds.append(message[0])
+        return message
+
+    def work():
+        sys.modules.pop("cisexact.display")
+        return __import__("cisexact.display").__name__
+
+    monkeypatch.setattr(worker, "_last_message", listen)
+    assert within(600, work) == "cisexact"
+    assert kinds == ["working", "loading", "working"]
+
+
+def test_a_worker_that_is_never_ready_is_a_clear_error(monkeypatch):
+    monkeypatch.delattr(os, "fork")
+    monkeypatch.setattr(worker, "_START", "import time; time.sleep(1000)")
+    monkeypatch.setattr(worker, "LOADING_SECONDS", 0.1)
+    with pytest.raises(cx.LimitError, match="was not ready"):
+        within(600, int)
 
 
 def test_a_killed_worker_is_a_clear_error():

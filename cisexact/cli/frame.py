@@ -1,10 +1,9 @@
-"""What every command gets without asking: a timeout, a prompt Ctrl-C, progress, and the check on its outputs."""
+"""What every command gets without asking: a timeout, progress, and the checks on its outputs and options."""
 
 from collections.abc import Mapping
 from copy import copy
 from functools import partial
 from importlib import import_module
-from time import monotonic
 from typing import Any
 
 import click
@@ -12,12 +11,8 @@ from click.core import ParameterSource
 
 from cisexact.cli.outputs import check_outputs, outputs_of
 from cisexact.cli.progress import progress_on_terminal
-from cisexact.deadline import checked_seconds
+from cisexact.deadline import within
 from cisexact.errors import warn_unused
-from cisexact.worker import Worker
-
-OWN_PROCESS = "own process"
-"""The context's object when cisexact is the program, and is not called from another one."""
 
 _OVERRIDES = {
     "--horizons": "--horizon",
@@ -28,9 +23,7 @@ _OVERRIDES = {
 
 def framed(job: str, name: str, example: str, *, computes: bool) -> click.Command:
     """The command of that name, with ``--timeout`` and ``--force`` if they apply and it has none of its own."""
-    began = monotonic()
     command = copy(bare := _bare(job, name))
-    importing = monotonic() - began
     own = {one.name for one in bare.params}
     added = []
     if computes and "timeout" not in own:
@@ -41,13 +34,9 @@ def framed(job: str, name: str, example: str, *, computes: bool) -> click.Comman
     def run(**given: Any) -> object:
         check_outputs(bare, given, force=bool(given.get("force")))
         _warn_of_overridden(bare)
-        seconds = checked_seconds({one.name: given.pop(str(one.name)) for one in added}.get("timeout"))
-        work = partial(_invoke, job, name, given)
-        with progress_on_terminal(waited=importing):
-            if seconds is None and not (computes and click.get_current_context().obj == OWN_PROCESS):
-                return work()
-            with Worker(work) as worker:
-                return worker.call(seconds=seconds)
+        seconds = {one.name: given.pop(str(one.name)) for one in added}.get("timeout")
+        with progress_on_terminal():
+            return within(seconds, partial(_invoke, job, name, given))
 
     command.params, command.callback = [*bare.params, *added], run
     command.epilog = f"\b\nExample:\n  cisexact {name} {example}"

@@ -2,8 +2,8 @@
 
 import json
 import re
-import zipfile
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from os.path import isfile
 from pathlib import Path
 
@@ -61,8 +61,10 @@ def _is_model(path: Path, suffix: str) -> bool:
     match suffix.lower():
         case ".csv" | ".tsv":
             return path.stat().st_size > 0
-        case ".npz" if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
+        case ".npz":
+            from zipfile import BadZipFile, ZipFile
+
+            with suppress(BadZipFile), ZipFile(path) as archive:
                 return "transitions.npy" in archive.namelist()
         case ".toml":
             return re.search(rb"(?m)^\W*(transitions|start)\W*[=\]]", path.read_bytes().replace(b"\0", b"")) is not None

@@ -1,36 +1,39 @@
 """Progress on standard error, for work that turns out to be long.
 
-The work runs in a worker, so this process is free to draw: a line with the time so far, and a bar for each loop.
+The work runs in a worker, so this process is free to draw. It draws one plain line, which needs no library that would
+have to be imported first, and no terminal that understands escapes.
 """
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from time import monotonic
-from typing import TYPE_CHECKING
 
-from cisexact.progress import Stage, reporting_to
-from cisexact.render.text import visible
+from cisexact.progress import Stage, has_listener, reporting_to
 
-if TYPE_CHECKING:
-    from rich.live import Live
+QUIET_SECONDS = 0.6
 
-QUIET_SECONDS = 1.0
+_BAR_WIDTH = 12
 
-_drawn: "list[Live]" = []
+_drawn = 0
+"""The characters on the screen."""
 
 
 @contextmanager
-def progress_on_terminal(waited: float = 0) -> Iterator[None]:
-    """Draws the progress once the user has waited long enough, counting the seconds ``waited`` already."""
-    began = monotonic() - waited
+def progress_on_terminal() -> Iterator[None]:
+    """Draws the progress after a moment, unless another process listens and will draw it."""
+    if has_listener() or not sys.stderr.isatty():
+        yield
+        return
+    began = monotonic()
 
     def show(stages: tuple[Stage, ...]) -> None:
         if (seconds := monotonic() - began) >= QUIET_SECONDS:
-            _draw(stages, seconds)
+            _draw(progress_line(stages, seconds, _columns() - 1))
 
     try:
-        with reporting_to(show if sys.stderr.isatty() else None):
+        with reporting_to(show):
             yield
     finally:
         clear_progress()
@@ -38,23 +41,30 @@ def progress_on_terminal(waited: float = 0) -> Iterator[None]:
 
 def clear_progress() -> None:
     """Leaves the screen to a result or a message."""
-    while _drawn:
-        _drawn.pop().stop()
+    if _drawn:
+        _draw("")
 
 
-def _draw(stages: tuple[Stage, ...], seconds: float) -> None:
-    from rich.console import Console, Group
-    from rich.live import Live
-    from rich.progress_bar import ProgressBar
-    from rich.table import Table
-    from rich.text import Text
+def progress_line(stages: tuple[Stage, ...], seconds: float, width: int) -> str:
+    """The time so far and the running loops, the outermost first. The bar is for the innermost that has an end."""
+    counts = [f"{name} {done:,}" + (f"/{total:,}" if total else "") for name, done, total in stages]
+    filled = [min(_BAR_WIDTH * done // total, _BAR_WIDTH) for _, done, total in stages if total]
+    start = f"Working for {seconds:.0f} s " + (f"[{'#' * filled[-1]:.<{_BAR_WIDTH}}] " if filled else "")
+    while len(counts) > 1 and len(start + ": ".join(counts)) > width:
+        del counts[0]
+    # Descriptions quote users' names, and in ASCII those can neither steer the terminal nor be wider than they count.
+    return (start + ascii(": ".join(counts) or "(Ctrl-C stops it)")[1:-1])[:width]
 
-    bars = Table.grid(padding=(0, 1))
-    for description, done, total in stages:
-        count = f"{done:,}" if total is None else f"{done:,}/{total:,}"
-        bars.add_row(Text(visible(description)), ProgressBar(total, done, width=30), count)
-    if not _drawn:
-        console = Console(stderr=True)
-        _drawn.append(Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False))
-        _drawn[0].start()
-    _drawn[0].update(Group(f"Working for {seconds:.0f} s. Ctrl-C stops it.", bars), refresh=True)
+
+def _columns() -> int:
+    try:
+        return os.get_terminal_size(sys.stderr.fileno()).columns or 80
+    except (OSError, ValueError):
+        return 80
+
+
+def _draw(line: str) -> None:
+    global _drawn
+    sys.stderr.write(f"\r{line:{_drawn}}\r")
+    sys.stderr.flush()
+    _drawn = len(line)

@@ -2,7 +2,6 @@
 
 import os
 import sys
-import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from enum import IntEnum
@@ -10,8 +9,7 @@ from typing import NoReturn
 
 import click
 
-from cisexact.analysis.setting import Unanswered
-from cisexact.cli.streams import tell
+from cisexact.cli.streams import say, tell
 from cisexact.errors import CisexactError, NoAnswerError
 
 
@@ -38,6 +36,8 @@ def status_of_answers(answers: Iterable[object], *, named: bool, format: str | N
 
     A table has just shown the reason, so it is not printed again.
     """
+    from cisexact.analysis.setting import Unanswered
+
     missing = [answer for answer in answers if named and isinstance(answer, Unanswered)]
     for answer in missing:
         lacks = f" has no {'exact ' if answer.enclosure else ''}answer." if format == "table" else f": {answer.reason}"
@@ -65,10 +65,12 @@ def failures_as_statuses() -> Iterator[None]:
     except MemoryError:
         _end(Status.BAD_INPUT, "Error", "out of memory. Use a shorter horizon, or fewer free parameters.")
     except KeyboardInterrupt:
-        click.echo("Interrupted.", err=True)
+        say("Interrupted.\n")
         sys.exit(Status.INTERRUPTED.value)
     except Exception:
-        traceback.print_exc()
+        from traceback import format_exc
+
+        say(format_exc())
         _end(Status.DEFECT, "Error", "this is a defect in cisexact. Please report it with the lines above.")
 
 

@@ -1,4 +1,7 @@
-"""Results go to standard output or a file; everything else goes to standard error."""
+"""Results go to standard output or a file; everything else goes to standard error.
+
+The process that watches the worker imports this module, so what only the worker needs is imported on use.
+"""
 
 import io
 import sys
@@ -6,21 +9,22 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from cisexact.cli.progress import clear_progress
 from cisexact.errors import CoverageWarning, IgnoredOptionWarning, InputError
-from cisexact.model.io.files import write_whole
-from cisexact.render import render
-from cisexact.render.text import visible
-from cisexact.result import Result
 from cisexact.worker import in_caller
 
+if TYPE_CHECKING:
+    from pathlib import Path
 
-def show(result: Result, format: str) -> None:
-    show_text(render(result, format), format)
+    from cisexact.result import Result
+
+
+def show(result: "Result", format: str) -> None:
+    show_text(result.render(format), format)
 
 
 def show_text(rendered: str, format: str) -> None:
@@ -32,8 +36,10 @@ def write(text: str, *, data: bool) -> None:
     in_caller(partial(_echo, text.encode("utf-8", "backslashreplace") if data else text, err=False))
 
 
-def save(path: Path, text: str, *, overwrite: bool = True) -> None:
+def save(path: "Path", text: str, *, overwrite: bool = True) -> None:
     """Writes a UTF-8 file. The path ``-`` is standard output."""
+    from cisexact.model.io.files import write_whole
+
     if str(path) == "-":
         write(text, data=True)
         return
@@ -44,7 +50,13 @@ def save(path: Path, text: str, *, overwrite: bool = True) -> None:
 
 def tell(label: str, message: str) -> None:
     """A message on standard error. It may quote users' names, so control characters are spelled out."""
-    in_caller(partial(_echo, "\n".join(map(visible, f"{label}: {message}".split("\n"))) + "\n", err=True))
+    from cisexact.render.text import visible
+
+    say("\n".join(map(visible, f"{label}: {message}".split("\n"))) + "\n")
+
+
+def say(text: str) -> None:
+    in_caller(partial(_echo, text, err=True))
 
 
 def _echo(text: str | bytes, *, err: bool) -> None:

@@ -23,7 +23,7 @@ from cisexact.engines.routes.rounded import rounded
 from cisexact.engines.routes.samples import LISTED_SAMPLES, MERGED_SAMPLES
 from cisexact.engines.routes.scaled import SCALED
 from cisexact.engines.routes.systems import MATRIX, at_all_horizons, settling
-from cisexact.errors import CisexactError, InputError, LimitError, NoAnswerError, TimeLimitError
+from cisexact.errors import CisexactError, InputError, LimitError, NoAnswerError
 from cisexact.estimators.estimator import Estimator
 from cisexact.model.model import Model
 
@@ -82,8 +82,6 @@ def plan(question: Question) -> Plan:
                 return Plan(first.name, cost, tuple(other.name for other, _ in others), exact=first.rounds)
             route = exact_route(question) if question.horizon else _lasting_route(question)
             return Plan(route.name, _checked(question, _worded(question, route, route.cost)))
-    except TimeLimitError:
-        raise
     except (LimitError, NoAnswerError) as error:
         return Plan(None, refusal=str(error))
 
@@ -123,8 +121,6 @@ def enclosed_moments(question: Question) -> Enclosed:
         routes.remove(route)
         try:
             found = _worded(question, route, route.run)
-        except TimeLimitError:
-            raise
         except LimitError as error:
             failure = failure or error
             continue
@@ -208,8 +204,6 @@ def _by_cost(question: Question, routes: Sequence[Route[Answer]]) -> list[tuple[
                 cost = _worded(question, route, route.cost)
             with budget.forewarning(None):
                 priced.insert(0, (route, _checked(question, cost)))
-        except TimeLimitError:
-            raise
         except LimitError as error:
             refusals.append(error)
     if not priced:
@@ -232,7 +226,7 @@ def _worded(question: Question, route: Route[object], work: Callable[[Question],
         return work(question)
     except LimitError as error:
         estimator = question.estimator
-        if route.engine != "paths" or isinstance(error, TimeLimitError):
+        if route.engine != "paths":
             raise
         if any(other.engine != "paths" and other.applies(_on_any_engine(question)) for other in EXACT):
             advice = "The recursion engine, which is the default, lists none."
@@ -240,7 +234,7 @@ def _worded(question: Question, route: Route[object], work: Callable[[Question],
             advice = f"To go further, give the statistic of {estimator.name} as a running summary: {AS_STATISTIC}."
         else:
             advice = step_by_step(estimator.name)
-        raise LimitError(f"{error} {advice}") from None
+        raise budget.refusal(f"{error} {advice}") from None
 
 
 def _on_any_engine(question: Question) -> Question:

@@ -11,7 +11,7 @@ from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.algebra.linear.linear_system import LinearSystem
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.algebra.regions.conditions import Condition
-from cisexact.errors import LimitError, NoAnswerError, TimeLimitError
+from cisexact.errors import LimitError, NoAnswerError
 from cisexact.estimators.builtin.classical import ON
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.gradients.gradient import truth
@@ -42,8 +42,6 @@ class Memory:
                 raise self._refused[key][1]
             try:
                 self._known[key] = compute()
-            except TimeLimitError:
-                raise
             except (LimitError, NoAnswerError) as error:
                 self._refused[key] = budget.allowance(), error
                 raise

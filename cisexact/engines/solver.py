@@ -17,7 +17,7 @@ from cisexact.engines.question import Arithmetic, Enclosed, Engine, Memory, Ques
 from cisexact.engines.routes.balls import FEW_DIGITS, FLOAT_DIGITS, IN_FLOATS
 from cisexact.engines.routes.histories import merged
 from cisexact.engines.routes.paths import all_paths, listed_classes
-from cisexact.errors import InputError, LimitError, NoAnswerError, TimeLimitError, suggestion
+from cisexact.errors import InputError, LimitError, NoAnswerError, suggestion
 from cisexact.estimators.builtin.classical import ON
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.gradients.gradient import longest_that_counts, truth
@@ -186,8 +186,6 @@ class Solver:
             return found
         try:
             question = self._question(estimator, horizon, episodes, arithmetic)
-        except TimeLimitError:
-            raise
         except (LimitError, NoAnswerError) as error:
             return Plan(None, refusal=str(error))
         return plan(replace(question, order=order))
@@ -272,8 +270,6 @@ class Solver:
             planned = solver.plan(estimator, horizon, 1, "interval")
         try:
             return ask(solver) if planned.route and planned.cost.seconds <= seconds else None
-        except TimeLimitError:
-            raise
         except LimitError:
             return None
 

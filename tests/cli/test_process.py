@@ -21,6 +21,23 @@ def test_a_small_command_imports_no_heavy_package(command):
     assert output.splitlines()[-1] == "{'flint'}"
 
 
+@pytest.mark.parametrize("command", ["variance counterexample-a --timeout 600", "--help"])
+def test_the_process_that_draws_and_hears_ctrl_c_imports_no_mathematics(command):
+    script = (
+        "import atexit, sys; from cisexact.cli import main;"
+        "atexit.register(lambda: print({'flint', 'rich', 'cisexact.algebra'} & set(sys.modules))); main()"
+    )
+    done = subprocess.run([sys.executable, "-c", script, *command.split()], capture_output=True, text=True, check=True)
+    assert "PDIS" in done.stdout
+    assert done.stdout.splitlines()[-1] == "set()"
+
+
+def test_a_mistake_in_the_options_comes_back_from_the_worker():
+    done = subprocess.run([*COMMAND, "variance", "coin", "--order", "9"], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert done.stderr.startswith("Usage: cisexact variance") and done.stderr.count("--order") == 1
+
+
 @pytest.mark.parametrize("arguments", [["variance", "counterexample-a"], ["--help"]])
 def test_a_closed_pipe_is_quiet(arguments):
     reader, writer = os.pipe()

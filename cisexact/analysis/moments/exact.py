@@ -17,7 +17,7 @@ from cisexact.analysis.setting import Unanswered, aim, coverage_problem, positiv
 from cisexact.caching import cached_property
 from cisexact.engines.question import Engine
 from cisexact.engines.solver import Solver
-from cisexact.errors import InputError, LimitError, NoAnswerError, TimeLimitError
+from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.registry import EstimatorLike, resolve, resolve_all
 from cisexact.model.loading import ModelSource
@@ -200,8 +200,6 @@ def beside(
     try:
         with budget.allowing(seconds), budget.forewarning(None):
             found = solver.enclosed(estimator, None, episodes)
-    except TimeLimitError:
-        raise
     except (LimitError, NoAnswerError):
         return refused
     return replace(refused, enclosure={field: getattr(found, field) for field in FIELDS})

@@ -8,7 +8,7 @@ from cisexact.analysis.moments.exact import beside
 from cisexact.analysis.moments.pieces import solver_for
 from cisexact.analysis.setting import Unanswered
 from cisexact.engines.solver import Solver
-from cisexact.errors import LimitError, TimeLimitError
+from cisexact.errors import LimitError
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.registry import resolve_all
 from cisexact.model.loading import ModelSource
@@ -31,14 +31,12 @@ def naming_the_quick_way(
     """Add the `hint` to a refusal and, if ``enclosing``, the enclosure of the first estimator's variance."""
     try:
         yield
-    except TimeLimitError:
-        raise
     except LimitError as error:
         refused = Unanswered.because(estimators[0].name, error)
         found = beside(solver, estimators[0], episodes, refused, budget.PATIENCE).enclosure if enclosing else None
         bounds = f" The variance lies in [{found['variance'].lower}, {found['variance'].upper}]." if found else ""
         way = next(filter(None, (hint(solver, one, episodes) for one in estimators)), "")
-        raise LimitError(f"{error}{bounds}{way}") from None
+        raise budget.refusal(f"{error}{bounds}{way}") from None
 
 
 def hint(solver: Solver, estimator: Estimator, episodes: int) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Literal, TypeAlias, TypedDict, Unpack, cast, get_args, overload
 
+from cisexact import budget
 from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.analysis.moments.asymptotic import AsymptoticComparison, AsymptoticMoments, asymptotic_table
 from cisexact.analysis.moments.enclosures import EnclosedComparison, EnclosedMoments, enclosed_row, enclosed_table
@@ -17,7 +18,7 @@ from cisexact.analysis.moments.quick_way import QUICK_WAY, hint, naming_the_quic
 from cisexact.analysis.setting import Unanswered, is_infinite, positive_integer
 from cisexact.deadline import timed
 from cisexact.engines.question import Arithmetic, Engine
-from cisexact.errors import IgnoredOptionWarning, InputError, LimitError, suggestion
+from cisexact.errors import IgnoredOptionWarning, InputError, suggestion
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.registry import EstimatorLike, resolve, resolve_all
 from cisexact.model.loading import ModelSource
@@ -282,7 +283,7 @@ def compare(
 
 def _for_limits(model: ModelSource, estimators: Iterable[Estimator]) -> Model:
     if not isinstance(loaded := with_parameters(model, estimators), Model):
-        raise LimitError(f"{loaded.too_large()} At a finite horizon, it has certified enclosures with {QUICK_WAY}.")
+        raise budget.refusal(f"{loaded.too_large()} At a finite horizon, it has certified enclosures with {QUICK_WAY}.")
     return loaded
 
 

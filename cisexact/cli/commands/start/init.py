@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from cisexact.cli import options
-from cisexact.cli.streams import save
+from cisexact.cli.streams import save, say
 from cisexact.errors import InputError
 from cisexact.model.catalog import init
 
@@ -21,4 +21,4 @@ def command(out: Path, force: bool) -> None:
         raise InputError(f"--out is {str(out)!r}, but the starter is TOML. Give a name that ends in .toml.")
     save(out, init(), overwrite=force)
     if to_file:
-        click.echo(f"Wrote {out}. Next: cisexact variance {shlex.quote(str(out))}", err=True)
+        say(f"Wrote {out}. Next: cisexact variance {shlex.quote(str(out))}\n")
