@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING
 
 from cisexact.algebra.numbers.algebraic import Algebraic
@@ -45,20 +46,31 @@ def visits(facts: Facts, ever: bool = False) -> list[Visit]:
     return list(behavior_visits(facts.model, _reach(facts, ever), by_step=changes(facts)))
 
 
+def in_arrays(facts: Facts) -> bool:
+    return not isinstance(facts.any_model, Model)
+
+
 def policy_rows(facts: Facts) -> list[tuple[Choice, ...]]:
-    """The choices that the behavior takes in each state that it can ever reach. In arrays they have no outcomes."""
+    """The choices that the behavior takes in each state that it can ever reach, and at each step if they change."""
+    if in_arrays(facts) or (facts.onward and not facts.model.probabilities_depend_on_step):
+        return list(facts.lasting(taken).values())
+    return [visit.choices for visit in facts.once(visits, True)]
+
+
+def taken(facts: Facts) -> dict[int, tuple[Choice, ...]]:
+    """`policy_rows` by state, where the policies do not change. In arrays the choices have no outcomes."""
     if isinstance(model := facts.any_model, Model):
-        if facts.onward and not model.probabilities_depend_on_step:
-            return [visit.choices for visit in behavior_visits(model, None, by_step=False)]
-        return [visit.choices for visit in facts.once(visits, True)]
-    reached = model.reachable(("behavior",), len(model.states))
-    found = []
-    for rows in {(*map(tuple, pair),) for pair in zip(model.target[reached], model.behavior[reached], strict=True)}:
+        return {visit.state: visit.choices for visit in behavior_visits(model, None, by_step=False)}
+
+    @cache
+    def read(*rows: tuple[float, ...]) -> tuple[Choice, ...]:
         target, behavior = ([EntryReader(()).number(chance) for chance in row] for row in rows)
         sums = total(target), total(behavior)
         pairs = enumerate(zip(target, behavior, strict=True))
-        found.append(tuple(Choice(action, p / sums[0], q / sums[1], ()) for action, (p, q) in pairs if q))
-    return found
+        return tuple(Choice(action, p / sums[0], q / sums[1], ()) for action, (p, q) in pairs if q)
+
+    (reached,) = model.reachable(("behavior",), len(model.states)).nonzero()
+    return {state: read(tuple(model.target[state]), tuple(model.behavior[state])) for state in reached.tolist()}
 
 
 def place(facts: Facts, visit: Visit, choice: Choice) -> str:

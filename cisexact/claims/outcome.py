@@ -191,12 +191,12 @@ def compare(facts: Facts, at: At, again: At | None = None) -> Outcome:
     except LimitError as error:
         if facts.any_model.free_parameters or isinstance(error, TimeLimitError):
             raise
-    exact = set(found)
+    exact, doubts = set(found), list[LimitError | NoAnswerError]()
     for digits in _DIGITS:
         if pending := _open(facts, found):
-            found |= _enclosed(facts.once(Facts.at, pending).enclosed(digits), at)
+            found |= _enclosed(facts.once(Facts.at, pending).enclosed(digits), at, doubts)
     if pending := _open(facts, found):
-        _settle(facts.at(pending), at, found)
+        _settle(facts.at(pending), at, found, doubts)
     if (failure := _first_failure(found)) and any(isinstance(side, Enclosure) for side in found[failure]):
         with suppress(LimitError), budget.allowing(budget.ATTEMPT):
             found[failure] = at(facts.at([failure]), failure)
@@ -236,19 +236,21 @@ def _open(facts: Facts, found: Mapping[int, Sides]) -> tuple[int, ...]:
     return tuple(horizon for horizon in facts.horizons if horizon not in found or found[horizon].holds is None)
 
 
-def _enclosed(view: Facts, at: At) -> dict[int, Sides]:
+def _enclosed(view: Facts, at: At, doubts: list[LimitError | NoAnswerError]) -> dict[int, Sides]:
+    """A horizon that has no enclosures is left out, and the reason is added to ``doubts``."""
     found = {}
-    try:
-        for horizon in track(view.horizons, "Comparing enclosures", len(view.horizons)):
-            with suppress(NoAnswerError), working_precision(4 * (view.digits or DIGITS) + 64):
+    for horizon in track(view.horizons, "Comparing enclosures", len(view.horizons)):
+        try:
+            with working_precision(4 * (view.digits or DIGITS) + 64):
                 found[horizon] = at(view, horizon)
-    except LimitError:
-        if not isinstance(view.any_model, Model) and view.digits == DIGITS:  # There is nothing else to try.
-            raise
+        except (LimitError, NoAnswerError) as error:
+            doubts.append(error)
+            if isinstance(error, LimitError):
+                break
     return found
 
 
-def _settle(view: Facts, at: At, found: dict[int, Sides]) -> None:
+def _settle(view: Facts, at: At, found: dict[int, Sides], doubts: list[LimitError | NoAnswerError]) -> None:
     """Exact values for the horizons that enclosures left open. Past a failure, none is needed."""
     failure = _first_failure(found)
     for horizon in view.horizons:
@@ -259,6 +261,8 @@ def _settle(view: Facts, at: At, found: dict[int, Sides]) -> None:
         except LimitError as error:
             if failure:
                 return
+            if horizon not in found and not isinstance(view.any_model, Model):
+                raise doubts[0] from None
             overlap = f"at T = {horizon} the enclosures of the two sides overlap, and " if horizon in found else ""
             raise type(error)(f"{overlap}{error}") from None
         failure = horizon if found[horizon].holds is False else failure

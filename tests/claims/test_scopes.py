@@ -5,7 +5,6 @@ from dataclasses import replace
 from fractions import Fraction
 from xml.etree import ElementTree
 
-import numpy as np
 import pytest
 from flint import fmpq
 
@@ -252,29 +251,6 @@ def test_long_fractions_give_way_to_enclosures_but_not_in_the_witness(monkeypatc
     first = next(one for one in sides if not one.holds)
     assert (first.horizon, str(first.left)) == (120, str(Facts(cx.load("ring-5"), [120]).variance("SIS", 120)))
     assert [type(sides[index].left) for index in (0, -1)] == [fmpq, cx.Enclosure]
-
-
-@pytest.fixture(scope="module")
-def arrays():
-    """Every state and action lead on uniformly, so the model is a bandit with p = 3/4."""
-    size = 160
-    rewards, target = np.tile([1.0, 0], (size, 1)), np.tile([0.75, 0.25], (size, 1))
-    transitions = np.full((size, 2, size), 1 / size)
-    model = cx.from_arrays(transitions, rewards, start=0, target=target, behavior="uniform", layout="SAS", horizon=4)
-    assert not isinstance(model, cx.Model)
-    return model
-
-
-def test_an_array_model_has_the_verdicts_of_its_small_twin(arrays):
-    result, twin = cx.check(arrays, horizons="2..4"), cx.check(bandit((1, 0), "3/4"), horizons="2..4").claims
-    for claim in ("theorem-4-upper", "pdis-upper", "theorem-6", "theorem-6-repaired"):
-        assert result.claims[claim].verdict == twin[claim].verdict
-        assert twin[claim].outcome.sides[-1].right in result.claims[claim].outcome.sides[-1].right
-    assert "--arithmetic" not in result.render()
-    assert [judged(arrays, text).verdict for text in ("Var(SIS) < 2.26", "Var(SIS) < 2.24", "Var(SIS) <= 2.25")] == [
-        *("holds", "violated", "undecided")
-    ]
-    assert judged(arrays.replace(behavior="1,0"), "pdis-upper").failed_hypothesis == "coverage"
 
 
 @pytest.mark.parametrize("name", ["a\x00b\x1b", "\ufffe\uffff", "\udcff", "<&\"']]>"])

@@ -57,7 +57,7 @@ class BatchFacts:
     def __init__(self, block: Block, digits: Digits, episodes: int, *, exact: bool) -> None:
         if (block.space.actions * (1 + block.space.random)) ** block.horizon > MAX_PATHS:
             raise CannotScreenError
-        self.discount = block.space.discount
+        self.discount, self.digits = block.space.discount, None
         self._block, self._digits, self._exact, self._episodes = block, digits, exact, episodes
         self._known: dict[Hashable, tuple[Values, Values]] = {}
         chances = block.space.chances

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from dataclasses import dataclass
+from inspect import signature
 from typing import Any
 
 from cisexact.claims.claim import Sides
@@ -24,6 +25,12 @@ from cisexact.model.model import Model
 from cisexact.result import Result
 
 REWARDS, PROBABILITIES = "0,1", "1/2,1/3,2/3,1/4,3/4"
+
+NOT_FOR_SHRINKING = (
+    *("states", "actions", "horizon", "rewards", "probabilities", "random", "terminal", "discount"),
+    *("jobs", "scheduler", "checkpoint"),
+)
+"""The options that describe a space or the work on it, and so have no effect beside ``shrink``."""
 
 # A dropped hypothesis could not fail among the default numbers alone.
 _MORE_REWARDS = {"nonnegative-rewards": ",-1", "bounded-rewards": ",2"}
@@ -157,6 +164,7 @@ def search(
     >>> cx.search(refute="theorem-6").states
     1
     """
+    given = dict(locals())
     wanted = statement if refute is None else refute
     if wanted is None or (statement is not None and refute is not None):
         raise InputError("give either a statement that should be true, or a claim to refute")
@@ -165,12 +173,9 @@ def search(
     if shrink is not None:
         if gradient is not None:
             raise InputError("shrinking replaces parameters by numbers, so it has no gradient. Drop one of the two")
-        space = {"states": states != 2, "actions": actions != 2, "horizon": horizon != 3, "discount": discount != 1}
-        space |= {"random": random, "terminal": terminal, "jobs": jobs != 1}
-        unused = {"rewards": rewards, "probabilities": probabilities, "scheduler": scheduler, "checkpoint": checkpoint}
-        for name, given in (space | {name: value is not None for name, value in unused.items()}).items():
-            if given:
-                warn_unused(f"--{name}", "--shrink")
+        defaults = signature(search).parameters
+        for name in (name for name in NOT_FOR_SHRINKING if str(given[name]) != str(defaults[name].default)):
+            warn_unused(f"--{name}", "--shrink")
         model, examined = shrink_model(exact_model(shrink), goal)
         return Search(goal, _described(model, goal), examined, sides=goal.evidence(model) or ())
     rewards = _widened(REWARDS, _MORE_REWARDS, goal) if rewards is None else rewards

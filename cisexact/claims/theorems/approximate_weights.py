@@ -16,9 +16,10 @@ from cisexact.analysis.moments.weights import weight_errors
 from cisexact.claims.claim import Bound, Claim, Comparison, Finding, Largest, Sufficient
 from cisexact.claims.facts import EVERY, FIRST_HORIZONS, Facts, Quantity
 from cisexact.claims.guarded import Guarded, as_ball
-from cisexact.claims.hypotheses import ASYMPTOTIC, LASTING_COVERAGE, SignHypothesis, changes, visits
+from cisexact.claims.hypotheses import ASYMPTOTIC, LASTING_COVERAGE, SignHypothesis, changes, in_arrays, visits
+from cisexact.claims.theorems import arrays
 from cisexact.claims.theorems.corollaries import BOUNDED_WEIGHTS
-from cisexact.claims.theorems.quantities import largest, rising
+from cisexact.claims.theorems.quantities import chain_of, largest, rising, transient_states
 from cisexact.errors import NoAnswerError
 from cisexact.estimators.builtin.approximate import ASIS
 from cisexact.estimators.forms import Step
@@ -30,8 +31,23 @@ def weight_error(facts: Facts, horizon: Quantity) -> Quantity:
         if not facts.lasting(_weights_are_exact):
             raise NoAnswerError("ε_w has no closed form in T")
         return ZERO
+    if facts.digits and in_arrays(facts):
+        return Guarded(facts.lasting(_in_arrays, facts.last)[horizon][1])
     errors = facts.once(_running_errors) if facts.digits is None else facts.once(_enclosed_errors)
     return errors[min(horizon, len(errors) - 1)]
+
+
+def _mse(facts: Facts, horizon: Quantity) -> Quantity:
+    if facts.digits and in_arrays(facts):
+        return Guarded(facts.lasting(_in_arrays, facts.last)[horizon][0])
+    return facts.mse(ASIS, horizon)
+
+
+def _in_arrays(facts: Facts, last: int) -> list[tuple[arb, arb]]:
+    """The MSE and ε_w at each horizon."""
+    if not (LASTING_COVERAGE.finding(facts).holds and _has_weights(facts).holds):
+        raise NoAnswerError("in arrays ASIS needs coverage, and a stationary ratio at each reward")
+    return arrays.steps.approximate_weights(facts.lasting(chain_of), last)
 
 
 def _running_errors(facts: Facts) -> list[Exact | Largest]:
@@ -87,6 +103,12 @@ def _bound(facts: Facts, horizon: Quantity) -> Quantity:
 
 
 def _has_weights(facts: Facts) -> Finding:
+    if in_arrays(facts):
+        chain = facts.lasting(chain_of)
+        earning = chain.earning(0) & (chain.depths(0) < (chain.size if facts.onward else facts.last))
+        for state in (state for state in facts.lasting(transient_states) if earning[state]):
+            return Finding(False, f"{chain.model.place(state)} earns a reward, and has no stationary ratio")
+        return Finding(True, "the stationary ratio")
     try:
         ASIS.on(facts.model, None if facts.onward and not changes(facts) else facts.last)
     except NoAnswerError as error:
@@ -102,7 +124,7 @@ COROLLARY_5 = Claim(
     "corollary-5",
     "MSE ASIS = O(T² (1 + ε_w)), checked as MSE ASIS <= 2 Var SIS + 2 T² ε_w",
     Bound(
-        lambda facts, horizon: facts.mse(ASIS, horizon),
+        _mse,
         "<=",
         _bound,
         lambda facts: {"epsilon_w": weight_error(facts, facts.last)},

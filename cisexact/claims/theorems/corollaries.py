@@ -19,17 +19,28 @@ from cisexact.algebra.sequences.orders import VANISHED
 from cisexact.analysis.horizon.marginals import occupancy
 from cisexact.claims.claim import Claim, Finding, Hypothesis, Largest
 from cisexact.claims.facts import Facts
-from cisexact.claims.hypotheses import ASYMPTOTIC, SignHypothesis, changes
+from cisexact.claims.hypotheses import (
+    ASYMPTOTIC,
+    LASTING_COVERAGE,
+    LASTING_NONNEGATIVE_REWARDS,
+    SignHypothesis,
+    changes,
+    in_arrays,
+)
 from cisexact.claims.outcome import Outcome, Sides
+from cisexact.claims.theorems import arrays
 from cisexact.claims.theorems.blocks import Block, are_apart, blocks, meetings, pivots
 from cisexact.claims.theorems.ergodic import ERGODIC, constants, read_k
 from cisexact.claims.theorems.lower_bounds import exponents, refutation, true_exponent
 from cisexact.claims.theorems.quantities import (
+    chain_of,
     growth_of,
     largest_ratio,
+    largest_squared_ratio,
     number,
     reward_sequence,
     reward_system,
+    term_rate,
     transient_states,
 )
 from cisexact.errors import NoAnswerError
@@ -76,11 +87,33 @@ class GrowthBound:
     degree: int
 
     def __call__(self, facts: Facts) -> Outcome:
-        growth = facts.lasting(growth_of, self.estimator)
-        holds = growth.is_at_most(self.degree)
+        if in_arrays(facts):
+            order, holds = self._in_arrays(facts)
+            reason: str | None = f"in arrays it is shown only to be {order}"
+        else:
+            growth = facts.lasting(growth_of, self.estimator)
+            order, holds, reason = growth.describe(), growth.is_at_most(self.degree), growth.reason
         numbers = {"U": facts.once(largest_ratio)} if self.estimator == "PDIS" else {}
-        sides = Sides(None, growth.describe(), "<=", f"O(T**{self.degree})", holds, text="the growth")
-        return Outcome(holds, (sides,), True, numbers, reason=growth.reason if holds is None else None)
+        sides = Sides(None, order, "<=", f"O(T**{self.degree})", holds, text="the growth")
+        return Outcome(holds, (sides,), True, numbers, reason=reason if holds is None else None)
+
+    def _in_arrays(self, facts: Facts) -> tuple[str, bool | None]:
+        """The standard deviation of a sum is at most the sum of the root mean squares of its terms."""
+        quadratic, squared = ("O(T**2)", self.degree >= 2 or None), number(facts.discount) ** 2
+        if self.estimator == "SIS":
+            if not BOUNDED_WEIGHTS.finding(facts).holds:
+                raise NoAnswerError("in arrays the growth of Var SIS is known only where w_t is bounded")
+            return quadratic
+        with working_precision(64):
+            if facts.lasting(term_rate, 2) * squared < 1:
+                return "O(1)", True
+            if number(facts.once(largest_squared_ratio)) * squared <= 1:
+                return quadratic
+            if true_exponent(facts, "PDIS", 64) is None:
+                raise NoAnswerError(
+                    "enclosures show neither that the terms of PDIS stay bounded nor that Var PDIS is exponential"
+                )
+        return "exponential", False
 
     def critical(self, facts: Facts, hypotheses: tuple[Hypothesis, ...]) -> list[Exact]:
         """Where the hypotheses hold, the verdict cannot change while these and the model's numbers keep their signs.
@@ -110,6 +143,10 @@ def _discount_is_mild(own_k: fmpq | None, facts: Facts) -> Finding:
 def _supremum(facts: Facts, own_k: fmpq | None) -> arb | None:
     """Of the ε that the hypothesis allows: κ + 2 log(γβ), where β is the rate of E_π r_t along its slowest residue."""
     known = facts.lasting(constants, own_k)
+    if in_arrays(facts):
+        with working_precision(known.bits):
+            lasts = facts.discount and arrays.long_run.rewards_last(facts.lasting(chain_of))
+            return known.kappa + 2 * arb(number(facts.discount)).log() if lasts else None
     rate = min(facts.lasting(reward_sequence, 1).order()).rate * number(facts.discount)
     with working_precision(known.bits):
         return known.kappa + 2 * rate.ball(known.bits).log() if rate > 0 else None
@@ -124,12 +161,12 @@ def _rewards_last(own_k: fmpq | None, facts: Facts) -> Finding:
 
 def _grows_exponentially(own_k: fmpq | None, strength: int, facts: Facts) -> Outcome:
     known, supremum = facts.lasting(constants, own_k), facts.lasting(_supremum, own_k)
-    growth = facts.lasting(growth_of, "PDIS")
+    doubt = None if in_arrays(facts) else facts.lasting(growth_of, "PDIS").reason
     with working_precision(known.bits):
         claimed, true = None if supremum is None else supremum * strength, true_exponent(facts, "PDIS", known.bits)
         numbers = known.enclosures() | exponents(claimed, true)
         if claimed is None or true is None:
-            return Outcome(None, constants=numbers, reason=growth.reason or "there are no exponents to compare")
+            return Outcome(None, constants=numbers, reason=doubt or "there are no exponents to compare")
         numbers["epsilon"] = numbers["claimed_exponent"]
         holds = False if refutation(claimed, true) else True if claimed > 0 and true > claimed else None
     sides = Sides(None, numbers["true_exponent"], ">=", numbers["epsilon"], holds, text="the exponents")
@@ -145,6 +182,12 @@ def _weights_decay(facts: Facts) -> Finding:
     product = number(facts.once(largest_ratio)) * facts.discount
     if product <= 1:
         return Finding(True, f"Uγ = {shorten(product)}")
+    if in_arrays(facts):  # With rewards of both signs, this is only a bound on the limsup.
+        with working_precision(64):
+            ball = facts.lasting(term_rate, 1)
+            fails = ball * product > 1 and LASTING_NONNEGATIVE_REWARDS.finding(facts).holds
+            detail = f"Uγ = {shorten(product)}, and the limsup for |r| is in the {Enclosure.from_ball(ball)}"
+            return Finding(True if ball * product < 1 else False if fails else None, detail)
     rate = max(facts.lasting(reward_sequence, 1).order()).rate
     return Finding(rate * product < 1, f"Uγ = {shorten(product)}, and the limsup is {rate.decimal(6)}")
 
@@ -176,10 +219,18 @@ def _weights_are_bounded(facts: Facts) -> Finding:
     """Along each residue of t, a recurrent state has either no mass or a positive limit. So only the others matter."""
     if changes(facts):
         return Finding(False, "the model depends on the step")
-    model = facts.model
     if not (transient := facts.lasting(transient_states)):
-        largest = "" if model.free_parameters else f", and U_s = {shorten(_largest_stationary_ratio(facts))}"
+        plain = in_arrays(facts) or facts.model.free_parameters
+        largest = "" if plain else f", and U_s = {shorten(_largest_stationary_ratio(facts))}"
         return Finding(True, f"as published: every reachable state is recurrent{largest}")
+    bounded = Finding(
+        True, f"in the weaker form: {facts.any_model.states[transient[0]]!r} is transient, yet w_t is bounded"
+    )
+    if in_arrays(facts):
+        if not LASTING_COVERAGE.finding(facts).holds:
+            raise NoAnswerError("it needs coverage")
+        return bounded if (found := arrays.long_run.weights_on_transients(facts.lasting(chain_of))).holds else found
+    model = facts.model
     if model.free_parameters and any(_transient_blocks(facts, "behavior")):
         raise NoAnswerError("the decay of the transient states is compared only at given values. Use --set")
     for state in () if model.free_parameters else transient:
@@ -189,7 +240,7 @@ def _weights_are_bounded(facts: Facts) -> Finding:
             if second != VANISHED and first > second:
                 rates = f"{first.describe('t')} under π and {second.describe('t')} under μ"
                 return Finding(False, f"w_t is unbounded: state {model.states[state]!r} has probability {rates}")
-    return Finding(True, f"in the weaker form: {model.states[transient[0]]!r} is transient, yet w_t is bounded")
+    return bounded
 
 
 def _largest_stationary_ratio(facts: Facts) -> Exact:

@@ -5,6 +5,7 @@ c is the mean of KL(μ ‖ π) under μ's stationary law. f solves f - Pf = log 
 """
 
 from collections.abc import Callable, Iterable
+from functools import reduce
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -18,20 +19,21 @@ from cisexact.algebra.numbers.roots import precisions
 from cisexact.claims.claim import Finding
 from cisexact.claims.facts import Facts
 from cisexact.claims.guarded import as_ball
-from cisexact.claims.hypotheses import LASTING_COVERAGE, STATIONARY, SignHypothesis, place, visits
-from cisexact.claims.theorems.quantities import number
+from cisexact.claims.hypotheses import LASTING_COVERAGE, STATIONARY, SignHypothesis, changes, in_arrays, taken, visits
+from cisexact.claims.theorems import arrays
+from cisexact.claims.theorems.quantities import chain_of, closed_classes, number
 from cisexact.errors import InputError, NoAnswerError
-from cisexact.model.chains.long_run import long_run_law, recurrent_classes
+from cisexact.model.chains.long_run import long_run_law
 from cisexact.model.chains.marginals import state_kernel
 from cisexact.model.chains.reachability import reachable_states
+from cisexact.model.model import Model
 from cisexact.model.parts.tables import Choice
 
-MAX_BITS = 1 << 13
-_ACCURATE_BITS = 80
+_MOST_BITS = 1 << 13
 
 
 class Constants(NamedTuple):
-    """``bits`` is the working precision at which each has about 24 correct digits."""
+    """``bits`` is the working precision. On a model that is not in arrays, each has about 24 correct digits."""
 
     c: arb
     sigma: arb
@@ -44,17 +46,16 @@ class Constants(NamedTuple):
 
 
 def _is_ergodic(facts: Facts) -> Finding:
-    model = facts.model
-    if model.dynamics_depend_on_step:
+    if changes(facts):
         return Finding(False, "the model depends on the step")
-    if len(classes := recurrent_classes(model, "behavior")) > 1:
+    model, rows = facts.any_model, facts.lasting(taken)
+    if len(classes := facts.lasting(closed_classes)) > 1:
         first, second = (model.states[states[0]] for states in classes[:2])
         return Finding(False, f"there are {len(classes)} recurrent classes, such as those of {first!r} and {second!r}")
-    for visit in facts.once(visits, True):
-        for choice in visit.choices:
-            if not choice.target:
-                return Finding(False, f"at {place(facts, visit, choice)}, μ > 0 and π = 0")
-    if all(choice.target == choice.behavior for state in classes[0] for choice in model.table(1)[state]):
+    layout = model.definition.layout if isinstance(model, Model) else model.layout
+    for state, action in ((state, one.action) for state, choices in rows.items() for one in choices if not one.target):
+        return Finding(False, f"at {layout.place(state, action)}, μ > 0 and π = 0")
+    if all(choice.target == choice.behavior for state in classes[0] for choice in rows.get(state, ())):
         return Finding(False, "c = 0, since the policies agree on the recurrent class")
     return Finding(True)
 
@@ -77,20 +78,24 @@ def read_k(value: object) -> fmpq | None:
 
 
 def constants(facts: Facts, own_k: fmpq | None = None) -> Constants:
-    if facts.model.free_parameters:
+    if facts.any_model.free_parameters:
         raise NoAnswerError("its constants are logarithms, so it needs values for the parameters. Give them with --set")
     if not all(hypothesis.finding(facts).holds for hypothesis in (STATIONARY, LASTING_COVERAGE, ERGODIC)):
         raise NoAnswerError("κ is defined only for an ergodic model with coverage")
-    for bits in takewhile(MAX_BITS.__ge__, precisions(128)):
+    # In arrays the working precision is that of floats, so one attempt with fewer digits has to do.
+    attempts, accurate = ((128,), 4) if in_arrays(facts) else (takewhile(_MOST_BITS.__ge__, precisions(128)), 80)
+    for bits in attempts:
         with working_precision(bits):
             c, sigma = facts.lasting(_solve, bits)
             sharp = sigma**2 / 4
             if own_k is not None and sharp > own_k:
                 raise InputError(f"K = {own_k} is below the sharpest value, {sharp.str(10, radius=False)}. Raise it")
-            if min(c.rel_accuracy_bits(), sigma.rel_accuracy_bits()) > _ACCURATE_BITS and (not own_k or sharp < own_k):
+            if min(c.rel_accuracy_bits(), sigma.rel_accuracy_bits()) > accurate and (not own_k or sharp < own_k):
                 k = sharp if own_k is None else arb(own_k)
                 return Constants(c, sigma, k, c**2 / (8 * k), bits)
-    raise NoAnswerError(f"c and K are not enclosed closely enough at {MAX_BITS:,} bits")
+    raise NoAnswerError(
+        f"c and K are not enclosed closely enough {'in floats' if in_arrays(facts) else f'at {bits:,} bits'}"
+    )
 
 
 def is_nonnegative(value: Callable[[int], arb], bits: int) -> bool | None:
@@ -104,12 +109,14 @@ def is_nonnegative(value: Callable[[int], arb], bits: int) -> bool | None:
 
 def _solve(facts: Facts, bits: int) -> tuple[arb, arb]:
     """c and σ at the working precision, which is ``bits``."""
+    if in_arrays(facts):
+        return arrays.long_run.poisson(facts.lasting(chain_of))
     model = facts.model
     states = sorted(reachable_states(model, "behavior", None))
     table, law = model.table(1), facts.lasting(_stationary_law)
     kernel = state_kernel(table, "behavior")
-    taken = {state: [choice for choice in table[state] if choice.behavior] for state in states}
-    drift = {state: _mean((one.behavior, _log_ratio(one)) for one in taken[state]) for state in states}
+    choices = {state: [choice for choice in table[state] if choice.behavior] for state in states}
+    drift = {state: _mean((one.behavior, _log_ratio(one)) for one in choices[state]) for state in states}
     c = -_mean((mass, drift[state]) for state, mass in law.items())
     # With h(s) = E_μ f(s, ·), h - Ph = drift + c. Adding the stationary law to each row makes the solution unique.
     matrix = arb_mat(
@@ -120,12 +127,9 @@ def _solve(facts: Facts, bits: int) -> tuple[arb, arb]:
     f = [
         _log_ratio(choice) + _mean((one.probability, h[one.next]) for one in choice.outcomes)
         for state in states
-        for choice in taken[state]
+        for choice in choices[state]
     ]
-    highest = lowest = f[0]
-    for value in f:
-        highest, lowest = highest.max(value), lowest.min(value)
-    return c, highest - lowest
+    return c, reduce(arb.max, f) - reduce(arb.min, f)
 
 
 def _mean(law: Iterable[tuple[Exact, arb]]) -> arb:

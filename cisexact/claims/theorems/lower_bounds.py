@@ -2,28 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import accumulate, islice
+from itertools import accumulate
 
 from flint import arb, fmpq
 
-from cisexact import budget
 from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.sequences.orders import VANISHED
 from cisexact.claims.claim import Claim
 from cisexact.claims.facts import Facts
 from cisexact.claims.guarded import as_ball, unguarded
-from cisexact.claims.hypotheses import ASYMPTOTIC, LASTING_NONNEGATIVE_REWARDS
+from cisexact.claims.hypotheses import ASYMPTOTIC, LASTING_NONNEGATIVE_REWARDS, in_arrays
 from cisexact.claims.outcome import Comparison, Outcome, Sides, as_side, compare, sides_of
 from cisexact.claims.theorems.ergodic import ERGODIC, Constants, constants, read_k
-from cisexact.claims.theorems.quantities import (
-    from_start,
-    growth_of,
-    number,
-    reward_sequence,
-    reward_system,
-    rewards_ahead,
-)
+from cisexact.claims.theorems.quantities import early_value, growth_of, number, reward_sequence, reward_terms, term_rate
 from cisexact.claims.theorems.tails import Certificate, theorem_4_certificate, theorem_5_certificate
 from cisexact.errors import NoAnswerError
 
@@ -47,6 +39,11 @@ def theorem_5(K: object = None, strength: int = 1) -> Claim:
 
 def true_exponent(facts: Facts, estimator: str, bits: int) -> arb | None:
     """log λ for the slowest residue of the variance, or None if it is unknown or the variance ends at 0."""
+    if in_arrays(facts):  # If no reward is negative, E[PDIS²] grows as the sum of its squared terms, and v² as T².
+        if estimator != "PDIS" or not LASTING_NONNEGATIVE_REWARDS.finding(facts).holds:
+            return None
+        rate = facts.lasting(term_rate, 2) * number(facts.discount) ** 2
+        return rate.log() if rate > 1 else None
     slowest = min(facts.lasting(growth_of, estimator).residues, default=VANISHED)
     return None if slowest == VANISHED else slowest.rate.ball(bits).log()
 
@@ -123,12 +120,9 @@ def _bound_of_4(_: Facts, kappa: arb, __: int) -> _SecondMoment:
 
 
 def _bound_of_5(facts: Facts, kappa: arb, start: int) -> _SecondMoment:
-    flows = sum(map(len, facts.lasting(reward_system, 1).rows))
-    budget.Cost(operations=flows * facts.last, entries=facts.last).check("the bound's sum", budget.SHORTER_HORIZON)
-    means = (from_start(facts, values) for values in islice(rewards_ahead(facts, 1), facts.last))
     terms = (
         as_ball(facts.discount) ** (2 * t - 2) * mean * mean * (kappa * t).exp() / 4 if t >= start else arb(0)
-        for t, mean in enumerate(means, 1)
+        for t, (mean, _) in enumerate(reward_terms(facts, 1, facts.last), 1)
     )
     sums = list(accumulate(terms, initial=arb(0)))
     return lambda horizon, _: sums[horizon]
@@ -136,11 +130,13 @@ def _bound_of_5(facts: Facts, kappa: arb, start: int) -> _SecondMoment:
 
 def _exponent_of_4(facts: Facts, kappa: arb, _: int) -> arb | None:
     """κ, if the value stays away from 0."""
-    states = len(facts.model.states)
-    return kappa if LASTING_NONNEGATIVE_REWARDS.finding(facts).holds and facts.at([states]).value(states) else None
+    return kappa if LASTING_NONNEGATIVE_REWARDS.finding(facts).holds and facts.lasting(early_value)[1] > 0 else None
 
 
 def _exponent_of_5(facts: Facts, kappa: arb, bits: int) -> arb | None:
     """That of the sum's terms along their fastest residue."""
+    if in_arrays(facts):
+        ball = facts.lasting(term_rate, 1) * number(facts.discount)
+        return kappa + 2 * ball.log() if ball > 0 and LASTING_NONNEGATIVE_REWARDS.finding(facts).holds else None
     rate = max(facts.lasting(reward_sequence, 1).order()).rate * number(facts.discount)
     return kappa + 2 * rate.ball(bits).log() if rate > 0 else None

@@ -1,6 +1,7 @@
 """Theorems 1 and 2: conditions on covariances under which conditioning lowers the variance."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from itertools import combinations_with_replacement
 from typing import NamedTuple
 
@@ -8,9 +9,17 @@ from cisexact import budget
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, total
 from cisexact.algebra.printing.formatting import shorten
 from cisexact.claims.claim import Bound, Claim, Finding, Hypothesis
-from cisexact.claims.facts import Facts
-from cisexact.claims.hypotheses import COVERAGE, LASTING_COVERAGE, LASTING_NONNEGATIVE_REWARDS, visits
-from cisexact.claims.theorems.quantities import variance_of
+from cisexact.claims.facts import Facts, Quantity
+from cisexact.claims.hypotheses import (
+    COVERAGE,
+    LASTING_COVERAGE,
+    LASTING_NONNEGATIVE_REWARDS,
+    in_arrays,
+    policy_rows,
+    visits,
+)
+from cisexact.claims.theorems import arrays
+from cisexact.claims.theorems.quantities import chain_of
 from cisexact.engines.linear.terms import term_moments
 from cisexact.errors import NoAnswerError
 from cisexact.estimators.builtin.classical import PDIS, SIS
@@ -75,6 +84,8 @@ def _back(
 def _weights_and_rewards_covary(facts: Facts) -> Finding:
     if not LASTING_COVERAGE.finding(facts).holds:
         raise NoAnswerError("it needs coverage")
+    if in_arrays(facts):
+        return arrays.steps.weights_covary(facts.lasting(chain_of), facts.last)
     for start, t, k, value in weight_covariances(facts):
         if value < 0:
             where = facts.model.definition.layout.place(start.state)
@@ -100,6 +111,10 @@ def _longest_matrices(_: Facts) -> list[Sequence[Sequence[Exact]]]:
 
 
 def _terms_covary_more(facts: Facts) -> Finding:
+    if in_arrays(facts):
+        if not COVERAGE.finding(facts).holds:
+            raise NoAnswerError("it needs coverage")
+        return arrays.steps.terms_covary(facts.lasting(chain_of), facts.last)
     for t, k, per_decision, stationary in term_covariances(facts):
         if per_decision < stationary:
             return Finding(False, f"at t = {t} and k = {k}, {shorten(per_decision)} < {shorten(stationary)}")
@@ -107,7 +122,18 @@ def _terms_covary_more(facts: Facts) -> Finding:
 
 
 def _no_worse(better: str, worse: str) -> Bound:
-    return Bound(variance_of(better), "<=", variance_of(worse))
+    return Bound(partial(_variance, better), "<=", partial(_variance, worse))
+
+
+def _variance(estimator: str, facts: Facts, horizon: Quantity) -> Quantity:
+    """Enclosures cannot show a tie. So where IS, PDIS and SIS are one estimator, both sides get the same ball."""
+    if facts.digits and (horizon == 1 or facts.once(_on_policy)):
+        return facts.once(Facts.variance, "PDIS", horizon)
+    return facts.variance(estimator, horizon)
+
+
+def _on_policy(facts: Facts) -> bool:
+    return all(choice.target == choice.behavior for row in facts.once(policy_rows) for choice in row)
 
 
 THEOREM_1 = Claim(

@@ -1,21 +1,38 @@
 """The quantities that the bounds are made of."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import reduce
+from itertools import islice
+from typing import TYPE_CHECKING
 
 from flint import arb, fmpq
 
+from cisexact import budget
 from cisexact.algebra.linear.linear_system import LinearSystem
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, total
+from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.analysis.horizon.growth import variance_growth
 from cisexact.analysis.horizon.orders import EstimatorGrowth
 from cisexact.claims.claim import Largest
 from cisexact.claims.facts import Facts, Quantity
 from cisexact.claims.guarded import as_ball
-from cisexact.claims.hypotheses import policy_rows
+from cisexact.claims.hypotheses import in_arrays, policy_rows, taken
+from cisexact.claims.theorems import arrays
 from cisexact.errors import NoAnswerError
 from cisexact.model.chains.long_run import recurrent_classes
-from cisexact.model.chains.reachability import reachable_states
+from cisexact.model.model import Model
+
+if TYPE_CHECKING:
+    from cisexact.claims.theorems.arrays.chain import Chain
+
+
+def chain_of(facts: Facts) -> Chain:
+    """That of a model in arrays."""
+    assert not isinstance(facts.any_model, Model)
+    return arrays.chain.Chain(facts.any_model, facts.lasting(taken))
 
 
 def variance_of(estimator: str) -> Callable[[Facts, Quantity], Quantity]:
@@ -56,10 +73,19 @@ def growth_of(facts: Facts, estimator: str) -> EstimatorGrowth:
     return variance_growth(facts.model, estimator)
 
 
+def closed_classes(facts: Facts) -> tuple[tuple[int, ...], ...]:
+    """The recurrent classes that the behavior can reach."""
+    if not in_arrays(facts):
+        return recurrent_classes(facts.model, "behavior")
+    found: dict[int, list[int]] = {}
+    for state, first in enumerate(facts.lasting(chain_of).classes(0).tolist()):
+        found.setdefault(first, []).append(state)
+    return tuple(tuple(states) for first, states in found.items() if first >= 0)
+
+
 def transient_states(facts: Facts) -> list[int]:
     """The states that the behavior can reach and in the end leaves for good."""
-    recurrent = {state for states in recurrent_classes(facts.model, "behavior") for state in states}
-    return sorted(reachable_states(facts.model, "behavior", None) - recurrent)
+    return sorted(set(facts.lasting(taken)).difference(*facts.lasting(closed_classes)))
 
 
 def reward_system(facts: Facts, power: int) -> LinearSystem:
@@ -88,16 +114,37 @@ def reward_sequence(facts: Facts, power: int) -> Sequence:
     return Sequence.of_system(facts.lasting(reward_system, power))
 
 
-def rewards_ahead(facts: Facts, power: int) -> Iterator[list[arb]]:
-    """The terms of `reward_system` from each state as the start, in balls. Nothing is subtracted, so 0 stays exact."""
+def term_rate(facts: Facts, power: int) -> arb:
+    """In arrays, the rate at which the terms of `reward_system` would grow if each reward were its absolute value."""
+    with working_precision(64):
+        return arrays.long_run.term_rate(facts.lasting(chain_of), power)
+
+
+def reward_terms(facts: Facts, power: int, steps: int) -> list[tuple[arb, arb]]:
+    """The first terms of `reward_system`, in balls: from the start, and at their least from any reachable state."""
+    if in_arrays(facts):
+        (chain := facts.lasting(chain_of)).check_steps(2 * steps, "the bound's sum")
+        return list(islice(arrays.steps.reward_terms(chain, power), steps))
     system = facts.lasting(reward_system, power)
+    operations = sum(map(len, system.rows)) * steps
+    budget.Cost(operations=operations, entries=steps).check("the bound's sum", budget.SHORTER_HORIZON)
     rows = [[(following, as_ball(flow)) for following, flow in row] for row in system.rows]
     output: Mapping[int, Exact] = dict(system.output)
-    values = [as_ball(output.get(state, ZERO)) for state in range(len(rows))]
-    while True:
-        yield values
+    values, found = [as_ball(output.get(state, ZERO)) for state in range(len(rows))], []
+    reached = set(facts.lasting(taken)).union(*facts.lasting(closed_classes))
+    for _ in range(steps):  # Nothing is subtracted, so 0 stays exact.
+        first = sum((as_ball(mass) * values[state] for state, mass in system.start), arb(0))
+        found.append((first, reduce(arb.min, (values[state] for state in reached))))
         values = [sum((flow * values[following] for following, flow in row), arb(0)) for row in rows]
+    return found
 
 
-def from_start(facts: Facts, values: list[arb]) -> arb:
-    return sum((as_ball(mass) * values[state] for state, mass in facts.model.start), arb(0))
+def early_value(facts: Facts) -> tuple[int, arb]:
+    """A horizon by which a reward is earned if any ever is, and v there. It needs coverage, and r ≥ 0."""
+    steps = len(facts.any_model.states)
+    if in_arrays(facts):
+        chain = facts.lasting(chain_of)
+        steps = int(chain.depths(1)[chain.earning(1)].min(initial=steps)) + 64 if chain.earning(1).any() else 1
+    with working_precision(128):
+        terms = enumerate(reward_terms(facts, 1, steps))
+        return steps, sum((as_ball(facts.discount) ** t * mean for t, (mean, _) in terms), arb(0))

@@ -5,8 +5,6 @@ For 0 ≤ G ≤ H with E_π G = v, the inequality E[ρ_{1:T}² G²] ≥ v² e^(�
 """
 
 from collections.abc import Callable
-from functools import reduce
-from itertools import islice
 from typing import NamedTuple
 
 from flint import arb, fmpq
@@ -15,11 +13,10 @@ from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import ends
 from cisexact.algebra.sequences.signs import first_passing
 from cisexact.claims.facts import EVERY, Facts
-from cisexact.claims.hypotheses import visits
+from cisexact.claims.hypotheses import in_arrays, visits
 from cisexact.claims.theorems.ergodic import Constants, is_nonnegative
-from cisexact.claims.theorems.quantities import from_start, number, reward_sequence, rewards_ahead
+from cisexact.claims.theorems.quantities import chain_of, early_value, number, reward_sequence, reward_terms
 from cisexact.errors import NoAnswerError
-from cisexact.model.chains.reachability import reachable_states
 from cisexact.progress import track
 
 MAX_GAP = 5_000
@@ -54,9 +51,9 @@ def missed_terms(known: Constants, discount: fmpq, largest: fmpq, last: int) -> 
 
 
 def theorem_4_certificate(facts: Facts, known: Constants) -> Certificate:
-    """Any reward that can be earned can be earned within as many steps as there are states, and v never falls."""
-    discount, states = number(facts.discount), len(facts.model.states)
-    if not (early_value := facts.at([states]).value(states)):
+    """v never falls, so its value at an early horizon serves for all later ones."""
+    discount, (early, value_then) = number(facts.discount), facts.lasting(early_value)
+    if value_then.is_zero():
         return Certificate(0, _NO_VALUE)
 
     def covered_from(value: Callable[[int], arb], least: int) -> int:
@@ -75,20 +72,20 @@ def theorem_4_certificate(facts: Facts, known: Constants) -> Certificate:
         return is_nonnegative(margin, known.bits)
 
     with working_precision(known.bits):
-        vacuous, settled = vacuous_until(known.kappa), covered_from(lambda _: arb(early_value), states)
-        if settled - 1 > vacuous:  # Only then is the closed form of v worth its cost.
+        vacuous, settled = vacuous_until(known.kappa), covered_from(lambda _: value_then, early)
+        if settled - 1 > vacuous and not in_arrays(facts):  # Only then is the closed form of v worth its cost.
             settled = covered_from(lambda horizon: facts.value(EVERY).ball(horizon, known.bits), 1)
-    start, gap = _close_gap(holds, vacuous, settled - 1)
+    start, gap = _close_gap(facts, holds, vacuous, settled - 1)
     argument = f"The bound is not positive up to T = {vacuous}, and the tail inequality covers every T >= {settled}."
     return Certificate(start, argument + gap)
 
 
 def theorem_5_certificate(facts: Facts, known: Constants) -> Certificate:
     """Term by term up to some step N. Past it, a term that (B) misses is tiny, and the first terms' surplus pays."""
-    discount, states = number(facts.discount), len(facts.model.states)
-    if not facts.at([states]).value(states):
+    discount, (steps, value_then) = number(facts.discount), facts.lasting(early_value)
+    if value_then.is_zero():
         return Certificate(1, _NO_VALUE)
-    early, largest = states + _SURPLUS_STEPS, facts.once(_largest_reward)
+    early, largest = steps + _SURPLUS_STEPS, facts.once(_largest_reward)
 
     def gain(t: int, mean: arb, square: arb) -> arb:
         return square - mean * mean * (known.kappa * t).exp() / 4
@@ -101,21 +98,19 @@ def theorem_5_certificate(facts: Facts, known: Constants) -> Certificate:
 
     with working_precision(known.bits):
         surplus, dropped = arb(0), 0
-        means, squares = (list(islice(rewards_ahead(facts, power), early)) for power in (1, 2))
-        for t, ahead in enumerate(zip(means, squares, strict=True), 1):
-            mean, square = (from_start(facts, values) for values in ahead)
+        means, squares = (reward_terms(facts, power, early) for power in (1, 2))
+        for t, ((mean, _), (square, _)) in enumerate(zip(means, squares, strict=True), 1):
             if (weight := discount ** (2 * t - 2)) and not gain(t, mean, square) >= 0:
                 dropped = t
             surplus += weight * (square if dropped == t else gain(t, mean, square))
-        # Every later E_π r_t is an average of these means.
-        floor = reduce(arb.min, (means[-1][state] for state in reachable_states(facts.model, "behavior", None)))
+        _, floor = means[-1]  # Every later E_π r_t is an average of numbers that are no less.
 
         def paid(last: int) -> bool:
             covered = floor > 0 and tail_applies(known, last, largest, floor)
             return last >= early and bool(covered or missed_terms(known, discount, largest, last) <= surplus)
 
         vacuous, last = vacuous_until(known.kappa), _first(paid, known.bits)
-    failed, gap = _close_gap(holds, max(vacuous, early), last)
+    failed, gap = _close_gap(facts, holds, max(vacuous, early), last)
     argument = (
         f"Each term from T0 up to t = {max(vacuous, last)} is at most its share of E[PDIS²]. Every later term is too, "
         "or is so small that the surplus of the first terms covers them all."
@@ -124,6 +119,9 @@ def theorem_5_certificate(facts: Facts, known: Constants) -> Certificate:
 
 
 def _largest_reward(facts: Facts) -> fmpq:
+    """In arrays it is rounded up."""
+    if in_arrays(facts):
+        return fmpq(*float(facts.lasting(chain_of).reward.max() * (1 + 1e-12)).as_integer_ratio())
     choices = (choice for visit in facts.once(visits, True) for choice in visit.choices)
     return max(number(one.reward) for choice in choices for one in choice.outcomes)
 
@@ -139,8 +137,10 @@ def _first(proved: Callable[[int], bool], bits: int) -> int:
     return first_passing(checked)
 
 
-def _close_gap(holds: Callable[[int], bool | None], low: int, high: int) -> tuple[int, str]:
+def _close_gap(facts: Facts, holds: Callable[[int], bool | None], low: int, high: int) -> tuple[int, str]:
     """The largest horizon in (low, high] at which ``holds`` is not shown to be true, or 0; and what was done."""
+    if in_arrays(facts) and high > low:
+        return high, " In arrays the horizons between are not compared, so a smaller T0 may also be true."
     stop = max(low, high - MAX_GAP)
     for horizon in track(range(high, stop, -1), "Closing the gap", max(high - stop, 0)):
         if not holds(horizon):

@@ -2,12 +2,14 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
-from cisexact.claims.searching.search import PROBABILITIES, REWARDS, search
+from cisexact.claims.searching.search import NOT_FOR_SHRINKING, PROBABILITIES, REWARDS, search
 from cisexact.cli import options
 from cisexact.cli.exports import Exports, export_options
 from cisexact.cli.status import Status
 from cisexact.cli.streams import show
+from cisexact.errors import warn_unused
 from cisexact.model.io.files import file_kind
 from cisexact.model.parts.messages import located
 
@@ -39,6 +41,11 @@ def command(statement: str | None, out: Path | None, exports: Exports, format: s
     if out is not None:  # Before the work, not after it.
         with located(str(out)):
             file_kind(out)
+    source = click.get_current_context().get_parameter_source
+    for name in NOT_FOR_SHRINKING if choices["shrink"] else ():
+        del choices[name]
+        if source(name) is ParameterSource.COMMANDLINE:  # Even at its default value.
+            warn_unused(f"--{name}", "--shrink")
     result = search(statement, **choices)
     show(result, format)
     if result.model is None:

@@ -1,0 +1,13 @@
+"""What the built-in claims ask of a model that is kept in arrays, by exact tests on its graph and by enclosures.
+
+These modules need SciPy, so each is imported only when it is first used.
+"""
+
+from typing import TYPE_CHECKING
+
+import lazy_loader
+
+if TYPE_CHECKING:
+    from cisexact.claims.theorems.arrays import chain as chain, long_run as long_run, steps as steps
+else:
+    __getattr__, _, _ = lazy_loader.attach(__name__, ["chain", "long_run", "steps"])

@@ -1,0 +1,118 @@
+"""The claims on a model that is kept in arrays, against the same small model in exact values."""
+
+import numpy as np
+import pytest
+from flint import fmpq
+
+import cisexact as cx
+from cisexact.claims.facts import Facts
+from cisexact.claims.theorems.arrays import chain as chains
+from cisexact.claims.theorems.quantities import chain_of
+from support.claims import judged
+
+pytestmark = pytest.mark.filterwarnings("ignore::cisexact.CoverageWarning")
+
+
+def twins(transitions, rewards, start, target, behavior, **more):
+    """The model in exact values, and in arrays."""
+    arguments = transitions, rewards, start, target, behavior
+    exact = cx.from_arrays(*arguments, layout="SAS", horizon=3, **more)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("cisexact.model.loading.arrays.MAX_EXACT_TRANSITIONS", 0)
+        in_arrays = cx.from_arrays(*arguments, layout="SAS", horizon=3, **more)
+    assert not isinstance(in_arrays, cx.Model)
+    return exact, in_arrays
+
+
+def random_twins(seed):
+    """Sparse rows make many of them periodic or reducible. Some have terminal states, or rewards of both signs."""
+    rng = np.random.default_rng(seed)
+    size, fan = rng.integers(2, 5), rng.integers(1, 3)
+    transitions = np.zeros((size, 2, size))
+    for row in transitions.reshape(-1, size):
+        np.add.at(row, rng.integers(size, size=fan), [1] if fan == 1 else [0.25, 0.75])
+    rewards = rng.choice([0, 0, 0.5, 1, 1] + [-1] * (seed % 7 == 6), (size, 2))
+    chances = rng.choice([0.2, 0.5, 0.5, 0.7] + [1] * (seed % 5 == 4), (2, size))
+    target, behavior = np.stack([chances, 1 - chances], axis=2).round(1)
+    terminal = [size - 1] * (seed % 6 == 5)
+    start = np.eye(size)[0] if seed % 2 else np.eye(size)[:2].mean(axis=0)
+    return twins(
+        transitions, rewards, start, target, behavior, terminal=terminal, discount=rng.choice(["1", "9/10", "1/2"])
+    )
+
+
+def agree(exact, enclosed):
+    if isinstance(enclosed, cx.Enclosure) and isinstance(exact, cx.Enclosure):
+        return not (exact < enclosed or enclosed < exact)
+    return exact in enclosed if isinstance(enclosed, cx.Enclosure) and isinstance(exact, fmpq) else True
+
+
+def compared(models):
+    """The claims that stay undecided in arrays. Whatever is decided there must be as it is in exact values."""
+    exact, found = (cx.check(model).claims for model in models)
+    for name, one in found.items():
+        known = exact[name]
+        pairs = [(one.outcome, known.outcome), *zip(one.hypotheses, known.hypotheses, strict=True)]
+        assert all(None in (a.holds, b.holds) or a.holds == b.holds for a, b in pairs), name
+        constants = known.outcome.constants
+        assert all(agree(constants.get(key), value) for key, value in one.outcome.constants.items()), name
+        if one.outcome.constants.get("T0") == constants.get("T0"):
+            for a, b in zip(known.outcome.sides, one.outcome.sides, strict=False):
+                assert agree(a.left, b.left), name
+                assert agree(a.right, b.right), name
+    return {name: one.reason for name, one in found.items() if one.verdict == "undecided"}
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_random_models(seed):
+    compared(random_twins(seed))
+
+
+BANDIT = np.ones((1, 2, 1)), [[1, 0.5]], 0
+LEAKY = np.array([[[1, 0], [0, 1]], [[0, 1], [0, 1]]]), [[0, 0], [1, 0]], 0
+CYCLE = np.array([[[0, 1], [0, 1]], [[1, 0], [1, 0]]])
+TWO_CLASSES = np.array([[[0, 1, 0], [0, 0, 1]], [[0, 1, 0]] * 2, [[0, 0, 1]] * 2]), [[0, 0], [1, 0], [0.5, 1]], 0
+
+
+@pytest.mark.parametrize(
+    ("model", "target", "discount", "undecided"),
+    [
+        (BANDIT, 0.75, 1, ()),
+        (BANDIT, 0.75, "1/2", ()),
+        (BANDIT, 0.5, 1, ("pdis-upper",)),
+        (LEAKY, 0.75, 1, ("theorem-2",)),
+        (LEAKY, 0.25, 1, ()),
+        (TWO_CLASSES, 0.75, 1, ("theorem-1", "theorem-2")),
+        ((CYCLE, [[1, 0.5], [0.5, 0]], 0), 0.75, 1, ()),
+        ((CYCLE, [[1, 0.5], [0, 0]], 0), 0.75, 1, ("theorem-2", "corollary-2")),
+    ],
+)
+def test_plain_models_are_decided(model, target, discount, undecided):
+    """What is left are exact ties, and the rate of rewards that come only at every other step."""
+    policy = np.tile([target, 1 - target], (len(model[0]), 1))
+    assert tuple(compared(twins(*model, policy, "uniform", discount=discount))) == undecided
+
+
+def test_a_tie_is_undecided_and_says_so():
+    _, model = twins(BANDIT[0], [[1, 0]], 0, [[0.75, 0.25]], "uniform")
+    found = [judged(model, f"Var(SIS) {bound}", 4) for bound in ("< 2.26", "< 2.24", "<= 2.25")]
+    assert [one.verdict for one in found] == ["holds", "violated", "undecided"]
+    assert "overlap" in found[-1].reason
+    assert "--arithmetic" not in cx.check(model).render()
+
+
+def test_a_poor_solution_is_still_enclosed(monkeypatch):
+    """The chain stays in the first state for a geometric time, whose mean is 2."""
+    solved = chains._solved
+    monkeypatch.setattr(chains, "_solved", lambda *arguments: solved(*arguments) * 0.99)
+    chain = chain_of(Facts(twins(*LEAKY, "uniform", "uniform")[1], [1]))
+    assert chains.entry(chain.summed(0, np.array([True, False]), chain.start), 0).contains(2)
+    with pytest.raises(cx.NoAnswerError, match="too slowly"):
+        chain.summed(0, np.array([False, True]), chain.ones)
+
+
+def test_a_poor_eigenvector_still_encloses_the_radius(monkeypatch):
+    """K_2 has the entries 5/4 and 1 on a cycle of two states, so the square of its radius is 5/4."""
+    monkeypatch.setattr(chains, "_ITERATIONS", 0)
+    chain = chain_of(Facts(twins(CYCLE, [[1, 0], [0, 0]], 0, [[0.75, 0.25], [0.5, 0.5]], "uniform")[1], [1]))
+    assert (chain.radii(2, np.ones(2, bool)).greatest ** 2).contains(fmpq(5, 4))
