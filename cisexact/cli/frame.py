@@ -14,12 +14,6 @@ from cisexact.cli.progress import progress_on_terminal
 from cisexact.deadline import within
 from cisexact.errors import warn_unused
 
-_OVERRIDES = {
-    "--horizons": "--horizon",
-    "--shrink": "--states --actions --horizon --rewards --probabilities --random --terminal --discount --jobs "
-    "--scheduler --checkpoint",
-}
-
 
 def framed(job: str, name: str, example: str, *, computes: bool) -> click.Command:
     """The command of that name, with ``--timeout`` and ``--force`` if they apply and it has none of its own."""
@@ -33,7 +27,9 @@ def framed(job: str, name: str, example: str, *, computes: bool) -> click.Comman
 
     def run(**given: Any) -> object:
         check_outputs(bare, given, force=bool(given.get("force")))
-        _warn_of_overridden(bare)
+        source = click.get_current_context().get_parameter_source
+        if source("horizon") is source("horizons") is ParameterSource.COMMANDLINE:
+            warn_unused("--horizon", "--horizons")
         seconds = {one.name: given.pop(str(one.name)) for one in added}.get("timeout")
         with progress_on_terminal():
             return within(seconds, partial(_invoke, job, name, given))
@@ -53,16 +49,3 @@ def _invoke(job: str, name: str, given: Mapping[str, object]) -> object:
     callback = _bare(job, name).callback
     assert callback is not None
     return callback(**given)
-
-
-def _warn_of_overridden(command: click.Command) -> None:
-    source = click.get_current_context().get_parameter_source
-    typed = [
-        next((flag for flag in one.opts if flag.startswith("--")), "")
-        for one in command.params
-        if source(str(one.name)) is ParameterSource.COMMANDLINE
-    ]
-    for stronger in typed:
-        for flag in typed:
-            if flag in _OVERRIDES.get(stronger, "").split():
-                warn_unused(flag, stronger)

@@ -10,11 +10,11 @@ from functools import partial
 from typing import TypeVar
 
 from cisexact import budget
+from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.algebra.numbers.exact import Exact
-from cisexact.algebra.regions.branches import active, recording
-from cisexact.algebra.regions.conditions import Condition
 from cisexact.engines.question import Enclosed, MomentSystems, Question, RawMoments, Route, run_once
-from cisexact.engines.routes.balls import BALLS, FLOATS
+from cisexact.engines.routes.arrays import on_arrays
+from cisexact.engines.routes.balls import BALLS, FLOATS, KURTOSIS_IN_BALLS, KURTOSIS_IN_FLOATS, as_on_arrays
 from cisexact.engines.routes.histories import CONDITIONAL
 from cisexact.engines.routes.integrals import INTEGRALS
 from cisexact.engines.routes.paths import PATHS, listed_product
@@ -31,18 +31,18 @@ Answer = TypeVar("Answer")
 
 EXACT = (KNOWN_VARIANCE, RECURSION, SCALED, CONDITIONAL, MERGED_SAMPLES, LISTED_SAMPLES, PATHS)
 ENCLOSED = (  # from the least precise to the most
+    on_arrays(FLOATS, as_on_arrays),
     FLOATS,
     BALLS,
     INTEGRALS,
     *map(rounded, (KNOWN_VARIANCE, SCALED, CONDITIONAL, MERGED_SAMPLES, LISTED_SAMPLES, PATHS)),
 )
+KURTOSIS = (on_arrays(KURTOSIS_IN_FLOATS), KURTOSIS_IN_FLOATS, KURTOSIS_IN_BALLS)
 ALL_HORIZONS = (settling(lambda question: exact_moments(question)), MATRIX)
 
 QUICK_SECONDS = 0.25
 """Among routes that are predicted to take less than this, the most precise is chosen."""
-ENOUGH_DIGITS = 9
-"""What a rough route must give if no digits were asked for."""
-_ROUGHNESS = 1.1  # A rough route must be this much quicker to be worth its lost digits.
+_ROUGHNESS = 1.1  # Floats must be this much quicker to be worth their lost digits.
 
 AS_RECURRENCE = (
     'cx.Estimator("mine", recurrence=cx.Recurrence({"w": 1, "sum": 0}, lambda x, step: '
@@ -78,7 +78,7 @@ def plan(question: Question) -> Plan:
     try:
         with budget.forewarning(None):
             if question.arithmetic == "interval":
-                (first, cost), *others = _by_cost(question, _enclosing(question))
+                (first, cost), *others = _by_cost(question, _applicable(question, ENCLOSED))
                 return Plan(first.name, cost, tuple(other.name for other, _ in others), exact=first.rounds)
             route = exact_route(question) if question.horizon else _lasting_route(question)
             return Plan(route.name, _checked(question, _worded(question, route, route.cost)))
@@ -111,27 +111,16 @@ def product_moment(first: Question, second: Question) -> Exact:
 
 
 def enclosed_moments(question: Question) -> Enclosed:
-    routes, wide, failure = _enclosing(question), None, None
-    while routes:
-        try:
-            (route, _), *_ = _by_cost(question, routes)
-        except LimitError as error:
-            failure = failure or error
-            break
-        routes.remove(route)
-        try:
-            found = _worded(question, route, route.run)
-        except LimitError as error:
-            failure = failure or error
-            continue
-        judged = found[:5] if question.digits else (found.mean, found.variance)
-        if not route.rough or min(one.digits for one in judged) >= (question.digits or ENOUGH_DIGITS):
-            return found
-        wide = found
-    if wide is None:
-        assert failure is not None
-        raise failure
-    return wide
+    def digits(found: Enclosed) -> int:
+        return min(one.digits for one in (found[:5] if question.digits else (found.mean, found.variance)))
+
+    return _narrow_enough(question, ENCLOSED, digits)
+
+
+def enclosed_kurtosis(question: Question) -> Enclosure:
+    """A few digits of it, for a linear recurrence on one episode."""
+    question = replace(question, order=4, digits=3)
+    return _narrow_enough(question, KURTOSIS, lambda found: found.digits)
 
 
 def moment_systems(model: Model, estimator: Estimator) -> MomentSystems:
@@ -139,6 +128,9 @@ def moment_systems(model: Model, estimator: Estimator) -> MomentSystems:
 
     Raises `NoAnswerError`, with the reason, unless they provably obey a linear recurrence in the horizon.
     """
+    from cisexact.algebra.regions.branches import active, recording
+    from cisexact.algebra.regions.conditions import Condition
+
     question = Question(model, estimator, None, splits_classes=active() is not None)
     with recording() as branches:
         route = _lasting_route(question)
@@ -185,30 +177,60 @@ def _lasting_route(question: Question) -> Route[MomentSystems]:
     )
 
 
-def _enclosing(question: Question) -> list[Route[Enclosed]]:
-    routes = [route for route in ENCLOSED if route.applies(question)]
-    if not routes:
+def _applicable(question: Question, routes: Sequence[Route[Answer]]) -> list[Route[Answer]]:
+    if not (found := [route for route in routes if route.applies(question)]):
         raise _no_route(question)
     # Listing paths is the last resort of an estimator, and never a rival to its other routes.
-    return [route for route in routes if route.engine != "paths"] or routes
+    return [route for route in found if route.engine != "paths"] or found
+
+
+def _narrow_enough(question: Question, routes: Sequence[Route[Answer]], digits: Callable[[Answer], int]) -> Answer:
+    """The first enclosure that has its digits, or else the last that was found."""
+    left, wide, failures = _applicable(question, routes), list[Answer](), list[LimitError]()
+    while left:
+        route = None
+        try:
+            (route, _), *_ = _by_cost(question, left)
+            left.remove(route)
+            wide.append(_worded(question, route, route.run))
+            if not route.enough or digits(wide[-1]) >= (question.digits or route.enough):
+                break
+        except LimitError as error:
+            failures.append(error)
+            if route is None:
+                break
+    if not wide:
+        raise failures[0]
+    return wide[-1]
 
 
 def _by_cost(question: Question, routes: Sequence[Route[Answer]]) -> list[tuple[Route[Answer], budget.Cost]]:
     """The routes that fit the budget, the best first. If there are none, the first one's refusal is raised."""
-    priced: list[tuple[Route[Answer], budget.Cost]] = []
-    refusals = []
+    priced: list[tuple[float, Route[Answer], budget.Cost]] = []
+    refusals, spared = [], 0.0
     for route in routes:
+        # Predicting can itself be work. Once there is a route in hand, no more is spent on that than it would take.
+        allowed = max(2 * QUICK_SECONDS, min(price for price, _, _ in priced)) if priced else budget.SECONDS
+        if 2 * spared > allowed:
+            break
         try:
-            # Predicting can itself be work, and little is spent on it once there is a route in hand.
-            with budget.allowing(2 * QUICK_SECONDS if priced else budget.SECONDS):
+            with budget.allowing(allowed):
                 cost = _worded(question, route, route.cost)
             with budget.forewarning(None):
-                priced.insert(0, (route, _checked(question, cost)))
+                priced.insert(0, (_price(question, route, cost.seconds + spared), route, _checked(question, cost)))
+            spared += route.spares(question)
         except LimitError as error:
             refusals.append(error)
     if not priced:
         raise refusals[0]
-    return sorted(priced, key=lambda pair: max(pair[1].seconds * (_ROUGHNESS if pair[0].rough else 1), QUICK_SECONDS))
+    return [(route, cost) for _, route, cost in sorted(priced, key=lambda row: row[0])]
+
+
+def _price(question: Question, route: Route[object], seconds: float) -> float:
+    """Unless few digits were asked for, all 15 are worth a short wait."""
+    if not route.enough:
+        return max(seconds, QUICK_SECONDS)
+    return max(seconds * _ROUGHNESS, QUICK_SECONDS if question.digits else budget.PATIENCE)
 
 
 def _checked(question: Question, cost: budget.Cost) -> budget.Cost:

@@ -7,18 +7,17 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Generic, Literal, NamedTuple, TypeAlias, TypeVar, cast
 
 from cisexact import budget
-from cisexact.algebra.balls.enclosure import Enclosure
-from cisexact.algebra.linear.linear_system import LinearSystem
 from cisexact.algebra.numbers.exact import Exact
-from cisexact.algebra.regions.conditions import Condition
 from cisexact.errors import LimitError, NoAnswerError
 from cisexact.estimators.builtin.classical import ON
 from cisexact.estimators.estimator import Estimator
-from cisexact.estimators.gradients.gradient import truth
 from cisexact.model.chains.reachability import coverage_gaps
 from cisexact.model.model import Model
 
 if TYPE_CHECKING:
+    from cisexact.algebra.balls.enclosure import Enclosure
+    from cisexact.algebra.linear.linear_system import LinearSystem
+    from cisexact.algebra.regions.conditions import Condition
     from cisexact.model.arrays.array_model import ArrayModel
 
 Engine: TypeAlias = Literal["auto", "paths", "recursion"]
@@ -60,6 +59,7 @@ class Question:
     At one horizon the estimator is prepared for the model already. If ``through`` is set it serves every horizon up to
     that one, and they will all be asked for. ``digits`` is None unless the user asked for some. Without
     ``splits_classes``, a statistic whose values can meet gives a condition in words, and never cuts a range in pieces.
+    ``arrays`` are those that the model came from, if the estimator can do without its exact tables.
     """
 
     model: Model | ArrayModel
@@ -72,6 +72,7 @@ class Question:
     digits: int | None = None
     through: int | None = None
     splits_classes: bool = True
+    arrays: ArrayModel | None = None
     memory: Memory = field(default_factory=Memory, compare=False, repr=False)
 
     @property
@@ -152,8 +153,9 @@ class MomentSystems(NamedTuple):
 class Route(Generic[Found]):
     """One way to an answer. ``cost`` and ``run`` are called only on a question to which it ``applies``.
 
-    Either may raise `LimitError`. ``engine`` is the name that results report. A ``rough`` route has a fixed precision,
-    so its enclosures may be too wide to use. One that ``rounds`` finds the exact fractions first.
+    Either may raise `LimitError`. ``engine`` is the name that results report. A route of fixed precision says how many
+    digits are ``enough`` to keep its answer, and one that ``rounds`` finds the exact fractions first. ``spares`` gives
+    the seconds of preparation that every other route would need.
     """
 
     name: str
@@ -161,8 +163,18 @@ class Route(Generic[Found]):
     cost: Callable[[Question], budget.Cost]
     run: Callable[[Question], Found]
     engine: Engine = "recursion"
-    rough: bool = False
+    enough: int = 0
     rounds: bool = False
+    spares: Callable[[Question], float] = lambda _: 0
+
+
+def truth(estimator: Estimator) -> Estimator:
+    """The estimator whose mean is the value, or for a gradient its derivative."""
+    if estimator.derivative is None:
+        return ON
+    from cisexact.estimators.gradients import gradient
+
+    return gradient.truth(estimator)
 
 
 def uncovered(model: Model | ArrayModel, horizon: int | None) -> Sequence[tuple[int, int]]:

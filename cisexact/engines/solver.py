@@ -1,36 +1,41 @@
 """The one entry to any estimator's moments. It asks `cisexact.engines.plan` for the route, and remembers the work."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 from numbers import Integral
-from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast, get_args
+from typing import TYPE_CHECKING, NamedTuple, cast, get_args
 
 from cisexact import budget
 from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.algebra.numbers.exact import ZERO, Exact
 from cisexact.caching import cached_property
-from cisexact.engines.histories.conditioning import Classes
-from cisexact.engines.normalized import ManyEpisodes, many_episodes
-from cisexact.engines.plan import Plan, enclosed_moments, exact_moments, exact_route, plan, product_moment
-from cisexact.engines.question import Arithmetic, Enclosed, Engine, Memory, Question, RawMoments
-from cisexact.engines.routes.balls import FEW_DIGITS, FLOAT_DIGITS, IN_FLOATS
+from cisexact.engines.plan import (
+    Plan,
+    enclosed_kurtosis,
+    enclosed_moments,
+    exact_moments,
+    exact_route,
+    plan,
+    product_moment,
+)
+from cisexact.engines.question import Arithmetic, Enclosed, Engine, Memory, Question, RawMoments, truth
 from cisexact.engines.routes.histories import merged
 from cisexact.engines.routes.paths import all_paths, listed_classes
 from cisexact.errors import InputError, LimitError, NoAnswerError, suggestion
 from cisexact.estimators.builtin.classical import ON
 from cisexact.estimators.estimator import Estimator
-from cisexact.estimators.gradients.gradient import longest_that_counts, truth
 from cisexact.model.loading import ModelSource, load
 from cisexact.model.model import Model, arrays_of
 
 if TYPE_CHECKING:
+    from cisexact.engines.histories.conditioning import Classes
+    from cisexact.engines.normalized import ManyEpisodes
     from cisexact.engines.paths.trajectories import Trajectory
 
-Answer = TypeVar("Answer")
-
 MOST_DIGITS = 1000
-_SECONDS_TO_MAKE_EXACT = 4e-4  # a transition of floats, with its tracing and rounding to balls
 
 
 class Asymptotic(NamedTuple):
@@ -106,8 +111,6 @@ class Solver:
         # One pass gives every horizon up to the last, which is wasted on a few.
         self._in_one_pass = len(listed) if engine != "paths" and 1 < len(listed) > self.horizon // 10 else 0
         self.engine, self._splits_classes, self._memory = engine, splits_classes, Memory()
-        arrays = arrays_of(self.source) if isinstance(self.source, Model) else None
-        self._in_arrays = Solver(arrays, horizons) if arrays else None
 
     @property
     def model(self) -> Model:
@@ -133,11 +136,6 @@ class Solver:
         self, estimator: Estimator, horizon: int | None = None, episodes: int = 1, digits: int | None = None
     ) -> Enclosed:
         """Proved bounds on the moments: to ``digits`` digits, or by default to 15 unless floats are much quicker."""
-        found = self._from_arrays(
-            estimator, horizon, digits, lambda s: s.enclosed(estimator, horizon, episodes, digits)
-        )
-        if found and not found.notes and all(one.digits >= (digits or 0) for one in found[:5]):
-            return found if digits else found._replace(notes=(IN_FLOATS,))
         question = self._question(estimator, horizon, episodes, "interval", digits)
         key = "enclosed", self._memory.identity(estimator), question.horizon, episodes, digits
         return self._memory.once(key, lambda: enclosed_moments(question))
@@ -146,13 +144,17 @@ class Solver:
         self, estimator: Estimator = ON, horizon: int | None = None, digits: int | None = None
     ) -> Enclosure:
         """Proved bounds on the mean of one episode alone. By default that is the value of the target policy."""
-        found = self._from_arrays(estimator, horizon, digits, lambda s: s.enclosed_mean(estimator, horizon, digits))
-        if found is not None and found.digits >= (digits or FEW_DIGITS):
-            return found
         return enclosed_moments(replace(self._question(estimator, horizon, 1, "interval", digits), order=1)).mean
+
+    def enclosed_kurtosis(self, estimator: Estimator) -> Enclosure:
+        """A few proved digits of the kurtosis of a linear recurrence on one episode."""
+        return enclosed_kurtosis(self._question(estimator, None, 1, "interval"))
 
     def many_episodes(self, estimator: Estimator, horizon: int | None = None) -> tuple[ManyEpisodes, int]:
         """The estimators whose moments are the limits in the number of episodes, and the horizon to ask them at."""
+        from cisexact.engines.normalized import ManyEpisodes, many_episodes
+        from cisexact.estimators.gradients.gradient import longest_that_counts
+
         steps = horizon or self.horizon
         if estimator.settles and isinstance(self.source, Model):
             steps = longest_that_counts(estimator, self.source, steps) or 1
@@ -178,12 +180,6 @@ class Solver:
         order: int = 2,
     ) -> Plan:
         """The route that `exact` or `enclosed` would take, and its cost."""
-        if arithmetic == "interval" and (
-            found := self._from_arrays(
-                estimator, horizon, None, lambda s: s.plan(estimator, horizon, episodes, arithmetic, order)
-            )
-        ):
-            return found
         try:
             question = self._question(estimator, horizon, episodes, arithmetic)
         except (LimitError, NoAnswerError) as error:
@@ -222,7 +218,7 @@ class Solver:
         return self.exact(ON).mean
 
     @property
-    def paths(self) -> "list[Trajectory]":
+    def paths(self) -> list[Trajectory]:
         return all_paths(self._question(ON, None, 1))
 
     def _question(
@@ -241,37 +237,10 @@ class Solver:
         lasting = self._lasting(estimator) if self._in_one_pass and steps <= self.horizon else None
         chosen, through = (self.prepared(estimator, steps), None) if lasting is None else (lasting, self.horizon)
         engine = self.engine if arithmetic == "exact" else "auto"
-        return Question(
-            self.source,
-            chosen,
-            steps,
-            episodes,
-            arithmetic,
-            engine,
-            2,
-            digits,
-            through,
-            self._splits_classes,
-            self._memory,
-        )
-
-    def _from_arrays(
-        self, estimator: Estimator, horizon: int | None, digits: int | None, ask: "Callable[[Solver], Answer]"
-    ) -> Answer | None:
-        """The answer in floats from the arrays that the model came from, if that is quicker than making it exact."""
-        if (solver := self._in_arrays) is None or estimator.prepare or estimator.derivative:
-            return None
-        _check_enclosable(self.source.source, (), digits)
-        assert not isinstance(solver.source, Model)
-        seconds = _SECONDS_TO_MAKE_EXACT * len(solver.source.transitions.state)
-        if (digits or 0) > FLOAT_DIGITS:
-            return None
-        with budget.allowing(min(seconds, budget.allowance())):
-            planned = solver.plan(estimator, horizon, 1, "interval")
-        try:
-            return ask(solver) if planned.route and planned.cost.seconds <= seconds else None
-        except LimitError:
-            return None
+        exact_tables = estimator.prepare or estimator.derivative
+        arrays = arrays_of(self.source) if isinstance(self.source, Model) and not exact_tables else None
+        asked = steps, episodes, arithmetic, engine, 2, digits
+        return Question(self.source, chosen, *asked, through, self._splits_classes, arrays, self._memory)
 
     def _on(self, estimator: Estimator, horizon: int | None) -> Estimator:
         try:

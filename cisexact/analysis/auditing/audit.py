@@ -168,7 +168,7 @@ def audit(
     try:
         paths = solver.paths
     except LimitError as error:
-        raise LimitError(f"{error}. {step_by_step(subject.name)} cisexact.moments then gives its bias.") from None
+        raise budget.refusal(f"{error} {step_by_step(subject.name)} cisexact.moments then gives its bias") from None
     drawn = all_samples(paths, policy, count, ordered=ordered, symmetric=inputs == "episode")
     warn(coverage_cautions(solver.model, solver.horizon, [IS] if policy == "behavior" else []))
     found = [subject(sample) for sample, _ in track(drawn, f"Auditing {subject.name}")]

@@ -6,19 +6,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cisexact import budget
 from cisexact.algebra.linear.sparse import BALLS
 from cisexact.algebra.numbers.exact import ZERO, Exact, to_fraction
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.analysis.setting import require_numbers
-from cisexact.errors import LimitError
 from cisexact.estimators.episode import Episode
 from cisexact.model.chains.marginals import law_vectors
 from cisexact.model.model import Model
 from cisexact.model.parts.tables import Name
 from cisexact.progress import track
-
-MAX_ENTRIES = 50_000_000
-"""Of one array."""
 
 
 class Logged(NamedTuple):
@@ -36,8 +33,8 @@ def to_float(value: Exact) -> float:
 
 def check_size(model: Model, horizon: int, episodes: int) -> None:
     require_numbers(model, "making arrays")
-    if horizon * max(episodes, 10 * len(model.states)) * len(model.actions) > MAX_ENTRIES:
-        raise LimitError(f"the arrays would pass {MAX_ENTRIES:,} entries. Use fewer episodes or a shorter horizon.")
+    entries = horizon * max(episodes, 10 * len(model.states)) * len(model.actions)
+    budget.Cost(memory=40 * entries).check("the arrays", budget.FEWER_EPISODES, budget.SHORTER_HORIZON)
 
 
 class Padder:

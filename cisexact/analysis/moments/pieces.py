@@ -6,20 +6,16 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from cisexact.algebra.numbers.exact import Exact
-from cisexact.algebra.regions.intervals import difference
-from cisexact.algebra.regions.pieces import Piece, joined
-from cisexact.algebra.regions.ranges import Range
-from cisexact.algebra.regions.region import Region
 from cisexact.analysis.moments.figures import ExactFigure, Piecewise
 from cisexact.engines.question import Engine
 from cisexact.engines.solver import Solver
 from cisexact.errors import InputError, NoAnswerError
 from cisexact.estimators.estimator import Estimator, declared
-from cisexact.estimators.pieces import by_pieces
 from cisexact.model.loading import ModelSource, load
 from cisexact.model.model import Model
 
 if TYPE_CHECKING:
+    from cisexact.algebra.regions.pieces import Piece
     from cisexact.model.arrays.array_model import ArrayModel
 
 
@@ -57,6 +53,9 @@ def across_pieces(solver: Solver, compute: Callable[[Solver], Figures], *, fresh
     """``compute`` on each piece. The first uses this solver, unless it has met the estimators and must be ``fresh``."""
     if not solver.source.free_parameters:
         return Gathered(*compute(solver))
+    from cisexact.algebra.regions.pieces import joined
+    from cisexact.estimators.pieces import by_pieces
+
     unused = [] if fresh else [solver]
 
     def on_piece(model: Model) -> Figures:
@@ -73,8 +72,12 @@ def across_pieces(solver: Solver, compute: Callable[[Solver], Figures], *, fresh
     return Gathered(figures, notes, tuple(dict.fromkeys((*conditions, *assumptions))))
 
 
-def _inside(solver: Solver, pieces: Sequence[Piece[Figures]]) -> tuple[Piece[Figures], ...]:
+def _inside(solver: Solver, pieces: "Sequence[Piece[Figures]]") -> "tuple[Piece[Figures], ...]":
     """The pieces, cut down to what the model allows of their parameter alone."""
+    from cisexact.algebra.regions.intervals import difference
+    from cisexact.algebra.regions.ranges import Range
+    from cisexact.algebra.regions.region import Region
+
     if not pieces or (name := pieces[0].name) is None:
         return tuple(pieces)
     region = solver.model.region(solver.horizon)

@@ -9,10 +9,8 @@ from typing import TYPE_CHECKING, Literal, TypeAlias, TypedDict, Unpack, cast, g
 
 from cisexact import budget
 from cisexact.algebra.balls.enclosure import Enclosure
-from cisexact.analysis.moments.asymptotic import AsymptoticComparison, AsymptoticMoments, asymptotic_table
-from cisexact.analysis.moments.enclosures import EnclosedComparison, EnclosedMoments, enclosed_row, enclosed_table
 from cisexact.analysis.moments.exact import Comparison, Moments, exact_row, exact_table
-from cisexact.analysis.moments.limit_results import Limit, Limits
+from cisexact.analysis.moments.figures import End
 from cisexact.analysis.moments.pieces import solver_for, with_parameters
 from cisexact.analysis.moments.quick_way import QUICK_WAY, hint, naming_the_quick_way
 from cisexact.analysis.setting import Unanswered, is_infinite, positive_integer
@@ -26,6 +24,10 @@ from cisexact.model.model import Model
 
 if TYPE_CHECKING:
     import sympy
+
+    from cisexact.analysis.moments.asymptotic import AsymptoticComparison, AsymptoticMoments
+    from cisexact.analysis.moments.enclosures import EnclosedComparison, EnclosedMoments
+    from cisexact.analysis.moments.limit_results import Limit, Limits
 
 Infinite: TypeAlias = Literal["inf", "oo"]
 Count: TypeAlias = int | float | str
@@ -102,7 +104,7 @@ def moments(
     arithmetic : {"exact", "interval"}
         Fractions and formulas, or certified enclosures.
     digits : int, optional
-        The significant digits of each enclosure. By default 15, or at least 9 where that is quicker.
+        The significant digits of each enclosure. By default 15, or fewer where only floats are quick.
     timeout : float, optional
         Seconds after which `TimeLimitError` is raised.
 
@@ -133,12 +135,16 @@ def moments(
         return limit(_for_limits(model, [chosen]), chosen, episodes=positive_integer("episodes", episodes))
     solver = solver_for(model, [chosen], cast("int | None", horizon), engine)
     if is_infinite(episodes):
+        from cisexact.analysis.moments.asymptotic import asymptotic_table
+
         table = asymptotic_table(solver, [chosen], arithmetic, digits)
         if isinstance(found := table.estimators[chosen.name], Unanswered):
             raise found.error
         return replace(found, warnings=table.warnings)
     count = positive_integer("episodes", episodes)
     if arithmetic == "interval":
+        from cisexact.analysis.moments.enclosures import enclosed_row
+
         return enclosed_row(solver, chosen, count, digits)
     with naming_the_quick_way(solver, [chosen], count, enclosing=True):
         return exact_row(solver, chosen, count, order)
@@ -193,10 +199,10 @@ def variance(
             'episodes is inf, where the variance is 0; use moments(..., episodes="inf").asymptotic_variance'
         )
     found = moments(model, estimator, horizon, episodes=episodes, engine=engine, arithmetic=arithmetic, digits=digits)
-    assert not isinstance(found, AsymptoticMoments)
-    if isinstance(found, Limit) and (enclosure := found.ends["variance"].enclosure):
-        return enclosure
-    return found.variance
+    figure = found.figures["variance"]
+    if isinstance(figure, End) and figure.enclosure:
+        return figure.enclosure
+    return cast("Moments | EnclosedMoments | Limit", found).variance
 
 
 # fmt: off
@@ -268,9 +274,13 @@ def compare(
         return limits(_for_limits(model, chosen), chosen, episodes=positive_integer("episodes", episodes))
     solver = solver_for(model, chosen, cast("int | None", horizon), engine)
     if is_infinite(episodes):
+        from cisexact.analysis.moments.asymptotic import asymptotic_table
+
         return asymptotic_table(solver, chosen, arithmetic, digits)
     count = positive_integer("episodes", episodes)
     if arithmetic == "interval":
+        from cisexact.analysis.moments.enclosures import enclosed_table
+
         return enclosed_table(solver, chosen, count, digits)
     with naming_the_quick_way(solver, chosen, count, enclosing=False):
         table = exact_table(solver, chosen, count, order, covariances)

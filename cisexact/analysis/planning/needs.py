@@ -14,11 +14,9 @@ from cisexact.algebra.balls.enclosure import Enclosure, as_number
 from cisexact.algebra.numbers.exact import ZERO
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import ends
-from cisexact.engines.linear.recursion import Numbers, Recursion
 from cisexact.engines.solver import Solver
 from cisexact.errors import LimitError, NoAnswerError
 from cisexact.estimators.estimator import Estimator
-from cisexact.model.model import Model
 from cisexact.progress import track
 
 SAFE_EPISODES_PER_KURTOSIS = 10
@@ -26,7 +24,6 @@ SAFE_EPISODES_PER_KURTOSIS = 10
 
 _LONGEST_COUNT_BITS = 13_000  # Python writes no integer of over 4,300 digits, in JSON or anywhere.
 _TRIES = 40
-_KURTOSIS_DIGITS = 6
 
 Amount: TypeAlias = fmpq | Enclosure
 
@@ -168,25 +165,9 @@ def _averaged(solver: Solver, estimator: Estimator, goal: Goal, seconds: float) 
             fourth = found.variance and as_number(solver.exact(estimator).central(4))
             return found._replace(kurtosis=fourth / found.variance**2 if fourth else None)
     with suppress(LimitError, NoAnswerError):
-        return found._replace(kurtosis=_enclosed_kurtosis(solver, solver.prepared(estimator)))
+        if solver.prepared(estimator).recurrence is not None:
+            return found._replace(kurtosis=solver.enclosed_kurtosis(estimator))
     return found
-
-
-def _enclosed_kurtosis(solver: Solver, prepared: Estimator) -> Enclosure | None:
-    """None unless a few digits are proved. Floats are quicker, and Arb's balls are for what they cannot part."""
-    if prepared.recurrence is None:
-        return None
-    recursion, wanted = Recursion(solver.source, [prepared], solver.horizon), [(k,) for k in (1, 2, 3, 4)]
-    with working_precision(256 + 8 * solver.horizon.bit_length()):
-        kinds: list[Numbers] = ["float", "arb"] if isinstance(solver.source, Model) else ["float"]
-        for cost, kind in sorted(((recursion.cost(wanted, one), one) for one in kinds), key=lambda x: x[0].seconds):
-            cost.check("the fourth moment", budget.SHORTER_HORIZON)
-            m, second, third, fourth = recursion.moments(wanted, kind)
-            variance = second - m * m
-            ball = (fourth - m * (4 * third - m * (6 * second - 3 * m * m))) / (variance * variance)
-            if ball.rel_accuracy_bits() > 10:
-                return Enclosure.from_ball(ball, _KURTOSIS_DIGITS)
-    return None
 
 
 def _pooled(solver: Solver, estimator: Estimator, goal: Goal, seconds: float) -> Need:

@@ -20,13 +20,14 @@ Kind = Literal["arb", "float"]
 MeanAndVariance = Callable[[], tuple[arb | None, arb]]
 """The mean, or None if it is proved to be the value, and the variance, at the working precision."""
 
-FLOAT_DIGITS = 12  # Floats are not tried for more.
-IN_FLOATS = "floats with error bounds were quicker here, and give fewer than 15 digits"
+FEW_DIGITS = 6
+
+_FLOAT_DIGITS = 12  # Floats are not tried for more.
+_IN_FLOATS = "floats with error bounds were quicker here, and give fewer than 15 digits"
 _TRANSITIONS_COMPARED = 10_000
 _MOST_BITS = 2**16
 _SECONDS_NEAR_ZERO = 0.5
 _NODES_COMPARED = 200
-FEW_DIGITS = 6
 _FIGURES = ("mean", "bias", "variance", "MSE")
 
 
@@ -83,8 +84,8 @@ def _value(question: Question, kind: Kind) -> arb:
 
 def _wanted(question: Question) -> list[tuple[int]]:
     """The powers to find. The mean of an estimator that is proved unbiased is the value."""
-    if question.order == 1:
-        return [(1,)]
+    if question.order != 2:
+        return [(k,) for k in range(1, question.order + 1)]
     return [(2,)] if _is_unbiased(question) else [(2,), (1,)]
 
 
@@ -144,12 +145,29 @@ def _in_floats(question: Question) -> Enclosed:
     if digits < wanted:
         notes = f"only {digits} digits of the variance are certified", *notes
     elif question.digits is None and isinstance(question.model, Model):
-        notes = IN_FLOATS, *notes
+        notes = _IN_FLOATS, *notes
     return found._replace(notes=notes)
 
 
+def as_on_arrays(question: Question, found: Enclosed) -> Enclosed:
+    """The answer from a model's arrays. The model itself may prove what they leave open, such as a bias of 0."""
+    if found.notes and question.order > 1:
+        raise budget.refusal(f"in floats, {found.notes[0]}", budget.SHORTER_HORIZON)
+    return found if question.digits else found._replace(notes=(_IN_FLOATS,))
+
+
+def _kurtosis(kind: Kind, question: Question) -> Enclosure:
+    with working_precision(4 * first_precision(question)):
+        m, second, third, fourth = _powers(question, kind)
+        variance = second - m * m
+        ball = (fourth - m * (4 * third - m * (6 * second - 3 * m * m))) / (variance * variance)
+        if not ball.rel_accuracy_bits() > 10:
+            raise budget.refusal("too few digits of the kurtosis are proved")
+        return Enclosure.from_ball(ball, FEW_DIGITS)
+
+
 def _allows_floats(question: Question) -> bool:
-    few = not isinstance(question.model, Model) or (question.digits or 0) <= FLOAT_DIGITS
+    few = not isinstance(question.model, Model) or (question.digits or 0) <= _FLOAT_DIGITS
     return question.estimator.recurrence is not None and few
 
 
@@ -158,7 +176,7 @@ FLOATS = Route(
     _allows_floats,
     lambda q: _cost(q, "float"),
     _in_floats,
-    rough=True,
+    enough=9,
 )
 BALLS = Route(
     "the moment recursion in ball arithmetic",
@@ -166,3 +184,5 @@ BALLS = Route(
     lambda q: _cost(q, "arb"),
     lambda q: refined(q, partial(_mean_and_variance, q, "arb"), _cost(q, "arb").seconds),
 )
+KURTOSIS_IN_FLOATS = Route(FLOATS.name, FLOATS.applies, FLOATS.cost, partial(_kurtosis, "float"), enough=1)
+KURTOSIS_IN_BALLS = Route(BALLS.name, BALLS.applies, BALLS.cost, partial(_kurtosis, "arb"))

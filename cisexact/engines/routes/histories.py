@@ -1,13 +1,15 @@
 """Exact moments of an estimator that depends on a running statistic, over the histories that it keeps apart."""
 
 from collections.abc import Hashable, Iterable
+from typing import TYPE_CHECKING
 
 from cisexact.algebra.numbers.exact import RationalFunction
-from cisexact.algebra.regions.branches import DISTINCT, active, assume_distinct
-from cisexact.engines.histories.conditioning import MergedHistories
 from cisexact.engines.question import Question, RawMoments, Route
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.forms import Statistic
+
+if TYPE_CHECKING:
+    from cisexact.engines.histories.conditioning import MergedHistories
 
 
 def running_statistic(estimator: Estimator) -> Statistic | None:
@@ -20,12 +22,14 @@ def merges(question: Question) -> bool:
     return question.engine != "paths" and running_statistic(question.estimator) is not None
 
 
-def merged(question: Question) -> MergedHistories:
+def merged(question: Question) -> "MergedHistories":
     return question.once(_merged)
 
 
 def distinctness(keys: Iterable[object]) -> tuple[str, ...]:
     """Classes that differ as formulas merge where the formulas meet, and the conditional weights then change."""
+    from cisexact.algebra.regions.branches import DISTINCT
+
     return (DISTINCT,) if any(map(_is_symbolic, keys)) else ()
 
 
@@ -33,6 +37,8 @@ def kept_apart(question: Question, classes: Iterable[Iterable[Hashable]]) -> tup
     """The condition that each set of classes stays apart. A record of branches is told where exactly they meet."""
     if not question.model.free_parameters:
         return ()
+    from cisexact.algebra.regions.branches import active, assume_distinct
+
     if question.splits_classes and active():
         for keys in classes:
             assume_distinct(keys)
@@ -40,7 +46,9 @@ def kept_apart(question: Question, classes: Iterable[Iterable[Hashable]]) -> tup
     return distinctness(key for keys in classes for key in keys)
 
 
-def _merged(question: Question) -> MergedHistories:
+def _merged(question: Question) -> "MergedHistories":
+    from cisexact.engines.histories.conditioning import MergedHistories
+
     statistic = running_statistic(question.estimator)
     assert statistic is not None
     return MergedHistories(question.exact_model, question.estimator, statistic, question.steps)

@@ -16,10 +16,8 @@ from cisexact import budget
 from cisexact.algebra.balls.enclosure import as_number
 from cisexact.algebra.numbers.exact import ZERO, to_exact, total
 from cisexact.algebra.numbers.precision import working_precision
-from cisexact.engines.histories.conditioning import MergedHistories
 from cisexact.engines.question import Enclosed, Question, Route
 from cisexact.engines.routes.balls import first_precision, refined
-from cisexact.estimators.builtin.clipped import WEIGHT
 from cisexact.model.model import Model
 from cisexact.progress import track
 
@@ -62,6 +60,9 @@ class Sums(NamedTuple):
 
 
 def weight_law(question: Question) -> WeightLaw:
+    from cisexact.engines.histories.conditioning import MergedHistories
+    from cisexact.estimators.builtin.clipped import WEIGHT
+
     batch = question.estimator.batch
     assert batch is not None and batch.normalized is not None
     histories = MergedHistories(question.exact_model, question.estimator, WEIGHT, question.steps, batch.normalized.gain)

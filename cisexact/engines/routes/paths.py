@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, TypeVar
 
 from cisexact import budget
 from cisexact.algebra.numbers.exact import Exact, Number, to_exact, total
-from cisexact.engines.histories.conditioning import Classes
 from cisexact.engines.question import Question, RawMoments, Route
 from cisexact.engines.routes.histories import kept_apart
 from cisexact.model.chains.values import longest_episode
 
 if TYPE_CHECKING:
+    from cisexact.engines.histories.conditioning import Classes
     from cisexact.engines.paths.trajectories import Trajectory
 
 Value = TypeVar("Value", Exact, Number)
@@ -42,7 +42,7 @@ def listing_cost(question: Question) -> budget.Cost:
     return budget.Cost(steps * _STEP_SECONDS)
 
 
-def listed_classes(question: Question) -> list[Classes]:
+def listed_classes(question: Question) -> "list[Classes]":
     from cisexact.engines.paths.enumeration import conditional_classes
 
     return conditional_classes(question.estimator, all_paths(question))

@@ -14,7 +14,6 @@ from cisexact.engines.linear.recursion import Recursion
 from cisexact.engines.question import MomentSystems, Question, RawMoments, Route
 from cisexact.engines.routes.recursion import recursion
 from cisexact.estimators.estimator import Estimator
-from cisexact.estimators.gradients.gradient import longest_that_counts
 from cisexact.progress import track
 
 
@@ -51,6 +50,8 @@ def _traced(question: Question) -> Recursion:
 
 
 def _longest(question: Question) -> int | None:
+    from cisexact.estimators.gradients.gradient import longest_that_counts
+
     return longest_that_counts(question.estimator, question.exact_model, None)
 
 

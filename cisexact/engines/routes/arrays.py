@@ -1,0 +1,33 @@
+"""Enclosures from the arrays that a model of many floats came from, which spares making each of its numbers exact."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TypeVar
+
+from cisexact.engines.question import Memory, Question, Route
+from cisexact.engines.routes.balls import FEW_DIGITS
+
+Found = TypeVar("Found")
+
+_SECONDS_A_TRANSITION = 4e-4  # to make it exact, trace it and round it to balls
+
+
+def on_arrays(route: Route[Found], finished: Callable[[Question, Found], Found] = lambda _, x: x) -> Route[Found]:
+    """A route in floats, run on the arrays. ``finished`` may add to its answer, or refuse it."""
+
+    def moved(question: Question) -> Question:
+        assert question.arrays is not None
+        return replace(question, model=question.arrays, arrays=None, memory=question.memory.once("arrays", Memory))
+
+    return Route(
+        f"{route.name}, on the model's arrays",
+        lambda q: q.arrays is not None and route.applies(q),
+        lambda q: route.cost(moved(q)),
+        lambda q: finished(q, route.run(moved(q))),
+        enough=FEW_DIGITS,
+        spares=_seconds_to_make_exact,
+    )
+
+
+def _seconds_to_make_exact(question: Question) -> float:
+    return 0 if question.arrays is None else _SECONDS_A_TRANSITION * len(question.arrays.transitions.state)
