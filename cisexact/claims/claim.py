@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from flint import fmpq
 
@@ -136,10 +136,10 @@ class Bound:
     True
     """
 
-    truth: Callable[[Facts, Any], Quantity]
+    truth: Callable[[Facts, Quantity], Quantity]
     relation: Literal["<", "<=", "==", ">=", ">"]
-    bound: Callable[[Facts, Any], Quantity]
-    constants: Callable[[Facts], Mapping[str, Any]] | None = None
+    bound: Callable[[Facts, Quantity], Quantity]
+    constants: Callable[[Facts], Mapping[str, object]] | None = None
     last_only: bool = False
     argument: Argument | None = None
 
@@ -192,7 +192,7 @@ class Bound:
         return sides_of(self.clauses(facts, horizon)[0][0], horizon, facts.digits)
 
 
-def _enclosed(constants: Callable[[Facts], Mapping[str, Any]], facts: Facts) -> Mapping[str, Any]:
+def _enclosed(constants: Callable[[Facts], Mapping[str, object]], facts: Facts) -> Mapping[str, object]:
     """The constants where exact values are slow. They are only shown, so one that is out of reach is left out."""
 
     def exact(name: str, _: object) -> object:

@@ -58,7 +58,7 @@ When: TypeAlias = int | Every | Guarded
 """A horizon, or every horizon. A bound is given the guarded sequence T, and gets guarded sequences back."""
 
 Quantity: TypeAlias = Any
-"""An exact value, a `Sequence`, or a `Guarded` ball or sequence. Each has arithmetic, and mixes with exact values."""
+"""An exact value, a `Sequence`, a `Guarded` ball or sequence, or a search's array. A claim runs on each."""
 
 Moment: TypeAlias = Literal["mean", "variance"]
 
@@ -88,7 +88,7 @@ class Facts:
 
     Values are FLINT fractions, or rational functions if parameters are free. ``facts.once(function, *arguments)`` is
     ``function(facts, *arguments)``, computed once for all claims. Exact values that are predicted to take more than
-    ``patience`` seconds give way to enclosures, where those decide a comparison. If ``hurried``, so do long ones.
+    ``patience`` seconds give way to enclosures, where those decide a comparison.
 
     Examples
     --------
@@ -111,7 +111,6 @@ class Facts:
         self.any_model, self.engine, self.patience = model, engine, patience
         self.episodes = positive_integer("episodes", episodes)
         self.digits: int | None = None
-        self.hurried = False
         self._shared = _Shared()
         self._cover(horizons)
 
@@ -126,7 +125,7 @@ class Facts:
     @property
     def defers(self) -> bool:
         """Whether an exact value that gave way to an enclosure is to be computed later, if it is read."""
-        return bool(self.patience) and not self.hurried and isinstance(self.any_model, Model)
+        return bool(self.patience) and isinstance(self.any_model, Model)
 
     @property
     def horizons(self) -> tuple[int, ...]:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import TypeAlias
 
+from cisexact import budget
 from cisexact.analysis.setting import positive_integer
-from cisexact.errors import InputError, LimitError
+from cisexact.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,9 @@ def finite_horizons(horizons: str | int | Iterable[int]) -> tuple[int, ...]:
         horizons = (horizon for part in horizons.split(",") for horizon in _span(part))
     found = list(islice(horizons, MAX_HORIZONS + 1)) if isinstance(horizons, Iterable) else [horizons]
     if len(found) > MAX_HORIZONS:
-        raise LimitError(f"that is over {MAX_HORIZONS:,} horizons. Ask for fewer, or for every one with --horizons all")
+        raise budget.refusal(
+            f"that is over {MAX_HORIZONS:,} horizons", "ask for fewer", "for every one with --horizons all"
+        )
     if not found:
         raise InputError("there are no horizons. Give some, such as 1..50")
     return tuple(sorted({positive_integer("a horizon", horizon) for horizon in found}))

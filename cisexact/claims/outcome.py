@@ -5,22 +5,22 @@ are apart, and only the ties go back to exact arithmetic. The other exact values
 """
 
 import pickle
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
-from flint import arb, fmpq
+from flint import arb
 
 from cisexact import budget
 from cisexact.algebra.balls.enclosure import DIGITS, Enclosure
-from cisexact.algebra.numbers.exact import Exact, bit_size
+from cisexact.algebra.numbers.exact import Exact
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.claims.deferred import Deferred, deferred, resolved
 from cisexact.claims.facts import Facts, Quantity
 from cisexact.claims.statement import RELATIONS
-from cisexact.errors import LimitError, NoAnswerError, TimeLimitError
+from cisexact.errors import LimitError, NoAnswerError
 from cisexact.model.model import Model
 from cisexact.progress import track
 
@@ -28,7 +28,6 @@ Side: TypeAlias = Exact | Enclosure | str | None
 
 _DIGITS = (DIGITS, 60)
 """Those of the enclosures that are tried before exact arithmetic."""
-_FIRST_STAGE, _LONG_BITS = 50, 50_000
 _OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 
 
@@ -55,7 +54,7 @@ class Sides(NamedTuple):
     vacuous: bool = False
     text: str = ""
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         fields = {"horizon": self.horizon, "comparison": self.text, "holds": self.holds}
         return fields | {"left": plain(self.left), "relation": self.relation, "right": plain(self.right)}
 
@@ -184,12 +183,10 @@ def compare(facts: Facts, at: At, again: At | None = None) -> Outcome:
     found: dict[int, Sides] = {}
     try:
         with budget.allowing(facts.patience or budget.SECONDS):
-            for view in _stages(facts):
-                found |= {horizon: at(view, horizon) for horizon in view.horizons}
-                if any(isinstance(side, fmpq) and bit_size(side) > _LONG_BITS for side in found[view.last]):
-                    break
-    except LimitError as error:
-        if facts.any_model.free_parameters or isinstance(error, TimeLimitError):
+            for horizon in facts.horizons:
+                found[horizon] = at(facts, horizon)
+    except LimitError:
+        if facts.any_model.free_parameters:
             raise
     exact, doubts = set(found), list[LimitError | NoAnswerError]()
     for digits in _DIGITS:
@@ -216,16 +213,6 @@ def _side(facts: Facts, at: At, index: int, text: str, name: str, digits: int | 
     with working_precision(4 * (digits or DIGITS) + 64):
         sides = view.enclosed(digits).once(at, horizon) if digits else view.once(_exactly, at, horizon)
     return getattr(sides, name) if sides.text == text else None
-
-
-def _stages(facts: Facts) -> Iterator[Facts]:
-    """Hurried facts take many horizons in runs that double, so that they can stop when the fractions get long."""
-    if not facts.hurried or len(facts.horizons) <= _FIRST_STAGE:
-        yield facts
-        return
-    done = 0
-    while done < len(facts.horizons):
-        yield facts.once(Facts.at, facts.horizons[done : (done := max(2 * done, _FIRST_STAGE))])
 
 
 def _first_failure(found: Mapping[int, Sides]) -> int | None:
@@ -264,7 +251,7 @@ def _settle(view: Facts, at: At, found: dict[int, Sides], doubts: list[LimitErro
             if horizon not in found and not isinstance(view.any_model, Model):
                 raise doubts[0] from None
             overlap = f"at T = {horizon} the enclosures of the two sides overlap, and " if horizon in found else ""
-            raise type(error)(f"{overlap}{error}") from None
+            raise budget.refusal(f"{overlap}{error}") from None
         failure = horizon if found[horizon].holds is False else failure
 
 

@@ -6,18 +6,21 @@ statement = chain {"and" chain}
 chain     = expression relation expression {relation expression}
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
+from cisexact import budget
 from cisexact.algebra.expressions.evaluation import Evaluator
 from cisexact.algebra.expressions.parser import Parser
 from cisexact.algebra.expressions.tree import Call, Node, names_in, walk
 from cisexact.algebra.regions.conditions import COMPARISONS
-from cisexact.errors import InputError, LimitError
+from cisexact.errors import InputError
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.gradients.gradient import gradient as differentiated
 from cisexact.estimators.registry import resolve
+
+Value = TypeVar("Value")
 
 RELATIONS = {sign: compare for sign, compare in COMPARISONS.items() if sign != "!="}
 QUANTITIES = {"Var": "variance", "Mean": "mean", "Bias": "bias", "MSE": "mse", "AVar": "asymptotic_variance"}
@@ -39,9 +42,6 @@ class Relation(NamedTuple):
     def __str__(self) -> str:
         return f"{self.left_text} {self.relation} {self.right_text}"
 
-    def holds(self, left: Any, right: Any) -> Any:
-        return RELATIONS[self.relation](left, right)
-
 
 @dataclass(frozen=True)
 class Statement:
@@ -62,20 +62,21 @@ class Statement:
 
     def sides(
         self,
-        names: Mapping[str, Any],
-        quantity: Callable[[str, Estimator], Any],
+        names: Mapping[str, object],
+        quantity: Callable[[str, Estimator], Value],
         evaluator: Callable[..., Evaluator] = Evaluator,
-    ) -> list[tuple[Any, Any]]:
+    ) -> list[tuple[Value, Value]]:
         """Both sides of each relation. ``quantity("variance", estimator)`` gives Var, and likewise the others."""
 
-        def call(node: Call, _: list[Any]) -> Any:
+        def call(node: Call, _: Sequence[object]) -> Value:
             return quantity(quantity_of(node), self.estimators[node.text])
 
-        def value(side: Node, text: str) -> Any:
+        def value(side: Node, text: str) -> Value:
             try:
-                return evaluator(names, call).evaluate(side)
+                found: Value = evaluator(names, call).evaluate(side)
             except InputError as error:
                 raise type(error)(f"cannot evaluate {text!r:.80}: {error}") from None
+            return found
 
         return [(value(one.left, one.left_text), value(one.right, one.right_text)) for one in self.relations]
 
@@ -87,8 +88,7 @@ def quantity_of(call: Call) -> str:
 
 def parse_statement(text: str, own: Mapping[str, Estimator] | None = None, gradient: str | None = None) -> Statement:
     """``own`` has users' estimators, by the names that the statement may use for them."""
-    if len(text) > MAX_LENGTH:
-        raise LimitError(f"the statement has {len(text):,} characters, and the limit is {MAX_LENGTH:,}. Split it")
+    budget.at_most(len(text), MAX_LENGTH, "characters", "the statement", "split it")
     parser = Parser(text, text_calls=_SPELLINGS)
     relations = _chain(parser)
     while parser.accept("and"):

@@ -1,4 +1,4 @@
-"""What a verdict covers: each horizon named, every horizon, every parameter, the episodes, and large models."""
+"""What a verdict covers: each horizon named, every horizon, every parameter, and the episodes."""
 
 import json
 from dataclasses import replace
@@ -9,15 +9,11 @@ import pytest
 from flint import fmpq
 
 import cisexact as cx
-from cisexact import budget
-from cisexact.claims.facts import Facts
-from cisexact.claims.judgment import judge
-from cisexact.claims.registry import resolve_claim
 from cisexact.claims.theorems.upper_bounds import WeightBound
 from cisexact.errors import IgnoredOptionWarning
 from cisexact.render.junit import to_junit
 from support.claims import bandit, judged, leaky
-from support.models import random_model, ring
+from support.models import random_model
 
 THEOREMS = cx.theorems()
 BOUNDS = ("theorem-4-upper", "pdis-upper", "theorem-6", "theorem-6-repaired", "corollary-5")
@@ -43,9 +39,12 @@ def test_a_violation_counts_where_the_hypotheses_hold_at_its_own_horizon():
     assert (found.verdict, found.hypotheses[0].up_to) == ("not-applicable", 5)
 
 
-@pytest.mark.parametrize(("until", "verdict"), [(30, "not-applicable"), (31, "violated")])
-def test_a_late_failure_needs_the_hypotheses_that_late(until, verdict):
-    early = cx.Hypothesis("early", "T is small", lambda facts: facts.last <= until)
+@pytest.mark.parametrize(
+    ("until", "per_horizon", "verdict"),
+    [(30, True, "not-applicable"), (31, True, "violated"), (30, False, "undecided"), (31, False, "violated")],
+)
+def test_a_late_failure_needs_the_hypotheses_that_late(until, per_horizon, verdict):
+    early = cx.Hypothesis("early", "T is small", lambda facts: facts.last <= until, per_horizon=per_horizon)
     bound = cx.Bound(lambda facts, n: facts.variance("PDIS", n), "<=", lambda facts, n: n)
     assert judged("ring-5", cx.Claim("mine", "", bound, (early,)), "all").verdict == verdict
 
@@ -225,32 +224,6 @@ def test_a_file_can_ask_for_all_horizons_and_for_episodes():
 )
 def test_statements_about_other_estimators(statement, options):
     assert judged("coin", statement, 3, **options).verdict == "holds"
-
-
-def test_enclosures_agree_with_exact_values_and_leave_ties_to_them(monkeypatch):
-    model, exact = cx.load(ring(3, discount="9/10")), Facts._exact
-
-    def impatient(facts, *arguments):
-        if budget.allowance() < 1:
-            raise cx.LimitError("too slow")
-        return exact(facts, *arguments)
-
-    monkeypatch.setattr(Facts, "_exact", impatient)
-    for claim in (*BOUNDS, "theorem-4-lower", "theorem-5"):
-        pairs = (judge(THEOREMS[claim], Facts(model, range(1, 7), patience=limit)) for limit in (None, 0.5))
-        whole, enclosed = (one.outcome.sides for one in pairs)
-        assert [one.holds for one in whole] == [one.holds for one in enclosed]
-        assert whole[-1].left in enclosed[-1].left
-
-
-def test_long_fractions_give_way_to_enclosures_but_not_in_the_witness(monkeypatch):
-    monkeypatch.setattr("cisexact.claims.outcome._LONG_BITS", 1000)
-    facts = Facts(cx.load("ring-5"), range(1, 126))
-    facts.hurried = True
-    sides = judge(resolve_claim("Var(SIS) < 24"), facts).outcome.sides
-    first = next(one for one in sides if not one.holds)
-    assert (first.horizon, str(first.left)) == (120, str(Facts(cx.load("ring-5"), [120]).variance("SIS", 120)))
-    assert [type(sides[index].left) for index in (0, -1)] == [fmpq, cx.Enclosure]
 
 
 @pytest.mark.parametrize("name", ["a\x00b\x1b", "\ufffe\uffff", "\udcff", "<&\"']]>"])

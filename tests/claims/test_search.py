@@ -161,7 +161,7 @@ def test_the_command_writes_the_model_or_says_what_it_exhausted(tmp_path):
         ({"statement": "Var(IS) < 1", "refute": "theorem-6"}, "either"),
         ({"refute": "theorem-1", "drop": "positive-rewards"}, "Did you mean 'nonnegative-rewards'"),
         ({"statement": "Var(IS) < 1", "probabilities": "1/3"}, "add up to 1"),
-        ({"statement": "Var(IS) < 1", "states": 50}, "at most 5"),
+        ({"statement": "Var(IS) < 1", "states": 50}, "50 states, and the limit is 5"),
     ],
 )
 def test_bad_searches_are_named(options, message):

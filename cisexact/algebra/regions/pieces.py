@@ -12,6 +12,7 @@ from typing import Generic, TypeVar
 
 from flint import fmpq
 
+from cisexact import budget
 from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.algebra.numbers.exact import Exact, RationalFunction
 from cisexact.algebra.regions.branches import (
@@ -27,7 +28,7 @@ from cisexact.algebra.regions.branches import (
 )
 from cisexact.algebra.regions.intervals import Interval
 from cisexact.algebra.regions.ranges import Range
-from cisexact.errors import InputError, LimitError
+from cisexact.errors import InputError
 from cisexact.progress import track
 
 MAX_POINTS = 1_000
@@ -129,9 +130,8 @@ class _Sweep(Generic[Value]):
                 with recording(position) as branches:
                     value = self._compute({})
                 cuts = self._cuts(branches)
-        raise LimitError(
-            f"the range of {name} falls into more than {MAX_POINTS:,} pieces. Narrow it, or use a shorter horizon"
-        )
+        reason = f"the range of {name} falls into more than {MAX_POINTS:,} pieces"
+        raise budget.refusal(reason, "narrow it", budget.SHORTER_HORIZON)
 
     def _cuts(self, branches: Branches) -> set[Algebraic]:
         asked = (*branches.signs, *branches.assumptions.nonzero)

@@ -9,7 +9,7 @@ from dataclasses import replace
 from cisexact import budget
 from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.claims.claim import Bound, Claim
-from cisexact.claims.facts import FIRST_HORIZONS, Facts
+from cisexact.claims.facts import Facts
 from cisexact.claims.horizons import MAX_HORIZONS
 from cisexact.claims.judgment import Judgment, judge
 from cisexact.claims.outcome import Comparison, Outcome
@@ -29,12 +29,12 @@ def _outcome(claim: Claim, facts: Facts) -> Outcome:
     if settled - first > MAX_HORIZONS:
         raise NoAnswerError(f"it holds from T = {settled:,} on, and the horizons before that are too many to compare")
     view = facts.at(range(first, max(settled, first + 1)))
-    view.patience, view.hurried = budget.PATIENCE, True
+    view.patience = budget.PATIENCE / 20  # These horizons are not shown, so enclosures serve as well.
     early = replace(bound, last_only=False)(view)
     held = {one.horizon for one in early.sides if one.holds}
     failing = [horizon for horizon in view.horizons if horizon not in held]
     note = f"Horizons up to {view.last} were compared, and bounds on both sides settle every T >= {settled}."
-    shown = tuple(one for i, one in enumerate(early.sides) if i < FIRST_HORIZONS or one is early.witness)
+    shown = (witness,) if (witness := early.exact_when_read().witness) else ()
     holds_from = failing[-1] + 1 if failing else None
     return replace(early, sides=shown, all_horizons=not failing, notes=(note,), holds_from=holds_from)
 

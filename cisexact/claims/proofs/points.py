@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from cisexact import budget
 from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.claims.claim import Claim, Stated
 from cisexact.claims.facts import Facts
 from cisexact.claims.judgment import judge
 from cisexact.claims.outcome import Sides
 from cisexact.claims.proofs.proof import Proof
-from cisexact.errors import LimitError
 
 BY_COMPARISON = "exact comparison"
 
@@ -19,7 +19,7 @@ def prove_at_model(start: Proof, claim: Claim, horizons: Sequence[int]) -> Proof
     facts = Facts(start.model, horizons, episodes=start.episodes)
     judgment = judge(claim, facts, named=True)
     if judgment.limit and judgment.verdict == "undecided":
-        raise LimitError(judgment.reason)
+        raise budget.refusal(str(judgment.reason))
     if witness := judgment.witness:
         return replace(start, verdict="disproved", method=method_of([witness]), sides=(witness,))
     if judgment.verdict != "holds":

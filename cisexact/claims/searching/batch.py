@@ -5,7 +5,7 @@ The same code runs on floats with error bounds, and on arrays of exact fractions
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import reduce
-from operator import add, mul
+from operator import add
 from types import SimpleNamespace
 from typing import NamedTuple, TypeAlias
 
@@ -142,7 +142,7 @@ class BatchFacts:
                 for rows in (digits.target, digits.behavior)
             )
             law, ratio = digits.law[models, state, action], self._ratios[p * len(block.space.chances) + q]
-            target, behavior = node.target * self._chances[p], node.behavior * self._chances[q]
+            target, behavior = _times(node.target, self._chances[p]), _times(node.behavior, self._chances[q])
             for branch in range(tables.next.shape[1]):
                 chance = np.where(ended, int(not branch), tables.chance[law, branch])
                 reward = self._where(~ended, self._rewards[tables.reward[law, branch]], 0)
@@ -161,13 +161,12 @@ class BatchFacts:
             for state in range(self._block.states + self._block.space.terminal):
                 here = [node.state == state for node in layer]
                 target, behavior = (
-                    sum(self._where(mask, getattr(node, role), 0) for mask, node in zip(here, layer, strict=True))
+                    _sum(self._where(mask, getattr(node, role), 0) for mask, node in zip(here, layer, strict=True))
                     for role in ("target", "behavior")
                 )
                 reached = reduce(np.logical_or, (mask & node.possible for mask, node in zip(here, layer, strict=True)))
                 ratios.append(target / self._where(reached, behavior, 1))
-            states = (sum(self._where(node.state == s, ratio, 0) for s, ratio in enumerate(ratios)) for node in layer)
-            found.append(list(states))
+            found.append([_sum(self._where(x.state == s, w, 0) for s, w in enumerate(ratios)) for x in layer])
         return found
 
     def _moments(self, name: EstimatorLike) -> tuple[Values, Values]:
@@ -175,8 +174,8 @@ class BatchFacts:
         if (key := (estimator.name, id(estimator.recurrence))) not in self._known:
             values = self._estimates(estimator)
             masses = [getattr(node, estimator.policy) * x for node, x in zip(self._layers[-1], values, strict=True)]
-            mean = sum(masses)
-            self._known[key] = mean, sum(m * x for m, x in zip(masses, values, strict=True)) - mean * mean
+            mean = _sum(masses)
+            self._known[key] = mean, _sum(m * x for m, x in zip(masses, values, strict=True)) - mean * mean
         return self._known[key]
 
     def _estimates(self, estimator: Estimator) -> list[Values]:
@@ -193,12 +192,14 @@ class BatchFacts:
                 raise CannotScreenError from None
             if not step.read <= ({"reward", "ratio", STATE_RATIO} if estimator.policy == "behavior" else {"reward"}):
                 raise CannotScreenError
+            if layer is self._layers[-1]:
+                update = (update[recurrence.outputs[0]],)
             ratios = self._state_ratios[t] if STATE_RATIO in step.read else [ONE] * len(layer)
             registers = [
                 _applied(update, registers[node.parent], {"reward": node.reward, "ratio": node.ratio, STATE_RATIO: w})
                 for node, w in zip(layer, ratios, strict=True)
             ]
-        return [values[recurrence.outputs[0]] for values in registers]
+        return [output for (output,) in registers]
 
 
 def _larger(first: Values, second: Values) -> Values:
@@ -209,8 +210,25 @@ def _larger(first: Values, second: Values) -> Values:
 
 
 def _applied(update: Update, registers: Sequence[Values], unknowns: Mapping[str, Values]) -> list[Values]:
-    def term(source: int, names: Unknowns, coefficient: Exact) -> Values:
-        factors = [*(unknowns[name] for name in names), registers[source], coefficient]
-        return reduce(mul, [x for x in factors if not (isinstance(x, fmpq) and x == 1)] or [ONE])
+    """Each operation is a pass over all the models, so products are shared, and 0 and 1 cost nothing."""
+    known: dict[tuple[int, Unknowns], Values] = {}
 
-    return [reduce(add, [term(*key, x) for key, x in terms.items()] or [ZERO]) for terms in update]
+    def product(source: int, names: Unknowns) -> Values:
+        if (source, names) not in known:
+            known[source, names] = (
+                _times(product(source, names[:-1]), unknowns[names[-1]]) if names else registers[source]
+            )
+        return known[source, names]
+
+    return [_sum(_times(product(*key), factor) for key, factor in terms.items()) for terms in update]
+
+
+def _times(first: Values, second: Values) -> Values:
+    for number, other in ((first, second), (second, first)):
+        if isinstance(number, fmpq) and number in (0, 1):
+            return other if number else ZERO
+    return first * second
+
+
+def _sum(terms: Iterable[Values]) -> Values:
+    return reduce(add, [term for term in terms if not isinstance(term, fmpq) or term] or [ZERO])

@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 
+from cisexact import budget
 from cisexact.analysis.setting import positive_integer
 from cisexact.claims.searching.scanning import Scan, Scanned
 from cisexact.errors import InputError
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
     import distributed
 
 MAX_JOBS = 1_024
-CONNECT_SECONDS = 5
 
 
 class Pending(Protocol):
@@ -91,7 +91,7 @@ def _cluster(scan: Scan, address: str) -> Iterator[Submit]:
     except ImportError:
         raise InputError('a scheduler needs Dask. Install it with: pip install ".[cluster]"') from None
     try:
-        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        client = Client(address, timeout=budget.ATTEMPT, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(
             f"no Dask scheduler answers at {address!r}: {error}. Start one with `dask scheduler`"
@@ -109,7 +109,7 @@ def _cluster(scan: Scan, address: str) -> Iterator[Submit]:
         yield submit
     finally:
         with suppress(OSError, CancelledError):
-            client.close(timeout=CONNECT_SECONDS)
+            client.close(timeout=budget.ATTEMPT)
         log.setLevel(level)
 
 

@@ -7,10 +7,10 @@ from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import closing
 from time import monotonic
 
+from cisexact import budget
 from cisexact.claims.searching.checkpoint import Progress, load_checkpoint, save_checkpoint
 from cisexact.claims.searching.executors import Pending, Submit
 from cisexact.claims.searching.scanning import Scan, Scanned
-from cisexact.errors import LimitError
 from cisexact.progress import track
 
 WINDOW = 256
@@ -52,7 +52,7 @@ def _in_order(numbers: range, submit: Submit) -> Generator[Scanned]:
             yield pending.popleft().result()
     except (BrokenExecutor, CancelledError, OSError) as error:  # The last two are how Dask reports a lost cluster.
         cause = "a worker died" if isinstance(error, BrokenExecutor) else "the connection to the workers was lost"
-        raise LimitError(f"{cause}. With --checkpoint FILE, the same command resumes where it stopped") from error
+        raise budget.refusal(f"{cause}. With --checkpoint FILE, the same command resumes where it stopped") from error
     finally:
         for future in pending:
             future.cancel()

@@ -14,17 +14,16 @@ import numpy as np
 from flint import fmpq
 from numpy.typing import NDArray
 
+from cisexact import budget
 from cisexact.algebra.numbers.exact import ONE, ZERO, to_fraction
 from cisexact.analysis.setting import positive_integer
 from cisexact.caching import cached_property
-from cisexact.errors import InputError, LimitError
+from cisexact.errors import InputError
 from cisexact.model.io.entries import EntryReader
 from cisexact.model.model import Model
 from cisexact.model.parts.messages import located
 
-MAX_BLOCK = 2**62
-MAX_DIGIT = 100_000
-MAX_STATES, MAX_ACTIONS, MAX_HORIZON = 5, 4, 50
+_MOST_LAWS = 100_000
 
 Indices: TypeAlias = NDArray[np.int64]
 Mask: TypeAlias = NDArray[np.bool_]
@@ -49,17 +48,16 @@ class Space:
     discount: fmpq
 
     def __post_init__(self) -> None:
-        for name, limit in (("states", MAX_STATES), ("actions", MAX_ACTIONS), ("horizon", MAX_HORIZON)):
-            if positive_integer(name, getattr(self, name)) > limit:
-                raise LimitError(f"{name} is {getattr(self, name)}, and a search takes at most {limit}")
+        for name, limit, unit in (("states", 5, "states"), ("actions", 4, "actions"), ("horizon", 50, "steps")):
+            budget.at_most(positive_integer(name, getattr(self, name)), limit, unit, "the search", "ask for fewer")
         if not all(0 <= value <= 1 for value in (*self.probabilities, self.discount)):
             raise InputError("probabilities and the discount must lie in [0, 1]")
-        if max(len(self.probabilities) ** (self.actions - 1), self._most_laws) > MAX_DIGIT:
-            raise LimitError(f"a state would have over {MAX_DIGIT:,} rows or outcomes. Use fewer numbers")
+        digit = max(len(self.probabilities) ** (self.actions - 1), self._most_laws)
+        budget.at_most(digit, _MOST_LAWS, "rows or outcomes", "a state", "use fewer numbers")
         if not self.rows:
             raise InputError(f"no {self.actions} of the probabilities add up to 1. Add some, such as 1/{self.actions}")
-        if any(block.size > MAX_BLOCK for block in self.blocks):
-            raise LimitError("the space has over 2^62 models of one size. Use fewer states, actions or numbers")
+        if any(block.size > 2**62 for block in self.blocks):
+            raise budget.refusal("the space has over 2^62 models of one size", "use fewer states, actions or numbers")
 
     @property
     def _most_laws(self) -> int:

@@ -10,13 +10,14 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from flint import arb, fmpq
+from flint import arb
 from scipy.sparse import csgraph, csr_array, eye_array, linalg
 
 from cisexact import budget
 from cisexact.algebra.balls.ball_array import BallArray
 from cisexact.algebra.balls.scaled_balls import UNIT_ROUNDOFF, BallMatrix, ScaledBalls
-from cisexact.algebra.numbers.exact import ONE, to_fraction
+from cisexact.algebra.numbers.exact import ONE, Exact, to_fraction
+from cisexact.algebra.numbers.polynomials import as_number
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.errors import NoAnswerError
 from cisexact.model.arrays.array_model import ArrayModel
@@ -46,7 +47,7 @@ class Chain:
         table = np.zeros((4, self.size * width))
         for state, choices in rows.items():
             for choice in choices:
-                table[:, state * width + choice.action] = _rounded(fmpq(choice.target), fmpq(choice.behavior))
+                table[:, state * width + choice.action] = _rounded(choice.target, choice.behavior)
         (ends,) = model.terminal.nonzero()
         table[:2, ends * width] = 1
         self.behavior, self.ratio, self.excess, self.log = table
@@ -138,7 +139,8 @@ class Chain:
         weights = self.behavior
         for _ in range(power):
             weights = weights * self.ratio
-        return weights[self.pair] * self.probability
+        found: Floats = weights[self.pair] * self.probability
+        return found
 
     def _floats(self, power: int, kept: Mask | bool = True) -> csr_array:
         kept = kept & ((weights := self._weights(power)) > 0)
@@ -175,9 +177,9 @@ def least(values: ScaledBalls, within: Mask) -> arb:
 
 
 @lru_cache(4096)
-def _rounded(target: fmpq, behavior: fmpq) -> list[float]:
+def _rounded(target: Exact, behavior: Exact) -> list[float]:
     """μ, ρ, ρ - 1 and log ρ, each within two roundoffs. The last is not used where π = 0."""
-    ratio = target / behavior
+    ratio = as_number(target / behavior)
     with working_precision(512):
         log = float(arb(ratio - 1).log1p()) if ratio else 0.0
     return [*(float(to_fraction(value)) for value in (behavior, ratio, ratio - 1)), log]
