@@ -130,8 +130,10 @@ def test_real_roots_are_those_that_sympy_finds(seed):
     factors = [sum(rng.randint(-9, 9) * x**k for k in range(rng.randint(2, 4))) + x**4 * (seed % 2) for _ in range(3)]
     close = (10**30 * x**2 - 2 * 10**30 - 1) * (x**2 - 2) * (2 * x - 1) * x
     product = sympy.Poly(factors[0] ** 2 * factors[1] * factors[2] * close, x)
-    found = checker.roots(checker.Polynomial(tuple(map(int, product.all_coeffs()[::-1]))))
-    assert len(found) == len(product.intervals())
-    assert all(checker.compare(a, b) == -1 == -checker.compare(b, a) for a, b in pairwise(found))
-    assert {0, Fraction(1, 2)} <= {root for root in found if isinstance(root, Fraction)}
-    assert sum(checker.compare(root, checker.algebraic("-sqrt(2)")) == 0 for root in found) == 1
+    polynomial = checker.read(str(product.as_expr()), {"x": checker.Cell(Fraction(1)).value()}).value.numer
+    cells = checker.cut_line(checker.factors(polynomial))
+    assert len(cells) == 2 * product.sqf_part().count_roots() + 1
+    assert all(a.point < b.point for a, b in pairwise(cells[::2]))
+    assert {0, Fraction(1, 2)} <= {cell.point for cell in cells[1::2]}
+    below, _, above = cells[[cell.root for cell in cells].index(checker.algebraic("-sqrt(2)")) - 1 :][:3]
+    assert below.point**2 > 2 > above.point**2

@@ -13,6 +13,7 @@ from click.testing import CliRunner
 import cisexact as cx
 from cisexact import checker
 from cisexact.claims.certificates.document import digest, sealed
+from cisexact.claims.certificates.verification import FIELDS
 from cisexact.cli import main
 from cisexact.estimators.builtin.classical import PDIS
 from cisexact.estimators.builtin.normalized import WIS
@@ -214,7 +215,8 @@ def test_the_smtlib_of_a_certificate_must_be_the_checkers_own_and_cover_every_fa
     # It is true inside the triangle and false on its slanted edge.
     slanted = forged(cx.load(CASES / "slanted-edge.toml"), "Bias(IS) == 0", 1)
     points = [{"p": "1/4", "q": "1/4"}, {"p": "3/4", "q": "3/4"}]
-    slanted["argument"] = {"points": points, "smtlib": checker.Question(slanted).smtlib(points)}
+    question = checker.Question(slanted)
+    slanted["argument"] = {"points": points, "smtlib": question.smtlib(map(question.case, points))}
     assert cvc5_answer(slanted["argument"]["smtlib"]) == "sat"
     assert verify(sealed(slanted)).verdict == "refuted"
 
@@ -232,22 +234,18 @@ def test_format_1_is_judged_with_each_table_that_it_reads():
     model = cx.Model.from_dict(COIN.to_dict() | {"q_estimate": {"*": {"a": 7, "b": 0}}})
 
     def verdict(statement, **fields):
-        document = {key: x for key, x in forged(model, statement, 1, format=1, **fields).items() if key in checker.KEYS}
+        document = {key: x for key, x in forged(model, statement, 1, format=1, **fields).items() if key in FIELDS[1]}
         return verify(document | {"digest": digest(document, "digest")}).verdict
-
-    def recorded(variance):
-        moments = {"dr": {"mean": "3/4", "variance": variance}}
-        return [{"horizon": 1, "value": "3/4", "estimators": moments, "sides": []}]
 
     # With V = 21/4, WDR is V - 6 or V, and DR is V - 9 or V. With the true Q, both are constant.
     assert [verdict(f"Var(WDR) == {x}") for x in (9, 0)] == ["verified", "refuted"]
-    assert [verdict("T > 0", values=recorded(x)) for x in ("81/4", "0")] == ["verified", "refuted"]
+    assert [verdict(f"Var(dr) == {x}") for x in ("81/4", 0)] == ["verified", "refuted"]
 
 
 def test_a_named_bound_passes_for_no_gradient_and_under_no_other_spelling():
     assert verify(sealed(forged(A, "theorem-4-upper", 2))).verdict == "verified"
     assert verify(sealed(forged(A, "theorem-4-upper", 2, gradient="p"))).verdict == "refuted"
-    assert "spelled" in verify(sealed(forged(A, "Theorem 4 upper", 2001, episodes=5))).reason
+    assert "spelled" in verify(sealed(forged(A, "Theorem 4 upper", 10**6, episodes=5))).reason
 
 
 @pytest.mark.parametrize("name", ["p\u0302", "without", "and"])

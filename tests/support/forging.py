@@ -1,12 +1,13 @@
 """Certificates made by hand, so that they can say what is not true."""
 
 from cisexact import checker
+from cisexact.claims.certificates.verification import FIELDS
 
 
 def forged(model, statement, horizons, verdict="proved", **fields):
     """A certificate of format 2 with no values and no hints. It has no digests, which the checker does not read."""
     bound = checker.BOUNDS.get(statement.split()[0], ("", ()))
-    document = dict.fromkeys(checker.KEYS | checker.NEWER_KEYS) | {
+    document = dict.fromkeys(FIELDS[2]) | {
         "kind": "cisexact certificate",
         "format": 2,
         "model": model.to_dict(),

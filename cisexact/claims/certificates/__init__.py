@@ -1,6 +1,7 @@
 """Certificates: a question, its verdict, and the argument that `cisexact.checker` tests.
 
-`document` writes them, with hints from `arguments` and users' estimators from `tables`. `verification` reads them.
+`document` writes them, from the `question`, the `tables` of users' estimators, and hints from `arguments` and `cases`.
+`verification` reads them.
 """
 
 from cisexact.claims.certificates.document import certificate

@@ -1,51 +1,47 @@
 """The hints that the checker needs: what is costly to find and cheap to test.
 
 A finite range of horizons in at most one parameter needs none. Every horizon needs closed forms with discs around
-their roots, or the factors of a peeling. Several parameters need a point in each case of the model.
+their roots, or the factors of a peeling. Several parameters need `cases`.
 """
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
 from itertools import zip_longest
-from typing import Any, cast
+from typing import cast
 
 from flint import acb, arb, fmpq, fmpq_mat
 
-from cisexact import checker
+from cisexact import budget, checker
 from cisexact.algebra.numbers.exact import ZERO, Exact, bit_size
 from cisexact.algebra.numbers.polynomials import power_sums
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import complex_roots, ends, value_at
 from cisexact.algebra.sequences.sequence import Sequence as Terms
+from cisexact.claims.certificates.cases import cases
+from cisexact.claims.certificates.question import Certificate
 from cisexact.claims.claim import Claim, Stated
 from cisexact.claims.facts import Facts
 from cisexact.claims.horizons import Onward, read_horizons
 from cisexact.claims.proofs.argument import Peeling
 from cisexact.claims.proofs.proof import Proof
-from cisexact.deadline import within
 from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.model.model import Model
 
-Hint = dict[str, Any]
+Hint = dict[str, checker.Json]
 
-_LARGEST_PERIOD, _LARGEST_ORDER, _MOST_CASES = 12, 120, 100
-_SOLVER_SECONDS = 10
+_LARGEST_PERIOD, _LARGEST_ORDER = 12, 120
 
 
-def argument(proof: Proof, claim: Claim, document: Mapping[str, Any]) -> Hint:
+def argument(proof: Proof, claim: Claim, document: Certificate) -> Hint:
     """The hints for a proof whose certificate is otherwise ``document``. Any that cannot be found are left out."""
-    found: Hint = {}
-    horizons, free = read_horizons(proof.horizons), proof.model.free_parameters
-    is_settled = len(free) > 1 or (not free and proof.horizon is not None)
-    if isinstance(horizons, Onward) and not is_settled:
-        found = {"compared": max(horizons.first, proof.compared or 1) if free else horizons.first}
-        found["tails"] = list(_tails(proof, claim, horizons))
-    if proof.verdict == "proved" and len(free) > 1 and not isinstance(horizons, Onward):
-        with suppress(LimitError, checker.Beyond, checker.Rejected):
-            found = within(_SOLVER_SECONDS, partial(_cases, document))
-    return found
+    horizons, free = read_horizons(proof.horizons), len(proof.model.free_parameters)
+    if not isinstance(horizons, Onward):
+        return cases(document) if free > 1 else {}
+    if free > 1 or (not free and proof.horizon is not None):
+        return {}
+    compared = max(horizons.first, proof.compared or 1) if free else horizons.first
+    return {"compared": compared, "tails": list(_tails(proof, claim, horizons))}
 
 
 def closed_forms(model: Model, claim: Claim, horizons: Onward, episodes: int) -> Iterator[Hint]:
@@ -64,15 +60,6 @@ def closed_forms(model: Model, claim: Claim, horizons: Onward, episodes: int) ->
                     place = {"relation": index, "at": None, "step": step}
                     yield from (place | {"first": first + j} | part for j, part in enumerate(parts))
                     break
-
-
-def solve(smtlib: str) -> bool | None:
-    """Whether z3 finds the problem satisfiable, or None if it cannot tell."""
-    import z3
-
-    solver = z3.SolverFor("QF_NRA", ctx=z3.Context())
-    solver.from_string(smtlib)
-    return {"sat": True, "unsat": False}.get(str(solver.check()))
 
 
 def _tails(proof: Proof, claim: Claim, horizons: Onward) -> Iterator[Hint]:
@@ -124,7 +111,7 @@ def _dominated(sequence: Terms, step: int) -> Hint:
                 checker.dominance(form, start)
                 return {"start": start, "closed_form": form}
         if not discs[0][1] and discs[0][0] > 0:
-            raise LimitError("the dominant root wins too late")
+            raise budget.refusal("the dominant root wins too late")
     raise NoAnswerError("no positive root dominates")
 
 
@@ -166,23 +153,3 @@ def _rank(disc: Sequence[fmpq]) -> tuple[bool, fmpq, fmpq]:
 
 def _texts(numbers: Sequence[Exact]) -> list[str]:
     return [str(number) for number in numbers]
-
-
-def _cases(document: Mapping[str, Any]) -> Hint:
-    """Asks z3 for parameters that no case so far covers, until there are none."""
-    import z3
-
-    question, context = checker.Question(document), z3.Context()
-    points: list[dict[str, str]] = []
-    solver = z3.SolverFor("QF_NRA", ctx=context)
-    solver.add(z3.parse_smt2_string(question.smtlib([]), ctx=context))
-    while (answer := solver.check()) == z3.sat and len(points) < _MOST_CASES:
-        found = (
-            solver.model().eval(z3.Real(f"x{i}", context), model_completion=True) for i in range(len(question.free))
-        )
-        texts = ((x if z3.is_rational_value(x) else x.approx(20)).as_string() for x in found)
-        if (point := dict(zip(question.free, texts, strict=True))) in points:
-            break  # This case has only irrational points.
-        points.append(point)
-        solver.add(z3.parse_smt2_string(question.smtlib([point]), ctx=context))
-    return {"points": points, "smtlib": question.smtlib(points)} if answer == z3.unsat else {}

@@ -4,12 +4,11 @@ import hashlib
 import json
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import Any, TypeAlias
 
 from cisexact import checker
 from cisexact.claims.certificates.arguments import argument
-from cisexact.claims.certificates.tables import own_estimators, renamed, tables
+from cisexact.claims.certificates.question import Certificate, is_named_by, with_tables
+from cisexact.claims.certificates.tables import own_estimators
 from cisexact.claims.claim import Claim, Stated
 from cisexact.claims.facts import Facts
 from cisexact.claims.horizons import Onward, read_horizons
@@ -25,10 +24,6 @@ from cisexact.model.io.files import write_whole
 from cisexact.model.model import Model
 from cisexact.model.parts.messages import shown
 
-Certificate: TypeAlias = dict[str, Any]
-
-KIND, FORMAT = "cisexact certificate", 2
-REGIONS = ("region", "proved_region", "refuted_region")
 DIGESTS = {
     "digest": ("model", "statement", "horizons"),
     "argument_digest": ("episodes", "assumptions", "hypotheses", "gradient", "estimators", "argument"),
@@ -43,7 +38,8 @@ def certificate(proof: Proof, path: str | os.PathLike[str] | None = None) -> Cer
     Parameters
     ----------
     proof : Proof
-        A result of `prove` that is not undecided. An estimator of your own is recorded by its value on each path.
+        A result of `prove` that is not undecided. An estimator of your own is recorded as a table: of its
+        recurrence on each transition, or of its value on each path.
     path : str or path, optional
         A file to write the certificate to, as JSON.
 
@@ -60,15 +56,10 @@ def certificate(proof: Proof, path: str | os.PathLike[str] | None = None) -> Cer
     ('disproved', [{'left': '153/625', 'right': '3/25'}])
     """
     claim = claim_of(proof)
-    document = unsealed(proof, claim)
-    if proof.gradient:
-        _check_built_in(proof)
-    elif own := own_estimators(claim):
-        document = renamed(document | {"estimators": tables(proof, own)}, own)
-        if proof.verdict == "proved" and len(proof.model.free_parameters) > 1:
-            document |= {"values": [], "argument": argument(proof, claim, document)}  # Nothing could test the values.
-        document = _with_own(document)
-    document = sealed(document if document["estimators"] else document | {"argument": argument(proof, claim, document)})
+    document = with_tables(proof.to_dict(), proof.model, claim)
+    document["argument"] = argument(proof, claim, document)
+    # Only the package tests the recorded values, and it cannot run a table.
+    document = sealed(_borne_out(document) if document["estimators"] else document | {"values": recorded(proof, claim)})
     if path is not None:
         write_whole(path, certificate_text(document))
     return document
@@ -76,29 +67,6 @@ def certificate(proof: Proof, path: str | os.PathLike[str] | None = None) -> Cer
 
 def certificate_text(document: Certificate) -> str:
     return json.dumps(document, indent=2) + "\n"
-
-
-def unsealed(proof: Proof, claim: Claim) -> Certificate:
-    """The question and the answer, with no argument, no tables and no digests."""
-    found = proof.to_dict()
-    return {
-        "kind": KIND,
-        "format": FORMAT,
-        "model": proof.model.to_dict(),
-        "statement": proof.statement,
-        "horizons": proof.horizons,
-        "episodes": claim.episodes(proof.episodes),
-        "assumptions": list(proof.model.assumptions),
-        "hypotheses": [one.id for one in claim.hypotheses],
-        "gradient": proof.gradient,
-        "estimators": {},
-        "digest": None,
-        **{key: found[key] for key in ("verdict", "witness", "horizon", "region")},
-        **{key: found[key] if proof.region is None else None for key in REGIONS[1:]},
-        "values": _recorded(proof, claim),
-        "argument": {},
-        "argument_digest": None,
-    }
 
 
 def sealed(document: Certificate) -> Certificate:
@@ -115,10 +83,17 @@ def claim_of(proof: Proof) -> Claim:
     """The claim that the proof is about, if a file can state it: a statement or a built-in bound."""
     if proof.verdict == "undecided":
         raise NoAnswerError("the statement is undecided, so there is nothing to certify")
-    claim = proof.claim
-    if claim is None or claim.hypotheses or not isinstance(claim.conclusion, Stated):
-        return _check_built_in(proof)
-    return claim if claim.conclusion.statement.text == proof.statement else _check_built_in(proof)
+    if proof.claim is not None and not proof.gradient and is_named_by(proof.claim, proof.statement):
+        return proof.claim
+    problem = "only built-in claims, and gradients of built-in estimators, can be written to a file"
+    try:
+        claim = resolve_claim(proof.statement, gradient=proof.gradient)
+    except InputError as error:
+        raise InputError(f"{problem}: {error}") from None
+    is_unknown = proof.claim is None or proof.gradient  # A pickle drops the claim, and no two gradients compare equal.
+    if not is_unknown or decide(proof.model, claim, read_horizons(proof.horizons), proof.episodes) != proof:
+        raise InputError(f"{problem}, and {shown(proof.statement)} gives a built-in name to one of your own")
+    return claim
 
 
 def estimators_of(claim: Claim) -> dict[str, Estimator]:
@@ -149,23 +124,7 @@ def values(model: Model, claim: Claim, horizons: Sequence[int], episodes: int) -
     return [] if facts.conditions or facts.assumptions else found
 
 
-def _check_built_in(proof: Proof) -> Claim:
-    """The claim that the proof's text names, unless the proof is about something else of that name."""
-    problem = "only built-in claims, and gradients of built-in estimators, can be written to a file"
-    try:
-        claim = resolve_claim(proof.statement, gradient=proof.gradient)
-    except InputError as error:
-        raise InputError(f"{problem}: {error}") from None
-    if proof.claim is None or proof.gradient:  # A pickle drops the claim, and no two gradients compare equal.
-        is_same = decide(proof.model, claim, read_horizons(proof.horizons), proof.episodes) == proof
-    else:
-        is_same = replace(proof.claim, one_episode=claim.one_episode) == claim
-    if not is_same:
-        raise InputError(f"{problem}, and {shown(proof.statement)} gives a built-in name to one of your own")
-    return claim
-
-
-def _recorded(proof: Proof, claim: Claim) -> list[dict[str, object]]:
+def recorded(proof: Proof, claim: Claim) -> list[dict[str, object]]:
     """The values at the counterexample, or else at the horizons that were asked for."""
     horizons, model = read_horizons(proof.horizons), proof.model
     if isinstance(horizons, Onward):
@@ -174,17 +133,15 @@ def _recorded(proof: Proof, claim: Claim) -> list[dict[str, object]]:
         if proof.counterexample is None or not proof.sides:
             return []
         model, horizons = proof.counterexample, (proof.counterexample.resolve_horizon(),)
-    elif proof.region and all(part.lower is not None and part.lower == part.upper for part in proof.region):
-        return []  # Formulas are tested on intervals, and there is none.
     try:
         return values(model, claim, horizons, proof.episodes)
     except (NoAnswerError, LimitError):  # The sides branch, or only their enclosures could be found.
         return []
 
 
-def _with_own(document: Certificate) -> Certificate:
+def _borne_out(document: Certificate) -> Certificate:
     """Tables may miss what a function does where it branches, so a certificate says only what they bear out."""
-    attempts = [document] + [document | dict.fromkeys(REGIONS)] * (document["verdict"] == "disproved")
+    attempts = [document] + [document | dict.fromkeys(checker.REGIONS)] * (document["verdict"] == "disproved")
     for attempt in attempts:
         try:
             checker.check(attempt)
@@ -194,4 +151,4 @@ def _with_own(document: Certificate) -> Certificate:
             problem = error
         else:
             return attempt
-    raise NoAnswerError(f"the values of your estimator on each path do not make an argument: {problem}")
+    raise NoAnswerError(f"the table of your estimator does not make an argument: {problem}")

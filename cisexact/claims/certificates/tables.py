@@ -1,32 +1,45 @@
-"""A user's estimator as data: its value on each path. A certificate holds no code, so this is how it defines one."""
+"""A user's estimator as data, since a certificate holds no code.
+
+A linear recurrence is written as what each transition does to its registers, which serves every horizon. Any other
+estimator is written as its value on each path.
+"""
 
 import re
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import partial
 from itertools import combinations_with_replacement
 from math import comb
-from typing import Any
 
 from cisexact import budget, checker
+from cisexact.algebra.linear.linear_form import NeedsValueError, Terms
 from cisexact.algebra.numbers.algebraic import real_roots
 from cisexact.algebra.numbers.exact import to_exact
 from cisexact.algebra.numbers.polynomials import rational_polynomial
 from cisexact.algebra.regions.intervals import Interval, simplest_between
 from cisexact.claims.claim import Claim, Stated
 from cisexact.claims.horizons import Onward, read_horizons
-from cisexact.claims.proofs.proof import Proof
+from cisexact.engines.linear.tracing import JointRecurrence
 from cisexact.engines.paths.enumeration import estimates, on_each_path
 from cisexact.engines.paths.replay import statistic_of
 from cisexact.engines.paths.trajectories import trajectories, trajectory_graph
+from cisexact.engines.steps import STEP, model_step
 from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.estimator import Estimator
+from cisexact.estimators.forms import Recurrence
 from cisexact.estimators.pieces import by_pieces
 from cisexact.estimators.registry import resolve
+from cisexact.model.chains.reachability import reachable_states
 from cisexact.model.model import Model
+from cisexact.model.parts.tables import Choice
 
-Row = dict[str, Any]
+Table = dict[str, checker.Json]
+Place = tuple[dict[str, str] | None, Model, int | None]
+"""A point or else all parameters, the model there, and a horizon or else all."""
+
+_LONGEST_LISTED = 6
 
 
 def own_estimators(claim: Claim) -> dict[str, Estimator]:
@@ -37,26 +50,73 @@ def own_estimators(claim: Claim) -> dict[str, Estimator]:
     return {name: one for name, one in statement.estimators.items() if not _is_built_in(name, one)}
 
 
-def tables(proof: Proof, estimators: Mapping[str, Estimator]) -> dict[str, Any]:
-    """Each estimator on every path that the verdict rests on. Tables for single points come before those for all."""
-    places = list({(repr(place[0]), place[2]): place for place in _places(proof)}.values())
-    found = {}
-    for name, estimator in estimators.items():
-        listed: list[dict[str, object]] = []
-        for point, model, horizon in places:
-            try:
-                for piece in by_pieces(model, partial(_prepared_rows, estimator, horizon, proof.episodes)):
-                    policy, joint, found_rows = piece.value
-                    where = list(_inequalities(piece.name, piece.interval)) if piece.name else []
-                    listed.append({"horizon": horizon, "at": point, "where": where, "rows": found_rows})
-            except (InputError, LimitError, NoAnswerError):
-                if not listed or proof.counterexample is None:  # A counterexample needs only its own table.
-                    raise
-        found[name] = {"policy": policy, "joint": joint, "tables": listed}
-    return found
+def tables(found: Mapping[str, checker.Json], model: Model, estimators: Mapping[str, Estimator]) -> dict[str, Table]:
+    """The definition of each estimator wherever the verdict rests on it. ``found`` is the JSON of the proof."""
+    return {name: _defined(found, model, estimator) for name, estimator in estimators.items()}
 
 
-def rows(model: Model, estimator: Estimator, horizon: int, episodes: int) -> list[Row]:
+def renamed(document: Table) -> Table:
+    """The certificate with a plain name for each of a user's estimators, and none that a built-in one has."""
+    statement, named = document["statement"], {}
+    for name, definition in document["estimators"].items():
+        new = name
+        if not name.isidentifier() or checker.tokens(name) != [name] or name.upper() in checker.BUILT_IN:
+            new = "my_" + re.sub(r"\W", "_", name, flags=re.ASCII)
+            while new in document["estimators"] or new in named:
+                new += "_"
+            statement = re.sub(rf"(?<=\w)(\s*\(\s*){re.escape(name)}(?=\s*\))", rf"\g<1>{new}", statement)
+        named[new] = definition
+    return document | {"statement": statement, "estimators": named}
+
+
+def _defined(found: Mapping[str, checker.Json], model: Model, estimator: Estimator) -> Table:
+    horizons, witness = read_horizons(found["horizons"]), found["witness"]
+    is_rational = found["horizon"] and all(re.fullmatch("-?[0-9/]+", text) for text in witness.values())
+    at_witness = [(witness or None, model.at(witness), found["horizon"])] if is_rational else []
+    points: list[dict[str, str] | None] = [None] if len(model.free_parameters) == 1 or not at_witness else []
+    for face in found["faces"] if len(model.free_parameters) == 1 else ():
+        if match := re.fullmatch(rf"({re.escape(model.free_parameters[0])}) = (-?[0-9/]+)", face):
+            points.insert(-1, {match[1]: match[2]})
+
+    def listed(asked: Iterable[int | None], first: list[Place]) -> Table:
+        known = [(point, horizon) for point, _, horizon in first]
+        others = [(x, model.at(x or {}), horizon) for x in points for horizon in asked if (x, horizon) not in known]
+        return _listed(estimator, found["episodes"], first, others)
+
+    # What is prepared for one horizon may differ from what is prepared for all.
+    if isinstance(horizons, Onward) or (horizons[-1] > _LONGEST_LISTED and not estimator.prepare):
+        try:
+            return listed([None], [(point, there, None) for point, there, _ in at_witness])
+        except NoAnswerError:
+            if isinstance(horizons, Onward) and not at_witness:
+                raise
+    return listed([] if isinstance(horizons, Onward) else horizons, at_witness)
+
+
+def _listed(estimator: Estimator, episodes: int, at_witness: list[Place], others: list[Place]) -> Table:
+    """A table for each piece of each place. Those for single points come before those for all."""
+    listed, traits = [], {}
+    for index, (point, model, horizon) in enumerate(at_witness + others):
+        is_spare = index >= len(at_witness) > 0  # A counterexample needs only its own table.
+        with suppress(*(InputError, LimitError, NoAnswerError) * is_spare):
+            for piece in by_pieces(model, partial(_table, estimator, horizon, episodes)):
+                traits, table = piece.value
+                where = list(_inequalities(piece.name, piece.interval)) if piece.name else []
+                listed.append({"horizon": horizon, "at": point, "where": where} | table)
+    return traits | {"tables": listed}
+
+
+def _table(estimator: Estimator, horizon: int | None, episodes: int, model: Model) -> tuple[Table, Table]:
+    prepared = estimator.on(model, horizon)
+    traits = {"policy": prepared.policy, "joint": prepared.batch is not None}
+    if horizon is not None:
+        return traits, {"rows": _rows(model, prepared, horizon, episodes)}
+    if prepared.recurrence is None:
+        raise _not_for_all(estimator, "has no Recurrence")
+    return traits | {"output": _register(prepared.recurrence.output)}, _updates(model, prepared, prepared.recurrence)
+
+
+def _rows(model: Model, estimator: Estimator, horizon: int, episodes: int) -> list[Table]:
     """The value on each path, or on each sample of paths if the estimator reads the episodes together."""
     every = trajectories(model, horizon, trajectory_graph(model, horizon))
     paths = [path for path in every if path.probability_under(estimator.policy)]
@@ -64,9 +124,8 @@ def rows(model: Model, estimator: Estimator, horizon: int, episodes: int) -> lis
     if (batch := estimator.batch) is None:
         found = zip(texts, estimates(estimator, paths), strict=True)
         return [{"paths": [path], "value": str(to_exact(value))} for path, value in found]
-    budget.at_most(
-        comb(len(paths) + episodes - 1, episodes), budget.PATHS, "samples", "the table", "use fewer episodes"
-    )
+    samples = comb(len(paths) + episodes - 1, episodes)
+    budget.at_most(samples, budget.PATHS, "samples", "the table", budget.FEWER_EPISODES)
     statistics = on_each_path(estimator, lambda episode: statistic_of(batch.statistic, episode), paths)
     return [
         {
@@ -77,30 +136,51 @@ def rows(model: Model, estimator: Estimator, horizon: int, episodes: int) -> lis
     ]
 
 
-def renamed(document: dict[str, Any], own: Mapping[str, Estimator]) -> dict[str, Any]:
-    """The certificate with a plain name for each of a user's estimators, and none that a built-in one has."""
-    for name in own:
-        if name.isidentifier() and checker.tokens(name) == [name] and name.upper() not in checker.BUILT_IN:
-            continue
-        new = "my_" + re.sub(r"\W", "_", name, flags=re.ASCII)
-        while new in document["estimators"]:
-            new += "_"
+def _updates(model: Model, estimator: Estimator, recurrence: Recurrence) -> Table:
+    """What each transition does to the registers, found by calling the update with symbols in their place."""
+    if model.probabilities_depend_on_step or model.dynamics_depend_on_step:
+        raise _not_for_all(estimator, "runs on a model that depends on the step")
+    traced, names, rows = JointRecurrence([estimator]), ["1", *map(_register, recurrence.start)], []
+    for state in sorted(reachable_states(model, estimator.policy, None)):
+        for choice in (one for one in model.table(1)[state] if one.probability(estimator.policy)):
+            for outcome in choice.outcomes:
+                step = model_step(model, None, None, state, choice, outcome)
+                try:
+                    update = traced.update(step)
+                except NeedsValueError:
+                    raise _not_for_all(estimator, "branches on the step or on a marginal ratio") from None
+                if any(STEP in unknowns for terms in update for _, unknowns in terms):
+                    raise _not_for_all(estimator, "reads the step")
+                moved = [] if step.action is None else [step.action, outcome.reward, step.next_state]
+                value = {new: _coefficients(terms, names, choice) for new, terms in zip(names, update, strict=True)}
+                rows.append({"paths": [[str(x) for x in (step.state, *moved)]], "value": value})
+    start = dict(zip(names, map(str, traced.start), strict=True))
+    if not any("1" in row["value"][name] for row in rows for name in names[1:]):  # The constant is not read.
+        for entries in (start, *(row["value"] for row in rows)):
+            del entries["1"]
+    marginal = any("w(t)" in text for row in rows for terms in row["value"].values() for text in terms.values())
+    return {"marginal": marginal, "start": start, "rows": rows}
 
-        def keyed(named: Mapping[str, object], old: str = name, new: str = new) -> dict[str, object]:
-            return {new if key == old else key: value for key, value in named.items()}
 
-        call = rf"(?<=\w)(\s*\(\s*){re.escape(name)}(?=\s*\))"
-        document = document | {
-            "statement": re.sub(call, rf"\g<1>{new}", document["statement"]),
-            "estimators": keyed(document["estimators"]),
-            "values": [one | {"estimators": keyed(one["estimators"])} for one in document["values"]],
-        }
-    return document
+def _coefficients(terms: Terms, names: list[str], choice: Choice) -> dict[str, str]:
+    """The unknown of a trace is the ratio of the state's two laws, which is w_t over the ratio of the action."""
+    parts = defaultdict(list)
+    for (old, unknowns), c in terms.items():
+        k = len(unknowns)
+        parts[names[old]].append(f"({c * (choice.behavior / choice.target) ** k})*w(t)^{k}" if k else str(c))
+    return {old: " + ".join(texts) for old, texts in parts.items()}
 
 
-def _prepared_rows(estimator: Estimator, horizon: int, episodes: int, model: Model) -> tuple[str, bool, list[Row]]:
-    prepared = estimator.on(model, horizon)
-    return prepared.policy, prepared.batch is not None, rows(model, prepared, horizon, episodes)
+def _register(name: str) -> str:
+    """The name "1" is kept for the constant."""
+    return f"{name}'" if str(name).rstrip("'") == "1" else str(name)
+
+
+def _not_for_all(estimator: Estimator, why: str) -> NoAnswerError:
+    return NoAnswerError(
+        f"{estimator.name} {why}, so it is exported by its value on each path, which cannot cover every horizon. "
+        "Prove it for a range, such as 1..5"
+    )
 
 
 def _inequalities(name: str, interval: Interval) -> Iterator[str]:
@@ -126,23 +206,6 @@ def _is_built_in(name: str, estimator: Estimator) -> bool:
         return resolve(name) == estimator
     except InputError:
         return False
-
-
-def _places(proof: Proof) -> Iterator[tuple[dict[str, str] | None, Model, int]]:
-    horizons, model = read_horizons(proof.horizons), proof.model
-    if (counterexample := proof.counterexample) is not None:
-        yield proof.to_dict()["witness"] or None, counterexample, counterexample.resolve_horizon()
-        if len(model.free_parameters) != 1 or isinstance(horizons, Onward):
-            return
-    if isinstance(horizons, Onward):
-        raise NoAnswerError(
-            "an estimator of your own is exported by its value on each path, which cannot cover every horizon. "
-            "Prove it for a range, such as 1..5"
-        )
-    for face in proof.faces if len(model.free_parameters) == 1 else ():
-        if match := re.fullmatch(rf"({re.escape(model.free_parameters[0])}) = (-?[0-9/]+)", face):
-            yield from (({match[1]: match[2]}, model.at({match[1]: match[2]}), horizon) for horizon in horizons)
-    yield from ((None, model, horizon) for horizon in horizons)
 
 
 def spelled(episode: Episode) -> list[str]:

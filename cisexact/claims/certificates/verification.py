@@ -3,17 +3,19 @@
 import json
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-from cisexact import checker
+from cisexact import budget, checker
 from cisexact.algebra.expressions.expression import parse_expression
 from cisexact.algebra.numbers.exact import Exact
-from cisexact.claims.certificates.arguments import closed_forms, solve
-from cisexact.claims.certificates.document import FORMAT, KIND, REGIONS, Certificate, digest, estimators_of, values
+from cisexact.claims.certificates.arguments import closed_forms
+from cisexact.claims.certificates.cases import is_unsatisfiable
+from cisexact.claims.certificates.document import DIGESTS, digest, estimators_of, values
+from cisexact.claims.certificates.question import FORMAT, KIND, Certificate
 from cisexact.claims.claim import Claim
 from cisexact.claims.facts import Facts
 from cisexact.claims.horizons import Onward, finite_horizons, read_horizons
@@ -22,7 +24,6 @@ from cisexact.claims.proofs.prove import DEFAULT_TIMEOUT, prove
 from cisexact.claims.registry import resolve_claim
 from cisexact.deadline import checked_seconds, within
 from cisexact.errors import DivisionError, InputError, LimitError, NoAnswerError, TimeLimitError
-from cisexact.estimators.registry import resolve
 from cisexact.model.model import Model
 from cisexact.model.parts.messages import located, shown
 from cisexact.result import Result
@@ -30,6 +31,8 @@ from cisexact.result import Result
 MAX_BYTES = 2**28
 
 _INPUTS = {"model": dict, "statement": str, "horizons": str}
+FIELDS = {1: {"kind", "format", *_INPUTS, "digest", "verdict", "witness", "horizon", "region", "values"}}
+FIELDS[2] = FIELDS[1] | {*DIGESTS["argument_digest"], *checker.REGIONS, "argument_digest"}
 _READERS = {"weights": {"ASIS"}, "q_estimate": {"DR", "DRL", "WDR"}}
 
 
@@ -68,7 +71,7 @@ class Verification(Result):
     independent: bool = False
     scope: str | None = None
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, checker.Json]:
         return self.__getstate__()
 
 
@@ -105,6 +108,8 @@ def verify(
         return replace(result, reason="the model, the statement or the horizons are not those that were certified")
     if given["format"] > 1 and given.get("argument_digest") != digest(given, "argument_digest"):
         return replace(result, reason="the episodes, the assumptions or the argument are not those that were certified")
+    for key in sorted(FIELDS[given["format"]] ^ given.keys()):
+        return replace(result, reason=f"{key} {'should not be there' if key in given else 'is missing'}")
     model = Model.from_dict(given["model"], source="certificate")
     try:
         try:
@@ -123,42 +128,44 @@ def verify(
 
 def _checked(given: Certificate, model: Model) -> str:
     document = given | {"model": model.to_dict()}  # The checker reads only this spelling.
-    if given["format"] == 1 and set(given) == checker.KEYS:
+    if given["format"] == 1:
         claim = resolve_claim(given["statement"])
-        with suppress(LookupError, TypeError, InputError):  # The checker reports damaged values.
-            named = {*estimators_of(claim), *(resolve(x).name for one in given["values"] for x in one["estimators"])}
-            # Format 1 asked for a table to be defined only if an estimator read it.
-            unread = {table for table, readers in _READERS.items() if not readers & named}
-            document["model"] = {key: part for key, part in document["model"].items() if key not in unread}
+        # Format 1 asked for a table to be defined only if an estimator read it, and it holds no hints.
+        unread = {table for table, readers in _READERS.items() if readers.isdisjoint(estimators_of(claim))}
+        document["model"] = {key: part for key, part in document["model"].items() if key not in unread}
         if given["horizons"] == "all" and given["horizon"] is None and not model.free_parameters:
-            newer = {"episodes": 1, "assumptions": [], "hypotheses": [], "estimators": {}, "format": FORMAT}
-            argument = {"tails": list(closed_forms(model, claim, Onward(1), 1))}
-            document |= dict.fromkeys(checker.NEWER_KEYS) | newer | {"argument": argument}
-    return checker.check(document)
-
-
-def _recomputed(given: Certificate, model: Model, has_smtlib: bool) -> str:
-    """Raises `checker.Rejected` or `NoAnswerError` unless this package bears out all that the certificate says."""
-    if own := given.get("estimators"):
-        if has_smtlib and not given["values"] and solve(given["argument"]["smtlib"]) is False:
-            return "z3, on the SMT-LIB that the checker derived"
-        raise NoAnswerError(f"the checker cannot settle it, and nothing else reads the table of {next(iter(own))}")
-    try:
-        claim = resolve_claim(given["statement"], gradient=given.get("gradient"))
-        # Under another spelling, a named bound would pass with no hypotheses and for any n.
-        checker.need(claim.id == given["statement"], f"its statement should be spelled {shown(claim.id)}")
-        method = _reproved(given, model, claim, has_smtlib)
-        if problem := next(_wrong_values(given, model, claim), None):
-            raise checker.Rejected(problem)
-    except (LookupError, TypeError, AttributeError, ValueError) as error:
-        raise checker.Rejected(f"it is damaged: {error}") from None
+            document["argument"] = {"tails": list(closed_forms(model, claim, Onward(1), 1))}
+    method = checker.check(document)
+    _check_values(given, model)
     return method
 
 
-def _reproved(given: Certificate, model: Model, claim: Claim, has_smtlib: bool) -> str:
-    episodes, has_regions = given.get("episodes", 1), any(given.get(key) is not None for key in REGIONS)
-    if has_smtlib and solve(given["argument"]["smtlib"]) is False:
-        return "z3, on the SMT-LIB that the checker derived"
+def _recomputed(given: Certificate, model: Model, has_smtlib: bool) -> str:
+    """Raises `checker.Rejected` or `NoAnswerError` unless z3 or this package bears out the whole certificate."""
+    if has_smtlib and is_unsatisfiable(given["argument"]["smtlib"]):
+        method = "z3, on the SMT-LIB that the checker derived"
+    elif own := given.get("estimators"):
+        raise NoAnswerError(f"the checker cannot settle it, and nothing else reads the table of {next(iter(own))}")
+    else:
+        with _intact():
+            claim = resolve_claim(given["statement"], gradient=given.get("gradient"))
+            # Under another spelling, a named bound would pass with no hypotheses and for any n.
+            checker.need(claim.id == given["statement"], f"its statement should be spelled {shown(claim.id)}")
+            method = _reproved(given, model, claim)
+    _check_values(given, model)
+    return method
+
+
+@contextmanager
+def _intact() -> Iterator[None]:
+    try:
+        yield
+    except (LookupError, TypeError, AttributeError, ValueError) as error:
+        raise checker.Rejected(f"it is damaged: {error}") from None
+
+
+def _reproved(given: Certificate, model: Model, claim: Claim) -> str:
+    episodes, has_regions = given.get("episodes", 1), any(given.get(key) is not None for key in checker.REGIONS)
     if given["verdict"] == "disproved" and (at_witness := _at_witness(given, model)) is not None:
         horizons = given["horizons"] if given["horizon"] is None else checker.whole(given["horizon"])
         asked = read_horizons(given["horizons"])
@@ -180,7 +187,7 @@ def _reproved(given: Certificate, model: Model, claim: Claim, has_smtlib: bool) 
         given["witness"] != found["witness"] or given["horizon"] not in (None, found["horizon"])
     ):
         raise NoAnswerError("its witness is irrational, and proving it again finds another")
-    for key in REGIONS:
+    for key in checker.REGIONS:
         if given.get(key) is not None and given[key] != found[key]:
             checker.need(
                 key != "region" or found[key] is None, f"proving it again gives the region {shown(found[key])}"
@@ -206,14 +213,19 @@ def _at_witness(given: Certificate, model: Model) -> Model | None:
         raise checker.Rejected(f"the witness is not a valid model: {error}") from None
 
 
-def _wrong_values(given: Certificate, model: Model, claim: Claim) -> Iterator[str]:
-    if not given["values"]:
+def _check_values(given: Certificate, model: Model) -> None:
+    """The recorded values are for the reader. No verdict rests on them, so the package recomputes them."""
+    if given["values"] == []:
         return
-    if given["horizon"] is not None:
-        model = _at_witness(given, model) or model
-    horizons = [checker.whole(one["horizon"]) for one in given["values"]]
-    expected = values(model, claim, finite_horizons(horizons), given.get("episodes", 1))
-    yield from _differences("values", given["values"], expected, Facts(model, horizons).parameters)
+    checker.need(not given.get("estimators"), "values should not be there")
+    with _intact():
+        claim = resolve_claim(given["statement"], gradient=given.get("gradient"))
+        if given["horizon"] is not None:
+            model = _at_witness(given, model) or model
+        horizons = finite_horizons([checker.whole(one["horizon"]) for one in given["values"]])
+        expected = values(model, claim, horizons, given.get("episodes", 1))
+        for problem in _differences("values", given["values"], expected, Facts(model, horizons).parameters):
+            raise checker.Rejected(problem)
 
 
 def _differences(place: str, given: object, expected: object, names: Mapping[str, Exact]) -> Iterator[str]:
@@ -255,7 +267,7 @@ def _scope(given: Certificate, model: Model) -> str:
 def _read(source: str | os.PathLike[str] | Mapping[str, object]) -> Certificate:
     try:
         if not isinstance(source, Mapping) and os.path.getsize(source) > MAX_BYTES:
-            raise LimitError(f"it is over the limit of {MAX_BYTES >> 20} MiB.")
+            raise budget.refusal(f"it is over the limit of {MAX_BYTES >> 20} MiB")
         text = json.dumps(source) if isinstance(source, Mapping) else Path(source).read_text("utf-8-sig")
         given = json.loads(text, object_pairs_hook=checker.unambiguous)
     except (OSError, ValueError, TypeError, RecursionError) as error:

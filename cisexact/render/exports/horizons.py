@@ -11,7 +11,8 @@ from cisexact.render.exports.notation import RELATIONS, display, listing, table
 
 def recurrence_blocks(subject: Subject, model: checker.Model, hint: checker.Json) -> Iterator[str]:
     """Why one relation has one sign along one progression of horizons."""
-    relation, order = checker.order_of_relation(model, hint["relation"])
+    left, relation, right = model.comparisons(None)[hint["relation"]]
+    order = (checker.Order(1) + left + right).size
     f = subject.difference(hint["relation"])
     horizon = f"{hint['first']} + {hint['step'] if hint['step'] > 1 else ''}k"
     orders = listing(
@@ -96,7 +97,8 @@ def _dominance_blocks(subject: Subject, hint: checker.Json, order: int) -> Itera
             "large, and those of one polynomial are disjoint. So each holds one root, which is real if the centre is."
         )
         yield table(["polynomial", "real part", "imaginary part", "radius"], _discs(form))
-    lead, rate, degree, rest = checker.dominance(form, start)
+    lead, rate, degree, others = checker.dominance(form, start)
+    rest = sum((size * Fraction(start) ** (j - degree) * r**start for j, size, r in others), Fraction(0))
     powers = rf"{_power('k', degree)} \lambda^k"
     yield (
         rf"Let $\lambda \approx {tex.decimal(rate)}$ be the largest positive root. The coefficient of ${powers}$ is "

@@ -6,11 +6,13 @@ The checker tests the argument first, and the numbers in the proof are those tha
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from fractions import Fraction
+from operator import sub
 from typing import cast
 
 from cisexact import checker
 from cisexact.claims.certificates.arguments import argument
-from cisexact.claims.certificates.document import REGIONS, claim_of, estimators_of, unsealed
+from cisexact.claims.certificates.document import claim_of, estimators_of, recorded
+from cisexact.claims.certificates.question import question as asked
 from cisexact.claims.certificates.tables import own_estimators, tables
 from cisexact.claims.claim import Claim
 from cisexact.claims.proofs.proof import Proof
@@ -85,12 +87,13 @@ def latex_proof(proof: Proof) -> str:
 
 
 def _document(proof: Proof, claim: Claim) -> str:
-    document, own = unsealed(proof, claim), own_estimators(claim)
+    document = asked(proof.to_dict(), proof.model, claim) | {"values": recorded(proof, claim)}
+    own = own_estimators(claim)
     if proof.gradient:  # The checker takes the value from ON, and has no derivatives of its own.
         own = {"ON": gradient(ON, proof.gradient)} | own
     elif "ON" in own:
         raise NoAnswerError("a written proof takes the value from the built-in ON. Give your estimator another name")
-    listed = {_spaced(name): table for name, table in (tables(proof, own) if own else {}).items()}
+    listed = {_spaced(name): table for name, table in tables(proof.to_dict(), proof.model, own).items()}
     document |= {"gradient": None, "argument": {} if own else argument(proof, claim, document)}
     question = checker.Question(document)
     question.own = listed
@@ -119,7 +122,7 @@ def _results(subject: Subject, proof: Proof, estimators: Mapping[str, Estimator]
     if not question.proved and (not free or all(value.rational is not None for value in proof.point.values())):
         checker.check_witness(question)
         yield from _counterexample(subject, proof, estimators)
-        if free == 1 and any(question.certificate[key] is not None for key in REGIONS):
+        if free == 1 and question.regions:
             with suppress(checker.Beyond, *[checker.Rejected] * bool(question.own)):  # The counterexample stands.
                 yield from _region(subject)
     elif free == 1:
@@ -199,7 +202,7 @@ def _every_horizon(subject: Subject, model: checker.Model) -> Iterator[str]:
         yield from comparison_blocks(subject, model, early[:_EARLY_SHOWN])
     later = early[_EARLY_SHOWN:]
     for index in range(subject.relations) if later and not subject.question.hypotheses else ():
-        gap, horizon = min((abs(cast(Fraction, model.differences(one)[index])), one) for one in later)
+        gap, horizon = min((abs(cast(Fraction, sub(*model.comparisons(one)[index][::2]))), one) for one in later)
         yield (
             f"At $T =$ {spans(later)}, the exact values of ${subject.difference(index)}$ have the claimed sign too. "
             f"The one nearest to $0$ is at $T = {horizon}$, where its size is about ${tex.decimal(gap)}$."
@@ -216,7 +219,7 @@ def _differences(subject: Subject) -> str:
 
 def _region(subject: Subject) -> Iterator[str]:
     question = subject.question
-    checker.check_line(question, question.proved, with_values=False)
+    checker.check_line(question)
     line = Line(subject)
     true, false = (line.where(cell.outcome is wanted for cell in line.cells) for wanted in (True, False))
     steps = [*method_blocks(subject), _differences(subject), *line.proof_blocks()]

@@ -72,13 +72,12 @@ def method_blocks(subject: Subject) -> Iterator[str]:
 def moment_blocks(subject: Subject, model: checker.Model, horizons: Iterable[int]) -> Iterator[str]:
     number = subject.notation.with_decimal
     for horizon in horizons:
-        lines = [f"v = {number(model.moments('ON', horizon)[0])}"]
+        lines = [f"v = {number(model.quantity('mean', 'ON', horizon))}"]
         for one in subject.estimators:
-            mean, variance = map(number, model.moments(one, horizon))
+            mean, variance = (number(model.quantity(x, one, horizon)) for x in ("mean", "var"))
             label = tex.estimator(one)
             lines += rf"\mathrm{{E}}({label}) = {mean}", rf"\mathrm{{Var}}({label}) = {variance}"
         yield f"At $T = {horizon}$: {listing(map(tex.math, lines))}."
-        yield from _asymptotic_blocks(subject, model, horizon)
 
 
 def path_blocks(
@@ -119,21 +118,20 @@ def path_blocks(
             for value, chance in cast(list[tuple[Fraction, Fraction]], model.outcomes(label, horizon)):
                 law[value] += chance
         yield from _sums(subject, label, dict(sorted(law.items())), n if label in columns else 1)
-    yield from _asymptotic_blocks(subject, model, horizon)
 
 
 def bound_blocks(subject: Subject, model: checker.Model, horizon: int) -> Iterator[str]:
     """The quantities in a named bound."""
     number, bound = subject.notation.number, subject.question.bound
     if bound == "theorem-4-upper":
-        yield f"The constant of the bound is {tex.math('M^2 = ' + number(model.term('M_squared', 1)))}."
+        yield f"The constant of the bound is {tex.math('M^2 = ' + number(model.term(1, 'M_squared')))}."
     if bound == "pdis-upper":
-        yield f"The largest ratio is {tex.math('U = ' + number(model.largest_ratio()))}."
-    squares = {"pdis-upper": ("r", "r_t"), "corollary-5": ("error", r"(\hat w_t - w_t)")}
+        yield f"The largest ratio is {tex.math('U = ' + number(model.term(1, 'U')))}."
+    squares = {"pdis-upper": ("r", "r_t"), "corollary-5": ("ε", r"(\hat w_t - w_t)")}
     squares |= dict.fromkeys(("theorem-6", "theorem-6-repaired"), ("w", "w_t"))
     if bound in squares:
         key, label = squares[bound]
-        terms = ", ".join(tex.math(number(model.at_step(key, t))) for t in range(1, horizon + 1))
+        terms = ", ".join(tex.math(number(model.term(t, f"E({key}{key})"))) for t in range(1, horizon + 1))
         yield rf"From $t = 1$ to ${horizon}$, $\mathrm{{E}}[{label}^2]$ is {terms}."
 
 
@@ -159,7 +157,8 @@ def hypothesis_blocks(subject: Subject, model: checker.Model, horizon: int) -> I
             ["start", "$t$", "$k$", "covariance"],
             (
                 [tex.name(state) + f" at step ${first}$" * subject.question.varies, str(t), str(k), cell(value)]
-                for first, state, t, k, value in model.weight_covariances(horizon)
+                for first, state, t, k, value, _ in model.covariances("weight-covariances", horizon)
+                if state not in model.terminal
             ),
         )
     if "term-covariances" in hypotheses:
@@ -167,7 +166,7 @@ def hypothesis_blocks(subject: Subject, model: checker.Model, horizon: int) -> I
         yield "The covariances of the terms are:"
         yield table(
             ["$t$", "$k$", *columns],
-            ([str(t), str(k), cell(a), cell(b)] for t, k, a, b in model.term_covariances(horizon)),
+            ([str(t), str(k), cell(a), cell(b)] for *_, t, k, a, b in model.covariances("term-covariances", horizon)),
         )
     if "bounded-weights" in hypotheses and not subject.question.varies:
         late = model.law("behavior", len(model.states) + 1)
@@ -211,8 +210,8 @@ def _weight_blocks(subject: Subject, model: checker.Model, horizon: int) -> Iter
     columns += ["$w_t$"] * bool(kinds & READS_W) + [r"$\hat w_t$"] * ("ASIS" in kinds)
     columns += ["$Q_t(s, a)$", "$V_t(s)$"] * bool(kinds & READS_Q)
     for t in range(1, horizon + 1) if columns else ():
-        for step in model.steps("behavior", t):
-            if step.action is not None and step.state in model.law("behavior", t):
+        for step in (step for state in sorted(model.law("behavior", t)) for step in model.steps("behavior", t, state)):
+            if step.action is not None:
                 found = [model.w(t, step) for _ in kinds & READS_W][:1]
                 weights = [*found, *([model.approximate_w(t, step)] if "ASIS" in kinds else [])]
                 if kinds & READS_Q:
@@ -242,14 +241,3 @@ def _sums(subject: Subject, label: str, law: Mapping[Fraction, Fraction], averag
     gap = f"{number(moments[1])} - {tex.parenthesized(number(moments[0]))}^2"
     gap = gap if averaged == 1 else f"{tex.parenthesized(gap)} / {averaged}"
     yield display(rf"\mathrm{{Var}}({name}) = {gap} = {number((moments[1] - moments[0] ** 2) / averaged)}")
-
-
-def _asymptotic_blocks(subject: Subject, model: checker.Model, horizon: int) -> Iterator[str]:
-    for one in subject.estimators if "avar" in subject.question.conclusion.lower() else ():
-        if one not in subject.question.own and model.is_joint(one):
-            value = subject.notation.with_decimal(model.asymptotic_variance(one, horizon))
-            yield (
-                r"By the delta method, a sum of terms $\sum \rho x / \sum \rho$ has the asymptotic variance "
-                r"$\mathrm{E}[(\sum_{\text{terms}} \rho (x - \mathrm{E}[\rho x] / \mathrm{E}[\rho]) / "
-                r"\mathrm{E}[\rho])^2]$, so " + tex.math(rf"\mathrm{{AVar}}({tex.estimator(one)}) = {value}") + "."
-            )

@@ -50,9 +50,8 @@ class Notation:
         if not isinstance(value, checker.Formula):
             return to_exact(value)
         (name,) = self.free
-        top, bottom = (
-            reduce(lambda x, c: x * variable(name) + c, part.terms[::-1], ZERO) for part in (value.top, value.bottom)
-        )
+        parts = (map(int, part.to_dense()) for part in (value.value.numer, value.value.denom))
+        top, bottom = (reduce(lambda x, c: x * variable(name) + c, part, ZERO) for part in parts)
         return to_exact(top / bottom)
 
     def number(self, value: "checker.Number | Exact") -> str:
@@ -108,11 +107,8 @@ class Notation:
         return "".join(joint + text for joint, text in zip(("", *joints), texts, strict=False))
 
 
-def algebraic(point: checker.Point) -> Algebraic:
-    if isinstance(point, Fraction):
-        return Algebraic.of(fmpq(point.numerator, point.denominator))
-    low, high = (fmpq(end.numerator, end.denominator) for end in (point.low, point.high))
-    return next(root for root in real_roots(fmpq_poly(list(point.polynomial.terms))) if low < root < high)
+def algebraic(root: checker.Root) -> Algebraic:
+    return real_roots(fmpq_poly([*map(int, root[0].to_dense()[::-1])]))[root[1]]
 
 
 def decimal(value: Fraction) -> str:

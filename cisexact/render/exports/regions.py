@@ -32,13 +32,17 @@ class Line:
 
     def __init__(self, subject: Subject) -> None:
         self.subject, self.question = subject, subject.question
-        ((self.name, self.ends),) = self.question.free.items()
-        self.symbol, self.cells = subject.notation.names[self.name], self.question.cells()
+        (self.name,) = self.question.free
+        self.symbol = subject.notation.names[self.name]
+        self.cells = checker.judged_line(lambda x: self.question.judge({self.name: x}))
         self.irrational: dict[Algebraic, str] = {}
         self.horizons = sorted({horizon for cell in self.cells for horizon in self._reason(cell).horizons})
         # The checker stops at a cell's first failure, so a formula for a later horizon may change within the cell.
-        while cuts := list(self._new_cuts()):
-            self.cells = self.question.cells([*cuts, *(cell.point for cell in self.cells if not cell.is_open)])
+        self.cells = checker.judged_line(self._judged)
+
+    def _judged(self, x: checker.Number) -> checker.Outcome:
+        self._formulas(x, self.horizons)
+        return self.question.judge({self.name: x})
 
     def where(self, chosen: Iterable[bool]) -> str:
         """The union of the chosen cells."""
@@ -73,39 +77,34 @@ class Line:
         """The definitions of the irrational numbers that have been named so far."""
         for number, label in self.irrational.items():
             terms = (f"({c})*{self.name}^{k}" for k, c in enumerate(number.minimal))
-            polynomial = checker.read(" + ".join(terms), {self.name: checker.variable_at(checker.ONE)})
+            polynomial = checker.read(" + ".join(terms), {self.name: checker.Cell(checker.ONE).value()})
             yield (
                 rf"Here ${label} \approx {number.decimal(12)}$ is real root number "
                 rf"${number.index + 1}$, from the left, "
-                f"of {tex.math(self.subject.notation.number(polynomial * polynomial.bottom.LC))}."
+                f"of {tex.math(self.subject.notation.number(polynomial * int(polynomial.value.denom.LC)))}."
             )
 
-    def _new_cuts(self) -> Iterator[checker.Point]:
-        known = [cell.point for cell in self.cells if not cell.is_open]
-        for cell in (cell for cell in self.cells if cell.is_open):
-            self._formulas(x := checker.variable_at(cell.point), self.horizons)
-            roots = (root for key in x.place.asked for part in key[:2] for root in checker.roots(part, *self.ends))
-            yield from (root for root in roots if all(checker.compare(root, other) for other in known))
-
-    def _point(self, point: checker.Point) -> str:
+    def _point(self, point: checker.Root) -> str:
         if (number := tex.algebraic(point)).rational is not None:
             return self.subject.notation.number(number.rational)
         return self.irrational.setdefault(number, rf"\xi_{{{len(self.irrational) + 1}}}")
 
     def _interval(self, first: int, last: int) -> str:
         cells = self.cells
-        if first == last and not cells[first].is_open:
-            return rf"\{{{self._point(cells[first].point)}\}}"
-        lower, upper = first - cells[first].is_open, last + cells[last].is_open
-        left = self._point(cells[lower].point) if lower >= 0 else r"-\infty"
-        right = self._point(cells[upper].point) if upper < len(cells) else r"\infty"
-        return f"{'(' if cells[first].is_open else '['}{left}, {right}{')' if cells[last].is_open else ']'}"
+        if first == last and cells[first].root:
+            return rf"\{{{self._point(cells[first].root)}\}}"
+        lower, upper = first - (cells[first].root is None), last + (cells[last].root is None)
+        left = self._point(cells[lower].root) if lower >= 0 else r"-\infty"
+        right = self._point(cells[upper].root) if upper < len(cells) else r"\infty"
+        return (
+            f"{'(' if (cells[first].root is None) else '['}{left}, {right}{')' if (cells[last].root is None) else ']'}"
+        )
 
     def _model(self, value: checker.Number) -> checker.Model:
         return checker.Model(self.question, self.question.fixed | {self.name: value}, self.question.horizons[-1])
 
     def _at(self, cell: checker.Cell) -> checker.Model:
-        return self._model(checker.variable_at(cell.point) if cell.is_open else checker.value_at(cell.point))
+        return self._model(cell.value())
 
     def _reason(self, cell: checker.Cell) -> _Reason:
         question = self.question
@@ -146,10 +145,10 @@ class Line:
 
     def _cases(self, horizons: Sequence[int]) -> list[tuple[str, ...]]:
         """Each cell's formulas. A point shares those of an interval if they hold there, and otherwise has numbers."""
-        found = [self._formulas(checker.variable_at(cell.point), horizons) for cell in self.cells]
-        general = {case for case, cell in zip(found, self.cells, strict=True) if cell.is_open}
+        found = [self._formulas(_formula_at(cell), horizons) for cell in self.cells]
+        general = {case for case, cell in zip(found, self.cells, strict=True) if (cell.root is None)}
         return [
-            case if case in general or not isinstance(cell.point, Fraction) else self._formulas(cell.point, horizons)
+            case if case in general or not isinstance(cell.value(), Fraction) else self._formulas(cell.point, horizons)
             for case, cell in zip(found, self.cells, strict=True)
         ]
 
@@ -169,9 +168,13 @@ class Line:
         return tuple(blocks)
 
     def _lemma(self, cell: checker.Cell, hint: checker.Json) -> tuple[str, ...]:
-        model = self._at(cell) if hint["at"] else self._model(checker.variable_at(cell.point))
+        model = self._at(cell) if hint["at"] else self._model(_formula_at(cell))
         first, *rest = recurrence_blocks(self.subject, model, hint)
-        return f"Let ${self.symbol} = {self._point(cell.point)}$. " * bool(hint["at"]) + first, *rest
+        return f"Let ${self.symbol} = {cell.root and self._point(cell.root)}$. " * bool(hint["at"]) + first, *rest
+
+
+def _formula_at(cell: checker.Cell) -> checker.Formula:
+    return checker.Place([cell.point], cell.root and cell.root[0]).variables()[0]
 
 
 def _truth(cell: checker.Cell) -> str:

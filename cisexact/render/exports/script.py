@@ -3,21 +3,21 @@
 import inspect
 from functools import partial
 
-from cisexact import checker
-from cisexact.claims.certificates.document import REGIONS, Certificate, certificate, certificate_text
+from cisexact import budget, checker
+from cisexact.claims.certificates.document import certificate, certificate_text
+from cisexact.claims.certificates.question import Certificate
 from cisexact.claims.proofs.proof import Proof
 from cisexact.deadline import within
 from cisexact.errors import NoAnswerError, TimeLimitError
 
-_TRIAL_SECONDS = 10
 _ENTRY = 'if __name__ == "__main__":\n    sys.exit(main({}))\n'
 
 
 def python_script(proof: Proof) -> str:
     """A script that checks a proof or a counterexample without cisexact, and exits with 0 only if its argument holds.
 
-    It is the independent checker followed by the `certificate`, and needs only the standard library. For a proof over
-    several parameters it needs SymPy, and prints the problem for an SMT solver to finish.
+    It is the independent checker followed by the `certificate`. It needs the standard library, and SymPy for a verdict
+    over parameters. For a proof over several, it prints the problem for an SMT solver to finish.
 
     Parameters
     ----------
@@ -35,10 +35,10 @@ def python_script(proof: Proof) -> str:
     >>> '"verdict": "proved"' in cx.python_script(cx.prove("counterexample-a", "Var(IS) < Var(PDIS)"))
     True
     """
-    document = certificate(proof)
+    document = certificate(proof) | {"values": []}  # The checker does not read them.
     problem = _problem(document)
     if isinstance(problem, checker.Beyond) and proof.verdict == "disproved":  # The counterexample may stand alone.
-        document |= dict.fromkeys(REGIONS)
+        document |= dict.fromkeys(checker.REGIONS)
         problem = _problem(document)
     if isinstance(problem, checker.Beyond):
         raise NoAnswerError(f"the argument is past the checker: {problem}. A certificate can still be verified")
@@ -53,7 +53,7 @@ def python_script(proof: Proof) -> str:
 def _problem(document: Certificate) -> Exception | None:
     """Why a script would fail. One that is only slow, or that needs a solver, has a use all the same."""
     try:
-        within(_TRIAL_SECONDS, partial(checker.check, document))
+        within(budget.ATTEMPT, partial(checker.check, document))
     except (checker.Unsolved, TimeLimitError):
         return None
     except (checker.Beyond, checker.Rejected) as problem:

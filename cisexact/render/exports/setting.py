@@ -98,7 +98,7 @@ def model_blocks(question: checker.Question, notation: Notation) -> Iterator[str
         yield f"Here {listing(fixed)}."
     if question.free:
         free = listing(f"${notation.names[key]}$" for key in question.free)
-        texts = [text for text in question.assumptions if question.free.keys() & set(checker.tokens(text))]
+        texts = [text for text in question.assumptions if set(question.free) & set(checker.tokens(text))]
         limits = f" with {listing(f'${notation.statement(text)}$' for text in texts)}" if texts else ""
         yield (
             f"A real value of {free} is \\emph{{admissible}} if it gives a model{limits}: every entry "
