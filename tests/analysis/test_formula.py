@@ -1,6 +1,5 @@
 import json
 import pickle
-import time
 
 import pytest
 import sympy
@@ -9,11 +8,13 @@ from hypothesis import given, settings, strategies as st
 from sympy import Rational
 
 import cisexact as cx
+from cisexact.algebra.sequences.parts import MAIN
+from cisexact.analysis.horizon.readable.residues import has_short_modes
 from cisexact.cli import main
-from cisexact.deadline import within
 from support.models import random_model, ring, seeds, with_parameters
 
 T, p, q, z = sympy.symbols("T p q z")
+UNEVEN = {f"s{k}": {"right": f"1/{k + 2}", "left": f"{k + 1}/{k + 2}"} for k in range(3)}
 names = st.sampled_from(["IS", "PDIS", "ON"])
 pytestmark = pytest.mark.filterwarnings("ignore::cisexact.CoverageWarning")
 
@@ -25,7 +26,8 @@ def evaluate(expression, horizon, point=()):
         (x,), body = function.variables, function.expr
         modulus = sympy.Poly(polynomial.subs(point).subs(unknown, x), x)
         companion = sympy.Matrix.companion(modulus.monic())
-        reduced = sympy.Poly(body.subs(T, horizon).subs(point), x).rem(modulus)
+        above, below = (sympy.Poly(side, x, domain="QQ") for side in body.subs(T, horizon).subs(point).as_numer_denom())
+        reduced = (above * below.invert(modulus.monic())).rem(modulus)
         return sum(value * (companion**k).trace() for (k,), value in reduced.terms())
 
     sums = {one: trace(one.poly.as_expr(), one.fun, one.poly.gen) for one in expression.atoms(sympy.RootSum)}
@@ -47,8 +49,7 @@ def test_the_formula_as_returned_equals_the_recursion(seed, name, coverage):
         assert (evaluate(found.mean, before), evaluate(found.variance, before)) != (exact.mean, exact.variance)
 
 
-@settings(max_examples=4)
-@given(seeds, names)
+@pytest.mark.parametrize(("seed", "name"), [(16, "PDIS"), (16, "DR"), (4, "IS"), (5, "ON")])
 def test_a_formula_with_parameters_equals_the_recursion(seed, name):
     model = cx.load(with_parameters(random_model(seed, states=2)))
     found = cx.formula(model, name)
@@ -135,11 +136,16 @@ def test_a_parameter_may_share_the_name_of_the_unknown():
     assert evaluate(cx.parse(found.to_dict()["variance"]), 5, point) == cx.variance(model.at(x="1/3"), "ON", 5)
 
 
-def test_a_formula_pickles_and_survives_a_timeout_that_it_meets():
-    found = cx.formula("ring-5", "PDIS", timeout=60)
+def test_weights_that_are_too_long_to_reduce_stay_quotients(monkeypatch):
+    model = cx.load(with_parameters(random_model(19, states=3)))
+    assert not has_short_modes(cx.formula(model, "PDIS").spread.parts[MAIN])
+    monkeypatch.setattr("cisexact.analysis.horizon.readable.residues._MOST_REDUCED", 0)
+    found = cx.formula(line := cx.load(ring(3, p="p", parameters={"p": "(0, 1)"})).replace(behavior=UNEVEN), "PDIS")
+    fields = found.to_dict()
+    assert fields["variance"].count("RootSum") and fields["degenerate_where"]
+    assert evaluate(found.variance, 3, {p: Rational(1, 7)}) == cx.variance(line.at(p="1/7"), "PDIS", 3)
+
+
+def test_a_formula_pickles():
+    found = cx.formula("ring-5", "PDIS")
     assert pickle.loads(pickle.dumps(found)).at(20) == cx.variance("ring-5", "PDIS")
-
-
-def test_a_timeout_stops_the_work():
-    with pytest.raises(cx.TimeLimitError, match=r"timeout of 0\.05 s"):
-        within(0.05, lambda: time.sleep(600))

@@ -12,8 +12,14 @@ from sympy import Rational
 
 import cisexact as cx
 from cisexact.algebra.expressions.parser import Parser
+from cisexact.algebra.expressions.tree import Name
 from cisexact.algebra.printing import trees
-from cisexact.analysis.horizon.readable import brief, exact, numeric
+from cisexact.analysis.horizon.readable import brief, numeric
+from cisexact.analysis.horizon.readable.classes import Class
+from cisexact.analysis.horizon.readable.form import Case, Moments, Pole, Readable
+from cisexact.analysis.horizon.readable.poles import exceptions
+from cisexact.analysis.horizon.readable.residues import INDEX
+from cisexact.analysis.horizon.readable.shapes import Shapes
 from cisexact.cli import main
 from support.models import random_model, ring
 
@@ -80,7 +86,7 @@ def test_model_win_by_parity():
         (lambda: free("model-win"), "DR", 110),
         (lambda: free("coin").declare("g", "(0, 1)").replace(discount="g"), "IS", 190),
         (lambda: free("coin"), cx.gradient("IS", "p"), 300),
-        (lambda: two_states({"a": "1/3", "b": "2/3"}), "PDIS", 750),
+        (lambda: two_states({"a": "1/3", "b": "2/3"}), "PDIS", 900),
         (lambda: two_states({"a": "M", "b": "1 - M"}, "M", "m"), "IS", 330),
         (lambda: cx.load(ring(2, p="k", parameters={"k": "(0, 1)"})), "ON", 200),
         (lambda: cx.load("ring-5").replace(discount="9/10"), "ON", 1500),
@@ -103,12 +109,9 @@ def test_the_json_is_short_and_gives_the_variance(make, estimator, longest):
 
 @pytest.mark.parametrize("model", [free("coin"), cx.load("ring-5")], ids=["parameters", "numbers"])
 def test_a_form_that_fails_its_check_is_not_shown(model, monkeypatch):
-    def spoiled(add):
-        return lambda terms: add([*terms, trees.ONE])
-
-    monkeypatch.setattr(numeric, "added", spoiled(trees.added))
+    node = Shapes.node
     monkeypatch.setattr(numeric, "in_root", lambda *_: trees.ONE)
-    monkeypatch.setattr(exact, "written", lambda *_: exact.Written(trees.ONE, ()))
+    monkeypatch.setattr(Shapes, "node", lambda self, value, depth=2: node(self, value + (depth == 2), depth % 2))
     found = cx.formula(model, "ON")
     assert (found.readable, found.brief) == (None, None)
     fields = found.to_dict()
@@ -118,18 +121,42 @@ def test_a_form_that_fails_its_check_is_not_shown(model, monkeypatch):
 
 def test_the_check_sees_one_wrong_class_definition_or_first_horizon():
     found = cx.formula(free("model-win"), "IS")
-    right, sequences = found.readable, (found.mean_form, found.spread)
+    right, moments = found.readable, Moments(found.mean_form, found.spread, 1)
     even, odd = right.cases
     first, *others = right.definitions
-    assert right.is_equal_to(*sequences, 1)
-    assert not replace(right, cases=(even, odd._replace(horizons=odd.horizons._replace(offset=1)))).is_equal_to(
-        *sequences, 1
-    )
-    assert not replace(right, definitions=(first._replace(value=Parser("p/q").whole()), *others)).is_equal_to(
-        *sequences, 1
-    )
+    assert right.is_equal_to(moments)
+    assert not replace(right, cases=(even, odd._replace(horizons=odd.horizons._replace(offset=1)))).is_equal_to(moments)
+    assert not replace(right, definitions=(first._replace(value=Parser("p/q").whole()), *others)).is_equal_to(moments)
     late = cx.formula("counterexample-a", "PDIS")
-    assert [late.readable.is_equal_to(late.mean_form, late.spread, n) for n in (1, 2)] == [False, True]
+    assert [late.readable.is_equal_to(Moments(late.mean_form, late.spread, n)) for n in (1, 2)] == [False, True]
+
+
+def test_irrational_roots_are_summed_over_one_polynomial():
+    found = cx.formula(two_states({"a": "1/3", "b": "2/3"}), "PDIS")
+    assert "Var = Σ_{χ(λ)=0} [N(λ)*λ**T/(χ'(λ)*(λ - L)*(λ - 1)**2)] + c2*T - c3 + c4*L**T - Mean**2\n" in found.render()
+    assert "where p = 1/3; or χ(1) = 0; or χ(L) = 0; or χ'(λ) = 0 and χ(λ) = 0." in found.render()
+    right, moments = found.readable, Moments(found.mean_form, found.spread, 1)
+    for place, one in enumerate(right.definitions):
+        wrong = (
+            one._replace(shown=replace(one.shown, text=one.shown.text + "'"))
+            if one.shown
+            else one._replace(value=trees.added([one.value, trees.ONE]))
+        )
+        definitions = (*right.definitions[:place], wrong, *right.definitions[place + 1 :])
+        assert not replace(right, definitions=definitions).is_equal_to(moments)
+
+
+def test_a_gradient_has_one_term_for_each_order():
+    shown = cx.formula(free("coin"), cx.gradient("PDIS", "p")).render()
+    assert "Var = c1*T*(T - 1)*M**(T - 2) - c2*T*M**(T - 1) + c3*M**T - T**2 - c4*T - c3\n" in shown
+
+
+def test_a_pole_of_the_readable_form_alone_is_listed():
+    """At g = 0 the term T(T - 1) g^(T - 2) has no value when T is 1."""
+    model = free("coin").declare("g", "[0, 1)").replace(discount="g")
+    form = Readable((), (Case(Class(1, 0), None, Parser("T*(T - 1)*g^(T - 2)").whole()),), frozenset())
+    form = form.replaced({Name("T"): Name(INDEX)})
+    assert [exceptions(form, model.region(1), first) for first in (1, 2)] == [(Pole("g = 0"),), ()]
 
 
 def test_the_rest_is_within_its_order():

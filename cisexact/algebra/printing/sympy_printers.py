@@ -1,11 +1,16 @@
 """SymPy's printers, freed from Python's limit on digits and safe for any name. Importing this imports SymPy."""
 
+from collections.abc import Callable
+
 import sympy
 from flint import fmpz
 from sympy.printing.latex import LatexPrinter
 from sympy.printing.str import StrPrinter
 
 from cisexact.algebra.printing.latex_names import latex_name, latex_names
+
+_MOST_SORTED = 100
+"""Terms of an expression that SymPy still sorts, which takes it milliseconds for each."""
 
 
 class TextPrinter(StrPrinter):  # type: ignore[misc]
@@ -22,6 +27,9 @@ class TextPrinter(StrPrinter):  # type: ignore[misc]
         return f"{fmpz(expr.p)}" if expr.q == 1 else f"{fmpz(expr.p)}/{fmpz(expr.q)}"
 
     _print_Integer = _print_Rational
+
+    def _print_Add(self, expr: sympy.Add, order: str | None = None) -> str:
+        return _polynomial(expr, self._print, "{}**{}", "*", "{}/{}", "-") or super()._print_Add(expr, order)
 
     def _print_ImaginaryUnit(self, expr: sympy.Basic) -> str:
         return "sqrt(-1)"
@@ -62,11 +70,38 @@ class MathPrinter(LatexPrinter):  # type: ignore[misc]
 
     _print_Dummy = _print_Symbol
 
+    def _print_Add(self, expr: sympy.Add, order: str | None = None) -> str:
+        found = _polynomial(expr, self._print, "{}^{{{}}}", " ", r"\frac{{{}}}{{{}}}", "- ")
+        return found or super()._print_Add(expr, order)
+
+
+def _polynomial(
+    expr: sympy.Add, name: Callable[[sympy.Symbol], str], power: str, times: str, over: str, minus: str
+) -> str | None:
+    """What SymPy prints for an expanded polynomial of three terms or more, far sooner. None for any other sum."""
+    terms = []
+    for term in expr.args:
+        scale, factors = term.as_coeff_mul()
+        powers = dict(factor.as_base_exp() for factor in factors)
+        if len(expr.args) < 3 or not all(
+            type(x) is sympy.Symbol and k.is_Integer and k.p > 0 for x, k in powers.items()
+        ):
+            return None
+        terms.append((powers, scale))
+    symbols, whole = sorted({x for powers, _ in terms for x in powers}, key=lambda x: x.name), ""
+    for powers, scale in sorted(terms, key=lambda term: [int(term[0].get(x, 0)) for x in symbols], reverse=True):
+        factors = [name(x) if powers[x] == 1 else power.format(name(x), powers[x].p) for x in symbols if x in powers]
+        above = times.join([str(fmpz(abs(scale.p)))] * (abs(scale.p) != 1 or not factors) + factors)
+        whole += (" - " if scale.p < 0 else " + ") + (above if scale.q == 1 else over.format(above, fmpz(scale.q)))
+    return minus * whole.startswith(" -") + whole[3:]
+
 
 def _order(expr: sympy.Basic) -> str | None:
-    """SymPy sorts powers by the ``str`` of their bases, which fails for a long number; those stay as stored."""
-    bases = [power.base for power in expr.atoms(sympy.Pow)] if isinstance(expr, sympy.Basic) else []
-    return "none" if any(base.is_Rational and max(abs(base.p), base.q).bit_length() > 2_000 for base in bases) else None
+    """A long expression stays as it is stored. So does a power of a long number, which SymPy would sort by ``str``."""
+    parts = expr.atoms(sympy.Pow, sympy.Add) if isinstance(expr, sympy.Basic) else ()
+    bases = (part.base for part in parts if part.is_Pow and part.base.is_Rational)
+    is_long = sum(len(part.args) for part in parts if part.is_Add) > _MOST_SORTED
+    return "none" if is_long or any(max(abs(base.p), base.q).bit_length() > 2_000 for base in bases) else None
 
 
 def _symbols(expr: sympy.Basic) -> set[sympy.Symbol]:

@@ -26,6 +26,16 @@ def negated(node: Node) -> Node:
     return node if node == ZERO else _unsigned(node)[1] if is_negative(node) else Sum((), (node,))
 
 
+def without_sign(node: Node) -> Node:
+    """(p - q)/q for -(q - p)/q."""
+    if is_negative(node) and isinstance(product := negated(node), Product):
+        for part in product.factors:
+            if isinstance(part, Sum) and is_negative(part.added[-1]):
+                flipped = added(map(negated, part.added[::-1]))
+                return multiplied((flipped if one is part else one for one in product.factors), product.divisors)
+    return node
+
+
 def is_negative(node: Node) -> bool:
     return isinstance(node, Sum) and not node.added
 
@@ -86,16 +96,17 @@ def root_sum(polynomial: Node, root: str, body: Node) -> Node:
 
 
 def replaced(node: Node, images: Mapping[Node, Node]) -> Node:
-    """The tree with some of its subtrees replaced, and its sums and products flat again."""
-    if node in images:
-        return images[node]
+    """The tree with some of its names replaced, and its sums and products flat again."""
     match node:
+        case Name():
+            return images.get(node, node)
         case Sum(terms, subtracted):
             if not terms:
                 return negated(replaced(subtracted[0], images))
             return added(replaced(one, images) for one in (*terms, *map(negated, subtracted)))
         case Product(factors, divisors):
-            return multiplied(*([replaced(one, images) for one in side] for side in (factors, divisors)))
+            whole = multiplied(*([replaced(one, images) for one in side] for side in (factors, divisors)))
+            return _merged(whole)
         case Power(base, exponent):
             below, above = replaced(base, images), replaced(exponent, images)
             if isinstance(base, Name) and isinstance(below, Product) and isinstance(above, Number):
@@ -131,8 +142,8 @@ def text(node: Node) -> str:
             return digits
         case Call("RootSum", (Call("of") as polynomial, Call(_, (_, body)))):
             return f"Σ_{{{text(polynomial)}=0}} [{text(body)}]"
-        case Call("of", (function, argument)):
-            return f"{text(function)}({text(argument)})"
+        case Call("of", (function, argument), primes):
+            return f"{text(function)}{primes}({text(argument)})"
         case Call(name, arguments):
             return f"{name}({', '.join(map(text, arguments))})"
 
@@ -160,10 +171,9 @@ def latex(node: Node, names: Mapping[str, str]) -> str:
         case Call("RootSum", (polynomial, Call(_, (_, body)))):
             inner = latex(body, names)
             return rf"\sum_{{{latex(polynomial, names)} = 0}} {_round(inner) if isinstance(body, Sum) else inner}"
-        case Call("of", (function, argument)):
-            return f"{latex(function, names)}({latex(argument, names)})"
-        case Call("sqrt", (radicand,)):
-            return rf"\sqrt{{{latex(radicand, names)}}}"
+        case Call("of", (function, argument), primes):
+            inner, marks = latex(argument, names), "^{" + r"\prime" * len(primes) + "}" if primes else ""
+            return latex(function, names) + marks + (_round(inner) if _is_tall(argument) else f"({inner})")
         case Call(name, arguments):
             return name + _round(", ".join(latex(one, names) for one in arguments))
 
@@ -179,6 +189,24 @@ def _unsigned(node: Node) -> tuple[bool, Node]:
 
 def _power(base: Node, exponent: fmpq) -> Node:
     return Number(base.value ** int(exponent.p)) if isinstance(base, Number) else Power(base, Number(exponent))
+
+
+def _merged(node: Node) -> Node:
+    """A product with each repeated factor written once, as a power."""
+    negative, product = _unsigned(node)
+    if not isinstance(product, Product):
+        return node
+    bases, powers = list[Node](), list[fmpq]()
+    for sign, factor in (*((1, one) for one in product.factors), *((-1, one) for one in product.divisors)):
+        base, power = factor, fmpq(1)
+        if isinstance(factor, Power) and isinstance(factor.exponent, Number):
+            base, power = factor.base, factor.exponent.value
+        if base not in bases:
+            bases, powers = [*bases, base], [*powers, fmpq(0)]
+        powers[bases.index(base)] += sign * power
+    pairs = list(zip(bases, powers, strict=True))
+    above, below = ([raised(x, Number(k * sign)) for x, k in pairs if k * sign > 0] for sign in (1, -1))
+    return multiplied([number(-1 if negative else 1), *above], below)
 
 
 def _terms(node: Sum) -> list[tuple[bool, Node]]:

@@ -118,8 +118,6 @@ def branches(parts: Parts, *, at_least_one: bool = False) -> list[Branch]:
         classes = (along(settled(parts, residue), period, residue) for residue in range(period))
         return [branch for residue, one in enumerate(classes) for branch in _split(one, period, residue, at_least_one)]
     except LimitError as error:
-        if type(error) is not LimitError:  # The user's timeout is not a property of the sequence.
-            raise
         raise NoAnswerError(f"the squared mean may cancel the leading terms, and to multiply it out {error}") from None
 
 

@@ -17,7 +17,7 @@ from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, grouped_totals, tot
 from cisexact.algebra.sequences.recurrences.convergence import expands
 from cisexact.algebra.sequences.recurrences.systems import is_aperiodic
 from cisexact.engines.linear.tracing import Trace, Update, updates_of
-from cisexact.errors import LimitError, NoAnswerError, TimeLimitError
+from cisexact.errors import LimitError, NoAnswerError
 from cisexact.estimators.estimator import Estimator
 from cisexact.model.model import Model
 
@@ -39,8 +39,6 @@ def variance_explodes(model: Model, estimator: Estimator, *, bounded_mean: bool 
         return False
     try:
         prepared = estimator.on(model, None)
-    except TimeLimitError:
-        raise
     except (LimitError, NoAnswerError):
         return False
     if prepared.recurrence is None:

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from math import comb, prod
-from typing import Any
+from typing import Any, Literal
 
 import sympy
 
 from cisexact import budget
-from cisexact.algebra.expressions.symbolic import sympy_latex, sympy_text, to_sympy
+from cisexact.algebra.expressions.symbolic import parse, sympy_latex, sympy_text, to_sympy
 from cisexact.algebra.linear.powers import term
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.algebra.numbers.polynomials import Coefficients
+from cisexact.algebra.printing import trees
 from cisexact.algebra.sequences.closed_form_sympy import T, expression, fresh_symbol, polynomial_in
 from cisexact.algebra.sequences.expansions import Expansion
 from cisexact.algebra.sequences.recurrences.recurrent import Recurrent
@@ -22,8 +24,10 @@ from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.analysis.horizon.leading import leading_terms
 from cisexact.analysis.horizon.piecewise import PiecewiseFormula, in_pieces
 from cisexact.analysis.horizon.readable.brief import brief
+from cisexact.analysis.horizon.readable.classes import Class, classes
 from cisexact.analysis.horizon.readable.exact import readable
-from cisexact.analysis.horizon.readable.form import Readable
+from cisexact.analysis.horizon.readable.form import Moments, Readable
+from cisexact.analysis.horizon.readable.residues import has_short_modes
 from cisexact.analysis.horizon.sequences import moment_sequences
 from cisexact.analysis.horizon.special_cases import Where, degenerate_values, specialized
 from cisexact.analysis.setting import Unanswered, coverage_cautions, lasting_cautions, positive_integer, warn
@@ -31,7 +35,7 @@ from cisexact.caching import cached_property
 from cisexact.deadline import timed
 from cisexact.engines.normalized import with_episodes
 from cisexact.engines.question import MomentSystems
-from cisexact.errors import LimitError, NoAnswerError, TimeLimitError
+from cisexact.errors import LimitError, NoAnswerError
 from cisexact.estimators.estimator import Estimator, declared
 from cisexact.estimators.registry import EstimatorLike, resolve, resolve_all
 from cisexact.model.loading import ModelSource, exact_model
@@ -73,7 +77,6 @@ class Formula(Result):
     estimator: str
     valid_from: int
     valid_where: tuple[str, ...]
-    degenerate_where: tuple[str, ...]
     systems: MomentSystems | None
     mean_form: Sequence
     spread: Sequence
@@ -85,24 +88,33 @@ class Formula(Result):
         """The closed forms in short names. None if there are none, or if that form is not proved equal to them."""
         if not self.spread.is_exact:
             return None
-        return _unless_refused(lambda: readable(self.mean_form, self.spread, self.model, self.systems, self.valid_from))
+        if not self._is_reduced:  # Then it is the only form that there is, and it must serve every T at once.
+            return readable(self._moments, [Class(1, 0)], self.model, self.systems)
+        with suppress(LimitError, NoAnswerError):
+            return readable(self._moments, classes(self.mean_form, self.spread), self.model, self.systems)
+        return None
 
     @cached_property
     def brief(self) -> Readable | None:
         """For a model in numbers, the dominant terms and the order of the rest."""
-        if not (self.spread.is_numeric and self.mean_form.is_numeric):
-            return None
-        return _unless_refused(
-            lambda: brief(self.mean_form, self.spread, None if self.spread.is_exact else self.expansions)
-        )
+        with suppress(LimitError, NoAnswerError):
+            if self._moments.is_numeric:
+                return brief(self._moments, None if self.spread.is_exact else self.expansions)
+        return None
+
+    @cached_property
+    def degenerate_where(self) -> tuple[str, ...]:
+        if self._written_out is not None:
+            return tuple(self._written_out.equations)
+        return degenerate_values(self.model, [self.mean_form, self.spread])
 
     @cached_property
     def mean(self) -> sympy.Expr | None:
-        return expression(self.mean_form.parts, self._symbol("x")) if self.mean_form.is_exact else None
+        return self._expression(self.mean_form, "mean")
 
     @cached_property
     def variance(self) -> sympy.Expr | None:
-        return expression(self.spread.parts, self._symbol("x")) if self.spread.is_exact else None
+        return self._expression(self.spread, "variance")
 
     @cached_property
     def expansions(self) -> tuple[Expansion, ...]:
@@ -114,6 +126,8 @@ class Formula(Result):
     @property
     def latex(self) -> str | None:
         """The variance, without dollar signs."""
+        if (plain := self._written_out) is not None:
+            return trees.latex(plain.cases[0].variance, plain.latex_names())
         return None if self.variance is None else sympy_latex(self.variance)
 
     def at(self, horizon: int) -> sympy.Expr:
@@ -152,10 +166,16 @@ class Formula(Result):
         above, below = self._series
         return max(len(above), len(below) - 1)
 
+    def text(self, moment: Literal["mean", "variance"]) -> str | None:
+        """The closed form as JSON has it."""
+        if (plain := self._written_out) is not None:
+            return trees.text(getattr(plain.cases[0], moment))
+        return None if (found := getattr(self, moment)) is None else sympy_text(found)
+
     def to_dict(self) -> dict[str, Any]:
         found: dict[str, Any] = {
-            "mean": None if self.mean is None else sympy_text(self.mean),
-            "variance": None if self.variance is None else sympy_text(self.variance),
+            "mean": self.text("mean"),
+            "variance": self.text("variance"),
             "valid_from": self.valid_from,
             "latex": self.latex,
             "valid_where": list(self.valid_where),
@@ -182,13 +202,30 @@ class Formula(Result):
         return found
 
     def _readable_fields(self) -> dict[str, object] | None:
-        if self.readable is not None or self.variance is None:
+        if self.readable is not None or not self.spread.is_exact:
             return None if self.readable is None else self.readable.to_dict()
-        mean = None if self.mean is None else sympy_text(self.mean)
-        return {
-            "definitions": {},
-            "cases": [{"residue": 0, "modulus": 1, "variance": sympy_text(self.variance), "mean": mean}],
-        }
+        case = {"residue": 0, "modulus": 1, "variance": self.text("variance"), "mean": self.text("mean")}
+        return {"definitions": {}, "cases": [case], "degenerate_where": list(self.degenerate_where)}
+
+    @cached_property
+    def _moments(self) -> Moments:
+        return Moments(self.mean_form, self.spread, self.valid_from)
+
+    @cached_property
+    def _is_reduced(self) -> bool:
+        """Whether the weight of each root is written as a polynomial in it, which would otherwise be huge."""
+        if self._moments.is_numeric or not (self.spread.is_exact and self.mean_form.is_exact):
+            return True
+        return all(map(has_short_modes, (*self.mean_form.parts.values(), *self.spread.parts.values())))
+
+    @cached_property
+    def _written_out(self) -> Readable | None:
+        return None if self._is_reduced or self.readable is None else self.readable.written_out()
+
+    def _expression(self, sequence: Sequence, moment: Literal["mean", "variance"]) -> sympy.Expr | None:
+        if self._written_out is not None:
+            return parse(trees.text(getattr(self._written_out.cases[0], moment)))
+        return expression(sequence.parts, self._symbol("x")) if sequence.is_exact else None
 
     def _repr_latex_(self) -> str | None:
         math = shown.latex() if (shown := (not self.full and self.brief) or self.readable or self.brief) else self.latex
@@ -338,22 +375,11 @@ def _answer(model: Model, estimator: Estimator, full: bool) -> Formula | Piecewi
     return in_pieces(model, estimator.name, lambda there: _formula(there, estimator, full))
 
 
-def _unless_refused(make: Callable[[], Readable]) -> Readable | None:
-    try:
-        return make()
-    except TimeLimitError:
-        raise
-    except (LimitError, NoAnswerError):
-        return None
-
-
 def _formula(model: Model, estimator: Estimator, full: bool) -> Formula:
     moments = moment_sequences(model, estimator)
     variance, mean = moments.variance, moments.mean
-    first, degenerate = max(mean.valid_from, variance.valid_from, 1), degenerate_values(model, [mean, variance])
-    found = Formula(
-        estimator.name, first, moments.valid_where, degenerate, moments.systems, mean, variance, model, full
-    )
+    first = max(mean.valid_from, variance.valid_from, 1)
+    found = Formula(estimator.name, first, moments.valid_where, moments.systems, mean, variance, model, full)
     if not variance.is_exact:
         _ = found.expansions  # Without them there would be no answer.
     return found

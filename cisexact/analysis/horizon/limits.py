@@ -24,7 +24,7 @@ from cisexact.analysis.moments.limit_results import Limit, Limits
 from cisexact.analysis.setting import Unanswered, lasting_cautions, positive_integer, warn
 from cisexact.caching import cached_property
 from cisexact.engines.solver import Solver
-from cisexact.errors import LimitError, NoAnswerError, TimeLimitError
+from cisexact.errors import LimitError, NoAnswerError
 from cisexact.estimators.builtin.classical import ON
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.gradients.gradient import truth
@@ -170,8 +170,6 @@ class _Limiter:
             return _INFINITY
         try:
             return (moments.variance / self._episodes).limit(self._region)
-        except TimeLimitError:
-            raise
         except (LimitError, NoAnswerError):
             terms = WeightedSum.of(moments.trace)
             if terms and terms.bounds.always and (terms.bounds.lower or CONSTANT) > CONSTANT:
@@ -219,8 +217,6 @@ class _Limiter:
     def _attempt(self, find: Callable[[], Tendency]) -> End:
         try:
             return self._end(find())
-        except TimeLimitError:
-            raise
         except (LimitError, NoAnswerError) as error:
             return End(None, reason=str(error))
 

@@ -11,7 +11,7 @@ from cisexact import budget
 from cisexact.algebra.sequences.orders import VANISHED
 from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.analysis.horizon.orders import EstimatorGrowth
-from cisexact.errors import LimitError, NoAnswerError, TimeLimitError
+from cisexact.errors import LimitError, NoAnswerError
 from cisexact.progress import track
 
 Verdict: TypeAlias = Literal["settles", "never-settles", "eventually", "undecided"]
@@ -80,8 +80,6 @@ def ranking(first: Variance, second: Variance) -> Ranking:
     try:
         for step in (_approximately if lacking else _exactly)(found, first.sequence, second.sequence):
             found = step
-    except TimeLimitError:
-        raise
     except (LimitError, NoAnswerError) as error:
         return replace(found, reason=str(error))
     return found

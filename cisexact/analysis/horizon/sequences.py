@@ -4,7 +4,9 @@ Where the moments are powers of one matrix, the sequences are closed forms. An e
 has a recursion that changes with the step, and `varying` gives it a closed form or an expansion with a remainder.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 from cisexact.algebra.numbers.exact import ONE, Exact, RationalFunction
 from cisexact.algebra.regions.branches import Assumptions, recording
@@ -19,13 +21,15 @@ from cisexact.engines.linear.lifting import lift
 from cisexact.engines.linear.tracing import Trace
 from cisexact.engines.linear.unrolling import sequence_of
 from cisexact.engines.plan import moment_systems
-from cisexact.engines.question import MomentSystems
-from cisexact.errors import LimitError, NoAnswerError, TimeLimitError
+from cisexact.engines.question import Memory, MomentSystems
+from cisexact.errors import LimitError, NoAnswerError
 from cisexact.estimators.builtin.classical import ON
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.forms import Recurrence, Registers, Step
 from cisexact.model.chains.values import longest_episode
 from cisexact.model.model import Model
+
+_shared: ContextVar[Memory | None] = ContextVar("shared", default=None)
 
 
 class MomentSequences:
@@ -101,15 +105,29 @@ class _TrueQ(MomentSequences):
         return Sequence.of_system(self._value) if power == 1 else self.variance + self.mean**2
 
 
+@contextmanager
+def sharing(memory: Memory) -> Iterator[None]:
+    """Within this, questions about one model with no free parameter find each estimator's sequences only once."""
+    token = _shared.set(memory)
+    try:
+        yield
+    finally:
+        _shared.reset(token)
+
+
 def moment_sequences(model: Model, estimator: Estimator) -> MomentSequences:
     """Raises `NoAnswerError`, with the reason, if the estimator is not of a form that can have such sequences."""
+    if (memory := _shared.get()) is None or model.free_parameters:  # With parameters, each run records its branches.
+        return _sequences(model, estimator)
+    return memory.once((memory.identity(model), memory.identity(estimator)), lambda: _sequences(model, estimator))
+
+
+def _sequences(model: Model, estimator: Estimator) -> MomentSequences:
     endless = not model.dynamics_depend_on_step and longest_episode(model, None) is None
     if endless and estimator.true_q_weights and (weights := estimator.true_q_weights(model)):
         return _TrueQ(model, estimator.name, weights)
     try:
         return _Constant(moment_systems(model, estimator))
-    except TimeLimitError:
-        raise
     except (LimitError, NoAnswerError) as error:
         if model.probabilities_depend_on_step or (prepared := estimator.on(model, None)).recurrence is None:
             raise

@@ -5,6 +5,7 @@ It is undefined where two of its roots meet, or one of them vanishes, and there 
 """
 
 from collections.abc import Iterable, Mapping
+from math import prod
 from typing import TypeAlias
 
 from cisexact.algebra.numbers.algebraic import real_roots
@@ -13,7 +14,7 @@ from cisexact.algebra.numbers.factoring import irreducible_factors
 from cisexact.algebra.numbers.rational_function import quotient
 from cisexact.algebra.printing.formatting import readable
 from cisexact.algebra.regions.conditions import Condition, univariate
-from cisexact.algebra.regions.region import Region
+from cisexact.algebra.regions.region import Region, divisor_of
 from cisexact.algebra.sequences.recurrences.modes import modes
 from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.errors import InputError
@@ -21,6 +22,8 @@ from cisexact.model.model import Model
 from cisexact.model.substitution import substitute
 
 Where: TypeAlias = str | Iterable[str] | Mapping[str, object]
+
+_MOST_TERMS = 150
 
 
 def specialized(model: Model, where: Where | None) -> Model:
@@ -38,17 +41,32 @@ def specialized(model: Model, where: Where | None) -> Model:
 def degenerate_values(model: Model, sequences: Iterable[Sequence]) -> tuple[str, ...]:
     """An equation for each pole of the closed forms that is not proved to lie outside the valid region."""
     parts = (part for sequence in sequences if not sequence.is_numeric for part in sequence.parts.values())
-    values = [value for part in parts for mode in modes(part) for value in mode.values()]
-    poles: dict[Exact, None] = {}
-    denominators = {str(v.denominator) + str(v.names): v for v in values if isinstance(v, RationalFunction)}
-    for value in denominators.values():
-        one = value.denominator.context().constant(1)
-        poles |= {quotient(value.names, part, one): None for part, _ in irreducible_factors(value.denominator)}
-    if not poles:
-        return ()
-    region = model.region(1)
-    equations = [_equation(pole) for pole in poles if isinstance(pole, RationalFunction) and _may_vanish(pole, region)]
-    return tuple(sorted(equations, key=lambda text: (len(text), text)))
+    values = (value for part in parts for mode in modes(part) for value in mode.values())
+    divisors = dict.fromkeys(divisor_of(value) for value in values if isinstance(value, RationalFunction))
+    return equations(divisors, model.region(1)) if divisors else ()
+
+
+def equations(values: Iterable[Exact], region: Region) -> tuple[str, ...]:
+    """One for each irreducible factor of the numerators that is not proved to keep clear of 0, shortest first."""
+    poles = dict.fromkeys(
+        quotient(value.names, part, part.context().constant(1))
+        for value in values
+        if isinstance(value, RationalFunction)
+        for part, _ in irreducible_factors(value.numerator)
+    )
+    texts = (_equation(pole) for pole in poles if isinstance(pole, RationalFunction) and _may_vanish(pole, region))
+    return tuple(sorted(texts, key=lambda text: (len(text), text)))
+
+
+def resultant(first: Exact, second: Exact, name: str) -> Exact | None:
+    """What vanishes where the numerators have a common root in one variable. None if it would be too long to read."""
+    assert isinstance(first, RationalFunction) and isinstance(second, RationalFunction)
+    names = tuple(sorted({*first.parameters, *second.parameters}))
+    ours, theirs, place = first.over(names)[0], second.over(names)[0], names.index(name)
+    a, b = ours.degrees(), theirs.degrees()
+    if prod(int(a[i] * b[place] + b[i] * a[place]) + 1 for i in range(len(names)) if i != place) > _MOST_TERMS:
+        return None
+    return quotient(names, ours.resultant(theirs, place), ours.context().constant(1))
 
 
 def _may_vanish(pole: RationalFunction, region: Region) -> bool:

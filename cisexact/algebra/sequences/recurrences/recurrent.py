@@ -184,9 +184,11 @@ class Recurrent:
         return Recurrent.reduced(multiplied([self.numerator, other.numerator]), powers)
 
     def along(self, step: int, offset: int) -> Recurrent:
-        """k ↦ u(step · k + offset). Roots with equal powers merge, and may cancel."""
+        """k ↦ u(step · k + offset). Roots with equal powers merge, and may cancel. A term before the first is 0."""
         if (step, offset) == (1, 0):
             return self
+        if offset < 0:
+            return self.along(step, offset + step).convolved(Recurrent((ONE,), {ROOT_ZERO: 1}))
         powers = {ROOT_ZERO: max(-((offset - self.valid_from) // step), 0)}
         for factor, power in self.factors:
             image = _power_factor(factor, step)
@@ -239,6 +241,11 @@ def expanded(powers: Powers) -> Coefficients:
     return multiplied(factor for factor, power in powers.items() for _ in range(power))
 
 
+def scaled(factor: Irreducible, scale: Exact) -> Irreducible:
+    """The polynomial whose roots are these times ``scale``."""
+    return Irreducible(value * scale ** (len(factor) - 1 - i) for i, value in enumerate(factor))
+
+
 def multiplied(factors: Iterable[Sequence[Exact]]) -> Coefficients:
     parts = list(factors)
     numeric = all(map(is_numeric, parts))
@@ -268,7 +275,7 @@ def shortest_annihilator(values: Sequence[Element], one: Element) -> tuple[Eleme
 def _product_factors(left: Irreducible, right: Irreducible) -> list[Irreducible]:
     short, long = sorted((left, right), key=len)
     if len(short) == 2:  # Scaling the roots keeps a factor irreducible.
-        return [Irreducible(value * (-short[0]) ** (len(long) - 1 - i) for i, value in enumerate(long))]
+        return [scaled(long, -short[0])]
     return [factor for factor, _ in monic_factors(pair_products(left) if left == right else products(left, right))]
 
 

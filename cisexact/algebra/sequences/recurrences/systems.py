@@ -15,7 +15,7 @@ from cisexact import budget
 from cisexact.algebra.linear.linear_system import LinearSystem, SparseVector, components, restrict, trim
 from cisexact.algebra.linear.powers import generating_function
 from cisexact.algebra.linear.sparse import DENSE_ADVANTAGE
-from cisexact.algebra.numbers.exact import ONE, ZERO, Exact
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, total
 from cisexact.algebra.numbers.polynomials import (
     Irreducible,
     as_number,
@@ -24,7 +24,7 @@ from cisexact.algebra.numbers.polynomials import (
     rational_polynomial,
     stripped,
 )
-from cisexact.algebra.sequences.recurrences.recurrent import ROOT_ZERO, Powers, Recurrent, expanded
+from cisexact.algebra.sequences.recurrences.recurrent import ROOT_ZERO, Powers, Recurrent, expanded, scaled
 from cisexact.progress import track
 
 Integers = list[tuple[int, fmpz]]
@@ -119,8 +119,8 @@ def _numeric(system: LinearSystem, outputs: Sequence[SparseVector]) -> list[Recu
         modulus = base ** (bound.bit_length() // 60 + 2)
         inverses = [pow(one, -1, modulus) for one in denominators]
         columns = _read(_vectors(start, rows, order, inverses, modulus), [end for _, end in ends])
-        scaled = (below * whole).numer()  # It is whole, by Gauss's lemma, and so is the numerator times `whole`.
-        products = ((scaled * fmpq_poly(column[::-1]).numer()).coeffs()[order:] for column in columns)
+        cleared = (below * whole).numer()  # It is whole, by Gauss's lemma, and so is the numerator times `whole`.
+        products = ((cleared * fmpq_poly(column[::-1]).numer()).coeffs()[order:] for column in columns)
         tops = [fmpq_poly([(x + modulus // 2) % modulus - modulus // 2 for x in one]) / whole for one in products]
     return [
         Recurrent.reduced((top / (first * last)).coeffs(), powers) for top, (last, _) in zip(tops, ends, strict=True)
@@ -175,9 +175,9 @@ def characteristic_factors(block: tuple[SparseVector, ...]) -> Powers:
     """Of a strongly connected block of numbers. Blocks that differ by a discount share the work."""
     if len(block) == 1:
         return {Irreducible((-block[0][0][1], ONE)) if block[0] else ROOT_ZERO: 1}
-    scale = sum(abs(as_number(value)) for _, value in block[0])
+    scale = total(abs(as_number(value)) for _, value in block[0])
     found = _unit_factors(_Block(tuple(tuple(sorted((j, value / scale) for j, value in row)) for row in block)))
-    return {Irreducible(value * scale ** (len(f) - 1 - i) for i, value in enumerate(f)): k for f, k in found}
+    return {scaled(factor, scale): power for factor, power in found}
 
 
 class _Block(tuple[SparseVector, ...]):

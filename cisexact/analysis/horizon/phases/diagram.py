@@ -18,7 +18,7 @@ from cisexact.algebra.regions.region import Region
 from cisexact.analysis.horizon.phases.cells import Behavior, Cell
 from cisexact.analysis.horizon.phases.orders import Orders, valid_set
 from cisexact.analysis.setting import Unanswered, lasting_cautions, warn
-from cisexact.errors import InputError, LimitError, TimeLimitError, suggestion
+from cisexact.errors import InputError, LimitError, suggestion
 from cisexact.estimators.estimator import Estimator
 from cisexact.model.io.entries import EntryReader
 from cisexact.model.model import Model
@@ -111,8 +111,6 @@ def _cells(model: Model, region: Region, estimator: Estimator) -> tuple[Cell, ..
     for leaves_out in (False, True)[: len(region.ranges)]:
         try:
             return tuple(divided(plane := Plane(region), Orders(plane, model, estimator, leaves_out)))
-        except TimeLimitError:
-            raise
         except LimitError as error:
             unknown = Behavior(reason=f"{error} Give a parameter a value with --set.", limit=True)
     return tuple(divided(Plane(region), lambda _: unknown))

@@ -27,7 +27,7 @@ from cisexact.analysis.horizon.phases.cells import Behavior, Term
 from cisexact.analysis.horizon.phases.poles import Pole, Transform
 from cisexact.analysis.horizon.sequences import moment_sequences
 from cisexact.caching import cached_property
-from cisexact.errors import InputError, LimitError, NoAnswerError, TimeLimitError
+from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.pieces import by_pieces
 from cisexact.model.chains.values import longest_episode
@@ -97,8 +97,6 @@ class Orders:
     def __call__(self, sample: Sample) -> Behavior:
         try:
             return self._behavior(sample)
-        except TimeLimitError:
-            raise
         except (LimitError, NoAnswerError) as error:
             return Behavior(reason=str(error), limit=isinstance(error, LimitError))
 

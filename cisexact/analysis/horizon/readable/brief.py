@@ -4,7 +4,6 @@ A short number stands in the formula, a longer one is defined below it, and one 
 first digits. Each digit that is followed by dots is proved.
 """
 
-from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -18,16 +17,16 @@ from cisexact.algebra.numbers.exact import ONE, ZERO, bit_size, to_exact
 from cisexact.algebra.numbers.polynomials import Irreducible
 from cisexact.algebra.numbers.roots import ends, real_balls
 from cisexact.algebra.printing import trees
-from cisexact.algebra.printing.trees import added, decimal, multiplied, number, polynomial_in, raised, size
+from cisexact.algebra.printing.trees import added, decimal, number, polynomial_in, size
 from cisexact.algebra.sequences.expansions import Expansion
 from cisexact.algebra.sequences.recurrences.modes import Mode, Share, mode, radius, shares
 from cisexact.algebra.sequences.recurrences.recurrent import ROOT_ONE, Recurrent
 from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.analysis.horizon.readable import numeric
-from cisexact.analysis.horizon.readable.checking import is_equal
-from cisexact.analysis.horizon.readable.classes import ROOT, Class, classes
-from cisexact.analysis.horizon.readable.form import Case, Defined, Readable
-from cisexact.analysis.horizon.readable.shapes import INDEX
+from cisexact.analysis.horizon.readable.checking import evaluated, is_equal
+from cisexact.analysis.horizon.readable.classes import Class, classes
+from cisexact.analysis.horizon.readable.form import Case, Defined, Moments, Readable
+from cisexact.analysis.horizon.readable.residues import INDEX, ROOT, joined
 from cisexact.errors import NoAnswerError
 
 _PLAIN, _INLINE, _WHOLE, _DEFINED = 5, 24, 70, 300  # Sizes: of a number that needs no decimal, of one that needs no
@@ -43,18 +42,22 @@ class _Pair(NamedTuple):
     rounded: Node
 
 
-def brief(mean: Sequence, variance: Sequence, expansions: Iterable[Expansion] | None) -> Readable:
-    """From the ``expansions``, where the variance has no closed form. Raises `NoAnswerError` if the check fails."""
-    writer, cases = _Writer(), []
+def brief(moments: Moments, expansions: Iterable[Expansion] | None) -> Readable | None:
+    """From the ``expansions``, where the variance has no closed form. None if no one real root is the largest.
+
+    Raises `NoAnswerError` if the check fails.
+    """
+    writer, cases, mean = _Writer(), [], moments.mean
     if expansions is None:
-        for horizons in classes(mean, variance):
-            terms = writer.sequence(variance, horizons)
+        for horizons in classes(mean, moments.variance):
+            if (terms := writer.sequence(moments.variance, horizons)) is None:
+                return None
             cases.append(_case(horizons, writer.mean(mean, horizons), *terms))
-    else:
-        for one in expansions:
-            case = _case(Class(one.modulus, one.residue), writer.mean(mean, Class(1, 0)), *writer.expansion(one))
-            cases.append(case.mapped(lambda node: trees.replaced(node, {Name(INDEX): Name("T")})))
-    return writer.finished(cases)
+    for one in expansions or ():
+        horizons = Class(one.modulus, one.residue and one.residue - one.modulus)
+        case = _case(horizons, writer.mean(mean, Class(1, 0)), writer.expansion(one), None)
+        cases.append(case.replaced({Name(INDEX): Name("T")}))
+    return writer.finished(cases, frozenset("T"))
 
 
 def _case(horizons: Class, mean: Node | None, whole: _Pair, leading: Node | None) -> Case:
@@ -63,57 +66,58 @@ def _case(horizons: Class, mean: Node | None, whole: _Pair, leading: Node | None
         one.name in (INDEX, "T") if isinstance(one, Name) else abs(one.value.height_bits()) < 7 for one in numbers
     )
     return Case(
-        horizons, mean, whole.exact, leading, None if is_plain or numeric.has_sum(whole.exact) else whole.rounded
+        horizons, mean, whole.exact, leading, None if is_plain or trees.calls(whole.exact, "RootSum") else whole.rounded
     )
 
 
-class _Writer:
-    """Writes terms, and keeps the names that it gives to long numbers and to roots."""
-
-    def __init__(self) -> None:
-        self._definitions: dict[object, Defined] = {}
-        self._stems: dict[Node, str] = {}
-
-    def finished(self, cases: list[Case]) -> Readable:
-        counts, seen, images = Counter(self._stems.values()), Counter[str](), dict[Node, Node]()
-        for name, stem in self._stems.items():
-            seen[stem] += 1
-            images[name] = Name(f"{stem}{seen[stem]}" if counts[stem] > 1 or stem == "λ" else stem)
-        found = Readable(tuple(self._definitions.values()), tuple(cases), frozenset("T"))
-        return found.mapped(lambda node: trees.replaced(node, images))
+class _Writer(numeric.Writer):
+    """Writes the dominant terms, with names for long numbers and for roots."""
 
     def mean(self, mean: Sequence, horizons: Class) -> Node | None:
-        return self.sequence(mean, horizons)[0].exact if mean.is_exact else None
+        if not mean.is_exact:
+            return None
+        if terms := self.sequence(mean, horizons):
+            return terms[0].exact
+        return self.checked(horizons.of(mean).recurrent())
 
-    def sequence(self, sequence: Sequence, horizons: Class) -> tuple[_Pair, Node | None]:
-        """The terms on one class, and the leading one."""
-        parts = sequence.along(horizons.modulus, horizons.offset).parts
+    def sequence(self, sequence: Sequence, horizons: Class) -> tuple[_Pair, Node | None] | None:
+        """The terms, and the leading one."""
+        parts = horizons.of(sequence).parts
+        if not any(value.factors for value in parts.values()):
+            return _Pair(trees.ZERO, trees.ZERO), None
         if (found := numeric.dominant(parts, horizons.modulus)) is None:
-            if not is_equal(node := numeric.whole(parts), {}, INDEX, sequence, horizons, sequence.valid_from):
-                raise NoAnswerError("the readable form differs from the exact one")
-            return _Pair(node, node), None
+            return None
         kept, rest = found.kept, [] if found.rate is None else [numeric.order_of(found.rate)]
         if (
             len(parts) == 1
             and all(len(factor) == 2 for factor in found.main.powers)
-            and size(numeric.whole(parts)) <= _WHOLE
+            and size(self.whole(found.main)) <= _WHOLE
         ):
             others = (one for one in shares(found.main, numeric.BITS) if one not in kept)
             kept, rest = [*kept, *sorted(others, key=lambda one: -abs(as_number(one.factor[0])))], []
         terms = [self._share(found.main, one) for one in kept]
         return _joined([term for term, _ in terms], rest), terms[0][1]
 
-    def expansion(self, one: Expansion) -> tuple[_Pair, None]:
+    def checked(self, sequence: Recurrent) -> Node:
+        """`whole`, once it is proved equal to the sequence."""
+        plain = numeric.Writer()
+        form = plain.finished([Case(Class(1, 0), None, plain.whole(sequence))], frozenset())
+        if not is_equal(form.cases[0].variance, form.values, sequence):
+            raise NoAnswerError("the readable form differs from the exact one")
+        return self.whole(sequence)
+
+    def expansion(self, one: Expansion) -> _Pair:
         terms = []
         for own, places in sorted(
             one.exponentials, key=lambda pair: ends(radius([pair.mode.factor], 64)), reverse=True
         ):
-            every = numeric.summed(own.factor, numeric.mode_term(own))
-            terms += [_Pair(every, every)] if places is None else [self._mode(own, at)[0] for at in places[::-1]]
+            if places is None:
+                terms.append(_Pair(*[self.summed(own.factor, numeric.mode_term(own))] * 2))
+            terms += [self._mode(own, at)[0] for at in reversed(places or ())]
         terms.append(self._mode(Mode(ROOT_ONE, tuple((value,) if value else () for value in one.polynomial)), 0)[0])
         terms.append(self._enclosed(one.constant))
         rest = [numeric.order_of(as_number(to_exact(one.rate)))] if one.coefficient else []
-        return _joined(terms, rest), None
+        return _joined(terms, rest)
 
     def _share(self, main: Recurrent, one: Share) -> tuple[_Pair, Node]:
         bounds = [ends(weight.real) for weight in one.weights]
@@ -121,20 +125,15 @@ class _Writer:
         if is_large and all(digits := [_first_digits(*pair) for pair in bounds]):
             weights = [_Pair(decimal(text or ""), _rounded(low)) for text, (low, _) in zip(digits, bounds, strict=True)]
             return _term(weights, self._root(one.factor, one.place))
-        return self._mode(mode(main, one.factor), one.place, main.part([one.factor]))
+        return self._mode(mode(main, one.factor), one.place)
 
-    def _mode(self, own: Mode, place: int, reference: Recurrent | None = None) -> tuple[_Pair, Node]:
-        """The term of one real root. Summed over the root's conjugates, it is checked to be the whole mode."""
+    def _mode(self, own: Mode, place: int) -> tuple[_Pair, Node]:
+        """The term of one real root. Each of its weights is checked to be that of the mode."""
         base, root = self._root(own.factor, place), Algebraic(own.factor, place)
-        name = base.exact.name if isinstance(base.exact, Name) and own.degree > 1 else ROOT
+        name = base.exact.name if isinstance(base.exact, Name) else ROOT
         bounds = [numeric.root_bounds(part, root) for part in own.coefficients]
         nodes = [numeric.in_root(part, name) for part in own.coefficients]
-        exact_base = number(as_number(own.base)) if own.degree == 1 else Name(name)
-        body = trees.replaced(
-            _term([_Pair(x, x) for x in nodes], _Pair(exact_base, exact_base))[0].exact, {Name(name): Name(ROOT)}
-        )
-        reference = reference or Recurrent.obeying({own.factor: len(nodes)}, lambda count: [*map(own.at, range(count))])
-        if not is_equal(numeric.summed(own.factor, body), {}, INDEX, Sequence.of(reference), Class(1, 0), 1):
+        if [evaluated(node, {}) for node in nodes] != [joined(part, name) for part in own.coefficients]:
             raise NoAnswerError("the readable form differs from the exact one")
         pairs = zip(nodes[::-1], bounds[::-1], strict=True)
         return _term([self._constant(node, *pair) for node, pair in pairs][::-1], base)
@@ -146,7 +145,10 @@ class _Writer:
             return _Pair(*map(trees.negated, self._constant(trees.negated(node), -high, -low)))
         if size(node) > _DEFINED and (digits := _first_digits(low, high)):
             return _Pair(decimal(digits), _rounded(low))
-        return _Pair(self._define("c", node, Defined(node, node, decimal=_rounded(low, _DIGITS))), _rounded(low))
+        return _Pair(
+            self.define("c", node, Defined(node, trees.without_sign(node), decimal=_rounded(low, _DIGITS))),
+            _rounded(low),
+        )
 
     def _root(self, factor: Irreducible, place: int) -> _Pair:
         root = Algebraic(factor, place)
@@ -155,43 +157,35 @@ class _Writer:
             if size(node := number(root.rational)) <= _INLINE:
                 return _Pair(node, rounded)
             return _Pair(
-                self._define("λ", root, Defined(node, node if size(node) <= _DEFINED else None, "", value)), rounded
+                self.define("λ", root, Defined(node, node if size(node) <= _DEFINED else None, "", value)), rounded
             )
         if size(polynomial := numeric.characteristic(factor)) > _DEFINED:
             values = map(as_number, factor)
             polynomial = polynomial_in(
                 ROOT, (decimal(_first_digits(x, x) or "") if x not in (0, 1) else number(x) for x in values)
             )
+        name = self.define("χ", factor, Defined(polynomial, polynomial))
         count = len(real_balls(factor, 64))
         which = (
             "the largest real root of" if place == count - 1 else f"real root {place + 1} of {count}, from below, of"
         )
-        return _Pair(self._define("λ", root, Defined(value, None, which, value, polynomial)), rounded)
+        return _Pair(self.define("λ", root, Defined(value, None, which, value, name)), rounded)
 
     def _enclosed(self, constant: Enclosure) -> _Pair:
         low, high = map(_value, (constant.lower, constant.upper))
         if digits := _first_digits(low, high):
             return _Pair(decimal(digits) if low else trees.ZERO, _rounded(low))
         middle = _rounded((low + high) / 2, _DIGITS)
-        return _Pair(self._define("c", constant, Defined(middle, None, "", middle)), middle)
-
-    def _define(self, stem: str, key: object, definition: Defined) -> Node:
-        name = self._definitions.setdefault(key, definition._replace(name=Name(f"#{len(self._definitions)}"))).name
-        self._stems[name] = stem
-        return name
+        return _Pair(self.define("c", constant, Defined(middle, None, "", middle)), middle)
 
 
 def _term(weights: list[_Pair], base: _Pair) -> tuple[_Pair, Node]:
     """(Σ weights[j] k^j) · base^k, and its part of the highest degree."""
-
-    def written(column: list[Node], root: Node) -> Node:
-        return multiplied(
-            [polynomial_in(INDEX, column), trees.ONE if base.exact == trees.ONE else raised(root, Name(INDEX))]
-        )
-
+    unit = base.exact == trees.ONE
     exact, rounded = [one.exact for one in weights], [one.rounded for one in weights]
     top = [trees.ZERO] * (len(exact) - 1) + exact[-1:]
-    return _Pair(written(exact, base.exact), written(rounded, base.rounded)), written(top, base.exact)
+    whole = _Pair(numeric.term(exact, base.exact), numeric.term(rounded, trees.ONE if unit else base.rounded))
+    return whole, numeric.term(top, base.exact)
 
 
 def _joined(terms: list[_Pair], rest: list[Node]) -> _Pair:

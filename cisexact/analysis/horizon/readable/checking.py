@@ -1,95 +1,114 @@
 """The exact check of a readable formula.
 
-The tree that will be shown is evaluated as a `Sequence`, with each name replaced by the value of its own definition.
-Sequences have a normal form, so equality is decided for all horizons and all parameters at once.
+The tree that will be shown is evaluated as a sum of terms weight · base^k, with each name replaced by the value of its
+own definition. Powers of distinct bases are independent, so the formula is right for all horizons and all parameters
+exactly if each base has the weight that it has in the exact sequence. In a sum over the roots of χ, the two weights
+need to agree only modulo χ.
 """
 
-from collections.abc import Mapping
-from math import prod
+from collections.abc import Iterable, Mapping
+from functools import reduce
 from typing import TypeAlias
 
+from flint import fmpq
+
 from cisexact.algebra.expressions.tree import Call, Name, Node, Number, Power, Product, Sum
-from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, total
-from cisexact.algebra.numbers.polynomials import (
-    Coefficients,
-    Irreducible,
-    inverse_modulo,
-    is_numeric,
-    polynomial,
-    power_sums,
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, grouped_totals
+from cisexact.algebra.numbers.polynomials import Irreducible
+from cisexact.algebra.numbers.rational_function import variable
+from cisexact.algebra.sequences.recurrences.modes import mode
+from cisexact.algebra.sequences.recurrences.recurrent import ROOT_ZERO, Recurrent, scaled
+from cisexact.analysis.horizon.readable.residues import (
+    INDEX,
+    ROOT,
+    at_root,
+    coefficients_in_root,
+    derivative,
+    has_short_modes,
+    joined,
+    unreduced_weight,
 )
-from cisexact.algebra.numbers.rational_function import quotient, variable
-from cisexact.algebra.sequences.recurrences.recurrent import NOTHING, Recurrent
-from cisexact.algebra.sequences.sequence import INDEX, Sequence
-from cisexact.analysis.horizon.readable.classes import Class, scaled
-from cisexact.errors import NoAnswerError
 
-Values: TypeAlias = Mapping[str, Exact | Sequence]
+Terms: TypeAlias = dict[tuple[Exact, Irreducible | None], Exact]
+"""The weight of each base. A term that is summed over the roots of a polynomial has that polynomial beside its base."""
+Values: TypeAlias = Mapping[str, Exact]
 
-
-def is_equal(node: Node, values: Values, index: str, exact: Sequence, horizons: Class, first: int) -> bool:
-    """Whether the formula in k, here named ``index``, is ``exact`` at each horizon of the class from ``first`` on."""
-    found = Sequence.of(evaluated(node, {**values, index: INDEX + horizons.first}))
-    gap = (found - horizons.of(exact)).recurrent()
-    return not gap or (not gap.factors and horizons.horizon(horizons.first + gap.valid_from - 1) < first)
+_PLAIN = (ONE, None)
 
 
-def evaluated(node: Node, values: Values) -> Exact | Sequence:
-    """A name that has no value is a parameter."""
+def is_equal(node: Node, values: Values, exact: Recurrent) -> bool:
+    """Whether the formula in k is ``exact`` at every k past its exceptional first terms."""
+    gaps: dict[Irreducible, Exact] = {factor: -_weight(exact, factor) for factor, _ in exact.factors}
+    for (base, head), weight in _terms(node, values).items():
+        scale = base if head is None else base / variable(ROOT)
+        factor = Irreducible((-base, ONE)) if head is None else scaled(head, scale)
+        gaps[factor] = gaps.get(factor, ZERO) + (weight if head is None else at_root(weight, variable(ROOT) / scale))
+    return all(factor == ROOT_ZERO or _vanishes(gap, factor) for factor, gap in gaps.items())
+
+
+def evaluated(node: Node, values: Values) -> Exact:
+    """For a node without powers in the index. A name that has no value is a parameter."""
+    terms = _terms(node, values)
+    assert terms.keys() <= {_PLAIN}, "only a whole term holds a power in the index"
+    return terms.get(_PLAIN, ZERO)
+
+
+def _weight(exact: Recurrent, factor: Irreducible) -> Exact:
+    if len(factor) > 2 and not has_short_modes(exact):
+        return unreduced_weight(exact, factor)
+    return joined([joined(one) for one in mode(exact, factor).coefficients], INDEX)
+
+
+def _vanishes(gap: Exact, factor: Irreducible) -> bool:
+    """At each root of the irreducible factor."""
+    if len(factor) == 2 or not isinstance(gap, RationalFunction):
+        return not gap
+    modulus = joined(factor)
+    assert isinstance(modulus, RationalFunction)
+    names = tuple(sorted({*gap.names, *modulus.names}))
+    return bool((gap.over(names)[0] % modulus.over(names)[0]).is_zero())
+
+
+def _terms(node: Node, values: Values) -> Terms:
     match node:
         case Number(value):
-            return value
+            return {_PLAIN: value}
         case Name(name):
-            return values[name] if name in values else variable(name)
+            return {_PLAIN: values[name] if name in values else variable(name)}
         case Sum(added, subtracted):
-            return total([*(evaluated(one, values) for one in added), *(-evaluated(one, values) for one in subtracted)])
+            signed = (*((one, 1) for one in added), *((one, -1) for one in subtracted))
+            return _sum((key, x if sign > 0 else -x) for one, sign in signed for key, x in _terms(one, values).items())
         case Product(factors, divisors):
-            parts = [*(evaluated(one, values) for one in factors), *(1 / evaluated(one, values) for one in divisors)]
-            scale = prod((part for part in parts if not isinstance(part, Sequence)), start=ONE)
-            moving = [part for part in parts if isinstance(part, Sequence)]
-            return prod(moving[1:], start=moving[0]) * scale if moving else scale
+            parts = [*(_terms(one, values) for one in factors), *(_power(_terms(one, values), -1) for one in divisors)]
+            return reduce(_product, parts)
         case Power(base, Number(exponent)):
-            return evaluated(base, values) ** int(exponent.p)
+            return _power(_terms(base, values), int(exponent.p))
         case Power(base, exponent):
             below, above = evaluated(base, values), evaluated(exponent, values)
-            assert isinstance(above, Sequence) and not isinstance(below, Sequence)
-            return above.__rpow__(below)
-        case Call("RootSum", (roots, Call("Lambda", (Name(root), body)))):
-            factor, summand = evaluated(roots, values), Sequence.of(evaluated(body, values))
-            assert not isinstance(factor, Sequence)
-            return _root_sum(_coefficients(factor, root)[0], root, summand.recurrent())
+            offset, slope = coefficients_in_root(above, INDEX)
+            assert isinstance(offset, fmpq) and isinstance(slope, fmpq) and offset.q == slope.q == 1
+            return {(below ** int(slope.p), None): below ** int(offset.p)}
+        case Call("of", (function, point), primes):
+            return {_PLAIN: at_root(derivative(evaluated(function, values), len(primes)), evaluated(point, values))}
+        case Call("RootSum", (roots, Call("Lambda", (_, body)))):
+            coefficients = coefficients_in_root(evaluated(roots, values))
+            head = Irreducible(value / coefficients[-1] for value in coefficients)
+            return {(base, head): weight for (base, _), weight in _terms(body, values).items()}
     raise ValueError(f"a formula cannot hold {node}")
 
 
-def _root_sum(coefficients: Coefficients, root: str, summand: Recurrent) -> Sequence:
-    """Each root of the summand is a multiple of ``root``. That gives the recurrence, and traces give the terms."""
-    factor = Irreducible(value / coefficients[-1] for value in coefficients)
-    sums, found = power_sums(factor, len(factor) - 1), NOTHING
-    for linear, power in summand.factors:
-        scale = -linear[0] / variable(root)
-        if len(linear) > 2 or (isinstance(scale, RationalFunction) and root in scale.parameters):
-            raise NoAnswerError("a sum over roots has a term that is no power of the root")
-        own = summand.part([linear])
-        fractions = [_coefficients(term, root) for term in own.terms(power * len(sums))]
-        numeric = is_numeric([*factor, *(x for pair in fractions for side in pair for x in side)])
-        modulus, inverses, traces = polynomial(factor, numeric=numeric), {}, []
-        for above, below in fractions:
-            if below not in inverses:
-                inverses[below] = inverse_modulo(polynomial(below, numeric=numeric) % modulus, modulus)
-            reduced = polynomial(above, numeric=numeric) % modulus * inverses[below] % modulus
-            traces.append(total(a * b for a, b in zip(reduced.coeffs(), sums, strict=False)))
-        found += Recurrent.obeying({scaled(factor, scale): power}, lambda _, first=traces: first)  # type: ignore[misc]
-    return Sequence.of(found)
+def _sum(terms: Iterable[tuple[tuple[Exact, Irreducible | None], Exact]]) -> Terms:
+    return {key: weight for key, (weight,) in grouped_totals((key, [x]) for key, x in terms).items() if weight}
 
 
-def _coefficients(value: Exact, unknown: str) -> tuple[Coefficients, Coefficients]:
-    """The numerator and the denominator as polynomials in one variable."""
-    if not isinstance(value, RationalFunction) or unknown not in value.parameters:
-        return (value,), (ONE,)
-    place, ring, sides = value.names.index(unknown), value.numerator.context(), []
-    for side in (value.numerator, value.denominator):
-        columns = [dict[tuple[int, ...], int]() for _ in range(side.degrees()[place] + 1)]
-        for powers, scale in side.terms():
-            columns[powers[place]][(*powers[:place], 0, *powers[place + 1 :])] = int(scale)
-        sides.append(tuple(quotient(value.names, ring.from_dict(x), ring.constant(1)) if x else ZERO for x in columns))
-    return sides[0], sides[1]
+def _product(left: Terms, right: Terms) -> Terms:
+    assert not (any(head for _, head in left) and any(head for _, head in right)), "sums over roots are not multiplied"
+    return _sum(((a * b, f or g), x * y) for (a, f), x in left.items() for (b, g), y in right.items())
+
+
+def _power(terms: Terms, exponent: int) -> Terms:
+    if len(terms) > 1 and exponent > 0:
+        return reduce(_product, [terms] * exponent)
+    (((base, head), weight),) = terms.items()
+    assert head is None
+    return {(base**exponent, None): weight**exponent}

@@ -4,17 +4,14 @@ from collections.abc import Iterable
 from math import gcd, lcm
 from typing import NamedTuple, TypeAlias
 
-from cisexact.algebra.expressions.tree import Node
+from cisexact.algebra.expressions.tree import Name, Node
 from cisexact.algebra.numbers.exact import ONE, Exact, RationalFunction, bit_size
 from cisexact.algebra.numbers.polynomials import Irreducible, is_numeric
 from cisexact.algebra.printing.trees import added, multiplied, number
 from cisexact.algebra.sequences.bounds import unit_order
 from cisexact.algebra.sequences.parts import symbols_of
-from cisexact.algebra.sequences.recurrences.recurrent import Recurrent
+from cisexact.algebra.sequences.recurrences.recurrent import Recurrent, scaled
 from cisexact.algebra.sequences.sequence import Sequence
-
-ROOT = "#x"
-"""The name of the root in a sum over roots, until it is spelled."""
 
 MAX_MODULUS = 12
 
@@ -22,7 +19,10 @@ Families: TypeAlias = dict[Irreducible, tuple[Irreducible, Exact]]
 
 
 class Class(NamedTuple):
-    """The positive horizons T = modulus · k + offset."""
+    """The horizons T = modulus · k + offset for k ≥ 1, with the offset at most 0.
+
+    With T = 2k - 1, k counts the periods that have begun, and the classes often share one formula.
+    """
 
     modulus: int
     offset: int
@@ -32,19 +32,14 @@ class Class(NamedTuple):
         return self.offset % self.modulus
 
     @property
-    def first(self) -> int:
-        """The least k."""
-        return int(self.offset <= 0)
-
-    def horizon(self, k: int) -> int:
-        return self.modulus * k + self.offset
+    def k_in_horizon(self) -> Node:
+        return multiplied([added([Name("T"), number(-self.offset)])], [number(self.modulus)])
 
     def node(self, index: Node) -> Node:
         return added([multiplied([number(self.modulus), index]), number(self.offset)])
 
     def of(self, sequence: Sequence) -> Sequence:
-        """The terms from the least k on, numbered from 0."""
-        return sequence.along(self.modulus, self.horizon(self.first))
+        return sequence.along(self.modulus, self.offset)
 
 
 def classes(*sequences: Sequence) -> list[Class]:
@@ -54,7 +49,7 @@ def classes(*sequences: Sequence) -> list[Class]:
     modulus = 1
     for period in sorted(_period(factor, factors) for factor in factors):
         modulus = longer if (longer := lcm(modulus, period)) <= MAX_MODULUS else modulus
-    return [Class(modulus, residue) for residue in range(modulus)]
+    return [Class(modulus, residue and residue - modulus) for residue in range(modulus)]
 
 
 def families(factors: Iterable[Irreducible]) -> Families:
@@ -64,11 +59,6 @@ def families(factors: Iterable[Irreducible]) -> Families:
         kin = ((head, factor[-2] / head[-2]) for head, _ in found.values() if len(head) == len(factor) and head[-2])
         found[factor] = next(((head, x) for head, x in kin if scaled(head, x) == factor), (factor, ONE))
     return found
-
-
-def scaled(factor: Irreducible, scale: Exact) -> Irreducible:
-    """The polynomial whose roots are these times ``scale``."""
-    return Irreducible(value * scale ** (len(factor) - 1 - i) for i, value in enumerate(factor))
 
 
 def _period(factor: Irreducible, others: set[Irreducible]) -> int:

@@ -1,35 +1,78 @@
-"""A readable formula: one case for each residue class of the horizon, and the definitions of its names."""
+"""A readable formula: one case for each residue class of the horizon, and the definitions of its names.
+
+A definition that holds the root, as χ does, is a function of it. People see such a name with its argument. In JSON,
+which has only names and expressions, it is written out where it is used.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from cisexact.algebra.expressions.tree import Call, Name, Node, names_in
+from cisexact.algebra.expressions.tree import Call, Name, Node, Power, names_in
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.algebra.printing import trees
 from cisexact.algebra.printing.latex_names import latex_names
+from cisexact.algebra.sequences.parts import MAIN
 from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.analysis.horizon.readable.checking import evaluated, is_equal
-from cisexact.analysis.horizon.readable.classes import ROOT, Class
-from cisexact.analysis.horizon.readable.names import fresh
-from cisexact.analysis.horizon.readable.shapes import INDEX
+from cisexact.analysis.horizon.readable.classes import Class
+from cisexact.analysis.horizon.readable.residues import INDEX, ROOT
+from cisexact.caching import cached_property
+
+MEAN = Name("#mean")
+SQUARE = Power(MEAN, trees.number(2))
+LESS_SQUARE = trees.negated(SQUARE)
+"""The last term of a variance that is written as the second moment less the squared mean."""
+
+_REPEATED = 7  # The size of a mean that the variance still writes out.
+
+
+@dataclass(frozen=True)
+class Moments:
+    """The exact sequences that a formula must equal from the horizon ``first`` on."""
+
+    mean: Sequence
+    variance: Sequence
+    first: int
+
+    @cached_property
+    def second(self) -> Sequence:
+        return self.variance + self.mean**2
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.mean.is_numeric and self.variance.is_numeric
+
+    @property
+    def is_one_sum(self) -> bool:
+        """Whether the variance holds no square of a sum over roots, which would be slow to multiply out."""
+        return self.variance.parts.keys() <= {MAIN} or not self.mean.is_exact
 
 
 class Defined(NamedTuple):
-    """A name and its exact ``value``, its ``decimal`` or both. The ``meaning`` goes on with ``root_of``."""
+    """A name and its exact ``value``, its ``decimal`` or both. The ``meaning`` goes on with ``root_of``.
+
+    A name that is ``shown`` as a value of a function, such as χ'(1), needs no line of its own.
+    """
 
     name: Node
     value: Node | None
     meaning: str = ""
     decimal: Node | None = None
     root_of: Node | None = None
+    shown: Node | None = None
 
     @property
     def nodes(self) -> tuple[Node | None, ...]:
         return self.name, self.value, self.decimal, self.root_of
+
+    def replaced(self, images: Mapping[Node, Node]) -> Defined:
+        value, root_of, shown = (x and trees.replaced(x, images) for x in (self.value, self.root_of, self.shown))
+        return Defined(images.get(self.name, self.name), value, self.meaning, self.decimal, root_of, shown)
 
 
 class Case(NamedTuple):
@@ -41,9 +84,20 @@ class Case(NamedTuple):
     leading: Node | None = None
     decimals: Node | None = None
 
-    def mapped(self, change: Callable[[Node], Node]) -> Case:
-        mean, leading, decimals = (node and change(node) for node in (self.mean, self.leading, self.decimals))
-        return Case(self.horizons, mean, change(self.variance), leading, decimals)
+    def replaced(self, images: Mapping[Node, Node]) -> Case:
+        mean, leading, decimals = (x and trees.replaced(x, images) for x in (self.mean, self.leading, self.decimals))
+        return Case(self.horizons, mean, trees.replaced(self.variance, images), leading, decimals)
+
+
+class Pole(NamedTuple):
+    """Values of the parameters at which a formula has none: an ``equation`` in them, or the zeros of a ``divisor``.
+
+    A divisor that holds the root vanishes at one of those of the polynomial ``root_of``.
+    """
+
+    equation: str = ""
+    divisor: Node | None = None
+    root_of: Node | None = None
 
 
 @dataclass(frozen=True)
@@ -53,41 +107,74 @@ class Readable:
     definitions: tuple[Defined, ...]
     cases: tuple[Case, ...]
     taken: frozenset[str]
+    exceptions: tuple[Pole, ...] = ()
 
-    def is_equal_to(self, mean: Sequence, variance: Sequence, first: int) -> bool:
-        """Decided exactly, for every horizon from ``first`` on and for all values of the parameters."""
-        values: dict[str, Exact | Sequence] = {}
+    @cached_property
+    def values(self) -> dict[str, Exact]:
+        """Of each name, in the parameters."""
+        values: dict[str, Exact] = {}
         for one in self.definitions:
             assert one.value is not None
             values[trees.text(one.name)] = evaluated(one.value, values)
-        return all(
-            is_equal(node, values, INDEX, exact, case.horizons, first)
-            for case in self.cases
-            for node, exact in ((case.mean, mean), (case.variance, variance))
-            if node is not None
+        return values
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "values"}
+
+    def is_equal_to(self, moments: Moments) -> bool:
+        """Decided exactly, for every horizon from the first on and for all values of the parameters."""
+        pairs = []
+        for horizons, mean, variance, *_ in self.cases:
+            pairs += [] if mean is None else [(mean, horizons, moments.mean)]
+            if MEAN.name in names_in(variance):
+                pairs.append((trees.added([variance, SQUARE]), horizons, moments.second))
+            else:
+                pairs.append((variance, horizons, moments.variance))
+        values = self.values
+        return (
+            moments.first >= max(moments.mean.valid_from, moments.variance.valid_from)
+            and all(evaluated(x.shown, values) == values[trees.text(x.name)] for x in self.definitions if x.shown)
+            and all(is_equal(node, values, horizons.of(exact).recurrent()) for node, horizons, exact in pairs)
         )
 
     def to_dict(self) -> dict[str, object]:
         """Each case is an expression in T alone, and each sum over roots carries its polynomial."""
-        root = Name(fresh("x", self._names()))
-
-        def text(node: Node | None, horizons: Class) -> str | None:
-            shifted = trees.added([Name("T"), trees.number(-horizons.offset)])
-            index = trees.multiplied([shifted], [trees.number(horizons.modulus)])
-            return trees.text(trees.replaced(node, {Name(INDEX): index, Name(ROOT): root})) if node else None
-
+        plain = self.written_out(self._functions())
         return {
-            "definitions": {trees.text(one.name): one.value and trees.text(one.value) for one in self.definitions},
+            "definitions": {trees.text(one.name): one.value and trees.text(one.value) for one in plain.definitions},
             "cases": [
                 {
-                    "residue": one.horizons.residue,
-                    "modulus": one.horizons.modulus,
-                    "variance": text(one.variance, one.horizons),
-                    "mean": text(one.mean, one.horizons),
+                    "residue": horizons.residue,
+                    "modulus": horizons.modulus,
+                    "variance": trees.text(variance),
+                    "mean": mean and trees.text(mean),
                 }
-                for one in self.cases
+                for horizons, mean, variance, *_ in plain.cases
             ],
+            "degenerate_where": plain.equations,
         }
+
+    @property
+    def equations(self) -> list[str]:
+        """The exceptions, as text."""
+        texts = [one.equation or f"{trees.text(one.divisor or trees.ZERO)} = 0" for one in self.exceptions]
+        places = (f" at a root of {trees.text(one.root_of)}" if one.root_of else "" for one in self.exceptions)
+        return [text + place for text, place in zip(texts, places, strict=True)]
+
+    def written_out(self, names: set[str] | None = None) -> Readable:
+        """In T and in SymPy's notation, without the definitions of these names, or without any."""
+        images: dict[Node, Node] = {Name(ROOT): Name(root := fresh("x", self._names()))}
+        for one in self.definitions:
+            if one.value and (names is None or trees.text(one.name) in names):
+                images[one.name] = trees.replaced(one.value, images)
+        kept = Readable(tuple(x for x in self.definitions if x.name not in images), (), self.taken, self.exceptions)
+        cases = []
+        for case in self.cases:
+            own = images | {Name(INDEX): case.horizons.k_in_horizon}
+            mean = case.mean and trees.replaced(case.mean, own)
+            cases.append(Case(case.horizons, mean, trees.replaced(case.variance, own | {MEAN: mean or trees.ZERO})))
+        kept = kept.replaced(images)
+        return Readable(kept.definitions, tuple(cases), self.taken | {root}, kept.exceptions)
 
     @property
     def is_cut(self) -> bool:
@@ -99,11 +186,13 @@ class Readable:
     def latex(self) -> str:
         """The variance and the definitions as one formula, a line each."""
         shown, lines = self.spelled(), []
-        write = partial(trees.latex, names=shown.latex_names() | self.latex_names())
+        write = partial(trees.latex, names=shown.latex_names())
         for case in shown.cases:
             scope = rf" \quad (T = {write(case.horizons.node(self.index))})" * (len(self.cases) > 1)
             lines.append(rf"\mathrm{{Var}} &= {write(case.variance)}{scope}")
-        for name, value, meaning, decimal, root_of in shown.definitions:
+            if case.mean and "Mean" in names_in(case.variance) - self.taken:
+                lines.append(rf"\mathrm{{Mean}} &= {write(case.mean)}{scope}")
+        for name, value, meaning, decimal, root_of, _ in shown.definitions:
             sides = (f"{sign} {write(node)}" for sign, node in (("=", value), (r"\approx", decimal)) if node)
             lines.append(
                 f"{write(name)} &{' '.join(sides)}" + (rf"\text{{, {meaning} }} {write(root_of)}" if root_of else "")
@@ -116,42 +205,61 @@ class Readable:
         return Name("T" if len(self.cases) == 1 else fresh("k", self._names()))
 
     def spelled(self) -> Readable:
-        """For display: the index and the root have letters, and each polynomial is given once, by name."""
-        taken = self._names()
-        index, root = self.index, Name(fresh("λ", taken))
-        sums = (one for node in self._nodes() for one in trees.calls(node, "RootSum"))
-        polynomials = [*(one.arguments[0] for one in sums), *(one.root_of for one in self.definitions if one.root_of)]
-        distinct = list(dict.fromkeys(polynomials))
-        letters = {one: Name(fresh(f"χ{i}" if distinct[1:] else "χ", taken)) for i, one in enumerate(distinct, 1)}
-        images: dict[Node, Node] = {Name(INDEX): index, Name(ROOT): root}
-        at = Name(fresh("x", taken))
+        """For display: the index and the root have letters, and each function has its argument."""
+        root, functions = Name(fresh("λ", self._names())), self._functions()
+        images: dict[Node, Node] = {Name(INDEX): self.index, Name(ROOT): root}
+        for one in self.definitions:
+            if isinstance(one.shown, Call):
+                function, point = one.shown.arguments
+                images[one.name] = Call("of", (function, trees.replaced(point, images)), one.shown.text)
+            elif trees.text(one.name) in functions:
+                images[one.name] = Call("of", (one.name, root))
+        needed = set[str]().union(*(names_in(x) for case in self.cases for x in case[1:] if x))
+        needed.update(*(names_in(x) for pole in self.exceptions for x in pole[1:] if x))
+        for one in reversed(self.definitions):
+            if trees.text(one.name) in needed:
+                needed.update(*(names_in(x) for x in (one.shown or one.value, one.root_of) if x))
+        kept = tuple(one for one in self.definitions if trees.text(one.name) in needed and not one.shown)
+        cases = tuple(case.replaced({MEAN: self._shown_mean(case.mean or MEAN)}) for case in self.cases)
+        return Readable(kept, cases, self.taken | {trees.text(self.index), root.name}, self.exceptions).replaced(images)
 
-        def shown(node: Node) -> Node:
-            if isinstance(node, Call) and node.name == "RootSum":
-                return Call("RootSum", (Call("of", (letters[node.arguments[0]], root)), shown(node.arguments[1])))
-            inner = {one: shown(one) for one in trees.calls(node, "RootSum")}
-            return trees.replaced(node, images | inner)
+    def lettered(self, wanted: list[tuple[str, str]]) -> Readable:
+        """Each definition gets the letter that it wants. Those that share one gain their own subscript or a number."""
+        counts, seen, taken = Counter(stem for stem, _ in wanted), Counter[str](), set(self.taken)
+        images: dict[Node, Node] = {}
+        for one, (stem, label) in zip(self.definitions, wanted, strict=True):
+            seen[stem] += 1
+            images[one.name] = Name(fresh(stem + (label or str(seen[stem])) * (counts[stem] > 1 or stem == "λ"), taken))
+        return self.replaced(images)
 
-        named = self.mapped(shown)
-        pairs = zip(named.definitions, self.definitions, strict=True)
-        definitions = [one._replace(root_of=old.root_of and letters[old.root_of]) for one, old in pairs]
-        definitions += [
-            Defined(Call("of", (letter, at)), trees.replaced(one, {Name(ROOT): at})) for one, letter in letters.items()
-        ]
-        return Readable(tuple(definitions), named.cases, self.taken)
-
-    def mapped(self, change: Callable[[Node], Node]) -> Readable:
-        definitions = (
-            one._replace(name=change(one.name), value=one.value and change(one.value)) for one in self.definitions
+    def replaced(self, images: Mapping[Node, Node]) -> Readable:
+        definitions, cases = (
+            (one.replaced(images) for one in self.definitions),
+            (x.replaced(images) for x in self.cases),
         )
-        return Readable(tuple(definitions), tuple(one.mapped(change) for one in self.cases), self.taken)
+        poles = (Pole(one.equation, *(x and trees.replaced(x, images) for x in one[1:])) for one in self.exceptions)
+        return Readable(tuple(definitions), tuple(cases), self.taken, tuple(poles))
 
     def latex_names(self) -> dict[str, str]:
-        return latex_names(self._names() | {trees.text(self.index)})
+        return latex_names(self._names()) | ({} if "Mean" in self.taken else {"Mean": r"\mathrm{Mean}"})
+
+    def _shown_mean(self, mean: Node) -> Node:
+        return mean if trees.size(mean) <= _REPEATED or "Mean" in self.taken else Name("Mean")
+
+    def _functions(self) -> set[str]:
+        found = {ROOT}
+        for one in self.definitions:
+            found |= {trees.text(one.name)} if one.value and found & names_in(one.value) else set()
+        return found
 
     def _names(self) -> set[str]:
-        return set(self.taken).union(*map(names_in, self._nodes()))
+        return set(self.taken).union(*(names_in(one.name) for one in self.definitions))
 
-    def _nodes(self) -> Iterator[Node]:
-        yield from (node for one in self.cases for node in one[1:] if node is not None)
-        yield from (node for one in self.definitions for node in one.nodes if node is not None)
+
+def fresh(wanted: str, taken: set[str]) -> str:
+    """``wanted``, or else a name like it that cannot be mistaken for one in ``taken``, which gains it."""
+    alike = {name.replace("_", "") for name in taken}
+    stem = wanted.rstrip("0123456789")
+    choices = (wanted, *(f"{stem}{i}" for i in range(len(taken) + 1)))
+    taken.add(found := next(name for name in choices if name not in alike))
+    return found

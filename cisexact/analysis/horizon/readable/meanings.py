@@ -5,11 +5,12 @@ over actions, as in ``p**2/q + (1 - p)**2/(1 - q)``.
 """
 
 from collections.abc import Iterator
+from itertools import product
 
 from flint import fmpq
 
 from cisexact.algebra.linear.linear_system import LinearSystem, SparseVector, components, trim
-from cisexact.algebra.numbers.exact import ONE, Exact, RationalFunction, total
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, total
 from cisexact.algebra.numbers.polynomials import is_numeric
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.printing.trees import added, is_negative, multiplied, number, size
@@ -24,6 +25,7 @@ _MOMENTS = (  # The letter, the powers of ρ under μ and of r, and the meaning.
     ("h", 2, 2, "E_μ[ρ² r²]"),
     ("u", 1, 2, "E_π[r²]"),
 )
+_SCORED = tuple((i, j) for j in (1, 2) for i in range(3))  # The powers of r and of the score, in a gradient.
 _MAX_STATES = 9
 _MAX_NODES, _MAX_COMPONENT, _MAX_ENTRIES, _MAX_NAMES = 40, 9, 24, 8
 
@@ -32,10 +34,10 @@ def model_names(model: Model) -> Names:
     """Names for the moments of a step from each state."""
     names = Names(_sample_point(model))
     for one in _moments(model, names, to_each_state=False):
-        known = (one.actual / other.actual for other in names.definitions.values())
+        known = (one.value / other.value for other in names.definitions.values())
         if all(isinstance(ratio, RationalFunction) for ratio in known):
-            names.define(one)
-    names.learn_differences([(variable(name), one.actual) for name, one in names.definitions.items()])
+            names.define(one, is_phrase=True)
+    names.learn_differences([(variable(name), one.value) for name, one in names.definitions.items()])
     return names
 
 
@@ -57,9 +59,9 @@ def named_system(system: LinearSystem, model: Model, names: Names) -> LinearSyst
         for scale in scales:
             if (found := names.combination(value / scale, basis)) is not None:
                 return found * scale
-        known = next((one for one in moves if value / one.actual in scales or is_numeric([value / one.actual])), None)
+        known = next((one for one in moves if value / one.value in scales or is_numeric([value / one.value])), None)
         known = known or Definition("a", names.shapes.node(value), value)
-        found = value / known.actual * names.define(known)
+        found = value / known.value * names.define(known, is_phrase=known.stem != "a")
         basis.extend(variable(name) for name in names.definitions if variable(name) not in basis)
         return found
 
@@ -76,10 +78,16 @@ def _moments(model: Model, names: Names, *, to_each_state: bool) -> Iterator[Def
     if model.dynamics_depend_on_step or len(model.states) > _MAX_STATES:
         return
     table, every = model.table(1), range(len(model.states))
-    ends = every if to_each_state else [None]
-    for stem, ratios, rewards, meaning in _MOMENTS:
+    ends = every if to_each_state and len(every) > 1 else [None]
+    kinds = [(*one, "", 0) for one in _MOMENTS]
+    for name, (i, j) in product(model.free_parameters if to_each_state else (), _SCORED):
+        factors = " ".join(x + "²" * (power - 1) for x, power in (("ρ", 2), ("r", i), ("s", j)) if power)
+        kinds.append(("a", 2, i, f"E_μ[{factors}] for the score s in {name}", name, j))
+    for stem, ratios, rewards, meaning, name, scores in kinds:
         found = {
-            (state, end): [_share(one, ratios, rewards, end) for one in table[state] if one.behavior]
+            (state, end): [
+                _share(one, ratios, rewards, end) * _score(one, name) ** scores for one in table[state] if one.behavior
+            ]
             for state in every
             for end in ends
         }
@@ -91,18 +99,23 @@ def _moments(model: Model, names: Names, *, to_each_state: bool) -> Iterator[Def
                 multiplied([number(x), added(sorted((names.shapes.node(term / x) for term in terms), key=is_negative))])
                 for x in (ONE, abs(common))
             )
-            node = min([*sums, *[names.shapes.node(actual)] * (ratios == 1)], key=size)
+            node = min([*sums, *[names.shapes.node(actual)] * (ratios == 1 or scores > 0)], key=size)
             if size(node) > SHORT or not actual.denominator.is_constant():
                 everywhere = end is None and all(total(other) == actual for other in found.values())
                 given = "" if everywhere else f" from the state {model.states[state]}"
                 given += "" if end is None else f", over the steps to {model.states[end]}"
-                label = f"{state + 1}{'' if end is None else end + 1}"
+                label = "" if scores else f"{state + 1}{'' if end is None else end + 1}"
                 yield Definition(stem, node, actual, meaning + given, label)
 
 
 def _share(choice: Choice, ratios: int, rewards: int, end: int | None) -> Exact:
     outcomes = (one.probability * one.reward**rewards for one in choice.outcomes if end in (None, one.next))
     return choice.target**ratios / choice.behavior ** (ratios - 1) * total(outcomes)
+
+
+def _score(choice: Choice, name: str) -> Exact:
+    """The derivative of log π."""
+    return choice.target.derivative(name) / choice.target if isinstance(choice.target, RationalFunction) else ZERO
 
 
 def _sample_point(model: Model) -> dict[str, fmpq]:

@@ -12,27 +12,31 @@ from typing import NamedTuple
 
 from flint import fmpq, fmpq_mat
 
-from cisexact.algebra.expressions.tree import Name, Node, Product, Sum, names_in
-from cisexact.algebra.numbers.exact import ONE, Exact, RationalFunction, total
-from cisexact.algebra.numbers.polynomials import is_numeric
+from cisexact.algebra.expressions.tree import Call, Name, Node, names_in
+from cisexact.algebra.numbers.exact import ONE, Exact, RationalFunction, bit_size, total
 from cisexact.algebra.numbers.rational_function import variable
-from cisexact.algebra.printing.trees import added, is_negative, multiplied, negated, size
+from cisexact.algebra.printing.trees import size, without_sign
+from cisexact.analysis.horizon.readable.residues import at_root, derivative
 from cisexact.analysis.horizon.readable.shapes import Shapes
 
 SHORT = 5
 """The `size` of what is not worth a name, such as ``1 - 2*p``."""
 
-_MAX_PAIRED, _MAX_ARRANGED = 8, 12
+_MAX_PAIRED, _MAX_ARRANGED, _MAX_REWRITTEN_BITS = 8, 12, 3_000
 
 
 class Definition(NamedTuple):
-    """``stem`` is the letter that it would like, and ``label`` the subscript, should several want that letter."""
+    """``stem`` is the letter that it would like, and ``label`` the subscript, should several want that letter.
+
+    The ``value`` may be in earlier names. ``shown`` is how a value of a function, such as χ'(1), is written.
+    """
 
     stem: str
     node: Node
-    actual: Exact
+    value: Exact
     meaning: str = ""
     label: str = ""
+    shown: Node | None = None
 
 
 class _Factored(NamedTuple):
@@ -53,22 +57,41 @@ class Names:
         self._phrases: dict[int, _Factored] = {}
         self._rewritten: dict[str, _Factored] = {}
 
-    def define(self, definition: Definition) -> Exact:
-        known = [(variable(name), one.actual) for name, one in self.definitions.items()]
-        if same := next((named for named, actual in known if actual == definition.actual), None):
-            return same
+    def define(self, definition: Definition, *, is_phrase: bool = False) -> Exact:
+        """Its name. That of a phrase is used by `rewritten`, so a coefficient of a form that may be dropped is none."""
+        wanted = definition.value, definition.shown
+        known = (name for name, one in self.definitions.items() if (one.value, one.shown) == wanted)
+        if same := next(known, None):
+            return variable(same)
         named = variable(name := f"#{len(self.definitions):03}")
-        self.definitions[name] = definition._replace(node=_without_sign(definition.node))
-        self.shapes.point[name] = self.shapes.sample(definition.actual)
-        if definition.stem not in ("b", "c"):  # A coefficient belongs to one form, which may not be chosen.
-            self.learn(named, definition.actual)
+        self.definitions[name] = definition._replace(node=without_sign(definition.node))
+        self.shapes.point[name] = self.shapes.sample(definition.value)
+        self.shapes.coefficients |= {name} if definition.stem in "cn" else set()
+        if is_phrase:
+            self.learn(named, definition.value)
         return named
+
+    def value(self, function: Exact, order: int, point: Exact) -> Exact:
+        """A derivative of a named polynomial at a point, under a name such as χ'(1) unless it is a single term."""
+        found = at_root(derivative(self.definitions[str(function)].value, order), point)
+        if not isinstance(found, RationalFunction) or len(found.numerator) == 1:
+            return found
+        shown = Call("of", (Name(str(function)), self.node(point)), "'" * order)
+        return self.define(Definition("d", self.shapes.node(found, 0), found, shown=shown))
+
+    def has_values(self, named: Exact) -> bool:
+        """Whether it is written in values of polynomials."""
+        names = named.parameters if isinstance(named, RationalFunction) else ()
+        return any(self.definitions[name].shown for name in names if name in self.definitions)
 
     def learn(self, named: Exact, actual: Exact) -> None:
         """Lets `rewritten` use this phrase as a factor."""
-        is_formula = isinstance(actual, RationalFunction) and isinstance(named, RationalFunction)
-        if is_formula and (place := self._place(named)) not in self._phrases and named != actual:
-            self._phrases[place] = self._factored(actual)
+        if not (isinstance(actual, RationalFunction) and isinstance(named, RationalFunction)) or named == actual:
+            return
+        phrase = self._factored(actual)
+        is_trifle = max(phrase.powers.values()) < 0 or (len(actual.numerator) == 1 and actual.denominator.is_constant())
+        if not is_trifle and (place := self._place(named)) not in self._phrases:  # Trifles are such as 1/q and p²/2.
+            self._phrases[place] = phrase
             self._rewritten.clear()
 
     def learn_differences(self, pairs: Sequence[tuple[Exact, Exact]]) -> None:
@@ -77,15 +100,19 @@ class Names:
             self.learn(first - second, one - other)
 
     def actual(self, named: Exact) -> Exact:
-        if not isinstance(named, RationalFunction):
+        if not isinstance(named, RationalFunction) or self.definitions.keys().isdisjoint(named.names):
             return named
-        values = {name: one.actual for name, one in self.definitions.items()}
-        point = [values.get(name) or variable(name, self.parameters) for name in named.parameters]
+        known = (self.definitions.get(name) or name for name in named.parameters)
+        point = [variable(one, self.parameters) if isinstance(one, str) else self.actual(one.value) for one in known]
         above, below = (
             total(prod(map(pow, point, map(int, powers)), start=fmpq(scale)) for powers, scale in side.terms())
             for side in named.over(named.parameters)
         )
         return above / below
+
+    def node(self, named: Exact) -> Node:
+        is_long = isinstance(named, RationalFunction) and len(named.numerator) > _MAX_ARRANGED
+        return self.shapes.node(named, 0 if bit_size(named) > _MAX_REWRITTEN_BITS else 1 if is_long else 2)
 
     def size(self, named: Exact) -> int:
         is_long = isinstance(named, RationalFunction) and len(named.numerator) > _MAX_ARRANGED
@@ -93,8 +120,17 @@ class Names:
 
     def rewritten(self, actual: Exact) -> Exact:
         """The same value, with phrases taken out of it for as long as that makes it shorter."""
+        if bit_size(actual) > _MAX_REWRITTEN_BITS:
+            return actual
         content, powers = self._shortest(actual)
         return prod((self._parts[place][0] ** power for place, power in powers.items()), start=content)
+
+    def shortest(self, named: Exact) -> Exact:
+        """The same value as it is, or `rewritten` from what it stands for."""
+        if bit_size(actual := self.actual(named)) > _MAX_REWRITTEN_BITS:
+            return named
+        key = self.size if self.has_values(named) else lambda value: self.cost(self.node(value))
+        return min(named, self.rewritten(actual), key=key) if actual else actual
 
     def weight(self, actual: Exact) -> float:
         """A quick stand-in for the size of the value once it is `rewritten`."""
@@ -105,19 +141,24 @@ class Names:
         if not isinstance(named, RationalFunction) or self.size(named) < SHORT:
             return named
         is_product = len(named.numerator) == 1 and named.denominator.is_constant()
-        return named if is_product else self.define(Definition(stem, self.shapes.node(named), actual))
+        return named if is_product else self.define(Definition(stem, self.node(named), actual), is_phrase=True)
 
-    def abbreviated(self, named: Exact, actual: Exact, stem: str, longest: int) -> Exact:
+    def abbreviated(self, named: Exact, stem: str, longest: int) -> Exact:
         """``named`` if it is short enough. Otherwise its long factors become one new name."""
-        if self.size(named) <= longest or not isinstance(named, RationalFunction):
+        if not isinstance(named, RationalFunction) or self.size(named) <= longest:
             return named
         content, factors = self.shapes.factors(named)
-        plain: Exact = ONE if content > 0 else -ONE
-        for part, power in factors:
-            plain = plain * part**power if power > 0 and self.size(part) == 1 else plain
-        if is_numeric([named / plain]) or self.size(named / plain) <= SHORT:
+        letters = (part**power for part, power in factors if power > 0 and self.size(part) == 1)
+        plain = prod(letters, start=ONE if content > 0 else -ONE)
+        if self.size(rest := named / plain) <= SHORT:
             return named
-        return plain * self.define(Definition(stem, self.shapes.node(named / plain), actual / self.actual(plain)))
+        return plain * self.define(Definition(stem, self.node(rest), rest))
+
+    def coefficient(self, named: Exact, stem: str) -> Exact:
+        """A name for the whole value, or for its negative if that has the plainer sign."""
+        is_negative = self.shapes.factors(named)[0] < 0 if self.has_values(named) else self.shapes.sample(named) < 0
+        value = -named if is_negative else named
+        return self.define(Definition(stem, self.node(value), value)) * (-1 if is_negative else 1)
 
     def combination(self, actual: Exact, basis: Sequence[Exact]) -> Exact | None:
         """The value as a sum of rational multiples of the named ``basis``, whose first members are preferred."""
@@ -136,13 +177,16 @@ class Names:
         """The names that these need, each after those that its own definition needs."""
         needed = set[str]().union(*map(names_in, nodes))
         for name in reversed(self.definitions):
-            needed |= names_in(self.definitions[name].node) if name in needed else set()
+            if name in needed:
+                one = self.definitions[name]
+                needed |= names_in(one.node) | names_in(one.shown or one.node)
         return [name for name in self.definitions if name in needed]
 
     def cost(self, *nodes: Node) -> int:
         """The size of the formulas and of the definitions. One with a meaning is easy to take in."""
         known = (self.definitions[name] for name in self.used(nodes))
-        return sum(map(size, nodes)) + sum(2 + size(one.node) // (4 if one.meaning else 1) for one in known)
+        lines = (2 + size(one.node) // (4 if one.meaning else 1) for one in known if not one.shown)
+        return sum(map(size, nodes)) + sum(lines)
 
     def _place(self, part: Exact) -> int:
         assert isinstance(part, RationalFunction)
@@ -177,34 +221,3 @@ class Names:
     def _weight(self, value: _Factored) -> float:
         digits = int(value.content.p.bit_length() + value.content.q.bit_length()) * 0.3
         return digits + sum(self._parts[x][1] + (abs(k) > 1) / 2 + (k < 0) / 4 for x, k in value.powers.items())
-
-
-def _without_sign(node: Node) -> Node:
-    """(p - q)/q for -(q - p)/q."""
-    if is_negative(node) and isinstance(product := negated(node), Product):
-        for part in product.factors:
-            if isinstance(part, Sum) and is_negative(part.added[-1]):
-                flipped = added(map(negated, part.added[::-1]))
-                return multiplied((flipped if one is part else one for one in product.factors), product.divisors)
-    return node
-
-
-def spelled(names: Names, used: Sequence[str], taken: set[str]) -> dict[Node, Node]:
-    """The final name of each. ``taken`` holds the names that mean something else, and gains these."""
-    wanted, seen = Counter(names.definitions[name].stem for name in used), Counter[str]()
-    found: dict[Node, Node] = {}
-    for name in used:
-        one = names.definitions[name]
-        seen[one.stem] += 1
-        label = one.label if one.meaning else str(seen[one.stem])
-        found[Name(name)] = Name(fresh(one.stem + label * (wanted[one.stem] > 1), taken))
-    return found
-
-
-def fresh(wanted: str, taken: set[str]) -> str:
-    """``wanted``, or else a name like it that cannot be mistaken for one in ``taken``, which gains it."""
-    alike = {name.replace("_", "") for name in taken}
-    stem = wanted.rstrip("0123456789")
-    choices = (wanted, *(f"{stem}{i}" for i in range(len(taken) + 1)))
-    taken.add(found := next(name for name in choices if name not in alike))
-    return found

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable
 from functools import reduce
-from math import lcm
 from typing import NamedTuple
 
-from flint import arb, fmpq
+from flint import arb, fmpq, fmpz
 
 from cisexact.algebra.balls.enclosure import as_number
 from cisexact.algebra.expressions.tree import Call, Name, Node, Power
@@ -17,9 +16,10 @@ from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import ends, precisions, real_balls, value_at
 from cisexact.algebra.printing.trees import (
     added,
-    calls,
     decimal,
+    is_negative,
     multiplied,
+    negated,
     number,
     polynomial_in,
     raised,
@@ -27,11 +27,12 @@ from cisexact.algebra.printing.trees import (
     size,
 )
 from cisexact.algebra.sequences.dominance import term_radius
-from cisexact.algebra.sequences.parts import MAIN, Parts, multiplied_out, symbols_of
+from cisexact.algebra.sequences.parts import MAIN, Parts, multiplied_out
 from cisexact.algebra.sequences.recurrences.modes import Mode, Share, mode, radius, shares
 from cisexact.algebra.sequences.recurrences.recurrent import NOTHING, Recurrent
-from cisexact.analysis.horizon.readable.classes import ROOT, families
-from cisexact.analysis.horizon.readable.shapes import INDEX
+from cisexact.analysis.horizon.readable.classes import Class, families
+from cisexact.analysis.horizon.readable.form import LESS_SQUARE, Case, Defined, Moments, Readable
+from cisexact.analysis.horizon.readable.residues import INDEX, ROOT
 
 BITS = 128
 
@@ -46,38 +47,54 @@ class Dominant(NamedTuple):
     rate: fmpq | None
 
 
-def whole(parts: Parts) -> Node:
-    """Every term, by growth. A product of sums over roots stays a product."""
-    symbols = {one for key, value in parts.items() for one in (value, *symbols_of(key)) if isinstance(one, Recurrent)}
-    family = families({factor for one in symbols for factor, _ in one.factors})
+class Writer:
+    """Writes every term of a sequence, and keeps the names that it gives."""
 
-    def terms(sequence: Recurrent) -> Node:
+    def __init__(self) -> None:
+        self._definitions: dict[object, tuple[str, Defined]] = {}
+
+    def finished(self, cases: list[Case], taken: frozenset[str]) -> Readable:
+        found = Readable(tuple(one for _, one in self._definitions.values()), tuple(cases), taken)
+        return found.lettered([(stem, "") for stem, _ in self._definitions.values()])
+
+    def define(self, stem: str, key: object, definition: Defined) -> Node:
+        """The name of whatever has this key. ``stem`` is the letter that it would like."""
+        numbered = definition._replace(name=Name(f"#{len(self._definitions)}"))
+        return self._definitions.setdefault(key, (stem, numbered))[1].name
+
+    def case(self, moments: Moments, horizons: Class) -> Case:
+        mean = self.whole(horizons.of(moments.mean).recurrent()) if moments.mean.is_exact else None
+        if moments.is_one_sum:
+            return Case(horizons, mean, self.whole(horizons.of(moments.variance).recurrent()))
+        return Case(horizons, mean, added([self.whole(horizons.of(moments.second).recurrent()), LESS_SQUARE]))
+
+    def whole(self, sequence: Recurrent) -> Node:
+        """By growth. Factors whose roots differ by a multiple, as by a discount, share one sum over roots."""
         factors = sorted((factor for factor, _ in sequence.factors), key=lambda f: ends(radius([f], 64)), reverse=True)
-        sums: dict[Irreducible, list[Node]] = {}
+        family, sums = families(factors), dict[Irreducible, list[Node]]()
         for factor in factors:
             head, scale = family.get(factor, (factor, ONE))
             sums.setdefault(head, []).append(mode_term(mode(sequence, factor), scale))
-        return added(summed(head, added(bodies)) for head, bodies in sums.items())
+        return added(self.summed(head, added(bodies)) for head, bodies in sums.items())
 
-    def product(key: Iterable[tuple[object, int]]) -> list[Node]:
-        return [raised(terms(one), power) for one, power in key if isinstance(one, Recurrent)]
-
-    ordered = sorted(parts.items(), key=lambda pair: len(symbols_of(pair[0])))
-    return added(multiplied([terms(value), *product(key)]) for key, value in ordered)
+    def summed(self, factor: Irreducible, body: Node) -> Node:
+        if len(factor) == 2:
+            return body
+        return root_sum(self.define("χ", factor, Defined(body, characteristic(factor))), ROOT, body)
 
 
 def mode_term(one: Mode, scale: Exact = ONE) -> Node:
     """The term of a rational root, or that of each irrational one, which is ``scale`` times the name ROOT."""
-    if one.degree == 1:
-        weights = [number(as_number(part[0] if part else ZERO)) for part in one.coefficients]
-        return multiplied([polynomial_in(INDEX, weights), raised(number(as_number(one.base)), Name(INDEX))])
     weights = [in_root([x * scale**i for i, x in enumerate(part)], ROOT) for part in one.coefficients]
-    base = multiplied([number(as_number(scale)), Name(ROOT)])
+    base = number(as_number(one.base)) if one.degree == 1 else multiplied([number(as_number(scale)), Name(ROOT)])
+    return term(weights, base)
+
+
+def term(weights: list[Node], base: Node) -> Node:
+    """(Σ weights[j] k^j) · base^k, with a leading minus sign outside the parentheses."""
+    if is_negative(weights[-1]):
+        return negated(term(list(map(negated, weights)), base))
     return multiplied([polynomial_in(INDEX, weights), raised(base, Name(INDEX))])
-
-
-def summed(factor: Irreducible, body: Node) -> Node:
-    return body if len(factor) == 2 else root_sum(characteristic(factor), ROOT, body)
 
 
 def characteristic(factor: Irreducible) -> Node:
@@ -89,13 +106,11 @@ def characteristic(factor: Irreducible) -> Node:
 def in_root(coefficients: Iterable[Exact], root: str) -> Node:
     """A polynomial, over one denominator if that is shorter."""
     values = list(map(as_number, coefficients))
-    common = lcm(*(int(value.q) for value in values))
+    common = reduce(fmpz.lcm, (value.q for value in values), fmpz(1))
     sign = -1 if values and values[-1] < 0 else 1
-    choices = (
-        multiplied([polynomial_in(root, (number(x * sign * d) for x in values))], [number(sign * d)])
-        for d in (1, common)
-    )
-    return min(choices, key=size)
+    saved = sum(int(2 * x.q.bit_length() - common.bit_length()) for x in values if x) - common.bit_length()
+    scale = common * sign if saved >= 0 else fmpz(sign)
+    return multiplied([polynomial_in(root, (number(x * scale) for x in values))], [number(fmpq(scale))])
 
 
 def dominant(parts: Parts, modulus: int) -> Dominant | None:
@@ -132,10 +147,6 @@ def _rate(rest: arb, kept: arb) -> fmpq:
 def order_of(rate: fmpq) -> Node:
     """O(rate^T), for a rate that is a decimal."""
     return Call("O", (Power(decimal(decimal_text(rate, bit_size(rate), "up")), Name("T")),))
-
-
-def has_sum(node: Node) -> bool:
-    return bool(calls(node, "RootSum"))
 
 
 def root_bounds(coefficients: Coefficients, root: Algebraic) -> tuple[fmpq, fmpq]:

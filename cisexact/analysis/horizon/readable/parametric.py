@@ -4,147 +4,122 @@ Partial fractions put every difference of roots into every coefficient, which is
 transform N/(χ_1 ... χ_n) is first written as Σ a_j/(χ_1 ... χ_j), as in Newton's interpolation. Each a_j is then a
 polynomial in the one-step moments, and often a single product of them. The order of the factors is chosen to make the
 a_j short. Only then are residues taken, with names in place of the a_j and the roots.
+
+With irrational roots, or many, N and each χ are defined once, and the residues are written in values such as χ'(λ).
 """
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from math import factorial, prod
-from typing import NamedTuple, TypeAlias
+from math import factorial
+from typing import NamedTuple
 
-from cisexact.algebra.expressions.tree import Node, Product, Sum, names_in, walk
-from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, total
-from cisexact.algebra.numbers.polynomials import Coefficients, Irreducible, polynomial, series_quotient
+from cisexact.algebra.expressions.tree import Name, Node
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, total
+from cisexact.algebra.numbers.polynomials import Coefficients, Irreducible, polynomial
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.printing import trees
-from cisexact.algebra.sequences.recurrences.recurrent import Recurrent, multiplied
-from cisexact.analysis.horizon.readable.classes import ROOT, Families, families, scaled
-from cisexact.analysis.horizon.readable.names import SHORT, Names
-from cisexact.analysis.horizon.readable.shapes import INDEX
+from cisexact.algebra.sequences.recurrences.recurrent import Recurrent, multiplied, scaled
+from cisexact.analysis.horizon.readable.classes import families
+from cisexact.analysis.horizon.readable.names import SHORT, Definition, Names
+from cisexact.analysis.horizon.readable.residues import ROOT, joined, residue, taylor
 
-Sums: TypeAlias = dict[Irreducible | None, Exact]
-"""For each named polynomial, what is summed over its roots. None has the terms of the rational roots."""
-
-COLLECTED, FACTORED = 1.3, 1.6
-SHORT_ENOUGH = 60
-"""A cost at which no other derivation is tried."""
-
-_NESTING = 7  # What a sum in the index costs where it stands within a product.
-_LONGEST_COEFFICIENT = 20
-_MAX_ORDER, _MAX_FACTORS, _MAX_TERMS = 6, 4, 40
+_LONGEST_IN_POLYNOMIAL, _LONGEST_COEFFICIENT, _LONGEST_ALONE = 9, 20, 70  # Sizes of what needs no name.
+_MAX_ORDER, _MAX_FACTORS = 6, 4
 
 
-class Written(NamedTuple):
-    """A tree, and the terms of its rational roots as named values. A flat sum is worth some more ``length``."""
+class Term(NamedTuple):
+    """weight · base^k in names, summed over the roots of the polynomial ``head`` if there is one.
 
-    node: Node
-    rational: tuple[Exact, ...]
-    length: float = 1
+    The weight is a polynomial in k, whose plainest powers are those of k - ``offset``.
+    """
 
-    def cost(self, names: Names) -> float:
-        factors = (part for one in walk(self.node) if isinstance(one, Product) for part in one.factors)
-        nested = sum(isinstance(one, Sum) and names_in(one) > {INDEX} for one in factors)
-        return names.cost(self.node) + (self.length - 1) * trees.size(self.node) + _NESTING * nested
+    weight: Exact
+    base: Exact
+    head: Exact | None = None
+    offset: int = 0
+
+
+Fractions = list[list[Term]]
+"""A sequence as a sum of fractions, each with the terms of its residues."""
 
 
 @dataclass(frozen=True, eq=False)
 class _Factor:
-    """``shown`` is in short names, with the named ``root``. ``head`` is the polynomial of a sum over roots."""
+    """``shown`` is in short names. Its ``root`` is ``scale`` times a root of the polynomial named ``head``, if any."""
 
     actual: Irreducible
     in_entries: Coefficients
-    shown: Irreducible
+    shown: Coefficients
     root: Exact
-    head: Irreducible | None
-
-
-def written(sequence: Recurrent, names: Names) -> Written:
-    """The shortest form found for k ↦ ``sequence.at(k - 1)``. With many roots, that is in partial fractions."""
-    forms = [newton_form(sequence, names)] if is_small(sequence) or len(sequence.factors) < 2 else []
-    if not forms or (len(sequence.factors) > 1 and forms[0].cost(names) > SHORT_ENOUGH):
-        family = families(factor for factor, _ in sequence.factors)
-        parts = [newton_form(sequence.part([factor]), names, family=family) for factor, _ in sequence.factors]
-        parts.sort(
-            key=lambda one: (not one.rational, names.shapes.growth(one.rational[0]) if one.rational else 0),
-            reverse=True,
-        )
-        forms.append(Written(trees.added(one.node for one in parts), tuple(x for one in parts for x in one.rational)))
-    return min(forms, key=lambda form: form.cost(names))
+    head: Exact | None = None
+    scale: Exact = ONE
 
 
 def is_small(sequence: Recurrent) -> bool:
-    """Whether `newton_form` is quick."""
-    order = sequence.order - sequence.valid_from
-    return order <= _MAX_ORDER and len(sequence.factors) <= _MAX_FACTORS
+    """Whether it is quick to try each order of its factors."""
+    return sequence.order - sequence.valid_from <= _MAX_ORDER and len(sequence.factors) <= _MAX_FACTORS
 
 
-def newton_form(
-    sequence: Recurrent, names: Names, in_entries: Recurrent | None = None, family: Families | None = None
-) -> Written:
-    """``in_entries`` is the same sequence, computed from a matrix of names."""
-    family = families(factor for factor, _ in sequence.factors) if family is None else family
-    factors, first = _factors(sequence, names, in_entries, family), sequence.valid_from
-    order = sum(len(one.actual) - 1 for one in factors)
-    if not order:
-        return Written(trees.ZERO, ())
+def derivations(sequence: Recurrent, names: Names, in_entries: Recurrent | None = None) -> Iterator[Fractions]:
+    """Equal forms of the sequence for k ≥ 1. ``in_entries`` is the same sequence, computed from a matrix of names."""
+    factors, first = _factors(sequence, names, in_entries), max(sequence.valid_from, 1)
+    if not (order := sum(len(one.actual) - 1 for one in factors)):
+        yield []
+        return
+    if not is_small(sequence):
+        parts = [(_in_names(sequence.numerator, (), names, _LONGEST_IN_POLYNOMIAL), tuple(factors))]
+        yield [_residues(_numerator(parts, factors, names), factors, sequence.valid_from, names)]
+        return
     terms = sequence.terms(first + order)[first:]
     named = None if in_entries is None else in_entries.terms(first + order)[first:]
     # The recurrence run back by one step often gives 0, which is the natural start.
     below = multiplied(one.actual for one in factors)
     before = -total(a * b for a, b in zip(below[1:], terms, strict=True)) / below[0]
-    starts = [(first + 1, terms, named)] if before else []
+    starts = [(first, terms, named)] if before else []
     if not before or names.weight(before) <= names.weight(terms[0]):
-        starts.insert(0, (first, [before, *terms[:-1]], named and [names.rewritten(before), *named[:-1]]))
-    forms = (
-        form
-        for offset, values, hints in starts
-        for form in _forms(_expansion(factors, values, hints, names), offset, names)
-    )
-    return min(forms, key=lambda form: form.cost(names))
+        starts.insert(0, (first - 1, [before, *terms[:-1]], named and [names.rewritten(before), *named[:-1]]))
+    is_plain = not any(one.head for one in factors)
+    longest = _LONGEST_IN_POLYNOMIAL if not is_plain else _LONGEST_COEFFICIENT if order > 1 else _LONGEST_ALONE
+    for offset, values, hints in starts:
+        top = multiplied([below, values[::-1]])[order:]
+        deep = hints and multiplied([multiplied(one.in_entries for one in factors), hints[::-1]])[order:]
+        parts = _newton(factors, top, deep, names, longest)
+        if is_plain:
+            yield [_residues(above, under, offset, names) for above, under in parts]
+        else:
+            yield [_residues(_numerator(parts, factors, names), factors, offset, names)]
 
 
-def collected(value: Exact, names: Names) -> Node:
-    """By growth, and within one power by the degree in the index where that is shorter."""
-    shapes = names.shapes
-    choices = (
-        [shapes.node(one), trees.added(map(shapes.node, shapes.by_degree(one)))] for one in shapes.by_growth(value)
-    )
-    return trees.added(min(pair, key=trees.size) for pair in choices)
-
-
-def _factors(sequence: Recurrent, names: Names, in_entries: Recurrent | None, family: Families) -> list[_Factor]:
+def _factors(sequence: Recurrent, names: Names, in_entries: Recurrent | None) -> list[_Factor]:
     """Each as often as it divides the annihilator."""
     known = {tuple(map(names.actual, factor)): factor for factor, _ in (in_entries.factors if in_entries else ())}
-    found = []
+    family, found = families(factor for factor, _ in sequence.factors), []
 
-    def in_names(factor: Irreducible) -> Coefficients:
-        return tuple(known.get(tuple(factor)) or map(names.rewritten, factor))
-
-    def shown(factor: Irreducible, stem: str) -> Irreducible:
-        """With names for the sum of the roots, the sum of their products in pairs, and so on."""
-        pairs = enumerate(list(zip(in_names(factor), factor, strict=True))[::-1])
-        signed = (((-1) ** i, min(x, names.rewritten(y), key=names.size), y) for i, (x, y) in pairs)
-        return Irreducible([sign * names.as_factor(sign * x, sign * y, stem) for sign, x, y in signed][::-1])
+    def shortest(factor: Irreducible) -> list[Exact]:
+        rewritten = list(map(names.rewritten, factor))
+        return [min(pair, key=names.size) for pair in zip(known.get(tuple(factor), rewritten), rewritten, strict=True)]
 
     for factor, power in sorted(sequence.factors, key=lambda pair: (len(pair[0]), names.size(pair[0][0]))):
+        in_names = tuple(known.get(tuple(factor)) or map(names.rewritten, factor))
         if factor in family:
-            head, scale = shown(family[factor][0], "b"), names.rewritten(family[factor][1])
-            names.shapes.point.setdefault(ROOT, 2 * ONE)
-            one = _Factor(factor, in_names(factor), scaled(head, scale), scale * variable(ROOT), head)
+            head, scale = family[factor][0], names.rewritten(family[factor][1])
+            falling = [names.abbreviated(x, "b", _LONGEST_IN_POLYNOMIAL) for x in shortest(head)[::-1]]
+            node = trees.polynomial_in(ROOT, map(names.node, shown := falling[::-1]))
+            name = names.define(Definition("χ", node, joined(shown)))
+            one = _Factor(factor, in_names, scaled(Irreducible(shown), scale), scale * variable(ROOT), name, scale)
         else:
-            linear = shown(factor, "L")
-            one = _Factor(factor, in_names(factor), linear, -linear[0], None)
+            root = names.as_factor(-shortest(factor)[0], -factor[0], "L")
+            one = _Factor(factor, in_names, (-root, ONE), root)
         found += [one] * power
     names.learn_differences(list({one.root: -one.actual[0] for one in found if one.head is None}.items()))
     return found
 
 
-def _expansion(
-    factors: list[_Factor], terms: list[Exact], named: list[Exact] | None, names: Names
+def _newton(
+    factors: list[_Factor], top: Coefficients, deep: Sequence[Exact] | None, names: Names, longest: int
 ) -> list[tuple[Coefficients, tuple[_Factor, ...]]]:
-    """The numerators a_j in names, each with the factors of its denominator."""
-    top = multiplied([multiplied(one.actual for one in factors), terms[::-1]])[len(terms) :]
-    deep = named and multiplied([multiplied(one.in_entries for one in factors), named[::-1]])[len(terms) :]
+    """The numerators a_j in names, each with the factors of its denominator. ``deep`` is ``top`` in the entries."""
     known: dict[tuple[_Factor, ...], tuple[float, tuple[_Factor, ...]]] = {(): (0, ())}
 
     def best(above: Coefficients, below: tuple[_Factor, ...]) -> tuple[float, tuple[_Factor, ...]]:
@@ -160,77 +135,61 @@ def _expansion(
         return known[below]
 
     found, below = [], tuple(factors)
-    longest = SHORT if any(one.head for one in factors) else _LONGEST_COEFFICIENT
     for last in best(top, below)[1]:
         top, left = _divided(top, last.actual)
         deep, hints = _divided(deep, last.in_entries) if deep else ((), ())
-        choices = [[names.rewritten(value), *hints[i : i + 1]] for i, value in enumerate(left)]
-        short = [min(pair, key=names.size) if value else ZERO for pair, value in zip(choices, left, strict=True)]
-        if any(left):
-            found.append(
-                (tuple(names.abbreviated(x, y, "c", longest) for x, y in zip(short, left, strict=True)), below)
-            )
+        found += [(_in_names(left, hints, names, longest), below)] if left else []
         below = _without(below, last)
     return found
 
 
-def _forms(parts: list[tuple[Coefficients, tuple[_Factor, ...]]], offset: int, names: Names) -> Iterator[Written]:
-    shapes, residues = names.shapes, [_residues(above, below, offset, names) for above, below in parts]
-    heads = dict.fromkeys(head for one in residues for head in one if head)
-    columns = {head: [one[head] for one in residues if head in one] for head in (*heads, None)}
-    rational = tuple(columns[None])
-    for apart in (True, False):
-        nodes = []
-        for head, values in columns.items():
-            node = trees.added(map(shapes.node, sorted(values, key=shapes.growth, reverse=True)))
-            if not apart and (whole := short_total(values)) is not None:
-                node = collected(whole, names)
-            if head is not None:
-                node = trees.root_sum(trees.polynomial_in(ROOT, map(shapes.node, head)), ROOT, node)
-            nodes.append(node)
-        yield Written(trees.added(nodes), rational, 1 if apart else COLLECTED)
-    if not heads and (whole := short_total(rational)) is not None:
-        yield Written(shapes.node(whole), rational, FACTORED)
+def _in_names(values: Coefficients, hints: Sequence[Exact], names: Names, longest: int) -> Coefficients:
+    choices = ([names.rewritten(value), *hints[i : i + 1]] if value else [ZERO] for i, value in enumerate(values))
+    return tuple(
+        names.abbreviated(min(pair, key=names.size) if pair[1:] else pair[0], "n", longest) for pair in choices
+    )
 
 
-def short_total(values: Sequence[Exact]) -> Exact | None:
-    """The sum, unless it has too many terms to be worth arranging."""
-    found: Exact = ZERO
-    for value in values:
-        found = found + value
-        if isinstance(found, RationalFunction) and len(found.numerator) > _MAX_TERMS:
-            return None
+def _numerator(
+    parts: list[tuple[Coefficients, tuple[_Factor, ...]]], factors: list[_Factor], names: Names
+) -> Coefficients | Exact:
+    """The numerator of the sum of the fractions: its name, or its coefficients if it is short."""
+
+    def factor(one: _Factor) -> Node:
+        return Name(str(one.head)) if one.head and one.scale == 1 else names.node(joined(one.shown))
+
+    nodes, values = [], []
+    for above, below in parts:
+        missing = Counter(factors) - Counter(below)
+        powers = (trees.raised(factor(one), power) for one, power in missing.items())
+        nodes.append(trees.multiplied([trees.polynomial_in(ROOT, map(names.node, above)), *powers]))
+        values.append(multiplied([above, *(one.shown for one in missing.elements())]))
+    if trees.size(node := trees.added(nodes[::-1])) <= SHORT and len(values) == 1:
+        return values[0]
+    return names.define(Definition("N", node, total(map(joined, values))))
+
+
+def _residues(above: Coefficients | Exact, below: Sequence[_Factor], offset: int, names: Names) -> list[Term]:
+    """Those of x^(k - offset) · above / ∏ below, where ``above`` is a name or a list of coefficients."""
+
+    def about(function: Coefficients | Exact, point: Exact, count: int) -> list[Exact]:
+        if isinstance(function, tuple):
+            return taylor(function, point, count)
+        return [names.value(function, j, point) / factorial(j) for j in range(count)]
+
+    def factor(one: _Factor, point: Exact, count: int) -> list[Exact]:
+        values = about(one.head or tuple(one.shown), point / one.scale, count)
+        return [value * one.scale ** (len(one.shown) - 1 - j) for j, value in enumerate(values)]
+
+    found = []
+    for own, count in Counter(below).items():
+        shifted = {one: factor(one, own.root, count + (one == own))[one == own :] for one in dict.fromkeys(below)}
+        weight = residue(about(above, own.root, count), (shifted[one] for one in below), own.root, offset)
+        found.append(Term(weight, own.root, own.head, offset))
     return found
 
 
-def _residues(above: Coefficients, below: tuple[_Factor, ...], offset: int, names: Names) -> Sums:
-    """The sum of the residues of x^(k - offset) · above / ∏ below."""
-    found: Sums = {}
-    index = variable(INDEX) - offset
-    for factor, count in Counter(below).items():
-        # About the root x + h, a factor of its own loses its constant term, and one power of h.
-        shifted = (_shifted(one.shown, factor.root)[one == factor :][:count] for one in below)
-        bottom = multiplied(shifted)[:count]
-        top = [value / bottom[0] for value in _shifted(above, factor.root)]
-        series = series_quotient(top, [value / bottom[0] for value in bottom], count)
-        weight = total(
-            value * prod((index - i for i in range(j)), start=ONE) / factorial(j) / factor.root ** (j + offset)
-            for j, value in enumerate(reversed(series))
-        )
-        found[factor.head] = found.get(factor.head, ZERO) + weight * names.shapes.power(factor.root)
-    return found
-
-
-def _shifted(coefficients: Coefficients, point: Exact) -> list[Exact]:
-    """The coefficients of h ↦ p(point + h)."""
-    found = list(coefficients)
-    for low in range(len(found) - 1):
-        for i in range(len(found) - 2, low - 1, -1):
-            found[i] = found[i] + point * found[i + 1]
-    return found
-
-
-def _divided(above: Coefficients, below: Coefficients) -> tuple[Coefficients, Coefficients]:
+def _divided(above: Sequence[Exact], below: Coefficients) -> tuple[Coefficients, Coefficients]:
     times, left = divmod(polynomial(above, numeric=False), polynomial(below, numeric=False))
     return tuple(times.coeffs()), tuple(left.coeffs())
 

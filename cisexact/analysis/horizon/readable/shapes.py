@@ -15,9 +15,7 @@ from cisexact.algebra.numbers.exact import ONE, Exact, RationalFunction
 from cisexact.algebra.numbers.factoring import factor
 from cisexact.algebra.numbers.rational_function import quotient, variable
 from cisexact.algebra.printing.trees import added, is_negative, multiplied, negated, number, raised, size, terms_of
-
-INDEX = "#k"
-"""The name of the index until it is spelled T or k. No parameter can start with this mark."""
+from cisexact.analysis.horizon.readable.residues import INDEX, ROOT
 
 _SAMPLE_INDEX = 7
 _MAX_COLLECTED = (120, 12)  # Terms of a polynomial that is tried in each variable, once and twice over.
@@ -27,7 +25,8 @@ class Shapes:
     """Writes values whose variables all have a sample value in ``point``."""
 
     def __init__(self, point: dict[str, fmpq]) -> None:
-        self.point = point | {INDEX: fmpq(_SAMPLE_INDEX)}
+        self.point = point | {INDEX: fmpq(_SAMPLE_INDEX), ROOT: fmpq(2)}
+        self.coefficients: set[str] = set()  # The names that lead a product.
         self._bases: dict[str, Exact] = {}
         self._base_texts: dict[str, str] = {}  # Texts are the keys here, since formulas are slow to hash.
         self._written: dict[tuple[str, int], Node] = {}
@@ -71,13 +70,6 @@ class Shapes:
         """The terms that share one power such as M^k, the fastest first."""
         return self._groups(value, self._bases)
 
-    def split(self, group: Exact) -> tuple[Exact, Exact]:
-        """The weight and the base of one of the groups of `by_growth`."""
-        if not isinstance(group, RationalFunction):
-            return group, ONE
-        weight = group.at(dict.fromkeys(self._bases, ONE))
-        return weight, group.at(self._bases) / weight
-
     def by_degree(self, value: Exact) -> list[Exact]:
         """The terms that share one power of the index, the highest first."""
         return self._groups(value, [INDEX])
@@ -99,8 +91,12 @@ class Shapes:
             lone = [raised(Name(str(part)), power) for part, power in parts if _length(part) == 1]
             sums = _paired([(part, power) for part, power in parts if _length(part) > 1])
             shown = [raised(self._sum(part, depth), power) for part, power in sums]
-            sides.append(sorted([*lone, *shown], key=lambda node: not _is_in_index(node)))
+            sides.append(sorted([*lone, *shown], key=self._rank))
         return multiplied([number(content), *sides[0], *powers], sides[1])
+
+    def _rank(self, factor: Node) -> int:
+        """In a product, a coefficient comes first, and then a polynomial in the index alone."""
+        return 0 if (names := names_in(factor)) <= self.coefficients else 1 if names == {INDEX} else 2
 
     def _power(self, name: str, exponents: dict[str, int]) -> Node:
         """Takes the variable ``name`` and its base out of ``exponents``: M^k / M is written M^(k - 1)."""
@@ -179,8 +175,3 @@ def _paired(factors: list[tuple[Exact, int]]) -> list[tuple[Exact, int]]:
         if power == other and _length(first) + _length(second) < 7 and _length(first * second) == 2:
             return _paired([*factors[:i], (first * second, power), *factors[i + 1 : j], *factors[j + 1 :]])
     return factors
-
-
-def _is_in_index(node: Node) -> bool:
-    """Whether it is a polynomial in the index alone, which leads a product."""
-    return names_in(node) == {INDEX}

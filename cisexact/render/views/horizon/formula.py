@@ -9,13 +9,13 @@ import sympy
 from flint import fmpq
 
 from cisexact.algebra.expressions.symbolic import sympy_latex, sympy_text
-from cisexact.algebra.expressions.tree import Name, Node
+from cisexact.algebra.expressions.tree import Node
 from cisexact.algebra.numbers.decimals import decimal_text
 from cisexact.algebra.printing import trees
 from cisexact.algebra.sequences.expansions import Expansion
 from cisexact.analysis.horizon.formula import Formula, Formulas
 from cisexact.analysis.horizon.piecewise import PiecewiseFormula
-from cisexact.analysis.horizon.readable.form import Case, Defined, Readable
+from cisexact.analysis.horizon.readable.form import Case, Defined, Pole, Readable
 from cisexact.analysis.setting import Unanswered
 from cisexact.render.document import (
     Block,
@@ -33,7 +33,6 @@ from cisexact.render.document import (
 from cisexact.render.views.common import reasons, rounding, title, validity
 
 _MEAN, _VARIANCE = Math("Mean", r"\mathrm{Mean}"), Math("Var", r"\mathrm{Var}")
-_REPEATED = 14  # The size of a mean that the variance still writes out.
 
 
 def formulas(result: Formulas) -> Document:
@@ -75,19 +74,28 @@ def _blocks(one: Formula) -> Iterator[Block]:
         yield from (_equation(left, "=", _exact(value)) for left, value in sides if value is not None)
     yield from [Note("The mean has no closed form.")] * (not one.mean_form.is_exact)
     yield from validity(one.valid_where)
-    if one.degenerate_where:
-        where = Statement("; or ".join(one.degenerate_where))
-        solved = any(equation.partition(" = ")[0].isidentifier() for equation in one.degenerate_where)
-        yield Note("It degenerates where ", where, ". Ask for such a case with --where." if solved else ".")
+    spelled = shown and shown.spelled()
+    if poles := spelled.exceptions if spelled else tuple(map(Pole, one.degenerate_where)):
+        where = [part for pole in poles for part in ("; or ", *_pole(pole, spelled))][1:]
+        solved = any(pole.equation.partition(" = ")[0].isidentifier() for pole in poles)
+        yield Note("It degenerates where ", *where, ". Ask for such a case with formula --where." if solved else ".")
+
+
+def _pole(pole: Pole, form: Readable | None) -> Iterator[Inline]:
+    if pole.divisor is None or form is None:
+        yield Statement(pole.equation)
+        return
+    yield _related(_math(pole.divisor, form), "=", Math("0", "0"))
+    yield from () if pole.root_of is None else (" and ", _related(_math(pole.root_of, form), "=", Math("0", "0")))
+
+
+def _math(node: Node, form: Readable) -> Math:
+    return Math(trees.text(node), trees.latex(node, form.latex_names()))
 
 
 def _readable(found: Readable, generic: str = "") -> Iterator[Block]:
     shown, index = found.spelled(), found.index
-    names = {_MEAN.text: _MEAN.latex} | shown.latex_names() | found.latex_names()
-
-    def math(node: Node) -> Math:
-        return Math(trees.text(node), trees.latex(node, names))
-
+    math = partial(_math, form=shown)
     alike: dict[object, list[Case]] = {}
     for case in shown.cases:
         alike.setdefault(case[1:], []).append(case)
@@ -97,9 +105,7 @@ def _readable(found: Readable, generic: str = "") -> Iterator[Block]:
         scope = [part for one in horizons for part in (" or ", Math(f"T = {one.text}", f"T = {one.latex}"))][1:]
         yield from [Paragraph("For ", *scope, ":")] * bool(scope)
         yield from [] if case.mean is None else [_equation(_MEAN, "=", math(case.mean))]
-        is_long = case.mean is not None and trees.size(case.mean) > _REPEATED and _MEAN.text not in found.taken
-        squares = {trees.raised(case.mean, 2): trees.raised(Name(_MEAN.text), 2)} if case.mean and is_long else {}
-        yield _equation(_VARIANCE, "=", math(trees.replaced(case.variance, squares)))
+        yield _equation(_VARIANCE, "=", math(case.variance))
         yield from [] if case.decimals is None else [_equation(_VARIANCE, "~", math(case.decimals))]
         if case.leading is not None and case.leading != case.variance:
             at = [" for ", *scope] * (len(alike) > 1)
@@ -154,7 +160,7 @@ def _bound(one: Expansion) -> Math:
 
 def _data(answers: Sequence[Formula | Unanswered]) -> Table:
     rows: list[list[Cell]] = [
-        [one.estimator, _cell(one.mean), _cell(one.variance), str(one.valid_from), None, _expansions_text(one)]
+        [one.estimator, one.text("mean"), one.text("variance"), str(one.valid_from), None, _expansions_text(one)]
         if isinstance(one, Formula)
         else [one.estimator, None, None, None, one.reason, None]
         for one in answers
@@ -181,10 +187,6 @@ def _decimal(value: Fraction) -> str:
 
 def _scope(one: Expansion) -> str:
     return f" for T = {one.residue} mod {one.modulus}" if one.modulus > 1 else ""
-
-
-def _cell(value: sympy.Expr | None) -> Math | None:
-    return None if value is None else _exact(value)
 
 
 def _exact(value: sympy.Expr) -> Math:

@@ -1,0 +1,118 @@
+"""Residues of a sequence's transform, as rational functions in which the root and the index are variables.
+
+The term u(k) is the sum of the residues of x^k N(x)/χ(x). At a simple root λ that is λ^k N(λ)/χ'(λ). Reducing such a
+weight to a polynomial in λ puts a resultant into its denominator, which can take hours with parameters. Left as a
+quotient, it is short and is found at once.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from math import comb, factorial, prod
+
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, total
+from cisexact.algebra.numbers.polynomials import Irreducible, is_numeric, rational_polynomial, series_quotient
+from cisexact.algebra.numbers.rational_function import polynomial_ring, quotient, variable
+from cisexact.algebra.sequences.recurrences.recurrent import Recurrent, multiplied
+
+INDEX, ROOT = "#k", "#x"
+"""The names of the index and of the root in a sum over roots, until they are spelled. No parameter has this mark."""
+
+_MOST_REDUCED = 4_000
+"""The predicted terms of all the coefficients that belong to factors of degree above 2, once they are reduced."""
+
+
+def residue(above: Sequence[Exact], below: Iterable[Sequence[Exact]], root: Exact, offset: int = 0) -> Exact:
+    """The weight of root^k in the residue of x^(k - offset) · above / ∏ below, at a pole of order ``len(above)``.
+
+    All are Taylor coefficients about the root. A factor that vanishes there is given without its constant term.
+    """
+    bottom = multiplied(one[: len(above)] for one in below)[: len(above)]
+    series = series_quotient([x / bottom[0] for x in above], [x / bottom[0] for x in bottom], len(above))
+    return total(
+        value * falling(offset, j) / factorial(j) / root ** (j + offset) for j, value in enumerate(reversed(series))
+    )
+
+
+def falling(first: int, count: int) -> Exact:
+    """(k - first)(k - first - 1)..., with this many factors."""
+    return prod((variable(INDEX) - first - i for i in range(count)), start=ONE)
+
+
+def taylor(polynomial: Sequence[Exact], point: Exact, count: int) -> list[Exact]:
+    """The first coefficients of h ↦ polynomial(point + h)."""
+    return [
+        total(value * comb(i, j) * point ** (i - j) for i, value in enumerate(polynomial) if i >= j)
+        for j in range(count)
+    ]
+
+
+def unreduced_weight(sequence: Recurrent, factor: Irreducible) -> Exact:
+    """The weight of each root of the factor."""
+    root, count = variable(ROOT), sequence.powers[factor]
+    shifted = {one: taylor(one, root, count + 1)[one == factor :] for one in sequence.powers}
+    below = (shifted[one] for one, power in sequence.powers.items() for _ in range(power))
+    return residue(taylor(sequence.numerator, root, count), below, root)
+
+
+def has_short_modes(sequence: Recurrent) -> bool:
+    """Whether it is quick to reduce every weight, by a prediction from the degrees of the resultants."""
+    large = (factor for factor, _ in sequence.factors if len(factor) > 3)
+    return sequence.is_numeric or sum(_reduced_terms(sequence, factor) for factor in large) <= _MOST_REDUCED
+
+
+def _reduced_terms(sequence: Recurrent, factor: Irreducible) -> int:
+    """The common denominator has the resultant with each factor, to a power that grows with both multiplicities."""
+    own, power, degrees = _degrees(factor), sequence.powers[factor], Counter[str]()
+    for other, count in sequence.factors:
+        for name, degree in _degrees(other).items():
+            degrees[name] += (count + power - 1) * degree * (len(factor) - 1 - (other == factor))
+        for name, degree in own.items():
+            degrees[name] += (count + power - 1) * degree * (len(other) - 1 - (other == factor))
+    return prod(degree + 1 for degree in degrees.values()) * power * (len(factor) - 1)
+
+
+def joined(coefficients: Sequence[Exact], name: str = ROOT) -> Exact:
+    """The polynomial with these coefficients, from the constant up."""
+    if not is_numeric(coefficients):
+        return total(value * variable(name) ** i for i, value in enumerate(coefficients))
+    whole, ring = rational_polynomial(coefficients), polynomial_ring(1)
+    above = ring.from_dict({(i,): value for i, value in enumerate(whole.numer().coeffs())})
+    return quotient((name,), above, ring.constant(whole.denom()))
+
+
+def coefficients_in_root(value: Exact, name: str = ROOT) -> list[Exact]:
+    """The reverse of `joined`."""
+    if not isinstance(value, RationalFunction) or name not in value.parameters:
+        return [value]
+    place, ring = value.names.index(name), value.numerator.context()
+    assert not value.denominator.degrees()[place], "a polynomial was expected"
+    columns = [dict[tuple[int, ...], int]() for _ in range(value.numerator.degrees()[place] + 1)]
+    for powers, scale in value.numerator.terms():
+        columns[powers[place]][(*powers[:place], 0, *powers[place + 1 :])] = int(scale)
+    return [quotient(value.names, ring.from_dict(one), value.denominator) if one else ZERO for one in columns]
+
+
+def at_root(value: Exact, point: Exact, name: str = ROOT) -> Exact:
+    """With the point in place of the root."""
+    if not isinstance(value, RationalFunction) or point == variable(name):
+        return value
+    one = value.numerator.context().constant(1)
+    above, below = (
+        taylor(coefficients_in_root(quotient(value.names, side, one), name), point, 1)[0]
+        for side in (value.numerator, value.denominator)
+    )
+    return above / below
+
+
+def derivative(value: Exact, order: int) -> Exact:
+    """In the root."""
+    for _ in range(order):
+        value = value.derivative(ROOT) if isinstance(value, RationalFunction) else ZERO
+    return value
+
+
+def _degrees(factor: Irreducible) -> dict[str, int]:
+    """In each parameter, once its denominators are cleared."""
+    whole = joined(factor)
+    assert isinstance(whole, RationalFunction)
+    return {name: int(d) for name, d in zip(whole.names, whole.numerator.degrees(), strict=True) if name != ROOT}
