@@ -6,7 +6,6 @@ from numbers import Real
 from typing import ParamSpec, TypeVar, cast
 
 from cisexact.errors import InputError
-from cisexact.worker import Worker
 
 Answer = TypeVar("Answer")
 Arguments = ParamSpec("Arguments")
@@ -16,6 +15,8 @@ def within(seconds: float | None, work: Callable[[], Answer]) -> Answer:
     """``work()``, or `TimeLimitError` after ``seconds``. None is no limit. The answer must be able to be pickled."""
     if checked_seconds(seconds) is None:
         return work()
+    from cisexact.worker import Worker
+
     with Worker(work) as worker:
         return worker.call(seconds=seconds)
 

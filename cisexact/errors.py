@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterable
-from difflib import get_close_matches
 
 
 class CisexactError(Exception):
@@ -102,6 +101,8 @@ def warn_unused(flag: str, stronger: str) -> None:
 
 def suggestion(word: object, known: Iterable[object]) -> str:
     """The sentence that follows "unknown ...": the nearest spelling, or else the choices."""
+    from difflib import get_close_matches
+
     names = [str(name) for name in known]
     folded = {name.casefold(): name for name in names}
     if nearest := get_close_matches(str(word).casefold()[:200], folded, n=1, cutoff=0.5):
