@@ -22,12 +22,12 @@ from typing import TypeAlias, TypeVar
 from flint import fmpq, fmpz
 
 from cisexact.algebra.linear.linear_form import CONSTANT, Form, NeedsValueError, terms_of
-from cisexact.algebra.numbers.exact import ONE, Exact, RationalFunction, to_exact, to_python
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, to_exact, to_python
 from cisexact.algebra.numbers.watching import is_users, running, unwatched
 from cisexact.algebra.regions.branches import Branches, active
 from cisexact.algebra.regions.conditions import Condition, value_at
 from cisexact.algebra.regions.region import Region
-from cisexact.errors import InputError, TimeLimitError
+from cisexact.errors import InputError
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.forms import Batch, Conditioning, Recurrence, Scaled, Statistic
 from cisexact.model.model import Model
@@ -35,21 +35,12 @@ from cisexact.model.parts.messages import clipped
 from cisexact.model.substitution import tied
 
 Part = TypeVar("Part")
+Inner = TypeVar("Inner")
 Point: TypeAlias = Mapping[str, fmpq]
 
 _FORMS = (Recurrence, Scaled, Conditioning, Batch, Statistic)
-_PARTS = (
-    "definition",
-    "recurrence",
-    "scaled",
-    "conditioning",
-    "batch",
-    "statistic",
-    "update",
-    "value",
-    "factor",
-    "combine",
-)
+_FUNCTIONS = ("definition", "update", "value", "factor", "combine")
+_PARTS = ("recurrence", "scaled", "conditioning", "batch", "statistic", *_FUNCTIONS)
 _PRIME = 10_007  # No one compares a number with a fraction that has this denominator.
 _NUMBERS = (RationalFunction, fmpq, Fraction, int, fmpz, Rational)
 _TRIES = 40
@@ -65,7 +56,7 @@ def confirmed(prepared: Part, name: str, model: Model, prepare: Callable[[Model]
     """
     points = _Points(name, model, prepared, prepare)
 
-    def rebuilt(part: Part, path: str) -> Part:
+    def rebuilt(part: Inner, path: str) -> Inner:
         changes: dict[str, object] = {}
         for key in _PARTS:
             if isinstance(child := getattr(part, key, None), _FORMS):
@@ -229,8 +220,6 @@ def _unless_it_fails() -> Iterator[None]:
     """A function that fails on numbers gives no other answer. It may mix ``Fraction`` with ``fmpq``, as symbols do."""
     try:
         yield
-    except TimeLimitError:
-        raise
     except (Exception, NeedsValueError):
         return
 
@@ -251,7 +240,7 @@ def _generic_points(model: Model, signs: list[Condition]) -> Iterator[Point]:
         ):
             return
         lower, upper = (None if end is None else end.bounds()[0] for end in (wide[0].lower, wide[-1].upper))
-        ends[name] = (lower := (upper or 0) - _UNBOUNDED if lower is None else lower), upper
+        ends[name] = (lower := (upper or ZERO) - _UNBOUNDED if lower is None else lower), upper
     for low, high in [(50, 500), (_PRIME - 500, _PRIME - 50), *[(1, _PRIME)] * _TRIES]:
         point = {
             name: lower
@@ -270,7 +259,7 @@ def _mapped(change: Callable[[object], object], value: object) -> object:
     if issubclass(kind, (Form, *_NUMBERS)):
         return change(value)
     if isinstance(value, tuple | list | frozenset):
-        return getattr(value, "_make", kind)(map(inner, value))
+        return getattr(value, "_make", type(value))(map(inner, value))
     if isinstance(value, Mapping):
         return {key: inner(part) for key, part in value.items()}
     if not is_dataclass(value):

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from typing import Any
 
 from cisexact.algebra.numbers.exact import Number, to_exact
 from cisexact.algebra.numbers.watching import run_number
@@ -75,7 +74,7 @@ class Episode:
         end = self.next_states[-1] if self.next_states else self.last_state
         fills = {"states": end, "actions": None, "rewards": Fraction(0), "next_states": end}
         fills |= {"target_probabilities": Fraction(1), "behavior_probabilities": Fraction(1)}
-        columns: dict[str, Any] = {key: getattr(self, key)[:t] + (x,) * (t - len(self)) for key, x in fills.items()}
+        columns = {key: getattr(self, key)[:t] + (x,) * (t - len(self)) for key, x in fills.items()}
         return replace(self, **columns)
 
     def describe(self) -> str:

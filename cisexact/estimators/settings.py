@@ -1,20 +1,14 @@
 """An estimator's settings, such as a threshold or a value of Q. Each may be whatever an entry of a model may be."""
 
-import sys
-
 from flint import fmpq
 
 from cisexact.algebra.expressions.expression import Expression, parse_expression
 from cisexact.algebra.numbers.exact import Exact, Number, RationalFunction, to_exact, to_python
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.errors import InputError, suggestion
-from cisexact.model.io.entries import EntryReader, normal
+from cisexact.model.io.entries import EntryReader, is_sympy, normal
 from cisexact.model.model import Model
 from cisexact.model.parts.definition import STEP
-
-
-def is_sympy(value: object) -> bool:
-    return "sympy" in sys.modules and isinstance(value, sys.modules["sympy"].Basic)
 
 
 def read_setting(value: object) -> Expression:

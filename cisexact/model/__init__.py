@@ -7,6 +7,7 @@ parts/          A model as it was written, and its numbers at each step
 io/             Documents and files, read into those parts and written from them
 policies/       The other forms of a policy: arrays, functions and greedy rules
 arrays/         `ArrayModel`, for models that are too large for fractions
+changes.py      A definition with other parts or parameters
 model.py        `Model`, the exact kind, which may have parameters
 substitution.py The same model on a part of its parameters' values
 chains/         What the policies make of a model: laws of the state, values and the long run

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import fields, replace
 from itertools import groupby
-from typing import Any
+from typing import TypeVar, cast
 
 from cisexact.algebra.expressions.expression import Expression, constant, parse_expression
 from cisexact.algebra.numbers.exact import ZERO, Exact, RationalFunction
@@ -12,6 +12,8 @@ from cisexact.errors import InputError, suggestion
 from cisexact.model.model import Model
 from cisexact.model.parts.definition import STEP, Row, Table
 from cisexact.model.parts.evaluation import ModelNumbers
+
+Part = TypeVar("Part")
 
 
 def substitute(model: Model, name: str, text: str) -> Model:
@@ -25,18 +27,22 @@ def substitute(model: Model, name: str, text: str) -> Model:
         raise InputError(f"{name} = {text} has {name} on both sides. Solve it for one parameter.")
     if not value.names:
         return model.at({name: text})
-    pattern = re.compile(rf"(?<![\w.]){re.escape(name)}(?!\w)")
-
-    def rewritten(part: Any) -> Any:
-        if isinstance(part, Expression):
-            return parse_expression(pattern.sub(lambda _: f"({text})", part.text)) if name in part.names else part
-        if isinstance(part, tuple):
-            return getattr(part, "_make", tuple)(map(rewritten, part))
-        return part
-
-    changes = {field.name: rewritten(getattr(model.definition, field.name)) for field in fields(model.definition)}
+    changes = {
+        field.name: rewritten(getattr(model.definition, field.name), name, text) for field in fields(model.definition)
+    }
     changes["parameters"] = tuple(parameter for parameter in model.parameters if parameter.name != name)
     return Model(replace(model.definition, **changes), model.source)
+
+
+def rewritten(part: Part, name: str, text: str) -> Part:
+    """A part of a definition, with ``text`` in place of the parameter ``name`` in each of its entries."""
+    if isinstance(part, Expression) and name in part.names:
+        return cast(
+            Part, parse_expression(re.sub(rf"(?<![\w.]){re.escape(name)}(?!\w)", lambda _: f"({text})", part.text))
+        )
+    if isinstance(part, tuple):
+        return cast(Part, getattr(part, "_make", tuple)(rewritten(one, name, text) for one in part))
+    return part
 
 
 def tied(model: Model, name: str, value: Exact) -> Model:

@@ -72,7 +72,7 @@ def test_refusals():
     for n in (-1, 1.0, True, "2"):
         with pytest.raises(cx.InputError, match="whole number"):
             sope(n)
-    with pytest.raises(cx.LimitError, match="use PDIS"):
+    with pytest.raises(cx.LimitError, match="Use PDIS"):
         sope(10**5000)
     with pytest.raises(cx.LimitError, match="at most 50"):
         sope(10**9).on(cx.load(ring(3)), 10**10)

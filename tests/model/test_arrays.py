@@ -280,3 +280,21 @@ def test_quantecons_two_forms_and_its_missing_action():
         cx.from_arrays(transitions, rewards, **rest | {"target": np.full((2, 2), 0.5)})
     with pytest.raises(cx.InputError, match="rewards, state 0, action 0: -inf"):
         cx.from_arrays(transitions, [[(1, -np.inf), (0, 0)], [(0, 0), (0, 0)]], **rest)
+
+
+def test_the_states_that_a_long_chain_reaches(monkeypatch):
+    monkeypatch.setattr(arrays, "MAX_EXACT_TRANSITIONS", 0)
+    moves = np.stack([np.eye(6), np.eye(6, k=1)], axis=1)
+    model = cx.from_arrays(moves, np.ones(6), 1, "uniform", [[1, 0]] * 6, layout="SAS", terminal=[5])
+    found = [np.flatnonzero(model.reachable(("target",), steps)).tolist() for steps in (1, 3, 10**100)]
+    assert found == [[1], [1, 2, 3], [1, 2, 3, 4]]
+    assert np.flatnonzero(model.reachable(("target", "behavior"), 9)).tolist() == [1]
+
+
+def test_a_labelled_policy_is_not_read_by_its_order():
+    pandas = pytest.importorskip("pandas")
+    model = cx.load("coin")
+    assert model.replace(target=lambda _: pandas.Series({"b": 0.25, "a": 0.75})) == model.replace(target="3/4,1/4")
+    for policy in (pandas.Series({"b": 0.25, "a": 0.75}), pandas.DataFrame({"b": [0.25], "a": [0.75]})):
+        with pytest.raises(cx.InputError, match="labels"):
+            model.replace(target=policy)

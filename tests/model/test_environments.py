@@ -83,3 +83,9 @@ def test_a_missing_extra_names_its_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "gymnasium", None)
     with pytest.raises(cx.InputError, match=r'pip install "\.\[gym\]"'):
         cx.load("gym:FrozenLake-v1")
+
+
+def test_a_policy_that_is_left_uniform_is_noted():
+    model = cx.from_gymnasium("FrozenLake-v1", target="greedy", horizon=2)
+    assert ["the behavior is uniform" in note for note in model.notes] == [True]
+    assert model.replace(behavior="uniform").notes == ()

@@ -33,9 +33,10 @@ def rewards(model):
 def test_the_river_starts_in_its_first_state_and_says_so():
     model = cx.load(RIVER)
     assert cx.moments(model, "ON", 2).mean == Rational(11, 50)
-    assert model.notes == ("Episodes start in state 0, the first that the table names.",)
+    assert model.notes[0] == "Episodes start in state 0, the first that the table names."
+    assert ["--target" in model.notes[1], "--behavior" in model.notes[2]] == [True, True]
     other = cx.from_table(RIVER, start=1, target=[1, 1], horizon=1)
-    assert (cx.moments(other, "ON").mean, other.notes) == (Rational(9, 10), ())
+    assert (cx.moments(other, "ON").mean, other.notes) == (Rational(9, 10), model.notes[2:])
 
 
 @pytest.mark.parametrize(

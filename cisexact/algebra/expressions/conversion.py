@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 
 from flint import fmpq, fmpz, fmpz_mpoly
 
+from cisexact import budget
 from cisexact.algebra.expressions.expression import Expression, parse_expression
 from cisexact.algebra.expressions.parser import MAX_NESTING
 from cisexact.algebra.expressions.tokens import excerpt, read_token
 from cisexact.algebra.numbers.decimals import read_decimal
 from cisexact.algebra.numbers.rational_function import Exact, RationalFunction
-from cisexact.errors import InputError, LimitError
+from cisexact.errors import InputError
 
 if TYPE_CHECKING:
     import sympy
@@ -53,7 +54,7 @@ def _spell(expr: "sympy.Expr", context: int, depth: int) -> str:
     import sympy
 
     if depth > 3 * MAX_NESTING:
-        raise LimitError(f"a SymPy expression is nested past the limit of {MAX_NESTING} levels. Expand it first.")
+        raise budget.refusal(f"a SymPy expression is nested past the limit of {MAX_NESTING} levels. Expand it first.")
     if isinstance(expr, sympy.Rational | sympy.Float):
         text = str(fmpq(expr.p, expr.q) if expr.is_Rational else _read_float(expr))
         binding = _ATOM if text.isdigit() else _PRODUCT

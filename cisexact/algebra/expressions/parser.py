@@ -11,10 +11,11 @@ from typing import NoReturn
 
 from flint import fmpq
 
+from cisexact import budget
 from cisexact.algebra.expressions.tokens import Token, excerpt, read_token
 from cisexact.algebra.expressions.tree import Call, Name, Node, Number, Power, Product, Sum
 from cisexact.algebra.numbers.decimals import split_decimal
-from cisexact.errors import InputError, LimitError, suggestion
+from cisexact.errors import InputError, suggestion
 
 MAX_NESTING = 50
 _SMALL_EXPONENT = 400
@@ -78,7 +79,7 @@ class Parser:
 
     def _signed(self) -> Node:
         if self._depth > MAX_NESTING:
-            raise LimitError(
+            raise budget.refusal(
                 f"{self._place(self.token)}: it is nested past the limit of {MAX_NESTING} levels. "
                 "Write it with fewer parentheses and powers."
             )

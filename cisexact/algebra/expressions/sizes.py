@@ -4,8 +4,8 @@ from math import comb, log2, prod
 
 from flint import fmpq, fmpz, fmpz_mpoly
 
+from cisexact import budget
 from cisexact.algebra.numbers.rational_function import Exact, RationalFunction
-from cisexact.errors import LimitError
 
 MAX_POWER_BITS = 2**23
 MAX_DEGREE = 100_000
@@ -24,7 +24,7 @@ class PowerBudget:
         if bits > _FREE_BITS:
             self._spent += bits
         if self._spent > self._limit:
-            raise LimitError(
+            raise budget.refusal(
                 f"its powers would pass the limit of {int(self._limit / log2(10)):,} digits. Use smaller exponents."
             )
 
@@ -35,7 +35,7 @@ class PowerBudget:
             return
         for part in (base.numerator, base.denominator):
             if exponent * int(part.total_degree()) > MAX_DEGREE:
-                raise LimitError(f"a power would pass the limit of degree {MAX_DEGREE:,}. Use smaller exponents.")
+                raise budget.refusal(f"a power would pass the limit of degree {MAX_DEGREE:,}. Use smaller exponents.")
             terms = _power_terms(part, exponent)
             _check_terms(terms)
             self.charge(terms * exponent * magnitude(sum(map(abs, part.coeffs()))))
@@ -80,7 +80,7 @@ def _power_terms(polynomial: fmpz_mpoly, exponent: int) -> int:
 
 def _check_terms(terms: int) -> None:
     if terms > MAX_TERMS:
-        raise LimitError(
+        raise budget.refusal(
             f"it could expand past the limit of {MAX_TERMS:,} terms. "
             "Use smaller exponents, or give some parameters a value."
         )

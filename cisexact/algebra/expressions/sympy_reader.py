@@ -9,6 +9,7 @@ import sympy
 from flint import fmpq
 from sympy.polys.polyerrors import BasePolynomialError
 
+from cisexact import budget
 from cisexact.algebra.expressions.condition_parser import RELATIONS, ConditionParser
 from cisexact.algebra.expressions.conversion import to_sympy
 from cisexact.algebra.expressions.evaluation import Evaluator
@@ -131,16 +132,16 @@ class _Reader(Evaluator):
         """SymPy tries to factor the numbers under a root, and multiplies roots together."""
         self._radicands.add(base.as_coeff_Mul()[0])
         if sum(map(_bits, self._radicands)) > MAX_RADICAND_BITS:
-            raise LimitError(f"the numbers under its roots pass the limit of {MAX_RADICAND_BITS:,} bits.")
+            raise budget.refusal(f"the numbers under its roots pass the limit of {MAX_RADICAND_BITS:,} bits.")
         if base.is_Add and _height(exponent) > MAX_ORDER:
-            raise LimitError(f"a fractional power of a sum passes the limit of {MAX_ORDER:,}.")
+            raise budget.refusal(f"a fractional power of a sum passes the limit of {MAX_ORDER:,}.")
 
     def _binomial(self, top: sympy.Expr, bottom: sympy.Expr) -> Value:
         if top.is_number and bottom.is_number:
             if not (top.is_Rational and bottom.is_Integer):
                 raise InputError("binomial(n, k) of numbers needs a rational n and an integer k.")
             if bottom > MAX_ORDER:
-                raise LimitError(f"binomial(n, k) passes the limit of k = {MAX_ORDER:,}.")
+                raise budget.refusal(f"binomial(n, k) passes the limit of k = {MAX_ORDER:,}.")
             self.budget.charge(_bits(top) * max(int(bottom), 0))
         return _lower(sympy.binomial(top, bottom))
 
@@ -189,7 +190,7 @@ class _Reader(Evaluator):
         if isinstance(value, RationalFunction):
             degree = max(value.numerator.total_degree(), value.denominator.total_degree())
             if degree > MAX_ORDER:
-                raise LimitError(f"a polynomial in a call passes the limit of degree {MAX_ORDER:,}.")
+                raise budget.refusal(f"a polynomial in a call passes the limit of degree {MAX_ORDER:,}.")
             if len(names) == 1 and not value.denominator.is_constant():
                 raise InputError("Mod, CRootOf and RootSum take a polynomial, not a quotient of polynomials.")
         return to_sympy(value)

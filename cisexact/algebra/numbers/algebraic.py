@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, cast
 
 from flint import arb, fmpq, fmpq_poly, fmpz
 
+from cisexact import budget
 from cisexact.algebra.numbers.decimals import decimal_text
 from cisexact.algebra.numbers.exact import Exact, to_exact
 from cisexact.algebra.numbers.polynomials import (
@@ -21,7 +22,6 @@ from cisexact.algebra.numbers.polynomials import (
 )
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import ends, images, precisions, products, real_balls, value_at
-from cisexact.errors import LimitError
 
 if TYPE_CHECKING:
     import sympy
@@ -153,7 +153,9 @@ class Algebraic:
         if reduced.degree() < 1:
             return Algebraic.of(reduced[0])
         if self.degree**2 * max(reduced.numer().height_bits(), reduced.denom().bit_length()) > MAX_IMAGE_SIZE:
-            raise LimitError(f"the minimal polynomial of a number of degree up to {self.degree} is too large to find")
+            raise budget.refusal(
+                f"the minimal polynomial of a number of degree up to {self.degree} is too large to find"
+            )
         coefficients = tuple(reduced.coeffs())
         return self.identify(
             images(self.minimal, polynomial(coefficients)), lambda bits: value_at(coefficients, self.ball(bits)).real

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from fractions import Fraction
 from numbers import Rational
+from operator import add
 from typing import Any, Protocol, TypeVar, cast, overload
 
 from flint import fmpq, fmpz
@@ -136,7 +137,7 @@ def total(values: Iterable[Summand]) -> Summand:
     """The sum, added pairwise so that unrelated denominators meet as late as possible. That of nothing is `ZERO`."""
     level = list(values) or [cast(Summand, ZERO)]
     while len(level) > 1:
-        level = [level[i] + level[i + 1] if i + 1 < len(level) else level[i] for i in range(0, len(level), 2)]
+        level = [*map(add, level[::2], level[1::2]), *level[len(level) & ~1 :]]
     return level[0]
 
 

@@ -4,10 +4,11 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from typing import Any, TypeAlias, cast
+from typing import TypeAlias, cast
 
+from cisexact import budget
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, Number, bit_size, to_python
-from cisexact.errors import InputError, LimitError, NoAnswerError
+from cisexact.errors import InputError, NoAnswerError
 from cisexact.estimators.builtin.classical import weighted_return
 from cisexact.estimators.builtin.world import World
 from cisexact.estimators.episode import Episode
@@ -21,9 +22,11 @@ from cisexact.model.loading import ModelSource, exact_model
 from cisexact.model.model import Model
 from cisexact.model.parts.tables import Choice, Name
 
-WeightSource: TypeAlias = Mapping[Any, object] | str | os.PathLike[str] | Callable[[int, Name, Name], object]
+WeightSource: TypeAlias = (
+    Mapping[str, object] | Mapping[int, object] | str | os.PathLike[str] | Callable[[int, Name, Name], object]
+)
 
-MAX_TABLE_ENTRIES = 200_000
+_OBJECTS_AN_ENTRY = 10
 MAX_RATIO_BITS = 70_000_000
 """A world's ratios at all steps, together."""
 
@@ -98,11 +101,9 @@ def weights_from(model: ModelSource, world: ModelSource, horizon: int | None = N
     steps = model.resolve_horizon(horizon)
     weights = _from_world(model, exact_model(world), steps, stationary)
     changes = weights.varies or model.dynamics_depend_on_step
-    if changes and steps * sum(map(len, model.definition.layout.offered)) > MAX_TABLE_ENTRIES:
-        raise LimitError(
-            f"weights for each of {steps:,} steps pass the limit of {MAX_TABLE_ENTRIES:,} entries; "
-            "use a shorter horizon"
-        )
+    if changes:
+        entries = _OBJECTS_AN_ENTRY * steps * sum(map(len, model.layout.offered))
+        budget.Cost(entries=entries).check(f"weights for each of {steps:,} steps", budget.SHORTER_HORIZON)
     rows: dict[int, list[dict[Name, Exact]]] = {}
     for t, state, choice in _visits(model, steps, by_step=changes):
         if state not in rows:
@@ -124,7 +125,7 @@ class _Weights:
     def needed(self, t: int, state: int, action: int, rewarded: bool) -> Exact | None:
         weight = self.at(t, state, action)
         if weight is None and rewarded:
-            place = self.model.definition.layout.place(state, action) + (f", step {t}" if self.varies else "")
+            place = self.model.layout.place(state, action) + (f", step {t}" if self.varies else "")
             raise NoAnswerError(
                 f"{self.model.source}: there is no weight for the reward at {place}: {self.gap}, "
                 f"so the ratio of the two laws is undefined. {_OWN_WEIGHTS}"
@@ -174,12 +175,12 @@ def _choice(model: Model, t: int, state: int, action: int) -> Choice:
     for choice in model.table(t)[state]:
         if choice.action == action:
             return choice
-    raise InputError(f"{model.source}: there is no transition for {model.definition.layout.place(state, action)}.")
+    raise InputError(f"{model.source}: there is no transition for {model.layout.place(state, action)}.")
 
 
 def _from_function(model: Model, function: Callable[[int, Name, Name], object], name: str) -> _Weights:
     def at(t: int, state: int, action: int) -> Exact:
-        with blaming(name, lambda: f"in its weights at step {t}, {model.definition.layout.place(state, action)}"):
+        with blaming(name, lambda: f"in its weights at step {t}, {model.layout.place(state, action)}"):
             return exact_setting(function(t, model.states[state], model.actions[action]), model, t)
 
     return _Weights(model, at, varies=True)
@@ -224,11 +225,8 @@ def _from_step_laws(model: Model, chain: Model, numbering: Mapping[int, int]) ->
     def at(t: int, state: int, action: int) -> Exact | None:
         nonlocal bits
         while len(ratios) < t:
-            if bits > MAX_RATIO_BITS:
-                raise LimitError(
-                    f"the weights from {chain.source} pass the limit of {MAX_RATIO_BITS:,} bits at step "
-                    f"{len(ratios):,}; use a shorter horizon, or its stationary weights"
-                )
+            what = f"the weights from {chain.source} at step {len(ratios):,}"
+            budget.at_most(bits, MAX_RATIO_BITS, "bits", what, budget.SHORTER_HORIZON, "its stationary weights")
             ratios.append(_state_ratios(*next(laws), numbering))
             bits += sum(map(bit_size, ratios[-1].values()))
         return _pair_ratio(model, ratios[t - 1], t, state, action)

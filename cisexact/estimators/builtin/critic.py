@@ -13,8 +13,9 @@ from cisexact.algebra.numbers.exact import ZERO, Exact, total
 from cisexact.errors import InputError
 from cisexact.estimators.estimator import blaming
 from cisexact.estimators.forms import Step
-from cisexact.estimators.settings import exact_setting, is_sympy
+from cisexact.estimators.settings import exact_setting
 from cisexact.model.chains.values import TargetValues
+from cisexact.model.io.entries import is_sympy
 from cisexact.model.io.files import SUFFIXES
 from cisexact.model.model import Model
 from cisexact.model.parts.definition import EVERY_STATE

@@ -7,7 +7,7 @@ from numbers import Integral
 
 from cisexact import budget
 from cisexact.algebra.numbers.exact import Number
-from cisexact.errors import InputError, LimitError
+from cisexact.errors import InputError
 from cisexact.estimators.builtin.classical import PDIS, SIS, weighted_return
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.estimator import TRUE_MARGINALS, Estimator
@@ -42,7 +42,7 @@ def sope(n: int) -> Estimator:
     if isinstance(n, bool) or not isinstance(n, Integral) or n < 0:
         raise InputError(f"the n of SOPE:n is {shown(n)}; expected a whole number of at least 0, as in SOPE:2")
     if n > budget.HORIZON:
-        raise LimitError("the n of SOPE:n is over 10^100; use PDIS, which is SOPE:n for every n from T - 1 on")
+        raise budget.refusal("the n of SOPE:n is over 10^100", "use PDIS, which is SOPE:n for every n from T - 1 on")
     return _sope(int(n))
 
 

@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate
-from typing import Any
+from typing import Any, cast
 
 from cisexact import budget
 from cisexact.algebra.numbers.exact import ZERO, Exact, Number, grouped_totals, to_python
@@ -19,9 +19,7 @@ from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.forms import Conditioning, Scaled, Statistic, Step, exact_key
 from cisexact.estimators.gradients.dual import Dual
 from cisexact.estimators.gradients.twin import Twin, TwinStep
-from cisexact.model.parts.tables import ABSORB
-
-_COLUMNS = ("states", "actions", "rewards", "next_states", "target_probabilities", "behavior_probabilities")
+from cisexact.model.parts.tables import ABSORB, Name
 
 
 def conditional_gradient(twin: Twin, conditioning: Conditioning, horizon: int | None) -> Estimator:
@@ -87,6 +85,12 @@ def _weights(twin: Twin, statistic: Statistic, horizon: int, per_step: bool) -> 
 
 def _extended(episode: Episode, step: Step) -> Episode:
     """A function of an episode is a running statistic whose summary is the whole history."""
-    new = step.state, step.action, step.reward, step.next_state, step.target_probability, step.behavior_probability
-    columns: dict[str, Any] = {name: (*getattr(episode, name), x) for name, x in zip(_COLUMNS, new, strict=True)}
-    return replace(episode, **columns)
+    return replace(
+        episode,
+        states=(*episode.states, step.state),
+        actions=(*episode.actions, cast(Name, step.action)),  # None once the episode has ended, as in a prefix
+        rewards=(*episode.rewards, step.reward),
+        next_states=(*episode.next_states, step.next_state),
+        target_probabilities=(*episode.target_probabilities, step.target_probability),
+        behavior_probabilities=(*episode.behavior_probabilities, step.behavior_probability),
+    )

@@ -6,7 +6,6 @@ are the estimate and its gradient. Everything but the target keeps p, and so is 
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -16,7 +15,6 @@ from typing import cast
 
 from flint import fmpq
 
-from cisexact.algebra.expressions.expression import Expression, parse_expression
 from cisexact.algebra.numbers.exact import ZERO, Exact, Number, RationalFunction, grouped_totals, to_exact, to_python
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.numbers.watching import WATCHER, run_number
@@ -30,8 +28,9 @@ from cisexact.estimators.gradients.dual import Dual
 from cisexact.model.chains.marginals import state_kernel, state_laws
 from cisexact.model.chains.values import by_step
 from cisexact.model.model import Model
-from cisexact.model.parts.definition import Parameter, Schedule
+from cisexact.model.parts.definition import Parameter
 from cisexact.model.parts.tables import Choice, Name
+from cisexact.model.substitution import rewritten
 
 
 class Twin:
@@ -263,15 +262,6 @@ def _check(model: Model, parameter: str) -> None:
 
 
 def _moved(model: Model, parameter: str, epsilon: str) -> Model:
-    pattern = re.compile(rf"(?<![\w.]){re.escape(parameter)}(?!\w)")
-
-    def moved(entry: Expression) -> Expression:
-        text = pattern.sub(f"({parameter} + {epsilon})", entry.text)
-        return parse_expression(text) if parameter in entry.names else entry
-
-    def rows(schedule: Schedule) -> Schedule:
-        return schedule._replace(rows=tuple(tuple((a, moved(entry)) for a, entry in row) for row in schedule.rows))
-
-    target = tuple(schedule and rows(schedule) for schedule in model.definition.target)
+    target = rewritten(model.definition.target, parameter, f"{parameter} + {epsilon}")
     parameters = sorted((*model.parameters, Parameter(epsilon, Range(), None, None)), key=lambda one: one.name)
     return Model(replace(model.definition, target=target, parameters=tuple(parameters)), model.source)

@@ -5,13 +5,15 @@ Its numbers are what the same floats would be in a small model: each is read as 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, ClassVar
+from functools import cache, partial
+from typing import ClassVar
 
 import numpy as np
 from flint import fmpq
 
+from cisexact import budget
 from cisexact.algebra.numbers.exact import total
 from cisexact.caching import cached_property
 from cisexact.errors import InputError, LimitError
@@ -29,16 +31,24 @@ from cisexact.model.arrays.columns import (
     real_array,
     rescaled,
 )
-from cisexact.model.io.entries import EntryReader, is_list, number, read_horizon, read_text
-from cisexact.model.io.policies import TableReader
+from cisexact.model.io.entries import EntryReader, chosen_horizon, is_list, number, read_horizon, read_text
 from cisexact.model.io.reader import read_start
-from cisexact.model.parts.definition import POLICIES, Layout, Note, Parameter, Row, Table, TableName
+from cisexact.model.parts.definition import POLICIES, Layout, Note, Parameter, Row, Table, TableName, notes_left
 from cisexact.model.parts.messages import clipped, located, shown
 from cisexact.model.parts.tables import Name, PolicyRole
-from cisexact.model.policies.forms import as_table, column_names, exploration, from_file, greedy_table, row_places
+from cisexact.model.policies.forms import column_names, from_file, row_places
 from cisexact.model.policies.optimal import best_array_actions
+from cisexact.model.policies.reading import exploration, read_policy
 
-__all__ = ["RELATIVE_ERROR", "ArrayModel", "Transitions", "offered_actions", "policy_rows", "read_discount"]
+__all__ = [
+    "RELATIVE_ERROR",
+    "ArrayModel",
+    "Transitions",
+    "offered_actions",
+    "policy_rows",
+    "read_discount",
+    "uniform_policy",
+]
 
 _CONSTANT = "a large model's policy cannot change with the step. Give one row of numbers for each state."
 
@@ -105,9 +115,7 @@ class ArrayModel:
 
     def resolve_horizon(self, horizon: int | None = None) -> int:
         with located(self.source):
-            if horizon is None and self.horizon is None:
-                raise InputError("there is no horizon. Give one with -T (horizon= in Python).")
-            return read_horizon(self.horizon if horizon is None else horizon)
+            return chosen_horizon(horizon, self.horizon)
 
     def replace(
         self,
@@ -123,34 +131,38 @@ class ArrayModel:
 
         A policy may not hold parameters or change with the step.
         """
-        if (target is not None or behavior is not None) and (horizon is not None or discount is not None):
-            rest = self.replace(horizon=horizon, discount=discount)  # A greedy policy depends on these.
-            return rest.replace(target=target, behavior=behavior, name=name, start=start)
-        changes: dict[str, Any] = {}
-        read = set(self.already_read)
+        given = {"start": start, "target": target, "behavior": behavior}
+        if all(part is None for part in (horizon, discount, name, *given.values())):
+            return self
+        floats = {"start": self.start, "target": self.target, "behavior": self.behavior}
+        read = {part for part in self.already_read if given.get(part) is None}
         with located(self.source):
-            if horizon is not None:
-                changes["horizon"] = read_horizon(horizon)
-            if discount is not None:
-                changes["discount"] = read_discount(discount)
-            if name is not None:
-                changes["name"] = read_text(name)
+            steps = self.horizon if horizon is None else read_horizon(horizon)
+            gamma = self.discount if discount is None else read_discount(discount)
+            title = self.name if name is None else read_text(name)
             if start is not None:
                 with located("start"):
-                    changes["start"] = _floats(read_start(start, self.layout, EntryReader(())), len(self.states))
-                changes["remarks"] = tuple(note for note in self.remarks if note.about != "start")
+                    floats["start"] = _floats(read_start(start, self.layout, EntryReader(())), len(self.states))
                 read.add("start")
-            for role, policy in zip(POLICIES, (target, behavior), strict=True):
-                if policy is not None:
-                    changes[role], is_read = self._policy(role, from_file(policy))
-                    (read.add if is_read else read.discard)(role)
-        return replace(self, **changes, already_read=frozenset(read)) if changes else self
+            best = cache(partial(self._best_actions, gamma, steps))
+            for role in (role for role in POLICIES if given[role] is not None):
+                floats[role], is_read = self._policy(role, from_file(given[role]), best)
+                read |= {role} if is_read else set()
+        return replace(
+            self,
+            start=floats["start"],
+            target=floats["target"],
+            behavior=floats["behavior"],
+            discount=gamma,
+            horizon=steps,
+            name=title,
+            already_read=frozenset(read),
+            remarks=notes_left(self.remarks, given),
+        )
 
     def too_large(self) -> LimitError:
-        return LimitError(
-            f"{self.source} has {len(self.transitions.state):,} transitions, too many for exact arithmetic. "
-            "Use a smaller model."
-        )
+        reason = f"{self.source} has {len(self.transitions.state):,} transitions, too many for exact arithmetic"
+        return budget.refusal(reason, budget.SMALLER_MODEL)
 
     @cached_property
     def offered(self) -> Mask:
@@ -189,15 +201,14 @@ class ArrayModel:
 
     def reachable(self, policies: tuple[PolicyRole, ...], horizon: int) -> Mask:
         """A mask of the states acted in by the horizon, through actions that all of ``policies`` take."""
-        columns = self.transitions
+        from scipy.sparse import csgraph, csr_array
+
+        columns, count = self.transitions, len(self.states)
         taken = np.logical_and.reduce([getattr(self, role)[columns.state, columns.action] > 0 for role in policies])
-        seen = self.start > 0
-        for _ in range(horizon - 1):
-            following = columns.next[taken & seen[columns.state]]
-            if seen[following].all():
-                break
-            seen[following] = True
-        return seen & ~self.terminal
+        moves = csr_array((np.ones(taken.sum()), (columns.state[taken], columns.next[taken])), (count, count))
+        steps = csgraph.dijkstra(moves, indices=np.flatnonzero(self.start > 0), unweighted=True, min_only=True)
+        reached: Mask = steps < min(horizon, count)
+        return reached & ~self.terminal
 
     def place(self, state: int, action: int | None = None) -> str:
         return self.layout.place(state, action)
@@ -206,10 +217,10 @@ class ArrayModel:
         size = f"{len(self.states)} states, {len(self.actions)} actions, {len(self.transitions.state):,} transitions"
         return f"<ArrayModel {self.name!r}: {size}, horizon {self.horizon}>"
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return type(self), tuple(getattr(self, one.name) for one in fields(self))
 
-    def _policy(self, role: str, policy: object) -> tuple[Floats, bool]:
+    def _policy(self, role: str, policy: object, best: Callable[[], Sequence[int]]) -> tuple[Floats, bool]:
         """A policy in any of its forms as a (state, action) array, and whether its numbers have been read."""
         layout = self.layout
         if (given := policy_rows(role, policy)) is not None and given.shape == self.offered.shape:
@@ -217,16 +228,11 @@ class ArrayModel:
             names = column_names(layout, False)
             array[list(places)] = given[list(places.values())][:, [names.index(name) for name in self.actions]]
             return array, False
-        with located(role):
-            if (epsilon := exploration(policy, layout)) is None:
-                table = as_table(policy, layout)
-            elif epsilon.names:
-                raise InputError(
-                    f"a large model has no parameters, so {shown(policy)} needs a number, as in greedy:0.1."
-                )
-            else:
-                table = greedy_table(layout, self._best_actions, epsilon)
-        return self.policy_array(role, TableReader(role, layout, EntryReader(())).option(table)), True
+        if (epsilon := exploration(policy, layout)) and epsilon.names:
+            raise InputError(
+                f"{role}: a large model has no parameters, so {shown(policy)} needs a number, as in greedy:0.1."
+            )
+        return self.policy_array(role, read_policy(role, policy, layout, EntryReader(()), best)), True
 
     def policy_array(self, role: str, table: Table) -> Floats:
         """A table of exact probabilities as a (state, action) array."""
@@ -239,10 +245,9 @@ class ArrayModel:
                     rows[id(schedule)] = _floats(schedule.rows[0], len(self.actions))
         return np.array([rows[id(schedule)] for schedule in table])
 
-    @cached_property
-    def _best_actions(self) -> Sequence[int]:
+    def _best_actions(self, discount: fmpq, horizon: int | None) -> Sequence[int]:
         read = self.transitions._replace(probability=self.numbers.probability, reward=self.numbers.reward)
-        return best_array_actions(read, self.offered, nearest_float(self.discount), self.horizon, RELATIVE_ERROR)
+        return best_array_actions(read, self.offered, nearest_float(discount), horizon, RELATIVE_ERROR)
 
     def _check(self) -> None:
         columns, live = self.transitions, ~self.terminal
@@ -282,6 +287,11 @@ def offered_actions(transitions: Transitions, states: int, actions: int) -> Mask
     return offered
 
 
+def uniform_policy(offered: Mask) -> Floats:
+    policy: Floats = offered / np.maximum(offered.sum(axis=1, keepdims=True), 1)
+    return policy
+
+
 def read_discount(value: object) -> fmpq:
     with located("discount"):
         if not 0 <= (discount := EntryReader(()).number(value)) <= 1:
@@ -289,7 +299,7 @@ def read_discount(value: object) -> fmpq:
     return discount
 
 
-def policy_rows(role: str, policy: Any) -> Floats | None:
+def policy_rows(role: str, policy: object) -> Floats | None:
     """The policy as an array of floats, if it is given as rows of numbers. Those need no table."""
     try:
         array = np.asarray(policy) if hasattr(policy, "ndim") or is_list(policy) else None

@@ -7,17 +7,18 @@ functions here find a float within a known relative error of that fraction, with
 from collections.abc import Callable
 from itertools import pairwise
 from math import fsum
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from flint import fmpq
 from numpy.typing import ArrayLike, NDArray
 
+from cisexact import budget
 from cisexact.algebra.numbers.decimals import DOUBLE, SINGLE, read_decimal
 from cisexact.errors import InputError, LimitError
 from cisexact.progress import track
 
-Floats: TypeAlias = NDArray[np.floating[Any]]
+Floats: TypeAlias = NDArray[np.floating]
 Indices: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
 
@@ -53,7 +54,7 @@ class Numbers(NamedTuple):
     rounding: fmpq
 
 
-def real_array(name: str, value: ArrayLike) -> Floats:
+def real_array(name: str, value: object) -> Floats:
     """Floats keep their width, since that sets how they are read."""
     try:
         array = np.asarray(value)
@@ -119,7 +120,7 @@ def _may_move(sizes: Floats) -> Mask:
     those exactly in int64.
     """
     found, active = np.zeros(len(sizes), bool), np.flatnonzero(sizes < _KEPT_FROM)
-    remainder: NDArray[Any] = (sizes[active] % 1 * _SCALE).astype(np.int64)  # |q·x - p|, times the scale
+    remainder: NDArray[np.int64] = (sizes[active] % 1 * _SCALE).astype(np.int64)  # |q·x - p|, times the scale
     previous, q, previous_q = np.full_like(remainder, _SCALE), np.ones_like(remainder), np.zeros_like(remainder)
     while len(active):
         size = sizes[active]
@@ -128,9 +129,10 @@ def _may_move(sizes: Floats) -> Mask:
         term = np.minimum(previous // np.maximum(remainder, 1), DOUBLE.max_denominator + 1)
         previous, remainder, previous_q, q = remainder, previous - term * remainder, q, term * q + previous_q
         going = ~near & (q <= DOUBLE.max_denominator)
-        active, remainder, previous, q, previous_q = (x[going] for x in (active, remainder, previous, q, previous_q))
+        active = active[going]
+        remainder, previous, q, previous_q = (x[going] for x in (remainder, previous, q, previous_q))
     return found
 
 
 def _out_of_range() -> LimitError:
-    return LimitError(f"a large model's numbers must be 0, or between {1 / _RANGE:g} and {_RANGE:g} in size.")
+    return budget.refusal(f"a large model's numbers must be 0, or between {1 / _RANGE:g} and {_RANGE:g} in size.")

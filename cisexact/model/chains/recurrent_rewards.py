@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 from flint import fmpq
 
+from cisexact import budget
 from cisexact.algebra.expressions.evaluation import Evaluator
 from cisexact.algebra.expressions.expression import Expression
 from cisexact.algebra.expressions.tokens import excerpt
@@ -13,7 +14,7 @@ from cisexact.algebra.expressions.tree import Node, Sum
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, total
 from cisexact.algebra.numbers.polynomials import as_number
 from cisexact.algebra.sequences.recurrences.recurrent import Recurrent, multiplied
-from cisexact.errors import InputError, LimitError, NoAnswerError
+from cisexact.errors import InputError, NoAnswerError
 from cisexact.model.chains.recurrent_ratios import MAX_ORDER
 from cisexact.model.parts.definition import STEP
 
@@ -62,8 +63,8 @@ class _Reader(Evaluator):
             for key, weight in part.items():
                 sums[key] = sums.get(key, ZERO) + weight
         sums = {key: weight for key, weight in sums.items() if weight}
-        if sum(_multiplicities(sums).values()) > MAX_ORDER:
-            raise LimitError(f"the reward {self._text} needs a recurrence of order over {MAX_ORDER}; give a horizon")
+        order = sum(_multiplicities(sums).values())
+        budget.at_most(order, MAX_ORDER, "terms in its recurrence", f"the reward {self._text}", "give a horizon")
         return sums
 
     def product(self, factors: list[Terms]) -> Terms:

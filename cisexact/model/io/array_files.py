@@ -5,26 +5,24 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from cisexact.errors import InputError, LimitError
+from cisexact import budget
+from cisexact.errors import InputError
 
-MAX_BYTES = 2 * 10**9
 
-
-def read_npz(path: str | os.PathLike[str]) -> dict[str, Any]:
+def read_npz(path: str | os.PathLike[str]) -> dict[str, NDArray[np.generic]]:
     with _readable(".npz", "savez"), zipfile.ZipFile(path) as archive:
-        if (size := sum(member.file_size for member in archive.infolist())) > MAX_BYTES:
-            raise LimitError(f"its arrays take {size / 1e9:.1f} GB, and the limit is {MAX_BYTES / 1e9:.0f} GB.")
+        budget.Cost(memory=sum(member.file_size for member in archive.infolist())).check("its arrays")
         return {
             name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name), allow_pickle=False)
             for name in archive.namelist()
         }
 
 
-def read_npy(path: str | os.PathLike[str]) -> Any:
+def read_npy(path: str | os.PathLike[str]) -> NDArray[np.generic]:
     with _readable(".npy", "save"), open(path, "rb") as file:
         return np.lib.format.read_array(file, allow_pickle=False)
 

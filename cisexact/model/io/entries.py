@@ -6,19 +6,23 @@ import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import lru_cache
 from numbers import Integral, Rational, Real
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, SupportsInt, TypeGuard
 
 from flint import fmpq, fmpz
 
 from cisexact import budget
 from cisexact.algebra.expressions.expression import Expression, constant, parse_expression
 from cisexact.algebra.numbers.decimals import DOUBLE, SINGLE, read_decimal, split_decimal
-from cisexact.algebra.numbers.exact import ZERO, RationalFunction, to_exact, total
+from cisexact.algebra.numbers.exact import ZERO, Key, RationalFunction, to_exact, total
 from cisexact.errors import InputError, suggestion
 from cisexact.model.parts.definition import STEP
 from cisexact.model.parts.messages import clipped, shown
 from cisexact.model.parts.tables import Name
+
+if TYPE_CHECKING:
+    import sympy
 
 _ALIASES = {"behaviour": "behavior"}
 _WHOLE = re.compile(r"(-?\d{1,15})\.0+")
@@ -27,7 +31,7 @@ _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _NUMBER_FORMS = 'Write an integer, a decimal, or a quoted expression such as "1/3".'
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class BareDecimal:
     """An unquoted decimal in a file, as it was typed. It may be a float that a program printed."""
 
@@ -35,6 +39,10 @@ class BareDecimal:
 
     def __repr__(self) -> str:
         return self.text
+
+
+bare_decimal = lru_cache(4096)(BareDecimal)
+"""One object for the many cells that hold one decimal, so that it is read once."""
 
 
 class Entry(NamedTuple):
@@ -52,17 +60,17 @@ def normal(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
-def is_list(value: object) -> bool:
+def is_list(value: object) -> TypeGuard[Sequence[object]]:
     return isinstance(value, Sequence) and not isinstance(value, str | bytes)
 
 
-def is_integer(value: object) -> bool:
+def is_integer(value: object) -> TypeGuard[SupportsInt]:
     return type(value) is int or (isinstance(value, Integral | fmpz) and not isinstance(value, bool))
 
 
 def read_fields(
     table: object, known: Collection[str], required: Iterable[str] = (), *, nullable: bool = True
-) -> dict[str, Any]:
+) -> dict[str, object]:
     """A table of the format's own keys, whatever their letter case. If ``nullable``, a null counts as absent."""
     if not isinstance(table, Mapping):
         raise InputError(f"expected a table with keys such as {', '.join(list(known)[:3])}, not {shown(table)}.")
@@ -82,19 +90,19 @@ def read_fields(
     return fields
 
 
-def read_name(value: Any, kind: str) -> Name:
+def read_name(value: object, kind: str) -> Name:
     if isinstance(value, str) and value.strip():
         return normal(str(value))
-    if is_integer(value) and abs(value) < 10**100:
+    if is_integer(value) and abs(int(value)) < 10**100:
         return int(value)
     if isinstance(value, Real | BareDecimal) and (whole := _WHOLE.fullmatch(str(value))):
         return int(whole[1])  # data frames write the integers of a mixed row as 7.0
     raise InputError(f"{shown(value)} cannot name {kind}. Write a quoted name that is not empty, or an integer.")
 
 
-def read_named(table: Mapping[Any, Any], kind: str) -> dict[str, Any]:
+def read_named(table: Mapping[Key, object], kind: str) -> dict[str, object]:
     """A table keyed by users' names. The integer 1 and the key "1" are one name, since files have only text keys."""
-    named: dict[str, Any] = {}
+    named: dict[str, object] = {}
     for key, value in table.items():
         name = str(read_name(key, kind))
         if name in named:
@@ -109,21 +117,28 @@ def read_text(value: object) -> str:
     return normal(str(value))
 
 
-def read_horizon(value: Any) -> int:
-    steps = value
+def read_horizon(value: object) -> int:
+    given = value
     if isinstance(value, str | float | BareDecimal):  # 2.0 and "2", as other programs write them
         try:
             read = EntryReader(()).entry(value)
             exact = read.expression.evaluate({})
-            steps = exact.p if isinstance(exact, fmpq) and exact.q == 1 and read.written is None else None
+            given = exact.p if isinstance(exact, fmpq) and exact.q == 1 and read.written is None else None
         except InputError:
-            steps = None
-    if not is_integer(steps) or steps < 1:
+            given = None
+    if not is_integer(given) or (steps := int(given)) < 1:
         raise InputError(f"the horizon is {shown(value)}. It counts steps, so give a whole number of at least 1.")
     if steps > budget.HORIZON:
-        digits, limit = len(str(fmpz(int(steps)))), len(str(int(budget.HORIZON))) - 1
+        digits, limit = len(str(fmpz(steps))), len(str(int(budget.HORIZON))) - 1
         raise budget.refusal(f"the horizon has {digits:,} digits, and the limit is 10^{limit}", budget.SHORTER_HORIZON)
-    return int(steps)
+    return steps
+
+
+def chosen_horizon(asked: object, own: int | None) -> int:
+    """The horizon asked for, or else the model's own."""
+    if asked is None and own is None:
+        raise InputError("there is no horizon. Give one with -T (horizon= in Python), or add it to the model.")
+    return read_horizon(own if asked is None else asked)
 
 
 class EntryReader:
@@ -187,14 +202,14 @@ class EntryReader:
         if entry.written is not None:
             self.rounding = max(self.rounding, abs(number(final) - entry.written))
 
-    def _read(self, value: Any) -> Entry:
+    def _read(self, value: object) -> Entry:
         if type(value) is str and (fraction := _FRACTION.fullmatch(value)):  # most entries of a saved model
             return Entry(constant(fmpq(int(fraction[1]), int(fraction[2]))))
         if isinstance(value, BareDecimal):
             return _read_float(value.text, single=False)
-        if _is_sympy(value) and value.is_Float and value == float(value):
+        if is_sympy(value) and value.is_Float and value == float(value):
             value = float(value)  # so that its rounding is recorded, and its row rescaled
-        if isinstance(value, Real) and not isinstance(value, Rational) and not _is_sympy(value):
+        if isinstance(value, Real) and not isinstance(value, Rational) and not is_sympy(value):
             single = getattr(value, "itemsize", 8) < 8
             return _read_float(str(value) if single else repr(float(value)), single=single)
         expression = _read_exact(value)
@@ -233,7 +248,7 @@ def _read_exact(value: object) -> Expression:
         raise InputError(f"{value} is not a finite number. {_NUMBER_FORMS}")
     if isinstance(value, str | Decimal):
         return parse_expression(normal(str(value)))
-    if _is_sympy(value):
+    if is_sympy(value):
         from cisexact.algebra.expressions.symbolic import from_sympy
 
         return from_sympy(value)
@@ -242,7 +257,7 @@ def _read_exact(value: object) -> Expression:
     raise InputError(f"{shown(value)} is not a number. {_NUMBER_FORMS}")
 
 
-def _is_sympy(value: object) -> bool:
+def is_sympy(value: object) -> "TypeGuard[sympy.Expr]":
     return "sympy" in sys.modules and isinstance(value, sys.modules["sympy"].Basic)
 
 

@@ -7,11 +7,12 @@ import shutil
 import tomllib
 from collections import Counter
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-from cisexact.errors import InputError, LimitError
-from cisexact.model.io.entries import BareDecimal
+from cisexact import budget
+from cisexact.errors import InputError
+from cisexact.model.io.entries import bare_decimal
 from cisexact.model.io.transitions import ROW_KEYS
 from cisexact.model.parts.messages import shown
 
@@ -33,7 +34,7 @@ def file_kind(path: Path) -> str:
     return suffix
 
 
-def read_document(path: Path) -> Any:
+def read_document(path: Path) -> object:
     """The contents of a TOML or JSON file, with decimals kept as they were typed."""
     kind = file_kind(path)
     try:
@@ -42,10 +43,8 @@ def read_document(path: Path) -> Any:
     except OSError as error:
         raise InputError(f"cannot read the file: {error.strerror}. Check its path and permissions.") from None
     if len(data) > MAX_FILE_BYTES:
-        raise LimitError(
-            f"the file is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB. "
-            "Build a model of this size in Python, with Model.from_dict."
-        )
+        reason = f"the file is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB"
+        raise budget.refusal(reason, "build a model of this size in Python, with Model.from_dict")
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -56,28 +55,37 @@ def read_document(path: Path) -> Any:
     return parse_document(text, kind)
 
 
-def parse_document(text: str, kind: str) -> Any:
+def parse_document(text: str, kind: str) -> object:
     if not text.strip():
         raise InputError("the file is empty. `cisexact init` writes a model to start from.")
     try:
         if kind == ".toml":
-            return _toml_with_plain_rows(text) or tomllib.loads(text, parse_float=BareDecimal)
+            return _toml_with_plain_rows(text) or tomllib.loads(text, parse_float=bare_decimal)
         return _json(text)
     except (tomllib.TOMLDecodeError, json.JSONDecodeError) as error:
         raise InputError(f"not valid {kind[1:].upper()}: {error}.{_syntax_hint(text, str(error))}") from None
     except RecursionError:
-        raise LimitError("the file's brackets nest too deeply. A model needs five levels at most.") from None
+        raise budget.refusal("the file's brackets nest too deeply. A model needs five levels at most.") from None
     except InputError:
         raise
     except ValueError:
-        raise LimitError("an integer in the file has too many digits to stand bare. Put it in quotes.") from None
+        raise budget.refusal("an integer in the file has too many digits to stand bare. Put it in quotes.") from None
 
 
-def _json(text: str) -> Any:
-    return json.loads(text, parse_float=BareDecimal, parse_constant=BareDecimal, object_pairs_hook=_unique)
+def _json(text: str) -> object:
+    """Each key has a colon. So if there are no more colons than keys were found, no key was given twice."""
+    parse = partial(json.loads, text, parse_float=bare_decimal, parse_constant=bare_decimal)
+    return document if _keys_in(document := parse()) == text.count(":") else parse(object_pairs_hook=_unique)
 
 
-def _toml_with_plain_rows(text: str) -> dict[str, Any] | None:
+def _keys_in(part: object) -> int:
+    """At most the number of keys. Nothing is counted inside the rows of a list, which are many."""
+    if isinstance(part, dict):
+        return len(part) + sum(map(_keys_in, part.values()))
+    return sum(len(row) for row in part if type(row) is dict) if isinstance(part, list) else 0
+
+
+def _toml_with_plain_rows(text: str) -> dict[str, object] | None:
     """The document, if its transitions are so plain that quoting their keys makes JSON of them; otherwise None.
 
     tomllib takes twenty times as long as json over the rows, which are nearly all of a large file.
@@ -88,7 +96,7 @@ def _toml_with_plain_rows(text: str) -> dict[str, Any] | None:
     for key in ROW_KEYS:
         rows = rows.replace(f"{key} =", f'"{key}":')
     with suppress(ValueError):  # tomllib then words the error, with its line
-        document = tomllib.loads(f'{text[: block.start(1)]}"{marker}"{text[block.end(1) :]}', parse_float=BareDecimal)
+        document = tomllib.loads(f'{text[: block.start(1)]}"{marker}"{text[block.end(1) :]}', parse_float=bare_decimal)
         if document.get("transitions") == [marker]:  # so the block was no part of a string or of another table
             return document | {"transitions": _json(f"[{rows}]")}
     return None
@@ -119,7 +127,7 @@ def _replace_file(path: Path, content: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
-def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _unique(pairs: list[tuple[str, object]]) -> dict[str, object]:
     table = dict(pairs)
     if len(table) < len(pairs):
         [(key, _)] = Counter(key for key, _ in pairs).most_common(1)

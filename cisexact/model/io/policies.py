@@ -1,9 +1,8 @@
 """Policies, and the tables shaped like them, are read as a file writes them and as the command line does."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from flint import fmpq
 
@@ -51,16 +50,16 @@ class TableReader:
                 schedules.append(None)
         return tuple(schedules)
 
-    def option(self, value: Any) -> Table:
+    def option(self, value: object) -> Table:
         """A table as in a file, the name of a file that holds one, or one row in the order of the model's actions."""
         if isinstance(value, os.PathLike) or (isinstance(value, str) and value.lower().endswith(SUFFIXES)):
             with located(str(value)):
                 return self.table(self._from_file(read_document(Path(value))))
-        if isinstance(value, str) and not _is_uniform(value):
+        if isinstance(value, str) and not is_uniform(value):
             return self.table({EVERY_STATE: value if normal(value) in self.actions else self._listed(value)})
         return self.table({EVERY_STATE: self._listed(value)} if is_list(value) else value)
 
-    def _from_file(self, document: Any) -> Any:
+    def _from_file(self, document: object) -> object:
         """The file is the table itself, or has it under its own key, as a model file does."""
         if isinstance(document, Mapping):
             states = set(map(str, self.layout.states))
@@ -69,7 +68,7 @@ class TableReader:
                     return value
         return document
 
-    def _listed(self, row: Any) -> dict[str, Any]:
+    def _listed(self, row: str | Sequence[object]) -> dict[str, object]:
         values = row.split(",") if isinstance(row, str) else row
         if len(values) != len(self.actions):
             raise InputError(
@@ -79,8 +78,8 @@ class TableReader:
             )
         return dict(zip(self.actions, values, strict=True))
 
-    def _rows_by_state(self, table: object) -> dict[str, Any]:
-        if self.is_policy and _is_uniform(table):
+    def _rows_by_state(self, table: object) -> dict[str, object]:
+        if self.is_policy and is_uniform(table):
             return {EVERY_STATE: table}
         if not isinstance(table, Mapping):
             raise InputError(f'expected a row for each state, such as "*" = {{ a = 1 }}, not {shown(table)}.')
@@ -96,7 +95,7 @@ class TableReader:
             raise InputError(f"unknown state {shown(name)}. {suggestion(name, states)}")
         return rows
 
-    def _schedule(self, value: Any, offered: tuple[int, ...], place: str, *, shared: bool) -> Schedule:
+    def _schedule(self, value: object, offered: tuple[int, ...], place: str, *, shared: bool) -> Schedule:
         if not is_list(value):
             return Schedule((self._row(value, offered, place, shared),))
         # [1, 0] could be two probabilities or two actions, so neither is guessed.
@@ -130,12 +129,12 @@ class TableReader:
         probabilities = self.entries.distribution([entries[action] for action in actions])
         return tuple(pair for pair in zip(actions, probabilities, strict=True) if pair[1] != _NOTHING)
 
-    def _shorthand(self, row: object, offered: tuple[int, ...]) -> dict[str, Any]:
+    def _shorthand(self, row: object, offered: tuple[int, ...]) -> dict[str, object]:
         if not (names := self._names(offered)):
             raise InputError("the state has no actions. Give it transitions, or list the state as terminal.")
         if not self.is_policy:
             return dict.fromkeys(names, row)
-        if _is_uniform(row):
+        if is_uniform(row):
             if row in names and len(names) > 1:
                 raise InputError(f"{row!r} is also one of this state's actions. Write the row's probabilities out.")
             return dict.fromkeys(names, fmpq(1, len(names)))
@@ -150,5 +149,5 @@ class TableReader:
         return [str(self.layout.actions[action]) for action in actions]
 
 
-def _is_uniform(value: object) -> bool:
+def is_uniform(value: object) -> bool:
     return isinstance(value, str) and value.strip().casefold() == "uniform"

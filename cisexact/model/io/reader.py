@@ -1,7 +1,6 @@
 """A document in format 1, whether it came from TOML, JSON or Python, is read into a definition."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from flint import fmpq
 
@@ -101,7 +100,7 @@ def _check_format(document: object) -> None:
             )
 
 
-def _check_required(fields: Mapping[str, Any]) -> None:
+def _check_required(fields: Mapping[str, object]) -> None:
     for key in _REQUIRED:
         if key not in fields:
             raise InputError(
@@ -113,16 +112,15 @@ def _check_required(fields: Mapping[str, Any]) -> None:
 def _read_check(table: object) -> CheckOptions:
     fields = read_fields(table, CheckOptions._fields)
     horizons, episodes = fields.get("horizons"), fields.get("episodes")
-    if episodes is not None and not (is_integer(episodes) and episodes >= 1):
+    count = int(episodes) if is_integer(episodes) else None
+    if episodes is not None and (count is None or count < 1):
         raise InputError(f"episodes is {shown(episodes)}. Give a whole number of at least 1.")
     with located("horizons"):
-        text = (
-            None if horizons is None else str(read_horizon(horizons)) if is_integer(horizons) else read_text(horizons)
-        )
-    return CheckOptions(text, None if episodes is None else int(episodes))
+        text = str(read_horizon(horizons)) if is_integer(horizons) else horizons
+        return CheckOptions(None if text is None else read_text(text), count)
 
 
-def _one_or_many(value: Any) -> list[Any]:
+def _one_or_many(value: object) -> list[object]:
     if isinstance(value, set | frozenset):
         return sorted(value, key=str)
     return list(value) if is_list(value) else [value]

@@ -4,20 +4,24 @@ A dense model has many rows and few distinct values, so the rows are read column
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeVar
+from functools import partial
+from itertools import repeat
+from operator import attrgetter
+from typing import NamedTuple, TypeVar
 
 from cisexact.algebra.expressions.expression import Expression, constant
 from cisexact.algebra.numbers.exact import ZERO
 from cisexact.errors import InputError, LimitError, suggestion
-from cisexact.model.io.entries import Entry, EntryReader, is_list, read_fields, read_name
+from cisexact.model.io.entries import BareDecimal, Entry, EntryReader, is_list, read_fields, read_name
 from cisexact.model.parts.definition import EVERY_STATE, Layout, Transition
 from cisexact.model.parts.messages import relocated, shown
 from cisexact.model.parts.tables import Name
 
 ROW_KEYS = ("state", "action", "next", "probability", "reward")
-_DEFAULTS = {"probability": 1, "reward": 0}
+DEFAULTS = {"probability": 1, "reward": 0}
 
 _Read = TypeVar("_Read")
+_transition: Callable[[Iterable[object]], Transition] = partial(tuple.__new__, Transition)  # twice as quick as _make
 
 
 class NamedRows(NamedTuple):
@@ -33,7 +37,7 @@ class NamedRows(NamedTuple):
         return f"transition {index + 1} (state {self.state[index]!r}, action {self.action[index]!r})"
 
 
-def read_rows(given: Any, entries: EntryReader) -> NamedRows:
+def read_rows(given: object, entries: EntryReader) -> NamedRows:
     if not is_list(given) or not given:
         raise InputError(
             f'transitions is {shown(given)}. Give a list of rows such as {{ state = "s1", action = "a", next = "s2" }}.'
@@ -41,8 +45,8 @@ def read_rows(given: Any, entries: EntryReader) -> NamedRows:
     rows = _with_plain_keys(given)
 
     def column(key: str, read: Callable[[object], _Read]) -> list[_Read]:
-        default, part = _DEFAULTS.get(key), f", {key}" if key in _DEFAULTS else ""
-        return read_column([row.get(key, default) for row in rows], read, lambda i: _place(i, rows[i]) + part)
+        values, part = list(map(dict.get, rows, repeat(key), repeat(DEFAULTS.get(key)))), f", {key}" * (key in DEFAULTS)
+        return read_column(values, read, lambda i: _place(i, rows[i]) + part)
 
     return NamedRows(
         column("state", lambda value: read_name(value, "a state")),
@@ -53,20 +57,21 @@ def read_rows(given: Any, entries: EntryReader) -> NamedRows:
     )
 
 
-def read_column(values: Sequence[Any], read: Callable[[Any], _Read], place: Callable[[int], str]) -> list[_Read]:
+def read_column(values: Sequence[object], read: Callable[[object], _Read], place: Callable[[int], str]) -> list[_Read]:
     """``read`` of each value, called once for each distinct one. ``place`` names an index in a refusal."""
-    mixed = len(set(map(type, values))) > 1  # 1, 1.0 and True are equal, and are not read alike
+    mixed = len(set(map(type, values)) - {str, BareDecimal}) > 1  # 1, 1.0 and True are equal, and are not read alike
     keys: Sequence[object] = list(zip(map(type, values), values, strict=True)) if mixed else values
     try:
-        found = dict(zip(keys, values, strict=True))
+        distinct = dict(zip(keys, values, strict=True))
     except TypeError:
-        keys, found = range(len(values)), dict(enumerate(values))
-    for key, value in found.items():
+        keys, distinct = range(len(values)), dict(enumerate(values))
+    found = {}
+    for key, value in distinct.items():
         try:
             found[key] = read(value)
         except (InputError, LimitError) as error:
             raise relocated(error, place(keys.index(key))) from None
-    return [found[key] for key in keys]
+    return list(map(found.__getitem__, keys))
 
 
 def lay_out(rows: NamedRows, terminal: list[Name], entries: EntryReader) -> tuple[Layout, tuple[Transition, ...]]:
@@ -85,27 +90,30 @@ def lay_out(rows: NamedRows, terminal: list[Name], entries: EntryReader) -> tupl
                 "A state needs transitions of its own, or a place in `terminal`."
             )
     ends = frozenset(state_index[str(name)] for name in terminal)
-    origin, taken, following = (
-        _numbered(rows.state, states),
-        _numbered(rows.action, actions),
-        _numbered(rows.next, states),
-    )
-    groups: dict[tuple[int, int], list[int]] = {}
-    for index, pair in enumerate(zip(origin, taken, strict=True)):
-        groups.setdefault(pair, []).append(index)
+    origin, following = _numbered(rows.state, states), _numbered(rows.next, states)
+    taken = _numbered(rows.action, actions)
     offered: list[list[int]] = [[] for _ in states]
-    probabilities = [entry.expression for entry in rows.probability]
-    has_floats = any(entry.written is not None for entry in rows.probability)
-    for (state, action), members in groups.items():
-        if state in ends:
-            _check_at_rest(rows, members)
-        else:
+    for state, action in sorted(set(zip(origin, taken, strict=True))):
+        if state not in ends:
             offered[state].append(action)
-        if has_floats:
-            for index, one in zip(members, entries.distribution([rows.probability[i] for i in members]), strict=True):
+    if ends:
+        _check_at_rest(rows, (index for index, state in enumerate(origin) if state in ends))
+    probabilities = _rescaled(rows.probability, zip(origin, taken, strict=True), entries)
+    transitions = map(_transition, zip(origin, taken, following, probabilities, rows.reward, strict=True))
+    return Layout(states, actions, ends, tuple(map(tuple, offered))), tuple(transitions)
+
+
+def _rescaled(column: list[Entry], pairs: Iterable[tuple[int, int]], entries: EntryReader) -> list[Expression]:
+    """The probabilities, with those of each state and action read as one distribution."""
+    probabilities = list(map(attrgetter("expression"), column))
+    if any(map(attrgetter("tolerance"), column)):  # Only floats are rescaled.
+        groups: dict[tuple[int, int], list[int]] = {}
+        for index, pair in enumerate(pairs):
+            groups.setdefault(pair, []).append(index)
+        for members in groups.values():
+            for index, one in zip(members, entries.distribution([column[i] for i in members]), strict=True):
                 probabilities[index] = one
-    layout = Layout(states, actions, ends, tuple(tuple(sorted(own)) for own in offered))
-    return layout, tuple(map(Transition, origin, taken, following, probabilities, rows.reward))
+    return probabilities
 
 
 def _distinct(names: Iterable[Name]) -> tuple[Name, ...]:
@@ -124,19 +132,19 @@ def _numbered(column: Sequence[Name], names: Iterable[Name]) -> list[int]:
     """The index in ``names`` of each entry of the column."""
     index = indices(names)
     found = {name: index[str(name)] for name in set(column)}
-    return [found[name] for name in column]
+    return list(map(found.__getitem__, column))
 
 
-def _with_plain_keys(given: Sequence[Any]) -> list[dict[str, Any]]:
-    rows, plain = [], set()
+def _with_plain_keys(given: Sequence[object]) -> list[dict[str, object]]:
+    rows = [row for row in given if type(row) is dict]
+    if len(rows) == len(given) and all({*ROW_KEYS[:3]} <= {*keys} <= {*ROW_KEYS} for keys in set(map(tuple, rows))):
+        return rows
+    rows = []
     for index, row in enumerate(given):
-        if type(row) is not dict or tuple(row) not in plain:
-            try:
-                row = read_fields(row, ROW_KEYS, required=ROW_KEYS[:3], nullable=False)
-            except InputError as error:
-                raise relocated(error, _place(index, row)) from None
-            plain.add(tuple(row))
-        rows.append(row)
+        try:
+            rows.append(read_fields(row, ROW_KEYS, required=ROW_KEYS[:3], nullable=False))
+        except InputError as error:
+            raise relocated(error, _place(index, row)) from None
     return rows
 
 
@@ -146,7 +154,7 @@ def _place(index: int, row: object) -> str:
     return f"transition {index + 1}{f' ({names})' if names else ''}"
 
 
-def _check_at_rest(rows: NamedRows, members: list[int]) -> None:
+def _check_at_rest(rows: NamedRows, members: Iterable[int]) -> None:
     for index in members:
         if str(rows.next[index]) != str(rows.state[index]) or rows.reward[index] != constant(ZERO):
             raise InputError(

@@ -3,7 +3,6 @@
 import json
 from collections import Counter
 from collections.abc import Mapping
-from typing import Any
 
 from cisexact.algebra.expressions.expression import Expression
 from cisexact.model.io.reader import FORMAT
@@ -20,11 +19,11 @@ from cisexact.model.parts.definition import (
 )
 
 
-def to_document(definition: Definition) -> dict[str, Any]:
+def to_document(definition: Definition) -> dict[str, object]:
     """Plain dicts, lists, strings and integers that read back as an equal definition."""
     layout = definition.layout
     states = layout.states
-    document = {
+    document: dict[str, object] = {
         "format": FORMAT,
         "name": definition.name,
         "description": definition.description or None,
@@ -51,7 +50,7 @@ def to_document(definition: Definition) -> dict[str, Any]:
     return {key: value for key, value in document.items() if value is not None}
 
 
-def document_text(document: Mapping[str, Any], kind: str) -> str:
+def document_text(document: Mapping[str, object], kind: str) -> str:
     if kind == ".json":
         return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
     import tomli_w
@@ -70,7 +69,7 @@ def _parameter(parameter: Parameter) -> str | dict[str, str]:
     return allowed if parameter.value is None else {"range": allowed, "default": str(parameter.value)}
 
 
-def table_document(table: Table | None, layout: Layout) -> dict[str, Any] | None:
+def table_document(table: Table | None, layout: Layout) -> dict[str, object] | None:
     if table is None:
         return None
     live = {str(name): table[state] for state, name in enumerate(layout.states) if state not in layout.terminal}
@@ -80,7 +79,7 @@ def table_document(table: Table | None, layout: Layout) -> dict[str, Any] | None
     return {name: _schedule(schedule, layout) for name, schedule in rows.items() if schedule is not None}
 
 
-def _schedule(schedule: Schedule, layout: Layout) -> Any:
+def _schedule(schedule: Schedule, layout: Layout) -> object:
     rows = [_row(row, layout) for row in schedule.rows]
     return rows if schedule.per_step else rows[0]
 

@@ -3,18 +3,19 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, Union, cast
+from typing import TYPE_CHECKING, TypeAlias, Union, cast
 
 from cisexact.errors import InputError, suggestion
 from cisexact.model.catalog import catalog, catalog_names
 from cisexact.model.io.files import SUFFIXES, parse_document, read_document
+from cisexact.model.io.reader import read_definition
 from cisexact.model.model import Model
 from cisexact.model.parts.messages import located, shown
 
 if TYPE_CHECKING:
     from cisexact.model.arrays.array_model import ArrayModel
 
-ModelSource: TypeAlias = Union[str, os.PathLike[str], Mapping[str, Any], Model, "ArrayModel"]
+ModelSource: TypeAlias = Union[str, os.PathLike[str], Mapping[str, object], Model, "ArrayModel"]
 
 _TABLES = (".csv", ".tsv")
 _SEPSIS = ("icu-sepsis", "gym:sepsis/icu-sepsis-v1", "gym:sepsis/icu-sepsis-v2")
@@ -57,12 +58,12 @@ def load(source: ModelSource) -> "Model | ArrayModel":
         raise InputError(f"{shown(source)} is not a model. Give a file's path, a catalog name or a dict.")
     name = os.fspath(source)
     if isinstance(source, str) and name.casefold() in catalog_names():
-        return Model.from_dict(parse_document(catalog(name), ".toml"), source=name.casefold())
+        return Model(read_definition(parse_document(catalog(name), ".toml")), name.casefold())
     if not os.path.exists(name):
         raise InputError(_not_found(name))
     with located(name):
-        document = read_document(Path(name))
-    return Model.from_dict(document, source=name)
+        definition = read_definition(read_document(Path(name)))
+    return Model(definition, name)
 
 
 def _imported(source: object) -> "Model | ArrayModel | None":

@@ -10,19 +10,18 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from flint import fmpq
 from numpy.typing import ArrayLike
 
 from cisexact.errors import InputError, LimitError
-from cisexact.model.arrays.array_model import ArrayModel, offered_actions, policy_rows, read_discount
+from cisexact.model.arrays.array_model import ArrayModel, offered_actions, policy_rows, read_discount, uniform_policy
 from cisexact.model.arrays.columns import Floats, Mask, nearest_float, real_array
 from cisexact.model.arrays.deferred import Deferred, adds_up
 from cisexact.model.io.array_files import read_npz
 from cisexact.model.io.entries import EntryReader, number, read_fields, read_horizon, read_name, read_text
-from cisexact.model.io.policies import TableReader
 from cisexact.model.io.reader import read_definition
 from cisexact.model.io.writer import table_document
 from cisexact.model.loading.kernels import by_pairs, by_states, possible
@@ -30,7 +29,8 @@ from cisexact.model.model import Model, deferred_model
 from cisexact.model.parts.definition import EVERY_STATE, POLICIES, Definition, Table
 from cisexact.model.parts.messages import located, shown
 from cisexact.model.parts.tables import Name
-from cisexact.model.policies.forms import as_table, exploration, from_file
+from cisexact.model.policies.forms import from_file
+from cisexact.model.policies.reading import exploration, read_policy
 
 MAX_EXACT_TRANSITIONS = 50_000
 MAX_FLOATS_READ_AT_ONCE = 2_000
@@ -41,14 +41,14 @@ _OPTIONAL = ("terminal", "horizon", "discount", "states", "actions")
 
 
 def from_arrays(
-    transitions: Any,
-    rewards: Any,
-    start: Any,
-    target: Any,
-    behavior: Any,
+    transitions: object,
+    rewards: object,
+    start: object,
+    target: object,
+    behavior: object,
     *,
     layout: Literal["SAS", "ASS"],
-    terminal: Any = (),
+    terminal: object = (),
     discount: object = 1,
     horizon: int | None = None,
     states: Iterable[Name] | None = None,
@@ -108,41 +108,40 @@ def from_arrays(
         arrays = {role: policy_rows(role, given[role]) for role in POLICIES}
         offered = offered_actions(columns, count, width)
         policies = [_policy(role, arrays[role], offered, ends) for role in POLICIES]
-        later: dict[str, object] = {"start": start} if isinstance(start, str | Mapping) else {}
-        first, steps = _start(0 if later else start, count), None if horizon is None else read_horizon(horizon)
+        named = start if isinstance(start, str | Mapping) else None
+        first = _start(start if named is None else 0, count)
+        steps = None if horizon is None else read_horizon(horizon)
         gamma = read_discount(discount)
     model = ArrayModel(columns, first, policies[0], policies[1], ends, *labels, gamma, steps, Path(name).stem, name)
-    entries, tables = EntryReader(()), {}
+    entries, tables, greedy = EntryReader(()), {}, {}
     with located(name):
         for role in (role for role in POLICIES if arrays[role] is None):
             with located(role):
-                if exploration(given[role], model.layout) is not None:
-                    later[role] = given[role]
-                    continue
-                table = as_table(given[role], model.layout, by_position=True)
-            tables[role] = TableReader(role, model.layout, entries).option(table)
-        if len(columns.state) > MAX_EXACT_TRANSITIONS:
-            return _replaced(_with_tables(model, tables), later)
+                epsilon = exploration(given[role], model.layout)
+            if epsilon is None:
+                tables[role] = read_policy(role, given[role], model.layout, entries, by_position=True)
+            else:
+                greedy[role] = given[role]  # It needs the finished model.
+        large = _with_tables(model, tables) if len(columns.state) > MAX_EXACT_TRANSITIONS else None
     read = partial(_definition, model, tables, entries.rounding)
-    if not later and (held := _standing_for_it(model, tables)):
+    if not (large or greedy) and named is None and (held := _standing_for_it(model, tables)):
         return deferred_model(Deferred(held, read, entries.rounding))
-    return _replaced(Model(read(), name), later)
+    found = large or Model(read(), name)
+    return found.replace(start=named, target=greedy.get("target"), behavior=greedy.get("behavior"))
 
 
 def from_npz(path: str | os.PathLike[str]) -> Model | ArrayModel:
     with located(str(path)):
-        fields = read_fields(read_npz(path), (*_REQUIRED, *_OPTIONAL), _REQUIRED)
-    plain = {key: value[()] if value.ndim == 0 else value for key, value in fields.items()}
-    return from_arrays(**plain, layout="SAS", name=str(path))
-
-
-def _replaced(model: Model | ArrayModel, parts: Mapping[str, Any]) -> Model | ArrayModel:
-    return model.replace(**parts) if parts else model
+        arrays = {key: value[()] if value.ndim == 0 else value for key, value in read_npz(path).items()}
+        fields = read_fields(arrays, (*_REQUIRED, *_OPTIONAL), _REQUIRED)
+    return from_arrays(**fields, layout="SAS", name=str(path))  # type: ignore[arg-type]  # Each is checked there.
 
 
 def _with_tables(model: ArrayModel, tables: Mapping[str, Table]) -> ArrayModel:
-    changes: dict[str, Any] = {role: model.policy_array(role, table) for role, table in tables.items()}
-    return replace(model, **changes, already_read=frozenset(tables)) if tables else model
+    target, behavior = (
+        model.policy_array(role, tables[role]) if role in tables else getattr(model, role) for role in POLICIES
+    )
+    return replace(model, target=target, behavior=behavior, already_read=frozenset(tables)) if tables else model
 
 
 def _standing_for_it(model: ArrayModel, tables: Mapping[str, Table]) -> ArrayModel | None:
@@ -161,7 +160,7 @@ def _standing_for_it(model: ArrayModel, tables: Mapping[str, Table]) -> ArrayMod
 def _policy(role: str, array: Floats | None, offered: Mask, ends: Mask) -> Floats:
     """A copy of the array. A policy of another form is read later, and a uniform one holds its place."""
     if array is None:
-        array = offered / np.maximum(offered.sum(axis=1, keepdims=True), 1)
+        array = uniform_policy(offered)
     if array.shape != offered.shape:
         raise InputError(f"{role} has shape {array.shape}; expected {offered.shape}, or one action for each state.")
     copy: Floats = array.copy()
@@ -169,7 +168,7 @@ def _policy(role: str, array: Floats | None, offered: Mask, ends: Mask) -> Float
     return copy
 
 
-def _start(start: Any, count: int) -> Floats:
+def _start(start: object, count: int) -> Floats:
     if isinstance(start, int | np.integer) and 0 <= start < count:
         return np.eye(1, count, int(start)).ravel()
     if (array := real_array("start", start)).shape != (count,):
@@ -177,10 +176,9 @@ def _start(start: Any, count: int) -> Floats:
     return array.copy()
 
 
-def _terminal(terminal: Any, count: int) -> Mask:
-    given = np.atleast_1d(
-        list(terminal) if isinstance(terminal, set | frozenset) else () if terminal is None else terminal
-    )
+def _terminal(terminal: object, count: int) -> Mask:
+    listed = list(terminal) if isinstance(terminal, set | frozenset) else () if terminal is None else terminal
+    given = np.atleast_1d(np.asarray(listed))
     if given.dtype == bool and given.shape == (count,):
         return given.copy()
     indices = given.dtype.kind in "iuf" and given.ndim == 1 and np.isin(given, np.arange(count)).all()

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from cisexact.caching import cached_property
 from cisexact.errors import InputError
-from cisexact.model.io.entries import BareDecimal, read_name
+from cisexact.model.io.entries import bare_decimal, read_name
 from cisexact.model.parts.messages import shown
 from cisexact.model.parts.tables import Name
 from cisexact.progress import track
@@ -58,7 +58,7 @@ class NumberReader:
         if percent:
             digits, _, exponent = plain.lower().partition("e")
             plain = f"{digits}e{Decimal(exponent or 0) - 2:f}"
-        return BareDecimal(plain) if _may_be_a_float(plain) else plain
+        return bare_decimal(plain) if _may_be_a_float(plain) else plain
 
     def floats(self, cells: Sequence[object]) -> list[float | None]:
         """The nearest float to each cell's `entry`, before that is read as a fraction. None where only that tells."""

@@ -6,20 +6,25 @@ is the flag that ends an episode, not the state.
 
 import warnings
 from collections.abc import Iterable, Mapping
-from typing import Any
+from dataclasses import replace
+from typing import SupportsInt, TypeVar
 
 from cisexact.errors import InputError
+from cisexact.model.io.policies import is_uniform
+from cisexact.model.io.reader import read_definition
 from cisexact.model.model import Model
+from cisexact.model.parts.definition import uniform_notes
 from cisexact.model.parts.messages import located, shown
 
 _END = "end"
 _HARMLESS_WRAPPERS = ("TimeLimit", "OrderEnforcing", "PassiveEnvChecker", "Record", "Render", "HumanRendering")
 
-Table = dict[int, dict[int, list[tuple[Any, int, Any, bool]]]]
+Item = TypeVar("Item")
+Table = dict[int, dict[int, list[tuple[object, int, object, bool]]]]
 
 
 def from_gymnasium(
-    env: Any,
+    env: object,
     target: object = "uniform",
     behavior: object = "uniform",
     *,
@@ -67,10 +72,13 @@ def from_gymnasium(
     terminal = [*sorted(ends), *([_END] if any(row["next"] == _END for row in rows) else [])]
     document = {"name": name, "horizon": limit if horizon is None else horizon, "discount": discount, "start": first}
     document |= {"terminal": terminal, "transitions": rows, "target": "uniform", "behavior": "uniform"}
-    return Model.from_dict(document, source=f"gym:{name}").replace(target=target, behavior=behavior)
+    with located(f"gym:{name}"):
+        definition = replace(read_definition(document), remarks=uniform_notes("An environment"))
+    target, behavior = (None if is_uniform(policy) else policy for policy in (target, behavior))
+    return Model(definition, f"gym:{name}").replace(target=target, behavior=behavior)
 
 
-def _make(name: str) -> Any:
+def _make(name: str) -> object:
     try:
         import gymnasium
     except ImportError:
@@ -84,19 +92,19 @@ def _make(name: str) -> Any:
         raise InputError(f"gym:{name}: {error}") from None
 
 
-def _step_limit(env: Any) -> int | None:
+def _step_limit(env: object) -> int | None:
     """The tightest limit among the wrappers, none of which may change what ``P`` says."""
     limits = []
     while env is not getattr(env, "unwrapped", env):
         kind = type(env)
         if not (kind.__module__.startswith("gymnasium.") and kind.__name__.startswith(_HARMLESS_WRAPPERS)):
             raise InputError(f"the wrapper {kind.__name__} may change steps in ways that P omits. Pass env.unwrapped.")
-        limits += [env._max_episode_steps] if kind.__name__ == "TimeLimit" else []
-        env = env.env
+        limits += [vars(env)["_max_episode_steps"]] if kind.__name__ == "TimeLimit" else []
+        env = vars(env)["env"]
     return min(limits, default=getattr(getattr(env, "spec", None), "max_episode_steps", None))
 
 
-def _table(core: Any) -> Table:
+def _table(core: object) -> Table:
     if not hasattr(core, "P"):
         raise InputError("it has no transition table P, so it is not a finite MDP that can be read.")
     if getattr(core, "fickle_passenger", False):
@@ -113,15 +121,19 @@ def _table(core: Any) -> Table:
         raise InputError(f"P[s][a] must list (probability, next state, reward, terminated): {error}.") from None
 
 
-def _items(table: Any) -> Iterable[tuple[Any, Any]]:
+def _items(table: Mapping[SupportsInt, Item] | Iterable[Item]) -> Iterable[tuple[SupportsInt, Item]]:
     return table.items() if isinstance(table, Mapping) else enumerate(table)
 
 
-def _start(core: Any, start: Any) -> dict[int, Any]:
+def _start(core: object, start: object) -> dict[int, object]:
     law = getattr(core, "initial_state_distrib", None) if start is None else start
     if law is None:
         raise InputError("it has no initial_state_distrib. Give start=, as a state or a distribution.")
-    return {int(s): p for s, p in _items(law) if p != 0} if isinstance(law, Iterable) else {int(law): 1}
+    if isinstance(law, Iterable):
+        return {int(s): p for s, p in _items(law) if p != 0}
+    if not isinstance(law, SupportsInt):
+        raise InputError(f"start is {shown(law)}. Give a state's number, or a distribution.")
+    return {int(law): 1}
 
 
 def _reached(table: Table, start: Iterable[int]) -> set[int]:

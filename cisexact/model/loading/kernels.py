@@ -3,7 +3,7 @@
 A sparse matrix is read through its stored entries alone, so the memory needed follows their number.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -40,7 +40,9 @@ def by_states(transitions: object, rewards: object, layout: str) -> tuple[Transi
     return Transitions(state, action, following, probability, reward), shape[0], shape[1]
 
 
-def by_pairs(transitions: object, rewards: Any, s_indices: Any, a_indices: Any) -> tuple[Transitions, int, int]:
+def by_pairs(
+    transitions: object, rewards: object, s_indices: object, a_indices: object
+) -> tuple[Transitions, int, int]:
     """`by_states` for one row, and one reward, for each pair of a state and an action."""
     kernel, paid = _read("transitions", transitions), real_array("rewards", rewards)
     states, actions = np.asarray(s_indices), np.asarray(a_indices)
@@ -74,16 +76,16 @@ def selected(columns: Transitions, rows: Mask | Indices) -> Transitions:
     return Transitions._make(column[rows] for column in columns)
 
 
-def _read(name: str, given: Any) -> Floats | _Sparse:
+def _read(name: str, given: object) -> Floats | _Sparse:
     if hasattr(given, "tocoo"):
         matrix = given.tocoo(copy=True)
         matrix.sum_duplicates()
         coordinates = (matrix.row, matrix.col) if matrix.ndim == 2 else matrix.coords
         return _sparse(matrix.shape, coordinates, real_array(name, matrix.data))
-    if not is_list(given) and not (isinstance(given, np.ndarray) and given.dtype == object and given.ndim == 1):
+    if isinstance(given, np.ndarray) and given.dtype == object and given.ndim == 1:
+        given = list(given)
+    if not is_list(given) or not any(hasattr(part, "tocoo") for part in given):
         return real_array(name, given)
-    if not any(hasattr(part, "tocoo") for part in given):
-        return real_array(name, list(given))
     parts = [_read(name, part) for part in given]
     if len(shapes := {part.shape for part in parts}) > 1:
         raise InputError(f"{name} has matrices of shapes {', '.join(map(str, sorted(shapes)))}. Give them one shape.")

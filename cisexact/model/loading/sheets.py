@@ -6,13 +6,14 @@ import re
 from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
-from operator import itemgetter
-from typing import Any, NamedTuple
+from operator import itemgetter, methodcaller
+from typing import NamedTuple, Protocol, cast
 
 import numpy as np
 
 from cisexact import budget
 from cisexact.errors import InputError
+from cisexact.model.io.transitions import DEFAULTS
 from cisexact.model.loading.cells import is_blank
 from cisexact.model.parts.messages import clipped, shown
 from cisexact.progress import track
@@ -39,7 +40,7 @@ _LINES_SEARCHED = 50
 class Sheet(NamedTuple):
     """``columns`` has the cells under each known heading, and ``lines`` the number by which each row is named."""
 
-    columns: dict[str, Sequence[Any]]
+    columns: dict[str, Sequence[object]]
     lines: Sequence[int]
     unit: str
     ignored: list[str]
@@ -49,13 +50,19 @@ class Sheet(NamedTuple):
         return f"{self.unit} {self.lines[index]}"
 
 
-def read_sheet(rows: Any) -> Sheet:
+class _Columns(Protocol):
+    """A data frame, or a dict of columns."""
+
+    def __getitem__(self, heading: object, /) -> object: ...
+
+
+def read_sheet(rows: object) -> Sheet:
     if isinstance(rows, str | os.PathLike):
         sheet = _from_file(rows)
     elif hasattr(rows, "columns"):
-        if any(getattr(getattr(rows, "index", None), "names", ())):
-            rows = rows.reset_index(allow_duplicates=True)
-        sheet = _from_columns(list(rows.columns), rows)
+        indexed = any(getattr(getattr(rows, "index", None), "names", ()))
+        frame = methodcaller("reset_index", allow_duplicates=True)(rows) if indexed else rows
+        sheet = _from_columns(list(frame.columns), cast(_Columns, frame))
     elif isinstance(rows, Mapping):
         sheet = _from_columns(list(rows), rows)
     elif isinstance(rows, Iterable):
@@ -161,7 +168,7 @@ def _header(lines: Sequence[str]) -> tuple[int, str]:
     return index, delimiter
 
 
-def _from_columns(headings: list[Any], table: Any) -> Sheet:
+def _from_columns(headings: Sequence[object], table: _Columns) -> Sheet:
     places, ignored = _find(headings)
     columns = {key: _cells(table[headings[place]]) for key, place in places.items()}
     if len(lengths := set(map(len, columns.values()))) > 1:
@@ -174,7 +181,7 @@ def _from_columns(headings: list[Any], table: Any) -> Sheet:
     )
 
 
-def _cells(column: Any) -> list[Any]:
+def _cells(column: object) -> list[object]:
     if isinstance(column, str) or not isinstance(column, Iterable):
         raise InputError(f"{shown(column)} is not a column. Give a list of cells, or a list of dicts for the rows.")
     if str(getattr(column, "dtype", "")).casefold() == "float32":
@@ -182,14 +189,16 @@ def _cells(column: Any) -> list[Any]:
     return list(column.tolist() if hasattr(column, "tolist") else column)
 
 
-def _from_dicts(rows: list[Any]) -> Sheet:
-    for index, row in enumerate(rows, 1):
+def _from_dicts(given: list[object]) -> Sheet:
+    rows: list[Mapping[object, object]] = []
+    for index, row in enumerate(given, 1):
         if not isinstance(row, Mapping):
             raise InputError(
                 f"row {index}: {shown(row)} is not a dict. Give one with the keys state, action, next, ..."
             )
+        rows.append(row)
     headings = list(dict.fromkeys(key for row in rows for key in row)) or list(_REQUIRED)
-    defaults = {heading: {"probability": 1, "reward": 0}.get(_key(heading) or "") for heading in headings}
+    defaults = {heading: DEFAULTS.get(_key(heading) or "") for heading in headings}
     return _from_columns(
         headings, {one: [row.get(one, defaults[one]) if row else None for row in rows] for one in headings}
     )

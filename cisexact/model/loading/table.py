@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from flint import fmpq
@@ -19,22 +19,24 @@ from flint import fmpq
 from cisexact import budget
 from cisexact.algebra.numbers.exact import ONE
 from cisexact.errors import InputError
-from cisexact.model.arrays.array_model import ArrayModel, offered_actions
+from cisexact.model.arrays.array_model import ArrayModel, offered_actions, uniform_policy
 from cisexact.model.arrays.columns import Floats, Indices, Transitions, is_off, nearest_float, settled
 from cisexact.model.io.entries import EntryReader
+from cisexact.model.io.policies import is_uniform
 from cisexact.model.io.reader import read_definition
-from cisexact.model.io.transitions import read_column
+from cisexact.model.io.transitions import DEFAULTS, read_column
 from cisexact.model.loading import arrays
 from cisexact.model.loading.cells import NumberReader, cell_name, is_blank
 from cisexact.model.loading.kernels import selected
 from cisexact.model.loading.sheets import Sheet, read_sheet
 from cisexact.model.model import Model
-from cisexact.model.parts.definition import Note
+from cisexact.model.parts.definition import Note, uniform_notes
 from cisexact.model.parts.messages import clipped, located, shown
 from cisexact.model.parts.tables import Name
 from cisexact.progress import track
 
-_DEFAULTS = {"probability": 1, "reward": 0}
+Read = TypeVar("Read")
+
 _MARKUP = re.compile(r"\x1b\[[0-9;]*m|</?[a-z]+>|&nbsp;|\*\*|\.$|[\s\u200b\ufeff]")
 _FLAGS = dict.fromkeys(("true", "yes", "1", "1.0"), True) | dict.fromkeys(("false", "no", "0", "0.0"), False)
 
@@ -90,26 +92,25 @@ def from_table(
     with located(source):
         sheet = read_sheet(rows)
         graph, notes = _graph(sheet), _notes_on_columns(sheet)
-        for key, default in _DEFAULTS.items():
+        for key, default in DEFAULTS.items():
             sheet.columns.setdefault(key, [default] * len(sheet.lines))
-        numbers = NumberReader([sheet.columns[key] for key in _DEFAULTS], sheet.delimiter)
+        numbers = NumberReader([sheet.columns[key] for key in DEFAULTS], sheet.delimiter)
         probability = _Column(sheet, "probability", numbers)
         _check_probabilities(sheet, graph, rough := probability.roughly())
     if ends := graph.states[graph.live :]:
         notes.append(Note("terminal", f"These states have no rows, so they end an episode: {_listed(ends)}."))
     notes.append(Note("start", f"Episodes start in state {graph.states[0]!r}, the first that the table names."))
+    notes += uniform_notes("A table")
     if np.count_nonzero(rough) > arrays.MAX_EXACT_TRANSITIONS:
         model: Model | ArrayModel = _large(sheet, graph, numbers, probability, source, tuple(notes))
     else:
         model = _exact(sheet, graph, numbers, source, tuple(notes))
-    defaults = {"discount": (discount, 1), "target": (target, "uniform"), "behavior": (behavior, "uniform")}
-    given: dict[str, Any] = {
-        key: one for key, (one, usual) in defaults.items() if type(one) is not type(usual) or one != usual
-    }
-    return model.replace(horizon=horizon, start=start, **given)
+    target, behavior = (None if is_uniform(policy) else policy for policy in (target, behavior))
+    discount = None if type(discount) is int and discount == 1 else discount
+    return model.replace(horizon=horizon, discount=discount, start=start, target=target, behavior=behavior)
 
 
-def _column(sheet: Sheet, key: str, read: Callable[[object], Any]) -> list[Any]:
+def _column(sheet: Sheet, key: str, read: Callable[[object], Read]) -> list[Read]:
     return read_column(sheet.columns[key], read, lambda index: f"{sheet.place(index)}, {key}")
 
 
@@ -229,7 +230,7 @@ def _exact(sheet: Sheet, graph: _Graph, numbers: NumberReader, source: str, note
 
     with located(source):
         columns = [graph.state.tolist(), graph.action.tolist(), graph.next.tolist()]
-        columns += [_column(sheet, key, checked) for key in _DEFAULTS]
+        columns += [_column(sheet, key, checked) for key in DEFAULTS]
         document = {
             "name": Path(source).stem,
             "start": {states[0]: 1},
@@ -256,10 +257,9 @@ def _large(
     )
     count = len(graph.states)
     budget.Cost(memory=80 * count * len(graph.actions)).check(f"{source}: its policies", budget.SMALLER_MODEL)
-    offered = offered_actions(columns, count, len(graph.actions))
-    uniform = offered / np.maximum(offered.sum(axis=1, keepdims=True), 1)
+    uniform = uniform_policy(offered_actions(columns, count, len(graph.actions)))
     start, ends = (np.arange(count) == 0).astype(float), np.arange(count) >= graph.live
-    read = frozenset(key for key in _DEFAULTS if getattr(columns, key).dtype != np.float32) | {"target", "behavior"}
+    read = frozenset(key for key in DEFAULTS if getattr(columns, key).dtype != np.float32) | {"target", "behavior"}
     labels = graph.states, graph.actions
     return ArrayModel(
         columns, start, uniform, uniform, ends, *labels, ONE, None, Path(source).stem, source, read, notes

@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 from flint import fmpq
 
+from cisexact import budget
 from cisexact.algebra.expressions.expression import Expression, parse_expression
 from cisexact.algebra.expressions.parser import Parser
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.algebra.regions.conditions import Condition
-from cisexact.errors import DivisionError, InputError, LimitError, suggestion
+from cisexact.errors import DivisionError, InputError, suggestion
 from cisexact.model.parts.messages import clipped, located, shown
 
 MAX_LENGTH = 10_000
@@ -69,8 +70,7 @@ def read_assumptions(text: object, parameters: Collection[str]) -> list[Assumpti
     """The chains of comparisons in ``text``, which ``and`` joins."""
     if not isinstance(text, str):
         raise InputError(f'{shown(text)} is not an assumption. Write one as text, such as "1/2 <= p < 1".')
-    if len(text) > MAX_LENGTH:
-        raise LimitError(f"an assumption has {len(text):,} characters, and the limit is {MAX_LENGTH:,}. Split it.")
+    budget.at_most(len(text), MAX_LENGTH, "characters", "the assumption", "split it")
     parser = Parser(text)
     found = [_chain(parser)]
     while parser.accept("and"):

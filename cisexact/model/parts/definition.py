@@ -1,6 +1,6 @@
 """A definition is a model as it was written. Its names are indices, and its entries are parsed but not evaluated."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -79,6 +79,17 @@ class Note(NamedTuple):
 
     about: str
     text: str
+
+
+def uniform_notes(origin: str, roles: Iterable[str] = POLICIES) -> tuple[Note, ...]:
+    """For the policies that a source of models, such as "A table", does not bring."""
+    text = "{0} has no {1} policy, so the {1} is uniform. Give another with --{1} ({1}= in Python)."
+    return tuple(Note(role, text.format(origin, role)) for role in roles)
+
+
+def notes_left(notes: Iterable[Note], given: Mapping[str, object]) -> tuple[Note, ...]:
+    """Without those about a part that has now been given."""
+    return tuple(note for note in notes if given.get(note.about) is None)
 
 
 class CheckOptions(NamedTuple):

@@ -1,7 +1,10 @@
 """A definition is evaluated into exact numbers, step by step, and each distribution is checked on the way."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
+from itertools import groupby
+from operator import attrgetter, itemgetter
 
 from flint import fmpq
 
@@ -13,6 +16,9 @@ from cisexact.errors import InputError, LimitError
 from cisexact.model.parts.definition import STEP, Definition, Row, Transition
 from cisexact.model.parts.messages import clipped, located, relocated
 from cisexact.model.parts.tables import ABSORB, Choice, StepTable, Successor
+
+_successor: Callable[[Iterable[object]], Successor] = partial(tuple.__new__, Successor)  # twice as quick as _make
+_text, _names = attrgetter("text"), attrgetter("names")
 
 
 class ModelNumbers:
@@ -29,8 +35,8 @@ class ModelNumbers:
             for parameter in definition.parameters
         }
         self.rows: dict[tuple[int, int], list[Transition]] = {}
-        for row in definition.transitions:
-            self.rows.setdefault((row.state, row.action), []).append(row)
+        for pair, rows in groupby(definition.transitions, itemgetter(0, 1)):
+            self.rows.setdefault(pair, []).extend(rows)
         self.constants: dict[str, Exact] = {}
         self.shared: dict[Exact, Exact] = {ZERO: ZERO, ONE: ONE}
 
@@ -123,25 +129,20 @@ class StepNumbers:
         return {action: value for (action, _), value in zip(row, values, strict=True)}
 
     def _outcomes(self, state: int, action: int) -> tuple[Successor, ...]:
-        rows = self.model.rows[state, action]
+        _, _, following, chances, paid = zip(*self.model.rows[state, action], strict=True)
 
         def place(index: int | None) -> str:
-            following = "" if index is None else f", next {self.layout.states[rows[index].next]!r}"
-            return f"transitions, {self.layout.place(state, action)}{following}"
+            leading = "" if index is None else f", next {self.layout.states[following[index]]!r}"
+            return f"transitions, {self.layout.place(state, action)}{leading}"
 
-        probabilities = self._distribution([row.probability for row in rows], place)
-        rewards = self._each(
-            self.value, self.model.constants, [row.reward for row in rows], lambda i: f"{place(i)}, reward"
-        )
-        following = [row.next for row in rows]
-        outcomes = list(map(Successor, following, probabilities, rewards))
-        if len(set(following)) < len(rows):
-            outcomes = _merged(outcomes)
-        return tuple([outcome for outcome in outcomes if outcome.probability])
+        probabilities = self._distribution(chances, place)
+        rewards = self._each(self.value, self.model.constants, paid, lambda i: f"{place(i)}, reward")
+        outcomes = list(map(_successor, zip(following, probabilities, rewards, strict=True)))
+        return tuple(filter(itemgetter(1), _merged(outcomes) if len(set(following)) < len(following) else outcomes))
 
     def _distribution(self, entries: Sequence[Expression], place: Callable[[int | None], str]) -> list[Exact]:
         """``place`` names one entry, or with None the whole row; it is called only for a message."""
-        key = tuple([entry.text for entry in entries])
+        key = tuple(map(_text, entries))
         if key not in self._distributions:
             values = self._each(self._probability, self._probabilities, entries, place)
             try:
@@ -159,6 +160,8 @@ class StepNumbers:
         place: Callable[[int], str],
     ) -> list[Exact]:
         """``read`` of each entry whose text is not ``known``."""
+        with suppress(KeyError):
+            return list(map(known.__getitem__, map(_text, entries)))
         values: list[Exact] = []
         try:
             for entry in entries:
@@ -175,7 +178,7 @@ class StepNumbers:
         return value
 
     def _check_sum(self, entries: Sequence[Expression], values: list[Exact]) -> None:
-        mass, named = total(values), [entry for entry in entries if entry.names]
+        mass, named = total(values), list(filter(_names, entries))
         setting = self._setting(named)
         if self.identically and any(entry.names - {STEP} for entry in named):
             symbols = {**self.model.symbols, STEP: fmpq(self.t)}

@@ -1,44 +1,18 @@
 """A policy may be given in many forms, and each becomes a table as a model file would hold it.
 
-The forms here are arrays, ``.npy`` files, functions of the state, one action for each state, and the optimal policy
-made ε-greedy. They need only the model's names, so they serve exact models and array models alike.
+The forms here are arrays, ``.npy`` files, functions of the state, and one action for each state. They need only the
+model's names, so they serve exact models and array models alike.
 """
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
-from typing import Any
+from typing import cast
 
-from cisexact.algebra.expressions.expression import Expression, parse_expression
 from cisexact.errors import CisexactError, InputError
 from cisexact.model.io.entries import is_integer, is_list
 from cisexact.model.parts.definition import Layout
 from cisexact.model.parts.messages import located, shown
 from cisexact.model.parts.tables import Name
-
-
-def exploration(policy: object, layout: Layout) -> Expression | None:
-    """The ε of ``"greedy:ε"``, which is 0 for ``"greedy"``. None for any other policy."""
-    if not isinstance(policy, str) or policy.partition(":")[0].strip().casefold() != "greedy":
-        return None
-    if policy in layout.actions:
-        return None
-    with located(shown(policy)):
-        epsilon = parse_expression(policy.partition(":")[2] if ":" in policy else "0")
-        if not epsilon.names and not 0 <= epsilon.evaluate({}) <= 1:
-            raise InputError("ε must lie in [0, 1], as in greedy:0.1.")
-    return epsilon
-
-
-def greedy_table(layout: Layout, best: Sequence[int], epsilon: Expression) -> dict[Name, dict[Name, str]]:
-    """Each state's ``best`` action gets 1 - ε, and all of its actions share ε."""
-
-    @cache
-    def row(offered: tuple[int, ...], chosen: int) -> dict[Name, str]:
-        share = f"({epsilon})/{len(offered)}"
-        return {layout.actions[a]: f"1 - ({epsilon}) + {share}" if a == chosen else share for a in offered}
-
-    return {name: row(layout.offered[state], best[state]) for state, name in _acting(layout).items()}
 
 
 def from_file(policy: object) -> object:
@@ -51,7 +25,7 @@ def from_file(policy: object) -> object:
     return policy
 
 
-def as_table(policy: Any, layout: Layout, *, by_position: bool = False) -> Any:
+def as_table(policy: object, layout: Layout, *, by_position: bool = False) -> object:
     """An array, a list or a function as a table or as one row. Any other policy is left as it is.
 
     States and actions named 0, 1, ... go by their numbers, unless ``by_position`` says that the policy comes with
@@ -59,27 +33,29 @@ def as_table(policy: Any, layout: Layout, *, by_position: bool = False) -> Any:
     """
     policy, row = from_file(policy), _row_reader(layout, by_position)
     if callable(policy):
-        return {name: row(_called(policy, name)) for name in _acting(layout).values()}
-    if not hasattr(policy, "ndim") and not (is_list(policy) and len(policy)):
+        return {name: row(_called(policy, name)) for name in acting(layout).values()}
+    if not (rows := _as_list(policy)) and not hasattr(policy, "ndim"):
         return policy
-    if _is_one_row(policy, layout, by_position):
-        return list(policy)
-    if getattr(policy, "ndim", 1) not in (1, 2) or len(policy) not in _row_counts(layout):
+    depth = getattr(policy, "ndim", 1)
+    if depth == 1 and _is_one_row(rows, layout, by_position):
+        return rows
+    if depth not in (1, 2) or len(rows) not in _row_counts(layout):
         raise InputError(
-            f"the policy has shape {getattr(policy, 'shape', (len(policy),))}; expected ({len(layout.states)}, "
+            f"the policy has shape {getattr(policy, 'shape', (len(rows),))}; expected ({len(layout.states)}, "
             f"{len(layout.actions)}), or one action for each state."
         )
-    places = row_places(layout, len(policy), by_position)
-    return {layout.states[state]: row(policy[place]) for state, place in places.items()}
+    return {
+        layout.states[state]: row(rows[place]) for state, place in row_places(layout, len(rows), by_position).items()
+    }
 
 
 def row_places(layout: Layout, count: int, by_position: bool) -> dict[int, int]:
     """For each state that is not terminal, its place among ``count`` rows."""
-    acting = _acting(layout)
-    numbers = {state: name for state, name in acting.items() if isinstance(name, int) and 0 <= name < count}
-    if not by_position and len(numbers) == len(acting):
+    live = acting(layout)
+    numbers = {state: name for state, name in live.items() if isinstance(name, int) and 0 <= name < count}
+    if not by_position and len(numbers) == len(live):
         return numbers
-    return dict(zip(acting, range(count) if count == len(acting) else acting, strict=True))
+    return dict(zip(live, range(count) if count == len(live) else live, strict=True))
 
 
 def column_names(layout: Layout, by_position: bool) -> tuple[Name, ...]:
@@ -88,13 +64,24 @@ def column_names(layout: Layout, by_position: bool) -> tuple[Name, ...]:
     return numbers if not by_position and set(layout.actions) == set(numbers) else layout.actions
 
 
-def _acting(layout: Layout) -> dict[int, Name]:
+def acting(layout: Layout) -> dict[int, Name]:
+    """The states that are not terminal, with their names."""
     return {state: name for state, name in enumerate(layout.states) if state not in layout.terminal}
 
 
-def _is_one_row(policy: Any, layout: Layout, by_position: bool) -> bool:
+def _as_list(value: object) -> list[object]:
+    """The items of a list or an array, and none for anything else."""
+    if not is_list(value) and not getattr(value, "ndim", 0):
+        return []
+    items = cast(Sequence[object], value)
+    if hasattr(items, "columns") or (hasattr(items, "keys") and set(items.keys()) != set(range(len(items)))):
+        raise InputError("a pandas object may go by its labels or by its order. Give a dict, or its to_numpy().")
+    return [items[place] for place in range(len(items))]
+
+
+def _is_one_row(policy: list[object], layout: Layout, by_position: bool) -> bool:
     """A flat list is one row of probabilities, or one action for each state."""
-    if getattr(policy, "ndim", 1) != 1 or len(policy) != len(layout.actions):
+    if len(policy) != len(layout.actions):
         return False
     if is_list(policy[0]) or hasattr(policy[0], "keys") or int(getattr(policy[0], "ndim", 0)) > 0:
         return False
@@ -105,8 +92,8 @@ def _is_one_row(policy: Any, layout: Layout, by_position: bool) -> bool:
             entry in range(len(policy)) or entry in layout.actions for entry in policy
         )
     if len(policy) in _row_counts(layout) and all(map(is_integer, policy)):
-        if sum(policy) == 1 and len(policy) > 1:
-            raise InputError(f"{shown(list(policy))} may be one row, or an action for each state. Give a 2-D array.")
+        if sum(int(entry) for entry in policy if is_integer(entry)) == 1 and len(policy) > 1:
+            raise InputError(f"{shown(policy)} may be one row, or an action for each state. Give a 2-D array.")
         return False
     return True
 
@@ -117,22 +104,23 @@ def _row_counts(layout: Layout) -> set[int]:
     return {len(layout.states), len(layout.states) - len(layout.terminal), len(numbered)} - {0}
 
 
-def _row_reader(layout: Layout, by_position: bool) -> Callable[[Any], object]:
+def _row_reader(layout: Layout, by_position: bool) -> Callable[[object], object]:
     """The function that turns a state's row, in any form, into a row of a table."""
     actions = column_names(layout, by_position)
     certain = {name: {name: 1} for name in actions}
     names: dict[object, Name] = {**dict(enumerate(actions)), **{name: name for name in actions}}
 
-    def read(row: Any) -> object:
+    def read(row: object) -> object:
         if isinstance(row, Mapping):
             return {names.get(key, key): entry for key, entry in row.items()}
+        if hasattr(row, "to_dict") and getattr(row, "ndim", 0) == 1:  # A pandas row goes by its labels.
+            return read(row.to_dict())
         if isinstance(row, str):
             return certain.get(row, row)
         if is_list(row) or getattr(row, "ndim", 0) > 0:
-            if len(row) != len(actions):
+            if len(row := _as_list(row)) != len(actions):
                 raise InputError(
-                    f"the row {shown(list(row))} has {len(row)} entries; expected one for each of "
-                    f"{len(actions)} actions."
+                    f"the row {shown(row)} has {len(row)} entries; expected one for each of {len(actions)} actions."
                 )
             return dict(zip(actions, row, strict=True))
         try:

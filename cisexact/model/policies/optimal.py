@@ -16,9 +16,7 @@ from cisexact.progress import track
 if TYPE_CHECKING:
     from cisexact.model.arrays.columns import Floats, Mask, Transitions
 
-MAX_BACKUPS = 10_000_000
-"""Exact transitions times steps, each counted once for every 1,000 bits of its values."""
-
+_OPERATIONS_A_BACKUP = 3  # for each 1,000 bits of its values
 _FLOAT_BACKUPS_A_SECOND = 5 * 10**7
 _LEAST_ERROR = 1e-290  # It covers underflow.
 
@@ -35,9 +33,9 @@ def best_actions(table: Callable[[int], StepTable], discount: Exact, horizon: in
         previous, values = values, [max(row.values()) for row in found]
         if values == previous and not varies:
             break
-        cost = size * (1 + max(map(bit_size, values)) // 1000)
+        cost = _OPERATIONS_A_BACKUP * size * (1 + max(map(bit_size, values)) // 1000)
         spent += cost
-        if spent + cost * (t - 1) * (horizon - t > len(values)) > MAX_BACKUPS:
+        if spent + cost * (t - 1) * (horizon - t > len(values)) > budget.OPERATIONS:
             raise _too_long(horizon)
     return [max(sorted(row), key=row.__getitem__) for row in found]
 
