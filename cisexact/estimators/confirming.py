@@ -17,22 +17,23 @@ from numbers import Rational
 from operator import attrgetter
 from random import Random
 from types import NoneType
-from typing import TypeAlias, TypeVar
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from flint import fmpq, fmpz
 
 from cisexact.algebra.linear.linear_form import CONSTANT, Form, NeedsValueError, terms_of
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, to_exact, to_python
 from cisexact.algebra.numbers.watching import is_users, running, unwatched
-from cisexact.algebra.regions.branches import Branches, active
 from cisexact.algebra.regions.conditions import Condition, value_at
-from cisexact.algebra.regions.region import Region
 from cisexact.errors import InputError
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.forms import Batch, Conditioning, Recurrence, Scaled, Statistic
 from cisexact.model.model import Model
 from cisexact.model.parts.messages import clipped
 from cisexact.model.substitution import tied
+
+if TYPE_CHECKING:
+    from cisexact.algebra.regions.branches import Branches
 
 Part = TypeVar("Part")
 Inner = TypeVar("Inner")
@@ -209,6 +210,8 @@ class _PlainStep:
 
 
 def _outermost() -> Branches:
+    from cisexact.algebra.regions.branches import Branches, active
+
     record = active() or Branches(run=0)
     while record.outer is not None:
         record = record.outer
@@ -226,6 +229,8 @@ def _unless_it_fails() -> Iterator[None]:
 
 def _generic_points(model: Model, signs: list[Condition]) -> Iterator[Point]:
     """Points of the model that have these signs: one near the lower ends, one near the upper, and then any."""
+    from cisexact.algebra.regions.region import Region
+
     valid = model.region(1)
     ranges = {one.name: one.range for one in model.parameters if one.value is None} | dict(valid.ranges)
     region, random, ends = Region(ranges, (*valid.conditions, *signs)), Random(0), {}

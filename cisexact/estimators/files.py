@@ -9,7 +9,6 @@ from collections.abc import Iterable
 from contextlib import redirect_stdout
 from dataclasses import replace
 from functools import cache
-from hashlib import sha256
 from pathlib import Path
 from traceback import extract_tb
 from types import ModuleType
@@ -73,6 +72,8 @@ def _estimator(path: Path, name: str) -> Estimator:
 @cache
 def _module(path: Path) -> ModuleType:
     """The file, run once as ``python FILE`` would run it, but not as ``__main__``, and with no output on stdout."""
+    from hashlib import sha256  # It loads OpenSSL, which most commands can do without.
+
     module = ModuleType(f"_estimators_{sha256(bytes(path)).hexdigest()[:12]}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module  # Dataclasses look their module up.

@@ -14,7 +14,6 @@ from flint import fmpq
 
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.algebra.regions.conditions import Condition
-from cisexact.algebra.regions.region import Region
 from cisexact.caching import cached_property
 from cisexact.errors import InputError, LimitError
 from cisexact.model.changes import with_assumptions, with_declared, with_parts, with_values
@@ -30,6 +29,7 @@ from cisexact.model.parts.validity import valid_region
 from cisexact.model.policies.optimal import best_actions
 
 if TYPE_CHECKING:
+    from cisexact.algebra.regions.region import Region
     from cisexact.model.arrays.array_model import ArrayModel
     from cisexact.model.arrays.deferred import Deferred
 

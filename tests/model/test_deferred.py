@@ -39,7 +39,7 @@ def deferred(monkeypatch):
             patch.setattr(arrays, "MAX_FLOATS_READ_AT_ONCE", 0)
             return cx.from_arrays(**fields, layout="SAS")
 
-    monkeypatch.setattr("cisexact.engines.solver._SECONDS_TO_MAKE_EXACT", 1)
+    monkeypatch.setattr("cisexact.engines.routes.arrays._SECONDS_A_TRANSITION", 1)
     return build
 
 

@@ -8,8 +8,8 @@ part. The watcher itself is in `cisexact.algebra.regions.branches`.
 
 from __future__ import annotations
 
+import os
 import sys
-import sysconfig
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -27,7 +27,7 @@ UNORDERED = "a comparison that was refused, and whose error the estimator caught
 THREADED = "what was asked of a formula in another thread, while several estimators ran, makes no difference"
 
 _LIBRARIES = {"flint", "networkx", "numpy", "sympy"}
-_STANDARD_FILES = (sysconfig.get_path("stdlib"), "<")
+_STANDARD_FILES = (os.path.dirname(os.__file__), "<")
 _OPERATORS = ("eq", "ne", "lt", "le", "gt", "ge", "abs", "hash", "bool", "truediv", "rtruediv", "pow", "repr")
 _RELAYS = {"python_operator", *(f"__{name}__" for name in _OPERATORS)}
 """Operators that only pass their caller's question on, if they are the package's own or a dataclass made them."""

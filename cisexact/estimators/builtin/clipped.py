@@ -14,7 +14,6 @@ from flint import fmpq
 
 from cisexact.algebra.expressions.expression import Expression
 from cisexact.algebra.numbers.exact import Exact, Number, to_python
-from cisexact.algebra.regions.branches import active
 from cisexact.errors import InputError
 from cisexact.estimators.builtin.classical import START, weighted_return
 from cisexact.estimators.episode import Episode
@@ -98,6 +97,8 @@ def _prepare(build: Builder, name: str, c: Expression, model: Model, _horizon: i
 
 
 def _positive(name: str, c: Exact) -> Exact:
+    from cisexact.algebra.regions.branches import active
+
     if isinstance(c, fmpq):
         if c <= 0:
             raise InputError(f"the threshold of {name} is {c}; expected a number above 0, as in {name.split(':')[0]}:2")

@@ -5,19 +5,23 @@ hold. Engines treat a probability that depends on a parameter as positive, so a 
 a face, where such a probability is 0, the model has to be computed again.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from cisexact.algebra.expressions.expression import Expression
 from cisexact.algebra.numbers.exact import ONE, Exact, RationalFunction
 from cisexact.algebra.regions.conditions import Condition
 from cisexact.algebra.regions.ranges import Range
-from cisexact.algebra.regions.region import Region
 from cisexact.errors import InputError
 from cisexact.model.parts.definition import STEP, VALUE_TABLES, Definition
 from cisexact.model.parts.evaluation import ModelNumbers
 from cisexact.model.parts.messages import clipped, located
 from cisexact.progress import track
+
+if TYPE_CHECKING:
+    from cisexact.algebra.regions.region import Region
 
 _LAWS = ("start", "transitions", "behavior", "target")
 
@@ -75,6 +79,8 @@ def _requirements(numbers: ModelNumbers, steps: int) -> tuple[list[tuple[Conditi
 
 
 def _region(ranges: Mapping[str, Range], conditions: list[tuple[Condition, str]]) -> Region:
+    from cisexact.algebra.regions.region import Region  # A model of numbers starts sooner without it.
+
     box = Region(ranges)
     if (region := box.part(*(one for one, _ in conditions))) is not None:
         return region
