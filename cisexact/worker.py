@@ -35,7 +35,7 @@ LOADING_SECONDS = 120
 
 _LIBRARIES = frozenset({"cisexact", "matplotlib", "networkx", "numpy", "scipy", "sympy", "z3"})
 _TICK_SECONDS = 0.1
-_GRACE_SECONDS = 0.2
+_GRACE_SECONDS = 0.3
 _PR_SET_PDEATHSIG = 1
 _START = "import sys; sys.path[:] = sys.argv[2:]; from cisexact.worker import _main; _main(int(sys.argv[1]))"
 _UNPICKLABLE = (pickle.PicklingError, TypeError, AttributeError)
@@ -84,7 +84,7 @@ class Worker(Generic[Answer]):
         if (reader := self._reader) is not None:  # Python code gets a moment to save a checkpoint or remove a draft.
             self._signal(signal.SIGTERM)
             end = monotonic() + _GRACE_SECONDS
-            while not self._has_ended() and monotonic() < end:
+            while reader.is_alive() and monotonic() < end:
                 sleep(0.005)
         self._signal(getattr(signal, "SIGKILL", signal.SIGTERM))
         while not self._has_ended():

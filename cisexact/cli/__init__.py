@@ -10,6 +10,7 @@ those that it imports, light.
 
 import gc
 import io
+from contextlib import nullcontext, redirect_stdout
 from functools import partial
 from typing import Any
 
@@ -18,7 +19,7 @@ import click
 from cisexact import __version__
 from cisexact.cli.progress import progress_on_terminal
 from cisexact.cli.status import failures_as_statuses
-from cisexact.cli.streams import say, tolerate_any_encoding, warnings_as_lines
+from cisexact.cli.streams import say, tolerate_any_encoding, warnings_as_lines, write
 from cisexact.errors import suggestion
 from cisexact.worker import Worker
 
@@ -96,8 +97,7 @@ class _Commands(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         tolerate_any_encoding()
         with failures_as_statuses():  # --help does its work while the arguments are parsed
-            runs = args and args[0] in COMMANDS and set(args).isdisjoint(_HELP) and not ctx.resilient_parsing
-            if runs and ctx.obj == _OWN_PROCESS:
+            if ctx.obj == _OWN_PROCESS and args and args[0] in COMMANDS and not ctx.resilient_parsing:
                 with Worker(partial(_status, args)) as worker, progress_on_terminal():
                     ctx.exit(worker.call())
             return super().parse_args(ctx, args)
@@ -120,11 +120,15 @@ def main() -> None:
 def _status(arguments: list[str]) -> int:
     """Runs a command line in the worker."""
     gc.set_threshold(100_000)  # Importing makes many objects and next to no garbage.
+    printed = io.StringIO()  # Click prints help and mistakes itself, but only the parent may print.
     try:
-        return int(main.main(arguments, "cisexact", standalone_mode=False))
+        with redirect_stdout(printed) if set(arguments) & set(_HELP) else nullcontext():
+            status: int = main.main(arguments, "cisexact", standalone_mode=False)
+        write(printed.getvalue(), data=False)
+        return status
     except click.ClickException as error:
-        error.show(text := io.StringIO())
-        say(text.getvalue())
+        error.show(printed)
+        say(printed.getvalue())
         return error.exit_code
     except SystemExit as end:
         return end.code if isinstance(end.code, int) else 2

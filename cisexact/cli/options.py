@@ -90,12 +90,14 @@ class Overrides:
                 raise InputError(f"the parameter {name!r} is given to both --set and --free. Drop one of them.")
         model, discount = _with_free_discount(loading.load(source), self.discount, values)
         model = model.replace(horizon=self.horizon, discount=discount, start=self.start)
+        model = self._finished(model, source, values)
         for note in model.notes:
             tell("Note", note)
-        if source.lower().endswith((".csv", ".tsv")):
-            for name, given in (("target", self.target), ("behavior", self.behavior)):
-                if given is None:
-                    tell("Note", f"A table has no policies, so the {name} is uniform. Give another with --{name}.")
+        return model
+
+    def _finished(
+        self, model: "Model | ArrayModel", source: str, values: dict[str, str | None]
+    ) -> "Model | ArrayModel":
         if not isinstance(model, Model):
             if values or self.assume or self.weights or self.weights_from or self.q_estimate:
                 raise InputError(f"{source} is a large model, which has no parameters or tables. Drop those options.")

@@ -30,7 +30,8 @@ from cisexact.engines.plan import step_by_step
 from cisexact.engines.solver import Solver
 from cisexact.errors import InputError, LimitError
 from cisexact.estimators.builtin.classical import IS
-from cisexact.estimators.settings import is_sympy, setting
+from cisexact.estimators.settings import setting
+from cisexact.model.io.entries import is_sympy
 from cisexact.model.loading import ModelSource
 from cisexact.model.model import Model
 from cisexact.model.parts.tables import PolicyRole
