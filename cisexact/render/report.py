@@ -11,11 +11,13 @@ from itertools import islice
 
 from cisexact.analysis.horizon.formula import formulas
 from cisexact.analysis.horizon.growth import growth
+from cisexact.analysis.horizon.sequences import sharing
 from cisexact.analysis.moments.exact import compare
 from cisexact.analysis.planning.advice import advise
 from cisexact.analysis.setting import positive_integer
 from cisexact.claims.checking.check import check
 from cisexact.deadline import checked_seconds
+from cisexact.engines.question import Memory
 from cisexact.errors import CisexactError
 from cisexact.estimators.estimator import Estimator, declared
 from cisexact.estimators.registry import EstimatorLike, resolve_all
@@ -24,15 +26,21 @@ from cisexact.model.loading import ModelSource, exact_model
 from cisexact.model.model import Model
 from cisexact.progress import track
 from cisexact.render import view
-from cisexact.render.document import Document, Heading, Note
+from cisexact.render.document import Document, Note, Paragraph, Statement, Table
 from cisexact.render.plots import KINDS, kinds_for, picture
 from cisexact.render.text import visible
+from cisexact.render.views.claims.check import covers, details, setting
 from cisexact.render.views.model import model_table
 from cisexact.render.writers import html
 from cisexact.result import Result
 from cisexact.worker import Worker
 
 SECONDS_FOR_A_PART = 60.0
+_UNFOLDED_ROWS = 24
+
+_NEED_VALUES = (
+    "The pictures against the horizon and the episodes, the laws and the covariances need a value for each parameter."
+)
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1a1a1a; background: #fff; max-width: 60rem; margin: 2rem auto;
@@ -49,7 +57,11 @@ th { border-bottom-color: #555 }
 nav { display: flex; flex-wrap: wrap; gap: 0 1rem } nav a, summary::marker { color: #0060a0 }
 math { font-size: 1.1em; text-indent: 0 }
 .note { color: #555 }
-figure { margin: 1.5rem 0 } img { max-width: 100% } figcaption { color: #555 }
+.claim { border-bottom: 1px solid #ddd; padding: .4rem 0 } .claim h3 { display: inline }
+.claim > div { margin-left: 1.1rem } summary { cursor: pointer }
+.verdict { display: block; margin-left: 1.1rem; color: #555 } .holds { color: #00694d } .violated { color: #b03000 }
+@media (max-width: 40rem) { th, td { padding-right: .6rem } table { font-size: .9rem } }
+figure { margin: 1.5rem 0 } img { max-width: 100% } figcaption { font-weight: bold }
 """
 
 
@@ -106,6 +118,8 @@ def report(
         "Advice": [partial(_answer, partial(advise, model, estimators=chosen, exact=False))],
         "Pictures": [partial(_figure, model, kind, chosen, episodes) for kind in kinds_for(model)],
     }
+    if model.free_parameters:
+        sections["Pictures"].append(partial(html.write, Document(Note(_NEED_VALUES))))
     name, description = escape(visible(model.name)), escape(visible(model.description))
     links = "".join(f'<a href="#{section.lower()}">{section}</a>' for section in sections)
     count = f"Each estimate reads n = {episodes} episode{'s' * (episodes > 1)}."
@@ -124,9 +138,12 @@ def report(
 def _written(parts: Sequence[Callable[[], str]], timeout: float | None) -> Generator[str, None, None]:
     """Each part, or why it is left out. They share a process, and so what it has cached, until one takes too long."""
 
+    memory = Memory()
+
     def make(index: int) -> str:
         try:
-            return parts[index]()
+            with sharing(memory):
+                return parts[index]()
         except CisexactError as error:
             return _left_out(error)
 
@@ -150,28 +167,45 @@ def _left_out(error: CisexactError) -> str:
 
 
 def _model(model: Model) -> str:
-    return html.write(Document(*model_table(model)))
+    """A long table is folded, so that the results are on the first screen."""
+    table, *notes, facts = model_table(model)
+    size = f"There {'is 1 state' if len(model.states) == 1 else f'are {len(model.states):,} states'}."
+    ranges = ", ".join(f"{one.name} in {one.range}" for one in model.parameters if one.name in model.free_parameters)
+    free = [Paragraph(Statement(f"Left free: {', '.join([ranges, *model.assumptions])}"), ".")] if ranges else []
+    listed = html.write(Document(table, *notes))
+    if isinstance(table, Table) and len(table.rows) > _UNFOLDED_ROWS:
+        listed = f"<details><summary>The transitions and the policies</summary>{listed}</details>"
+    return html.write(Document(Paragraph(size), facts, *free)) + listed
 
 
 def _answer(question: Callable[[], Result], *notes: Note) -> str:
     """Without its title, which would repeat the model's name."""
     result = question()
     _, *blocks = view(result).blocks
-    horizon = [Note(f"At T = {steps}.")] if (steps := getattr(result, "horizon", None)) else []
+    horizon = [Paragraph(f"The horizon is T = {steps}.")] if (steps := getattr(result, "horizon", None)) else []
     return html.write(Document(*notes, *horizon, *map(Note, getattr(result, "warnings", ())), *blocks))
 
 
 def _claims(model: Model, episodes: int) -> str:
-    """The summary comes first here, where nothing scrolls away."""
-    blocks = view(check(model, episodes=episodes if episodes > 1 and model.claims else None)).blocks
-    last = max(index for index, block in enumerate(blocks) if isinstance(block, Heading))
-    return html.write(Document(*blocks[last + 1 :], *blocks[:last]))
+    """Each statement with its verdict, which opens to the hypotheses and the numbers. A violated one starts open."""
+    result = check(model, episodes=episodes if episodes > 1 and model.claims else None)
+    lines = [html.write(Document(*setting(result)))]
+    for one in result.claims.values():
+        title, *blocks = details(one)
+        assert isinstance(title, Paragraph)
+        scope = "" if one.verdict == "undecided" else f": {covers(one)}"
+        remark = " (known to be false in this form)" * one.known_false
+        verdict = f'<b class="{one.verdict}">{one.verdict.replace("-", " ")}</b>{html.inline(Statement(scope), remark)}'
+        summary = f'<summary><h3>{html.inline(*title.parts)}</h3><span class="verdict">{verdict}</span></summary>'
+        body = html.write(Document(*blocks))
+        lines.append(f'<details class="claim"{" open" * (one.verdict == "violated")}>{summary}{body}</details>')
+    return "\n".join(lines)
 
 
 def _figure(model: Model, kind: str, estimators: tuple[Estimator, ...], episodes: int) -> str:
     try:
         image = b64encode(picture(model, kind, estimators, "svg", episodes)).decode()
     except CisexactError as error:
-        raise type(error)(f"{KINDS[kind].lower()[:1]}{KINDS[kind][1:]}: {error}") from None
+        raise type(error)(f"“{KINDS[kind]}”, since {error}") from None
     source = f"data:image/svg+xml;base64,{image}"
-    return f'<figure><img alt="{KINDS[kind]}" src="{source}"><figcaption>{KINDS[kind]}</figcaption></figure>'
+    return f'<figure><figcaption>{KINDS[kind]}</figcaption><img alt="{KINDS[kind]}" src="{source}"></figure>'

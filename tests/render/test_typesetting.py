@@ -94,7 +94,10 @@ def test_in_html_a_short_fraction_stays_whole_and_a_long_one_folds():
     long = fmpq(10**30 + 1, 3 * 10**30)
     page = write(Document(Paragraph("It is -189/3125, or ", Value(long), f", or {long}.")), "html")
     assert '<span style="white-space: nowrap">-189/3125</span>' in page
-    assert re.findall("<summary.*?>(.*?)</summary><div.*?>(.*?)</div>", page) == [("≈0.333333", str(long))] * 2
+    assert (
+        re.findall("<summary.*?><span.*?>(.*?)</span></summary><div.*?>(.*?)</div>", page)
+        == [("≈0.333333", str(long))] * 2
+    )
 
 
 @pytest.mark.filterwarnings("error::cisexact.IgnoredOptionWarning")

@@ -3,11 +3,13 @@
 import io
 import os
 from collections.abc import Iterable, Sequence
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 
 from cisexact.analysis.setting import positive_integer
+from cisexact.deadline import within
 from cisexact.errors import InputError, suggestion, warn_unused
 from cisexact.estimators.estimator import Estimator, declared
 from cisexact.estimators.registry import EstimatorLike, resolve_all
@@ -31,7 +33,7 @@ KINDS = {
 }
 FORMATS = ("png", "svg", "pdf")
 
-# Each module has a function named for each of its kinds.
+# Each module has a function named for each of its kinds, which computes the numbers and returns a `Drawing`.
 _MODULES = {
     **dict.fromkeys(("mdp", "paths"), "graphs"),
     **dict.fromkeys(("parameter", "winner", "episodes"), "curves"),
@@ -56,6 +58,7 @@ def plot(
     quantity: Quantity | None = None,
     ax: "Axes | None" = None,
     out: str | os.PathLike[str] | None = None,
+    timeout: float | None = None,
 ) -> "Axes":
     """Draw a model, or the variances on it. This needs matplotlib.
 
@@ -77,6 +80,8 @@ def plot(
         Where to draw. By default there is a new figure.
     out : path, optional
         A ``.png``, ``.svg`` or ``.pdf`` file to write.
+    timeout : float, optional
+        Seconds for the numbers, after which `TimeLimitError` is raised and nothing is drawn.
 
     Returns
     -------
@@ -100,7 +105,7 @@ def plot(
     for flag, is_given in (("--episodes", episodes > 1), ("--quantity", quantity)):
         if is_given and kind not in _OF_ERRORS:
             warn_unused(flag, f"--kind {kind}")
-    drawn = _drawn(model, kind, chosen, episodes, quantity, ax, shown=out is None)
+    drawn = _drawn(model, kind, chosen, episodes, quantity, ax, shown=out is None, timeout=timeout)
     if out is not None:
         write_whole(out, _encoded(drawn, format))
     return drawn
@@ -116,9 +121,13 @@ def default_kind(model: Model) -> str:
 
 
 def kinds_for(model: Model) -> list[str]:
-    """All but those that are for another number of free parameters."""
-    counts = {"parameter": (1,), "winner": (2,), "phases": (1, 2)}
-    return [kind for kind in KINDS if kind not in counts or len(model.free_parameters) in counts[kind]]
+    """Those that suit its number of free parameters."""
+    suited = {
+        0: ["horizon", "episodes", "distribution", "covariance"],
+        1: ["parameter", "phases"],
+        2: ["winner", "phases"],
+    }
+    return ["mdp", "paths", *suited.get(len(model.free_parameters), [])]
 
 
 def _drawn(
@@ -130,6 +139,7 @@ def _drawn(
     ax: "Axes | None" = None,
     *,
     shown: bool,
+    timeout: float | None = None,
 ) -> "Axes":
     try:
         from matplotlib.figure import Figure
@@ -137,12 +147,12 @@ def _drawn(
         raise InputError('pictures need matplotlib. Install it with: pip install ".[plot]"') from None
     from cisexact.render.plots.style import Subject
 
-    figure = None
+    subject = Subject(model, estimators, episodes if kind in _OF_ERRORS else 1, quantity)
+    draw, figure = within(timeout, partial(getattr(import_module(f"{__name__}.{_MODULES[kind]}"), kind), subject)), None
     if ax is None:
         make = import_module("matplotlib.pyplot").figure if shown else Figure  # Only pyplot's figures show themselves.
         ax = (figure := make(figsize=_SIZE, layout="constrained")).add_subplot()
-    subject = Subject(model, estimators, episodes if kind in _OF_ERRORS else 1, quantity)
-    if (size := getattr(import_module(f"{__name__}.{_MODULES[kind]}"), kind)(ax, subject)) and figure:
+    if (size := draw(ax)) and figure:
         figure.set_size_inches(size)
     return ax
 

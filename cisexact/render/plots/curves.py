@@ -8,7 +8,7 @@ from math import isfinite, log10, nan
 import numpy as np
 from flint import fmpq
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import MaxNLocator
 
 from cisexact import budget
 from cisexact.algebra.numbers.algebraic import Algebraic
@@ -25,16 +25,16 @@ from cisexact.estimators.estimator import Estimator
 from cisexact.model.model import Model
 from cisexact.progress import track
 from cisexact.render.plots.style import (
-    COLORS,
     MEANINGS,
+    Drawing,
     Size,
     Subject,
     answers,
+    color,
+    draw_curves,
     finish,
     heading,
     label,
-    line_style,
-    log_axis,
     logarithm,
     steps_across,
 )
@@ -44,25 +44,27 @@ _LAST_EPISODES, _EPISODE_POINTS = 10_000, 32
 _HATCHES = ("///", "...", "\\\\\\", "", "xx", "++", "oo")
 
 
-def parameter(ax: Axes, subject: Subject) -> Size:
+def parameter(subject: Subject) -> Drawing:
     """A threshold trades variance for bias, so against an estimator's own parameter the default is the MSE."""
     (name,), region = _free(subject.model, 1), subject.model.region(strict_target=True)
     quantity = subject.quantity or ("mse" if any(name in one.parameters for one in subject.estimators) else "variance")
     found, missing = answers(subject.estimators, partial(_along, subject._replace(quantity=quantity), region, name))
-    heights = []
-    for index, (estimator, values) in enumerate(found.items()):
-        ys = [nan if value is None else logarithm(value) for value in values.values()]
-        heights += ys[len(ys) // 20 : -len(ys) // 20]  # A pole at an end would flatten all the rest.
-        text = label(estimator) + ("" if any(values.values()) else " (always 0)")
-        ax.plot(list(map(float, values)), ys, label=text, **line_style(index, len(ys)))
-    if finite := list(filter(isfinite, heights)):
-        ax.set_ylim(min(finite) - 0.2, max(finite) + 0.2)
-    log_axis(ax.yaxis, heights)
-    finish(ax, subject.title, label(name), MEANINGS[quantity], missing)
-    return None
+    title, curves, heights = subject.title, [], list[float]()
+    for estimator, values in found.items():
+        curve = {float(x): nan if value is None else logarithm(value) for x, value in values.items()}
+        curves.append((label(estimator) + ("" if any(values.values()) else " (always 0)"), curve))
+        heights += filter(isfinite, list(curve.values())[len(curve) // 20 : -len(curve) // 20])
+
+    def draw(ax: Axes) -> None:
+        draw_curves(ax, curves)
+        if heights:  # A pole at an end would flatten all the rest.
+            ax.set_ylim(min(heights) - 0.2, max(heights) + 0.2)
+        finish(ax, title, label(name), MEANINGS[quantity], missing)
+
+    return draw
 
 
-def winner(ax: Axes, subject: Subject) -> Size:
+def winner(subject: Subject) -> Drawing:
     """Each point of the grid is decided exactly. A tie goes to the first estimator named."""
     model, quantity = subject.model, subject.quantity or "mse"
     names, region = _free(model, 2), model.region(strict_target=True)
@@ -75,44 +77,43 @@ def winner(ax: Axes, subject: Subject) -> Size:
             errors = [_value(mse, region, dict(zip(names, (x, y), strict=True))) for mse in found.values()]
             known = [error for error in errors if error is not None]
             best[row, column] = known.index(min(known)) if len(known) == len(errors) else -1
-    axes = [list(map(float, axis)) for axis in (xs, ys)]
-    for index, name in enumerate(found):
-        color, hatch = (COLORS[index % len(COLORS)], 0.3), _HATCHES[index % len(_HATCHES)]
-        if (wins := best == index).any():
-            ax.contourf(*axes, wins.astype(float), levels=[0.5, 1.5], colors=[color], hatches=[hatch])
-            ax.contour(
-                *axes, np.pad(wins[1:-1, 1:-1], 1, "edge").astype(float), levels=[0.5], colors="black", linewidths=0.6
+    axes, labels = [list(map(float, axis)) for axis in (xs, ys)], list(map(label, found))
+    title = f"Least {'MSE' if quantity == 'mse' else quantity}: {subject.title}"
+
+    def draw(ax: Axes) -> Size:
+        for index, text in enumerate(labels):
+            tint, hatch, wins = (color(index), 0.3), _HATCHES[index % len(_HATCHES)], (best == index).astype(float)
+            if wins.any():
+                ax.contourf(*axes, wins, levels=[0.5, 1.5], colors=[tint], hatches=[hatch])
+                ax.contour(*axes, np.pad(wins[1:-1, 1:-1], 1, "edge"), levels=[0.5], colors="black", linewidths=0.6)
+            ax.fill(
+                [], [], facecolor=tint, hatch=hatch, edgecolor="black", label=text + " (nowhere)" * (not wins.any())
             )
-        ax.fill(
-            [],
-            [],
-            facecolor=color,
-            hatch=hatch,
-            edgecolor="black",
-            label=label(name) + ("" if wins.any() else " (nowhere)"),
-        )
-    least = "MSE" if quantity == "mse" else quantity
-    finish(ax, f"Least {least}: {subject.title}", label(names[0]), label(names[1]), missing)
-    return 5.6, 4.4
+        finish(ax, title, label(names[0]), label(names[1]), missing)
+        return 5.6, 4.4
+
+    return draw
 
 
-def episodes(ax: Axes, subject: Subject) -> Size:
+def episodes(subject: Subject) -> Drawing:
     """Up to the subject's number of episodes, if that is more than one."""
     solver = Solver(require_numbers(subject.model, "a plot against the episodes"), None)
     last, quantity = subject.episodes if subject.episodes > 1 else _LAST_EPISODES, subject.quantity or "mse"
     counts = sorted({round(10 ** (log10(last) * k / _EPISODE_POINTS)) for k in range(_EPISODE_POINTS)} | {last})
     found, missing = answers(subject.estimators, partial(_by_episodes, solver, counts, quantity == "mse"))
-    heights = []
-    for index, (name, errors) in enumerate(found.items()):
-        heights += (ys := list(map(logarithm, errors)))
-        short = f" (up to n = {counts[len(ys) - 1]:,})" * (len(ys) < len(counts))
+    title, curves = f"{heading(solver.model)}, $T$ = {solver.horizon}", []
+    for name, errors in found.items():
+        short = f" (up to n = {counts[len(errors) - 1]:,})" * (len(errors) < len(counts))
         text = label(name) + (short if any(errors) else " (always 0)")
-        ax.plot([log10(n) for n in counts[: len(ys)]], ys, label=text, **line_style(index, len(ys)))
-    log_axis(ax.yaxis, heights)
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{10**x:,.0f}" if x < 6 else f"$10^{{{x:.0f}}}$"))
-    finish(ax, f"{heading(solver.model)}, $T$ = {solver.horizon}", "episodes", MEANINGS[quantity], missing)
-    return None
+        curves.append((text, dict(zip(map(log10, counts), map(logarithm, errors), strict=False))))
+
+    def draw(ax: Axes) -> None:
+        draw_curves(ax, curves)
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+        ax.xaxis.set_major_formatter(lambda x, _: f"{10**x:,.0f}" if x < 6 else f"$10^{{{x:.0f}}}$")
+        finish(ax, title, "episodes", MEANINGS[quantity], missing)
+
+    return draw
 
 
 def _by_episodes(solver: Solver, counts: list[int], with_bias: bool, estimator: Estimator) -> list[Amount]:

@@ -12,15 +12,15 @@ from cisexact.algebra.numbers.exact import Exact, to_exact
 from cisexact.algebra.printing.formatting import shorten
 from cisexact.engines.paths.trajectories import ROOT, count_paths, trajectory_graph
 from cisexact.model.model import Model
-from cisexact.render.plots.style import Size, Subject, heading, label
+from cisexact.render.plots.style import Drawing, Size, Subject, heading, label
 
-MAX_STATES, MAX_ARROWS, MAX_LEAVES = 8, 20, 32
+_MOST_STATES, _MOST_ARROWS, _MOST_LEAVES = 8, 20, 32
 
 _RADIUS = 0.3  # The unit is about an inch.
 _PLAIN = {"facecolor": "white", "edgecolor": "none", "pad": 1}
 
 
-def mdp(ax: Axes, subject: Subject) -> Size:
+def mdp(subject: Subject) -> Drawing:
     """States on a circle. One arrow stands for all transitions between two states, with a line of text for each."""
     model = subject.model
     lines: dict[tuple[int, int], list[str]] = {}
@@ -31,77 +31,77 @@ def mdp(ax: Axes, subject: Subject) -> Size:
                 lines.setdefault((state, following), []).append(
                     f"{label(model.actions[choice.action])}: {sure}r={_text(reward)}"
                 )
-    budget.at_most(len(model.states), MAX_STATES, "states", "a legible picture", budget.SMALLER_MODEL)
-    budget.at_most(len(lines), MAX_ARROWS, "arrows", "a legible picture", budget.SMALLER_MODEL)
+    budget.at_most(len(model.states), _MOST_STATES, "states", "a legible picture", budget.SMALLER_MODEL)
+    budget.at_most(len(lines), _MOST_ARROWS, "arrows", "a legible picture", budget.SMALLER_MODEL)
     count = len(model.states)
     angles = np.pi - 2 * np.pi * np.arange(count) / count
     outward = np.column_stack([np.cos(angles), np.sin(angles)])
     places = outward * (0 if count == 1 else 1.55 / np.sin(np.pi / count))
-    corners = [places - 0.8, places + 0.8]
-    for (source, target), texts in lines.items():
-        if source == target:
-            corners.append(_loop(ax, places[source], outward[source] if count > 2 else np.array([0, 1]), texts))
-        else:
-            _arrow(ax, places[source], places[target], texts, bent=(target, source) in lines)
-    starts = dict(model.start)
-    for state, name in enumerate(model.states):
-        ax.add_patch(
-            Circle(
-                places[state], _RADIUS, facecolor="0.85" if state in starts else "white", edgecolor="black", zorder=3
-            )
-        )
-        if state in model.terminal:
-            ax.add_patch(Circle(places[state], _RADIUS * 0.85, fill=False, edgecolor="black", zorder=3))
-        ax.text(
-            *places[state],
-            label(name),
-            ha="center",
-            va="center",
-            zorder=4,
-            fontsize=min(10, 62 / max(len(label(name)), 1)),
-        )
-    low, high = np.vstack(corners).min(axis=0), np.vstack(corners).max(axis=0)
-    ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal", xticks=[], yticks=[], frame_on=False)
-    ax.set_title(heading(model) + " (step 1)" * model.dynamics_depend_on_step, fontsize=11)
-    key = _key(model)
-    ax.set_xlabel("\n".join(key), fontsize=8, linespacing=1.5)
-    return max(high[0] - low[0], 4.5), high[1] - low[1] + 0.5 + 0.18 * len(key)
+    names, starts, terminal = list(map(label, model.states)), set(dict(model.start)), model.terminal
+    title, key = heading(model) + " (step 1)" * model.dynamics_depend_on_step, _key(model)
+
+    def draw(ax: Axes) -> Size:
+        corners = [places - 0.8, places + 0.8]
+        for (source, target), texts in lines.items():
+            if source == target:
+                corners.append(_loop(ax, places[source], outward[source] if count > 2 else np.array([0, 1]), texts))
+            else:
+                _arrow(ax, places[source], places[target], texts, bent=(target, source) in lines)
+        for state, name in enumerate(names):
+            shade = "0.85" if state in starts else "white"
+            ax.add_patch(Circle(places[state], _RADIUS, facecolor=shade, edgecolor="black", zorder=3))
+            if state in terminal:
+                ax.add_patch(Circle(places[state], _RADIUS * 0.85, fill=False, edgecolor="black", zorder=3))
+            ax.text(*places[state], name, ha="center", va="center", zorder=4, fontsize=62 / max(len(name), 6.2))
+        low, high = np.vstack(corners).min(axis=0), np.vstack(corners).max(axis=0)
+        ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal", xticks=[], yticks=[], frame_on=False)
+        ax.set_title(title, fontsize=11)
+        ax.set_xlabel("\n".join(key), fontsize=8, linespacing=1.5)
+        return max(high[0] - low[0], 4.5), high[1] - low[1] + 0.5 + 0.18 * len(key)
+
+    return draw
 
 
-def paths(ax: Axes, subject: Subject) -> Size:
+def paths(subject: Subject) -> Drawing:
     """The tree of histories, for as many steps as fit."""
     model = subject.model
     horizon, steps = model.resolve_horizon(), 0
-    while steps < min(horizon, 5) and count_paths(model, steps + 1) <= MAX_LEAVES:
+    while steps < min(horizon, 5) and count_paths(model, steps + 1) <= _MOST_LEAVES:
         steps += 1
     if not steps:
-        raise budget.refusal(f"a legible tree has at most {MAX_LEAVES} paths, and even one step has more")
+        raise budget.refusal(f"a legible tree has at most {_MOST_LEAVES} paths, and even one step has more")
     graph = trajectory_graph(model, steps)
     leaves = [node for node in nx.dfs_preorder_nodes(graph, ROOT) if not graph[node]]
     heights: dict[int, float] = {node: -row for row, node in enumerate(leaves)}
     for node in nx.dfs_postorder_nodes(graph, ROOT):
         heights.setdefault(node, float(np.mean([heights[child] for child in graph[node]] or [0])))
-    for parent, node, move in graph.edges(data=True):
-        x, y, here = graph.nodes[node]["step"] - 1, heights[node], graph.nodes[node]
-        box = {"boxstyle": "round,pad=0.25", "facecolor": "0.85" if parent == ROOT else "white", "linewidth": 0.8}
-        ax.text(x, y, label(here["state"]), ha="center", va="center", fontsize=8, bbox=box, zorder=3)
-        if parent != ROOT:
-            dashes = "-" if move["probability"] else "--"
-            ax.plot([x - 1, x - 0.8, x - 0.8, x], [heights[parent]] * 2 + [y] * 2, dashes, color="0.3", linewidth=0.8)
-            text = f"{label(move['action'])}: {_text(move['probability'])}, r={_text(move['reward'])}"
-            ax.annotate(text, (x - 0.77, y), (0, 2), textcoords="offset points", fontsize=7.5, va="bottom")
-        if node in leaves:
-            for offset, key in ((0.3, "probability"), (0.9, "target_probability")):
-                ax.text(steps + offset, y, _text(here[key]), va="center", fontsize=8)
-    for offset, name in ((0.3, "behavior"), (0.9, "target")):
-        ax.text(steps + offset, 0.8, name, va="center", fontsize=8, weight="bold")
-    ax.set(xlim=(-0.2, steps + 1.5), ylim=(0.4 - len(leaves), 1.2), xticks=[], yticks=[], frame_on=False)
-    ax.set_title(
-        f"{heading(model)}, " + (f"$T$ = {horizon}" if steps == horizon else f"steps 1 to {steps} of {horizon}"),
-        fontsize=11,
-    )
-    ax.set_xlabel("Edges: action, probability under the behavior, reward. Right: the path's probabilities.", fontsize=8)
-    return 1.9 * (steps + 1.7), 0.9 + 0.3 * (len(leaves) + 1)
+    title = f"{heading(model)}, " + (f"$T$ = {horizon}" if steps == horizon else f"steps 1 to {steps} of {horizon}")
+
+    def draw(ax: Axes) -> Size:
+        for parent, node, move in graph.edges(data=True):
+            x, y, here = graph.nodes[node]["step"] - 1, heights[node], graph.nodes[node]
+            box = {"boxstyle": "round,pad=0.25", "facecolor": "0.85" if parent == ROOT else "white", "linewidth": 0.8}
+            ax.text(x, y, label(here["state"]), ha="center", va="center", fontsize=8, bbox=box, zorder=3)
+            if parent != ROOT:
+                dashes = "-" if move["probability"] else "--"
+                ax.plot(
+                    [x - 1, x - 0.8, x - 0.8, x], [heights[parent]] * 2 + [y] * 2, dashes, color="0.3", linewidth=0.8
+                )
+                text = f"{label(move['action'])}: {_text(move['probability'])}, r={_text(move['reward'])}"
+                ax.annotate(text, (x - 0.77, y), (0, 2), textcoords="offset points", fontsize=7.5, va="bottom")
+            if node in leaves:
+                for offset, key in ((0.3, "probability"), (0.9, "target_probability")):
+                    ax.text(steps + offset, y, _text(here[key]), va="center", fontsize=8)
+        for offset, name in ((0.3, "behavior"), (0.9, "target")):
+            ax.text(steps + offset, 0.8, name, va="center", fontsize=8, weight="bold")
+        ax.set(xlim=(-0.2, steps + 1.5), ylim=(0.4 - len(leaves), 1.2), xticks=[], yticks=[], frame_on=False)
+        ax.set_title(title, fontsize=11)
+        ax.set_xlabel(
+            "Edges: action, probability under the behavior, reward. Right: the path's probabilities.", fontsize=8
+        )
+        return 1.9 * (steps + 1.7), 0.9 + 0.3 * (len(leaves) + 1)
+
+    return draw
 
 
 def _arrow(ax: Axes, start: NDArray[np.float64], end: NDArray[np.float64], texts: list[str], *, bent: bool) -> None:

@@ -25,23 +25,22 @@ from cisexact.estimators.builtin.classical import IS, PDIS, SIS
 from cisexact.estimators.estimator import Estimator
 from cisexact.progress import track
 from cisexact.render.plots.style import (
-    COLORS,
     MEANINGS,
+    Drawing,
     Size,
     Subject,
     answers,
+    color,
+    draw_curves,
     finish,
     heading,
     label,
-    line_style,
-    log_axis,
     logarithm,
 )
 
 EXACT_HORIZONS = 200
 """Up to here every horizon is exact, and changes of ranking are found. Later ones are sampled and enclosed."""
 _SAMPLES = 16
-_SECONDS = 30
 _LONGEST_BOUND = 5_000
 _BOUNDS = {
     "theorem-4-upper": (IS, "upper"),
@@ -52,35 +51,39 @@ _BOUNDS = {
 }
 
 
-def horizon(ax: Axes, subject: Subject) -> Size:
+def horizon(subject: Subject) -> Drawing:
     model, estimators, episodes, quantity = subject
     last = require_numbers(model, "a plot against the horizon").resolve_horizon()
     facts = Facts(model, range(1, min(last, EXACT_HORIZONS) + 1))
     later = sorted({n for k in range(1, _SAMPLES + 1) if (n := last * k // _SAMPLES) > facts.last})
     found, missing = answers(estimators, partial(_curve, subject, facts, later))
-    heights = []
-    for index, (name, values) in enumerate(found.items()):
-        heights += (logarithms := list(map(logarithm, values.values())))
-        zero = "" if all(map(isfinite, logarithms)) else " (0 not drawn)"
-        style = line_style(index, last) | ({"markevery": (0.03 * index, 0.12)} if later else {})
-        ax.plot(list(values), logarithms, label=label(name) + zero, **style)
-    for claim, (estimator, side) in _BOUNDS.items():
-        if (name := estimator.name) in found and estimator in estimators:
-            if not (bound := _bound(facts, later, claim, quick=estimator is not SIS)):
-                continue
-            bound = {n: height - log10(episodes) for n, height in bound.items()}
-            heights += bound.values()
-            index = list(found).index(name)
-            dashes = (0, (8 - 2 * (index % 3), 2, *(1, 2) * (index % 3))) if side == "upper" else (0, (1, 2 + index))
-            style = {"color": COLORS[index % len(COLORS)], "linewidth": 0.8, "linestyle": dashes}
-            ax.plot(list(bound), list(bound.values()), label=f"{name} {side} bound ({claim})", **style)
-    if changes := list(_changes(found, facts.horizons)):
-        text = "ranking changes" + (f" (T ≤ {facts.last})" if later else "")
-        ax.scatter(*zip(*changes, strict=True), marker="x", color="black", s=40, zorder=5, linewidths=1.2, label=text)
-    log_axis(ax.yaxis, heights)
-    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
-    finish(ax, f"{heading(model)}, {subject.sample}", "horizon $T$", MEANINGS[quantity or "variance"], missing)
-    return 8.4, 4.4
+    curves = []
+    for name, values in found.items():
+        curve = {float(n): logarithm(value) for n, value in values.items()}
+        curves.append((label(name) + ("" if all(map(isfinite, curve.values())) else " (0 not drawn)"), curve))
+    bounds = {
+        (claim, side, one.name, list(found).index(one.name)): {
+            n: height - log10(episodes) for n, height in bound.items()
+        }
+        for claim, (one, side) in _BOUNDS.items()
+        if one.name in found and one in estimators and (bound := _bound(facts, later, claim, quick=one is not SIS))
+    }
+    changes, changed = list(_changes(found, facts.horizons)), "ranking changes" + f" (T ≤ {facts.last})" * bool(later)
+    title = f"{heading(model)}, {subject.sample}"
+
+    def draw(ax: Axes) -> Size:
+        draw_curves(ax, curves, (height for bound in bounds.values() for height in bound.values()))
+        for (claim, side, name, index), bound in bounds.items():
+            dashes = (8 - 2 * (index % 3), 2, *(1, 2) * (index % 3)) if side == "upper" else (1, 2 + index)
+            text = f"{name} {side} bound ({claim})"
+            ax.plot(list(bound), list(bound.values()), label=text, color=color(index), linewidth=0.8, dashes=dashes)
+        if changes:
+            ax.scatter(*zip(*changes, strict=True), marker="x", color="black", s=40, zorder=5, label=changed)
+        ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+        finish(ax, title, "horizon $T$", MEANINGS[quantity or "variance"], missing)
+        return 8.4, 4.4
+
+    return draw
 
 
 def _curve(subject: Subject, facts: Facts, later: Sequence[int], estimator: Estimator) -> dict[int, Amount]:
@@ -93,7 +96,7 @@ def _curve(subject: Subject, facts: Facts, later: Sequence[int], estimator: Esti
     for n in () if values else track(facts.horizons, f"The curve of {estimator.name}"):
         bias = facts.bias(estimator, n) if quantity == "mse" else fmpq(0)
         values[n] = as_number(cast(Exact, facts.variance(estimator, n) / episodes + bias**2))
-    with suppress(LimitError, NoAnswerError), budget.allowing(_SECONDS):
+    with suppress(LimitError, NoAnswerError), budget.allowing(budget.SECONDS / 10):
         for n in track(later, f"The curve of {estimator.name}"):
             found = Solver(model, n).enclosed(estimator, None, episodes, 6)
             values[n] = found.mse if quantity == "mse" else found.variance
@@ -104,7 +107,7 @@ def _bound(facts: Facts, later: Sequence[int], claim: str, *, quick: bool) -> di
     """The logarithms of a bound that applies, where it is positive."""
     beyond = [n for n in later if n <= _LONGEST_BOUND] if quick else []
     judgments = (judge(theorems()[claim], one) for one in (facts, *([Facts(facts.model, beyond)] if beyond else [])))
-    sides = (one for judgment in judgments if judgment.verdict == "holds" for one in judgment.outcome.sides)
+    sides = (one for judgment in judgments if judgment.verdict == "holds" for one in judgment.outcome.quick.sides)
     rights = {one.horizon: one.right for one in sides if one.horizon and one.holds}
     heights = {n: logarithm(right) for n, right in rights.items() if isinstance(right, fmpq | Enclosure)}
     return {n: height for n, height in heights.items() if isfinite(height)}

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import groupby
 from math import nan
+from operator import methodcaller
 
 import numpy as np
 from flint import fmpq
 from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
 
 from cisexact.algebra.balls.enclosure import as_number
 from cisexact.algebra.numbers.algebraic import Algebraic
@@ -27,7 +30,7 @@ from cisexact.errors import InputError, NoAnswerError
 from cisexact.estimators.builtin.classical import PDIS
 from cisexact.model.model import Model
 from cisexact.progress import track
-from cisexact.render.plots.style import Size, Subject, finish, heading, label, span, steps_across
+from cisexact.render.plots.style import Drawing, Size, Subject, finish, heading, label, span, steps_across
 
 _LINES, _BOUND_POINTS = 240, 120
 _FILLS = {"bounded": "#CFE5F3", "polynomial": "#BFE6D6", "exponential": "#F8D5BC", "undecided": "#E6E6E6"}
@@ -35,29 +38,28 @@ _INKS = {"bounded": "#0072B2", "polynomial": "#000000", "exponential": "#D55E00"
 _HATCHES = {"bounded": "", "polynomial": "..", "exponential": "//", "undecided": "xx"}
 
 
-def phases(ax: Axes, subject: Subject) -> Size:
+def phases(subject: Subject) -> Drawing:
     """With one parameter, a band for each estimator. With two, the map of PDIS if it is named, or else of the first."""
     model, estimators = subject.model, subject.estimators
     if len(model.free_parameters) != 2:
-        return _bands(ax, model, find_phases(model, estimators))
+        return _bands(model, find_phases(model, estimators))
     estimator = PDIS if PDIS in estimators else estimators[0]
     found = find_phases(model, [estimator])
     if all(cell.kind == "undecided" for cell in found.estimators[estimator.name]):
         raise found.unanswered[0].error
     x, y = sorted(found.parameters, key=lambda name: model.discount == variable(name))  # The discount goes up.
-    box = found.region.ranges
-    for cell in track(sorted(found.estimators[estimator.name], key=lambda one: -one.dimension), "Drawing the cells"):
-        _draw(ax, cell, (x, box[x]), (y, box[y]))
+    box, cells = found.region.ranges, sorted(found.estimators[estimator.name], key=lambda one: -one.dimension)
+    strokes = [one for cell in track(cells, "Drawing the cells") for one in _strokes(cell, (x, box[x]), (y, box[y]))]
     if estimator == PDIS and _is_only_the_discount(model, y):
-        _corollaries(ax, model.at({y: 1}), x, box[x])
-    ax.set(xlim=tuple(map(float, span(box[x]))), ylim=tuple(map(float, span(box[y]))))
+        strokes += _corollaries(model.at({y: 1}), x, box[x])
+    strokes.append(methodcaller("set", xlim=tuple(map(float, span(box[x]))), ylim=tuple(map(float, span(box[y])))))
     upward = "discount" + f" {label(y)}" * (y != "discount") if model.discount == variable(y) else label(y)
-    finish(ax, f"Growth of Var {label(estimator.name)} in the horizon: {heading(model)}", label(x), upward)
-    return 7.6, 3.9
+    title = f"Growth of Var {label(estimator.name)} in the horizon: {heading(model)}"
+    return partial(_draw, strokes, (title, label(x), upward), 3.9)
 
 
-def _bands(ax: Axes, model: Model, found: Phases) -> Size:
-    (name,) = found.parameters
+def _bands(model: Model, found: Phases) -> Drawing:
+    (name,), strokes = found.parameters, []
     low, high = map(float, span(found.region.ranges[name]))
     if ends := [_float(x) for cells in found.estimators.values() for c in cells for x in (c.interval or ())[:2] if x]:
         margin = (high - low) / 4  # An unbounded range is shown past its last boundary.
@@ -67,35 +69,42 @@ def _bands(ax: Axes, model: Model, found: Phases) -> Size:
             assert cell.interval is not None
             left, right = _ends(cell.interval, low, high)
             if cell.interval.is_point:
-                ax.plot([left] * 2, [-row - 0.36, -row + 0.36], **_ink(cell), marker="_")
+                strokes.append(_line(cell, [left] * 2, [-row - 0.36, -row + 0.36], marker="_"))
             else:
-                ax.fill_between([left, right], -row - 0.3, -row + 0.3, **_fill(cell))
-    ax.set_yticks([-row for row in range(len(found.estimators))], list(map(label, found.estimators)))
-    ax.set(xlim=(low, high))
-    finish(ax, f"Growth of the variance in the horizon: {heading(model)}", label(name), "")
-    return 7.6, 1.4 + 0.5 * len(found.estimators)
+                strokes.append(_fill(cell, [left, right], -row - 0.3, -row + 0.3))
+    names = list(map(label, found.estimators))
+    strokes.append(methodcaller("set", xlim=(low, high), yticks=-np.arange(len(names)), yticklabels=names))
+    title = f"Growth of the variance in the horizon: {heading(model)}"
+    return partial(_draw, strokes, (title, label(name), ""), 1.4 + 0.5 * len(names))
 
 
-def _draw(ax: Axes, cell: Cell, across: tuple[str, Range], upward: tuple[str, Range]) -> None:
-    if not cell.dimension and cell.kind == "undecided":  # It may be empty.
-        return
+def _draw(strokes: Sequence[methodcaller], titles: tuple[str, str, str], height: float, ax: Axes) -> Size:
+    for stroke in strokes:
+        stroke(ax)
+    finish(ax, *titles)
+    return 7.6, height
+
+
+def _strokes(cell: Cell, across: tuple[str, Range], upward: tuple[str, Range]) -> Iterator[methodcaller]:
+    """The calls on the Axes that draw one cell of a map."""
     if not cell.dimension:
-        place = dict(zip(cell.names, map(float, cell.sample), strict=True))
-        ax.plot([place[across[0]]], [place[upward[0]]], **_ink(cell), marker="o", markersize=4, linestyle="")
+        if cell.kind != "undecided":  # Such a cell may be empty.
+            place = dict(zip(cell.names, map(float, cell.sample), strict=True))
+            yield _line(cell, [place[across[0]]], [place[upward[0]]], marker="o", markersize=4, linestyle="")
         return
     low, high = map(float, span(upward[1]))
     half_step = 0.6 * float(span(across[1])[1] - span(across[1])[0]) / _LINES
     for xs, strip in _runs(cell, across, upward):
         below, above = np.array([_ends(part, low, high) for part in strip]).T
         if strip[0].is_point:
-            ax.plot(xs, below, **_ink(cell))
+            yield _line(cell, xs, below)
         else:
             wider = [xs[0] - half_step, *xs, xs[-1] + half_step]  # So that neighbouring strips meet.
-            ax.fill_between(wider, np.pad(below, 1, "edge"), np.pad(above, 1, "edge"), **_fill(cell))
+            yield _fill(cell, wider, np.pad(below, 1, "edge"), np.pad(above, 1, "edge"))
     if cell.dimension == 1 and any(getattr(one.value, "parameters", ()) == across[:1] for one in cell.own):
         for ys, strip in _runs(cell, upward, across):  # Upright lines lie between the lines above.
             if strip[0].is_point and len(set(strip)) == 1:
-                ax.plot([_float(strip[0].sample)] * len(ys), ys, **_ink(cell))
+                yield _line(cell, [_float(strip[0].sample)] * len(ys), ys)
 
 
 def _runs(cell: Cell, across: tuple[str, Range], upward: tuple[str, Range]) -> Iterator[tuple[list[float], Intervals]]:
@@ -121,7 +130,7 @@ def _is_only_the_discount(model: Model, name: str) -> bool:
     return False
 
 
-def _corollaries(ax: Axes, model: Model, name: str, allowed: Range) -> None:
+def _corollaries(model: Model, name: str, allowed: Range) -> Iterator[methodcaller]:
     """With β the rate of E_π r_t, Corollary 2 applies for γβ > e^(-κ/2), and Corollary 3 for Uγβ < 1."""
     xs, above, below = _near_ends(allowed, _BOUND_POINTS), [], []
     for x in track(xs, "Applying the corollaries"):
@@ -139,7 +148,7 @@ def _corollaries(ax: Axes, model: Model, name: str, allowed: Range) -> None:
         (below, r"Corollary 3: $O(T^2)$ below", _INKS["bounded"], "-."),
     ):
         if any(height <= 1 for height in heights):
-            ax.plot(list(map(float, xs)), heights, dashes, color=color, linewidth=1.5, label=text, zorder=2.5)
+            yield methodcaller("plot", list(map(float, xs)), heights, dashes, color=color, label=text, zorder=2.5)
 
 
 def _name(cell: Cell) -> str:
@@ -147,25 +156,23 @@ def _name(cell: Cell) -> str:
     if cell.kind == "polynomial":
         degree = max(term.degree for term in terms if not term.side)
         order = "T" if degree == 1 else f"T^{{{degree}}}"
-        return (
-            rf"polynomial, $\Theta({order})$"
-            if cell.behavior.always and len(terms) == 1
-            else f"polynomial, $O({order})$"
-        )
+        symbol = r"\Theta" if cell.behavior.always and len(terms) == 1 else "O"
+        return f"polynomial, ${symbol}({order})$"
     if terms and all(term.side < 0 for term in terms):
         return "0 in the end" if all(term.factor == ROOT_ZERO for term in terms) else "tends to 0"
     return cell.kind
 
 
-def _fill(cell: Cell) -> dict[str, object]:
+def _fill(cell: Cell, *outline: ArrayLike) -> methodcaller:
     style = {"facecolor": _FILLS[cell.kind], "hatch": _HATCHES[cell.kind], "edgecolor": "white", "linewidth": 0}
-    return {**style, "label": _name(cell)}
+    return methodcaller("fill_between", *outline, label=_name(cell), **style)
 
 
-def _ink(cell: Cell) -> dict[str, object]:
+def _line(cell: Cell, xs: ArrayLike, ys: ArrayLike, **markers: object) -> methodcaller:
+    style = {"color": _INKS[cell.kind], "linewidth": 2, "clip_on": False, "zorder": 3}
     if cell.kind == "bounded" and all(term.side < 0 for term in cell.behavior.residues):
-        return {"color": "#A3CBE5", "linewidth": 4.5, "label": _name(cell), "zorder": 1.5}
-    return {"color": _INKS[cell.kind], "linewidth": 2, "label": _name(cell), "clip_on": False, "zorder": 3}
+        style = {"color": "#A3CBE5", "linewidth": 4.5, "zorder": 1.5}
+    return methodcaller("plot", xs, ys, label=_name(cell), **style, **markers)
 
 
 def _ends(interval: Interval, low: float, high: float) -> Sequence[float]:

@@ -1,11 +1,13 @@
 """What the pictures share. Lines differ in dash and marker as well as colour, so they read in grey too."""
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from math import ceil, floor, isfinite, log10, nan
-from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
+from typing import Literal, NamedTuple, TypeAlias, TypeVar
 
 from flint import arb, fmpq
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator
@@ -21,9 +23,13 @@ from cisexact.render.text import visible
 Answer = TypeVar("Answer")
 Size: TypeAlias = tuple[float, float] | None
 """What a picture asks of its figure, in inches."""
+Drawing: TypeAlias = Callable[[Axes], Size]
+"""What is left to do once a picture's numbers are known. They may be computed in a process that a timeout can stop."""
+Curve: TypeAlias = Mapping[float, float]
+"""The `logarithm` of a value at each place on the horizontal axis."""
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
-COLORS = ("#D55E00", "#0072B2", "#009E73", "#000000", "#CC79A7", "#E69F00", "#56B4E9")
+_COLORS = ("#D55E00", "#0072B2", "#009E73", "#000000", "#CC79A7", "#E69F00", "#56B4E9")
 MEANINGS = {"variance": "variance", "mse": "mean squared error"}
 _DASHES = ("-", "--", "-.", ":")
 _MARKERS = "os^DvPX"
@@ -69,18 +75,17 @@ def heading(model: Model) -> str:
     return label(model.name, 50)
 
 
-def line_style(index: int, points: int) -> dict[str, Any]:
-    """Markers are staggered and shrink, so that curves that coincide all show."""
-    gap = max(points // 8, 1)
-    return {
-        "color": COLORS[index % len(COLORS)],
-        "linestyle": _DASHES[index % len(_DASHES)],
-        "marker": _MARKERS[index % len(_MARKERS)],
-        "markevery": (index * gap // 4 % gap, gap),
-        "markersize": max(7.5 - 1.2 * index, 3.5),
-        "markerfacecolor": "white",
-        "linewidth": 1.5,
-    }
+def draw_curves(ax: Axes, curves: Sequence[tuple[str, Curve]], reach: Iterable[float] = ()) -> None:
+    """Markers are staggered and shrink, so that curves that coincide all show. The axis also covers ``reach``."""
+    for index, (text, curve) in enumerate(curves):
+        style = f"{_DASHES[index % len(_DASHES)]}{_MARKERS[index % len(_MARKERS)]}"
+        (line,) = ax.plot(list(curve), list(curve.values()), style, color=color(index), label=text)
+        line.set(markevery=(0.03 * index, 0.12), markersize=max(7.5 - 1.2 * index, 3.5), markerfacecolor="white")
+    _log_axis(ax.yaxis, [*reach, *(y for _, curve in curves for y in curve.values())])
+
+
+def color(index: int) -> str:
+    return _COLORS[index % len(_COLORS)]
 
 
 def logarithm(value: fmpq | Enclosure) -> float:
@@ -90,7 +95,7 @@ def logarithm(value: fmpq | Enclosure) -> float:
         return float(ball.log() / arb(10).log()) if ball > 0 else nan
 
 
-def log_axis(axis: Axis, logarithms: Sequence[float]) -> None:
+def _log_axis(axis: Axis, logarithms: Sequence[float]) -> None:
     """Label an axis on which logarithms are drawn, so that it works past 10^308."""
     finite = [x for x in logarithms if isfinite(x)] or [0.0]
     low, high = min(finite), max(finite)
@@ -122,13 +127,10 @@ def finish(ax: Axes, title: str, x: str, y: str, missing: Sequence[str] = ()) ->
     ax.set_title(title + (f" (no answer for {', '.join(map(label, missing))})" if missing else ""), fontsize=11)
     ax.set(xlabel=x, ylabel=y)
     ax.spines[["top", "right"]].set_visible(False)
-    if entries := {text: handle for handle, text in zip(*ax.get_legend_handles_labels(), strict=True)}:
+    entries = defaultdict(dict[type, Artist])  # A region and a line that mean the same share one entry.
+    for handle, text in zip(*ax.get_legend_handles_labels(), strict=True):
+        entries[text][type(handle)] = handle
+    if handles := [tuple(sorted(kinds.values(), key=Artist.get_zorder)) for kinds in entries.values()]:
         ax.legend(
-            entries.values(),
-            entries,
-            loc="upper left",
-            bbox_to_anchor=(1.01, 1),
-            frameon=False,
-            fontsize=9,
-            handlelength=3,
+            handles, entries, loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, fontsize=9, handlelength=3
         )

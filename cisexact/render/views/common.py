@@ -24,6 +24,10 @@ def rounding(change: Exact) -> list[Note]:
     )
 
 
+def abridged(shown: int, count: int, things: str, rest: str = "; JSON has all") -> list[Note]:
+    return [Note(f"{shown:,} of {count:,} {things} are shown{rest}.")] if shown < count else []
+
+
 def reasons(answers: Iterable[object]) -> list[Note]:
     """Each reason once, with the estimators that it is about."""
     names: dict[tuple[str, bool], list[str]] = {}

@@ -12,7 +12,19 @@ from flint import fmpq, fmpz
 
 from cisexact.algebra.printing.breaking import LINE, pieces, width
 from cisexact.render.cells import as_parts, as_text
-from cisexact.render.document import Block, Cell, Document, Equation, Heading, Math, Note, Rounded, Table, Value
+from cisexact.render.document import (
+    Block,
+    Cell,
+    Document,
+    Equation,
+    Heading,
+    Math,
+    Note,
+    Rounded,
+    Statement,
+    Table,
+    Value,
+)
 from cisexact.render.text import visible
 
 # These classes tell MathJax to leave the dollar signs in users' names alone.
@@ -21,6 +33,9 @@ _NARROW = 30  # Digits that fit a phone's screen. A wider fraction stays whole, 
 _FOLDED, _MOST_DIGITS = 24, 4_000  # Characters of a fraction that folds, and of one that is shortened even there.
 _SHORT_TEXT = 12
 _FRACTION = re.compile(r"(?<![\w./'])(-?[0-9]+/[1-9][0-9]*)(?![\w/']|\.[0-9])")
+_NUMBER, _EXPONENT = re.compile(r"~?-?[0-9.]+(?:/[0-9]+|e[-+]?[0-9]+)?"), re.compile(r"(?<=[0-9])e([-+]?[0-9]+)")
+# Browsers space these as they would a sum: a slash, a bar, and a minus sign that follows ≈, = or a parenthesis.
+_TIGHT = re.compile(r"<mo(?=[^>]*>&#x000(?:2F|7C);)|(?:&#x0(?:2248|003D|0028);</mo>)<mo(?=>&#x02212;)")
 _WHOLE = 'style="white-space: nowrap"'
 
 
@@ -28,21 +43,22 @@ def write(document: Document) -> str:
     return "\n".join([f'<div class="{_CLASSES}">', *map(_block, document.blocks), "</div>"])
 
 
+def inline(*parts: Cell) -> str:
+    return "".join(map(_cell, parts))
+
+
 def _block(block: Block) -> str:
     if isinstance(block, Table):
         head, body = _row("th", map(_field, block.columns)), (_row("td", map(_field, row)) for row in block.rows)
         return "\n".join(["<table>", f"<thead>{head}</thead>", "<tbody>", *body, "</tbody></table>"])
     if isinstance(block, Heading):
-        return f"<h3>{''.join(map(_cell, block.parts))}</h3>"
+        return f"<h3>{inline(*block.parts)}</h3>"
     text = "".join(_cell(part, display=isinstance(block, Equation), prose=True) for part in block.parts)
     tag = "div" if "<details" in text else "p"  # A paragraph may not hold a fold.
     if isinstance(block, Equation):
         return f'<{tag} class="line equation" style="padding-left: 3em; text-indent: -2em">{text}</{tag}>'
-    return (
-        f'<{tag} class="line note" style="font-size: smaller">{text}</{tag}>'
-        if isinstance(block, Note)
-        else f'<{tag} class="line">{text}</{tag}>'
-    )
+    style = 'class="line note" style="font-size: smaller"' if isinstance(block, Note) else 'class="line"'
+    return f"<{tag} {style}>{text}</{tag}>"
 
 
 def _row(tag: str, cells: Iterable[str]) -> str:
@@ -58,13 +74,27 @@ def _field(cell: Cell) -> str:
 def _cell(cell: Cell, *, display: bool = False, prose: bool = False) -> str:
     if isinstance(cell, Value | Rounded) and isinstance(cell.exact, fmpq):
         is_long = isinstance(cell, Value) and len(str(cell.exact)) > _FOLDED
-        return _folded(cell.exact) if is_long else f"<span {_WHOLE}>{escape(as_text(cell, about='≈'))}</span>"
+        return _folded(cell.exact) if is_long else _number(as_text(cell))
     if isinstance(cell, Math) and cell.summary and width(cell.latex) > _NARROW:
         return _fold(_math(cell.summary, display), _mathml(cell.latex, display, is_continued=False))
-    parts = as_parts(cell)
-    return "".join(
-        _math(x.latex, display) if isinstance(x, Math) else _prose(x) if prose else escape(visible(x)) for x in parts
-    )
+    if isinstance(cell, Math):
+        return _math(cell.latex, display)
+    if isinstance(cell, Statement) and _NUMBER.fullmatch(cell.text):
+        return _number(cell.text)
+    return "".join(_part(part, display, prose) for part in as_parts(cell))
+
+
+def _part(part: str | Math, display: bool, prose: bool) -> str:
+    """A number in a sentence is set as text, like those in tables, and so is whatever holds a fraction that folds."""
+    if isinstance(part, str):
+        return _prose(part) if prose else escape(visible(part))
+    is_text = _NUMBER.fullmatch(part.text) or any(len(one) > _FOLDED for one in _FRACTION.findall(part.text))
+    return _prose(part.text) if is_text and not display else _math(part.latex, display)
+
+
+def _number(text: str) -> str:
+    marked = escape(text).replace("~-", "≈−").replace("~", "≈")
+    return f"<span {_WHOLE}>{_EXPONENT.sub(lambda found: f'×10<sup>{int(found[1])}</sup>', marked)}</span>"
 
 
 def _prose(text: str) -> str:
@@ -72,7 +102,7 @@ def _prose(text: str) -> str:
 
     def fraction(written: str) -> str:
         is_long = len(written) > _FOLDED
-        return _folded(fmpq(*map(fmpz, written.split("/")))) if is_long else f"<span {_WHOLE}>{written}</span>"
+        return _folded(fmpq(*map(fmpz, written.split("/")))) if is_long else _number(written)
 
     return "".join(fraction(part) if i % 2 else escape(part) for i, part in enumerate(_FRACTION.split(visible(text))))
 
@@ -80,7 +110,7 @@ def _prose(text: str) -> str:
 def _folded(value: fmpq) -> str:
     """The decimal, which opens to the exact value."""
     whole = str(value) if len(str(value)) <= _MOST_DIGITS else as_text(Value(value), about="≈")
-    return _fold(as_text(Rounded(value), about="≈"), whole)
+    return _fold(_number(as_text(Rounded(value))), whole)
 
 
 def _fold(summary: str, whole: str) -> str:
@@ -100,5 +130,8 @@ def _mathml(latex: str, display: bool, *, is_continued: bool) -> str:
 
     # A sign at the end of a piece needs something after it, to be spaced as one between two terms.
     plain = re.sub(r"\\allowbreak ?|\\[bB]ig[lr]?(?![a-z])", "", latex) + "{}" * is_continued
-    inner = str(convert(plain or "{}")).partition(">")[2]
+    if "\\frac" not in plain and "\\begin" not in plain:  # Parentheses that may stretch have wide margins.
+        plain = re.sub(r"\\(?:left|right)(?=[()])", "", plain)
+    inner = _TIGHT.sub(r'\g<0> lspace="0" rspace="0"', str(convert(plain or "{}")).partition(">")[2])
+    inner = re.sub("<mi(?=>&#x003(?:98|A9);)", '<mi mathvariant="normal"', inner)  # Θ and Ω are upright.
     return f"""<math{' displaystyle="true"' * display}>{inner}"""

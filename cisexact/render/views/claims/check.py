@@ -11,6 +11,7 @@ from cisexact.claims.checking.check import Check
 from cisexact.claims.horizons import describe_horizons
 from cisexact.claims.judgment import Judgment, Tested, describe_setting, tightness
 from cisexact.claims.outcome import Sides
+from cisexact.render.cells import as_text
 from cisexact.render.document import (
     Block,
     Cell,
@@ -27,53 +28,46 @@ from cisexact.render.document import (
 from cisexact.render.views.common import rounding
 
 _ROWS_SHOWN = 5
-_FRACTION_BITS = 60
+_FRACTION_BITS = 40
 _SYMBOLS = {"kappa": "κ", "sigma": "σ", "epsilon": "ε", "epsilon_w": "ε_w", "M_squared": "M²"}
 _EXPONENTS = ("claimed_exponent", "true_exponent", "exponent_ratio")
 _COLUMNS = (
     *("model", "claim", "verdict", "all_horizons", "covers", "horizon", "left", "right", "failed_hypothesis"),
     *("episodes", "assumptions", "applies", "region", "holds_from"),
 )
+_KNOWN_FALSE = " is known to be false in this form, so it sets the exit status only when named with --claim."
 _MARKS = {True: "holds", False: "FAILS", None: "undecided"}
 
 
 def check(result: Check) -> Document:
     return Document(
-        *(block for one in result.claims.values() for block in _details(one)),
+        *(block for one in result.claims.values() for block in details(one)),
         Heading(f"{result.model_name}, {'all T' if result.horizons == 'all' else f'T = {result.horizons}'}"),
-        Table(["claim", "verdict", "covers"], ([one.id, one.verdict, _covers(one)] for one in result.claims.values())),
-        *_setting(result),
-        *(
-            Note(
-                f"{one.id} is known to be false in this form, so it sets the exit status only when named with --claim."
-            )
-            for one in result.claims.values()
-            if one.known_false and not one.named
-        ),
+        Table(["claim", "verdict", "covers"], ([one.id, one.verdict, covers(one)] for one in result.claims.values())),
+        *setting(result),
+        *(Note(one.id, _KNOWN_FALSE) for one in result.claims.values() if one.known_false and not one.named),
         *rounding(result.rounding),
-        data=Table(
-            _COLUMNS,
-            (_record(result, one) for one in result.claims.values()),
-        ),
+        data=lambda: Table(_COLUMNS, (_record(result, one) for one in result.claims.values())),
     )
 
 
-def _setting(result: Check) -> list[Block]:
+def setting(result: Check) -> list[Block]:
     gradient = next(filter(None, (one.gradient for one in result.claims.values())), None)
     counts = {one.episodes for one in result.claims.values()}
-    setting = describe_setting(max(counts), result.assumptions, gradient)
+    words = describe_setting(max(counts), result.assumptions, gradient)
     other = " The built-in claims are always about one episode." if result.episodes > min(counts) else ""
-    return [Paragraph(f"Judged with {setting}.{other}")]
+    return [Paragraph(f"Judged with {words}.{other}")]
 
 
-def _covers(one: Judgment) -> str:
+def covers(one: Judgment) -> str:
+    """What the verdict is about, in a few words."""
     if one.verdict == "holds":
         return one.scope
     if one.verdict == "violated":
         if one.over:
             return f"at {one.place}"
         later = f"; holds for all T >= {one.holds_from}" if one.holds_from else ""
-        growth = one.witness and one.witness.horizon is None
+        growth = (witness := one.outcome.quick.witness) and witness.horizon is None
         return f"first at {one.place}{later}" if one.place else "the growth rate" if growth else "see above"
     return f"{one.failed_hypothesis} fails" if one.failed_hypothesis else "nothing"
 
@@ -85,8 +79,8 @@ def _record(result: Check, one: Judgment) -> list[Cell]:
         witness = [None if found.horizon is None else str(found.horizon), *sides]
     every = str(one.all_horizons).lower()
     sets = [None if one.over is None or parts is None else one.over.describe(parts) for parts in _sets(one)[:2]]
-    setting = [str(one.episodes), " and ".join(one.assumptions), *sets, str(one.holds_from or "")]
-    return [result.model_name, one.id, one.verdict, every, _covers(one), *witness, one.failed_hypothesis, *setting]
+    scope = [str(one.episodes), " and ".join(one.assumptions), *sets, str(one.holds_from or "")]
+    return [result.model_name, one.id, one.verdict, every, covers(one), *witness, one.failed_hypothesis, *scope]
 
 
 def _sets(one: Judgment) -> tuple[Intervals | None, ...]:
@@ -105,53 +99,62 @@ def _hypothesis(one: Judgment, tested: Tested) -> Paragraph:
             else f"{mark} past T = {tested.up_to}"
         )
     detail = f": {tested.detail.rstrip('.')}" if tested.detail else ""
-    return Paragraph(f"Hypothesis {tested.id} (", Statement(tested.statement), f") {mark}{detail}.")
+    return Paragraph(f"Hypothesis {tested.id} (", Statement(tested.statement), ") ", Statement(mark + detail), ".")
 
 
 def _regions(one: Judgment) -> Iterator[Paragraph]:
     applies, region, proved, refuted = _sets(one)
     if one.over and applies:
-        yield Paragraph(f"It applies to {one.over.describe(applies)}.")
+        yield _sentence(f"It applies to {one.over.describe(applies)}")
         if region is not None:
-            yield Paragraph(f"There the conclusion holds for {one.over.describe(region)}.")
+            yield _sentence(f"There the conclusion holds for {one.over.describe(region)}")
         elif proved or refuted:
             parts = (one.over.describe(known or ()) for known in (proved, refuted))
-            yield Paragraph("There the conclusion is proved for {}, and refuted for {}.".format(*parts))
+            yield _sentence("There the conclusion is proved for {}, and refuted for {}".format(*parts))
 
 
 def _conclusion(one: Judgment) -> Iterator[Paragraph]:
     """What became of the conclusion, where the verdict does not say."""
     if one.verdict in ("not-applicable", "undecided") and one.outcome.holds:
-        yield Paragraph(f"The conclusion itself holds for {one.scope}.")
+        yield _sentence(f"The conclusion itself holds for {one.scope}")
     elif one.verdict in ("not-applicable", "undecided") and one.outcome.holds is False and one.place:
         later = f", and holds for all T >= {start}" if (start := one.outcome.holds_from) else ""
-        yield Paragraph(f"The conclusion itself first fails at {one.place}{later}.")
+        yield _sentence(f"The conclusion itself first fails at {one.place}{later}")
 
 
-def _details(one: Judgment) -> list[Block]:
+def details(one: Judgment) -> list[Block]:
+    """One claim: a heading with its statement, and then its hypotheses, its verdict and some of its comparisons."""
     blocks: list[Block] = [Heading("" if one.id == one.statement else f"{one.id}: ", Statement(one.statement))]
     blocks += [_hypothesis(one, tested) for tested in one.hypotheses]
-    constants = one.outcome.constants
+    outcome = one.outcome.quick  # People see six digits, so no exact value is computed for them.
+    constants = outcome.constants
     if named := [name for name in constants if name not in _EXPONENTS]:
-        parts = [
-            part
-            for name in named
-            for part in (", ", Statement(_SYMBOLS.get(name, name)), ": ", _number(constants[name]))
-        ]
+        parts = [part for name in named for part in (", ", *_constant(name, _number(constants[name])))]
         blocks.append(Paragraph("Constants: ", *parts[1:], "."))
     if all(name in constants for name in _EXPONENTS):
         claimed, true, ratio = (_number(constants[name]) for name in _EXPONENTS)
         blocks.append(
             Paragraph("The claimed exponent is ", claimed, ". The true one is ", true, ", or ", ratio, " times that.")
         )
-    if vacuous := [side.horizon for side in one.outcome.sides if side.vacuous and side.horizon]:
-        blocks.append(Paragraph(f"The bound is vacuous (not positive) at T = {describe_horizons(vacuous)}."))
-    blocks += [Note(note) for note in one.outcome.notes]
-    blocks += [*_regions(one), *_conclusion(one), Paragraph(f"Verdict: {one.summary}.")]
-    if shown := _sample(one.outcome.sides, one.outcome.witness):
+    if vacuous := [side.horizon for side in outcome.sides if side.vacuous and side.horizon]:
+        blocks.append(_sentence(f"The bound is vacuous (not positive) at T = {describe_horizons(vacuous)}"))
+    blocks += [Note(Statement(note)) for note in one.outcome.notes]
+    name = Statement(one.id) if one.id == one.statement else one.id
+    about = f" ({describe_setting(one.episodes, one.assumptions, one.gradient)})"
+    verdict = Paragraph("Verdict: ", name, Statement(one.summary.removeprefix(one.id).removesuffix(about)), about, ".")
+    blocks += [*_regions(one), *_conclusion(one), verdict]
+    if shown := _sample(outcome.sides, outcome.witness):
         columns = ["T", "left", "", "right", "right/left"]
         blocks.append(Table(columns, map(_row, shown)))
     return blocks
+
+
+def _sentence(text: str) -> Paragraph:
+    return Paragraph(Statement(text), ".")
+
+
+def _constant(name: str, value: Inline) -> tuple[Inline, ...]:
+    return Statement(_SYMBOLS.get(name, name)), " " if as_text(value).startswith("~") else " = ", value
 
 
 def _sample(sides: Sequence[Sides], witness: Sides | None) -> list[Sides]:
@@ -164,9 +167,11 @@ def _sample(sides: Sequence[Sides], witness: Sides | None) -> list[Sides]:
 def _row(sides: Sides) -> list[Cell]:
     relation = f"not {sides.relation}" if sides.holds is False else sides.relation if sides.holds else "?"
     horizon = "large" if sides.horizon is None else str(sides.horizon)
-    ratio = None if sides.horizon is None else tightness(sides)
+    ratio: fmpq | Enclosure | None = None if sides.horizon is None else tightness(sides)
+    if ratio is not None and isinstance(sides.left, fmpq) and sides.left == sides.right:
+        ratio = fmpq(1)
     left, right = (None if side is None else _number(side) for side in (sides.left, sides.right))
-    return [horizon, left, Statement(relation), right, ratio and _number(ratio)]
+    return [horizon, left, Statement(relation), right, None if ratio is None else _number(ratio)]
 
 
 def _number(value: object) -> Inline:

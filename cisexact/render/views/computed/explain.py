@@ -8,7 +8,7 @@ from cisexact.analysis.explaining.marginals import Marginal, Marginals
 from cisexact.analysis.explaining.term_variances import MIRRORED, PairRanking, Relation, VarianceSplit
 from cisexact.analysis.setting import Unanswered
 from cisexact.render.document import Block, Cell, Document, Heading, Inline, Note, Paragraph, Rounded, Table, Value
-from cisexact.render.views.common import reasons, rounding, title, validity
+from cisexact.render.views.common import abridged, reasons, rounding, title, validity
 from cisexact.render.views.computed.efficiency import bounds
 from cisexact.render.views.computed.total_variance import total_variance
 
@@ -124,10 +124,6 @@ def _shown(horizon: int, most: int = _STEPS_SHOWN) -> list[int]:
     return list(range(horizon)) if horizon <= most else [*range(most - 1), horizon - 1]
 
 
-def _abridged(shown: int, count: int, things: str = "steps") -> list[Note]:
-    return [Note(f"{shown:,} of {count:,} {things} are shown; JSON has all.")] if shown < count else []
-
-
 def _omitted(part: str, answer: Unanswered) -> Note:
     return Note(f"No {part}: {answer.reason.rstrip('.')}.")
 
@@ -138,7 +134,7 @@ def _matrix(split: VarianceSplit) -> list[Block]:
     return [
         Heading(f"The terms of {split.estimator}"),
         Table(["t", "mean", *(f"Cov(t, {k + 1})" for k in steps)], rows),
-        *_abridged(len(steps), len(split.means)),
+        *abridged(len(steps), len(split.means), "steps"),
     ]
 
 
@@ -152,7 +148,7 @@ def _conditioning(one: TermConditioning) -> list[Block]:
             "That removes E Var(Y|φ) from the term, and promises nothing about the covariances."
         ),
         Table(["t", "Var Y", "Var E[Y|φ]", "E Var(Y|φ)"], [*rows, ["sum", *(_number(total(c)) for c in columns)]]),
-        *_abridged(len(steps), len(one.total)),
+        *abridged(len(steps), len(one.total), "steps"),
     ]
 
 
@@ -172,7 +168,7 @@ def _marginals(steps: Sequence[Marginals] | Unanswered) -> list[Block]:
     shown = range(len(steps)) if count <= _MARGINALS_SHOWN else _shown(len(steps), 3)
     rows = [[str(t + 1), *_marginal(one)] for t in shown for one in steps[t][:_MARGINALS_SHOWN]]
     table = Table(["t", *_MARGINAL_COLUMNS], rows)
-    return [Heading("The marginals at each step"), table, *_abridged(len(rows), count, "marginals")]
+    return [Heading("The marginals at each step"), table, *abridged(len(rows), count, "marginals")]
 
 
 def _stationary(law: Marginals | Unanswered) -> list[Block]:
@@ -180,7 +176,7 @@ def _stationary(law: Marginals | Unanswered) -> list[Block]:
         return [_omitted("stationary laws", law)]
     table = Table(_MARGINAL_COLUMNS, map(_marginal, law[:_MARGINALS_SHOWN]))
     heading = Heading("The stationary laws, as long-run averages from the start")
-    return [heading, table, *_abridged(len(table.rows), len(law), "rows")]
+    return [heading, table, *abridged(len(table.rows), len(law), "rows")]
 
 
 def _data(answers: Mapping[str, VarianceSplit | Unanswered]) -> Table:

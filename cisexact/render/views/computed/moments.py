@@ -6,7 +6,6 @@ from typing import TypeAlias
 from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.analysis.moments.exact import EXTRAS, Comparison
 from cisexact.analysis.moments.figures import End, Figure, Piecewise, is_zero
-from cisexact.analysis.moments.limit_results import Limit
 from cisexact.analysis.moments.table import ResultRow, ResultTable, Row
 from cisexact.analysis.setting import Unanswered
 from cisexact.render.document import Block, Cell, Document, Heading, Math, Note, Paragraph, Table, Value
@@ -162,13 +161,13 @@ def _notes(answers: Answers, shown: Sequence[str], shared: Sequence[str]) -> lis
 
 def _remarks(answer: ResultRow, fields: Sequence[str]) -> Iterator[str]:
     """Why a limit is missing, or where it holds."""
-    for field in fields if isinstance(answer, Limit) else ():
-        assert isinstance(answer, Limit)
-        end = answer.ends[field]
+    for field in fields:
+        if not isinstance(end := answer.figures.get(field), End):
+            continue
         if end.reason and not end.enclosure:
             yield f"The {_label(field)} has no proved limit: {end.reason}."
         elif end.where:
-            infinite = answer.infinite_elsewhere and field == "variance"
+            infinite = field == "variance" and getattr(answer, "infinite_elsewhere", False)
             elsewhere = "it is infinite" if infinite else "it is undecided, so give the parameters values"
             yield f"The {_label(field)} is as shown where {', '.join(end.where)}; elsewhere {elsewhere}."
 

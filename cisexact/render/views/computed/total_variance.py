@@ -2,8 +2,8 @@
 
 from cisexact.algebra.numbers.exact import total
 from cisexact.analysis.explaining.total_variance import TotalVariance
-from cisexact.render.document import Block, Cell, Document, Heading, Note, Paragraph, Table, Value
-from cisexact.render.views.common import validity
+from cisexact.render.document import Block, Cell, Document, Heading, Paragraph, Table, Value
+from cisexact.render.views.common import abridged, validity
 
 _ROWS_SHOWN = 20
 
@@ -23,14 +23,14 @@ def total_variance(result: TotalVariance) -> Document:
         Paragraph(f"Y is {'IS' if whole else 'one term of PDIS'}, and Var Y = Var E[Y|φ] + E Var(Y|φ)."),
         _finding(result, whole),
         Table(columns, rows[:_ROWS_SHOWN]),
-        *_abridged(len(rows), "steps"),
+        *abridged(_ROWS_SHOWN, len(rows), "steps"),
     ]
     if whole and result.parts:
         classes = result.parts[0].classes
         cells: list[list[Cell]] = [[one.statistic, *map(Value, one[1:])] for one in classes[:_ROWS_SHOWN]]
         blocks += [
             Table(["φ", "probability", "E[ρ|φ]", "E[Y|φ]", "Var(Y|φ)"], cells),
-            *_abridged(len(classes), "classes"),
+            *abridged(_ROWS_SHOWN, len(classes), "classes"),
         ]
     return Document(*blocks, *validity(result.valid_where), data=Table(columns, rows))
 
@@ -45,7 +45,3 @@ def _finding(result: TotalVariance, whole: bool) -> Paragraph:
     if bias := total(part.bias for part in result.parts):
         return Paragraph(f"The {reward} is not a function of φ, and conditioning moves the mean by ", Value(bias), ".")
     return Paragraph(f"The {reward} is not a function of φ, though on this model conditioning adds no bias.")
-
-
-def _abridged(count: int, things: str) -> list[Note]:
-    return [Note(f"The first {_ROWS_SHOWN} of {count} {things}; JSON has all.")] if count > _ROWS_SHOWN else []
