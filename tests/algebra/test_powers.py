@@ -53,7 +53,7 @@ def kernels(system):
     yield from (Stepping(cleared), Reduced(system), shortest_recurrence(system))
     if system.rows and not cleared.scaling.names:
         yield Stepping(cleared, stride=3)
-    if system.rows and not cleared.scaling.names and limbs.norm(cleared) <= limbs.MAX_NORM:
+    if system.rows and limbs.fits(cleared):
         yield limbs.Limbs(cleared)
     if episodic := as_episodic(system):
         yield episodic

@@ -7,8 +7,9 @@ that has passed through it is kept that way. Where most entries are filled, FLIN
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from itertools import chain, compress, repeat, zip_longest
-from operator import add, mul, truediv
+from functools import cache
+from itertools import compress, repeat, zip_longest
+from operator import add, mul
 from typing import Any, Generic, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from flint import arb, arb_mat, fmpq, fmpq_mat, fmpz, fmpz_mat
@@ -64,17 +65,13 @@ class Vector(Generic[N]):
     One that is ``whole`` is made from FLINT's integers, which are twice as quick. Its ``entries`` are still fractions.
     """
 
-    __slots__ = ("_entries", "_stored", "_whole", "scale")
-
     def __init__(self, entries: Mapping[int, Any], scale: fmpq = ONE, whole: bool = False) -> None:
         self._stored, self.scale, self._whole = entries, scale, whole
-        self._entries = None if whole else entries
 
-    @property
+    @cached_property
     def entries(self) -> Mapping[int, N]:
-        if self._entries is None:
-            self._entries = dict(zip(self._stored, map(fmpq, self._stored.values()), strict=True))
-        return self._entries
+        stored = self._stored
+        return dict(zip(stored, map(fmpq, stored.values()), strict=True)) if self._whole else stored
 
     def __bool__(self) -> bool:
         return bool(self._stored)
@@ -93,7 +90,7 @@ class Vector(Generic[N]):
         return _scaled(self.entries.get(index, ZERO), self.scale)  # type: ignore[no-any-return]
 
     def values(self) -> dict[int, N]:
-        return dict(self.times(self.scale).entries)
+        return dict(_multiplied(self.entries, self.scale))
 
     def total(self) -> N:
         values = self._stored.values()
@@ -101,10 +98,14 @@ class Vector(Generic[N]):
 
     def times(self, factor: Exact) -> Vector[N]:
         """The vector times a number that is not zero."""
+        if self._whole and isinstance(factor, fmpq):
+            return Vector(self._stored, self.scale * factor, whole=True)
         return self if factor == 1 else Vector(_multiplied(self.entries, factor), self.scale)
 
     def without(self, other: Vector[N]) -> Vector[N]:
         """The vector with zeros wherever the other has none."""
+        if not other:
+            return self
         return Vector({i: x for i, x in self._stored.items() if i not in other._stored}, self.scale, self._whole)
 
     def __add__(self, other: Vector[N]) -> Vector[N]:
@@ -121,20 +122,21 @@ class Vector(Generic[N]):
         return Vector(without_zeros(sums.items()), scale, whole)
 
     def __mul__(self, other: Vector[N]) -> Vector[N]:
-        mine, theirs, whole = self._beside(other)
-        few, many = sorted((mine, theirs), key=len)
-        return Vector({i: value * many[i] for i, value in few.items() if i in many}, self.scale * other.scale, whole)
+        few, many = sorted((self._stored, other._stored), key=len)
+        products = {i: value * many[i] for i, value in few.items() if i in many}
+        return Vector(products, self.scale * other.scale, self._whole and other._whole)
 
     def __truediv__(self, other: Vector[N]) -> Vector[N]:
         """Zero wherever either is zero."""
-        above, below, whole = self._beside(other)
-        divide = fmpq if whole else truediv
-        return Vector({i: divide(x, below[i]) for i, x in above.items() if i in below}, self.scale / other.scale)
+        if self._whole and other._whole:
+            return _Quotient(self, other)
+        above, below = self.entries, other.entries
+        return Vector({i: x / below[i] for i, x in above.items() if i in below}, self.scale / other.scale)
 
     def __matmul__(self, matrix: Matrix[N]) -> Vector[N]:
         vector = self._cleared() if matrix.is_whole else self
         whole, scale = vector._whole and matrix.is_whole, vector.scale * matrix.scale
-        entries = matrix.scaled_product(vector._stored if whole else vector.entries, whole)
+        entries = matrix.whole_product(vector._stored) if whole else matrix.scaled_product(vector._stored)
         if scale.q.bit_length() // _BITS_BETWEEN_GCDS == self.scale.q.bit_length() // _BITS_BETWEEN_GCDS:
             return Vector(entries, scale, whole)
         shared = _shared_factor(entries.values())  # It goes to the scale, where it can cancel.
@@ -154,10 +156,38 @@ class Vector(Generic[N]):
         return Vector({i: (x * common).p for i, x in self._stored.items()}, self.scale / common, whole=True)
 
 
+class _Quotient(Vector[N]):
+    """One whole vector over another. The gcds wait until the entries are read, since a product may cancel them."""
+
+    def __init__(self, above: Vector[N], below: Vector[N]) -> None:
+        self._above, self._below, self._whole, self.scale = above, below, False, above.scale / below.scale
+
+    @cached_property
+    def _stored(self) -> Mapping[int, Any]:  # type: ignore[override]
+        below = self._below._stored
+        return {i: fmpq(x, below[i]) for i, x in self._above._stored.items() if i in below}
+
+    def __bool__(self) -> bool:
+        return not self._above._stored.keys().isdisjoint(self._below._stored)
+
+    def __mul__(self, other: Vector[N]) -> Vector[N]:
+        if not (other := other._cleared())._whole:
+            return Vector.__mul__(self, other)
+        mine, below = other._stored, self._below._stored
+        if mine and mine.keys() == below.keys() >= self._above._stored.keys():
+            multiple = fmpq(mine[first := next(iter(mine))], below[first])
+            if mine is below or all(x * multiple.q == below[i] * multiple.p for i, x in mine.items()):
+                return self._above.times(multiple * other.scale / self._below.scale)
+        return _Quotient(self._above * other, self._below)
+
+    __rmul__ = __mul__
+
+
 class Matrix(Generic[N]):
     """A matrix with these ``rows``. ``size`` counts their entries."""
 
     _products: Sequence[tuple[Rows[N], Matrix[N]]] = ()
+    _last: tuple[Mapping[int, fmpz], dict[int, fmpz]] = {}, {}
 
     def __init__(self, rows: Rows[N]) -> None:
         self.rows, self._labels = rows, list(rows)
@@ -185,20 +215,24 @@ class Matrix(Generic[N]):
         height = len(self._labels)
         return min(min(entries, height) * self.size // (height or 1), 2 * height + self._area // DENSE_ADVANTAGE)
 
-    def scaled_product(self, vector: Mapping[int, Any], whole: bool = False) -> dict[int, Any]:
-        """The vector times the matrix, over the `scale`. If both are ``whole``, all is in FLINT's integers."""
-        adds = self.size != len(self._columns)
-        if adds and self._is_dense_for([vector], DENSE_ADVANTAGE, whole):
-            left = (fmpz_mat if whole else self._flint)(
-                1, len(self._labels), list(map(vector.get, self._labels, repeat(0)))
-            )
-            return without_zeros(zip(self._columns, (left * self._scaled_dense).entries(), strict=True))
-        if whole and 2 * len(vector) > len(self._labels) and 4 * len(self._columns) >= self.size:
-            return self._by_columns(vector)
-        rows = self._whole_rows if whole else self._scaled_rows
-        if adds:
-            return push(vector, rows)
-        return {j: value * weight for i, value in vector.items() if i in rows for j, weight in rows[i].items()}
+    def scaled_product(self, vector: Mapping[int, Any]) -> dict[int, Any]:
+        """The vector times the matrix, over the `scale`."""
+        if self._is_dense_for(len(vector), DENSE_ADVANTAGE) and self._kind and self._kind is _kind(vector.values()):
+            return self._densely(vector, self._flint)
+        return self._pushed(vector, self._scaled_rows)
+
+    def whole_product(self, vector: Mapping[int, fmpz]) -> dict[int, fmpz]:
+        """The same where both are whole. The last is remembered, since several moments may be one law."""
+        last, product = self._last
+        if last is not vector and last != vector:
+            if self._is_dense_for(len(vector), DENSE_ADVANTAGE):
+                product = self._densely(vector, fmpz_mat)
+            elif 2 * len(vector) > len(self._labels) and len(self._columns) < self.size <= 4 * len(self._columns):
+                product = self._by_columns(vector)
+            else:
+                product = self._pushed(vector, self._whole_rows)
+            self._last = vector, product
+        return product
 
     def __matmul__(self, other: Matrix[N]) -> Matrix[N]:
         """The right factor remembers its last products, since the moments and the laws share many."""
@@ -208,6 +242,17 @@ class Matrix(Generic[N]):
         product = self._times(other)
         other._products = [(self.rows, product), *other._products[:_PRODUCTS_KEPT]]
         return product
+
+    def _densely(self, vector: Mapping[int, Any], flint: Any) -> dict[int, Any]:
+        left = flint(1, len(self._labels), list(map(vector.get, self._labels, repeat(0))))
+        sums = (left * self._scaled_dense).entries()
+        pairs = zip(self._columns, sums, strict=True)
+        return without_zeros(pairs) if flint is arb_mat else dict(compress(pairs, sums))
+
+    def _pushed(self, vector: Mapping[int, Any], rows: Rows[Any]) -> dict[int, Any]:
+        if self.size > len(self._columns):
+            return push(vector, rows)
+        return {j: value * weight for i, value in vector.items() if i in rows for j, weight in rows[i].items()}
 
     def _by_columns(self, vector: Mapping[int, fmpz]) -> dict[int, Any]:
         """The product with a whole vector that is mostly filled. No loop over the entries is Python's own."""
@@ -229,8 +274,11 @@ class Matrix(Generic[N]):
         return [tuple(zip(*filter(None, layer), strict=True)) for layer in layers]
 
     def _times(self, other: Matrix[N]) -> Matrix[N]:
+        dense = other._is_dense_for(self.size / (len(self._labels) or 1), 4 * DENSE_ADVANTAGE)
         # FLINT would put every entry over the common denominator, however long.
-        if not (other._is_dense_for(self.rows.values(), 4 * DENSE_ADVANTAGE) and (other._kind is arb or other._common)):
+        if not (dense and self._kind is other._kind and (other._kind is arb or other.is_whole)):
+            if self.is_whole and other.is_whole:
+                return self._times_in_integers(other)
             return Matrix({i: sums for i, row in self.rows.items() if (sums := push(row, other.rows))})
         whole = self.is_whole
         rows: Rows[Any] = self._whole_rows if whole else self._scaled_rows
@@ -244,12 +292,25 @@ class Matrix(Generic[N]):
         )
         return product if 2 * other.size >= other._area else Matrix(product.rows)
 
-    def _is_dense_for(self, vectors: Collection[Mapping[int, N]], advantage: int, whole: bool = False) -> bool:
-        products = sum(map(len, vectors)) * self.size / (len(self._labels) * len(vectors) or 1)
-        if not vectors or self.size < _FEWEST_DENSE_ENTRIES or max(products * advantage, 2 * self.size) < self._area:
+    def _times_in_integers(self, other: Matrix[N]) -> Matrix[N]:
+        """Python's own integers are the quickest for short entries. Each value then becomes one fraction."""
+        left, right, fraction = self._numerators, other._numerators, cache((self.scale * other.scale).__mul__)
+        rows, theirs = {}, other.rows
+        for i, row in self.rows.items():
+            sums: dict[int, int] = {}
+            for k, weight in row.items():
+                factor = left[id(weight)]
+                for j, value in theirs[k].items() if k in theirs else ():
+                    sums[j] = sums.get(j, 0) + factor * right[id(value)]
+            if found := {j: fraction(x) for j, x in sums.items() if x}:
+                rows[i] = found
+        return Matrix(rows)
+
+    def _is_dense_for(self, entries: float, advantage: int) -> bool:
+        """Whether FLINT's dense product pays for a vector with so many entries."""
+        if self.size < _FEWEST_DENSE_ENTRIES or self.size == len(self._columns):
             return False
-        values = chain.from_iterable(one.values() for one in vectors)
-        return whole or (self._kind is not None and self._kind is _kind(values))
+        return max(entries * self.size / len(self._labels) * advantage, 2 * self.size) >= self._area
 
     @cached_property
     def _distinct(self) -> Collection[Any]:
@@ -279,6 +340,12 @@ class Matrix(Generic[N]):
     def _whole_rows(self) -> Rows[fmpz]:
         common = 1 / self.scale
         return mapped(self.rows, lambda value: (value * common).p)
+
+    @cached_property
+    def _numerators(self) -> dict[int, int]:
+        """The integer that each entry of a whole matrix is over the `scale`, by the entry's identity."""
+        common = 1 / self.scale
+        return {id(value): int((value * common).p) for value in self._distinct}
 
     @property
     def _flint(self) -> Any:
@@ -337,8 +404,7 @@ BALLS = Arithmetic(
 
 
 def _distinct(rows: Rows[N]) -> dict[int, N]:
-    values = list(chain.from_iterable([row.values() for row in rows.values()]))
-    return dict(zip(map(id, values), values, strict=True))
+    return {id(value): value for row in rows.values() for value in row.values()}
 
 
 def _kind(values: Iterable[object]) -> type | None:

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 from cisexact import budget
 from cisexact.algebra.linear.linear_form import Unknowns, joined
 from cisexact.algebra.linear.linear_system import LinearSystem
-from cisexact.algebra.linear.sparse import EXACT, Arithmetic, Rows, Vector, without_zeros
+from cisexact.algebra.linear.sparse import EXACT, Arithmetic, Matrix, Rows, Vector, without_zeros
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, total
 from cisexact.caching import cached_property
 from cisexact.engines.linear.tracing import Branches, Update, updates_of
@@ -139,6 +139,15 @@ class Layer:
                         rows[states[i]][i] = value
         return {key: self._arithmetic.matrix(dict(rows), width=len(states)) for key, rows in found.items()}
 
+    def totals(self, weights: Matrix[Exact]) -> dict[int, Exact]:
+        """For each state, the weight that leaves it. States with the same objects in their rows share one sum."""
+        shares, sums, found = [branch.share for _, branch in self._branches], dict[tuple[int, ...], Exact](), {}
+        for state, row in weights.rows.items():
+            if (key := (*map(id, row.values()), *[id(shares[i]) for i in row])) not in sums:
+                sums[key] = total([weight * shares[i] for i, weight in row.items()])
+            found[state] = sums[key]
+        return found
+
     def flows(self, monomials: Sequence[Monomial], pooled: Sequence[Monomial]) -> list[Flow]:
         """The flows into these monomials. Of those that are ``pooled`` only the total matters."""
         weights = self.weights(partial(expand, monomials))
@@ -188,11 +197,11 @@ def lift(traced: Traced, wanted: Monomial, *, pool: bool = False) -> Lifted:
     flows: dict[FlowKey, Rows[Exact]] = {}
     own = wanted, wanted, ()
     if pool and all(key == own for key in weights if key[0] == wanted):
-        factors = (weights[own] @ layer.stays).rows if own in weights else {}
-        growth, *others = [factors.get(state, {}).get(state, ZERO) for state in traced.branches]
-        if all(other == growth for other in others):
+        factors = layer.totals(weights[own]) if own in weights else {}
+        growth, *others = [factors.get(state, ZERO) for state in traced.branches]
+        if others.count(growth) == len(others):
             for key in [key for key in weights if key[1] == wanted and key != own]:
-                flows[key] = {s: {0: row[s]} for s, row in (weights.pop(key) @ layer.stays).rows.items()}
+                flows[key] = {s: {0: x} for s, x in layer.totals(weights.pop(key)).items() if x}
             weights.pop(own, None)
             flows[own] = {0: {0: growth}} if growth else {}
             if wanted in start:

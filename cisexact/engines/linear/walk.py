@@ -6,11 +6,12 @@ It keeps a vector over the states for each monomial of the registers, and moves 
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from functools import reduce
+from functools import cache, reduce
 from math import prod
 from operator import add, mul
 from typing import Any, NamedTuple, Protocol
 
+from cisexact.algebra.linear.linear_form import Unknowns
 from cisexact.algebra.linear.sparse import Arithmetic
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, bit_size
 from cisexact.engines.forecast import Forecast
@@ -82,7 +83,7 @@ def walk(steps: Steps, wanted: Sequence[Monomial], arithmetic: Arithmetic) -> It
         if not vectors or (step := next(following, None)) is None:
             return
         flows, unknowns = step
-        vectors = _advanced(vectors, flows, unknowns)
+        vectors = _advanced(vectors, flows, unknowns, pooled)
 
 
 def pooled_monomials(wanted: Sequence[Monomial], updates: Sequence[Update]) -> list[Monomial]:
@@ -96,16 +97,22 @@ def pooled_monomials(wanted: Sequence[Monomial], updates: Sequence[Update]) -> l
 
 
 def _advanced(
-    vectors: Mapping[Monomial, Any], flows: Sequence[Flow], unknowns: Mapping[str, Any]
+    vectors: Mapping[Monomial, Any], flows: Sequence[Flow], unknowns: Mapping[str, Any], pooled: Sequence[Monomial]
 ) -> dict[Monomial, Any]:
-    on_branches: dict[tuple[Monomial, Any], list[Any]] = defaultdict(list)
+    @cache
+    def weighted(source: Monomial, names: Unknowns) -> Any:
+        return reduce(mul, (unknowns[name] for name in names), vectors[source])
+
+    on_branches: dict[tuple[Monomial, Any, bool], list[Any]] = defaultdict(list)
     for (source, target, names), weights, moves in flows:
-        if source in vectors and (vector := reduce(mul, (unknowns[name] for name in names), vectors[source])):
-            on_branches[target, moves].append(vector @ weights)
+        # What is pooled stays in its state, so the state's ratio can wait. Its denominator then meets only one sum.
+        later = names[-1:] == (STATE_RATIO,) and target in pooled
+        if source in vectors and (vector := weighted(source, names[:-1] if later else names)):
+            on_branches[target, moves, later].append(vector @ weights)
     arriving: dict[Monomial, list[Any]] = defaultdict(list)
-    for (target, moves), parts in on_branches.items():
-        vector = reduce(add, parts)
-        arriving[target].append(vector if moves is None else vector @ moves)
+    for (target, moves, later), parts in on_branches.items():
+        vector = reduce(add, parts) if moves is None else reduce(add, parts) @ moves
+        arriving[target].append(vector * unknowns[STATE_RATIO] if later else vector)
     return {target: vector for target, parts in arriving.items() if (vector := reduce(add, parts))}
 
 
@@ -140,7 +147,9 @@ class ModelSteps:
         trace, steps = self.recurrence, self.survey.steps
         constant = list(map(merged, Layer(self._constant, arithmetic).flows(monomials, pooled)))
         layers = iter(self._layers or (layer for _, layer in trace.steps()))
-        readers = arithmetic.vector(dict.fromkeys(self._readers.get(STATE_RATIO, ()), ONE))
+        unread = arithmetic.vector(
+            dict.fromkeys(set(range(len(trace.model.states))) - self._readers.get(STATE_RATIO, set()), ONE)
+        )
         laws, changing, previous = trace.laws(arithmetic), [], None
         for t in range(1, steps + 1):
             if trace.changing and (branches := next(layers)) != previous:
@@ -150,9 +159,9 @@ class ModelSteps:
                 for name, states in self._readers.items()
                 if name != STATE_RATIO
             }
-            if readers:
+            if STATE_RATIO in self._readers:
                 target, behavior = next(laws)
-                unknowns[STATE_RATIO] = target * readers / behavior
+                unknowns[STATE_RATIO] = target.without(unread) / behavior
             yield constant + changing, unknowns
 
     def _note(self, branches: Branches) -> None:

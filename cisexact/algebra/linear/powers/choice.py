@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from math import log2
 from typing import NamedTuple, Protocol
 
 from cisexact.algebra.linear.linear_system import LinearSystem
@@ -11,7 +10,7 @@ from cisexact.algebra.linear.powers.cleared import WORD_BITS, ClearedSystem, che
 from cisexact.algebra.linear.powers.factors import annihilating_factors, order
 from cisexact.algebra.linear.powers.recurrence import GeneratingFunction, find_recurrence
 from cisexact.algebra.linear.powers.reduced import Reduced, as_episodic, episodic_seconds
-from cisexact.algebra.linear.powers.sizes import Sizes, recurrence_growth, system_growth
+from cisexact.algebra.linear.powers.sizes import recurrence_growth, system_growth
 from cisexact.algebra.linear.powers.stepping import Stepping
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.budget import SMALLER_MODEL, Cost, refusal, set_values
@@ -55,12 +54,13 @@ def choose(system: LinearSystem, n: int, every: bool) -> Chosen:
     if (cleared := clear(system)) is None:
         return Chosen(Cost(), Reduced(system))
     steps = float(min(n, 10**30))
-    growth, norm = _measure(cleared)
+    growth = system_growth(cleared)
     options: list[tuple[Cost, Kernel]] = [(costs.stepping_cost(cleared, growth, steps, every), Stepping(cleared))]
-    if norm is not None and not every and (stride := min(int(WORD_BITS / log2(norm + 2)), n // 8)) > 1:
+    stride = min(int(WORD_BITS / (growth.step.bits + 0.5)), n // 8)
+    if stride > 1 and not (every or cleared.scaling.names):
         options.append((costs.strides_cost(cleared, growth, steps, stride), Stepping(cleared, stride)))
-    if norm is not None and norm <= limbs.MAX_NORM and min(options, key=_rank)[0].seconds > _WORTH_SCIPY_SECONDS:
-        options.append((costs.limbs_cost(cleared, growth, norm, steps, every), limbs.Limbs(cleared)))
+    if min(options, key=_rank)[0].seconds > _WORTH_SCIPY_SECONDS and limbs.fits(cleared):
+        options.append((costs.limbs_cost(cleared, growth, steps, every), limbs.Limbs(cleared)))
     cost, kernel = min(options, key=_rank)
 
     if cost.excess or (cost.seconds > _NEGLIGIBLE_SECONDS and n > _least_order(cleared)):
@@ -72,9 +72,8 @@ def choose(system: LinearSystem, n: int, every: bool) -> Chosen:
             cost, kernel = min([(using, recurrence), (cost, kernel)], key=_rank)
 
     if cost.excess:
-        with suppress(
-            LimitError
-        ):  # a sparse system with many parameters stays far below its predicted size for a while
+        # A sparse system with many parameters stays far below its predicted size for a while.
+        with suppress(LimitError):
             return Chosen(Cost(), _Known(Reduced(system, _PROBE_SECONDS).terms(n)))
     check(cost, cleared.scaling.names)
     return Chosen(cost, kernel)
@@ -86,13 +85,8 @@ def shortest_recurrence(system: LinearSystem) -> GeneratingFunction:
     if (cleared := clear(system)) is None:
         raise refusal("the common denominator of the model is too long to find a recurrence", *remedies)
     factors = annihilating_factors(system)
-    costs.finding_cost(cleared, _measure(cleared)[0], factors).check("finding the recurrence", *remedies)
+    costs.finding_cost(cleared, system_growth(cleared), factors).check("finding the recurrence", *remedies)
     return find_recurrence(cleared, factors)
-
-
-def _measure(system: ClearedSystem) -> tuple[Sizes, int | None]:
-    norm = None if system.scaling.names else limbs.norm(system)
-    return system_growth(system, norm), norm
 
 
 def _least_order(system: ClearedSystem) -> int:

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from math import inf
-from operator import mul
+from operator import itemgetter
 from typing import Any, TypeAlias
 
-from flint import fmpq, fmpz
+from flint import fmpq, fmpq_poly, fmpz
 
 from cisexact import budget
 from cisexact.algebra.linear.linear_system import LinearSystem
@@ -21,8 +21,8 @@ Vector: TypeAlias = list[tuple[int, Integral]]
 
 # Every entry is multiplied by the common denominator, whose length can double with each parameter.
 _MAX_DENOMINATOR_MONOMIALS = 100
-WORD_BITS = 62
-"""FLINT multiplies fastest by integers of at most this length."""
+WORD_BITS = 62  # FLINT multiplies fastest by integers of at most this length.
+_NODE, _VALUE = itemgetter(0), itemgetter(1)
 
 
 @dataclass(frozen=True)
@@ -69,12 +69,6 @@ class ClearedSystem:
             return self.short_rows
         return [[(j, x * factor) for j, x in row] for row, factor in zip(self.short_rows, self.factors, strict=True)]
 
-    @cached_property
-    def row_norms(self) -> list[int]:
-        """The sum of the absolute values in each row, for a system without parameters."""
-        sums = [sum([abs(value) for _, value in row]) for row in self.short_rows]
-        return list(map(int, sums if self.factors is None else map(mul, sums, self.factors)))
-
     @property
     def size(self) -> int:
         return len(self.short_rows)
@@ -82,6 +76,14 @@ class ClearedSystem:
     @cached_property
     def entries(self) -> int:
         return sum(map(len, self.short_rows))
+
+    @cached_property
+    def longest(self) -> int:
+        """The bits of the longest entry of M, or one more, for a system without parameters."""
+        if self.factors is None:
+            return max([value.bit_length() for row in self.rows for _, value in row], default=0)
+        rows = zip(self.short_rows, self.factors, strict=True)
+        return max([factor.bit_length() + max([x.bit_length() for _, x in row]) for row, factor in rows if row])
 
     def dense(self, vector: Vector) -> list[Integral]:
         values = [self.scaling.constant(0)] * self.size
@@ -109,16 +111,20 @@ def clear(system: LinearSystem) -> ClearedSystem | None:
     if start is None or output is None:
         return None
     first, last, divisor = start[0][0], output[0][0], start[1] * output[1]
-    if rows := over_one_denominator(system.rows, names, longest if names else WORD_BITS):
+    few = names or over_one_denominator(system.rows[:3], names, WORD_BITS)  # A long denominator mostly shows early.
+    if few and (rows := over_one_denominator(system.rows, names, longest if names else WORD_BITS)):
         return ClearedSystem(first, rows[0], last, Scaling(names, divisor, rows[1]))
     if names:
         return None
-    each = [one for row in system.rows if (one := over_one_denominator([row], names))]
-    base = common_denominator((fmpq(1, common) for _, common in each), budget.MEMORY // sum(map(len, system.rows)))
+    each = [fmpq_poly([*map(_VALUE, row)]) for row in system.rows]  # FLINT keeps these over one denominator.
+    base = common_denominator((fmpq(1, row.denom()) for row in each), budget.MEMORY // sum(map(len, system.rows)))
     if base is None:
         return None
-    factors = [base // common for _, common in each]
-    return ClearedSystem(first, [row for (row,), _ in each], last, Scaling(names, divisor, base), factors)
+    short = [
+        list(zip(map(_NODE, row), one.numer().coeffs(), strict=False))
+        for row, one in zip(system.rows, each, strict=True)
+    ]
+    return ClearedSystem(first, short, last, Scaling(names, divisor, base), [base // row.denom() for row in each])
 
 
 def over_one_denominator(
@@ -127,9 +133,11 @@ def over_one_denominator(
     """The numerators and their common denominator, or None if that passes ``longest`` bits or, with names, terms."""
     common: Integral
     if not names:
-        if (common := common_denominator((value for vector in vectors for _, value in vector), longest)) is None:
+        values = {id(value): value for vector in vectors for _, value in vector}  # Equal ones are mostly one object.
+        if (common := common_denominator(values.values(), longest)) is None:
             return None
-        return [[(j, (value * common).p) for j, value in vector] for vector in vectors], common
+        numerators = {key: (value * common).p for key, value in values.items()}
+        return [[(j, numerators[id(value)]) for j, value in vector] for vector in vectors], common
     fractions = [list(_fractions(vector, names)) for vector in vectors]
     common = _constant(names, 1)
     for _, _, below in chain.from_iterable(fractions):

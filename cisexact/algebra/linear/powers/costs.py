@@ -39,10 +39,10 @@ def strides_cost(system: ClearedSystem, growth: Sizes, n: float, stride: int) ->
     return _with_results(growth, n, False, seconds, 50 * area + 3 * system.size * _bytes(growth, n / 2))
 
 
-def limbs_cost(system: ClearedSystem, growth: Sizes, norm: int, n: float, every: bool) -> Cost:
+def limbs_cost(system: ClearedSystem, growth: Sizes, n: float, every: bool) -> Cost:
     reach = n if every else n / 2
     nodes, limbs = system.size, growth.bits(reach / 2) / 32 + 3
-    stride = min(MAX_STRIDE, log2(MAX_NORM) // max(log2(norm + 1), 1)) or 1
+    stride = min(MAX_STRIDE, log2(MAX_NORM) // max(growth.step.bits + 0.5, 1)) or 1
     step = (system.entries + 3 * nodes / stride) * limbs * _LIMB + _ARRAY_CALL * (3 if every else 1 / stride)
     ends = n * len(system.output) * (1e-6 + limbs * 2e-8) if every else nodes * (3e-6 + _product_seconds(growth, reach))
     return _with_results(growth, n, every, 1e-3 + n * step + ends, 3 * 2 * nodes * 8 * 2 * limbs)
@@ -72,16 +72,18 @@ def recurrence_cost(degree: int, growth: Sizes, n: float, every: bool) -> Cost:
         words = (growth.bits(0.6 * n) / 64 + 1) * (weight.bits / 64 + 1)
         each = fixed + growth.monomials(0.6 * n) * weight.monomials * (_MONOMIAL + words * _WORD)
         return _with_results(growth, n, every, n * degree * each, 0)
-    seconds, memory = 0.0, 0.0
-    for level in range(int(log2(n + 1)) + 1):
-        reach = min(n, degree * 2.0 ** (level + 1))
-        length = min(degree, n / 2 ** (level + 1)) + 1
-        memory = max(memory, 12 * length * _bytes(growth, reach))
+    seconds = degree * _product_seconds(growth, n / 2) + 3 * _multiplication_seconds(degree * growth.bits(2 * degree))
+    for level in range(int(log2(n + 1))):
+        reach = n / 2 ** (level + 1)
+        length = min(degree, reach)
         if growth.scaling.names:
-            seconds += length**2 * _product_seconds(growth, reach / 3)
+            reducing = (
+                growth.monomials(length) * growth.monomials(reach) * (_MONOMIAL + growth.bits(reach) * _WORD / 64)
+            )
+            seconds += length**2 * (_product_seconds(growth, reach / 2) + reducing / 2)
         else:
-            seconds += 1e-5 + length * 1e-6 + 5 * _multiplication_seconds(length * growth.bits(reach) / 2)
-    return _with_results(growth, n, every, seconds, memory)
+            seconds += 1e-5 + 2.5 * _multiplication_seconds(length * growth.bits(reach))
+    return _with_results(growth, n, every, seconds, 12 * (degree + 1) * _bytes(growth, n / 2))
 
 
 def _with_results(growth: Sizes, n: float, every: bool, seconds: float, memory: float) -> Cost:

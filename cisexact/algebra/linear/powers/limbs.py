@@ -18,8 +18,7 @@ from typing import Any, TypeAlias
 
 from flint import fmpz
 
-from cisexact.algebra.linear.powers.cleared import ClearedSystem, Integral
-from cisexact.algebra.linear.powers.stepping import multiply
+from cisexact.algebra.linear.powers.cleared import ClearedSystem, Vector
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.progress import track
 
@@ -35,34 +34,34 @@ _MASK = 2**_WIDTH - 1
 _SPARE_LIMBS = 4  # added at a time, since each widening copies the array
 
 
-def norm(system: ClearedSystem) -> int:
-    """The largest sum of absolute values in a row or a column, or any that passes `MAX_NORM`, the kernel's limit."""
-    if (largest := max(system.row_norms, default=0)) > MAX_NORM:
-        return largest
-    columns = [0] * system.size
-    for row in system.rows:
+def fits(system: ClearedSystem) -> bool:
+    """Whether the absolute values in each row and each column add up to at most `MAX_NORM`."""
+    if system.scaling.names or system.longest > MAX_NORM.bit_length():
+        return False
+    if system.size << system.longest <= MAX_NORM:
+        return True
+    sums = [0] * (2 * system.size)
+    for i, row in enumerate(system.rows, system.size):
         for j, value in row:
-            columns[j] += abs(int(value))
-    return max([largest, *columns])
+            sums[i] += abs(value)
+            sums[j] += abs(value)
+    return max(sums) <= MAX_NORM
 
 
 @dataclass(frozen=True)
 class Limbs:
-    """For a system of at least one node, without parameters, whose `norm` is at most `MAX_NORM`."""
+    """For a system of at least one node that `fits`."""
 
     system: ClearedSystem
 
     def term(self, n: int) -> Exact:
-        """Meets in the middle, with both halves in one array."""
-        system, size = self.system, len(self.system.rows)
-        output = system.dense(system.output)
-        if n % 2:
-            output = multiply(system.rows, output, fmpz(0))
-        array = _after(_both_ways(_matrix(system)), _to_limbs(system.dense(system.start) + output), n // 2)
-        loaded = array.any(axis=1)
-        both = loaded[:size] & loaded[size:]
-        forward, backward = _from_limbs(array[:size][both]), _from_limbs(array[size:][both])
-        number = int if array.shape[1] <= _MOST_PYTHON_LIMBS else fmpz
+        """Meets in the middle."""
+        system, matrix = self.system, _matrix(self.system)
+        ahead = _after(matrix.T.tocsr(), _to_limbs(system.start, system.size), n // 2)
+        behind = _after(matrix, _to_limbs(system.output, system.size), n - n // 2)
+        both = ahead.any(axis=1) & behind.any(axis=1)
+        forward, backward = _from_limbs(ahead[both]), _from_limbs(behind[both])
+        number = int if ahead.shape[1] <= _MOST_PYTHON_LIMBS else fmpz
         return system.scaling.value(fmpz(sum(map(mul, map(number, forward), backward))), n)
 
     def terms(self, n: int) -> list[Exact]:
@@ -70,7 +69,7 @@ class Limbs:
         matrix = _matrix(system).T.tocsr()
         stride = _stride(matrix)
         nodes, weights = [j for j, _ in system.output], [value for _, value in system.output]
-        array = _to_limbs(system.dense(system.start))
+        array = _to_limbs(system.start, system.size)
         numerators = []
         for step in track(range(n + 1), "Steps", n + 1):
             numerators.append(sum(map(mul, weights, _from_limbs(array[nodes])), fmpz(0)))
@@ -86,12 +85,6 @@ def _matrix(system: ClearedSystem) -> Sparse:
     columns = np.array([j for row in system.rows for j, _ in row], dtype=np.int64)
     offsets = np.array([0, *accumulate(map(len, system.rows))], dtype=np.int64)
     return csr_array((values, columns, offsets), shape=(len(system.rows),) * 2)
-
-
-def _both_ways(matrix: Sparse) -> Sparse:
-    from scipy.sparse import block_diag
-
-    return block_diag((matrix.T, matrix), format="csr")
 
 
 def _stride(matrix: Sparse) -> int:
@@ -134,9 +127,9 @@ def _after(matrix: Sparse, array: Array, steps: int) -> Array:
             reached = int(np.searchsorted(arrival, rest + min(done + stage, strides) * stride, side="right"))
             if reached != len(array):
                 cut = {key: factor[:reached, :reached] for key, factor in {id(f): f for f in factors}.items()}
-                array, active = _resized(array, reached), [cut[id(factor)] for factor in factors]
+                array, active = _resized(array, reached, array.shape[1]), [cut[id(factor)] for factor in factors]
         array = _advance(active, array)
-    return _resized(array, len(order))[np.argsort(order)]
+    return _resized(array, len(order), array.shape[1])[np.argsort(order)]
 
 
 def _arrival(matrix: Sparse, loaded: Array, steps: int) -> Array:
@@ -157,11 +150,13 @@ def _arrival(matrix: Sparse, loaded: Array, steps: int) -> Array:
     return np.array(arrival)
 
 
-def _resized(array: Array, rows: int) -> Array:
-    """With rows of zeros added or taken away."""
+def _resized(array: Array, rows: int, limbs: int) -> Array:
+    """With zeros added, or rows of zeros taken away."""
     import numpy as np
 
-    return array[:rows] if rows <= len(array) else np.pad(array, ((0, rows - len(array)), (0, 0)))
+    resized = np.zeros((rows, limbs), dtype=np.int64)
+    resized[: len(array), : array.shape[1]] = array[:rows]
+    return resized
 
 
 def _advance(factors: list[Sparse], array: Array) -> Array:
@@ -172,38 +167,37 @@ def _advance(factors: list[Sparse], array: Array) -> Array:
 
 def _carry(array: Array) -> Array:
     """The same integers with every limb below 2^33 in size. Overwrites its argument."""
-    import numpy as np
-
-    top = array[:, -1].copy()
-    if abs(top).max() > 2**_WIDTH:
-        array = np.concatenate((array, np.zeros((len(array), _SPARE_LIMBS), dtype=np.int64)), axis=1)
-        top[:] = 0
-    array = np.ascontiguousarray(array)  # so that `ravel` is a view
-    carries = array >> _WIDTH
-    array &= _MASK
-    array[:, -1], carries[:, -1] = top, 0  # the top limb holds the sign, and must not carry into the next row
-    array.ravel()[1:] += carries.ravel()[:-1]
+    if abs(array[:, -1]).max() > 2**_WIDTH:
+        array = _resized(array, len(array), array.shape[1] + _SPARE_LIMBS)
+    _pass_on(array)
     return array
 
 
-def _to_limbs(values: list[Integral]) -> Array:
+def _pass_on(array: Array) -> Array:
+    """Moves what each limb has beyond its 32 bits into the next, and returns those carries."""
+    assert array.flags.c_contiguous, "or `ravel` would make a copy"
+    top, carries = array[:, -1].copy(), array >> _WIDTH
+    array &= _MASK
+    array[:, -1], carries[:, -1] = top, 0  # the top limb holds the sign, and must not carry into the next row
+    array.ravel()[1:] += carries.ravel()[:-1]
+    return carries
+
+
+def _to_limbs(entries: Vector, size: int) -> Array:
     import numpy as np
 
-    integers = list(map(int, values))
-    count = max(map(int.bit_length, integers)) // _WIDTH + 1
-    data = b"".join([value.to_bytes(4 * count, "little", signed=True) for value in integers])
-    array = np.frombuffer(data, dtype="<u4").reshape(-1, count).astype(np.int64)
-    array[:, -1] = np.frombuffer(data, dtype="<i4")[count - 1 :: count]
+    count = max([value.bit_length() for _, value in entries], default=0) // _WIDTH + 1
+    data = b"".join([int(value).to_bytes(4 * count, "little", signed=True) for _, value in entries])
+    array, rows = np.zeros((size, count), dtype=np.int64), [i for i, _ in entries]
+    array[rows] = np.frombuffer(data, dtype="<u4").reshape(-1, count)
+    array[rows, -1] = np.frombuffer(data, dtype="<i4")[count - 1 :: count]
     return array
 
 
 def _from_limbs(array: Array) -> list[int]:
-    """Reads the low and the high halves of the limbs as two unsigned numbers, the high ones raised by 2^31."""
-    length, read = 4 * array.shape[1], int.from_bytes
-    low = (array & _MASK).astype("<u4").tobytes()
-    high = ((array >> _WIDTH) + 2**31).astype("<u4").tobytes()
-    raised = read(b"\0\0\0\x80" * array.shape[1], "little")
-    return [
-        read(low[at : at + length], "little") + ((read(high[at : at + length], "little") - raised) << _WIDTH)
-        for at in range(0, len(low), length)
-    ]
+    """Carries until the limbs are the digits of two's complement. One more limb takes the sign."""
+    array = _resized(array, len(array), array.shape[1] + 1)
+    while _pass_on(array).any():
+        pass
+    length, data = 4 * array.shape[1], array.astype("<u4").tobytes()
+    return [int.from_bytes(data[at : at + length], "little", signed=True) for at in range(0, len(data), length)]

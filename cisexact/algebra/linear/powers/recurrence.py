@@ -1,14 +1,13 @@
 """The shortest recurrence of a sequence, and its n-th term in log n steps.
 
-The numerators have the generating function P/Q. Multiplying both by Q(-x) makes the denominator even, so half of the
-numerator decides coefficient n, and n is halved (the method of Bostan and Mori). This is the transpose of x^n modulo
-the annihilating polynomial, and needs no division. Polynomials in x are lists of coefficients from the constant up.
+If the monic χ annihilates a sequence v, and x^h = Σ c_i x^i modulo χ, then v(2h) = Σ c_i c_j v(i + j). The c_i come
+from repeated squaring (Fiduccia's method), and are only half as long as the result. Polynomials in x are lists of
+coefficients from the constant up.
 """
 
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import zip_longest
 from operator import mul
 
 from flint import fmpz, fmpz_poly
@@ -33,17 +32,25 @@ class GeneratingFunction:
     scaling: Scaling
 
     def term(self, n: int) -> Exact:
-        above, below = self.above[: n + 1], self.below[: n + 1]
-        for shift in track(range(n.bit_length()), "Halvings", n.bit_length()):
-            index = n >> shift
-            length = index // 2 + 1  # later coefficients can no longer matter
-            even, odd = below[::2], below[1::2]
-            if index % 2:
-                above = _difference(_product(above[1::2], even, length), _product(above[::2], odd, length))
-            else:
-                above = _difference(_product(above[::2], even, length), _product(above[1::2], odd, length - 1), 1)
-            below = graeffe(below, length)
-        return self.scaling.value(above[0] if above else self.scaling.constant(0), n)
+        zero, degree = self.scaling.constant(0), len(self.below) - 1
+        first = max(len(self.above) - degree, 0)  # The terms before this one are exceptions to the recurrence.
+        if n < first + 2 * degree:
+            return self.scaling.value(self._first_numerators(n + 1)[n], n)
+        half, odd = divmod(n - first, 2)
+        known = self._first_numerators(first + 2 * degree)[first + odd :]
+        one = self.scaling.constant(1)
+        monic, x, joined = (_joined(part, self.scaling) for part in (self.below[::-1], [zero, one], [one]))
+        for bit in track(f"{half:b}", "Squarings"):
+            joined = joined * joined * x ** int(bit) % monic
+        power = _split(joined, self.scaling)
+        if self.scaling.names:  # By symmetry, each pair i < j counts twice.
+            halfway = [
+                c * known[2 * i] + 2 * sum(map(mul, power[i + 1 :], known[2 * i + 1 :]), zero)
+                for i, c in enumerate(track(power, "Products"))
+            ]
+        else:
+            halfway = _product(power[::-1], known, 2 * len(power) - 1)[len(power) - 1 :]
+        return self.scaling.value(sum(map(mul, power, halfway), zero), n)
 
     def terms(self, n: int) -> list[Exact]:
         return self.scaling.values(track(self._numerators(n + 1), "Steps", n + 1))
@@ -51,6 +58,13 @@ class GeneratingFunction:
     def generating_function(self) -> tuple[list[Exact], list[Exact]]:
         scaling = self.scaling
         return scaling.values(self.above), Scaling(scaling.names, self.below[0], scaling.base).values(self.below)
+
+    def _first_numerators(self, count: int) -> Polynomial:
+        """By one long division, with the coefficients in reverse."""
+        zero = self.scaling.constant(0)
+        above = [*self.above, *[zero] * (count + len(self.below))][: count + len(self.below) - 1]
+        quotient = _split(_joined(above[::-1], self.scaling) // _joined(self.below[::-1], self.scaling), self.scaling)
+        return [zero] * (count - len(quotient)) + quotient[::-1]
 
     def _numerators(self, count: int) -> Iterator[Integral]:
         zero, weights = self.scaling.constant(0), [-value for value in self.below[1:]]
@@ -72,10 +86,10 @@ def find_recurrence(system: ClearedSystem, factors: list[Factor]) -> GeneratingF
     return _rescaled(*_cancelled(above, below, system.scaling), system.scaling)
 
 
-def graeffe(polynomial: Polynomial, length: int) -> Polynomial:
-    """The first coefficients of the R with R(x²) = Q(x) Q(-x), whose roots are the squares of those of Q."""
-    even, odd = polynomial[::2], polynomial[1::2]
-    return _difference(_product(even, even, length), _product(odd, odd, length - 1), 1)
+def graeffe(polynomial: Polynomial) -> Polynomial:
+    """The R with R(x²) = Q(x) Q(-x), whose roots are the squares of those of Q."""
+    mirrored = [-value if i % 2 else value for i, value in enumerate(polynomial)]
+    return _product(polynomial, mirrored, 2 * len(polynomial))[::2]
 
 
 def _cancelled(above: Polynomial, below: Polynomial, scaling: Scaling) -> tuple[Polynomial, Polynomial]:
@@ -133,11 +147,3 @@ def _product(first: Polynomial, second: Polynomial, length: int) -> Polynomial:
         for j, right in enumerate(second[: length - i]):
             product[i + j] = product[i + j] + left * right
     return product
-
-
-def _difference(first: Polynomial, second: Polynomial, shift: int = 0) -> Polynomial:
-    """``first - x^shift · second``."""
-    if not second:
-        return first
-    zero = second[0] * 0
-    return stripped([a - b for a, b in zip_longest(first, [zero] * shift + second, fillvalue=zero)])

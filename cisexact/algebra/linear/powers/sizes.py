@@ -70,15 +70,16 @@ class Sizes:
         return self.size(n) + below.monomials * below.bits
 
 
-def system_growth(system: ClearedSystem, norm: int | None = None) -> Sizes:
-    """``norm`` is the largest row or column sum of a system of integers."""
+def system_growth(system: ClearedSystem) -> Sizes:
     scaling = system.scaling
     start, output = ([value for _, value in vector] for vector in (system.start, system.output))
     first = _extent(start, scaling) + _extent(output, scaling)
-    if norm is not None:
-        # One heavy row or column, such as that of a running total, says little about the rate.
-        rate = max(map(_log2, system.row_norms[:: system.size // 32 + 1]), default=0)
-        return Sizes(first, Extent(max(rate, _log2(norm) - log2(system.size + 1))), scaling, 1, 1)
+    if not scaling.names:
+        factors, sample = system.factors or [1] * system.size, range(0, system.size, system.size // 16 + 1)
+        rates = [_log2(factors[i] * sum([abs(x) for _, x in system.short_rows[i]])) for i in sample]
+        # One heavy row, such as that of a running total, says little about the rate.
+        heavy = system.longest - 2 - log2(system.size + 1)
+        return Sizes(first, Extent(max([*rates, heavy, 0])), scaling, 1, 1)
     entries = [value for row in system.rows for _, value in row]
     rate = max([_log2(sum(_norm(value) for _, value in row)) for row in system.rows], default=0)
     step = Extent(rate, _extent(entries, scaling).spans)
@@ -92,7 +93,7 @@ def recurrence_growth(recurrence: GeneratingFunction, n: int) -> Sizes:
     """
     scaling, below, squarings = recurrence.scaling, recurrence.below, 0
     while squarings < n.bit_length() and _is_short(below, scaling):
-        below, squarings = graeffe(below, len(below)), squarings + 1
+        below, squarings = graeffe(below), squarings + 1
     rate = max([_log2(_norm(value)) / i for i, value in enumerate(below) if i], default=0) * 2.0**-squarings
     slopes = [
         [power / i for power in powers]

@@ -1,12 +1,13 @@
 """One matrix-vector product a step, on FLINT integers of any size or on integer polynomials."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice, product
+from functools import partial
+from itertools import product
 from math import prod
 from operator import mul
 
-from flint import fmpz_mat, fmpz_mpoly, fmpz_poly
+from flint import fmpz, fmpz_mat, fmpz_mpoly
 
 from cisexact.algebra.linear.powers.cleared import ClearedSystem, Integral, Vector
 from cisexact.algebra.linear.sparse import DENSE_ADVANTAGE
@@ -26,46 +27,47 @@ class Stepping:
 
     def term(self, n: int) -> Exact:
         """Meets in the middle: ``(start · M^(n/2)) · (M^(n/2) · output)`` keeps the numbers half as long."""
-        system, zero = self.system, self.system.scaling.constant(0)
-        strides, rest = divmod(n, self.stride) if self.stride > 1 else (0, n)
-        forward = _after(self._orbit(system.dense(system.start), forward=True), rest // 2)
-        backward = _after(self._orbit(system.dense(system.output), forward=False), rest - rest // 2)
-        if strides:
-            power = self._matrix if system.factors is None else dense_matrix(system.rows)
-            power **= self.stride
-            forward = _strided(power.transpose(), forward, strides // 2)
-            backward = _strided(power, backward, strides - strides // 2)
-        packed = _packed_dot(forward, backward) if system.scaling.names else None
-        return system.scaling.value(sum(map(mul, forward, backward), zero) if packed is None else packed, n)
+        system, scaling = self.system, self.system.scaling
+        forward = self._after(system.dense(system.start), n // 2, forward=True)
+        backward = self._after(system.dense(system.output), n - n // 2, forward=False)
+        if scaling.names:
+            return scaling.value(_polynomial_dot(forward, backward, scaling.base ** (n - n // 2)), n)
+        return scaling.value(sum(map(mul, forward, backward), scaling.constant(0)), n)
 
     def terms(self, n: int) -> list[Exact]:
         return self.system.scaling.values(track(self.numerators(n + 1), "Steps", n + 1))
 
     def numerators(self, count: int) -> Iterator[Integral]:
         system, zero = self.system, self.system.scaling.constant(0)
-        for vector in islice(self._orbit(system.dense(system.start), forward=True), count):
+        vector, advance = system.dense(system.start), self._advance(forward=True)
+        for step in range(count):
+            vector = advance(vector, [0] if step else [])
             yield sum([value * vector[j] for j, value in system.output], zero)
+
+    def _after(self, vector: list[Integral], steps: int, *, forward: bool) -> list[Integral]:
+        strides, rest = divmod(steps, self.stride) if self.stride > 1 else (0, steps)
+        if strides:
+            power = self._power.transpose() if forward else self._power
+            vector = _densely([power], vector, track(range(strides), "Steps"))
+        return self._advance(forward=forward)(vector, track(range(rest), "Steps"))
+
+    def _advance(self, *, forward: bool) -> Callable[[list[Integral], Iterable[int]], list[Integral]]:
+        """Multiplies a vector by M for each of some steps: on its right if it goes ``forward``, else on its left."""
+        system = self.system
+        diagonal = [[[entry] for entry in enumerate(system.factors)]] if system.factors else []
+        if not system.scaling.names and system.size**2 < DENSE_ADVANTAGE * system.entries:
+            matrices = [self._matrix.transpose() if forward else self._matrix, *map(dense_matrix, diagonal)]
+            return partial(_densely, matrices[::-1] if forward else matrices)
+        factors = [*diagonal, _transposed(system.short_rows)] if forward else [system.short_rows, *diagonal]
+        return partial(_sparsely, factors, system.scaling.constant(0))
 
     @cached_property
     def _matrix(self) -> fmpz_mat:
         return dense_matrix(self.system.short_rows)
 
-    def _orbit(self, vector: list[Integral], *, forward: bool) -> Iterator[list[Integral]]:
-        """The vector times M, M², ...: on the left of them if it goes ``forward``, and else on the right."""
-        yield vector
-        system, zero = self.system, self.system.scaling.constant(0)
-        rows, matrix = system.short_rows, None
-        if not system.scaling.names and system.size**2 < DENSE_ADVANTAGE * system.entries:
-            matrix = self._matrix.transpose() if forward else self._matrix
-        elif forward:
-            rows = _transposed(rows)
-        while True:
-            if system.factors and forward:
-                vector = list(map(mul, vector, system.factors))
-            vector = multiply(rows, vector, zero) if matrix is None else (matrix * _column(vector)).entries()
-            if system.factors and not forward:
-                vector = list(map(mul, vector, system.factors))
-            yield vector
+    @cached_property
+    def _power(self) -> fmpz_mat:
+        return dense_matrix(self.system.rows) ** self.stride
 
 
 def multiply(rows: list[Vector], vector: list[Integral], zero: Integral) -> list[Integral]:
@@ -87,21 +89,21 @@ def dense_matrix(rows: list[Vector]) -> fmpz_mat:
     return matrix
 
 
-def _after(orbit: Iterator[list[Integral]], steps: int) -> list[Integral]:
-    for _ in track(range(steps), "Steps", steps):
-        next(orbit)
-    return next(orbit)
+def _densely(matrices: list[fmpz_mat], vector: list[fmpz], steps: Iterable[int]) -> list[fmpz]:
+    column = fmpz_mat(len(vector), 1, vector)
+    for _ in steps:
+        for matrix in matrices:
+            column = matrix * column
+    return column.entries()
 
 
-def _strided(power: fmpz_mat, vector: list[Integral], strides: int) -> list[Integral]:
-    column = _column(vector)
-    for _ in track(range(strides), "Steps", strides):
-        column = power * column
-    return list(column.entries())
-
-
-def _column(vector: list[Integral]) -> fmpz_mat:
-    return fmpz_mat(len(vector), 1, vector)
+def _sparsely(
+    matrices: list[list[Vector]], zero: Integral, vector: list[Integral], steps: Iterable[int]
+) -> list[Integral]:
+    for _ in steps:
+        for rows in matrices:
+            vector = multiply(rows, vector, zero)
+    return vector
 
 
 def _transposed(rows: list[Vector]) -> list[Vector]:
@@ -112,22 +114,29 @@ def _transposed(rows: list[Vector]) -> list[Vector]:
     return columns
 
 
-def _packed_dot(first: list[fmpz_mpoly], second: list[fmpz_mpoly]) -> fmpz_mpoly | None:
-    """Σ first[i] · second[i] by Kronecker's substitution into one variable, or None if they are too sparse for it."""
-    pairs = [(a, b) for a, b in zip(first, second, strict=True) if a and b]
+def _polynomial_dot(forward: list[fmpz_mpoly], backward: list[fmpz_mpoly], power: fmpz_mpoly) -> fmpz_mpoly:
+    """Σ forward[i] · backward[i], where ``power`` of the common denominator went into ``backward``.
+
+    Nodes that never meet that denominator hold much of it as a factor, which is multiplied in only once.
+    """
+    groups: dict[str, tuple[fmpz_mpoly, list[tuple[fmpz_mpoly, fmpz_mpoly]]]] = {}
+    for a, b in zip(forward, backward, strict=True):
+        if a and b:
+            factor = b.gcd(power)
+            factor, rest = (factor, rest) if 2 * len(rest := b / factor) < len(b) else (power**0, b)
+            groups.setdefault(str(factor), (factor, []))[1].append((a, rest))
+    return sum((factor * _sum_of_products(pairs) for factor, pairs in groups.values()), 0 * power)
+
+
+def _sum_of_products(pairs: list[tuple[fmpz_mpoly, fmpz_mpoly]]) -> fmpz_mpoly:
+    """Dense polynomials go into one variable by Kronecker's substitution, where FLINT has a quicker product."""
     degrees = [[int(i + j) for i, j in zip(a.degrees(), b.degrees(), strict=True)] for a, b in pairs]
     sides = [max(column) + 1 for column in zip(*degrees, strict=True)]
+    ring = pairs[0][0].context()
     if sum(len(a) * len(b) for a, b in pairs) <= _PRODUCTS_FOR_EACH_SLOT * prod(sides):
-        return None
-    ring = first[0].context()
+        return sum((a * b for a, b in pairs), ring.constant(0))
     line = ring.get(("x", 1), "lex")
     images = [line.gen(0) ** prod(sides[k + 1 :]) for k in range(len(sides))]
-
-    def packed(polynomial: fmpz_mpoly) -> fmpz_poly:
-        slots, image = fmpz_poly(), polynomial.compose(*images, ctx=line)
-        for (power,), coefficient in zip(image.monoms(), image.coeffs(), strict=True):
-            slots[int(power)] = coefficient
-        return slots
-
-    slots = sum((packed(a) * packed(b) for a, b in pairs), fmpz_poly()).coeffs()
-    return ring.from_dict({powers: x for powers, x in zip(product(*map(range, sides)), slots, strict=False) if x})
+    packed = sum((a.compose(*images, ctx=line) * b.compose(*images, ctx=line) for a, b in pairs), line.constant(0))
+    slots = list(product(*map(range, sides)))
+    return ring.from_dict({slots[slot]: x for (slot,), x in zip(packed.monoms(), packed.coeffs(), strict=True)})
