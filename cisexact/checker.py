@@ -17,6 +17,8 @@ question from the certificate. A hint there is tested before it is used, and rec
    is the same wherever those comparisons come out the same. With one parameter we visit each of their roots and each
    interval between. With several, we write the SMT-LIB that asks for a point that no run has covered.
 5. `check`, at the end, compares the outcomes with the verdict, the witness and the regions.
+
+A statement about IS, PDIS, SIS or ON, on one model at one horizon, uses neither part 3 nor part 4.
 """
 
 from __future__ import annotations
@@ -147,7 +149,7 @@ def power(base: Any, exponent: Any) -> Any:
     return base ** int(exponent)
 
 
-# Part 2. The model, its estimators and the named bounds.
+# Part 2. The model.
 
 TABLES = ("target", "behavior", "weights", "q_estimate")
 LINEAR = {"IS", "PDIS", "SIS", "ON", "ASIS", "DR", "DRL", "CLIP", "SOPE"}
@@ -168,6 +170,7 @@ REMEMBERED += ["comparisons", "weighed"]  # A model keeps the answers of these m
 Law: TypeAlias = "dict[tuple[str, Key], Number]"  # A mass on each pair of a state and a key.
 Rule: TypeAlias = "Mapping[str, Mapping[str, Number]]"  # Each new register, as a combination of the old ones.
 Moves: TypeAlias = "Callable[[int, Step, Key], Mapping[Key, Number]]"
+Registers: TypeAlias = tuple[str, ...]  # A product of registers.
 Terms: TypeAlias = "tuple[tuple[Number, Number], ...]"  # Pairs of a weight and what it weighs.
 
 
@@ -307,17 +310,14 @@ class Model:
         if "q_estimate" in self.source:
             need(action in self.row("q_estimate", t, state), "an entry of Q is missing", Beyond)
             return self.row("q_estimate", t, state)[str(action)]
-        values = self.layers.setdefault(("V", self.question.varies and horizon), [dict.fromkeys(self.states, ZERO)])
-
-        def earned(steps: list[Step], later: Mapping[str, Number]) -> Number:
-            return total(step.chance * (step.reward + self.discount * later[step.next]) for step in steps)
-
-        while (j := horizon + 1 - len(values)) > t:  # The true V_j, listed from the last step back.
-            values.append({s: earned(self.steps("target", j, s), values[-1]) for s in self.states})
-        return earned(steps, values[horizon - t]) / self.row("target", t, state)[str(action)]
+        later = self.to_go("ON", 1, t + 1, horizon)  # The true V.
+        earned = total(step.chance * (step.reward + self.discount * later[step.next, ("W",)]) for step in steps)
+        return earned / self.row("target", t, state)[str(action)]
 
     def v(self, t: int, horizon: int, state: str) -> Number:
         return total(pi * self.q(t, horizon, state, action) for action, pi in self.row("target", t, state).items())
+
+    # Part 2a. Estimators that are linear in some registers. Most statements need no others.
 
     def estimator(self, name: str) -> tuple[str, Number]:
         """The kind and the setting, such as the 2 of SOPE:2. One of the user's own is a "recurrence" or a "list"."""
@@ -373,18 +373,32 @@ class Model:
         kind = self.estimator(name)[0]
         return self.question.own[name]["joint"] is True if kind == "list" else kind in SELF_NORMALIZED
 
+    def moves(self, name: str, horizon: int, t: int, step: Step, key: Registers) -> dict[Registers, Number]:
+        return products(self.rule(name, t, horizon, step), key)
+
+    def to_go(self, name: str, k: int, t: int, horizon: int) -> Law[Registers]:
+        """For ON or DR, what each product of k registers before step t adds to the mean of the last X^k."""
+        pairs = list(product(self.states, combinations_with_replacement("WX", k)))
+        last = {(state, key): ONE * ("W" not in key) for state, key in pairs}
+        layers: list[Law[Registers]] = self.layers.setdefault((name, k, self.question.varies and horizon), [last])
+        while (j := horizon + 1 - len(layers)) >= t:
+            rows = {x: self.push({x: ONE}, self.policy(name), j, partial(self.moves, name, horizon)) for x in pairs}
+            layers.append({x: total(mass * layers[-1][y] for y, mass in rows[x].items()) for x in pairs})
+        return layers[horizon + 1 - t]
+
     def raw_moment(self, name: str, k: int, horizon: int) -> Number:
         """The mean of the k-th power. A linear estimator's comes from the means of all products of k registers."""
-        if self.estimator(name)[0] not in {*LINEAR, "recurrence"}:
+        if (kind := self.estimator(name)[0]) not in {*LINEAR, "recurrence"}:
             return total(chance * x**k for x, chance in self.outcomes(name, horizon))
-
-        def moves(t: int, step: Step, key: tuple[str, ...]) -> dict[tuple[str, ...], Number]:
-            return products(self.rule(name, t, horizon * self.reads_true_q(name), step), key)
-
+        if kind == "DR" and self.reads_true_q(name):  # Backwards, the horizons share their work.
+            return total(chance * self.to_go(name, k, 1, horizon)[s, ("W",) * k] for s, chance in self.start.items())
         first = products({register: {"": x} for register, x in self.registers(name).items()}, ("",) * k)
-        law = self.walk((name, k, horizon * self.reads_true_q(name)), self.policy(name), horizon, first, moves)
+        end = horizon if self.reads_true_q(name) else 0  # The other rules do not depend on the horizon.
+        law = self.walk((name, k, end), self.policy(name), horizon, first, partial(self.moves, name, end))
         output = self.question.own[name]["output"] if name in self.question.own else "X"
         return total(mass for (_, key), mass in law.items() if key == (output,) * k)
+
+    # Part 2b. Estimators that are summed over paths: WIS, WPDIS, WDR, TIS, RCIS, and those given as lists.
 
     def summaries(self, name: str, horizon: int, first: Key, update: Callable[..., Key]) -> dict[Key, Number]:
         """The law of a summary of the episode, which each step replaces by ``update(t, step, summary)``."""
@@ -394,23 +408,27 @@ class Model:
             law[summary] += chance
         return law
 
+    def terms(self, name: str, horizon: int) -> dict[Terms, Number]:
+        """The law of the terms of WPDIS or WDR, or else of the one term (ρ_1...ρ_T, G)."""
+
+        def update(t: int, step: Step, terms: Terms) -> Terms:
+            (before, earned), gamma, kind = terms[-1], self.discount ** (t - 1), self.estimator(name)[0]
+            if kind == "WDR":
+                q, v = self.q(t, horizon, step.state, step.action), self.v(t, horizon, step.state)
+                return *terms, (before, gamma * v), (before * step.ratio, gamma * (step.reward - q))
+            if kind == "WPDIS":
+                return *terms, (before * step.ratio, gamma * step.reward)
+            return ((before * step.ratio, earned + gamma * step.reward),)
+
+        return self.summaries(name, horizon, ((ONE, ZERO),), update)
+
     def outcomes(self, name: str, horizon: int) -> list[tuple[Number, Number]]:
         """The definition of each estimator that is not linear: its values, with their probabilities."""
         (kind, setting), n = self.estimator(name), self.question.episodes if self.is_joint(name) else 1
         if kind == "list":
             paths = self.summaries(name, horizon, (), extended)
             return [(read(self.listed(name, horizon, sample), self.values), p) for sample, p in samples(paths, n)]
-
-        def update(t: int, step: Step, terms: Terms) -> Terms:
-            (before, earned), gamma = terms[-1], self.discount ** (t - 1)
-            if kind == "WDR":
-                q, v = self.q(t, horizon, step.state, step.action), self.v(t, horizon, step.state)
-                return *terms, (before, gamma * v), (before * step.ratio, gamma * (step.reward - q))
-            if kind == "WPDIS":
-                return *terms, (before * step.ratio, gamma * step.reward)
-            return ((before * step.ratio, earned + gamma * step.reward),)  # The one term (ρ_1...ρ_t, G).
-
-        law = self.summaries(name, horizon, ((ONE, ZERO),), update)
+        law = self.terms(name, horizon)
         if kind in SELF_NORMALIZED:
             return [(total(map(weighted_mean, zip(*x.elements(), strict=True))), p) for x, p in samples(law, n)]
         if kind == "TIS":
@@ -435,16 +453,20 @@ class Model:
         need((key := frozenset(sample.items())) in self.table(name, horizon)["rows"], f"{name} lacks a path", Beyond)
         return self.table(name, horizon)["rows"][key]
 
+    # Part 2c. The statement, and then what only the named bounds need.
+
     def quantity(self, function: str, name: str, horizon: int) -> Number:
-        """The mean, var, bias, mse or avar of the estimate from n episodes."""
+        """The mean, var, bias or mse of the estimate from n episodes, or the limit avar of n Var."""
         try:
+            if function == "avar" and self.is_joint(name):
+                need(name not in self.question.own, f"{name} is defined for one n only", Beyond)
+                return asymptotic_variance(self.terms(name, horizon))
             mean = self.raw_moment(name, 1, horizon)
             if function in ("mean", "bias"):
                 return mean - (self.quantity("mean", "ON", horizon) if function == "bias" else ZERO)
             single = self.raw_moment(name, 2, horizon) - mean**2
         except Undefined:
             raise Beyond(f"the definition of {name} divides by zero") from None
-        need(function != "avar" or not self.is_joint(name), "it takes no limits in the number of episodes", Beyond)
         bias = self.quantity("bias", name, horizon) if function == "mse" else ZERO
         return single / (1 if function == "avar" or self.is_joint(name) else self.question.episodes) + bias**2
 
@@ -537,9 +559,9 @@ def distribution(row: dict[Key, Number]) -> dict[Key, Number]:
     return row
 
 
-def products(rule: Rule, key: tuple[str, ...]) -> dict[tuple[str, ...], Number]:
+def products(rule: Rule, key: Registers) -> dict[Registers, Number]:
     """What a product of old registers adds to each product of new ones. The orders of the factors are summed."""
-    found: dict[tuple[str, ...], Number] = defaultdict(Fraction)
+    found: dict[Registers, Number] = defaultdict(Fraction)
     for news in product(*([new for new in rule if old in rule[new]] for old in key)):
         found[tuple(sorted(news))] += prod(rule[new][old] for new, old in zip(news, key, strict=True))
     return found
@@ -560,6 +582,13 @@ def samples(law: Mapping[Key, Number], n: int) -> Iterator[tuple[Counter[Key], N
 def weighted_mean(pairs: Sequence[tuple[Number, Number]]) -> Number:
     """Σwx / Σw, where 0/0 is 0."""
     return total(w * x for w, x in pairs) / mass if (mass := total(w for w, _ in pairs)) != 0 else ZERO
+
+
+def asymptotic_variance(law: Mapping[Terms, Number]) -> Number:
+    """For a sum of terms Σwx/Σw it is E[(Σ w (x - c) / E[w])²], where c = E[wx] / E[w]."""
+    columns = [[(p * w, x) for (w, x), p in zip(term, law.values(), strict=True)] for term in zip(*law, strict=True)]
+    means = [(i, total(w for w, _ in column), weighted_mean(column)) for i, column in enumerate(columns)]
+    return total(p * total(y[i][0] * (y[i][1] - c) / m for i, m, c in means if m != 0) ** 2 for y, p in law.items())
 
 
 # Part 3. Every horizon. A hint is about g(k) = f(first + k step), where f(T) is the left side less the right.
@@ -1116,6 +1145,21 @@ def unambiguous(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
     return dict(pairs)
 
 
+def scope(question: Question) -> Iterator[str]:
+    """What the verdict is about, and the sides at the witness or the last horizon if they are fractions."""
+    certificate, point = question.certificate, question.certificate["witness"] or {}
+    yield from (f"{x}: {certificate[x]}" for x in ("horizons", "episodes", "witness", "horizon") if certificate.get(x))
+    lists = {"assumed": question.assumptions, "hypotheses": question.hypotheses, "defined by tables": question.own}
+    yield from (f"{key}: {', '.join(texts)}" for key, texts in lists.items() if texts)
+    for key, region in question.regions.items():
+        parts = (f"{'(['[x['lower_closed']]}{x['lower']}, {x['upper']}{')]'[x['upper_closed']]}" for x in region)
+        yield f"{key}: {' or '.join(parts) or 'empty'}"
+    with suppress(LookupError, ValueError, Undefined, Excluded, Beyond):
+        horizon = certificate["horizon"] or question.horizons[-1]
+        model = Model(question, question.fixed | {name: read(point[name]) for name in question.free}, horizon)
+        yield from (f"At T = {horizon}, the sides are {a} and {b}." for a, _, b in model.comparisons(horizon))
+
+
 def main(text: str | None = None) -> int:
     """Checks the certificate in the file that the command line names, or else the one in ``text``."""
     text = Path(sys.argv[1]).read_text("utf-8-sig") if sys.argv[1:] or text is None else text
@@ -1128,14 +1172,7 @@ def main(text: str | None = None) -> int:
         print(certificate["argument"]["smtlib"] if isinstance(reason, Unsolved) else "", end="")  # For a solver.
         print("Rejected:" if isinstance(reason, Rejected) else "Not checked:", reason, file=sys.stderr)
         return 1 if isinstance(reason, Rejected) else 3
-    question = Question(certificate)
-    scope = {key: certificate.get(key) for key in ("horizons", "episodes", "hypotheses", "witness", "horizon")}
-    scope |= {"assumed": question.assumptions, "defined by tables": list(question.own), **question.regions}
-    print(*(f"{key}: {json.dumps(value)}" for key, value in scope.items() if value or key == "region"), sep="\n")
-    with suppress(LookupError, Undefined, ValueError):  # The sides are shown if they are fractions that can be printed.
-        horizon, point = certificate["horizon"] or question.horizons[-1], certificate["witness"] or {}
-        model = Model(question, question.fixed | {name: read(point[name]) for name in question.free}, horizon)
-        print(*(f"At T = {horizon}, the sides are {a} and {b}." for a, _, b in model.comparisons(horizon)), sep="\n")
+    print("\n".join(scope(question := Question(certificate))).encode("ascii", "backslashreplace").decode())
     print(f"Checked, by {method}: {certificate['statement']!a} is {str(question.proved).lower()}")
     return 0
 

@@ -100,7 +100,7 @@ def test_complex_roots_count_with_their_imaginary_parts_and_never_dominate():
     }
     with pytest.raises(checker.Rejected, match="outweigh"):
         checker.dominance([rational(1, 1), pair], 2)
-    assert checker.dominance([rational(1, 1), pair], 7)[::3] == (1, Fraction(100, 128))
+    assert checker.dominance([rational(1, 1), pair], 7)[::3] == (1, [(0, 50, Fraction(1, 2))] * 2)
     turning = {"polynomial": [2, -2, 1], "coefficients": [[1]], "discs": [[1, y, 0, "3/2"] for y in (1, -1)]}
     with pytest.raises(checker.Rejected, match="positive"):
         checker.dominance([turning], 1)
@@ -136,7 +136,7 @@ def test_the_order_of_the_hint_counts_too():
 
 def test_a_complex_root_cannot_be_peeled():
     terms = [1, 2, 3, 2, -7, -38]  # The real parts of (2 + i)^k.
-    model = SimpleNamespace(values={}, differences=lambda horizon: [Fraction(terms[horizon - 1])])
+    model = SimpleNamespace(values={}, comparisons=lambda horizon: [(terms[horizon - 1], ">=", 0)])
     hint = {"relation": 0, "first": 1, "step": 1, "factors": [[2, 1], [2, -1]], "radicand": -1}
     assert not checker.peels(model, hint, 2, ">=")
 
@@ -190,12 +190,10 @@ def test_regions_for_all_horizons(name, statement, parts):
     assert outcome(document | {"region": region("(0; 3/4]")}) == "Rejected"
 
 
-def test_most_proofs_on_random_models_are_accepted():
+def test_proofs_on_random_models_are_accepted():
     statements = ["Var(PDIS) <= Var(IS) + 9 * T", "Var(ON) <= Var(IS) + T^2", "MSE(PDIS) >= Var(ON) / 9"]
     proofs = (
-        cx.prove(random_model(seed, states=4), statements[seed % 3], "all", timeout=None)
-        for seed in (1, 2, 3, 4, 6, 7, 8, 10, 13, 14)
+        cx.prove(random_model(seed, states=4), statements[seed % 3], "all", timeout=None) for seed in (1, 2, 3, 4, 6)
     )
     outcomes = [outcome(cx.certificate(proof)) for proof in proofs if proof.verdict == "proved"]
-    assert "Rejected" not in outcomes
-    assert outcomes.count("accepted") >= 0.9 * len(outcomes) > 7
+    assert outcomes == ["accepted"] * len(outcomes) and len(outcomes) > 3

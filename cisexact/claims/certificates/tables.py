@@ -9,22 +9,22 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, product
 from math import comb
 
 from cisexact import budget, checker
-from cisexact.algebra.linear.linear_form import NeedsValueError, Terms
+from cisexact.algebra.linear.linear_form import NeedsValueError
 from cisexact.algebra.numbers.algebraic import real_roots
 from cisexact.algebra.numbers.exact import to_exact
 from cisexact.algebra.numbers.polynomials import rational_polynomial
 from cisexact.algebra.regions.intervals import Interval, simplest_between
 from cisexact.claims.claim import Claim, Stated
 from cisexact.claims.horizons import Onward, read_horizons
-from cisexact.engines.linear.tracing import JointRecurrence
+from cisexact.engines.linear.tracing import JointRecurrence, Update
 from cisexact.engines.paths.enumeration import estimates, on_each_path
 from cisexact.engines.paths.replay import statistic_of
 from cisexact.engines.paths.trajectories import trajectories, trajectory_graph
-from cisexact.engines.steps import STEP, model_step
+from cisexact.engines.steps import STATE_RATIO, STEP, model_step
 from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.estimator import Estimator
@@ -39,7 +39,7 @@ Table = dict[str, checker.Json]
 Place = tuple[dict[str, str] | None, Model, int | None]
 """A point or else all parameters, the model there, and a horizon or else all."""
 
-_LONGEST_LISTED = 6
+_LONGEST_LISTED, _HIGHEST_POWER = 6, 8
 
 
 def own_estimators(claim: Claim) -> dict[str, Estimator]:
@@ -137,10 +137,38 @@ def _rows(model: Model, estimator: Estimator, horizon: int, episodes: int) -> li
 
 
 def _updates(model: Model, estimator: Estimator, recurrence: Recurrence) -> Table:
-    """What each transition does to the registers, found by calling the update with symbols in their place."""
+    """What each transition does to the registers.
+
+    The table does not depend on the step t. If the update reads it, t^j times a register is one more register.
+    """
+    traced, names = JointRecurrence([estimator]), ["1", *map(_register, recurrence.start)]
+    updates = list(_traced(model, estimator, traced))
+    needed = [(traced.outputs[0], 0)]  # Each register costs the checker work, so only those that count are kept.
+    rows: list[Table] = [{"paths": [path], "value": {}} for path, *_ in updates]
+
+    def label(register: int, j: int) -> str:
+        return f"t^{j}*{names[register]}" if j else names[register]
+
+    for register, j in needed:
+        if j > _HIGHEST_POWER:
+            raise _not_for_all(estimator, "multiplies a register by the step again and again")
+        for row, (_, choice, update) in zip(rows, updates, strict=True):
+            parts = defaultdict(list)
+            for ((old, unknowns), c), i in product(update[register].items(), range(j + 1)):  # (t + 1)^j, expanded
+                needed += {source := (old, i + unknowns.count(STEP))}.difference(needed)
+                # The other unknown is the ratio of the state's two laws, which is w_t over the ratio of the action.
+                k, c = unknowns.count(STATE_RATIO), c * comb(j, i)
+                text = f"({c * (choice.behavior / choice.target) ** k})*w(t)^{k}" if k else str(c)
+                parts[label(*source)].append(text)
+            row["value"][label(register, j)] = {old: " + ".join(texts) for old, texts in parts.items()}
+    marginal = any("w(t)" in text for row in rows for terms in row["value"].values() for text in terms.values())
+    return {"marginal": marginal, "start": {label(*x): str(traced.start[x[0]]) for x in sorted(needed)}, "rows": rows}
+
+
+def _traced(model: Model, estimator: Estimator, traced: JointRecurrence) -> Iterator[tuple[list[str], Choice, Update]]:
+    """Each transition that can happen, with what the update gives for symbols in place of the registers."""
     if model.probabilities_depend_on_step or model.dynamics_depend_on_step:
         raise _not_for_all(estimator, "runs on a model that depends on the step")
-    traced, names, rows = JointRecurrence([estimator]), ["1", *map(_register, recurrence.start)], []
     for state in sorted(reachable_states(model, estimator.policy, None)):
         for choice in (one for one in model.table(1)[state] if one.probability(estimator.policy)):
             for outcome in choice.outcomes:
@@ -149,31 +177,13 @@ def _updates(model: Model, estimator: Estimator, recurrence: Recurrence) -> Tabl
                     update = traced.update(step)
                 except NeedsValueError:
                     raise _not_for_all(estimator, "branches on the step or on a marginal ratio") from None
-                if any(STEP in unknowns for terms in update for _, unknowns in terms):
-                    raise _not_for_all(estimator, "reads the step")
                 moved = [] if step.action is None else [step.action, outcome.reward, step.next_state]
-                value = {new: _coefficients(terms, names, choice) for new, terms in zip(names, update, strict=True)}
-                rows.append({"paths": [[str(x) for x in (step.state, *moved)]], "value": value})
-    start = dict(zip(names, map(str, traced.start), strict=True))
-    if not any("1" in row["value"][name] for row in rows for name in names[1:]):  # The constant is not read.
-        for entries in (start, *(row["value"] for row in rows)):
-            del entries["1"]
-    marginal = any("w(t)" in text for row in rows for terms in row["value"].values() for text in terms.values())
-    return {"marginal": marginal, "start": start, "rows": rows}
-
-
-def _coefficients(terms: Terms, names: list[str], choice: Choice) -> dict[str, str]:
-    """The unknown of a trace is the ratio of the state's two laws, which is w_t over the ratio of the action."""
-    parts = defaultdict(list)
-    for (old, unknowns), c in terms.items():
-        k = len(unknowns)
-        parts[names[old]].append(f"({c * (choice.behavior / choice.target) ** k})*w(t)^{k}" if k else str(c))
-    return {old: " + ".join(texts) for old, texts in parts.items()}
+                yield [str(x) for x in (step.state, *moved)], choice, update
 
 
 def _register(name: str) -> str:
-    """The name "1" is kept for the constant."""
-    return f"{name}'" if str(name).rstrip("'") == "1" else str(name)
+    """Names such as "1" and "t^2*x" are kept for the registers that the table adds."""
+    return name if isinstance(name, str) and name.isidentifier() else f"[{name!r}]"
 
 
 def _not_for_all(estimator: Estimator, why: str) -> NoAnswerError:
