@@ -1,4 +1,4 @@
-"""What every command gets without asking: a timeout, progress, and the checks on its outputs and options."""
+"""What every command gets without asking: a timeout, progress, a note on long work, and the check on its outputs."""
 
 from collections.abc import Mapping
 from copy import copy
@@ -9,6 +9,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from cisexact.cli.long_work import announcing
 from cisexact.cli.outputs import check_outputs, outputs_of
 from cisexact.cli.progress import progress_on_terminal
 from cisexact.deadline import within
@@ -48,4 +49,5 @@ def _bare(job: str, name: str) -> click.Command:
 def _invoke(job: str, name: str, given: Mapping[str, object]) -> object:
     callback = _bare(job, name).callback
     assert callback is not None
-    return callback(**given)
+    with announcing():
+        return callback(**given)

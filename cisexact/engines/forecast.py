@@ -11,6 +11,7 @@ from cisexact.algebra.numbers.exact import Exact, bit_size
 
 _SECONDS_BEFORE_JUDGING = 0.05
 _STEPS_BEFORE_JUDGING = 1024
+_TREND = 8  # steps
 
 
 class Forecast:
@@ -37,23 +38,25 @@ class Forecast:
         sizes = [bit_size(value) for value in values()] or [1]
         earlier, self._bits = self._bits, max(sizes)
         spent = t * self._seconds(operations, products, self._bits)
-        if t < 8 or (spent < _SECONDS_BEFORE_JUDGING and t < _STEPS_BEFORE_JUDGING):
+        if spent < _SECONDS_BEFORE_JUDGING and t < _STEPS_BEFORE_JUDGING:
             return
-        power = min(max(log2(self._bits / max(earlier, 1)), 0), 2 + 2 * self._parameters)
+        # The first steps show no trend, but later ones will cost no less.
+        power = min(max(log2(self._bits / max(earlier, 1)), 0), 2 + 2 * self._parameters) if t >= _TREND else 0
         steps = budget.capped(self._horizon)
         scale = min(steps / t, 1e12) ** power
         seconds = steps * self._seconds(operations, products, self._bits * scale) / (1 + 1.5 * power)
         bits = self._kept * steps * sum(sizes) * scale / (1 + power)
         seconds += 0.2 * (bits / 1e6) ** 1.3 * self._adds_values
-        self.cost = budget.Cost(seconds, bits=bits, operations=steps * (operations + products))
-        self.cost.check(
+        cost = budget.Cost(seconds, bits=bits, operations=steps * (operations + products))
+        self.cost = cost if t >= _TREND else None
+        cost.check(
             f"this recursion changes with the step, and by T = {self._horizon} its exact numbers",
             "give the parameters values with --set" if self._parameters else "",
             budget.SHORTER_HORIZON,
         )
 
     def _seconds(self, operations: int, products: int, bits: float) -> float:
-        """For one step. The gcd of each sum dominates."""
+        """For one step. Python takes some time for any step, and on long numbers the gcd of each sum dominates."""
         if self._parameters:
-            return (operations + products) * (10 + bits / 100) * 1e-6
-        return float(operations * (1 + (bits / 1000) ** 1.5) + products * (0.5 + bits / 20_000)) * 1e-6
+            return (100 + (operations + products) * (10 + bits / 100)) * 1e-6
+        return float(100 + operations * (1 + (bits / 1000) ** 1.5) + products * (0.5 + bits / 20_000)) * 1e-6

@@ -13,7 +13,7 @@ from cisexact import budget
 from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.engines.question import Enclosed, MomentSystems, Question, RawMoments, Route, run_once
-from cisexact.engines.routes.arrays import on_arrays
+from cisexact.engines.routes.arrays import making_exact, on_arrays
 from cisexact.engines.routes.balls import BALLS, FLOATS, KURTOSIS_IN_BALLS, KURTOSIS_IN_FLOATS, as_on_arrays
 from cisexact.engines.routes.histories import CONDITIONAL
 from cisexact.engines.routes.integrals import INTEGRALS
@@ -97,6 +97,7 @@ def exact_route(question: Question) -> Route[RawMoments]:
 
 def exact_moments(question: Question) -> RawMoments:
     route = exact_route(question)
+    making_exact(question.exact_model).check("making the model's floats exact", budget.SMALLER_MODEL)
     return _worded(question, route, partial(run_once, route))
 
 

@@ -8,12 +8,14 @@ from math import comb
 
 import pytest
 from click.testing import CliRunner
+from flint import fmpq
 
 import cisexact as cx
 from cisexact import budget
 from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.cli import main
 from cisexact.engines import plan
+from cisexact.engines.forecast import Forecast
 from cisexact.engines.question import Enclosed, Route
 from cisexact.engines.routes.balls import BALLS, FLOATS
 from cisexact.engines.solver import Solver
@@ -103,6 +105,23 @@ class TestFloats:
         assert cx.moments(model, "ON", 20).exact.variance in found.variance
 
 
+@pytest.mark.parametrize(("seconds", "digits", "floats"), [(1.9, None, False), (2.1, None, True), (1.9, 9, True)])
+def test_all_the_digits_are_worth_a_short_wait(monkeypatch, seconds, digits, floats):
+    monkeypatch.setattr(plan, "ENCLOSED", (FLOATS, replace(BALLS, cost=lambda _: budget.Cost(seconds))))
+    assert (Solver("ring-5", 20).enclosed(SIS, digits=digits).variance.digits < 13) == floats
+
+
+def test_a_refused_table_has_the_enclosures_that_are_quick():
+    result = variance("ring-5 -T 100000000 -e PDIS,SIS,ON")
+    assert result.exit_code == 2
+    assert re.findall(r"Var (\w+) lies in", result.stderr) == ["PDIS", "ON"]
+
+
+def test_dear_steps_are_judged_before_they_show_a_trend():
+    with budget.allowing(5), pytest.raises(cx.LimitError, match="seconds"):
+        Forecast(20, 0, stores_values=False).observe(4, 1000, [fmpq(1, 3**60_000)].copy)
+
+
 def test_a_refused_value_has_its_enclosure_beside_it():
     result = variance("coin -T 1 -e IS,WIS --episodes 1000000 --format json")
     found = json.loads(result.stdout)
@@ -112,7 +131,7 @@ def test_a_refused_value_has_its_enclosure_beside_it():
     assert float(wis["enclosure"]["variance"]["lower"]) == pytest.approx(9 / 64 / 10**6, rel=1e-5)
     assert found["ranking"] == [["WIS"], ["IS"]]
     assert variance("coin -T 1 -e WIS --episodes 1000000").output.count("too many samples") == 1
-    with pytest.raises(cx.LimitError, match=r"The variance lies in \[1.406.*--arithmetic interval"):
+    with pytest.raises(cx.LimitError, match=r"Var WIS lies in \[1.406.*--arithmetic interval"):
         cx.moments("coin", "WIS", 1, episodes=10**6)
 
 
@@ -157,7 +176,7 @@ def test_a_function_too_large_to_list_is_shown_how_to_be_rewritten():
 
 
 def test_long_work_is_announced_with_the_quick_way(monkeypatch):
-    monkeypatch.setattr("cisexact.cli.commands.compute.variance.LONG_SECONDS", 0.02)
+    monkeypatch.setattr("cisexact.cli.long_work.LONG_SECONDS", 0.02)
     result = variance("ring-5 -T 60000 -e IS")
     assert result.stderr.count("predicted to take") == 1
     assert "--arithmetic interval" in result.stderr

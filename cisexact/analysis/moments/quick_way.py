@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from cisexact import budget
+from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.analysis.moments.exact import beside
 from cisexact.analysis.moments.pieces import solver_for
 from cisexact.analysis.setting import Unanswered
@@ -25,18 +26,20 @@ def quicker(model: ModelSource, estimators: Iterable[Estimator] | None, episodes
 
 
 @contextmanager
-def naming_the_quick_way(
-    solver: Solver, estimators: Sequence[Estimator], episodes: int, *, enclosing: bool
-) -> Iterator[None]:
-    """Add the `hint` to a refusal and, if ``enclosing``, the enclosure of the first estimator's variance."""
+def naming_the_quick_way(solver: Solver, estimators: Sequence[Estimator], episodes: int) -> Iterator[None]:
+    """Add to a refusal the enclosures of the variances that are quick, and the `hint`."""
     try:
         yield
     except LimitError as error:
-        refused = Unanswered.because(estimators[0].name, error)
-        found = beside(solver, estimators[0], episodes, refused, budget.PATIENCE).enclosure if enclosing else None
-        bounds = f" The variance lies in [{found['variance'].lower}, {found['variance'].upper}]." if found else ""
+        refused, seconds = Unanswered.because("", error), budget.PATIENCE / len(estimators)
+        found = {one.name: beside(solver, one, episodes, refused, seconds).enclosure for one in estimators}
+        bounds = [f"Var {name} lies in {_ends(one['variance'])}" for name, one in found.items() if one]
         way = next(filter(None, (hint(solver, one, episodes) for one in estimators)), "")
-        raise budget.refusal(f"{error}{bounds}{way}") from None
+        raise budget.refusal(f"{error}{''.join(f' {one}.' for one in bounds)}{way}") from None
+
+
+def _ends(enclosure: Enclosure) -> str:
+    return f"[{enclosure.lower}, {enclosure.upper}]"
 
 
 def hint(solver: Solver, estimator: Estimator, episodes: int) -> str:

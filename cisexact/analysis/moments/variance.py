@@ -146,7 +146,7 @@ def moments(
         from cisexact.analysis.moments.enclosures import enclosed_row
 
         return enclosed_row(solver, chosen, count, digits)
-    with naming_the_quick_way(solver, [chosen], count, enclosing=True):
+    with naming_the_quick_way(solver, [chosen], count):
         return exact_row(solver, chosen, count, order)
 
 
@@ -282,7 +282,7 @@ def compare(
         from cisexact.analysis.moments.enclosures import enclosed_table
 
         return enclosed_table(solver, chosen, count, digits)
-    with naming_the_quick_way(solver, chosen, count, enclosing=False):
+    with naming_the_quick_way(solver, chosen, count):
         table = exact_table(solver, chosen, count, order, covariances)
     answers = dict(table.estimators)
     for one in chosen:

@@ -16,6 +16,7 @@ from cisexact.analysis.planning.crossover import Crossover, crossover, unnormali
 from cisexact.analysis.planning.needs import Goal, Need, average_mse, bounds, count_in_json, counts, need, quick_moment
 from cisexact.analysis.setting import Unanswered, coverage_cautions, require_numbers, warn
 from cisexact.deadline import timed
+from cisexact.engines.routes.arrays import making_exact
 from cisexact.engines.solver import Solver
 from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.estimators.builtin.efficiency import efficiency_bound
@@ -182,5 +183,7 @@ def _bound(solver: Solver, estimator: Estimator, goal: Goal, seconds: float) -> 
         raise NoAnswerError("it is for estimators of the value, and these estimate a gradient")
     if not isinstance(solver.source, Model):
         raise budget.refusal("it needs exact tables, and a model of this size has only arrays")
+    if making_exact(solver.source).seconds > seconds:
+        raise budget.refusal("it needs exact tables, which are slow to make from so many floats")
     with budget.allowing(seconds):
         return counts(as_number(efficiency_bound(solver.source, solver.horizon, markov=True)), ZERO, goal)

@@ -4,8 +4,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
 
+from cisexact import budget
 from cisexact.engines.question import Memory, Question, Route
 from cisexact.engines.routes.balls import FEW_DIGITS
+from cisexact.model.model import Model, arrays_of
 
 Found = TypeVar("Found")
 
@@ -25,9 +27,11 @@ def on_arrays(route: Route[Found], finished: Callable[[Question, Found], Found] 
         lambda q: route.cost(moved(q)),
         lambda q: finished(q, route.run(moved(q))),
         enough=FEW_DIGITS,
-        spares=_seconds_to_make_exact,
+        spares=lambda q: making_exact(q.exact_model).seconds,
     )
 
 
-def _seconds_to_make_exact(question: Question) -> float:
-    return 0 if question.arrays is None else _SECONDS_A_TRANSITION * len(question.arrays.transitions.state)
+def making_exact(model: Model) -> budget.Cost:
+    """It does not depend on whether that has been done, so that no answer depends on earlier questions."""
+    arrays = arrays_of(model)
+    return budget.Cost(0 if arrays is None else _SECONDS_A_TRANSITION * len(arrays.transitions.state))

@@ -1,21 +1,18 @@
 """The variance command."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import get_args
 
 import click
 
-from cisexact import budget
 from cisexact.analysis.moments.quick_way import quicker
 from cisexact.analysis.moments.variance import compare
 from cisexact.analysis.setting import is_infinite
 from cisexact.cli import options
+from cisexact.cli.long_work import announcing
 from cisexact.cli.status import Status, status_of_answers
-from cisexact.cli.streams import show, tell
+from cisexact.cli.streams import show
 from cisexact.engines.question import Arithmetic, Engine
-
-LONG_SECONDS = 2.5 * budget.PATIENCE
 
 
 def _episodes(context: click.Context, option: click.Parameter, text: str) -> int | str:
@@ -62,11 +59,12 @@ def command(
     infinite = is_infinite(overrides.horizon)
     loaded = (replace(overrides, horizon=None) if infinite else overrides).load_any(model)
 
-    def quick_way(seconds: float) -> list[str]:
+    def quick_way(seconds: float) -> str:
         plain = arithmetic == "exact" and engine != "paths" and order == 2 and not (infinite or covariances)
-        return quicker(loaded, estimators, episodes, seconds) if plain and isinstance(episodes, int) else []
+        names = quicker(loaded, estimators, episodes, seconds) if plain and isinstance(episodes, int) else []
+        return f"With --arithmetic interval, {', '.join(names)} would take moments." if names else ""
 
-    with budget.forewarning(_telling_once(quick_way)):
+    with announcing(quick_way):
         result = compare(
             loaded,
             estimators,
@@ -80,18 +78,3 @@ def command(
         )
     show(result, format)
     return status_of_answers(result.estimators.values(), named=estimators is not None, format=format)
-
-
-def _telling_once(quick_way: Callable[[float], list[str]]) -> Callable[[budget.Cost], None]:
-    """A listener that says when work is first predicted to be long."""
-    told = False
-
-    def listen(cost: budget.Cost) -> None:
-        nonlocal told
-        if cost.seconds > LONG_SECONDS and not told:
-            told = True
-            names = quick_way(cost.seconds)
-            way = f" With --arithmetic interval, {', '.join(names)} would take moments." if names else ""
-            tell("Note", f"this is predicted to take {cost.seconds:,.0f} s or more.{way}")
-
-    return listen

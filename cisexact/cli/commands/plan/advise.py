@@ -2,6 +2,7 @@ import click
 
 from cisexact.analysis.planning.advice import advise
 from cisexact.cli import options
+from cisexact.cli.long_work import announcing
 from cisexact.cli.status import Status, status_of_answers
 from cisexact.cli.streams import show
 
@@ -17,8 +18,8 @@ def command(
     model: str, overrides: options.Overrides, estimators: options.Estimators, error: str, confidence: str, format: str
 ) -> Status:
     """Which estimator is best, and how many episodes each needs."""
-    result = advise(
-        overrides.load_any(model), error, confidence, estimators=estimators, exact=format in ("json", "csv")
-    )
+    exact = format in ("json", "csv")
+    with announcing(lambda _: "With --format table, enclosures stand in for the slow fractions." * exact):
+        result = advise(overrides.load_any(model), error, confidence, estimators=estimators, exact=exact)
     show(result, format)
     return status_of_answers(result.estimators.values(), named=estimators is not None, format=format)
