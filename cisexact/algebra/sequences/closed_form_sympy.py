@@ -51,5 +51,5 @@ def mode_terms(mode: Mode, unknown: sympy.Symbol) -> list[sympy.Expr]:
         root = sympy.sqrt(factored(radicand))
         return [(even + sign * root * odd) * (factored(middle) + sign * root) ** T for sign in (1, -1)]
     weight = sympy.Add(*(polynomial_in(unknown, coefficient) * T**j for j, coefficient in enumerate(mode.coefficients)))
-    roots = sympy.Add(*(to_sympy(value) * unknown**i for i, value in enumerate(mode.factor)))
+    roots = sympy.PurePoly([to_sympy(value) for value in reversed(mode.factor)], unknown)
     return [sympy.RootSum(roots, sympy.Lambda(unknown, weight * unknown**T), unknown, auto=False)]

@@ -14,7 +14,7 @@ import sympy
 from cisexact import budget
 from cisexact.algebra.expressions.symbolic import parse, sympy_latex, sympy_text, to_sympy
 from cisexact.algebra.linear.powers import term
-from cisexact.algebra.numbers.exact import Exact
+from cisexact.algebra.numbers.exact import Exact, bit_size
 from cisexact.algebra.numbers.polynomials import Coefficients
 from cisexact.algebra.printing import trees
 from cisexact.algebra.sequences.closed_form_sympy import T, expression, fresh_symbol, polynomial_in
@@ -44,6 +44,7 @@ from cisexact.result import Result
 
 FIELDS = ("mean", "variance", "valid_from", "expansions", "readable")
 
+_BITS_IN_A_SECOND = 200_000
 MAX_ORDER = 300
 MAX_SYMBOLIC_ORDER = 16
 """Of a variance's recurrence, before cancellation, if it is to be written out."""
@@ -378,6 +379,13 @@ def _answer(model: Model, estimator: Estimator, full: bool) -> Formula | Piecewi
 def _formula(model: Model, estimator: Estimator, full: bool) -> Formula:
     moments = moment_sequences(model, estimator)
     variance, mean = moments.variance, moments.mean
+    if (
+        not variance.is_numeric
+    ):  # Arranging and checking it multiplies its coefficients together, often if roots repeat.
+        bits = sum(bit_size(value) for part in variance.parts.values() for value in part.numerator)
+        repeats = max((k for part in variance.parts.values() for f, k in part.factors if len(f) > 2), default=1)
+        cost = budget.Cost(seconds=bits * repeats / _BITS_IN_A_SECOND)
+        cost.check("the closed form", budget.set_values(model.free_parameters))
     first = max(mean.valid_from, variance.valid_from, 1)
     found = Formula(estimator.name, first, moments.valid_where, moments.systems, mean, variance, model, full)
     if not variance.is_exact:

@@ -24,6 +24,7 @@ from cisexact.model.substitution import substitute
 Where: TypeAlias = str | Iterable[str] | Mapping[str, object]
 
 _MOST_TERMS = 150
+"""Of a polynomial in several parameters whose sign is sought, or that is found as a resultant."""
 
 
 def specialized(model: Model, where: Where | None) -> Model:
@@ -75,7 +76,7 @@ def _may_vanish(pole: RationalFunction, region: Region) -> bool:
         roots = real_roots(univariate(pole.numerator))
         allowed = region.ranges.get(name)
         return any(allowed is None or root in allowed for root in roots)
-    return region.sign(pole) not in ("<", ">")
+    return len(pole.numerator) > _MOST_TERMS or region.sign(pole) not in ("<", ">")
 
 
 def _equation(pole: RationalFunction) -> str:

@@ -7,7 +7,7 @@ none of that divides by a difference of roots. The root 0 makes only the first t
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, reduce
 from itertools import product
@@ -51,15 +51,15 @@ class Recurrent:
     powers: Powers
 
     @classmethod
-    def reduced(cls, numerator: Sequence[Exact], powers: Powers) -> Recurrent:
-        """From a proper fraction that may not be in lowest terms."""
+    def reduced(cls, numerator: Sequence[Exact], powers: Powers, coprime: Container[Irreducible] = ()) -> Recurrent:
+        """From a proper fraction that may not be in lowest terms, except in the factors known to be ``coprime``."""
         if not any(numerator):
             return cls((), {})
         numeric = is_numeric(numerator) and all(map(is_numeric, powers))
         top, kept = polynomial(numerator, numeric=numeric), dict[Irreducible, int]()
         for factor in sorted(powers, key=len):
             left, divisor = powers[factor], polynomial(factor, numeric=numeric)
-            while left and (smaller := exact_quotient(top, divisor)) is not None:
+            while left and factor not in coprime and (smaller := exact_quotient(top, divisor)) is not None:
                 top, left = smaller, left - 1
             kept |= {factor: left} if left else {}
         return cls(tuple(top.coeffs()), kept)
@@ -159,7 +159,8 @@ class Recurrent:
         powers = common_powers([self, other])
         numeric = self.is_numeric and other.is_numeric
         first, second = (one._numerator_over(powers, numeric) for one in (self, other))
-        return Recurrent.reduced((first + second).coeffs(), powers)
+        unequal = {factor for factor in powers if self.powers.get(factor) != other.powers.get(factor)}
+        return Recurrent.reduced((first + second).coeffs(), powers, unequal)
 
     def __sub__(self, other: Recurrent) -> Recurrent:
         return self + other.scaled(-ONE)

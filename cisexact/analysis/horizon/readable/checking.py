@@ -28,6 +28,7 @@ from cisexact.analysis.horizon.readable.residues import (
     joined,
     unreduced_weight,
 )
+from cisexact.progress import track
 
 Terms: TypeAlias = dict[tuple[Exact, Irreducible | None], Exact]
 """The weight of each base. A term that is summed over the roots of a polynomial has that polynomial beside its base."""
@@ -38,7 +39,7 @@ _PLAIN = (ONE, None)
 
 def is_equal(node: Node, values: Values, exact: Recurrent) -> bool:
     """Whether the formula in k is ``exact`` at every k past its exceptional first terms."""
-    gaps: dict[Irreducible, Exact] = {factor: -_weight(exact, factor) for factor, _ in exact.factors}
+    gaps: dict[Irreducible, Exact] = {factor: -_weight(exact, factor) for factor, _ in track(exact.factors, "Checking")}
     for (base, head), weight in _terms(node, values).items():
         scale = base if head is None else base / variable(ROOT)
         factor = Irreducible((-base, ONE)) if head is None else scaled(head, scale)

@@ -5,6 +5,7 @@ over actions, as in ``p**2/q + (1 - p)**2/(1 - q)``.
 """
 
 from collections.abc import Iterator
+from functools import cache
 from itertools import product
 
 from flint import fmpq
@@ -49,7 +50,7 @@ def named_system(system: LinearSystem, model: Model, names: Names) -> LinearSyst
     if len({value for vector in system.rows for _, value in vector}) > _MAX_ENTRIES:
         return None
     basis: list[Exact] = [ONE, *map(variable, names.parameters), *map(variable, names.definitions)]
-    moves = list(_moments(model, names, to_each_state=True))
+    moves = cache(lambda: list(_moments(model, names, to_each_state=True)))
     scales = dict.fromkeys(model.discount**power for power in range(3) if model.discount or not power)
     entries: dict[Exact, Exact] = {}
 
@@ -59,7 +60,7 @@ def named_system(system: LinearSystem, model: Model, names: Names) -> LinearSyst
         for scale in scales:
             if (found := names.combination(value / scale, basis)) is not None:
                 return found * scale
-        known = next((one for one in moves if value / one.value in scales or is_numeric([value / one.value])), None)
+        known = next((one for one in moves() if value / one.value in scales or is_numeric([value / one.value])), None)
         known = known or Definition("a", names.shapes.node(value), value)
         found = value / known.value * names.define(known, is_phrase=known.stem != "a")
         basis.extend(variable(name) for name in names.definitions if variable(name) not in basis)

@@ -52,6 +52,8 @@ class Names:
     def __init__(self, point: dict[str, fmpq]) -> None:
         self.parameters, self.shapes = tuple(point), Shapes(point)
         self.definitions: dict[str, Definition] = {}
+        self._known: dict[tuple[str, Node | None], str] = {}  # Texts are the keys, since formulas are slow to compare.
+        self._actual: dict[str, Exact] = {}
         self._places: dict[str, int] = {}
         self._parts: list[tuple[Exact, int]] = []  # Each factor and phrase that has been seen, with its weight.
         self._phrases: dict[int, _Factored] = {}
@@ -59,11 +61,10 @@ class Names:
 
     def define(self, definition: Definition, *, is_phrase: bool = False) -> Exact:
         """Its name. That of a phrase is used by `rewritten`, so a coefficient of a form that may be dropped is none."""
-        wanted = definition.value, definition.shown
-        known = (name for name, one in self.definitions.items() if (one.value, one.shown) == wanted)
-        if same := next(known, None):
-            return variable(same)
-        named = variable(name := f"#{len(self.definitions):03}")
+        name = self._known.setdefault((str(definition.value), definition.shown), f"#{len(self.definitions):03}")
+        named = variable(name)
+        if name in self.definitions:
+            return named
         self.definitions[name] = definition._replace(node=without_sign(definition.node))
         self.shapes.point[name] = self.shapes.sample(definition.value)
         self.shapes.coefficients |= {name} if definition.stem in "cn" else set()
@@ -102,8 +103,10 @@ class Names:
     def actual(self, named: Exact) -> Exact:
         if not isinstance(named, RationalFunction) or self.definitions.keys().isdisjoint(named.names):
             return named
-        known = (self.definitions.get(name) or name for name in named.parameters)
-        point = [variable(one, self.parameters) if isinstance(one, str) else self.actual(one.value) for one in known]
+        for name in set(named.parameters) - self._actual.keys():
+            one = self.definitions.get(name)
+            self._actual[name] = variable(name, self.parameters) if one is None else self.actual(one.value)
+        point = [self._actual[name] for name in named.parameters]
         above, below = (
             total(prod(map(pow, point, map(int, powers)), start=fmpq(scale)) for powers, scale in side.terms())
             for side in named.over(named.parameters)
@@ -145,6 +148,8 @@ class Names:
 
     def abbreviated(self, named: Exact, stem: str, longest: int) -> Exact:
         """``named`` if it is short enough. Otherwise its long factors become one new name."""
+        if isinstance(named, RationalFunction) and bit_size(named) > _MAX_REWRITTEN_BITS:
+            return self.define(Definition(stem, self.node(named), named))
         if not isinstance(named, RationalFunction) or self.size(named) <= longest:
             return named
         content, factors = self.shapes.factors(named)

@@ -23,6 +23,7 @@ from cisexact.algebra.sequences.recurrences.recurrent import Recurrent, multipli
 from cisexact.analysis.horizon.readable.classes import families
 from cisexact.analysis.horizon.readable.names import SHORT, Definition, Names
 from cisexact.analysis.horizon.readable.residues import ROOT, joined, residue, taylor
+from cisexact.progress import track
 
 _LONGEST_IN_POLYNOMIAL, _LONGEST_COEFFICIENT, _LONGEST_ALONE = 9, 20, 70  # Sizes of what needs no name.
 _MAX_ORDER, _MAX_FACTORS = 6, 4
@@ -182,7 +183,7 @@ def _residues(above: Coefficients | Exact, below: Sequence[_Factor], offset: int
         return [value * one.scale ** (len(one.shown) - 1 - j) for j, value in enumerate(values)]
 
     found = []
-    for own, count in Counter(below).items():
+    for own, count in track(Counter(below).items(), "Residues"):
         shifted = {one: factor(one, own.root, count + (one == own))[one == own :] for one in dict.fromkeys(below)}
         weight = residue(about(above, own.root, count), (shifted[one] for one in below), own.root, offset)
         found.append(Term(weight, own.root, own.head, offset))

@@ -21,53 +21,61 @@ _LONGEST_EQUATION = 40
 
 def exceptions(form: Readable, region: Region, first: int) -> tuple[Pole, ...]:
     """Each that is not proved to lie outside the region: in the parameters where that is short, and else by name."""
-    values, known = form.values, {one.name: one for one in form.definitions}
+    known = {one.name: one for one in form.definitions}
+    seen, named = set[str](), dict[frozenset[Node | None], Pole]()
+    for pole in sorted(dict.fromkeys(_divisors(form, first)), key=lambda one: one.root_of is not None):
+        assert pole.divisor is not None
+        value, one = evaluated(pole.divisor, form.values), known.get(pole.divisor)
+        if pole.root_of and isinstance(value, RationalFunction) and ROOT in value.parameters:
+            condition = resultant(evaluated(pole.root_of, form.values), value, ROOT)
+        elif _has_one_sign((one and one.value) or pole.divisor, form, region):
+            continue
+        else:
+            condition, pole = value, pole._replace(root_of=None)
+        texts = set[str]() if condition is None else set(equations([condition], region)) - seen
+        seen |= texts
+        if condition is None or any(len(text) > _LONGEST_EQUATION for text in texts):
+            match one and one.shown:  # χ1(λ) at a root of χ2 is the same exception as χ2(λ) at a root of χ1.
+                case Call(_, (function, Name(name)), "") if name == ROOT:
+                    named.setdefault(frozenset([function, pole.root_of]), pole)
+                case _:
+                    named.setdefault(frozenset(pole[1:]), pole)
+    short = sorted((len(text), text) for text in seen if len(text) <= _LONGEST_EQUATION)
+    return (*(Pole(text) for _, text in short), *named.values())
 
-    def divisors(node: Node, k: int, roots: Node | None, is_below: bool) -> Iterator[tuple[Node, Node | None]]:
+
+def _divisors(form: Readable, first: int) -> Iterator[Pole]:
+    """Each sum or name that is divided by, with the polynomial of the sum over roots that it stands in."""
+    known, entered = {one.name: one for one in form.definitions}, set[tuple[Node, Node | None, bool]]()
+
+    def within(node: Node, k: int, roots: Node | None, is_below: bool) -> Iterator[Pole]:
+        parts: list[tuple[Node, bool]] = []
         match node:
             case Name() if node in known and (value := known[node].value):
-                if is_below and (isinstance(value, Sum) or known[node].shown):
-                    yield node, roots
-                    is_below = False
-                yield from divisors(value, k, roots, is_below)
+                is_whole = isinstance(value, Sum) or known[node].shown is not None
+                yield from [Pole("", node, roots)] * (is_below and is_whole)
+                parts = [(value, is_below and not is_whole)] * ((node, roots, is_below) not in entered)
+                entered.add((node, roots, is_below))
+            case Name() | Sum():
+                yield from [Pole("", node, roots)] * is_below
+                parts = [(one, False) for one in (*node.added, *node.subtracted)] if isinstance(node, Sum) else []
             case Product(above, below):
-                yield from (x for one in above for x in divisors(one, k, roots, is_below))
-                yield from (x for one in below for x in divisors(one, k, roots, True))
+                parts = [*((one, is_below) for one in above), *((one, True) for one in below)]
             case Power(base, exponent):
-                is_negative = as_number(evaluated(exponent, {INDEX: k * ONE})) < 0
-                yield from divisors(base, k, roots, is_below or is_negative)
-            case Call("RootSum", (polynomial, Call(_, (_, body)))):
-                yield from (x for one in (polynomial, body) for x in divisors(one, k, polynomial, False))
-            case Sum() | Name():
-                yield from [(node, roots)] * is_below
-                parts = (*node.added, *node.subtracted) if isinstance(node, Sum) else ()
-                yield from (x for one in parts for x in divisors(one, k, roots, False))
+                parts = [(base, is_below or as_number(evaluated(exponent, {INDEX: k * ONE})) < 0)]
+            case Call("RootSum", (roots, Call(_, (_, body)))):
+                parts = [(roots, False), (body, False)]
+        for part, is_divisor in parts:
+            yield from within(part, k, roots, is_divisor)
 
-    def has_one_sign(node: Node) -> bool:
-        """As a sum of squares has, which the signs of its factors do not show."""
-        parts = trees.terms_of(known[node].value or node) if node in known else trees.terms_of(node)
-        signs = {region.sign(evaluated(part, values)) for part in parts}
-        return signs <= {">", ">="} and ">" in signs
-
-    found: dict[frozenset[Node], tuple[Node, Node | None]] = {}
-    for horizons, *nodes in (case[:3] for case in form.cases):
+    for horizons, mean, variance, *_ in form.cases:
         least = -((horizons.offset - first) // horizons.modulus)
-        for node, roots in (x for one in nodes if isinstance(one, Node) for x in divisors(one, least, None, False)):
-            value, shown = evaluated(node, values), known[node].shown if node in known else None
-            if not (roots and isinstance(value, RationalFunction) and ROOT in value.parameters):
-                found.setdefault(frozenset([node]), (node, None))
-            else:  # χ1(λ) at a root of χ2 is the same exception as χ2(λ) at a root of χ1.
-                is_plain = isinstance(shown, Call) and not shown.text and shown.arguments[1] == Name(ROOT)
-                key = shown.arguments[0] if isinstance(shown, Call) and is_plain else node
-                found.setdefault(frozenset([key, roots]), (node, roots))
-    short, named, seen = set[str](), [], set[str]()
-    for node, roots in sorted(found.values(), key=lambda pair: pair[1] is not None):
-        value = evaluated(node, values)
-        condition = value if roots is None else resultant(evaluated(roots, values), value, ROOT)
-        texts = None if condition is None else set(equations([condition], region)) - seen
-        if texts is not None and (not texts or (roots is None and has_one_sign(node))):
-            continue
-        seen |= texts or set()
-        short |= {text for text in texts or () if len(text) <= _LONGEST_EQUATION}
-        named += [] if texts is not None and texts <= short else [Pole("", node, roots)]
-    return (*map(Pole, sorted(short, key=lambda text: (len(text), text))), *named)
+        yield from (pole for node in (mean, variance) if node for pole in within(node, least, None, False))
+
+
+def _has_one_sign(node: Node, form: Readable, region: Region) -> bool:
+    """As a short sum of squares has, which the signs of its factors do not show."""
+    if trees.size(node) > _LONGEST_EQUATION:
+        return False
+    signs = {region.sign(evaluated(part, form.values)) for part in trees.terms_of(node)}
+    return signs <= {">", ">="} and ">" in signs

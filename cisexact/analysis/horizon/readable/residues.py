@@ -17,7 +17,7 @@ from cisexact.algebra.sequences.recurrences.recurrent import Recurrent, multipli
 INDEX, ROOT = "#k", "#x"
 """The names of the index and of the root in a sum over roots, until they are spelled. No parameter has this mark."""
 
-_MOST_REDUCED = 4_000
+_MOST_REDUCED = 6_000
 """The predicted terms of all the coefficients that belong to factors of degree above 2, once they are reduced."""
 
 
