@@ -127,7 +127,7 @@ def finish(ax: Axes, title: str, x: str, y: str, missing: Sequence[str] = ()) ->
     ax.set_title(title + (f" (no answer for {', '.join(map(label, missing))})" if missing else ""), fontsize=11)
     ax.set(xlabel=x, ylabel=y)
     ax.spines[["top", "right"]].set_visible(False)
-    entries = defaultdict(dict[type, Artist])  # A region and a line that mean the same share one entry.
+    entries = defaultdict[str, dict[type, Artist]](dict)  # A region and a line that mean the same share one entry.
     for handle, text in zip(*ax.get_legend_handles_labels(), strict=True):
         entries[text][type(handle)] = handle
     if handles := [tuple(sorted(kinds.values(), key=Artist.get_zorder)) for kinds in entries.values()]:

@@ -3,29 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from cisexact import checker
-from cisexact.render.exports.notation import Notation, display, estimator, listing, math, name, table
+from cisexact.render.exports.latex.notation import Notation, display, listing, math, name, parenthesized, table, word
 
-BOUNDS = {
-    "theorem-1": r"\mathrm{Var}(\mathrm{PDIS}) \le \mathrm{Var}(\mathrm{IS})",
-    "theorem-2": r"\mathrm{Var}(\mathrm{SIS}) \le \mathrm{Var}(\mathrm{PDIS})",
-    "theorem-4-upper": r"\mathrm{Var}(\mathrm{IS}) \le T^2 M^{2T} - v^2",
-    "pdis-upper": r"\mathrm{Var}(\mathrm{PDIS}) \le T \sum_{t=1}^T U^{2t} \gamma^{2t-2} \mathrm{E}[r_t^2] - v^2",
-    "theorem-6": r"\mathrm{Var}(\mathrm{SIS}) \le T \sum_{t=1}^T \gamma^{t-1} (\mathrm{E}[w_t^2] - 1)",
-    "theorem-6-repaired": r"\mathrm{Var}(\mathrm{SIS}) \le T \sum_{t=1}^T \gamma^{2t-2} (\mathrm{E}[w_t^2] - \tfrac12)",
-    "corollary-5": r"\mathrm{MSE}(\mathrm{ASIS}) \le 2\,\mathrm{Var}(\mathrm{SIS}) + 2 T^2 \varepsilon",
-}
-HYPOTHESES = {
-    "coverage": r"$\mu(a \mid s) > 0$ wherever $\pi(a \mid s) > 0$ in a state that can be reached",
-    "nonnegative-rewards": r"every reward that $\mu$ can earn is at least $0$",
-    "bounded-rewards": r"every reward that $\mu$ can earn lies in $[-1, 1]$",
-    "weight-covariances": r"from every reachable state as the start, $\mathrm{Cov}(\rho_{1:k}, r_t \rho_{1:k}) \ge 0$ "
-    r"for $1 \le t \le k \le T$",
-    "term-covariances": r"$\mathrm{Cov}(\rho_{1:t} r_t, \rho_{1:k} r_k) \ge \mathrm{Cov}(w_t r_t, w_k r_k)$ "
-    r"for $1 \le t \le k \le T$",
-    "stationary": "the model does not depend on the step",
-    "bounded-weights": "$w_t$ is bounded over all $t$",
-    "weights": r"$\hat w_t$ is defined wherever there is a reward",
-}
 READS_W, READS_Q = {"SIS", "DRL", "SOPE"}, {"DR", "DRL", "WDR"}
 
 _SUM = r"\sum_{t=1}^T \gamma^{t-1}"
@@ -46,14 +25,10 @@ _DEFINITIONS = {
     "WPDIS": _SUM + r" \langle r_t \rangle_t",
     "WDR": _SUM + r" \bigl(\langle r_t - Q_t(s_t, a_t) \rangle_t + \langle V_t(s_t) \rangle_{t-1}\bigr)",
 }
-_TERMS = {
-    "theorem-4-upper": r"$M^2$ is the largest value of $\sum_a \pi(a \mid s)^2 / \mu(a \mid s)$ in a reachable state "
-    "that is not terminal.",
-    "pdis-upper": r"$U$ is the largest ratio $\rho_t$ that can occur in a state that is not terminal.",
-    "corollary-5": r"$\varepsilon$ is the largest of $\mathrm{E}[(\hat w_t - w_t)^2]$ over $t \le T$, "
-    r"where a pair with "
-    r"no $\hat w_t$ counts as $0$.",
-}
+_DELTA_METHOD = (
+    r" By the delta method, the $\mathrm{AVar}$ of a sum of such terms is the mean square on one path of the same sum "
+    r"of $\rho_{1:t}\, (x - \mathrm{E}[\rho_{1:t}\, x] / \mathrm{E}[\rho_{1:t}]) / \mathrm{E}[\rho_{1:t}]$."
+)
 _TABLES = {"target": r"$\pi(a \mid s)$", "behavior": r"$\mu(a \mid s)$", "weights": r"$\hat w$", "q_estimate": "$Q$"}
 
 
@@ -87,47 +62,48 @@ def model_blocks(question: checker.Question, notation: Notation) -> Iterator[str
             r"action that both policies take, reward $0$ and $Q = 0$."
         )
     roles = [role for role in _TABLES if role in source]
-    yield (
-        r"The target policy $\pi$ and the behavior policy $\mu$"
-        + r", with the given weights $\hat w$" * ("weights" in roles)
-        + ", with the given estimate $Q$" * ("q_estimate" in roles)
-        + ", are:"[len(roles) == 2 :]
-    )
+    words = r"target policy $\pi$", r"behavior policy $\mu$", r"given weights $\hat w$", "given estimate $Q$"
+    yield f"The {listing(text for role, text in zip(_TABLES, words, strict=True) if role in source)} are:"
     yield _policies(source, roles, notation)
     if fixed := [f"${notation.names[key]} = {notation.number(value)}$" for key, value in question.fixed.items()]:
         yield f"Here {listing(fixed)}."
     if question.free:
         free = listing(f"${notation.names[key]}$" for key in question.free)
         texts = [text for text in question.assumptions if set(question.free) & set(checker.tokens(text))]
-        limits = f" with {listing(f'${notation.statement(text)}$' for text in texts)}" if texts else ""
+        limits = "".join(f"${notation.statement(text)}$, " for text in texts)
         yield (
-            f"A real value of {free} is \\emph{{admissible}} if it gives a model{limits}: every entry "
-            "above is defined, "
-            r"no probability is negative, and $0 \le \gamma \le 1$."
+            f"A real value of {free} is \\emph{{admissible}} if {limits}every entry above is defined, "
+            r"each law has no negative entry and sums to $1$, and $0 \le \gamma \le 1$."
         )
 
 
 def definition_blocks(question: checker.Question, notation: Notation, estimators: Sequence[str]) -> Iterator[str]:
     kinds, n = kinds_of(question, estimators), question.episodes
+    calls = {one.lower() for one in checker.tokens(question.conclusion)}
+    is_marginal = any(one.get("marginal") for own in question.own.values() for one in own["tables"])
     yield (
         r"Episodes are drawn under $\mu$. Write $\rho_t = \pi(a_t \mid s_t) / \mu(a_t \mid s_t)$ and "
-        r"$\rho_{j:t} = \rho_j \cdots \rho_t$, which is $1$ if $j > t$. The return is $G = \sum_t "
-        r"\gamma^{t-1} r_t$, and "
-        r"the value is $v = \mathrm{E}_\pi[G]$. For an estimator $X$, $\mathrm{Bias}(X) = \mathrm{E}(X) - v$ and "
-        r"$\mathrm{MSE}(X) = \mathrm{Var}(X) + \mathrm{Bias}(X)^2$."
+        r"$\rho_{j:t} = \rho_j \cdots \rho_t$, which is $1$ if $j > t$. The return is "
+        r"$G = \sum_t \gamma^{t-1} r_t$, and the value is $v = \mathrm{E}_\pi[G]$."
+        + rf" For an estimator $X$, $\mathrm{{Bias}}(X) = \mathrm{{E}}(X) - {notation.value}$."
+        * bool(calls & {"bias", "mse"})
+        + r" Its $\mathrm{MSE}$ is $\mathrm{Var}(X) + \mathrm{Bias}(X)^2$." * ("mse" in calls)
     )
     yield (
         f"Each estimate uses $n = {n}$ {'episode' if n == 1 else 'independent episodes'}."
         + " An estimator that is defined on one episode is averaged, which divides its variance by $n$." * (n > 1)
-        + r" $\mathrm{AVar}$ is the limit of $n\,\mathrm{Var}$ as $n$ grows." * ("avar" in question.conclusion.lower())
+        + r" $\mathrm{AVar}$ is the limit of $n\,\mathrm{Var}$ as $n$ grows." * ("avar" in calls)
     )
-    if kinds & READS_W or question.bound == "theorem-2":
+    if kinds & READS_W or is_marginal:
         yield (
-            r"The marginal ratio $w_t$ is the probability of $(s_t, a_t)$ under $\pi$ over that "
-            r"under $\mu$, and $w_0 = 1$."
+            r"Write $d_t^\pi(s)$ and $d_t^\mu(s)$ for the probability of $s_t = s$ under each policy. The marginal "
+            r"ratio is $w_t = \rho_t\, d_t^\pi(s_t) / d_t^\mu(s_t)$, and $w_0 = 1$."
         )
     if "ASIS" in kinds and "weights" not in question.model:
-        yield r"$\hat w_t$ is the long-run average frequency of $(s_t, a_t)$ under $\pi$ over that under $\mu$."
+        yield (
+            r"Write $\bar d^\pi(s)$ and $\bar d^\mu(s)$ for the long-run average of the probability of $s_t = s$ under "
+            r"each policy. Then $\hat w_t = \rho_t\, \bar d^\pi(s_t) / \bar d^\mu(s_t)$."
+        )
     if kinds & READS_Q:
         true = r"the true one, $\mathrm{E}_\pi[\sum_{j=t}^T \gamma^{j-t} r_j \mid s_t = s, a_t = a]$"
         which = "the estimate in the table above" if "q_estimate" in question.model else true
@@ -135,17 +111,15 @@ def definition_blocks(question: checker.Question, notation: Notation, estimators
     if kinds & checker.SELF_NORMALIZED:
         yield (
             r"$\langle x \rangle_t$ is $\sum \rho_{1:t}\, x / \sum \rho_{1:t}$, summed over the $n$ "
-            r"episodes, with $0/0 = 0$."
+            r"episodes, with $0/0 = 0$." + _DELTA_METHOD * ("avar" in calls)
         )
-    if question.bound in _TERMS:
-        yield _TERMS[question.bound]
     for one in estimators:
         kind, _, setting = one.partition(":")
         if one not in question.own:
             formula = _DEFINITIONS[kind.strip().upper()].replace("SETTING", notation.expression(setting or 0))
-            yield display(f"{estimator(one)} = {formula}")
-    for one, own in question.own.items():
-        yield from _own_blocks(one, own, notation)
+            yield display(f"{notation.estimator(one)} = {formula}")
+    for one in (one for one in dict.fromkeys(estimators) if one in question.own):
+        yield from _own_blocks(one, question.own[one], notation)
 
 
 def path_text(path: Sequence[str], notation: Notation) -> str:
@@ -155,24 +129,44 @@ def path_text(path: Sequence[str], notation: Notation) -> str:
 
 
 def _own_blocks(label: str, own: Mapping[str, checker.Json], notation: Notation) -> Iterator[str]:
-    policy = r"\pi" if own["policy"] == "target" else r"\mu"
-    for one in own["tables"]:
-        point = "".join(
-            f" and ${notation.names[key]} = {notation.expression(x)}$" for key, x in (one["at"] or {}).items()
-        )
-        point += "".join(f" and ${notation.statement(text)}$" for text in one["where"])
-        if not point and any(other["at"] and other["horizon"] == one["horizon"] for other in own["tables"]):
-            point = " and all other parameters"
-        yield (
-            f"At $T = {one['horizon']}${point}, ${estimator(label)}$ is defined by its value on each "
-            f"{'sample of paths' if own['joint'] else 'path'}, drawn under ${policy}$. A step is "
-            "(state, action, reward)."
-        )
-        rows = (
-            ["; ".join(path_text(path, notation) for path in row["paths"]), f"${notation.expression(row['value'])}$"]
-            for row in one["rows"]
-        )
-        yield table(["paths" if own["joint"] else "path", math(estimator(label))], rows)
+    """An estimator that is not built in is defined by its tables. Of those that apply, the first counts."""
+    symbol, policy = f"${notation.estimator(label)}$", r"\pi" if own["policy"] == "target" else r"\mu"
+    for index, one in enumerate(own["tables"]):
+        scope = [f"$T = {one['horizon']}$"] if one["horizon"] else ["every horizon"]
+        scope += [f"${notation.names[key]} = {notation.expression(x)}$" for key, x in (one["at"] or {}).items()]
+        scope += [f"${notation.statement(text)}$" for text in one["where"]]
+        if not one["at"] and any(other["at"] and other["horizon"] == one["horizon"] for other in own["tables"][:index]):
+            scope.append("the parameters that no table above covers")
+        paths = ["; ".join(path_text(path, notation) for path in row["paths"]) for row in one["rows"]]
+        opening = f"For {listing(scope)}, {symbol} reads episodes that are drawn under ${policy}$"
+        if "output" in own:
+            first = listing(
+                f"${word(key)} = {notation.expression(x)}$" for key, x in one["start"].items() if key != "1"
+            )
+            yield (
+                f"{opening}. It is the last value of ${word(own['output'])}$ in this recurrence. Start from {first}. "
+                "Each step, written as (state, action, reward) and the next state, then gives them all these new "
+                "values:"
+            )
+            registers = [key for key in one["start"] if key != "1"]
+            columns = ["step", *(f"new ${word(key)}$" for key in registers)]
+            values = [[_combination(row["value"][key], notation) for key in registers] for row in one["rows"]]
+        else:
+            unit = "sample of paths" if own["joint"] else "path"
+            yield f"{opening}, and has this value on each {unit}. A step is (state, action, reward)."
+            columns = [unit, math(notation.estimator(label))]
+            values = [[notation.expression(row["value"])] for row in one["rows"]]
+        yield table(columns, ([path, *(f"${x}$" for x in row)] for path, row in zip(paths, values, strict=True)))
+
+
+def _combination(coefficients: Mapping[str, str], notation: Notation) -> str:
+    def term(register: str, text: str) -> str:
+        factor = notation.expression(text)
+        if register == "1" or factor == "1":
+            return factor if register == "1" else word(register)
+        return (parenthesized(factor) if "+" in factor or "-" in factor else factor) + rf"\,{word(register)}"
+
+    return " + ".join(term(*pair) for pair in coefficients.items()).replace("+ -", "- ") or "0"
 
 
 def _policies(source: Mapping[str, checker.Json], roles: Sequence[str], notation: Notation) -> str:

@@ -1,0 +1,122 @@
+"""The hypotheses of a named bound, each with the numbers that decide it, and the constants in the bound."""
+
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+
+from cisexact import checker
+from cisexact.render.exports.latex.notation import display, listing, name, parenthesized, table
+from cisexact.render.exports.latex.subject import Subject
+
+HYPOTHESES = {
+    "coverage": r"$\mu(a \mid s) > 0$ wherever $\pi(a \mid s) > 0$ in a state that $\pi$ can reach",
+    "nonnegative-rewards": r"Every reward that $\mu$ can earn is at least $0$",
+    "bounded-rewards": r"Every reward that $\mu$ can earn lies in $[-1, 1]$",
+    "weight-covariances": r"From every reachable state as the start, $\mathrm{Cov}(\rho_{1:k}, r_t \rho_{1:k}) \ge 0$ "
+    r"for $1 \le t \le k \le T$",
+    "term-covariances": r"$\mathrm{Cov}(\rho_{1:t} r_t, \rho_{1:k} r_k) \ge \mathrm{Cov}(w_t r_t, w_k r_k)$ "
+    r"for $1 \le t \le k \le T$",
+    "stationary": "The model does not depend on the step",
+    "bounded-weights": "The ratio $w_t$ is bounded over all $t$",
+    "weights": r"The weight $\hat w_t$ is defined wherever there is a reward",
+}
+CONSTANTS = {
+    "theorem-4-upper": r"$M^2$ is the largest value of $\sum_a \pi(a \mid s)^2 / \mu(a \mid s)$ in a reachable state "
+    "that is not terminal.",
+    "pdis-upper": r"$U$ is the largest ratio $\rho_t$ that can occur in a state that is not terminal.",
+    "corollary-5": r"$\varepsilon$ is the largest of $\mathrm{E}[(\hat w_t - w_t)^2]$ over $t \le T$, where a pair "
+    r"with no $\hat w_t$ counts as $0$.",
+}
+_SQUARES = {"pdis-upper": ("r", "r_t"), "corollary-5": ("ε", r"(\hat w_t - w_t)")}
+_SQUARES |= dict.fromkeys(("theorem-6", "theorem-6-repaired"), ("w", "w_t"))
+
+
+def label(question: checker.Question, hypothesis: str) -> str:
+    return f"(H{question.hypotheses.index(hypothesis) + 1})"
+
+
+def hypothesis_blocks(subject: Subject, model: checker.Model, hypothesis: str, horizon: int) -> Iterator[str]:
+    """With numbers it says whether the hypothesis holds. With formulas it gives the signs that say where it does."""
+    question, notation, last = subject.question, subject.notation, subject.question.reach(model)
+    on_covariances, verdict = hypothesis.endswith("covariances"), ""
+    if all(isinstance(value, Fraction) for value in model.values.values()):
+        verdict = " holds" if model.meets(hypothesis, horizon if on_covariances else last) else " fails"
+    opening = rf"\emph{{{label(question, hypothesis)}{verdict}{f' at $T = {horizon}$' * on_covariances}:}}"
+    signed: list[tuple[str, checker.Number]] = []
+    if hypothesis == "coverage":
+        rows = [(model.row("target", t, s), model.row("behavior", t, s)) for t, s in model.reached("target", last)]
+        chances = [mu.get(action, checker.ZERO) for pi, mu in rows for action in pi if pi[action] != 0]
+        listed = _values(subject, chances).replace(" and ", " or ")
+        yield rf"{opening} under $\mu$, each action that $\pi$ can take has the probability {listed}."
+        signed = [(r"\mu(a \mid s)", one) for one in chances]
+    elif hypothesis.endswith("rewards"):
+        rewards = [step.reward for row in model.taken(last) for step in row]
+        yield rf"{opening} the rewards that $\mu$ can earn are {_values(subject, rewards)}."
+        signed = [("1 - r^2", 1 - r * r) if hypothesis == "bounded-rewards" else ("r", r) for r in rewards]
+    elif on_covariances:
+        yield from _covariance_blocks(subject, model, hypothesis, horizon, opening)
+    elif hypothesis == "weights":
+        yield rf"{opening} each pair that $\mu$ can reach has a weight in the table of $\hat w$, or else earns nothing."
+    elif hypothesis == "stationary" or question.varies:
+        yield f"{opening} {'an' if question.varies else 'no'} entry of the transitions or the policies depends on $t$."
+    else:
+        late = model.law("behavior", len(model.states) + 1)
+        shares = listing(f"{name(state)} (${notation.short(model.long_run('behavior')[state])}$)" for state in late)
+        yield (
+            rf"{opening} at step ${len(model.states) + 1}$, $\mu$ can be only in {shares}, which have the positive "
+            "long-run frequencies in brackets. So no transient state lies on a cycle, and $w_t$ is bounded."
+        )
+    lines = (subject.signed(*pair) for pair in signed if isinstance(pair[1], checker.Formula))
+    yield from (display(f"{line}.", is_math=False) for line in dict.fromkeys(lines))
+
+
+def bound_blocks(subject: Subject, model: checker.Model, horizon: int) -> Iterator[str]:
+    """The quantities in a named bound. A maximum comes with all that it is the largest of."""
+    bound, rows = subject.question.bound, model.taken(None) if subject.question.bound in CONSTANTS else []
+    if bound == "theorem-4-upper":
+        sums = [checker.total(step.chance * step.ratio**2 for step in row) for row in rows]
+        yield from _largest(subject, "M^2", model.term(1, "M_squared"), sums)
+    if bound == "pdis-upper":
+        yield from _largest(subject, "U", model.term(1, "U"), [step.ratio for row in rows for step in row])
+    if bound in _SQUARES:
+        key, symbol = _SQUARES[bound]
+        terms = [model.term(t, f"E({key}{key})") for t in range(1, horizon + 1)]
+        steps = "At $t = 1$" if horizon == 1 else f"From $t = 1$ to ${horizon}$"
+        yield rf"{steps}, $\mathrm{{E}}[{symbol}^2]$ is {', '.join(f'${subject.notation.short(x)}$' for x in terms)}."
+        if bound == "corollary-5":
+            yield from _largest(subject, r"\varepsilon", max(terms), terms)
+
+
+def _values(subject: Subject, values: Iterable[checker.Number]) -> str:
+    return listing(f"${subject.notation.short(one)}$" for one in values)
+
+
+def _largest(subject: Subject, symbol: str, largest: checker.Number, values: list[checker.Number]) -> Iterator[str]:
+    yield f"${subject.notation.equation(symbol, largest)}$ is the largest of {_values(subject, values)}."
+    gaps = {subject.notation.number(one): largest - one for one in values}
+    for text, gap in gaps.items():
+        if isinstance(gap, checker.Formula):
+            yield display(subject.signed(f"{symbol} - {parenthesized(text)}", gap) + ".", is_math=False)
+
+
+def _covariance_blocks(
+    subject: Subject, model: checker.Model, hypothesis: str, horizon: int, opening: str
+) -> Iterator[str]:
+    """Each covariance is a sum over the steps, as in the recursion for the moments."""
+    found = [row for row in model.covariances(hypothesis, horizon) if row[1] not in model.terminal]
+    if hypothesis == "weight-covariances":
+        columns, later = ["start", "$t$", "$k$"], subject.question.varies
+        meaning = r"$\mathrm{Cov}(\rho_{1:k}, r_t \rho_{1:k})$, with the steps counted from the start"
+        rows = [([name(s) + f" at step ${first}$" * later, str(t), str(k)], c) for first, s, t, k, c, _ in found]
+    else:
+        columns = ["$t$", "$k$", r"$\mathrm{Cov}(\rho_{1:t} r_t, \rho_{1:k} r_k)$", r"$\mathrm{Cov}(w_t r_t, w_k r_k)$"]
+        meaning, short = "the first covariance less the second", subject.notation.short
+        rows = [([str(t), str(k), f"${short(a)}$", f"${short(b)}$"], a - b) for _, _, t, k, a, b in found]
+    yield f"{opening} it asks that $C$ be never negative, where $C$ is {meaning}."
+    if all(isinstance(value, Fraction) for _, value in rows):
+        yield table([*columns, "$C$"], ([*place, f"${subject.notation.short(value)}$"] for place, value in rows))
+        return
+    for place, value in rows:
+        where = ", ".join(
+            f"{title} {'$=$ ' * title.startswith('$')}{x}" for title, x in zip(columns, place, strict=True)
+        )
+        yield display(f"With {where}: {subject.signed('C', value)}.", is_math=False)

@@ -1,0 +1,164 @@
+"""Written proofs hold the whole argument. The expected formulas were derived by hand."""
+
+import json
+import re
+from fractions import Fraction
+from pathlib import Path
+
+import pytest
+import sympy
+from flint import fmpq, fmpq_poly
+
+import cisexact as cx
+from cisexact.render.exports.latex.signs import isolating
+
+pytestmark = pytest.mark.filterwarnings("ignore::cisexact.CoverageWarning")
+
+CASES = Path(__file__).parents[1] / "support" / "cases"
+A, COIN = cx.load("counterexample-a"), cx.load("coin")
+AWKWARD = json.loads(json.dumps(A.to_dict()).replace("s1", r"\\input{x} % & é_ ''' \"\"\" " + "W" * 90))
+SOURCES = []
+"""Every proof that a test has written, for the last test to compile."""
+
+
+def written(*arguments, **options):
+    SOURCES.append(cx.latex_proof(cx.prove(*arguments, timeout=None, **options)))
+    return SOURCES[-1].replace(r"\allowbreak", "").replace(r"\displaystyle ", "").replace(r"\,", " ").replace("  ", " ")
+
+
+def test_a_counterexample_has_its_paths_its_sums_and_every_comparison():
+    source = written(A, " and ".join(f"Var(IS) < {n}" for n in range(1, 15)))
+    assert r"(s1, a, $1$) (s2, b, $1$) end & $\frac{1}{4}$ & $\frac{6}{25}$ & $\frac{48}{25}$" in source
+    assert r"\frac{1}{4} \left(\frac{48}{25}\right)^2" in source
+    assert r"f_{14}(2) = -\frac{347}{25} < 0" in source
+
+
+def test_it_holds_q_the_weights_the_definitions_and_n():
+    model = A.replace(q_estimate={"*": {"a": "17/19", "b": "3 + t"}})
+    source = written(model, "Var(DR) <= Var(SIS)", episodes=3)
+    assert r"s1 & a & $p$ & $q$ & $\frac{17}{19}$" in source
+    assert r"2 & s2 & b & $1$ & $1$ & $\frac{4}{5}$ & $5$ & $\frac{241}{95}$" in source  # 3/5 · 17/19 + 2/5 · 5
+    assert r"\rho_{1:t} (r_t - Q_t(s_t, a_t)) + \rho_{1:t-1} V_t(s_t)" in source
+    assert "$n = 3$ independent episodes" in source
+    assert r"any & s & a & $1$ & $1$ & $\frac{3}{2}$" in written(COIN, "Bias(ASIS) == 0", "1..9")
+
+
+def test_each_hypothesis_is_checked_with_numbers():
+    source = written(A, "theorem-2")
+    assert r"1 & 1 & $\frac{1}{25}$ & $\frac{1}{25}$ & $0$" in source  # ρ r at the first step is 6/5 or 4/5.
+    assert r"(H1) holds:} under $\mu$, each action that $\pi$ can take has the probability $\frac{1}{2}$" in source
+    assert r"the rewards that $\mu$ can earn are $1$ and $0$" in written("theorem-6-bandit", "theorem-6")
+
+
+def test_an_estimator_of_ones_own_is_listed_and_never_stands_in_for_the_value():
+    own = cx.Estimator("ON", lambda episode: 7 * episode.rewards[-1])
+    source = written(A, "Mean(ON) < value", estimators=[own])
+    assert "(s1, a, $1$) (s2, b, $1$) end & $7$" in source
+    assert r"v = \frac{7}{5}" in source
+
+
+def test_a_recurrence_of_ones_own_is_defined_for_all_horizons():
+    def update(x, step):
+        weight = x["weight"] * min(step.ratio, Fraction(11, 10))
+        return {"weight": weight, "total": x["total"] + weight * step.reward}
+
+    own = cx.Estimator("clipped", recurrence=cx.Recurrence({"weight": 1, "total": 0}, update, "total"))
+    source = written(COIN, "Mean(clipped) < 11/4", "all", estimators=[own])
+    assert (
+        r"(s, a, $1$) s & $\frac{11}{10} \mathrm{weight}$ & $\mathrm{total} + \frac{11}{10} \mathrm{weight}$" in source
+    )
+    assert r"g(k) = \left(- \frac{11}{5}\right) \left(\frac{4}{5}\right)^k" in source  # The mean is 11/4 (1 - 0.8^T).
+
+
+def test_a_gradient_is_marked_as_one():
+    assert r"\mathrm{E}(\partial_{p} \mathrm{IS}) = 2" in written(COIN, "Bias(IS) == 0", 2, gradient="p")
+
+
+def test_every_early_horizon_is_shown_and_the_printed_bounds_prove_the_rest():
+    source = written(COIN.at(p="3/5"), "Var(PDIS) <= Var(IS)", "all")
+    degree, start = map(int, re.search(r"\$d = (\d+)\$ and \$K = (\d+)\$", source).groups())
+    early = re.findall(r"(\d+) & \$(?:\\approx )?[-0]", source.partition("finite computation")[2])
+    assert (list(map(int, early)), start > 24) == (list(range(1, start + 1)), True)
+
+    def number(text):
+        return Fraction(re.sub(r"\\frac\{(\d+)\}\{(\d+)\}", r"\1/\2", text))
+
+    rows = re.findall(
+        r"\{\}(\d) & \$(.*?)\$ & \$(.*?)\$ &", source.rpartition(r"$\theta$")[2].partition("bottomrule")[0]
+    )
+    rest = sum(number(b) * Fraction(start) ** (int(j) - degree) * number(rate) ** start for j, b, rate in rows)
+    # The T² term of Var IS is 4p⁴ M^(T - 2), with M = 26/25.
+    assert 0 < rest < number(re.search(r"c \\le -(.*?)\$", source)[1]) <= 4 * Fraction(3, 5) ** 4 / Fraction(26, 25)
+
+
+def test_a_peeling_gives_each_sign_its_reason():
+    source = written(COIN.free("p").assume("p >= 1/10"), "Var(PDIS) <= Var(IS)", "all")
+    assert r"holds for all $p \in [\frac{1}{10}, \frac{1}{4}] \cup [\frac{1}{2}, 1)$" in source
+    assert r"p \ge \frac{1}{10}" in source
+    assert r"h_{1}(0) = 2 p^{2} (1 - 2 p) (1 - 4 p)$" in source
+    assert r"$2 p^{2} - 2 p + 1$ is positive on $(0, 1)$, since its discriminant is $-4$" in source
+    # At p = x / (2 + 2x), 3 - 18p + 40p² - 40p³ is (3 + x² - x³) / (1 + x)³.
+    assert r"one zero in $(0, \frac{1}{2})$, where its coefficients are $3,\ 0,\ 1,\ -1$" in source
+    assert r"\xi_{1} \in (0.325401, 0.325402)" in source
+    assert not any(text in source for text in ("<=", "**", "Var(PDIS)"))
+
+
+def test_a_region_keeps_its_edges_and_each_formula_holds_on_all_of_its_interval():
+    edge = written(cx.load(CASES / "isolated-end.toml").at(q="1/3"), "Bias(IS) == 0")
+    assert r"holds for all $p \in [\frac{1}{2}, 1]$ and is false for all $p \in \{0\}$" in edge
+    assert r"Let $c \in [\frac{3}{2}, \frac{9}{4})$. Take $T = 2$" in written(COIN, "Bias(TIS:c) == 0", "1..2")
+    assert r"only zero in $(0, 1)$ of $2 p^{2} - 1$" in written(COIN.free("p"), "2*value^2 <= 1", 1).replace(
+        "1 - 2 p^{2}", "2 p^{2} - 1"
+    )
+
+
+@pytest.mark.parametrize("ends", [(0, 1), (-3, None), (None, 2), (None, None)])
+@pytest.mark.parametrize(
+    "coefficients", [[-2, 0, 1], [1, -10, 0, 1], [2501, -10000, 10000], [1, -400, 39999, 0, 0, -1]]
+)
+def test_the_changes_of_sign_count_the_zeros(coefficients, ends):
+    x = sympy.Symbol("x")
+    polynomial = sympy.Poly(coefficients[::-1], x)
+    pieces = list(isolating(fmpq_poly(coefficients), *(None if end is None else fmpq(end) for end in ends)))
+    assert [one.lower for one in pieces[1:]] == [one.upper for one in pieces[:-1]]
+    assert (pieces[0].lower, pieces[-1].upper) == ends
+    for piece in pieces:
+        a, b = (None if end is None else sympy.Rational(str(end)) for end in piece[:2])
+        assert piece.changes == polynomial.count_roots(a, b)
+        image = a + x if b is None else b - x if a is None else (a + b * x) / (1 + x)
+        expected = sympy.Poly(
+            sympy.cancel(polynomial.as_expr().subs(x, image) * (1 + x) ** (polynomial.degree() * (None not in (a, b)))),
+            x,
+        )
+        ratio = sympy.cancel(expected.as_expr() / sympy.Poly(piece.coefficients[::-1], x).as_expr())
+        assert ratio.is_Rational
+        assert ratio > 0
+
+
+def test_several_parameters_rest_on_the_solver_only_where_the_factors_do_not_decide():
+    model = COIN.free("p", "q")
+    whole = written(model, "Var(IS) >= 0", 1)
+    assert r"f(1) = \frac{p^{2} (1 - q)}{q}$, which is positive" in whole
+    assert "z3" not in whole
+    # The image of 3p² - 3p + 1 is p² - p + 1.
+    assert r"its image times $(1 + p)$ is $p^{3} + 1$" in written(model, "3*value^2 - 3*p + 1 > 0", 1)
+    assert "z3" in written(model, "value^2 - 2*p*q + q^2 + (1 - 2*p)^2 >= 0", 1)
+
+
+@pytest.mark.parametrize(("discount", "text"), [("gamma", r"$\gamma = \gamma$"), (1, r"\underline{\gamma}")])
+def test_a_parameter_is_written_as_gamma_only_if_it_is_the_discount(discount, text):
+    source = COIN.to_dict()
+    source |= {"discount": discount, "parameters": source["parameters"] | {"gamma": "(0, 1)"}}
+    assert text in written(cx.Model.from_dict(source), "Var(ON) + gamma > 0", 1)
+
+
+def test_the_proofs_compile_with_no_line_too_wide(too_wide):
+    written(AWKWARD, "theorem-6")
+    written(A.at({"p": f"1/{3**200}"}), "Bias(IS) == 0")
+    written(COIN.free("p"), "Var(PDIS) <= Var(IS) - 1/3", "5")
+    written("ring-5", "value < T", "all")
+    written(COIN.at(p="0.123456789"), "Var(IS) > 0", "20..21")
+    written(COIN, "MSE(WIS) <= MSE(IS) and AVar(WDR) >= 0", 2, episodes=2)
+    parts = [source.removesuffix("\\end{document}\n").split(r"\begin{document}") for source in SOURCES]
+    bodies = "\\clearpage".join(body for _, body in parts)  # One run is much quicker than one for each.
+    assert too_wide(f"{parts[0][0]}\\begin{{document}}{bodies}\\end{{document}}") == []
