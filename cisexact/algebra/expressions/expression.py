@@ -12,6 +12,8 @@ from cisexact.algebra.expressions.tree import Node, Number, names_in
 from cisexact.algebra.numbers.rational_function import Exact
 from cisexact.errors import InputError, LimitError
 
+_NO_NAMES = frozenset[str]()
+
 
 @dataclass(frozen=True, slots=True)
 class Expression:
@@ -52,5 +54,5 @@ def parse_expression(text: str) -> Expression:
 def constant(value: Exact) -> Expression:
     """The expression that spells ``value``. The parameters of a rational function are its names."""
     if isinstance(value, fmpq):
-        return Expression(str(value), Number(value), frozenset())
+        return Expression(str(value), Number(value), _NO_NAMES)
     return parse_expression(str(value))

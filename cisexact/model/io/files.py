@@ -6,22 +6,19 @@ import re
 import shutil
 import tomllib
 from collections import Counter
-from contextlib import suppress
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from cisexact import budget
 from cisexact.errors import InputError
 from cisexact.model.io.entries import bare_decimal
-from cisexact.model.io.transitions import ROW_KEYS
+from cisexact.model.io.plain_rows import with_plain_rows
 from cisexact.model.parts.messages import shown
 
 MAX_FILE_BYTES = 16 * 2**20
 SUFFIXES = (".toml", ".json")
 
-_PLAIN_PAIR = r"""[a-z]++ = (?:"[^"\\=\x00-\x1f\x7f]*+"|[-+.0-9eE]++)"""
-_PLAIN_ROW = rf"\{{ *+{_PLAIN_PAIR}(?:, *+{_PLAIN_PAIR})*+ *+\}}"
-_PLAIN_ROWS = re.compile(rf"(?m)^transitions = \[((?:(?:[ \t\n]|\r\n)*+{_PLAIN_ROW},?)++)(?:[ \t\n]|\r\n)*+\]")
 _BARE_FRACTION = re.compile(r"""[=:]\s*(-?\d[\d.]*\s*/\s*\d+)""")
 _DECIMAL_COMMA = re.compile(r"""[=:]\s*(-?\d+,\d+)\s*(?:[,}]|$)""")
 _BARE_WORD = re.compile(r"""=\s*((?!true\b|false\b)[^\s"'\[{\d+-][^,}#"']*|\d+\s*[-+*^]\s*[^\s,}#"'][^,}#"']*)""")
@@ -56,12 +53,13 @@ def read_document(path: Path) -> object:
 
 
 def parse_document(text: str, kind: str) -> object:
-    if not text.strip():
+    if not text or text.isspace():
         raise InputError("the file is empty. `cisexact init` writes a model to start from.")
+    parse: Callable[[str], object] = partial(tomllib.loads, parse_float=bare_decimal)
+    if kind == ".json":
+        parse = partial(json.loads, parse_float=bare_decimal, parse_constant=bare_decimal, object_pairs_hook=_unique)
     try:
-        if kind == ".toml":
-            return _toml_with_plain_rows(text) or tomllib.loads(text, parse_float=bare_decimal)
-        return _json(text)
+        return with_plain_rows(text, kind, parse) or parse(text)
     except (tomllib.TOMLDecodeError, json.JSONDecodeError) as error:
         raise InputError(f"not valid {kind[1:].upper()}: {error}.{_syntax_hint(text, str(error))}") from None
     except RecursionError:
@@ -70,36 +68,6 @@ def parse_document(text: str, kind: str) -> object:
         raise
     except ValueError:
         raise budget.refusal("an integer in the file has too many digits to stand bare. Put it in quotes.") from None
-
-
-def _json(text: str) -> object:
-    """Each key has a colon. So if there are no more colons than keys were found, no key was given twice."""
-    parse = partial(json.loads, text, parse_float=bare_decimal, parse_constant=bare_decimal)
-    return document if _keys_in(document := parse()) == text.count(":") else parse(object_pairs_hook=_unique)
-
-
-def _keys_in(part: object) -> int:
-    """At most the number of keys. Nothing is counted inside the rows of a list, which are many."""
-    if isinstance(part, dict):
-        return len(part) + sum(map(_keys_in, part.values()))
-    return sum(len(row) for row in part if type(row) is dict) if isinstance(part, list) else 0
-
-
-def _toml_with_plain_rows(text: str) -> dict[str, object] | None:
-    """The document, if its transitions are so plain that quoting their keys makes JSON of them; otherwise None.
-
-    tomllib takes twenty times as long as json over the rows, which are nearly all of a large file.
-    """
-    if (block := _PLAIN_ROWS.search(text)) is None:
-        return None
-    rows, marker = block[1].rstrip().removesuffix(","), os.urandom(16).hex()
-    for key in ROW_KEYS:
-        rows = rows.replace(f"{key} =", f'"{key}":')
-    with suppress(ValueError):  # tomllib then words the error, with its line
-        document = tomllib.loads(f'{text[: block.start(1)]}"{marker}"{text[block.end(1) :]}', parse_float=bare_decimal)
-        if document.get("transitions") == [marker]:  # so the block was no part of a string or of another table
-            return document | {"transitions": _json(f"[{rows}]")}
-    return None
 
 
 def write_whole(path: str | os.PathLike[str], data: str | bytes) -> None:

@@ -6,15 +6,12 @@ from pathlib import Path
 
 from flint import fmpq
 
-from cisexact.algebra.expressions.expression import constant
-from cisexact.algebra.numbers.exact import ONE, ZERO
-from cisexact.errors import InputError, suggestion
+from cisexact.algebra.numbers.exact import ONE
+from cisexact.errors import InputError, LimitError, suggestion
 from cisexact.model.io.entries import Entry, EntryReader, is_integer, is_list, normal, read_name, read_named
 from cisexact.model.io.files import SUFFIXES, read_document
 from cisexact.model.parts.definition import EVERY_STATE, POLICIES, Layout, Row, Schedule, Table
-from cisexact.model.parts.messages import clipped, located, shown
-
-_NOTHING = constant(ZERO)
+from cisexact.model.parts.messages import clipped, located, relocated, shown
 
 
 class TableReader:
@@ -114,20 +111,23 @@ class TableReader:
         for name, value in named.items():
             if name not in self.actions:
                 raise InputError(f"{place}: unknown action {shown(name)}. {suggestion(name, self._names(offered))}")
-            with located(f"{place}, action {self.layout.actions[self.actions[name]]!r}"):
+            action = self.actions[name]
+            try:
                 entry = self.entries.entry(value, step=True)
-                if self.actions[name] in offered:
-                    entries[self.actions[name]] = entry
-                elif entry.expression != _NOTHING and (self.is_policy or not shared):
+                if action in offered:
+                    entries[action] = entry
+                elif entry.expression.text != "0" and (self.is_policy or not shared):
                     raise InputError(
                         f"the entry is {clipped(entry.expression.text)}, but the state has no such action. Give the "
                         f"state a row over {clipped(', '.join(self._names(offered)))}, or add the transition."
                     )
+            except (InputError, LimitError) as error:
+                raise relocated(error, f"{place}, action {self.layout.actions[action]!r}") from None
         actions = sorted(entries)
         if not self.is_policy:
             return tuple((action, self.entries.settled(entries[action])) for action in actions)
         probabilities = self.entries.distribution([entries[action] for action in actions])
-        return tuple(pair for pair in zip(actions, probabilities, strict=True) if pair[1] != _NOTHING)
+        return tuple(pair for pair in zip(actions, probabilities, strict=True) if pair[1].text != "0")
 
     def _shorthand(self, row: object, offered: tuple[int, ...]) -> dict[str, object]:
         if not (names := self._names(offered)):

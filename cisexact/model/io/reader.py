@@ -20,7 +20,7 @@ from cisexact.model.io.entries import (
 )
 from cisexact.model.io.parameters import read_parameters
 from cisexact.model.io.policies import TableReader
-from cisexact.model.io.transitions import indices, lay_out, read_rows
+from cisexact.model.io.transitions import read_transitions
 from cisexact.model.parts.assumptions import read_assumptions
 from cisexact.model.parts.definition import POLICIES, VALUE_TABLES, CheckOptions, Definition, Layout, Row, Transition
 from cisexact.model.parts.messages import located, shown
@@ -49,10 +49,9 @@ def read_definition(document: object, rounding: fmpq = ZERO) -> Definition:
     parameters = read_parameters(fields.get("parameters", {}), defaults)
     _check_required(fields)
     entries = EntryReader((parameter.name for parameter in parameters), defaults.rounding)
-    rows = read_rows(fields["transitions"], entries)
     with located("terminal"):
         terminal = [read_name(name, "a state") for name in _one_or_many(fields.get("terminal", []))]
-    layout, transitions = lay_out(rows, terminal, entries)
+    layout, transitions = read_transitions(fields["transitions"], terminal, entries)
     with located("start"):
         start = read_start(fields["start"], layout, entries)
     _check_terminals_used(layout, transitions, start)
@@ -128,8 +127,7 @@ def _one_or_many(value: object) -> list[object]:
 
 def _check_terminals_used(layout: Layout, transitions: tuple[Transition, ...], start: Row) -> None:
     """A terminal state that nothing else names is a misspelling."""
-    used = {row.next for row in transitions} | {state for state, _ in start}
-    if unused := layout.terminal - used:
+    if unused := layout.terminal and layout.terminal - {row.next for row in transitions} - {s for s, _ in start}:
         name = layout.states[min(unused)]
         others = [other for state, other in enumerate(layout.states) if state not in unused]
         raise InputError(
@@ -156,7 +154,7 @@ def read_start(start: object, layout: Layout, entries: EntryReader) -> Row:
         return tuple((state, share) for state in live)
     if is_list(start):
         raise InputError(f'{shown(start)} is a list. Name one state, or write {{ s1 = "1/2", s2 = "1/2" }}.')
-    states = indices(layout.states)
+    states = {str(name): index for index, name in enumerate(layout.states)}
     row: dict[int, Entry] = {}
     given = start if isinstance(start, Mapping) else {read_name(start, "a state"): ONE}
     for name, value in read_named(given, "a state").items():

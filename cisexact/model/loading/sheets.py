@@ -13,7 +13,7 @@ import numpy as np
 
 from cisexact import budget
 from cisexact.errors import InputError
-from cisexact.model.io.transitions import DEFAULTS
+from cisexact.model.io.plain_rows import DEFAULTS
 from cisexact.model.loading.cells import is_blank
 from cisexact.model.parts.messages import clipped, shown
 from cisexact.progress import track

@@ -22,9 +22,10 @@ from cisexact.errors import InputError
 from cisexact.model.arrays.array_model import ArrayModel, offered_actions, uniform_policy
 from cisexact.model.arrays.columns import Floats, Indices, Transitions, is_off, nearest_float, settled
 from cisexact.model.io.entries import EntryReader
+from cisexact.model.io.plain_rows import DEFAULTS
 from cisexact.model.io.policies import is_uniform
 from cisexact.model.io.reader import read_definition
-from cisexact.model.io.transitions import DEFAULTS, read_column
+from cisexact.model.io.transitions import read_column
 from cisexact.model.loading import arrays
 from cisexact.model.loading.cells import NumberReader, cell_name, is_blank
 from cisexact.model.loading.kernels import selected

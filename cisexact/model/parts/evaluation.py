@@ -1,6 +1,6 @@
 """A definition is evaluated into exact numbers, step by step, and each distribution is checked on the way."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import groupby
@@ -18,6 +18,7 @@ from cisexact.model.parts.messages import clipped, located, relocated
 from cisexact.model.parts.tables import ABSORB, Choice, StepTable, Successor
 
 _successor: Callable[[Iterable[object]], Successor] = partial(tuple.__new__, Successor)  # twice as quick as _make
+_SHORT_ROW = 100  # It is quicker to add up in order than in pairs.
 _text, _names = attrgetter("text"), attrgetter("names")
 
 
@@ -38,7 +39,7 @@ class ModelNumbers:
         for pair, rows in groupby(definition.transitions, itemgetter(0, 1)):
             self.rows.setdefault(pair, []).extend(rows)
         self.constants: dict[str, Exact] = {}
-        self.shared: dict[Exact, Exact] = {ZERO: ZERO, ONE: ONE}
+        self.shared: dict[object, Exact] = {_key(value): value for value in (ZERO, ONE)}
 
     def assumed(self) -> tuple[Condition, ...]:
         """What the assumptions ask of the free parameters."""
@@ -60,6 +61,8 @@ class StepNumbers:
         self.values = {**model.values, STEP: fmpq(t)}
         self._varying: dict[str, Exact] = {}
         self._probabilities: dict[str, Exact] = {}
+        self._rewards: dict[str, Exact] = {}
+        self._has_zeros = False
         self._distributions: dict[tuple[str, ...], list[Exact]] = {}
 
     def value(self, entry: Expression) -> Exact:
@@ -72,7 +75,7 @@ class StepNumbers:
             except (InputError, LimitError) as error:
                 raise type(error)(f"{str(error).rstrip('.')}{self._setting([entry])}.") from None
             if not varies:
-                value = self.model.shared.setdefault(value, value)
+                value = self.model.shared.setdefault(_key(value), value)
             known[entry.text] = value
         return value
 
@@ -136,15 +139,17 @@ class StepNumbers:
             return f"transitions, {self.layout.place(state, action)}{leading}"
 
         probabilities = self._distribution(chances, place)
-        rewards = self._each(self.value, self.model.constants, paid, lambda i: f"{place(i)}, reward")
+        rewards = _each(self.value, self._rewards, paid, lambda i: f"{place(i)}, reward")
         outcomes = list(map(_successor, zip(following, probabilities, rewards, strict=True)))
-        return tuple(filter(itemgetter(1), _merged(outcomes) if len(set(following)) < len(following) else outcomes))
+        if len(set(following)) < len(following):
+            return tuple(filter(itemgetter(1), _merged(outcomes)))
+        return tuple(filter(itemgetter(1), outcomes) if self._has_zeros else outcomes)
 
     def _distribution(self, entries: Sequence[Expression], place: Callable[[int | None], str]) -> list[Exact]:
         """``place`` names one entry, or with None the whole row; it is called only for a message."""
         key = tuple(map(_text, entries))
         if key not in self._distributions:
-            values = self._each(self._probability, self._probabilities, entries, place)
+            values = _each(self._probability, self._probabilities, entries, place)
             try:
                 self._check_sum(entries, values)
             except (InputError, LimitError) as error:
@@ -152,33 +157,18 @@ class StepNumbers:
             self._distributions[key] = values
         return self._distributions[key]
 
-    @staticmethod
-    def _each(
-        read: Callable[[Expression], Exact],
-        known: Mapping[str, Exact],
-        entries: Sequence[Expression],
-        place: Callable[[int], str],
-    ) -> list[Exact]:
-        """``read`` of each entry whose text is not ``known``."""
-        with suppress(KeyError):
-            return list(map(known.__getitem__, map(_text, entries)))
-        values: list[Exact] = []
-        try:
-            for entry in entries:
-                values.append(known[entry.text] if entry.text in known else read(entry))
-        except (InputError, LimitError) as error:
-            raise relocated(error, place(len(values))) from None
-        return values
-
     def _probability(self, entry: Expression) -> Exact:
         value = self.value(entry)
         if isinstance(value, fmpq) and value < 0:
             raise InputError(f"the probability {self._described(entry, value)} is negative. It must lie in [0, 1].")
-        self._probabilities[entry.text] = value
+        self._has_zeros |= not value
         return value
 
     def _check_sum(self, entries: Sequence[Expression], values: list[Exact]) -> None:
-        mass, named = total(values), list(filter(_names, entries))
+        mass = sum(values, ZERO) if len(values) <= _SHORT_ROW else total(values)
+        named = list(filter(_names, entries))
+        if mass == 1 and not named:
+            return
         setting = self._setting(named)
         if self.identically and any(entry.names - {STEP} for entry in named):
             symbols = {**self.model.symbols, STEP: fmpq(self.t)}
@@ -201,6 +191,32 @@ class StepNumbers:
         names = sorted({name for entry in entries for name in entry.names if only in (None, name)})
         fixed = [f"{name} = {clipped(self.values[name])}" for name in names if isinstance(self.values[name], fmpq)]
         return f" at {', '.join(fixed)}" if fixed else ""
+
+
+def _each(
+    read: Callable[[Expression], Exact],
+    known: dict[str, Exact],
+    entries: Sequence[Expression],
+    place: Callable[[int], str],
+) -> list[Exact]:
+    """``read`` of each entry. It is called only for a text that is not yet ``known``."""
+    values: list[Exact] = []
+    lookups = map(known.__getitem__, map(_text, entries))
+    while len(values) < len(entries):
+        try:
+            values.extend(lookups)
+        except KeyError:
+            entry = entries[len(values)]
+            try:
+                values.append(known.setdefault(entry.text, read(entry)))
+            except (InputError, LimitError) as error:
+                raise relocated(error, place(len(values))) from None
+    return values
+
+
+def _key(value: Exact) -> object:
+    """An ``fmpq`` is hashed by way of a ``Fraction``, which is slow."""
+    return (value.p, value.q) if isinstance(value, fmpq) else value
 
 
 def _merged(outcomes: list[Successor]) -> list[Successor]:

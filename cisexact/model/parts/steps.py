@@ -1,6 +1,7 @@
 """A definition's numbers at each step. The first steps are checked at once, and the latest few are kept."""
 
 from functools import lru_cache
+from operator import attrgetter
 
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact
 from cisexact.errors import InputError
@@ -20,9 +21,8 @@ class Steps:
     def __init__(self, definition: Definition, source: str) -> None:
         self._definition, self._source = definition, source
         self.numbers = numbers = ModelNumbers(definition)
-        rows = [row for row in definition.transitions if row.probability.names or row.reward.names]
-        self.probabilities_vary = definition.varies(*POLICIES) or any(STEP in row.probability.names for row in rows)
-        self.dynamics_vary = self.probabilities_vary or any(STEP in row.reward.names for row in rows)
+        self.probabilities_vary = definition.varies(*POLICIES) or _uses_step(definition, "probability")
+        self.dynamics_vary = self.probabilities_vary or _uses_step(definition, "reward")
         self.last = min((len(one.rows) for one in definition.schedules(*POLICIES) if one.per_step), default=None)
         # These do not refer to this object, so a model is freed without waiting for the collector.
         self._step = step = lru_cache(_STEPS_CACHED)(lambda t: numbers.at(t, identically=t <= _STEPS_CHECKED))
@@ -53,3 +53,7 @@ class Steps:
                 place = self._definition.layout.place(state, action)
                 raise InputError(f'{table}, {place}: there is no entry for step {t}. Add it, or a row "*".')
         return value
+
+
+def _uses_step(definition: Definition, column: str) -> bool:
+    return any(STEP in names for names in filter(None, map(attrgetter(f"{column}.names"), definition.transitions)))
