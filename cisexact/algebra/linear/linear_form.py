@@ -15,7 +15,7 @@ from typing import NoReturn, TypeAlias
 
 from flint import fmpq
 
-from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, to_exact
+from cisexact.algebra.numbers.exact import ONE, Exact, to_exact
 
 CONSTANT = 0
 """The variable that stands for the number 1."""
@@ -51,7 +51,7 @@ class Form:
 
     def __mul__(self, other: object) -> Form:
         if not isinstance(other, Form):
-            factor = to_exact(other)
+            factor = other if type(other) is fmpq else to_exact(other)
             return Form({key: value * factor for key, value in self.terms.items()} if factor else {})
         if other._has_variables() and self._has_variables():
             self._refuse()
@@ -101,7 +101,7 @@ class Form:
         return not self
 
     def _has_variables(self) -> bool:
-        return max(self.terms, default=(CONSTANT,))[0] != CONSTANT
+        return bool(self.terms) and max(self.terms)[0] != CONSTANT
 
     def _refuse(self, *_: object) -> NoReturn:
         if self._has_variables():
@@ -157,6 +157,6 @@ def substituted(terms: Terms, values: Mapping[str, Exact]) -> Terms:
 
 def _collected(parts: Iterable[tuple[tuple[int, Unknowns], Exact]], terms: Terms) -> Terms:
     for key, part in parts:
-        if value := terms.pop(key, ZERO) + part if key in terms else part:
+        if value := terms.pop(key) + part if key in terms else part:
             terms[key] = value
     return terms

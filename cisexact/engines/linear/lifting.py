@@ -17,7 +17,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 from cisexact import budget
 from cisexact.algebra.linear.linear_form import Unknowns, joined
 from cisexact.algebra.linear.linear_system import LinearSystem
-from cisexact.algebra.linear.sparse import EXACT, Arithmetic, Matrix, Rows, Vector, without_zeros
+from cisexact.algebra.linear.sparse import EXACT, Arithmetic, Rows, Vector, without_zeros
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, total
 from cisexact.caching import cached_property
 from cisexact.engines.linear.tracing import Branches, Update, updates_of
@@ -47,6 +47,16 @@ def needed_monomials(wanted: Iterable[Monomial], updates: Iterable[Update]) -> l
         seen |= sources
         budget.at_most(len(found), MAX_MONOMIALS, "products of registers", "the moment", "use fewer registers")
     return found
+
+
+def pooled_monomials(wanted: Sequence[Monomial], updates: Sequence[Update]) -> list[Monomial]:
+    """Those of which only the total over the states matters: their registers are only added to, and never read."""
+
+    def accumulates(register: int, update: Update) -> bool:
+        uses = [(i, key, x) for i, terms in enumerate(update) for key, x in terms.items() if key[0] == register]
+        return uses == [(register, (register, ()), ONE)]
+
+    return [one for one in wanted if all(accumulates(i, update) for i in set(one) for update in updates)]
 
 
 def expand(monomials: Iterable[Monomial], update: Update) -> dict[FlowKey, Any]:
@@ -139,14 +149,9 @@ class Layer:
                         rows[states[i]][i] = value
         return {key: self._arithmetic.matrix(dict(rows), width=len(states)) for key, rows in found.items()}
 
-    def totals(self, weights: Matrix[Exact]) -> dict[int, Exact]:
-        """For each state, the weight that leaves it. States with the same objects in their rows share one sum."""
-        shares, sums, found = [branch.share for _, branch in self._branches], dict[tuple[int, ...], Exact](), {}
-        for state, row in weights.rows.items():
-            if (key := (*map(id, row.values()), *[id(shares[i]) for i in row])) not in sums:
-                sums[key] = total([weight * shares[i] for i, weight in row.items()])
-            found[state] = sums[key]
-        return found
+    def leaving(self, row: Mapping[int, Exact]) -> Exact:
+        """The total weight that a row of `weights` sends on."""
+        return total([x if (share := self._branches[i][1].share) is ONE else x * share for i, x in row.items()])
 
     def flows(self, monomials: Sequence[Monomial], pooled: Sequence[Monomial]) -> list[Flow]:
         """The flows into these monomials. Of those that are ``pooled`` only the total matters."""
@@ -191,19 +196,21 @@ def lift(traced: Traced, wanted: Monomial, *, pool: bool = False) -> Lifted:
     If that monomial feeds only itself, and by the same factor in every state, then only its total over the states
     matters. With ``pool`` it is then kept in state 0 alone.
     """
-    monomials = needed_monomials([wanted], updates_of(traced.branches))
+    monomials = needed_monomials([wanted], updates := updates_of(traced.branches))
     start, layer = start_moments(traced.law, traced.start, monomials), Layer(traced.branches)
     weights = layer.weights(partial(expand, monomials))
     flows: dict[FlowKey, Rows[Exact]] = {}
     own = wanted, wanted, ()
     if pool and all(key == own for key in weights if key[0] == wanted):
-        factors = layer.totals(weights[own]) if own in weights else {}
-        growth, *others = [factors.get(state, ZERO) for state in traced.branches]
-        if others.count(growth) == len(others):
-            for key in [key for key in weights if key[1] == wanted and key != own]:
-                flows[key] = {s: {0: x} for s, x in layer.totals(weights.pop(key)).items() if x}
+        factors = [ONE]
+        if not pooled_monomials([wanted], updates):
+            staying = (weights[own] @ layer.stays).rows if own in weights else {}
+            factors = [staying[state][state] if state in staying else ZERO for state in traced.branches]
+        if factors.count(factors[0]) == len(factors):
             weights.pop(own, None)
-            flows[own] = {0: {0: growth}} if growth else {}
+            for key in [key for key in weights if key[1] == wanted]:
+                flows[key] = {s: {0: x} for s, row in weights.pop(key).rows.items() if (x := layer.leaving(row))}
+            flows[own] = {0: {0: factors[0]}} if factors[0] else {}
             if wanted in start:
                 start[wanted] = {0: total(start[wanted].values())}
     flows |= {key: (matrix @ layer.moves).rows for key, matrix in weights.items()}

@@ -22,9 +22,9 @@ from cisexact.algebra.linear.sparse import BALLS, EXACT
 from cisexact.algebra.numbers.exact import Exact, bit_size, total
 from cisexact.caching import cached_property
 from cisexact.engines.forecast import Forecast
-from cisexact.engines.linear.lifting import Monomial, expand, lift, linear_system, needed_monomials
+from cisexact.engines.linear.lifting import Monomial, expand, lift, linear_system, needed_monomials, pooled_monomials
 from cisexact.engines.linear.tracing import Trace, unknowns_in
-from cisexact.engines.linear.walk import ModelSteps, Steps, Stride, pooled_monomials, walk
+from cisexact.engines.linear.walk import ModelSteps, Steps, Stride, walk
 from cisexact.engines.steps import STATE_RATIO
 from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.estimators.estimator import Estimator

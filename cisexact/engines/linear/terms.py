@@ -20,9 +20,9 @@ from cisexact.algebra.linear.sparse import Rows, push
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, Number, bit_size, to_exact, total
 from cisexact.engines.forecast import Forecast
 from cisexact.engines.linear.batches import Entries, batch_for, dot
-from cisexact.engines.linear.lifting import Layer, expand, needed_monomials, start_moments
+from cisexact.engines.linear.lifting import Layer, expand, needed_monomials, pooled_monomials, start_moments
 from cisexact.engines.linear.tracing import Branch, Branches, Trace, Update, unknowns_in, updates_of
-from cisexact.engines.linear.walk import ModelSteps, largest_coefficients, pooled_monomials
+from cisexact.engines.linear.walk import ModelSteps, largest_coefficients
 from cisexact.engines.steps import STATE_RATIO
 from cisexact.errors import NoAnswerError
 from cisexact.estimators.estimator import Estimator

@@ -7,7 +7,8 @@ t. One trace then serves every step. Only where an update needs the value of an 
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import count
+from itertools import count, filterfalse, repeat
+from operator import attrgetter, is_
 from typing import Any, NamedTuple, TypeAlias
 
 from flint import fmpq
@@ -40,6 +41,7 @@ Update: TypeAlias = tuple[Terms, ...]
 """For each register, its new value as a combination of the old ones."""
 
 PLACES = frozenset({"state", "action", "next_state"})
+_REWARD = attrgetter("reward")
 _SAMPLE = fmpq(7, 5)
 
 
@@ -106,7 +108,7 @@ class JointRecurrence:
                 changed = recurrence.update(dict(registers), step)
                 if not hasattr(changed, "keys"):
                     raise TypeError(f"update returned {type(changed).__name__}, not a dict of the new registers")
-                for register in changed.keys() - registers.keys():
+                for register in filterfalse(registers.__contains__, changed.keys()):
                     raise KeyError(f"{register!r} is not a register in start. {suggestion(register, registers)}")
                 rows += [terms_of(changed.get(register, old)) for register, old in registers.items()]
             except Exception:
@@ -129,11 +131,20 @@ Branches: TypeAlias = Mapping[int, Sequence[Branch]]
 """The branches out of some states."""
 
 
+class Call(NamedTuple):
+    """What the update returned for an action and a reward."""
+
+    choice: Choice
+    reward: Exact
+    update: Update
+
+
 class Trace(JointRecurrence):
     """The branches out of each state that an episode can reach by the horizon, or ever if that is None.
 
     ``branches`` holds the states whose one trace serves every step. ``changing`` holds the others, each with the
-    reason. ``rewards`` gives the expression that each unknown reward stands for.
+    reason. ``rewards`` gives the expression that each unknown reward stands for. ``calls`` has one call for each
+    update in ``branches``, and ``covers_target`` says whether they take every action that the target policy takes.
     """
 
     def __init__(self, model: Model, estimators: Sequence[Estimator], horizon: int | None) -> None:
@@ -142,6 +153,8 @@ class Trace(JointRecurrence):
         self.rewards: dict[str, Expression] = {}
         self.branches: dict[int, tuple[Branch, ...]] = {}
         self.changing: dict[int, str] = {}
+        self.calls: list[Call] = []
+        self.covers_target = True
         table = self._open_table()
         known: dict[tuple[int, ...], Update] = {}
         for state in sorted(reachable_states(model, self.policy, horizon) | model.terminal):
@@ -253,23 +266,26 @@ class Trace(JointRecurrence):
         """``known`` has the updates that read no place, by the identities of their numbers in the table."""
         branches = []
         for choice in choices:
-            if not (chance := choice.probability(self.policy)):
+            _, target, behavior, every = choice
+            if not (chance := target if self.policy == "target" else behavior):
+                self.covers_target &= not target
                 continue
-            pending = _by_reward(choice.outcomes)
+            pending = _by_reward(every)
             for outcomes in pending:
-                key = id(choice.target), id(choice.behavior), id(outcomes[0].reward)
+                key = id(target), id(behavior), id(outcomes[0].reward)
                 if (update := known.get(key)) is None:
                     step = model_step(self.model, ratios, t, state, choice, outcomes[0])
                     update = self.update(step)
                     if STATE_RATIO in step.read and self._ratio_may_be_undefined:
                         raise NeedsValueError([STATE_RATIO])
+                    if t is None:
+                        self.calls.append(Call(choice, outcomes[0].reward, update))
                     if "next_state" in step.read:
                         pending += [(outcome,) for outcome in outcomes[1:]]
                         outcomes = outcomes[:1]
                     elif step.read.isdisjoint(PLACES):
                         known[key] = update
-                whole = len(outcomes) == len(choice.outcomes)
-                share = ONE if whole else total(outcome.probability for outcome in outcomes)
+                share = ONE if len(outcomes) == len(every) else total(outcome.probability for outcome in outcomes)
                 branches.append(Branch(chance, update, outcomes, share))
         return tuple(branches)
 
@@ -289,8 +305,7 @@ def unknowns_in(updates: Sequence[Update]) -> frozenset[str]:
 
 
 def _by_reward(outcomes: tuple[Successor, ...]) -> list[tuple[Successor, ...]]:
-    first = outcomes[0].reward
-    if not [None for outcome in outcomes if outcome.reward is not first]:
+    if all(map(is_, map(_REWARD, outcomes), repeat(outcomes[0].reward))):
         return [outcomes]
     groups: dict[int, list[Successor]] = {}
     for outcome in outcomes:

@@ -15,7 +15,7 @@ from cisexact.algebra.linear.linear_form import Unknowns
 from cisexact.algebra.linear.sparse import Arithmetic
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, bit_size
 from cisexact.engines.forecast import Forecast
-from cisexact.engines.linear.lifting import Flow, Layer, Monomial, needed_monomials
+from cisexact.engines.linear.lifting import Flow, Layer, Monomial, needed_monomials, pooled_monomials
 from cisexact.engines.linear.tracing import Branch, Branches, JointRecurrence, Trace, Update, unknowns_in
 from cisexact.engines.steps import STATE_RATIO
 from cisexact.progress import track
@@ -84,16 +84,6 @@ def walk(steps: Steps, wanted: Sequence[Monomial], arithmetic: Arithmetic) -> It
             return
         flows, unknowns = step
         vectors = _advanced(vectors, flows, unknowns, pooled)
-
-
-def pooled_monomials(wanted: Sequence[Monomial], updates: Sequence[Update]) -> list[Monomial]:
-    """Those of which only the total over the states matters: their registers are only added to, and never read."""
-
-    def accumulates(register: int, update: Update) -> bool:
-        uses = {(i, *key): x for i, terms in enumerate(update) for key, x in terms.items() if key[0] == register}
-        return uses == {(register, register, ()): ONE}
-
-    return [one for one in wanted if all(accumulates(register, update) for register in one for update in updates)]
 
 
 def _advanced(

@@ -5,33 +5,36 @@ step is one sparse product, and carries wait for a *stride* of several steps.
 
 Nothing overflows. Write |A| for the matrix of absolute values, and ‖A‖ for its largest row sum.
 
-1. After a carry every limb is below 2^33 in size: it is a remainder in [0, 2^32) plus a carry of at most 2^31, or,
-   in the top place, at most 2^32 plus that carry.
+1. After a carry every limb is at most 1.5 · 2^32 in size: it is a remainder in [0, 2^32) plus a carry of at most 2^31,
+   or, in the top place, at most 2^32 plus that carry.
 2. A stride has k steps only if ‖|A|^j‖ ≤ 2^30 for every j ≤ k. Each partial sum in step j is then at most
    ‖|A|^j‖ times the largest limb, so below 2^63. The entries of A^k, and their partial sums, are at most 2^30.
 """
 
-from dataclasses import dataclass
-from itertools import accumulate
-from operator import mul
-from typing import Any, TypeAlias
+from __future__ import annotations
 
-from flint import fmpz
+from dataclasses import dataclass
+from operator import mul
+from typing import TYPE_CHECKING, TypeAlias
+
+from flint import fmpz, fmpz_mat
 
 from cisexact.algebra.linear.powers.cleared import ClearedSystem, Vector
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.progress import track
 
-Array: TypeAlias = Any
-Sparse: TypeAlias = Any
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+    from scipy.sparse import csr_array
+
+    Array: TypeAlias = NDArray[np.int64]
 
 MAX_NORM = 2**30
 MAX_STRIDE = 16
-_STAGES = 8
+_STAGES = 10
 _WIDTH = 32
-_MOST_PYTHON_LIMBS = 100  # Shorter numbers are multiplied before FLINT could have read them.
-_MASK = 2**_WIDTH - 1
-_SPARE_LIMBS = 4  # added at a time, since each widening copies the array
+_SPARE_LIMBS = 3  # added at a time, since each widening copies the array
 
 
 def fits(system: ClearedSystem) -> bool:
@@ -55,39 +58,41 @@ class Limbs:
     system: ClearedSystem
 
     def term(self, n: int) -> Exact:
-        """Meets in the middle."""
-        system, matrix = self.system, _matrix(self.system)
-        ahead = _after(matrix.T.tocsr(), _to_limbs(system.start, system.size), n // 2)
-        behind = _after(matrix, _to_limbs(system.output, system.size), n - n // 2)
-        both = ahead.any(axis=1) & behind.any(axis=1)
-        forward, backward = _from_limbs(ahead[both]), _from_limbs(behind[both])
-        number = int if ahead.shape[1] <= _MOST_PYTHON_LIMBS else fmpz
-        return system.scaling.value(fmpz(sum(map(mul, map(number, forward), backward))), n)
+        """Meets in the middle. The even rows of one array go forward from the start, and the odd ones backward."""
+        system, matrix = self.system, _both_ways(self.system)
+        ends = [*((2 * i, x) for i, x in system.start), *((2 * j + 1, x) for j, x in system.output)]
+        array = _to_limbs(ends, 2 * system.size)
+        if n % 2:
+            array[1::2] = (matrix @ array)[1::2]
+        array = _after(matrix, _carry(array), n // 2)
+        pairs = array.reshape(system.size, 2, -1)
+        halves = _from_limbs(array[pairs.any(axis=2).all(axis=1).repeat(2)])
+        count = len(halves) // 2
+        return system.scaling.value((fmpz_mat(1, count, halves[::2]) * fmpz_mat(count, 1, halves[1::2]))[0, 0], n)
 
     def terms(self, n: int) -> list[Exact]:
-        system = self.system
-        matrix = _matrix(system).T.tocsr()
-        stride = _stride(matrix)
+        system, matrix = self.system, _both_ways(self.system)[::2, ::2]
         nodes, weights = [j for j, _ in system.output], [value for _, value in system.output]
-        array = _to_limbs(system.start, system.size)
-        numerators = []
-        for step in track(range(n + 1), "Steps", n + 1):
+        array, stride, numerators = _to_limbs(system.start, system.size), _stride(matrix), []
+        for step in track(range(n + 1), "Steps"):
             numerators.append(sum(map(mul, weights, _from_limbs(array[nodes])), fmpz(0)))
             array = matrix @ (array if step % stride else _carry(array))
-        return system.scaling.values(track(numerators, "Fractions", n + 1))
+        return system.scaling.values(track(numerators, "Fractions"))
 
 
-def _matrix(system: ClearedSystem) -> Sparse:
+def _both_ways(system: ClearedSystem) -> csr_array:
+    """The transpose of M on the even rows and columns, and M on the odd ones."""
     import numpy as np
     from scipy.sparse import csr_array
 
     values = np.array([int(value) for row in system.rows for _, value in row], dtype=np.int64)
-    columns = np.array([j for row in system.rows for j, _ in row], dtype=np.int64)
-    offsets = np.array([0, *accumulate(map(len, system.rows))], dtype=np.int64)
-    return csr_array((values, columns, offsets), shape=(len(system.rows),) * 2)
+    i = 2 * np.arange(system.size).repeat([len(row) for row in system.rows])
+    j = 2 * np.array([j for row in system.rows for j, _ in row], dtype=np.int64)
+    places = np.concatenate((j, i + 1)), np.concatenate((i, j + 1))
+    return csr_array((np.tile(values, 2), places), shape=(2 * system.size,) * 2)
 
 
-def _stride(matrix: Sparse) -> int:
+def _stride(matrix: csr_array) -> int:
     """The most steps that may pass between carries."""
     absolute = abs(matrix)
     sums, stride = absolute.sum(axis=1), 0
@@ -98,56 +103,45 @@ def _stride(matrix: Sparse) -> int:
     return stride
 
 
-def _power_as_factors(matrix: Sparse, exponent: int) -> list[Sparse]:
-    """One power, repeated, then the matrix, repeated. Steps are merged while that leaves fewer entries in all."""
+def _power(matrix: csr_array, most: int) -> tuple[csr_array, int]:
+    """A power of the matrix, and its exponent. Steps are merged while that leaves fewer entries in all."""
     lengths = matrix.indptr[1:] - matrix.indptr[:-1]
     power, merged = matrix, 1
-    while merged < exponent and lengths[power.indices].sum() <= 64 * matrix.nnz:
+    while merged < most and lengths[power.indices].sum() <= 64 * matrix.nnz:
         longer = power @ matrix
         if longer.nnz > power.nnz + matrix.nnz:
             break
         power, merged = longer, merged + 1
-    return [power] * (exponent // merged) + [matrix] * (exponent % merged)
+    return power, merged
 
 
-def _after(matrix: Sparse, array: Array, steps: int) -> Array:
-    """``matrix^steps · array``. Each stage leaves out the rows that no weight can reach before it ends."""
+def _after(matrix: csr_array, array: Array, steps: int) -> Array:
+    """``matrix^steps · array``. Each stage leaves out the last rows, if no weight can reach them before it ends.
+
+    That pays because the nodes of a recursion are numbered in the order in which they are reached.
+    """
     import numpy as np
 
-    arrival = _arrival(matrix, array.any(axis=1), steps)
-    order = np.argsort(arrival, kind="stable")
-    matrix, arrival = matrix[order][:, order], arrival[order]
-    stride = _stride(matrix)
-    factors = _power_as_factors(matrix, stride)
-    strides, rest = divmod(steps, stride)
-    array = _advance([matrix] * rest, array[order])
-    stage, active = strides // _STAGES + 1, factors
-    for done in track(range(strides), "Steps", strides):
+    power, merged = _power(matrix, stride := _stride(matrix))
+    repeats = stride // merged
+    strides, rest = divmod(steps, merged * repeats)
+    for _ in range(rest):
+        array = matrix @ array
+    entries, rows = power.tocoo(), len(array)
+    needed = np.arange(rows + 1)  # The first k rows pass weight only to the first needed[k].
+    np.maximum.at(needed, entries.col + 1, entries.row + 1)
+    needed, reached = np.maximum.accumulate(needed), 1 + np.flatnonzero(array.any(axis=1)).max(initial=0)
+    array, active, stage = _carry(array), power, strides // _STAGES + 1
+    for done in track(range(strides), "Steps"):
         if done % stage == 0:
-            reached = int(np.searchsorted(arrival, rest + min(done + stage, strides) * stride, side="right"))
+            for _ in range(min(stage, strides - done) * repeats):
+                reached = needed[reached]
             if reached != len(array):
-                cut = {key: factor[:reached, :reached] for key, factor in {id(f): f for f in factors}.items()}
-                array, active = _resized(array, reached, array.shape[1]), [cut[id(factor)] for factor in factors]
-        array = _advance(active, array)
-    return _resized(array, len(order), array.shape[1])[np.argsort(order)]
-
-
-def _arrival(matrix: Sparse, loaded: Array, steps: int) -> Array:
-    """For each row, a step before which it stays zero."""
-    import numpy as np
-
-    feeds = matrix.tocsc()
-    targets, offsets = feeds.indices.tolist(), feeds.indptr.tolist()
-    arrival = np.where(loaded, 0, steps + 1).tolist()
-    queue = np.flatnonzero(loaded).tolist() or [0]
-    arrival[queue[0]] = 0  # so that there is always a row to work on
-    for node in queue:
-        later = arrival[node] + 1
-        for target in targets[offsets[node] : offsets[node + 1]]:
-            if later < arrival[target]:
-                arrival[target] = later
-                queue.append(target)
-    return np.array(arrival)
+                array, active = _resized(array, reached, array.shape[1]), power[:reached, :reached]
+        for _ in range(repeats):
+            array = active @ array
+        array = _carry(array)
+    return _resized(array, rows, array.shape[1])
 
 
 def _resized(array: Array, rows: int, limbs: int) -> Array:
@@ -159,14 +153,8 @@ def _resized(array: Array, rows: int, limbs: int) -> Array:
     return resized
 
 
-def _advance(factors: list[Sparse], array: Array) -> Array:
-    for factor in factors:
-        array = factor @ array
-    return _carry(array)
-
-
 def _carry(array: Array) -> Array:
-    """The same integers with every limb below 2^33 in size. Overwrites its argument."""
+    """The same integers with limbs as short as the module's first step says. It may overwrite its argument."""
     if abs(array[:, -1]).max() > 2**_WIDTH:
         array = _resized(array, len(array), array.shape[1] + _SPARE_LIMBS)
     _pass_on(array)
@@ -177,7 +165,7 @@ def _pass_on(array: Array) -> Array:
     """Moves what each limb has beyond its 32 bits into the next, and returns those carries."""
     assert array.flags.c_contiguous, "or `ravel` would make a copy"
     top, carries = array[:, -1].copy(), array >> _WIDTH
-    array &= _MASK
+    array &= 2**_WIDTH - 1
     array[:, -1], carries[:, -1] = top, 0  # the top limb holds the sign, and must not carry into the next row
     array.ravel()[1:] += carries.ravel()[:-1]
     return carries

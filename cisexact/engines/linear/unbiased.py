@@ -1,0 +1,34 @@
+"""Read from a trace that an estimator's mean is the value of the target policy, so that it is computed only once.
+
+Let the output start at 0 and gain g · ρ r at each step, where the register g starts at 1. If each step multiplies g by
+γ ρ, then E[g; s_t = s] = γ^(t-1) d_t^π(s). If it multiplies g by γ alone, the gain's further factor d_t^π / d_t^μ gives
+the same. Either way step t adds γ^(t-1) E_π[r_t], provided that the episodes take every action that the target takes.
+"""
+
+from cisexact.algebra.linear.sparse import without_zeros
+from cisexact.algebra.numbers.exact import ONE
+from cisexact.engines.linear.lifting import needed_monomials
+from cisexact.engines.linear.tracing import Trace
+from cisexact.engines.steps import STATE_RATIO
+
+
+def is_unbiased(trace: Trace) -> bool:
+    """Whether the trace of one estimator has one of the two forms above. False proves nothing."""
+    if trace.changing or trace.rewards or not trace.covers_target:
+        return False
+    needed = [register for (register,) in needed_monomials([(*trace.outputs,)], [one.update for one in trace.calls])]
+    if [trace.start[register] for register in needed] != [0, 1]:
+        return False
+    (output, weight), discount = needed, trace.model.discount
+
+    def has_form(marginal: bool) -> bool:
+        for choice, reward, update in trace.calls:
+            ratio = choice.target / choice.probability(trace.policy)
+            gain = (weight, (STATE_RATIO,) * marginal), ratio * reward
+            if update[output] != without_zeros([((output, ()), ONE), gain]):
+                return False
+            if update[weight] != without_zeros([((weight, ()), discount if marginal else discount * ratio)]):
+                return False
+        return True
+
+    return has_form(False) or (trace.policy == "behavior" and has_form(True))
