@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
@@ -15,7 +14,6 @@ from flint import fmpq
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.algebra.regions.conditions import Condition
 from cisexact.caching import cached_property
-from cisexact.errors import InputError, LimitError
 from cisexact.model.changes import with_assumptions, with_declared, with_parts, with_values
 from cisexact.model.io.entries import chosen_horizon
 from cisexact.model.io.files import SUFFIXES, file_kind, write_whole
@@ -276,8 +274,7 @@ class Model:
             if horizon is None and discount is None:
                 return self
             if self._deferred:
-                with suppress(InputError, LimitError):  # The exact model takes or refuses what arrays cannot hold.
-                    return deferred_model(self._deferred.changed(horizon, discount))
+                return deferred_model(self._deferred.changed(horizon, discount))
 
         @cache
         def best() -> list[int]:

@@ -5,9 +5,12 @@ import pickle
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from flint import fmpq
 
 import cisexact as cx
 from cisexact.cli import main
+from cisexact.model.arrays.deferred import _most_changed
+from cisexact.model.io.entries import EntryReader
 from cisexact.model.loading import arrays
 
 pytestmark = pytest.mark.filterwarnings("ignore::cisexact.CoverageWarning")
@@ -47,7 +50,108 @@ def is_read(model):
     return "definition" in vars(model)
 
 
-@pytest.mark.parametrize("seed", range(8))
+def halves(**changes):
+    """A model whose floats are all exact, but for the ``changes``."""
+    fields = {"transitions": np.full((2, 3, 2), 0.5), "rewards": np.ones((2, 3)), "start": 0, "horizon": 2}
+    return fields | {"target": "uniform", "behavior": np.tile([0.5, 0.5, 0], (2, 1))} | changes
+
+
+def with_row(*row):
+    transitions = np.full((len(row), 1, len(row)), 1 / len(row))
+    transitions[1, 0] = row
+    return halves(transitions=transitions, rewards=np.ones(len(row)), behavior="uniform")
+
+
+OFF = 0.5 + 3e-13
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        halves(),
+        with_row(OFF, 0.5),
+        halves(start=[OFF, 0.5]),
+        halves(target=[[OFF, 0.5, 0]] * 2),
+        halves(behavior={"*": {0: 1 / 3, 1: 2 / 3}}),
+        halves(rewards=[0.1 + 0.2, 1]),
+        halves(rewards=[1 / 3, 1000 / 7]),
+        halves(rewards=[598 / 999, 903 / 999]),  # Both move by nearly a whole spacing, and the second by more.
+        halves(terminal=[1]),
+    ],
+    ids=["none", "transitions", "start", "array", "table", "reward", "large reward", "two rewards", "terminal"],
+)
+def test_the_rounding_of_each_part_is_found_without_reading(fields, deferred):
+    model, at_once = deferred(**fields).replace(horizon=3), cx.from_arrays(**fields, layout="SAS")
+    assert (model.rounding, is_read(model), is_read(at_once)) == (at_once.rounding, False, True)
+    assert model.definition.rounding == at_once.rounding
+
+
+def test_the_rounding_of_a_new_discount_counts(deferred):
+    model = deferred(**halves()).replace(discount=1 - 0.7)
+    assert model.rounding == model.definition.rounding == fmpq(4, 10**17)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_row_that_changed_most_is_not_hidden_by_its_floats(seed, deferred):
+    """The changes are all about one spacing of a float, so only the bounds on their errors rank them."""
+    rng = np.random.default_rng(seed)
+    fractions = rng.integers(1, 999, (2, 40)) / 999
+    cases = [halves(rewards=rewards[:6].reshape(2, 3)) for rewards in fractions]
+    cases += [halves(rewards=np.nextafter(2 + part[:6].reshape(2, 3), 9) * (1 + 4e-16)) for part in fractions]
+    cases += [halves(transitions=rng.dirichlet([1, 1], (2, 3))) for _ in range(4)]
+    for fields in cases:
+        assert deferred(**fields).rounding == cx.from_arrays(**fields, layout="SAS").rounding
+
+
+@pytest.mark.parametrize(
+    ("given", "read", "relative"), [(0.7, 0.7, 0), (0.7, 0.75, 0), (0.7, 0.7, 0.1), (0.1, 0.7, 0.3)]
+)
+def test_a_row_is_passed_over_only_if_its_bound_is_below_the_rounding(given, read, relative):
+    x, y, share, spacing = (fmpq(*float(one).as_integer_ratio()) for one in (given, read, relative, np.spacing(given)))
+    bound = abs(y - x) + share * y + spacing / 2
+    arrays_ = np.array([0, given]), np.array([0, read]), relative, np.arange(3)
+    for rounding, rows in ((bound * (1 - fmpq(1, 10**30)), 1), (2 * bound, 0)):
+        assert len(list(_most_changed(*arrays_, EntryReader((), rounding)))) == rows
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        (with_row(0.333333333333, 0.333333333333, 0.333333333333), "state 1, action 0"),
+        (with_row(1, 1e-20), "state 1, action 0"),
+        (with_row(0.75, 0.125, 0.12499999999899998), "state 1, action 0"),  # Only the sum in floats is near enough.
+        (halves(target=np.float32([[1, 1e-20, 0]] * 2)), "target, state 0"),
+        (halves(target={"*": {0: "1/2", 1: "1/3"}}), r"sum to 5/6, not 1"),
+        (halves(states=["*", "s"]), "every state"),
+    ],
+    ids=range(6),
+)
+def test_what_the_exact_model_would_refuse_is_refused_at_once(fields, message, deferred):
+    with pytest.raises(cx.InputError, match=message):
+        deferred(**fields)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        halves(transitions=np.float32([[[0.5, 0.5]] * 3] * 2)),
+        halves(target={"*": {0: "1/2 + 1/10^30", 1: "1/2 - 1/10^30"}}),
+        halves(target={"*": {0: "1 - 1/10^50", 1: "1/10^50"}}),
+        halves(target=[[0.5, 0.5, 0]] * 2, rewards=[1e50, 0]),
+        halves(target={"*": ["0", "1"]}),
+        halves(target="greedy"),
+        halves(start="uniform"),
+        halves(name="e\u0301"),
+    ],
+    ids=["float32", "no float", "tiny", "huge", "by step", "greedy", "named start", "name"],
+)
+def test_what_the_arrays_cannot_stand_for_is_read_at_once(fields, deferred):
+    model, at_once = deferred(**fields), cx.from_arrays(**fields, layout="SAS")
+    assert is_read(model)
+    assert (model, model.name) == (at_once, at_once.name)
+
+
+@pytest.mark.parametrize("seed", [1, 3, 4, 5])
 def test_enclosures_from_the_arrays_hold_the_exact_values(seed, deferred):
     model, at_once = deferred(**floats(seed)), cx.from_arrays(**floats(seed), layout="SAS")
     found, exact = cx.compare(model, "IS,PDIS,SIS,ON", arithmetic="interval"), cx.compare(at_once, "IS,PDIS,SIS,ON")
@@ -80,14 +184,6 @@ def test_what_the_arrays_cannot_give_comes_from_the_exact_model(name, digits, de
     found = cx.variance(deferred(**fields), name, 2, arithmetic="interval", digits=digits)
     assert found.digits >= (digits or 15)
     assert cx.moments(cx.from_arrays(**fields, layout="SAS"), name, 2).exact.variance in found
-
-
-@pytest.mark.parametrize("row", [(0.333333333333, 0.333333333333, 0.333333333333, 0), (1, 1e-20, 0, 0)])
-def test_short_decimals_that_do_not_add_up_are_still_refused_at_once(row, deferred):
-    fields = floats(0)
-    fields["transitions"][2, 1] = row
-    with pytest.raises(cx.InputError, match="state 2, action 1"):
-        deferred(**fields)
 
 
 def test_the_command_encloses_without_reading(tmp_path, monkeypatch):

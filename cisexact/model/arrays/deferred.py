@@ -69,7 +69,7 @@ def adds_up(arrays: ArrayModel) -> bool:
         near = abs(sums - 1) + np.diff(edges) * _READING_ERROR < float(DOUBLE.row_tolerance)
         for i in np.flatnonzero(sums).tolist():
             row = given[edges[i] : edges[i + 1]]
-            if near[i] and row.dtype == np.float64 and any(map(_is_long, row)):
+            if near[i] and row.dtype == np.float64 and any(map(_is_long, row.tolist())):
                 continue  # It is rescaled, however its entries are read.
             if total(map(number, entries.distribution([entries.entry(value) for value in row if value]))) != 1:
                 return False
@@ -77,7 +77,7 @@ def adds_up(arrays: ArrayModel) -> bool:
 
 
 def _is_long(value: float) -> bool:
-    return bool(float(f"{value:.{DOUBLE.exact_digits}g}") != value)
+    return float(f"{value:.{DOUBLE.exact_digits}g}") != value
 
 
 def _distributions(arrays: ArrayModel) -> Iterator[tuple[Floats, Floats, Indices]]:

@@ -94,7 +94,7 @@ def too_large(model: Model, reason: str, steps: int) -> LimitError:
 def _backward(model: Model, steps: int) -> Iterator[Vector[Exact]]:
     """The values with 0, 1, ... steps to go, until the horizon or until they stop changing."""
     symbolic, varies = bool(model.free_parameters), model.dynamics_depend_on_step
-    backup = by_step(model, lambda table: _backup(table, model.discount))
+    backup = by_step(model, lambda table: backup_matrix(table, model.discount))
     vector = Vector[Exact]({len(model.states): ONE})
     yield vector
     stored = 0
@@ -114,7 +114,7 @@ def _backward(model: Model, steps: int) -> Iterator[Vector[Exact]]:
         yield vector
 
 
-def _backup(table: StepTable, discount: Exact) -> Matrix[Exact]:
+def backup_matrix(table: StepTable, discount: Exact) -> Matrix[Exact]:
     """V_t = V_{t+1} times this: r + γ P V_{t+1}. The rewards are the row of the constant."""
     constant = len(table)
     arrivals = kernel_matrix(table, "target", range(constant)).transposed().rows if discount else {}
