@@ -119,7 +119,7 @@ def test_a_row_is_passed_over_only_if_its_bound_is_below_the_rounding(given, rea
     [
         (with_row(0.333333333333, 0.333333333333, 0.333333333333), "state 1, action 0"),
         (with_row(1, 1e-20), "state 1, action 0"),
-        (with_row(0.75, 0.125, 0.12499999999899998), "state 1, action 0"),  # Only the sum in floats is near enough.
+        (with_row(0.875, 0.12499999999899998), "state 1, action 0"),  # Only the sum in floats is near enough.
         (halves(target=np.float32([[1, 1e-20, 0]] * 2)), "target, state 0"),
         (halves(target={"*": {0: "1/2", 1: "1/3"}}), r"sum to 5/6, not 1"),
         (halves(states=["*", "s"]), "every state"),

@@ -18,7 +18,7 @@ Law = dict[int, Exact]
 
 def next_state_law(outcomes: Collection[Successor]) -> Law:
     """The probability of each next state among these outcomes."""
-    law = {following: probability for following, probability, _ in outcomes}
+    law = {outcome.next: outcome.probability for outcome in outcomes}
     if len(law) < len(outcomes):
         law = {}
         for following, probability, _ in outcomes:
