@@ -9,7 +9,7 @@ from cisexact.algebra.linear.linear_system import LinearSystem
 from cisexact.algebra.linear.powers import terms
 from cisexact.algebra.numbers import algebraic
 from cisexact.algebra.numbers.algebraic import Algebraic, real_roots
-from cisexact.algebra.numbers.polynomials import monic_factors
+from cisexact.algebra.numbers.polynomials import monic_factors, power_sums
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.numbers.roots import complex_roots
@@ -28,6 +28,12 @@ from support.models import random_model, ring
 X = fmpq_poly([0, 1])
 PHI = real_roots(X**2 - X - 1)[1]
 ROOT_TWO = Algebraic.of(2).root(2)
+
+
+def seventh_term(mode):
+    weights = (fmpq_poly(list(one)) * 7**j for j, one in enumerate(mode.coefficients))
+    value = (sum(weights, fmpq_poly()) * fmpq_poly([0, 1]) ** 7).coeffs()
+    return sum(a * b for a, b in zip(value, power_sums(mode.factor, len(value)), strict=False))
 
 
 def obeying(annihilator, *first):
@@ -90,7 +96,7 @@ def test_arithmetic_agrees_with_the_terms():
         assert mixed.at(39) == mixed.recurrent().at(39) == expected[39]
         assert mixed.along(3, 2).terms(5) == expected[2:17:3]
         assert first.recurrent().convolved(INDEX.recurrent()).at(9) == sum(a[t] * (8 - t) for t in range(9))
-        assert sum(mode.at(7) for mode in modes(first.recurrent())) == a[7]
+        assert sum(map(seventh_term, modes(first.recurrent()))) == a[7]
 
 
 @pytest.mark.parametrize(

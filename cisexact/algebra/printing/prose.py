@@ -13,6 +13,7 @@ from cisexact.algebra.printing.trees import decimal_latex
 _FUNCTIONS = "Var|AVar|Cov|MSE|Bias|Mean"
 _MARKS = {"<=": r"\le ", ">=": r"\ge ", "!=": r"\ne ", "==": "=", "..": r",\ldots,", "*": r"\cdot ", "oo": r"\infty "}
 _MARKS |= {"²": "^{2}", "Σ": r"\sum ", "log": r"\log ", "exp": r"\exp ", "max": r"\max ", "min": r"\min "}
+_MARKS |= {"sqrt": r"\sqrt"}
 _MARKS |= {"limsup": r"\limsup ", "E": r"\mathrm{E}", "**": "^", "~": r"\approx ", "Theta": r"\Theta "}
 _WORD = r"[A-Za-z][A-Za-z0-9]*(?:[-'][A-Za-z]{2,}|'s)*|[α-ωΓ-Ω]'s"
 _TOKEN = re.compile(
@@ -65,12 +66,12 @@ def _latex(run: list[str]) -> str | None:
             return None
         scripts = scripts | {script} if script else scripts if token == " " else {"_"} if token == "T0" else set()
         scripts |= {"^"} if token[0].isdigit() and "e" in token else set()
-        if script and token != "²":
+        if (script and token != "²") or token == "sqrt":
             ends = (end for end in range(index + 1, len(run) + 1) if _depth(run[index:end]) == 0)
             group, index = run[index : (end := next(ends, index))], end
             if not group or not (inner := _latex(group[1:-1] if group[1:] else group)) or group == [" "]:
                 return None
-            parts.append(f"{token}{{{inner}}}")
+            parts.append(f"{_mark(token)}{{{inner}}}")
         elif token == "*" and run[index:] and not run[index][0].isdigit() and run[index] not in _SIGNS | {" "}:
             parts.append(" ")
         else:

@@ -15,7 +15,7 @@ from typing import NamedTuple, TypeAlias
 from cisexact.algebra.linear.linear_system import LinearSystem, SparseVector, components, restrict, trim
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, grouped_totals, total
 from cisexact.algebra.sequences.recurrences.convergence import expands
-from cisexact.algebra.sequences.recurrences.systems import is_aperiodic
+from cisexact.algebra.sequences.recurrences.systems import period_of
 from cisexact.engines.linear.tracing import Trace, Update, updates_of
 from cisexact.errors import LimitError, NoAnswerError
 from cisexact.estimators.estimator import Estimator
@@ -47,7 +47,7 @@ def variance_explodes(model: Model, estimator: Estimator, *, bounded_mean: bool 
         return False
     for bound in map(trim, _lower_bounds(trace, bounded_mean)):
         blocks = (restrict(bound, part) for part in components(bound))
-        if any(is_aperiodic(block) and expands(block) for block in blocks):
+        if any(period_of(block) == 1 and expands(block) for block in blocks):
             return True
     return False
 

@@ -15,7 +15,7 @@ from cisexact.algebra.numbers.algebraic import Algebraic, real_roots
 from cisexact.algebra.numbers.exact import total
 from cisexact.algebra.numbers.polynomials import Irreducible, as_number, rational_polynomial
 from cisexact.algebra.sequences.orders import VANISHED, Order
-from cisexact.algebra.sequences.recurrences.systems import characteristic_factors, is_aperiodic, recurrent_of
+from cisexact.algebra.sequences.recurrences.systems import characteristic_factors, period_of, recurrent_of
 from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.engines.question import MomentSystems
 
@@ -66,7 +66,7 @@ def _upper_order(system: LinearSystem) -> Order | None:
 
 
 def _perron_root(block: LinearSystem) -> Algebraic | None:
-    if not _is_nonnegative(LinearSystem((), block.rows, ())) or (any(block.rows) and not is_aperiodic(block)):
+    if not _is_nonnegative(LinearSystem((), block.rows, ())) or (any(block.rows) and period_of(block) != 1):
         return None
     first, *others = (total(value for _, value in row) for row in block.rows)
     if all(other == first for other in others):

@@ -224,8 +224,8 @@ class Formula(Result):
         return None if self._is_reduced or self.readable is None else self.readable.written_out()
 
     def _expression(self, sequence: Sequence, moment: Literal["mean", "variance"]) -> sympy.Expr | None:
-        if self._written_out is not None:
-            return parse(trees.text(getattr(self._written_out.cases[0], moment)))
+        if self._written_out is not None and (text := self.text(moment)):
+            return parse(text)
         return expression(sequence.parts, self._symbol("x")) if sequence.is_exact else None
 
     def _repr_latex_(self) -> str | None:

@@ -19,7 +19,7 @@ class Bounds(NamedTuple):
     upper: Order
     always: bool = True
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         scope = "eventually" if self.always else "infinitely-often"
         lower = None if self.lower is None else {**self.lower.to_dict(), "holds": scope}
         return {"lower": lower, "upper": self.upper.to_dict()}

@@ -15,17 +15,14 @@ from typing import NamedTuple, TypeVar
 
 from flint import acb, acb_poly, arb, arb_poly, fmpq, fmpq_poly
 
-from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, total
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact
 from cisexact.algebra.numbers.polynomials import (
     Coefficients,
     Irreducible,
     Polynomial,
     as_number,
     inverse_modulo,
-    is_numeric,
     polynomial,
-    power_sums,
-    unknown_power,
 )
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import complex_roots, precisions
@@ -56,15 +53,6 @@ class Mode:
     def base(self) -> Exact:
         """The root of a linear factor."""
         return -self.factor[0]
-
-    def at(self, n: int) -> Exact:
-        numeric = is_numeric(self.values())
-        modulus = polynomial(self.factor, numeric=numeric)
-        weight = polynomial((), numeric=numeric)
-        for j, coefficient in enumerate(self.coefficients):
-            weight = weight + polynomial(coefficient, numeric=numeric) * fmpq(n**j)
-        value = weight * unknown_power(n, modulus) % modulus
-        return total(a * b for a, b in zip(value.coeffs(), power_sums(self.factor, self.degree), strict=False))
 
     def values(self) -> list[Exact]:
         return [value for part in (self.factor, *self.coefficients) for value in part]

@@ -72,8 +72,8 @@ def reached(rows: Sequence[SparseVector], start: SparseVector) -> set[int]:
     return seen
 
 
-def is_aperiodic(block: LinearSystem) -> bool:
-    """For a strongly connected block."""
+def period_of(block: LinearSystem) -> int:
+    """The greatest common divisor of the lengths of the cycles of a strongly connected block."""
     depth, order, period = {0: 0}, [0], 0
     for node in order:
         for target, _ in block.rows[node]:
@@ -81,7 +81,7 @@ def is_aperiodic(block: LinearSystem) -> bool:
                 depth[target] = depth[node] + 1
                 order.append(target)
             period = gcd(period, depth[node] + 1 - depth[target])
-    return period == 1
+    return period
 
 
 def transposed(rows: Sequence[SparseVector]) -> tuple[SparseVector, ...]:

@@ -55,6 +55,12 @@ class Term(NamedTuple):
         return root ** sympy.Rational(1, self.step)
 
     @property
+    def rate_text(self) -> str | None:
+        if is_numeric(self.factor):
+            return self.at({}).rate.text()
+        return None if (exact := self.rate) is None else sympy_text(exact)
+
+    @property
     def polynomial(self) -> sympy.Expr:
         """The rate solves it. Its unknown is x, unless a parameter has that name."""
         import sympy
@@ -75,13 +81,10 @@ class Term(NamedTuple):
         above = len(real_roots(rational_polynomial(rate.minimal))) - 1 - rate.index
         return self._replace(factor=rate.minimal, rank=above, step=1)
 
-    def to_dict(self) -> dict[str, Any]:
-        if is_numeric(self.factor):
-            rate: dict[str, object] = {**self.at({}).rate.to_dict()}
-        else:
-            rate = {"exact": None if (exact := self.rate) is None else sympy_text(exact), "decimal": None}
+    def to_dict(self) -> dict[str, object]:
+        rate = self.at({}).rate.to_dict() if is_numeric(self.factor) else {"exact": self.rate_text, "decimal": None}
         solved = {"polynomial": sympy_text(self.polynomial), "roots_above": self.rank}
-        return {"rate": rate | solved, "degree": self.degree}
+        return {"rate": {**rate, **solved}, "degree": self.degree}
 
 
 class Behavior(NamedTuple):

@@ -8,7 +8,7 @@ power of a non-negative block then has no other eigenvalue as large as its large
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from math import gcd, lcm
+from math import lcm
 from typing import NamedTuple
 
 from cisexact.algebra.linear.linear_system import LinearSystem, components, restrict, trim
@@ -21,8 +21,8 @@ from cisexact.algebra.regions.conditions import Condition
 from cisexact.algebra.regions.pieces import Piece
 from cisexact.algebra.regions.region import divisor_of
 from cisexact.algebra.sequences.dominance import shortest_period
-from cisexact.algebra.sequences.recurrences.recurrent import Recurrent
-from cisexact.algebra.sequences.recurrences.systems import recurrent_of
+from cisexact.algebra.sequences.recurrences.recurrent import Recurrent, scaled
+from cisexact.algebra.sequences.recurrences.systems import period_of, recurrent_of
 from cisexact.analysis.horizon.phases.cells import Behavior, Term
 from cisexact.analysis.horizon.phases.poles import Pole, Transform
 from cisexact.analysis.horizon.sequences import moment_sequences
@@ -156,12 +156,12 @@ class Orders:
 
     def _face(self, zeros: list[RationalFunction], sample: Sample) -> "Orders":
         """The same question on a model that has the same numbers on this cell, and in which a zero is identically 0."""
+        # In two parameters an irreducible polynomial and its slope have no common zero, so each solution has a value.
         solutions = (
             (name, -zero.at({name: ZERO}) / slope)
             for zero in zeros
             for name in reversed(zero.parameters)
             if not isinstance(slope := zero.derivative(name), RationalFunction) or name not in slope.parameters
-            if self._sign(slope, sample)
         )
         if (key := next(solutions, None) or frozenset(zeros)) not in self._faces:
             try:
@@ -205,7 +205,7 @@ class Orders:
             if not set(signs.values()) <= {0, 1}:
                 return None
             rows = tuple(tuple((j, ONE) for j, value in row if signs[value]) for row in system.rows)
-            period = lcm(period, *(_cycle(one.system) for one in _parts(LinearSystem((), rows, ()), 1)))
+            period = lcm(period, *(period_of(one.system) for one in _parts(LinearSystem((), rows, ()), 1)))
         return period if period <= MAX_PERIOD else None
 
     def _term(self, pole: Pole, step: int, sample: Sample) -> Term:
@@ -213,7 +213,7 @@ class Orders:
         factor, degree = pole.factor, pole.multiplicity - 1
         if len(factor) == 2 and step > 1:
             for part, _ in sorted(monic_factors(_in_powers(factor, step)), key=lambda pair: len(pair[0])):
-                if not any(part[1:-1]) and self._sign(part[0], sample) != 1:
+                if self._sign(part[0], sample) != 1:  # It has the positive root, so it is x^d less a power of that.
                     return Term((part[0], ONE), 0, len(part) - 1, degree, pole.side)
         return Term(tuple(factor), pole.rank, step, degree, pole.side)
 
@@ -233,18 +233,6 @@ def _parts(system: LinearSystem, power: int) -> Iterator[Block]:
             yield Block(LinearSystem(ones, rows, ones), power)
 
 
-def _cycle(block: LinearSystem) -> int:
-    """The greatest common divisor of the lengths of its cycles."""
-    depth, pending, period = {0: 0}, [0], 0
-    while pending:
-        for following, _ in block.rows[node := pending.pop()]:
-            if following not in depth:
-                depth[following] = depth[node] + 1
-                pending.append(following)
-            period = gcd(period, depth[node] + 1 - depth[following])
-    return period
-
-
 @lru_cache(maxsize=64)
 def _spectrum(block: LinearSystem, power: int) -> list[Irreducible]:
     """Wherever the block is not negative, the sum of the entries of its powers has the spectral radius as a pole."""
@@ -253,4 +241,4 @@ def _spectrum(block: LinearSystem, power: int) -> list[Irreducible]:
 
 def _has_mirrored_roots(sequence: Recurrent) -> bool:
     factors = {factor for factor, _ in sequence.factors}
-    return any(tuple(c * (-1) ** (len(one) - 1 - k) for k, c in enumerate(one)) in factors for one in factors)
+    return any(scaled(one, -ONE) in factors for one in factors)

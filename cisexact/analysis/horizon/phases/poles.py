@@ -68,7 +68,7 @@ class Transform:
             if (multiplicity := most - cancelled) > 0:
                 self.ask(sample, place.factor, self._plane.ring.gen(self._index))  # The root stays positive.
                 side, alone = place.sign(self._factors[ROOT_ONE]), is_top or self._is_alone(place)
-                return Pole(*((owners[0], rank) if side else (ROOT_ONE, 0)), multiplicity, side, alone, unless)
+                return Pole(owners[0], rank, multiplicity, side, alone, unless)
             is_top = is_top and self._rivals.isdisjoint(owners)
         if sample.dimension:  # No root may become positive.
             self._plane.cut(*(one.subs({self._index: 0}) for one in self._factors.values()))

@@ -30,8 +30,6 @@ from cisexact.model.chains.marginals import law_vectors
 from cisexact.progress import track
 
 _MOST_STEPS = 200_000
-_MOST_EXACT_WORK = 50_000_000
-"""Entries times the square of the steps, since the exact sums grow with each step."""
 _MOST_BITS = 8192
 
 
@@ -119,7 +117,8 @@ class Remainder:
         self._walks: dict[int, tuple[list[Exact | arb], Iterator[Exact | arb]]] = {}
 
     def at(self, n: int) -> Exact:
-        budget.at_most(n, int((_MOST_EXACT_WORK / self._entries) ** 0.5), "steps", "an exact value of it")
+        cost = budget.Cost(operations=self._entries * budget.capped(n) ** 2)  # The exact sums grow with each step.
+        cost.check("an exact value of it", budget.SHORTER_HORIZON)
         value = self._term(n, 0)
         assert not isinstance(value, arb)
         return value - self._exact.at(n)

@@ -119,11 +119,8 @@ def _definition(one: Defined, nodes: Sequence[Math | None]) -> Iterator[Inline]:
     name, value, decimal, root_of = nodes
     assert name is not None
     exact = name if value is None else _related(name, "=", value)
-    yield (
-        exact
-        if decimal is None
-        else replace(_related(exact, "~", decimal), summary=_related(name, "~", decimal).latex * (value is not None))
-    )
+    summary = rf"{name.latex} = \ldots" if decimal is None else _related(name, "~", decimal).latex
+    yield replace(exact if decimal is None else _related(exact, "~", decimal), summary=summary * (value is not None))
     if root_of is not None:
         yield from (f", {one.meaning} ", root_of)
     elif one.meaning:

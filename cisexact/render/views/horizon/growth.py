@@ -2,18 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from cisexact.algebra.expressions.symbolic import sympy_latex
-from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.algebra.sequences.orders import UNIT, VANISHED, Order
 from cisexact.analysis.horizon.growth import Growth
 from cisexact.analysis.horizon.orders import EstimatorGrowth
 from cisexact.analysis.horizon.rankings import Ranking
 from cisexact.render.document import Block, Cell, Document, Heading, Math, Note, Paragraph, Table
 from cisexact.render.views.common import rounding, title
+from cisexact.render.views.horizon import orders
 
 _WIDTH = 24
 _CHANGES_SHOWN = 12
-_SYMBOLS = {"Theta": r"\Theta", "Omega": r"\Omega", "O": "O"}
 
 
 def growth(result: Growth) -> Document:
@@ -29,15 +27,9 @@ def estimator_growth(result: EstimatorGrowth) -> Document:
 
 
 def _orders(found: Sequence[EstimatorGrowth]) -> Document:
-    claims = [(one, *claim) for one in found for claim in _claims(one)]
-    named: list[Algebraic] = []
-    for *_, order, _ in claims:
-        if order is not None and not _is_short(order.rate) and order.rate not in named:
-            named.append(order.rate)
-    rows: list[list[Cell]] = []
-    data: list[list[Cell]] = []
-    for one, symbol, order, scope in claims:
-        rows.append([one.estimator, one.kind, order and _math(symbol, order, named), scope])
+    names, rows, data = orders.Names(), list[list[Cell]](), list[list[Cell]]()
+    for one, symbol, order, scope in ((x, *claim) for x in found for claim in _claims(x)):
+        rows.append([one.estimator, one.kind, order and _math(symbol, order, names), scope])
         numbers: list[Cell] = [None] * 4
         if order is not None:
             numbers = [*map(order.rate.to_dict().get, ("exact", "decimal")), str(order.degree), str(order.log_power)]
@@ -45,7 +37,7 @@ def _orders(found: Sequence[EstimatorGrowth]) -> Document:
     columns = ["estimator", "class", "relation", "horizons", "rate", "rate_decimal", "degree", "log_power", "reason"]
     return Document(
         Table(["estimator", "class", "variance", "horizons"], rows),
-        *(Note(_definition(i, rate)) for i, rate in enumerate(named, 1)),
+        *names.notes(),
         *(Note(f"{one.estimator}: {one.reason.rstrip('.')}.") for one in found if one.reason),
         data=Table(columns, data),
     )
@@ -63,34 +55,12 @@ def _claims(one: EstimatorGrowth) -> Iterator[tuple[str, Order | None, str | Non
         yield "", None, None
 
 
-def _is_short(rate: Algebraic) -> bool:
-    return rate.rational is not None and len(rate.text()) <= _WIDTH
-
-
-def _definition(index: int, rate: Algebraic) -> str:
-    exact = rate.text()
-    shown = exact if len(exact) <= 8 * _WIDTH else "an algebraic number that JSON and CSV give exactly"
-    return f"r{index} is about {rate.decimal()}: {shown}."
-
-
-def _math(symbol: str, order: Order, named: Sequence[Algebraic]) -> Math:
+def _math(symbol: str, order: Order, names: orders.Names) -> Math:
     if order == VANISHED:
         return Math("0", "0")
-    parts = [*_power("T", "T", order.degree), *_power("log(T)", r"\log(T)", order.log_power)]
-    if order.rate in named:
-        index = named.index(order.rate) + 1
-        parts.append((f"r{index}^T", f"r_{{{index}}}^T"))
-    elif order.rate != UNIT:
-        text, latex = order.rate.text(), sympy_latex(order.rate.to_sympy())
-        parts.append((f"({text})^T", rf"\left({latex}\right)^T") if "/" in text else (f"{text}^T", f"{latex}^T"))
-    text, latex = (" ".join(side) for side in zip(*parts or [("1", "1")], strict=True))
-    return Math(f"{symbol}({text})", rf"{_SYMBOLS[symbol]}\left({latex}\right)")
-
-
-def _power(text: str, latex: str, exponent: int) -> list[tuple[str, str]]:
-    if exponent == 1:
-        return [(text, latex)]
-    return [(f"{text}^{exponent}", f"{latex}^{{{exponent}}}")] if exponent else []
+    is_short = order.rate.rational is not None and len(order.rate.text()) <= _WIDTH
+    rate = None if order.rate == UNIT else order.rate.text() if is_short else names.number("r", order.rate)
+    return orders.order(symbol, order.degree, rate, order.log_power)
 
 
 def _story(one: Ranking) -> str:
