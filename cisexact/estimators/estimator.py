@@ -157,11 +157,11 @@ class Estimator:
         )
 
 
-def require_tables(model: object, name: str) -> None:
+def require_tables(model: object, name: str, remedy: str = "write it as a Recurrence") -> None:
     """Refuse to prepare an estimator from a model that is kept in arrays."""
     if not isinstance(model, Model):
         reason = f"{name} is made from a model's exact tables, and a model of this size has only arrays"
-        raise budget.refusal(reason, "write it as a Recurrence", budget.SMALLER_MODEL)
+        raise budget.refusal(reason, remedy, budget.SMALLER_MODEL)
 
 
 def declared(model: Model, estimators: Iterable[Estimator]) -> Model:

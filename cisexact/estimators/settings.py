@@ -1,5 +1,7 @@
 """An estimator's settings, such as a threshold or a value of Q. Each may be whatever an entry of a model may be."""
 
+from functools import lru_cache
+
 from flint import fmpq
 
 from cisexact.algebra.expressions.expression import Expression, parse_expression
@@ -7,8 +9,12 @@ from cisexact.algebra.numbers.exact import Exact, Number, RationalFunction, to_e
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.errors import InputError, suggestion
 from cisexact.model.io.entries import EntryReader, is_sympy, normal
+from cisexact.model.io.policies import TableReader
 from cisexact.model.model import Model
-from cisexact.model.parts.definition import STEP
+from cisexact.model.parts.definition import STEP, TableName, entry_at, table_varies
+from cisexact.model.parts.messages import located
+
+_ENTRIES_CACHED = 4096
 
 
 def read_setting(value: object) -> Expression:
@@ -72,3 +78,21 @@ def exact_setting(value: object, model: Model, t: int | None = None) -> Exact:
             f"Declare it under [parameters], or with Model.declare"
         )
     return expression.evaluate(values)
+
+
+class GivenTable:
+    """A table shaped like a policy that was given to an estimator. It needs only the model's names and parameters."""
+
+    def __init__(self, role: TableName, table: object, model: Model) -> None:
+        self._role, self._model = role, model
+        entries = EntryReader(parameter.name for parameter in model.parameters)
+        with located(model.source):
+            self._table = TableReader(role, model.layout, entries).option(table)
+        self.rounding = entries.rounding
+        self.varies = table_varies(self._table)
+        self._value = lru_cache(_ENTRIES_CACHED)(lambda entry, t: exact_setting(entry, model, t))
+
+    def __call__(self, t: int, state: int, action: int) -> Exact:
+        with located(f"{self._model.source}: {self._role}, {self._model.layout.place(state, action)}"):
+            entry = entry_at(self._table, t, state, action)
+            return self._value(entry, t if STEP in entry.names else 1)

@@ -298,3 +298,29 @@ def test_a_labelled_policy_is_not_read_by_its_order():
     for policy in (pandas.Series({"b": 0.25, "a": 0.75}), pandas.DataFrame({"b": [0.25], "a": [0.75]})):
         with pytest.raises(cx.InputError, match="labels"):
             model.replace(target=policy)
+
+
+Q = {0: {0: "1/3", 1: 2}, "*": {0: -1, 1: "t/7"}}
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        cx.dr(Q),
+        cx.drl(Q),
+        cx.dr(3),
+        cx.drl(lambda t, s, a: s - a),
+        cx.asis(Q),
+        cx.asis({"*": 2}),
+        cx.asis(lambda t, s, a: t + a),
+    ],
+    ids=range(7),
+)
+def test_a_given_q_or_weights_on_a_large_model(estimator, monkeypatch):
+    rng = np.random.default_rng(0)
+    given = rng.dirichlet(np.ones(3), (3, 2)), rng.random((3, 2)), 0, *rng.dirichlet(np.ones(2), (2, 3))
+    rest = {"layout": "SAS", "terminal": [2], "discount": 0.9, "horizon": 3}
+    exact = cx.moments(cx.from_arrays(*given, **rest), estimator, engine="paths").exact
+    monkeypatch.setattr(arrays, "MAX_EXACT_TRANSITIONS", 0)
+    found = cx.moments(cx.from_arrays(*given, **rest), estimator, arithmetic="interval")
+    assert (exact.mean in found.mean, exact.variance in found.variance, found.variance.digits > 9) == (True,) * 3

@@ -14,7 +14,7 @@ from cisexact.estimators.builtin.world import World
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.estimator import TRUE_MARGINALS, Estimator, blaming, require_tables
 from cisexact.estimators.forms import Recurrence, Registers, Step
-from cisexact.estimators.settings import exact_setting
+from cisexact.estimators.settings import GivenTable, exact_setting
 from cisexact.model.chains.long_run import long_run_law
 from cisexact.model.chains.marginals import Law, state_laws
 from cisexact.model.chains.reachability import behavior_visits
@@ -71,15 +71,16 @@ def asis(
     second = None if world is None else exact_model(world)
 
     def prepare(model: Model, horizon: int | None) -> Estimator:
-        require_tables(model, name)
+        if weights is None:
+            require_tables(model, name, "give it weights of your own in Python")
         if callable(weights):
             chosen = _from_function(model, weights, name)
         elif weights is not None:
-            chosen = _from_table(_with_table(model, weights))
+            chosen = _from_given(model, weights)
         elif second is not None:
             chosen = _from_world(model, second, horizon, stationary)
         elif model.has_table("weights"):
-            chosen = _from_table(model)
+            chosen = _Weights(model, partial(model.lookup, "weights"), model.definition.varies("weights"))
         else:
             chosen = _from_long_run(model, model, {state: state for state in range(len(model.states))})
         needs = None if given or model.has_table("weights") else TRUE_MARGINALS
@@ -140,7 +141,7 @@ def _estimator(name: str, weights: _Weights, horizon: int | None) -> Estimator:
     model = weights.model
     states = {label: index for index, label in enumerate(model.states)}
     actions = {label: index for index, label in enumerate(model.actions)}
-    if not weights.varies and not model.dynamics_depend_on_step:  # Otherwise each step is checked when it is reached.
+    if isinstance(model, Model) and not (weights.varies or model.dynamics_depend_on_step):  # or else when it is read
         for visit in _visits(model, horizon, by_step=False):
             weights.checked(*visit)
 
@@ -186,18 +187,15 @@ def _from_function(model: Model, function: Callable[[int, Name, Name], object], 
     return _Weights(model, at, varies=True)
 
 
-def _with_table(model: Model, table: object) -> Model:
-    filled = model.replace(weights=table)
-    if filled.rounding > model.rounding:  # A result reports the model's rounding, and would hide this one.
+def _from_given(model: Model, weights: object) -> _Weights:
+    table = GivenTable("weights", weights, model)
+    # A result reports the model's rounding, and would hide a larger one.
+    if table.rounding > (model.rounding if isinstance(model, Model) else 0):
         raise InputError(
             'weights: a float in the table is not exact. Write fractions, such as "1/3"; or use '
             "model.replace(weights=...), which rounds floats and reports by how much."
         )
-    return filled
-
-
-def _from_table(model: Model) -> _Weights:
-    return _Weights(model, partial(model.lookup, "weights"), model.definition.varies("weights"))
+    return _Weights(model, table, table.varies)
 
 
 def _from_world(model: Model, second: Model, horizon: int | None, stationary: bool) -> _Weights:

@@ -7,19 +7,22 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache, partial
 from numbers import Rational, Real
-from typing import TypeAlias, TypeVar
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from cisexact.algebra.numbers.exact import ZERO, Exact, total
 from cisexact.errors import InputError
 from cisexact.estimators.estimator import blaming
 from cisexact.estimators.forms import Step
-from cisexact.estimators.settings import exact_setting
+from cisexact.estimators.settings import GivenTable, exact_setting
 from cisexact.model.chains.values import TargetValues
 from cisexact.model.io.entries import is_sympy
 from cisexact.model.io.files import SUFFIXES
 from cisexact.model.model import Model
 from cisexact.model.parts.definition import EVERY_STATE
 from cisexact.model.parts.tables import Choice, Name
+
+if TYPE_CHECKING:
+    from cisexact.model.arrays.array_model import ArrayModel
 
 QFunction: TypeAlias = Callable[[int, Name, Name], object]
 QLike: TypeAlias = QFunction | Mapping[Name, object] | Sequence[object] | str | os.PathLike[str] | int | Rational
@@ -49,9 +52,16 @@ class Critic:
 
     def _find_row(self, t: int, name: Name) -> tuple[dict[Name, Exact], Exact]:
         state = self._states[name]
-        taken = [(choice, self._q(t, state, choice)) for choice in self._model.table(t)[state] if choice.target]
+        taken = [(choice, self._q(t, state, choice)) for choice in _choices(self._model, t, state) if choice.target]
         entries = {self._model.actions[choice.action]: value for choice, value in taken}
         return entries, total(choice.target * value for choice, value in taken)
+
+
+def _choices(model: "Model | ArrayModel", t: int, state: int) -> Sequence[Choice]:
+    """On an array model they have only the target's probabilities, which are all that a given Q needs."""
+    if isinstance(model, Model):
+        return model.table(t)[state]
+    return [Choice(action, chance, ZERO, ()) for action, chance in enumerate(model.exact_row("target", state))]
 
 
 def uses_true_q(q: QLike | None, model: Model) -> bool:
@@ -66,14 +76,11 @@ def given_critic(q: QLike | None, name: str, model: Model) -> Critic:
     """From the argument ``q`` of the estimator ``name``, or else from the model's table."""
     if callable(q) and not is_sympy(q):
         return Critic(model, partial(_call, q, name, model), varies=True)
-    return _tabulated(model if q is None else model.replace(q_estimate=_as_table(q)))
-
-
-def _tabulated(model: Model) -> Critic:
-    def entry(t: int, state: int, choice: Choice) -> Exact:
-        return model.lookup("q_estimate", t, state, choice.action)
-
-    return Critic(model, entry, varies=model.definition.varies("q_estimate"))
+    if q is not None:
+        table = GivenTable("q_estimate", _as_table(q), model)
+        return Critic(model, lambda t, state, choice: table(t, state, choice.action), varies=table.varies)
+    varies = model.definition.varies("q_estimate")
+    return Critic(model, lambda t, state, choice: model.lookup("q_estimate", t, state, choice.action), varies=varies)
 
 
 def _call(q: QFunction, name: str, model: Model, t: int, state: int, choice: Choice) -> Exact:

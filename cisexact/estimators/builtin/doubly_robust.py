@@ -89,10 +89,10 @@ def _doubly_robust(q: QLike | None, name: str, *, markov: bool) -> Estimator:
 
 
 def _prepare(q: QLike | None, name: str, model: Model, horizon: int | None, *, markov: bool) -> Estimator:
-    require_tables(model, name)
     needs = TRUE_MARGINALS if markov else None
     known_variance = None
     if uses_true_q(q, model):
+        require_tables(model, name, "give it a Q of your own in Python")
         needs = f"{needs} and Q" if needs else "the true Q"
         if horizon is None:
             return Estimator(name, recurrence=_for_all_horizons(name, model, markov), needs=needs)

@@ -87,7 +87,7 @@ def _reward(step: Step) -> Number:
 
 
 def _prepare_wdr(q: QLike | None, name: str, model: Model, horizon: int | None) -> Estimator:
-    require_tables(model, name)
+    require_tables(model, name, "")
     limit, needs = None, None
     if uses_true_q(q, model):
         limit, needs = dr(None, name), "the true Q"

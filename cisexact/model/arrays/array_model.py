@@ -14,7 +14,7 @@ import numpy as np
 from flint import fmpq
 
 from cisexact import budget
-from cisexact.algebra.numbers.exact import total
+from cisexact.algebra.numbers.exact import ZERO, total
 from cisexact.caching import cached_property
 from cisexact.errors import InputError, LimitError
 from cisexact.model.arrays.columns import (
@@ -209,6 +209,13 @@ class ArrayModel:
         steps = csgraph.dijkstra(moves, indices=np.flatnonzero(self.start > 0), unweighted=True, min_only=True)
         reached: Mask = steps < min(horizon, count)
         return reached & ~self.terminal
+
+    def exact_row(self, role: PolicyRole, state: int) -> list[fmpq]:
+        """The policy's probability of each action, read as fractions and rescaled. The state is not terminal."""
+        entries = EntryReader(())
+        row = [entries.number(chance) if chance else ZERO for chance in getattr(self, role)[state]]
+        mass = total(row)
+        return [chance / mass for chance in row]
 
     def place(self, state: int, action: int | None = None) -> str:
         return self.layout.place(state, action)

@@ -9,6 +9,7 @@ from flint import fmpq
 from cisexact.algebra.expressions.expression import Expression
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.algebra.regions.ranges import Range
+from cisexact.errors import InputError
 from cisexact.model.parts.assumptions import Assumption
 from cisexact.model.parts.tables import Name
 
@@ -58,6 +59,20 @@ class Schedule(NamedTuple):
 
 Table: TypeAlias = tuple[Schedule | None, ...]
 """By state. None at terminal states, and where an optional table says nothing."""
+
+
+def table_varies(table: Table) -> bool:
+    """Whether it changes with the step."""
+    schedules = {id(one): one for one in table if one is not None}.values()
+    return any(one.per_step or any(STEP in entry.names for _, entry in one.rows[0]) for one in schedules)
+
+
+def entry_at(table: Table, t: int, state: int, action: int) -> Expression:
+    """An entry of a table that need not have them all."""
+    for listed, entry in ((schedule := table[state]) and schedule.at(t)) or ():
+        if listed == action:
+            return entry
+    raise InputError(f'there is no entry for step {t}. Add it, or a row "*".')
 
 
 @dataclass(frozen=True)
@@ -130,6 +145,4 @@ class Definition:
 
     def varies(self, *tables: str) -> bool:
         """Whether any of the named policies and tables changes with the step."""
-        return any(schedule.per_step for schedule in self.schedules(*tables)) or any(
-            STEP in entry.names for entry in self.entries(*tables)
-        )
+        return any(table_varies(getattr(self, name) or ()) for name in tables)

@@ -97,15 +97,6 @@ class StepNumbers:
     def table(self) -> StepTable:
         return tuple(self._choices(state) for state in range(len(self.layout.states)))
 
-    def lookup(self, name: str, state: int, action: int) -> Exact | None:
-        """An entry of an optional table, or None where it has none."""
-        schedule = getattr(self.definition, name)[state]
-        for listed, entry in (schedule and schedule.at(self.t)) or ():
-            if listed == action:
-                with located(f"{name}, {self.layout.place(state, action)}"):
-                    return self.value(entry)
-        return None
-
     def _choices(self, state: int) -> tuple[Choice, ...]:
         if state in self.layout.terminal:
             return (Choice(ABSORB, ONE, ONE, (Successor(state, ONE, ZERO),)),)

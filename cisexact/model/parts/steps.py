@@ -5,7 +5,7 @@ from operator import attrgetter
 
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact
 from cisexact.errors import InputError
-from cisexact.model.parts.definition import POLICIES, STEP, Definition, TableName
+from cisexact.model.parts.definition import POLICIES, STEP, Definition, TableName, entry_at
 from cisexact.model.parts.evaluation import ModelNumbers
 from cisexact.model.parts.messages import located
 from cisexact.model.parts.tables import ABSORB, StepTable
@@ -44,15 +44,12 @@ class Steps:
             return self._table(t)
 
     def lookup(self, table: TableName, t: int, state: int, action: int) -> Exact:
-        with located(self._source):
-            if getattr(self._definition, table) is None:
-                raise InputError(f"there is no [{table}] table. Add one, shaped like a policy.")
-            if action == ABSORB:
-                return ONE if table == "weights" else ZERO
-            if (value := self._step(t).lookup(table, state, action)) is None:
-                place = self._definition.layout.place(state, action)
-                raise InputError(f'{table}, {place}: there is no entry for step {t}. Add it, or a row "*".')
-        return value
+        if (entries := getattr(self._definition, table)) is None:
+            raise InputError(f"{self._source}: there is no [{table}] table. Add one, shaped like a policy.")
+        if action == ABSORB:
+            return ONE if table == "weights" else ZERO
+        with located(f"{self._source}: {table}, {self._definition.layout.place(state, action)}"):
+            return self._step(t).value(entry_at(entries, t, state, action))
 
 
 def _uses_step(definition: Definition, column: str) -> bool:
