@@ -14,8 +14,10 @@ from cisexact.engines.linear import arrays, walk
 from cisexact.engines.linear.recursion import Recursion
 from cisexact.engines.solver import Solver
 from cisexact.engines.steps import STATE_RATIO, STEP
+from cisexact.estimators.builtin.array_efficiency import enclosed_bound
 from cisexact.estimators.builtin.classical import IS, ON, PDIS, SIS
 from cisexact.estimators.registry import resolve
+from cisexact.model.arrays import branches
 from cisexact.model.loading import arrays as array_reader
 from support.models import random_model, ring, with_step
 
@@ -233,14 +235,16 @@ def one_step(model, estimator, power):
 def test_an_array_model_may_be_off_by_its_stated_error(monkeypatch, term, power, shifted):
     """Every number is 1, and is read as far from that as is allowed."""
     error = 2.0**-12
-    monkeypatch.setattr(arrays, "RELATIVE_ERROR", error)
+    monkeypatch.setattr(branches, "RELATIVE_ERROR", error)
     model = in_arrays(monkeypatch, transitions=[[[1]]], rewards=[[1]], start=0, target=[[1]], behavior=[[1]])
     read = {name: getattr(model.numbers, name) / (1 + sign * error) for name, sign in shifted.items()}
     vars(model)["numbers"] = model.numbers._replace(**read)
     assert one_step(model, summing(term), power).contains(1)
     steps = arrays.ArraySteps(model, [summing(term)], 1)
     flow = next(flow for flow in steps._parts[0].flows(None, [(2,) * power], []) if flow.key[0] == (1,) * power)
-    assert all(holds(matrix, 1) for matrix in (flow.weights, flow.moves, steps._parts[0].kernel("behavior")))
+    assert all(
+        holds(matrix, 1) for matrix in (flow.weights, flow.moves, branches.ArrayBranches(model).weights(["behavior"]))
+    )
     with working_precision(300):
         assert steps.ends(float_arithmetic(1))[0].total().contains(1)
 
@@ -252,11 +256,11 @@ def holds(matrix, true):
 
 @pytest.mark.parametrize(("rewards", "power"), [([1] + [1e-16] * 127, 1), ([1.1], 60), ([1.3], 60)])
 def test_sums_and_powers_of_rewards_are_taken_with_their_rounding(monkeypatch, rewards, power):
-    monkeypatch.setattr(arrays, "RELATIVE_ERROR", 0)
+    monkeypatch.setattr(branches, "RELATIVE_ERROR", 0)
     size = len(rewards)
     fields = {"transitions": np.full((size, 1, size), 1 / size), "start": 0, "target": np.ones((size, 1))}
     model = in_arrays(monkeypatch, **fields, rewards=np.tile(rewards, (size, 1, 1)), behavior=fields["target"])
-    moves = arrays.ArraySteps(model, [ON], 1)._parts[0]._moves(power, True)
+    moves = branches.ArrayBranches(model).moves(power, stays=True)
     assert holds(moves, sum(Fraction(reward) ** power for reward in rewards) / size)
 
 
@@ -267,3 +271,14 @@ def test_numbers_past_the_range_of_floats_are_refused(monkeypatch):
     tiny = summing(lambda step: Fraction(1, 10**400) ** step.action)
     with pytest.raises(cx.LimitError, match="span more than float64"):
         one_step(in_arrays(monkeypatch, **fields, rewards=[[1, 1]]), tiny, 1)
+
+
+@pytest.mark.parametrize(("seed", "discount"), [(0, "9/10"), (1, 1), (2, 0), (3, "1/2")])
+@pytest.mark.parametrize("name", ["DR", "DRL"])
+def test_the_efficiency_bounds_of_an_array_model(monkeypatch, name, seed, discount):
+    fields = small_arrays(seed) | {"discount": discount}
+    with working_precision(80):
+        found = enclosed_bound(in_arrays(monkeypatch, **fields), 3, markov=name == "DRL")
+    assert_holds(
+        [found], [Solver(cx.from_arrays(**fields, layout="SAS"), 3, "paths").exact(resolve(name)).variance], 35
+    )

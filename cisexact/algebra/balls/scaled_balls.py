@@ -65,8 +65,10 @@ class ScaledBalls:
         return arb(float(middle.sum()), error) * arb(2) ** self.exponent
 
     def times(self, factor: fmpq) -> ScaledBalls:
+        if factor == 1:
+            return self
         (middle,), exponent = rounded([factor])
-        return ScaledBalls.of(self.balls * _ball(middle), self.support, self.exponent + exponent)
+        return ScaledBalls.of(self.balls * _ball(middle), self.support & bool(factor), self.exponent + exponent)
 
     def without(self, other: ScaledBalls) -> ScaledBalls:
         return ScaledBalls.of(self.balls, self.support & ~other.support, self.exponent) if other else self
@@ -124,6 +126,12 @@ class BallMatrix:
     def terms(self) -> int:
         """The most entries in a column."""
         return int(np.diff(self.size.indptr).max(initial=0))
+
+    def transposed(self) -> BallMatrix:
+        middle = self.middle.T.tocsr()
+        return BallMatrix(
+            middle, middle if self.size is self.middle else self.size.T.tocsr(), self.error, self.exponent
+        )
 
     def __matmul__(self, other: BallMatrix) -> BallMatrix:
         terms = min(int(np.bincount(self.size.indices, minlength=1).max()), other.terms)

@@ -12,21 +12,20 @@ import numpy as np
 from flint import fmpq
 
 from cisexact import budget
-from cisexact.algebra.balls.ball_array import BallArray
-from cisexact.algebra.balls.scaled_balls import UNIT_ROUNDOFF, BallMatrix, Floats, ScaledBalls, rounded, second_order
+from cisexact.algebra.balls.scaled_balls import ScaledBalls, rounded
 from cisexact.algebra.linear.linear_form import NeedsValueError
 from cisexact.algebra.linear.sparse import Arithmetic, without_zeros
-from cisexact.algebra.numbers.exact import ONE, ZERO, total
+from cisexact.algebra.numbers.exact import ONE, ZERO
 from cisexact.caching import cached_property
 from cisexact.engines.linear.lifting import Flow, FlowKey, Monomial, expand, in_columns
 from cisexact.engines.linear.tracing import PLACES, JointRecurrence, Update, unknowns_in
 from cisexact.engines.linear.walk import Survey, merged, shape
 from cisexact.engines.steps import STATE_RATIO, STEP, StepView
-from cisexact.errors import LimitError
 from cisexact.estimators.estimator import Estimator
-from cisexact.model.arrays.array_model import RELATIVE_ERROR, ArrayModel, Transitions
+from cisexact.model.arrays.array_model import ArrayModel
+from cisexact.model.arrays.branches import ArrayBranches, classes, start_law, too_wide
 from cisexact.model.io.entries import EntryReader
-from cisexact.model.parts.tables import ABSORB, PolicyRole
+from cisexact.model.parts.tables import PolicyRole
 from cisexact.progress import track
 
 _OF_THE_PAIR = frozenset({"state", "action", "target", "behavior", "ratio"})
@@ -56,9 +55,8 @@ class ArraySteps:
         self.survey = Survey(updates, horizon, steps * count, steps * entries, steps * changing)
 
     def ends(self, arithmetic: Arithmetic) -> tuple[ScaledBalls, ScaledBalls]:
-        start = self._model.numbers.start
-        law = ScaledBalls.of(BallArray(start, RELATIVE_ERROR * start), start > 0)
-        return law, arithmetic.vector(dict.fromkeys(np.flatnonzero(self._final).tolist(), ONE))
+        final = dict.fromkeys(np.flatnonzero(self._final).tolist(), ONE)
+        return start_law(self._model), arithmetic.vector(final)
 
     def follow(
         self, monomials: Sequence[Monomial], pooled: Sequence[Monomial], arithmetic: Arithmetic
@@ -78,7 +76,7 @@ class ArraySteps:
 
     def _laws(self, policy: PolicyRole, arithmetic: Arithmetic) -> Iterator[ScaledBalls]:
         law, final = self.ends(arithmetic)
-        kernels = [part.kernel(policy) for part in self._parts]
+        kernels = [part.branches.weights([policy]) @ part.branches.moves() for part in self._parts]
         while True:
             yield (law := law.without(final))
             first, *others = (law @ kernel for kernel in kernels)
@@ -86,23 +84,14 @@ class ArraySteps:
 
 
 class _Part:
-    """The transitions out of the states that have ``ended``, or out of the others, in ``count`` branches.
+    """The branches out of the states that have ``ended``, or out of the others, with their traces.
 
-    The transitions of a branch agree in their state, their action and whatever else the trace is ``given``.
+    The transitions of a branch agree in whatever the trace is ``given``. Those that it cannot tell apart are a group.
     """
 
     def __init__(self, model: ArrayModel, recurrence: JointRecurrence, horizon: int, *, ended: bool) -> None:
         self._model, self._recurrence, self._horizon, self._ended = model, recurrence, horizon, ended
-        if ended:
-            states = np.flatnonzero(model.terminal)
-            self._columns = Transitions(
-                states, np.full_like(states, ABSORB), states, np.ones(len(states)), 0.0 * states
-            )
-        else:
-            self._columns = model.transitions._replace(
-                probability=model.numbers.probability, reward=model.numbers.reward
-            )
-        self._exact_row = cache(self._read_row)
+        self._exact_row = cache(model.exact_row)
         self._regroup(_OF_THE_PAIR | {_REWARD} if ended else frozenset())
         while True:
             try:
@@ -131,41 +120,27 @@ class _Part:
             column = np.zeros(len(updates) + 1)  # The last is for the branches that are never taken.
             column[list(values)], exponent = rounded(values.values())
             if abs(column[list(values)]).min() < 2.0**-1000:
-                raise _too_wide()
-            factors = [column[self._group], self._chance(self._recurrence.policy)]
-            factors += [
-                self._ratio if name == "ratio" else self._chance(name) for name in names if name in _OF_THE_PAIR
-            ]
+                raise too_wide()
+            factors = [self._recurrence.policy, *(name for name in names if name in _OF_THE_PAIR)]
             key = source, target, tuple(name for name in names if name in (STEP, STATE_RATIO))
-            weights = self._weights(factors, len(factors) + names.count("ratio"), exponent)
-            flows.append(Flow(key, weights, self._moves(names.count(_REWARD), target in pooled)))
+            moves = self.branches.moves(names.count(_REWARD), stays=target in pooled)
+            flows.append(Flow(key, self.branches.weights(factors, column[self._group], exponent), moves))
         return flows
 
     @property
     def work(self) -> float:
         """What new flows cost, in branches that Python handles. NumPy handles a thousand in the time of one."""
-        return len(self._examples) + self.count / 1000
-
-    def kernel(self, policy: PolicyRole) -> BallMatrix:
-        return self._weights([self._chance(policy)], 1) @ self._moves(0, False)
+        return len(self._examples) + self.branches.count / 1000
 
     def _regroup(self, given: frozenset[str]) -> None:
-        columns, self.given = self._columns, given
-        keys = columns.state.astype(np.int64) * (len(self._model.actions) + 1) + columns.action + 1
-        finer = {_REWARD: columns.reward, "next_state": columns.next}
-        labels = [np.unique(column, return_inverse=True)[1] for name, column in finer.items() if name in given]
-        self._first, self._branch = _classes([keys, *labels])
-        self.count = len(self._first)
-        self._state, self._action = columns.state[self._first], columns.action[self._first]
-        taken = self._chance(self._recurrence.policy) > 0
+        self.given, self.branches = given, (branches := ArrayBranches(self._model, given, ended=self._ended))
+        taken, (pairs, *finer) = branches.factor(self._recurrence.policy) > 0, branches.labels
         if given and not self._ended:
-            taken &= self._model.reachable((self._recurrence.policy,), self._horizon)[self._state]
-        traced = [keys if "state" in given else 0 * keys, *labels]
-        examples, groups = _classes([label[self._first][taken] for label in traced])
-        self._examples, self._group = self._first[taken][examples], np.full(self.count, -1)
+            taken &= self._model.reachable((self._recurrence.policy,), self._horizon)[branches.state]
+        examples, groups = classes([label[taken] for label in (pairs * ("state" in given), *finer)])
+        self._examples, self._group = branches.first[taken][examples], np.full(branches.count, -1)
         self._group[taken] = groups
         self._constant: list[Update] | None = None
-        self._moves = cache(self._moves_with_reward)
         seconds = _TRACE_SECONDS * len(examples) * (2 * budget.capped(self._horizon) if STEP in given else 1)
         budget.Cost(seconds).check(
             f"reading the steps of {self._recurrence.name}",
@@ -197,7 +172,7 @@ class _Part:
     def _exact(self, index: int) -> tuple[Any, Any]:
         """The places of a transition, and its numbers as the same floats would be read in a small model."""
         model = self._model
-        state, action, following = (int(column[index]) for column in self._columns[:3])
+        state, action, following = (int(column[index]) for column in self.branches.columns[:3])
         if self._ended:
             return (model.states[state], None, model.states[state]), (ONE, ONE, ZERO, model.discount)
         chances = [
@@ -206,67 +181,6 @@ class _Part:
         reward = EntryReader(()).number(model.transitions.reward[index]) if _REWARD in self.given else _REWARD
         return (model.states[state], model.actions[action], model.states[following]), (*chances, reward, model.discount)
 
-    def _read_row(self, policy: PolicyRole, state: int) -> list[fmpq]:
-        row = [EntryReader(()).number(chance) if chance else ZERO for chance in getattr(self._model, policy)[state]]
-        mass = total(row)
-        return [chance / mass for chance in row]
-
     @cached_property
     def _ratio_may_be_undefined(self) -> bool:
         return self._recurrence.policy == "target" and bool((self._model.target > 0)[self._model.behavior == 0].any())
-
-    def _chance(self, policy: str) -> Floats:
-        return np.ones(self.count) if self._ended else getattr(self._model.numbers, policy)[self._state, self._action]
-
-    @property
-    def _ratio(self) -> Floats:
-        behavior = self._chance("behavior")
-        return np.divide(self._chance("target"), behavior, out=np.zeros(self.count), where=behavior > 0)
-
-    def _weights(self, factors: Sequence[Floats], roundings: int, exponent: int = 0) -> BallMatrix:
-        values = _product(factors)
-        (kept,) = values.nonzero()
-        shape = len(self._model.states), self.count
-        return BallMatrix.of(values[kept], (self._state[kept], kept), shape, _error(roundings), exponent)
-
-    def _moves_with_reward(self, power: int, stays: bool) -> BallMatrix:
-        """From each branch to the next states, or to its own, with each probability times a power of the reward."""
-        columns = self._columns
-        values = _product([columns.probability, *[columns.reward] * power])
-        kept = slice(None) if values.all() else values.nonzero()[0]
-        places = self._branch[kept], (columns.state if stays else columns.next)[kept]
-        summed = int(np.bincount(self._branch).max()) if stays else self._model.parallel
-        error = _error(1 + power, summed)
-        return BallMatrix.of(values[kept], places, (self.count, len(self._model.states)), error)
-
-
-def _classes(labels: Sequence[Any]) -> tuple[Any, Any]:
-    """Numbers the distinct rows of these columns. Returns an example of each, and the number of each row."""
-    keys = labels[0]
-    for label in labels[1:]:
-        keys = np.unique(keys, return_inverse=True)[1] * (int(label.max(initial=0)) + 1) + label
-    if (np.diff(keys) >= 0).all():  # As transitions are, which saves sorting them.
-        first = np.flatnonzero(np.diff(keys, prepend=-1))
-        return first, np.repeat(np.arange(len(first), dtype=np.int32), np.diff(first, append=len(keys)))
-    return np.unique(keys, return_index=True, return_inverse=True)[1:]
-
-
-def _error(factors: int, terms: int = 0) -> float:
-    """Of a product of so many of the model's numbers, or of a sum of so many such ``terms``."""
-    error = factors * (RELATIVE_ERROR + UNIT_ROUNDOFF) + terms * UNIT_ROUNDOFF
-    return error * second_order(error)
-
-
-def _product(factors: Sequence[Any]) -> Floats:
-    product: Floats = factors[0]
-    try:
-        with np.errstate(all="raise"):
-            for factor in factors[1:]:
-                product = product * factor
-    except FloatingPointError:
-        raise _too_wide() from None
-    return product
-
-
-def _too_wide() -> LimitError:
-    return budget.refusal("the numbers of one step span more than float64 can", "use a model with less extreme numbers")
