@@ -36,13 +36,12 @@ from functools import cache, lru_cache, partial, partialmethod
 from importlib.util import find_spec
 from itertools import combinations, combinations_with_replacement, pairwise, product
 from math import comb, factorial, prod
-from operator import add, eq, ge, gt, le, lt, mul, ne, sub, truediv
+from operator import add, eq, ge, gt, le, lt, ne
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 
 if TYPE_CHECKING:
-    from sympy.polys.fields import FracElement
-    from sympy.polys.rings import PolyElement
+    from sympy import Poly
 
 Number: TypeAlias = "Fraction | Formula"
 Json: TypeAlias = Any
@@ -195,6 +194,7 @@ class Model:
         self.layers: dict[object, list[Any]] = {}
         for method in REMEMBERED:
             setattr(self, method, cache(getattr(self, method)))
+        need(last <= (MAX_HORIZON if question.tables_vary else MAX_OUTCOMES), TOO_LONG, Beyond)
         try:
             for text in question.assumptions:
                 need(self.holds(text), f"{text} is false", Excluded)
@@ -208,7 +208,7 @@ class Model:
                     self.row(table, t, state)
         except Undefined:
             raise Excluded("an entry of the model divides by zero") from None
-        late = (state for policy in TABLES[:2] for state in self.law(policy, len(self.states)))
+        late = (state for policy in TABLES[:2] for state in self.law(policy, len(self.states)))  # Do all episodes end?
         need(last <= MAX_HORIZON or all(state in self.terminal for state in late), TOO_LONG, Beyond)
 
     def holds(self, text: str) -> bool:
@@ -285,8 +285,9 @@ class Model:
         need(not self.question.laws_vary, "there is no long-run law", Beyond)
         states, rows, pivots = self.states, [], dict[int, int]()
         for j in states:
-            gap = [(i == j) - total(x.chance for x in self.steps(policy, 1, i) if x.next == j) for i in states]
-            rows += [*gap, *[ZERO] * len(gap), ZERO], [*(ONE * (i == j) for i in states), *gap, self.start.get(j, ZERO)]
+            unit = {i: Fraction(i == j) for i in states}
+            gap = [unit[i] - total(x.chance for x in self.steps(policy, 1, i) if x.next == j) for i in states]
+            rows += [*gap, *[ZERO] * len(gap), ZERO], [*unit.values(), *gap, self.start.get(j, ZERO)]
         for column in range(len(rows)):
             free = (i for i, row in enumerate(rows) if i not in pivots.values() and row[column] != 0)
             if (i := next(free, None)) is not None:
@@ -791,8 +792,13 @@ def threshold(hint: Json) -> int:
 
 # Part 4. Parameters.
 
-Root: TypeAlias = "tuple[PolyElement, int]"  # An irreducible polynomial, and how many of its real roots are lower.
+Root: TypeAlias = "tuple[Poly, int]"  # An irreducible polynomial, and how many of its real roots are lower.
 Outcome: TypeAlias = bool | Excluded | Beyond | Rejected
+
+
+class Quotient(NamedTuple):
+    numer: Poly
+    denom: Poly
 
 
 @dataclass
@@ -800,29 +806,29 @@ class Place:
     """A point, or else the root of ``vanishing`` that is next to it. ``asked`` has each comparison with 0 made here."""
 
     point: Sequence[Fraction]
-    vanishing: PolyElement | None = None
-    asked: dict[tuple[FracElement, str], bool] = field(default_factory=dict)
+    vanishing: Poly | None = None
+    asked: dict[tuple[Quotient, str], bool] = field(default_factory=dict)
 
-    def answer(self, gap: FracElement, relation: str) -> bool:
+    def answer(self, gap: Quotient, relation: str) -> bool:
         if self.vanishing is not None and self.vanishing in factors(gap.numer):
             return bool(RELATIONS[relation](0, 0))
         return bool(RELATIONS[relation](sign(gap.numer, *self.point) * sign(gap.denom, *self.point), 0))
 
     def variables(self) -> list[Formula]:
-        from sympy import ZZ, Symbol
-        from sympy.polys.fields import FracField
+        from sympy import ZZ, Poly, Symbol
 
-        return [Formula(x, self) for x in FracField([Symbol(f"x{i}") for i in range(len(self.point))], ZZ).gens]
+        xs = [Symbol(f"x{i}") for i in range(len(self.point))]
+        return [Formula(Quotient(Poly(x, *xs, domain=ZZ), Poly(1, *xs, domain=ZZ)), self) for x in xs]
 
 
 @dataclass(eq=False)
 class Formula:
     """A rational function of the parameters, which compares as it would at one place, and notes that it did."""
 
-    value: FracElement
+    value: Quotient
     place: Place
 
-    def combine(self, operation: Callable[[Any, Any], Any], other: Number | int) -> Number:
+    def combine(self, operation: str, other: Number | int) -> Number:
         if not isinstance(other, Formula | Fraction | int):
             return NotImplemented
         found = arithmetic(operation, self.value, other.value if isinstance(other, Formula) else other)
@@ -833,34 +839,50 @@ class Formula:
             return self.place.asked.setdefault((gap.value, relation), self.place.answer(gap.value, relation))
         return bool(RELATIONS[relation](gap, 0))
 
+    def __sub__(self, other: Number | int) -> Number:
+        return self + other * -1
+
+    def __rsub__(self, other: Number | int) -> Number:
+        return -self + other
+
+    def __truediv__(self, other: Number | int) -> Number:
+        return self * (ONE * other) ** -1
+
+    def __rtruediv__(self, other: Number | int) -> Number:
+        return self**-1 * other
+
     def __hash__(self) -> int:
         return hash(self.value)
 
-    __add__ = __radd__ = partialmethod(combine, add)
-    __mul__ = __rmul__ = partialmethod(combine, mul)
-    __sub__, __rsub__ = partialmethod(combine, sub), partialmethod(combine, lambda a, b: b - a)
-    __truediv__, __rtruediv__ = partialmethod(combine, truediv), partialmethod(combine, lambda a, b: b / a)
-    __pow__, __neg__ = partialmethod(combine, pow), partialmethod(combine, mul, -1)
+    __add__ = __radd__ = partialmethod(combine, "+")
+    __mul__ = __rmul__ = partialmethod(combine, "*")
+    __pow__, __neg__ = partialmethod(combine, "^"), partialmethod(combine, "*", -1)
     __lt__, __le__, __gt__ = partialmethod(test, "<"), partialmethod(test, "<="), partialmethod(test, ">")
     __ge__, __ne__, __bool__ = partialmethod(test, ">="), partialmethod(test, "!="), partialmethod(test, "!=", 0)
     __eq__ = partialmethod(test, "==")
 
 
 @lru_cache(50_000, typed=True)  # Runs at different places repeat most of their arithmetic.
-def arithmetic(operation: Callable[[Any, Any], Any], a: FracElement, b: FracElement | Fraction | int) -> FracElement:
-    """SymPy's, in lowest terms. A constant comes back as a fraction."""
-    found = operation(a, a.field(b.numerator) / b.denominator if isinstance(b, Fraction) else b)
-    is_constant = found.numer.is_ground and found.denom.is_ground
-    return Fraction(int(found.numer.LC), int(found.denom.LC)) if is_constant else found
+def arithmetic(operation: str, first: Quotient, second: Quotient | Fraction | int) -> Quotient | Fraction:
+    """In lowest terms. A constant comes back as a fraction."""
+    a, b = first
+    if operation == "^":
+        top, bottom = (a**second, b**second) if second >= 0 else (b**-second, a**-second)
+    else:
+        c, d = second if isinstance(second, Quotient) else map(b.one.mul_ground, second.as_integer_ratio())
+        top, bottom = a * d + b * c if operation == "+" else a * c, b * d
+    common = top.gcd(bottom) if bottom.LC() > 0 else -top.gcd(bottom)
+    top, bottom = top.quo(common, auto=False), bottom.quo(common, auto=False)
+    return Fraction(int(top.LC()), int(bottom.LC())) if top.is_ground and bottom.is_ground else Quotient(top, bottom)
 
 
 @lru_cache(10_000)
-def factors(polynomial: PolyElement) -> list[PolyElement]:
+def factors(polynomial: Poly) -> list[Poly]:
     return [factor for factor, _ in polynomial.factor_list()[1]]
 
 
 @lru_cache(10_000)
-def sign(polynomial: PolyElement, *point: Fraction) -> int:
+def sign(polynomial: Poly, *point: Fraction) -> int:
     value = total(int(c) * prod(map(pow, point, powers), start=ONE) for powers, c in polynomial.terms())
     return int(value > 0) - int(value < 0)
 
@@ -894,23 +916,23 @@ class Cell(NamedTuple):
         return Place([self.point], self.root[0] if self.root else None).variables()[0]
 
 
-def cut_line(polynomials: Sequence[PolyElement]) -> list[Cell]:
+def cut_line(polynomials: Sequence[Poly]) -> list[Cell]:
     """The real line, in order, cut at the roots of these irreducible polynomials."""
-    from sympy import Poly, intervals
+    from sympy import intervals
 
-    found = intervals([Poly.from_list(x.to_dense(), *x.ring.symbols) for x in polynomials], strict=True)
+    found = intervals(polynomials, strict=True)
     ends = [Fraction(int(end.p), int(end.q)) for pair, _ in found for end in pair]
     gaps = list(zip([ends[0] - 2, *ends[1::2]], [*ends[::2], ends[-1] + 2], strict=True))
-    points, owners = [(low + high) / 2 for low, high in gaps], [polynomials[min(owner)] for _, owner in found]
+    points, owners = [(low + high) / 2 for low, high in gaps], [polynomials[i] for _, (i,) in found]
     cells = [Cell(points[0])]
     for i, (polynomial, (left, right)) in enumerate(zip(owners, pairwise(points), strict=True)):
         need(left < right and sign(polynomial, left) * sign(polynomial, right) < 0, "two roots are not apart", Beyond)
-        point = Fraction(-int(polynomial.coeff(1)), int(polynomial.LC)) if polynomial.degree() == 1 else left
+        point = Fraction(-int(polynomial.TC()), int(polynomial.LC())) if polynomial.degree() == 1 else left
         cells += Cell(point, (polynomial, owners[:i].count(polynomial))), Cell(right)
     return cells
 
 
-def judged_line(judge: Callable[[Number], Outcome], cuts: Iterable[PolyElement] = ()) -> list[Cell]:
+def judged_line(judge: Callable[[Number], Outcome], cuts: Iterable[Poly] = ()) -> list[Cell]:
     """The outcome on each cell of the real line, once that is cut at every root of everything that was compared.
 
     Only then is each answer of a `Place` right on its whole cell, so the earlier rounds serve only to find the cuts.
@@ -935,7 +957,7 @@ def judged_line(judge: Callable[[Number], Outcome], cuts: Iterable[PolyElement] 
         known |= dict.fromkeys(more)
 
 
-def smt_comparison(gap: FracElement, relation: str, outcome: bool, symbols: Sequence[str]) -> str:
+def smt_comparison(gap: Quotient, relation: str, outcome: bool, symbols: Sequence[str]) -> str:
     def term(powers: Sequence[int], c: int) -> str:
         variables = "".join(f" {symbol}" * k for symbol, k in zip(symbols, powers, strict=True))
         return f"(* {'1' if c > 0 else '(- 1)'} {Decimal(abs(int(c)))}{variables})"
@@ -1026,21 +1048,23 @@ class Question:
         return self.unmet(model, horizon) is not None
 
     def judge(self, values: Mapping[str, Number], only: int | None = None) -> Outcome:
-        """Whether the statement is true at these parameters, for every horizon that is asked for or ``only`` one."""
-        horizons = [only] if only else self.horizons
         try:
-            model = Model(self, self.fixed | dict(values), max(horizons[-1], self.horizons[-1]))
-            need(not (unmet := self.unmet(model, horizons[0])), f"the hypothesis {unmet} fails", Excluded)
-            if not (true := all(self.true_at(model, horizon) for horizon in horizons)) or only or not self.onward:
-                return true
-            need(not self.tables_vary, "the model depends on the step", Beyond)
-            if not all(hints := [covering(model, index) for index in range(len(model.comparisons(None)))]):
-                need(not any("covariances" in one for one in self.hypotheses), NOT_RECURRENT, Beyond)
-                return False
-            need((last := max(threshold(hint) for some in hints for hint in some)) <= MAX_HORIZON, TOO_LONG, Beyond)
-            return all(self.true_at(model, horizon) for horizon in range(horizons[-1] + 1, last))
+            return self.is_true(Model(self, self.fixed | dict(values), max(only or 1, self.horizons[-1])), only)
         except (Excluded, Beyond, Rejected) as outcome:
             return outcome
+
+    def is_true(self, model: Model, only: int | None = None) -> bool:
+        """Whether the statement is true in this model, for every horizon that is asked for or ``only`` one."""
+        horizons = [only] if only else self.horizons
+        need(not (unmet := self.unmet(model, horizons[0])), f"the hypothesis {unmet} fails", Excluded)
+        if not (true := all(self.true_at(model, horizon) for horizon in horizons)) or only or not self.onward:
+            return true
+        need(not self.tables_vary, "the model depends on the step", Beyond)
+        if not all(hints := [covering(model, index) for index in range(len(model.comparisons(None)))]):
+            need(not any("covariances" in one for one in self.hypotheses), NOT_RECURRENT, Beyond)
+            return False
+        need((last := max(threshold(hint) for some in hints for hint in some)) <= MAX_HORIZON, TOO_LONG, Beyond)
+        return all(self.true_at(model, horizon) for horizon in range(horizons[-1] + 1, last))
 
     def case(self, point: Json) -> tuple[Place, Outcome]:
         """The outcome at a point in several parameters, and the comparisons that it rests on."""
