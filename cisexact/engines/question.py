@@ -123,6 +123,8 @@ class RawMoments(NamedTuple):
 
     power: Callable[[int], Exact]
     conditions: tuple[str, ...] = ()
+    is_unbiased: Callable[[], bool] = lambda: False
+    """True only if the route has proved that the mean is the value, which then need not be computed."""
 
 
 class Enclosed(NamedTuple):

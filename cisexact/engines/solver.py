@@ -54,10 +54,11 @@ class Solved:
         self.needs_positive_target = question.estimator.needs_positive_target
         self.engine = exact_route(question).engine
         self._power, self._value, self._draws = cache(raw.power), value, question.draws
+        self._is_unbiased = raw.is_unbiased
 
     @cached_property
     def value(self) -> Exact:
-        return self._value()
+        return self.mean if self._is_unbiased() else self._value()
 
     @property
     def mean(self) -> Exact:

@@ -3,6 +3,7 @@
 from cisexact import budget
 from cisexact.algebra.numbers.exact import Exact, to_exact
 from cisexact.engines.linear.recursion import Recursion
+from cisexact.engines.linear.unbiased import is_unbiased
 from cisexact.engines.question import Question, RawMoments, Route
 from cisexact.estimators.estimator import blaming
 from cisexact.model.chains.values import longest_episode
@@ -65,5 +66,7 @@ RECURSION = Route(
     "the moment recursion",
     lambda q: q.engine != "paths" and q.estimator.recurrence is not None,
     lambda q: recursion(q).cost([(q.order,)], every=bool(q.through)),
-    lambda q: RawMoments(lambda k: _power(q, k)),
+    lambda q: RawMoments(
+        lambda k: _power(q, k), (), lambda: not q.estimator.derivative and is_unbiased(recursion(q).trace)
+    ),
 )
