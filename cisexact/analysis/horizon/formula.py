@@ -78,19 +78,20 @@ class Formula(Result):
     estimator: str
     valid_from: int
     valid_where: tuple[str, ...]
+    degenerate_where: tuple[str, ...]
     systems: MomentSystems | None
     mean_form: Sequence
     spread: Sequence
     model: Model
     full: bool = False
+    quotients: Readable | None = None
+    """The readable form, if it is the only one: reduced to polynomials in the roots, the weights would be huge."""
 
     @cached_property
     def readable(self) -> Readable | None:
         """The closed forms in short names. None if there are none, or if that form is not proved equal to them."""
-        if not self.spread.is_exact:
-            return None
-        if not self._is_reduced:  # Then it is the only form that there is, and it must serve every T at once.
-            return readable(self._moments, [Class(1, 0)], self.model, self.systems)
+        if self.quotients or not self.spread.is_exact:
+            return self.quotients
         with suppress(LimitError, NoAnswerError):
             return readable(self._moments, classes(self.mean_form, self.spread), self.model, self.systems)
         return None
@@ -102,12 +103,6 @@ class Formula(Result):
             if self._moments.is_numeric:
                 return brief(self._moments, None if self.spread.is_exact else self.expansions)
         return None
-
-    @cached_property
-    def degenerate_where(self) -> tuple[str, ...]:
-        if self._written_out is not None:
-            return tuple(self._written_out.equations)
-        return degenerate_values(self.model, [self.mean_form, self.spread])
 
     @cached_property
     def mean(self) -> sympy.Expr | None:
@@ -213,15 +208,8 @@ class Formula(Result):
         return Moments(self.mean_form, self.spread, self.valid_from)
 
     @cached_property
-    def _is_reduced(self) -> bool:
-        """Whether the weight of each root is written as a polynomial in it, which would otherwise be huge."""
-        if self._moments.is_numeric or not (self.spread.is_exact and self.mean_form.is_exact):
-            return True
-        return all(map(has_short_modes, (*self.mean_form.parts.values(), *self.spread.parts.values())))
-
-    @cached_property
     def _written_out(self) -> Readable | None:
-        return None if self._is_reduced or self.readable is None else self.readable.written_out()
+        return self.quotients and self.quotients.written_out()
 
     def _expression(self, sequence: Sequence, moment: Literal["mean", "variance"]) -> sympy.Expr | None:
         if self._written_out is not None and (text := self.text(moment)):
@@ -379,15 +367,23 @@ def _answer(model: Model, estimator: Estimator, full: bool) -> Formula | Piecewi
 def _formula(model: Model, estimator: Estimator, full: bool) -> Formula:
     moments = moment_sequences(model, estimator)
     variance, mean = moments.variance, moments.mean
-    if (
-        not variance.is_numeric
-    ):  # Arranging and checking it multiplies its coefficients together, often if roots repeat.
-        bits = sum(bit_size(value) for part in variance.parts.values() for value in part.numerator)
-        repeats = max((k for part in variance.parts.values() for f, k in part.factors if len(f) > 2), default=1)
-        cost = budget.Cost(seconds=bits * repeats / _BITS_IN_A_SECOND)
-        cost.check("the closed form", budget.set_values(model.free_parameters))
-    first = max(mean.valid_from, variance.valid_from, 1)
-    found = Formula(estimator.name, first, moments.valid_where, moments.systems, mean, variance, model, full)
+    first, quotients = max(mean.valid_from, variance.valid_from, 1), None
+    if not variance.is_numeric and mean.is_exact:
+        _check_size(variance, model)
+        if not all(map(has_short_modes, (*mean.parts.values(), *variance.parts.values()))):
+            quotients = readable(Moments(mean, variance, first), [Class(1, 0)], model, moments.systems)
+    poles = tuple(quotients.written_out().equations) if quotients else degenerate_values(model, [mean, variance])
+    found = Formula(
+        estimator.name, first, moments.valid_where, poles, moments.systems, mean, variance, model, full, quotients
+    )
     if not variance.is_exact:
         _ = found.expansions  # Without them there would be no answer.
     return found
+
+
+def _check_size(variance: Sequence, model: Model) -> None:
+    """To arrange and check a formula multiplies its coefficients together, and more often if roots repeat."""
+    bits = sum(bit_size(value) for part in variance.parts.values() for value in part.numerator)
+    repeats = max((k for part in variance.parts.values() for factor, k in part.factors if len(factor) > 2), default=1)
+    cost = budget.Cost(seconds=bits * repeats / _BITS_IN_A_SECOND)
+    cost.check("the closed form", budget.set_values(model.free_parameters))

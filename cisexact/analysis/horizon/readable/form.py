@@ -118,9 +118,6 @@ class Readable:
             values[trees.text(one.name)] = evaluated(one.value, values)
         return values
 
-    def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "values"}
-
     def is_equal_to(self, moments: Moments) -> bool:
         """Decided exactly, for every horizon from the first on and for all values of the parameters."""
         pairs = []
