@@ -1,5 +1,6 @@
 """Users' names stay text."""
 
+import re
 import unicodedata
 
 # Controls, format marks such as right-to-left overrides, lone surrogates, and line and paragraph separators.
@@ -45,6 +46,18 @@ def visible(text: str) -> str:
 def latex_text(text: str) -> str:
     """The text for LaTeX's text mode, in ASCII. A character that the standard fonts lack appears as its code point."""
     return "".join(map(_latex_character, unicodedata.normalize("NFC", visible(text)))).replace("--", "-{}-")
+
+
+def latex_words(text: object) -> str:
+    """`latex_text` in which a long word, such as a path or a fraction of many digits, may break."""
+    return " ".join(r"\allowbreak{}".join(latex_pieces(word)) for word in visible(str(text)).split(" "))
+
+
+def latex_pieces(word: str) -> list[str]:
+    """A word as LaTeX, in parts that are each narrow. A code point is as wide as ten letters."""
+    if len(word) + 9 * (whole := latex_text(word)).count("U+") <= 24:
+        return [whole]
+    return list(map(latex_text, re.findall("[ -~]{1,8}|.", unicodedata.normalize("NFC", visible(word)))))
 
 
 def _latex_character(char: str) -> str:

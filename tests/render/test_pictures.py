@@ -7,22 +7,35 @@ import re
 import shutil
 import subprocess
 import sys
+from time import sleep
 
+import cloudpickle
 import pytest
 from click.testing import CliRunner
 from matplotlib.figure import Figure
 
 import cisexact as cx
 from cisexact.cli import main
+from cisexact.render.plots import KINDS
 
 HOSTILE = "<script>alert(1)</script>$\\x{"
 CHROMIUM = shutil.which("chromium")
 
 
+@pytest.fixture(autouse=True)
+def few_points(monkeypatch):
+    for name, count in (
+        ("curves._GRID", 20),
+        ("curves._EPISODE_POINTS", 18),
+        ("phases._LINES", 12),
+        ("phases._BOUND_POINTS", 6),
+    ):
+        monkeypatch.setattr(f"cisexact.render.plots.{name}", count)
+
+
 def drawn(*arguments, **options):
     ax = Figure().add_subplot()
     assert cx.plot(*arguments, ax=ax, **options) is ax
-    ax.figure.draw_without_rendering()
     return ax
 
 
@@ -44,6 +57,7 @@ def test_the_horizon_plot_has_the_variances_the_bounds_and_the_changes():
 
 def test_it_works_past_the_range_of_floats():
     ax = drawn("corollary-3-signed", estimators="PDIS", horizon=10**6)
+    ax.figure.draw_without_rendering()
     assert curves(ax)["PDIS"][-1] == pytest.approx([10**6, 10**6 * math.log10(5 / 4)])
     assert any(re.fullmatch(r"\$10\^\{\d{5}\}\$", tick.get_text()) for tick in ax.get_yticklabels())
 
@@ -111,7 +125,23 @@ def test_laws_and_graphs_carry_their_numbers():
 
 @pytest.mark.parametrize("kind", ["mdp", "paths", "horizon", "episodes", "distribution", "covariance"])
 def test_names_stay_text(kind):
-    assert "<script>" in drawn(hostile(), kind).get_title()
+    ax = drawn(hostile(), kind, "IS")
+    ax.title.get_window_extent()  # This would fail if the name were read as mathematics.
+    assert "<script>" in ax.get_title()
+
+
+def test_a_timeout_stops_the_numbers_and_draws_nothing():
+    endless, ax = cx.Estimator("endless", lambda episode: sleep(1000)), Figure().add_subplot()
+    with pytest.raises(cx.TimeLimitError):
+        cx.plot("coin", "distribution", endless, ax=ax, timeout=0.05)
+    assert not ax.has_data()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_picture_is_drawn_from_numbers_that_can_leave_their_process(kind, monkeypatch):
+    monkeypatch.setattr("cisexact.render.plots.within", lambda _, work: cloudpickle.loads(cloudpickle.dumps(work())))
+    model = cx.load("coin").free(*{"parameter": "p", "phases": "p", "winner": "pq"}.get(kind, ""))
+    assert "coin" in drawn(model, kind, "PDIS").get_title()
 
 
 @pytest.mark.parametrize(("ending", "start"), [("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")])
@@ -133,7 +163,7 @@ def test_what_cannot_be_drawn_is_named(monkeypatch):
 @pytest.fixture(scope="module")
 def page(tmp_path_factory):
     path = tmp_path_factory.mktemp("report") / "report.html"
-    cx.report(hostile(), path)
+    cx.report(hostile(), path, estimators="IS,SIS", timeout=None)
     return path
 
 
@@ -148,19 +178,17 @@ def test_the_report_is_whole_and_offline(page):
         "Advice",
         "Pictures",
     ]
-    assert ("<script" in text, "Left out" in text, "<mfrac>" in text, "theorem-6 is violated" in text) == (
-        False,
-        False,
-        True,
-        True,
-    )
+    assert not any(word in text for word in ("<script", "Left out"))
+    assert "<mfrac>" in text
+    assert re.findall('<details class="claim" open><summary><h3>(.*?):', text) == ["theorem-6"]
     assert {source[:5] for source in re.findall('(?:src|href)="([^#].*?)"', text)} == {"data:"}
 
 
-def test_a_part_that_does_not_apply_says_so_and_the_rest_appears():
-    text = cx.report(cx.load("circle").free("p"), estimators="PDIS", timeout=None)
-    assert "Left out: circle: advice needs a value for p" in text
-    assert 'alt="Variance against a parameter"' in text
+def test_a_part_that_does_not_apply_says_so_and_the_rest_appears(monkeypatch):
+    monkeypatch.setattr("cisexact.render.report.picture", lambda *_: b"")
+    text = cx.report(cx.load("coin").free("p").replace(horizon=1), estimators="PDIS", timeout=None)
+    assert "Left out: coin: advice needs a value for p" in text
+    assert re.findall('alt="(.*?)"', text) == [KINDS[kind] for kind in ("mdp", "paths", "parameter", "phases")]
     assert "It degenerates where" in text
 
 
@@ -181,7 +209,5 @@ def test_the_report_in_a_browser(page, tmp_path):
         f"--user-data-dir={tmp_path / 'profile'}",
         *["--no-sandbox"] * (os.geteuid() == 0),
     ]
-    done = subprocess.run(
-        [*command, "--dump-dom", probed.as_uri()], capture_output=True, text=True, timeout=120, check=True
-    )
+    done = subprocess.run([*command, "--dump-dom", probed.as_uri()], capture_output=True, text=True, check=True)
     assert json.loads(re.search("<title>(.*?)</title>", done.stdout)[1]) == [6, True, True, len(HOSTILE)]

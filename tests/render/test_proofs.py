@@ -16,7 +16,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::cisexact.CoverageWarning")
 
 CASES = Path(__file__).parents[1] / "support" / "cases"
 A, COIN = cx.load("counterexample-a"), cx.load("coin")
-AWKWARD = json.loads(json.dumps(A.to_dict()).replace("s1", r"\\input{x} % & é_ ''' \"\"\" " + "W" * 90))
+AWKWARD = json.loads(json.dumps(A.to_dict()).replace("s1", r"\\input{x} % & é_ ''' \"\"\" " + "W" * 90 + "状態" * 9))
 SOURCES = []
 """Every proof that a test has written, for the last test to compile."""
 
@@ -103,6 +103,16 @@ def test_a_peeling_gives_each_sign_its_reason():
     assert not any(text in source for text in ("<=", "**", "Var(PDIS)"))
 
 
+def test_a_peeling_with_square_roots_gives_the_signs_of_their_parts():
+    """The chance that the episode goes on has the roots of z² - pz - (1 - p)/2."""
+    rows = [("a", "a", "p", 0), ("a", "b", "1 - p", 0), ("b", "a", "1/2", 0), ("b", "end", "1/2", 1)]
+    transitions = [dict(zip(("state", "next", "probability", "reward"), x, strict=True), action="go") for x in rows]
+    model = {"start": "a", "terminal": "end", "transitions": transitions, "target": "uniform", "behavior": "uniform"}
+    source = written(model | {"parameters": {"p": "(0, 1)"}}, "value < 1", "all")
+    assert r"= A + B \sqrt{\Delta}$, with $A = " in source
+    assert r"$p^{2} - 2 p + 2$ is positive on $(0, 1)$, since its discriminant is $-4$" in source
+
+
 def test_a_region_keeps_its_edges_and_each_formula_holds_on_all_of_its_interval():
     edge = written(cx.load(CASES / "isolated-end.toml").at(q="1/3"), "Bias(IS) == 0")
     assert r"holds for all $p \in [\frac{1}{2}, 1]$ and is false for all $p \in \{0\}$" in edge
@@ -140,6 +150,8 @@ def test_several_parameters_rest_on_the_solver_only_where_the_factors_do_not_dec
     whole = written(model, "Var(IS) >= 0", 1)
     assert r"f(1) = \frac{p^{2} (1 - q)}{q}$, which is positive" in whole
     assert "z3" not in whole
+    closed = written(cx.load(CASES / "isolated-end.toml"), "Var(IS) >= 0", 1)
+    assert ("Case 2" in closed, "z3" in closed) == (True, False)
     # The image of 3p² - 3p + 1 is p² - p + 1.
     assert r"its image times $(1 + p)$ is $p^{3} + 1$" in written(model, "3*value^2 - 3*p + 1 > 0", 1)
     assert "z3" in written(model, "value^2 - 2*p*q + q^2 + (1 - 2*p)^2 >= 0", 1)

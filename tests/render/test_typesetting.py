@@ -2,8 +2,6 @@
 
 import os
 import re
-import shutil
-import subprocess
 from time import sleep
 
 import pytest
@@ -13,6 +11,7 @@ from flint import fmpq
 import cisexact as cx
 from cisexact.algebra.printing.breaking import UNBROKEN, breakable, pieces, width
 from cisexact.algebra.printing.prose import spans
+from cisexact.analysis.horizon import sequences
 from cisexact.cli import main
 from cisexact.model.catalog import catalog_names
 from cisexact.render import write
@@ -47,8 +46,7 @@ def formula_runs():
         yield from [f"formula {name} -e PDIS --full {' '.join(flags)}"] * bool(flags)
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
-def test_no_line_is_too_wide(tmp_path):
+def test_no_line_is_too_wide(too_wide):
     results = [CliRunner().invoke(main, [*run.split(), "--format", "latex"]) for run in (*formula_runs(), *OTHERS)]
     assert all(one.stdout.startswith("% Needs") for one in results)
     wide = [
@@ -62,11 +60,9 @@ def test_no_line_is_too_wide(tmp_path):
     made = Document(*(Equation(Math("", one)) for one in wide), *(Paragraph(Statement(one)) for one in odd))
     body = "\n".join([*(one.stdout for one in results), write(made, "latex")])
     preamble = r"\documentclass{article}\usepackage{amsmath,booktabs}\begin{document}"
-    (tmp_path / "a.tex").write_text(f"{preamble}\n{body}\n\\end{{document}}\n", encoding="ascii")
-    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape", "-draftmode", "a.tex"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
-    assert done.returncode == 0, done.stdout[-1500:]
-    assert re.findall("Overfull.*\n.*", done.stdout) == []
+    # The last line is the same sum in a group that cannot break, so it alone is too wide.
+    (line,) = too_wide(f"{preamble}\n{body}\n\n\\noindent UNBROKEN ${{{LONG}}}$\n\\end{{document}}\n")
+    assert "UN" in line.replace("-", "")
 
 
 def test_an_opened_fraction_or_root_keeps_its_grouping():
@@ -107,6 +103,14 @@ def test_a_report_with_many_episodes(monkeypatch):
     assert "69/64 " in page  # 621/64 over 9
     assert ("n = 9 episodes" in page, page.count("These are for one episode.")) == (True, 2)
     assert re.search("<h3>theorem-1: <math>", page)
+
+
+def test_the_report_finds_each_sequence_once(monkeypatch):
+    found, find = [], sequences._sequences
+    monkeypatch.setattr("cisexact.render.report.kinds_for", lambda _: [])
+    monkeypatch.setattr(sequences, "_sequences", lambda model, one: found.append(one.name) or find(model, one))
+    cx.report("coin", estimators="PDIS", timeout=None)
+    assert found.count("PDIS") == 1
 
 
 def test_a_part_that_takes_too_long_is_left_out():

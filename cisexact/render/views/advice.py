@@ -116,10 +116,7 @@ def behavior(result: BestBehavior) -> Document:
         ),
         *([Note(_WORSE)] * (result.exact.variance > result.exact.present)),
         Table(columns, first[:_ROWS_SHOWN]),
-        *(
-            [Note(f"These are the first {_ROWS_SHOWN} probabilities; JSON and CSV have all.")]
-            * len(first[_ROWS_SHOWN:])
-        ),
+        *[Note(f"These are the first {_ROWS_SHOWN} probabilities; JSON and CSV have all.")] * len(first[_ROWS_SHOWN:]),
         *([Note("The policy is the same at every step.")] * (steps == 1)),
         data=lambda: Table(columns, rows()),
     )

@@ -1,7 +1,6 @@
 """The list of built-in models."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from cisexact.model.catalog import CatalogEntry
 from cisexact.render.document import Document, Table
@@ -12,7 +11,7 @@ from cisexact.result import Result
 class Listing(Result):
     models: tuple[CatalogEntry, ...]
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         return {"models": [entry._asdict() for entry in self.models]}
 
 

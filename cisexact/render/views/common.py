@@ -2,14 +2,21 @@
 
 from collections.abc import Iterable, Sequence
 
-from cisexact.algebra.numbers.exact import Exact
+from cisexact.algebra.numbers.exact import Exact, RationalFunction, bit_size
 from cisexact.analysis.setting import Unanswered
-from cisexact.render.document import Heading, Note, Rounded, Statement
+from cisexact.render.document import Heading, Note, Rounded, Statement, Value
+
+_EXACT_BITS = 48
 
 
 def title(name: str, horizon: int | None, episodes: int = 1) -> Heading:
     parts = [name, "" if horizon is None else f"T = {horizon}", f"mean of {episodes} episodes" if episodes > 1 else ""]
     return Heading(", ".join(filter(None, parts)))
+
+
+def brief(value: Exact) -> Value | Rounded:
+    """A formula or a short fraction whole, and a long fraction to six digits. JSON has every digit."""
+    return Value(value) if isinstance(value, RationalFunction) or bit_size(value) <= _EXACT_BITS else Rounded(value)
 
 
 def validity(conditions: Sequence[str]) -> list[Note]:

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from cisexact.algebra.printing.breaking import LINE, breakable, width
 from cisexact.render.cells import as_parts
 from cisexact.render.document import Block, Cell, Document, Equation, Heading, Math, Note, Table
-from cisexact.render.text import latex_text, visible
+from cisexact.render.text import latex_text, latex_words, visible
 
 HEADER = r"% Needs \usepackage{amsmath,booktabs}"
 ROWS_A_PAGE = 36  # a tabular cannot break across pages
@@ -41,33 +41,20 @@ def _block(block: Block) -> str:
 def _cell(cell: Cell, *, display: bool = False) -> str:
     style = r"\displaystyle " * display
     parts = as_parts(cell)
-    return "".join(f"${style}{breakable(x.latex) or '{}'}$" if isinstance(x, Math) else _words(x) for x in parts)
-
-
-def _words(text: str) -> str:
-    """A long word, such as a path or a fraction of many digits, may break."""
-    words = re.split("( )", visible(text))
-    cut = ([word] if len(word) <= 24 else [word[i : i + 8] for i in range(0, len(word), 8)] for word in words)
-    return "".join(r"\allowbreak{}".join(map(latex_text, parts)) for parts in cut)
+    return "".join(f"${style}{breakable(x.latex) or '{}'}$" if isinstance(x, Math) else latex_words(x) for x in parts)
 
 
 def _width(cell: Cell) -> float:
-    def letter(char: str) -> float:
-        narrow, wide = char in " .,:;()[]'!ijlt-fr", char.isupper() or char in "mw<>=+%&#@"
-        return (
-            10
-            if not char.isascii() and "U+" in latex_text(char)
-            else 0.8
-            if narrow
-            else 2.1
-            if char in "MW"
-            else 1.7
-            if wide
-            else 1.12
-        )
-
     parts = as_parts(cell)
-    return sum(width(x.latex) if isinstance(x, Math) else sum(map(letter, visible(x))) for x in parts)
+    return sum(width(x.latex) if isinstance(x, Math) else sum(map(_letter_width, visible(x))) for x in parts)
+
+
+def _letter_width(char: str) -> float:
+    if not char.isascii() and "U+" in latex_text(char):
+        return 10
+    if char.isupper() or char in "mw<>=+%&#@":
+        return 2.1 if char in "MW" else 1.7
+    return 0.8 if char in " .,:;()[]'!ijlt-fr" else 1.12
 
 
 def _layout(table: Table) -> tuple[str, str] | None:

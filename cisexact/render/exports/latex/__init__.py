@@ -33,13 +33,13 @@ from cisexact.render.exports.latex.notation import (
     display,
     listing,
     math,
-    name,
     parenthesized,
     spans,
 )
 from cisexact.render.exports.latex.regions import Line, failure
 from cisexact.render.exports.latex.setting import definition_blocks, model_blocks
 from cisexact.render.exports.latex.subject import Subject
+from cisexact.render.text import latex_words
 
 _MOST_PATHS, _MOST_SAMPLES = 64, 256
 _MOST_COVARIANCES = 120
@@ -88,7 +88,7 @@ def latex_proof(proof: Proof, *, timeout: float | None = None) -> str:
         text = "\n\n".join(_document(proof, claim_of(proof)))
     except checker.Beyond as reason:
         raise NoAnswerError(f"the argument is past what can be written out: {reason}. Use a certificate") from None
-    except checker.Rejected as reason:
+    except (checker.Rejected, checker.Excluded) as reason:
         raise NoAnswerError(f"the checker rejects the argument: {reason}") from None
     budget.at_most(
         len(text), _MOST_CHARACTERS, "characters", "the written proof", "use fewer horizons", "write a script"
@@ -100,7 +100,11 @@ def _document(proof: Proof, claim: Claim) -> Iterator[str]:
     question, estimators = _question(proof, claim)
     subject = _subject(proof, question)
     notation, results = subject.notation, list(_results(subject, proof, estimators))
-    yield from (_PREAMBLE, rf"\section*{{The model {name(proof.model.name)}}}", *model_blocks(question, notation))
+    yield from (
+        _PREAMBLE,
+        rf"\section*{{The model {latex_words(proof.model.name)}}}",
+        *model_blocks(question, notation),
+    )
     yield from (r"\section*{Definitions}", *definition_blocks(question, notation, subject.estimators))
     if proof.gradient:
         yield (
@@ -153,8 +157,8 @@ def _results(subject: Subject, proof: Proof, own: Mapping[str, Estimator]) -> It
         opening = f"For all admissible parameters, {_scope(question)},"
         yield from _proposition(subject, opening, "", case_blocks(subject, ranges))
     else:
-        checker.check_parts(question)
         model = checker.Model(question, question.fixed, question.horizons[-1])
+        checker.need(question.is_true(model), "the statement is false")
         steps = _every_horizon(subject, model) if question.onward else _computed(subject, model, proof, own)
         yield from _proposition(subject, f"For {_scope(question)},", "", steps)
 
@@ -254,14 +258,16 @@ def _hypotheses(subject: Subject, model: checker.Model, horizons: Iterable[int])
 
 def _region(subject: Subject, proof: Proof) -> list[str]:
     question = subject.question
-    checker.check_line(question)
     allowed = next(one.range for one in proof.model.parameters if one.name in question.free)
     line = Line(subject, _subject(proof, question), Interval.of(allowed))
-    if not line.where(question.proved) or (question.proved and not line.is_settled):
-        raise checker.Beyond("it fails only at a horizon that is not known")
+    if not line.where(question.proved) or (question.proved and line.gaps):
+        raise checker.Beyond(next(iter(line.gaps), "no value of the parameter bears it out"))
+    is_exact = proof.region is not None and not line.gaps
+    checker.need(not is_exact or line.where(True) == proof.region, "it finds another region")
+    checker.need(not question.proved or not line.where(False), "the statement is false for some values")
     signs, verdicts = line.signs, (("holds", line.where(True)), ("is false", line.where(False)))
     after = listing(rf"{verb} for all ${signs.symbol} \in {signs.set_of(parts)}$" for verb, parts in verdicts if parts)
     rest = "No other value is admissible" + " and meets the hypotheses" * bool(question.hypotheses)
-    sentences = [f"{after}.", f"{rest if line.is_settled else 'Nothing is claimed for the other values'}."]
+    sentences = [f"{after}.", f"{'Nothing is claimed for the other values' if line.gaps else rest}."]
     sentences += signs.definitions()
     return _proposition(subject, f"For {_scope(question)}, the statement", " ".join(sentences), line.blocks())

@@ -4,6 +4,7 @@ The checker's run at one point holds wherever its comparisons come out the same,
 signs of the factors show that the cases cover the ranges, the proof is whole. Otherwise that one step rests on z3.
 """
 
+from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
@@ -13,10 +14,12 @@ from typing import NamedTuple
 
 from flint import fmpq
 
-from cisexact import budget, checker
+from cisexact import checker
 from cisexact.algebra.numbers.exact import ONE, Exact, RationalFunction
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.regions.conditions import Condition
+from cisexact.algebra.regions.intervals import Interval
+from cisexact.algebra.regions.line import cells, sign_at
 from cisexact.algebra.regions.ranges import Range
 from cisexact.render.exports.latex.hypotheses import bound_blocks, hypothesis_blocks
 from cisexact.render.exports.latex.moments import at_horizon, method_blocks, weight_blocks
@@ -24,7 +27,7 @@ from cisexact.render.exports.latex.notation import RELATIONS, Factors, Notation,
 from cisexact.render.exports.latex.subject import Subject
 
 _ANY_SIGN = frozenset({-1, 0, 1})
-_MOST_RAISED, _MOST_TERMS, _SHOWN_TERMS = 8, 2_000, 40
+_MOST_RAISED, _MOST_TERMS, _SHOWN_TERMS, _MOST_CHOICES = 8, 2_000, 40, 5_000
 
 
 class _Case(NamedTuple):
@@ -56,7 +59,9 @@ def case_blocks(subject: Subject, ranges: Mapping[str, Range]) -> Iterator[str]:
         return {prod(one) * (1 if constant > 0 else -1) for one in product(*choices)}
 
     def written(one: Condition) -> str:
-        return math(f"{factors.product(one.value)} {RELATIONS[one.relation]} 0")
+        side = 1 if split(one.value)[0] > 0 else -1
+        value, relation = Condition.having(side * one.value, frozenset(side * sign for sign in one.signs))
+        return math(f"{factors.product(value)} {RELATIONS[relation]} 0")
 
     found = [_case(subject, point) for point in question.argument["points"]]
     cases = {
@@ -66,16 +71,20 @@ def case_blocks(subject: Subject, ranges: Mapping[str, Range]) -> Iterator[str]:
     }
     cases = {(): cases[()]} if () in cases else cases
     subject = replace(subject, sign_of=lambda value: (factors.product(value), _words(signs(value, {}))))
+    nothing = f"Then the parameters are not admissible{', or a hypothesis fails' * bool(question.hypotheses)}."
     models = [case.model for case in cases.values() if case.model]
     yield from method_blocks(subject, models[0])
     for number, (conditions, case) in enumerate(cases.items(), 1):
         if conditions:
-            ending = "Then the statement is true, by these formulas." if case.model else _NOTHING
+            ending = "Then the statement is true, by these formulas." if case.model else nothing
             yield rf"\emph{{Case {number}:}} {listing(map(written, conditions))}. {ending}"
         yield from _formulas(subject, case.model) if case.model else ()
         for one in case.conditions:
             factors.product(one.value)
-    yield from [r"\emph{The signs of the factors.} " + _substitution(notation, ranges)] * bool(factors.labels)
+    has_images = any("image" in known(factor).reason for factor in factors.labels)
+    yield from [r"\emph{The signs of the factors.} " + _substitution(notation, ranges) * has_images] * bool(
+        factors.labels
+    )
     for factor, label in factors.labels.items():
         text, (possible, reason) = math(f"{label} = " * bool(label) + notation.number(factor)), known(factor)
         if reason or label:
@@ -84,25 +93,27 @@ def case_blocks(subject: Subject, ranges: Mapping[str, Range]) -> Iterator[str]:
         yield "So each difference has the claimed sign, wherever the parameters are admissible."
         return
     varying = list(dict.fromkeys(x for conditions in cases for one in conditions for x in split(one.value)[1]))
-    choices = [sorted(known(one).signs) for one in varying]
-    is_covered = prod(map(len, choices)) <= budget.PATHS // 100 and all(
-        any(
-            all((s := signs(x.value, dict(zip(varying, choice, strict=True)))) and s <= x.signs for x in case)
-            for case in cases
-        )
-        for choice in product(*choices)
+    choices = [[{x: sign} for sign in known(x).signs] for x in varying if x.parameters[1:]]
+    for key, allowed in ranges.items():
+        own = [x for x in varying if x.parameters == (key,)]
+        points = (cell.sample for cell in cells([Interval.of(allowed)], own))
+        choices.append([{x: sign_at(x, point) or 0 for x in own} for point in points])
+
+    def is_met(conditions: Sequence[Condition], given: Mapping[RationalFunction, int]) -> bool:
+        return all((found := signs(one.value, given)) and found <= one.signs for one in conditions)
+
+    is_covered = prod(map(len, choices)) <= _MOST_CHOICES and all(
+        any(is_met(case, ChainMap(*choice)) for case in cases) for choice in product(*choices)
     )
     yield (
-        "Whichever of their possible signs the factors in the conditions have, one of the cases holds."
+        "Whichever of their possible signs the factors in the conditions have, one of the cases holds. Those in one "
+        "parameter are taken together, as they occur along its range."
         if is_covered
         else "It remains to show that every point of the ranges meets all the conditions of some case. That is a "
         "statement about the signs of the polynomials above, which an algorithm for real arithmetic decides exactly. "
         r"\emph{This one step rests on such a program}: z3 finds that no point lies outside the cases. The certificate "
         "of this proof holds the same question in SMT-LIB, for any other solver."
     )
-
-
-_NOTHING = "Then the parameters are not admissible, or a hypothesis fails, and nothing is claimed."
 
 
 def _case(subject: Subject, point: Mapping[str, str]) -> _Case:
@@ -140,8 +151,6 @@ def _image(name: str, allowed: Range) -> Exact | None:
 
 def _substitution(notation: Notation, ranges: Mapping[str, Range]) -> str:
     images = {key: image for key, allowed in ranges.items() if (image := _image(key, allowed)) is not None}
-    if not images:
-        return ""
     changes = listing(math(rf"{notation.names[key]} \gets {notation.number(image)}") for key, image in images.items())
     return (
         f"The substitution {changes} maps the positive numbers onto the inside of each range. A factor's "

@@ -55,7 +55,7 @@ def order_blocks(subject: Subject, model: checker.Model) -> Iterator[str]:
     if any(map(model.reads_true_q, estimators)):
         yield (
             "The true $Q$ depends on the number of steps that are left, so with it we count backwards. The constant "
-            f"$1$, the ${len(model.states)}$ values of $V$, and what is still to be earned from each state by a unit "
+            "$1$, the value $V$ of each state, and what is still to be earned from each state by a unit "
             rf"of each register but $X$, obey one fixed recursion of $N = {1 + len(model.states)} + c\, (m - 1)$ "
             r"terms. The variance needs their products, and the $c\, m (m - 1) / 2$ means of the products of those "
             "earnings."
@@ -127,8 +127,8 @@ def _peeling_blocks(subject: Subject, model: checker.Model, hint: checker.Json, 
     if any(one.y != 0 for one in (*roots, *firsts)):
         yield display(subject.signed(r"\Delta", roots[0].radicand) + ".", is_math=False)
         yield (
-            r"A number $x + y \sqrt{\Delta}$ has the sign of $x$ where $x^2 - y^2 \Delta > 0$, and that of $y$ where "
-            r"$x^2 - y^2 \Delta < 0$. Where they are equal it is $2x$ if $x y \ge 0$, and otherwise $0$."
+            r"A number $A + B \sqrt{\Delta}$ has the sign of $A$ where $A^2 - B^2 \Delta > 0$, and that of $B$ where "
+            r"$A^2 - B^2 \Delta < 0$. Where they are equal it is $2A$ if $A B \ge 0$, and otherwise $0$."
         )
     labels: dict[tuple[str, ...], list[str]] = {}
     for j, root in enumerate(roots, 1):
@@ -137,8 +137,8 @@ def _peeling_blocks(subject: Subject, model: checker.Model, hint: checker.Json, 
     for label, value in (named | {f"h_{{{j}}}(0)": first for j, first in enumerate(firsts)}).items():
         text = subject.signed(label, value.x)
         if value.y != 0:
-            parts = ("x", value.x), ("y", value.y), (r"x^2 - y^2 \Delta", value.x**2 - value.y**2 * value.radicand)
-            text = math(rf"{label} = x + y \sqrt{{\Delta}}") + f", with {'; '.join(subject.signed(*x) for x in parts)}"
+            parts = ("A", value.x), ("B", value.y), (r"A^2 - B^2 \Delta", value.x**2 - value.y**2 * value.radicand)
+            text = math(rf"{label} = A + B \sqrt{{\Delta}}") + f", with {'; '.join(subject.signed(*x) for x in parts)}"
         yield display(f"{text}.", is_math=False)
     strict = r", and those that a strict sign needs are positive" * (relation in ("<", ">"))
     yield f"None of the $\\lambda_j$ and the $h_j(0)$ is negative there{strict}."
@@ -184,7 +184,7 @@ def _dominance_blocks(notation: Notation, form: checker.Json, start: int) -> Ite
         rf"The largest root is $\lambda {value}$, and the coefficient of ${_power('k', degree)} \lambda^k$ is "
         rf"${coefficient}$. Apply {notation.lemma(DOMINANCE)} with $d = {degree}$ and $K = {start}$. "
         + (
-            "The terms that may have the other sign have these bounds, rounded up."
+            "The terms that may have the other sign have these bounds, rounded up, in the order of the formula."
             if terms
             else "No term has the other sign."
         )

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 from fractions import Fraction
 
 from cisexact import checker
-from cisexact.render.exports.latex.notation import display, listing, name, parenthesized, table
+from cisexact.render.exports.latex.notation import display, listing, parenthesized, table
 from cisexact.render.exports.latex.subject import Subject
+from cisexact.render.text import latex_words
 
 HYPOTHESES = {
     "coverage": r"$\mu(a \mid s) > 0$ wherever $\pi(a \mid s) > 0$ in a state that $\pi$ can reach",
@@ -60,7 +61,9 @@ def hypothesis_blocks(subject: Subject, model: checker.Model, hypothesis: str, h
         yield f"{opening} {'an' if question.varies else 'no'} entry of the transitions or the policies depends on $t$."
     else:
         late = model.law("behavior", len(model.states) + 1)
-        shares = listing(f"{name(state)} (${notation.short(model.long_run('behavior')[state])}$)" for state in late)
+        shares = listing(
+            f"{latex_words(state)} (${notation.short(model.long_run('behavior')[state])}$)" for state in late
+        )
         yield (
             rf"{opening} at step ${len(model.states) + 1}$, $\mu$ can be only in {shares}, which have the positive "
             "long-run frequencies in brackets. So no transient state lies on a cycle, and $w_t$ is bounded."
@@ -106,7 +109,7 @@ def _covariance_blocks(
     if hypothesis == "weight-covariances":
         columns, later = ["start", "$t$", "$k$"], subject.question.varies
         meaning = r"$\mathrm{Cov}(\rho_{1:k}, r_t \rho_{1:k})$, with the steps counted from the start"
-        rows = [([name(s) + f" at step ${first}$" * later, str(t), str(k)], c) for first, s, t, k, c, _ in found]
+        rows = [([latex_words(s) + f" at step ${first}$" * later, str(t), str(k)], c) for first, s, t, k, c, _ in found]
     else:
         columns = ["$t$", "$k$", r"$\mathrm{Cov}(\rho_{1:t} r_t, \rho_{1:k} r_k)$", r"$\mathrm{Cov}(w_t r_t, w_k r_k)$"]
         meaning, short = "the first covariance less the second", subject.notation.short

@@ -12,12 +12,13 @@ from cisexact.claims.certificates.tables import spelled
 from cisexact.errors import CoverageWarning
 from cisexact.estimators.estimator import Estimator
 from cisexact.model.model import Model
-from cisexact.render.exports.latex.notation import display, listing, math, name, parenthesized, spans, table
+from cisexact.render.exports.latex.notation import display, listing, math, parenthesized, spans, table
 from cisexact.render.exports.latex.setting import READS_Q, path_text
 from cisexact.render.exports.latex.subject import Subject
+from cisexact.render.text import latex_words
 
 _EXACT_BITS = 1_000  # A longer fraction is shown by its decimal even where it stands alone.
-_MOST_VALUES, _MOST_WEIGHTS, _MOST_ROWS, _GRID = 32, 30, 24, 4
+_MOST_VALUES, _MOST_WEIGHTS, _MOST_ROWS = 32, 30, 24
 _RECURSIVE = {*checker.LINEAR, "recurrence"}
 _ADDED = {
     "PDIS": r"\rho_t r_t W",
@@ -90,10 +91,8 @@ def range_blocks(subject: Subject, model: checker.Model, horizons: Sequence[int]
         f"At {spans(horizons)} this is a finite computation in fractions, with these results."
         + " A long fraction is shown to six significant digits, which keep its sign." * rounded
     )
-    count = _GRID if skipped and len(columns) == 2 else 1
-    cells = [cell for row in rows for cell in (row + ["undefined"] * len(columns))[: len(columns)]]
-    cells += [""] * (-len(cells) % (size := count * len(columns)))
-    yield table(columns * count, (cells[i : i + size] for i in range(0, len(cells), size)))
+    whole = (row + ["undefined"] * (len(columns) - len(row)) for row in rows)
+    yield table(columns, whole, side_by_side=len(horizons) > _MOST_ROWS)
 
 
 def path_blocks(
@@ -127,7 +126,7 @@ def path_blocks(
             law = _law(model.outcomes(one, horizon))
         yield from _sums(subject, model, one, law)
     is_averaged = n > 1 and any(function in ("var", "mse") and one in single for function, one in subject.quantities)
-    yield "So" + r", with the variance on one path divided by $n$," * is_averaged
+    yield "So" + r", dividing each variance on one path by $n$," * is_averaged
     yield from _results(subject, model, horizon)
 
 
@@ -164,7 +163,7 @@ def weight_blocks(subject: Subject, model: checker.Model, horizon: int, *, is_wh
         cells = (
             "none" if x is None else f"${subject.notation.short(x, _EXACT_BITS if is_whole else 60)}$" for x in values
         )
-        return ["any" if is_fixed else str(t), name(step.state), name(step.action), *cells]
+        return ["any" if is_fixed else str(t), latex_words(step.state), latex_words(step.action), *cells]
 
     yield (
         rf"The estimators read these numbers at the {'first ' * cut}pairs that $\mu$ can reach"

@@ -7,7 +7,7 @@ written with a slash, and a table that is too wide becomes one paragraph a row.
 import re
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Literal, TypeAlias
 
 from flint import fmpq
@@ -23,7 +23,7 @@ from cisexact.algebra.printing.breaking import breakable, width
 from cisexact.algebra.printing.formatting import latex, readable
 from cisexact.algebra.printing.latex_names import latex_names
 from cisexact.algebra.printing.trees import decimal_latex
-from cisexact.render.text import latex_text
+from cisexact.render.text import latex_pieces
 
 Value: TypeAlias = "checker.Number | Exact"
 Lemma: TypeAlias = tuple[str, str]
@@ -48,7 +48,7 @@ class Notation:
     def __init__(self, parameters: Iterable[str], free: Sequence[str], discount: object, gradient: str | None) -> None:
         # These letters mean something else in a proof.
         names = latex_names([*parameters, "t", "T"])
-        taken = {*"nvrsawfghjkxzCEGKPQVWXUMS", *(f"\\{name}" for name in _GREEK)}
+        taken = {*"nvrsawfghjkzABCEGKPQVWXUMS", *(f"\\{name}" for name in _GREEK)}
         taken |= set() if names.get(str(discount)) == r"\gamma" else {r"\gamma"}
         self.names = {key: rf"\underline{{{x}}}" if x.partition("_")[0] in taken else x for key, x in names.items()}
         self.free, self.lemmas = tuple(free), list[Lemma]()
@@ -188,17 +188,11 @@ def _round(text: str) -> str:
     return rf"\left({text}\right)"
 
 
-def name(text: object) -> str:
-    """A user's word, for text mode. A long one may break."""
-    word = str(text)
-    return r"\allowbreak{}".join(latex_text(word[i : i + 12]) for i in range(0, len(word), 12))
-
-
 def word(text: str) -> str:
     """A user's word, for math mode."""
     if text.isascii() and text.isalpha() and len(text) < 20:
         return rf"\mathrm{{{text}}}"
-    return r"\allowbreak".join(rf"\text{{\normalfont {latex_text(text[i : i + 12])}}}" for i in range(0, len(text), 12))
+    return r"\allowbreak".join(rf"\text{{\normalfont {piece}}}" for piece in latex_pieces(text))
 
 
 def math(text: str) -> str:
@@ -226,9 +220,17 @@ def _field(title: str, cell: str) -> str:
     return f"{title} {'$=$ ' * is_equation}{cell}"
 
 
-def table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+def table(columns: Sequence[str], rows: Iterable[Sequence[str]], *, side_by_side: bool = False) -> str:
+    """With ``side_by_side``, a line holds as many rows as fit."""
     listed = [list(row) for row in rows]
-    if sum(2.5 + max(map(_cell_width, column)) for column in zip(columns, *listed, strict=True)) > _LINE:
+    wide = sum(2.5 + max(map(_cell_width, column)) for column in zip(columns, *listed, strict=True))
+    if side_by_side and (count := int(_LINE // wide)) > 1:
+        listed += [[""] * len(columns)] * (-len(listed) % count)
+        columns, listed = (
+            [*columns] * count,
+            [list(chain(*listed[i : i + count])) for i in range(0, len(listed), count)],
+        )
+    if wide > _LINE:
         records = (", ".join(map(_field, columns, row)) for row in listed)
         return "\n\n".join(display(f"{{}}{record}.", is_math=False) for record in records)
     head = [rf"\begin{{tabular}}{{{'l' * len(columns)}}}", r"\toprule", rf"{' & '.join(columns)} \\", r"\midrule"]

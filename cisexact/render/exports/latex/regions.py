@@ -46,6 +46,7 @@ class _Run(NamedTuple):
     truth: bool | None
     reason: str
     steps: Sequence[_Step] = ()
+    gap: str = ""
 
 
 class Line:
@@ -70,8 +71,9 @@ class Line:
         return union(part for part, run in self.cells if run.truth is truth)
 
     @property
-    def is_settled(self) -> bool:
-        return all(run.reason for _, run in self.cells)
+    def gaps(self) -> list[str]:
+        """For each cell that has no argument, why not."""
+        return [run.gap for _, run in self.cells if run.gap]
 
     def blocks(self) -> Iterator[str]:
         signs, steps = self.signs, {step.key: step for _, run in self.cells for step in run.steps}
@@ -86,7 +88,7 @@ class Line:
         def columns(cell: tuple[Interval, _Run]) -> list[str]:
             run = cell[1]
             truth = "not judged" if run.truth is None else str(run.truth).lower()
-            return [truth, run.reason or "no argument", listing(map(str, sorted(numbers[x.key] for x in run.steps)))]
+            return [truth, run.reason, listing(map(str, sorted(numbers[x.key] for x in run.steps)))]
 
         groups = ((union(part for part, _ in cells), rest) for rest, cells in groupby(self.cells, columns))
         rows = [[f"${signs.set_of(parts)}$", *rest] for parts, rest in groups]
@@ -110,18 +112,20 @@ class Line:
 
     def _run(self, value: checker.Number) -> _Run:
         """The checker notes each comparison that this makes, and cuts the range wherever one could change."""
-        question, outcome = self.question, self.question.judge({self.question.free[0]: value})
-        if isinstance(outcome, checker.Beyond | checker.Rejected):
-            return _Run(None, "")
         try:
-            model = self._model(value)
+            return self._argued(self._model(value))
         except checker.Excluded:
             return _Run(None, "not admissible")
+        except checker.Beyond as gap:
+            return _Run(None, "no argument", gap=str(gap))
+
+    def _argued(self, model: checker.Model) -> _Run:
+        question = self.question
         if unmet := question.unmet(model, question.horizons[0]):
             writer = partial(hypothesis_blocks, hypothesis=unmet, horizon=question.horizons[0])
             steps = self._steps(model, {(_HYPOTHESIS, question.hypotheses.index(unmet)): writer})
             return _Run(None, f"{label(question, unmet)} fails", steps)
-        reason, horizons, hints = self._reason(model)
+        truth, (reason, horizons, hints) = question.is_true(model), self._reason(model)
         last = max(horizons, default=question.horizons[0])
         writers: dict[tuple[int, int], Writer] = {
             (_WEIGHTS, 0): partial(weight_blocks, horizon=last),
@@ -133,20 +137,19 @@ class Line:
         writers |= {(_ORDER, 0): order_blocks} if hints else {}
         for hint in hints:
             writers[_TAIL, question.argument["tails"].index(hint)] = partial(tail_blocks, hint=hint)
-        return _Run(outcome is True, reason, self._steps(model, writers)) if reason else _Run(None, "")
+        return _Run(truth, reason, self._steps(model, writers))
 
     def _steps(self, model: checker.Model, writers: dict[tuple[int, int], Writer]) -> list[_Step]:
         steps = (_Step(rank, write, model, tuple(write(self._scratch, model))) for rank, write in writers.items())
         return [step for step in steps if step.text]
 
     def _reason(self, model: checker.Model) -> tuple[str, Sequence[int], list[checker.Json]]:
-        """The words, the horizons that are computed, and the hints for the rest. No words means no written argument."""
+        """The words, the horizons that are computed, and the hints for the rest."""
         question, hints = self.question, list[checker.Json]()
         horizons: Sequence[int] = question.horizons
         if question.onward and all(question.true_at(model, one) for one in horizons):
             covers = [checker.covering(model, index) for index in range(len(self.subject.comparisons))]
-            if not all(covers):
-                return "", (), []
+            checker.need(all(covers), "it fails only at a horizon that is not known", checker.Beyond)
             horizons = early_horizons(question, hints := [hint for cover in covers for hint in cover])
         if failing := next((one for one in horizons if not question.true_at(model, one)), None):
             return failure(self.subject, model, failing), [failing], []
@@ -169,4 +172,4 @@ def failure(subject: Subject, model: checker.Model, horizon: int) -> str:
 
 
 def _algebraic(root: checker.Root) -> Algebraic:
-    return real_roots(fmpq_poly([fmpq(int(c)) for c in reversed(root[0].to_dense())]))[root[1]]
+    return real_roots(fmpq_poly([fmpq(int(c)) for c in reversed(root[0].all_coeffs())]))[root[1]]

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from cisexact import checker
-from cisexact.render.exports.latex.notation import Notation, display, listing, math, name, parenthesized, table, word
+from cisexact.render.exports.latex.notation import Notation, display, listing, math, parenthesized, table, word
+from cisexact.render.text import latex_words
 
 READS_W, READS_Q = {"SIS", "DRL", "SOPE"}, {"DR", "DRL", "WDR"}
 
@@ -44,7 +45,7 @@ def model_blocks(question: checker.Question, notation: Notation) -> Iterator[str
     def entry(text: str | int) -> str:
         return f"${notation.expression(text)}$"
 
-    starts = (name(state) + f" with probability {entry(x)}" * (x != 1) for state, x in source["start"].items())
+    starts = (latex_words(state) + f" with probability {entry(x)}" * (x != 1) for state, x in source["start"].items())
     yield (
         rf"An episode starts in {listing(starts)}, and has steps $t = 1, \dots, T$. The discount is "
         rf"$\gamma = {notation.expression(source['discount'])}$. The transitions are:"
@@ -52,14 +53,18 @@ def model_blocks(question: checker.Question, notation: Notation) -> Iterator[str
     yield table(
         ["state", "action", "next state", "probability", "reward"],
         (
-            [*(name(row[key]) for key in ("state", "action", "next")), entry(row["probability"]), entry(row["reward"])]
+            [
+                *(latex_words(row[key]) for key in ("state", "action", "next")),
+                entry(row["probability"]),
+                entry(row["reward"]),
+            ]
             for row in source["transitions"]
         ),
     )
     if terminal := source.get("terminal"):
         yield (
-            f"An episode that reaches {listing(map(name, terminal)).replace(' and ', ' or ')} stays there, with one "
-            r"action that both policies take, reward $0$ and $Q = 0$."
+            f"An episode that reaches {listing(map(latex_words, terminal)).replace(' and ', ' or ')} stays there, with "
+            r"one action that both policies take, reward $0$ and $Q = 0$."
         )
     roles = [role for role in _TABLES if role in source]
     words = r"target policy $\pi$", r"behavior policy $\mu$", r"given weights $\hat w$", "given estimate $Q$"
@@ -125,7 +130,12 @@ def definition_blocks(question: checker.Question, notation: Notation, estimators
 def path_text(path: Sequence[str], notation: Notation) -> str:
     """From the first state, and then each step's action, reward and next state."""
     steps = (path[i : i + 3] for i in range(0, len(path) - 1, 3))
-    return " ".join([*(f"({name(s)}, {name(a)}, ${notation.expression(r)}$)" for s, a, r in steps), name(path[-1])])
+    return " ".join(
+        [
+            *(f"({latex_words(s)}, {latex_words(a)}, ${notation.expression(r)}$)" for s, a, r in steps),
+            latex_words(path[-1]),
+        ]
+    )
 
 
 def _own_blocks(label: str, own: Mapping[str, checker.Json], notation: Notation) -> Iterator[str]:
@@ -184,5 +194,5 @@ def _policies(source: Mapping[str, checker.Json], roles: Sequence[str], notation
                 for role, row in zip(roles, at_step, strict=True)
             )
             cells = ("none" if text is None else f"${notation.expression(text)}$" for text in texts)
-            rows.append([name(state) + f", $t = {t + 1}$" * bool(steps), name(action), *cells])
+            rows.append([latex_words(state) + f", $t = {t + 1}$" * bool(steps), latex_words(action), *cells])
     return table(["state $s$", "action $a$", *(_TABLES[role] for role in roles)], rows)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from flint import fmpq
 
 from cisexact.algebra.balls.enclosure import Enclosure
-from cisexact.algebra.numbers.exact import Exact, bit_size
+from cisexact.algebra.numbers.exact import Exact
 from cisexact.algebra.regions.intervals import Intervals
 from cisexact.claims.checking.check import Check
 from cisexact.claims.horizons import describe_horizons
@@ -20,15 +20,13 @@ from cisexact.render.document import (
     Inline,
     Note,
     Paragraph,
-    Rounded,
     Statement,
     Table,
     Value,
 )
-from cisexact.render.views.common import rounding
+from cisexact.render.views.common import brief, rounding
 
 _ROWS_SHOWN = 5
-_FRACTION_BITS = 40
 _SYMBOLS = {"kappa": "κ", "sigma": "σ", "epsilon": "ε", "epsilon_w": "ε_w", "M_squared": "M²"}
 _EXPONENTS = ("claimed_exponent", "true_exponent", "exponent_ratio")
 _COLUMNS = (
@@ -175,9 +173,8 @@ def _row(sides: Sides) -> list[Cell]:
 
 
 def _number(value: object) -> Inline:
-    """Short fractions whole, and the rest to six digits. JSON has every digit."""
     if isinstance(value, fmpq):
-        return Value(value) if bit_size(value) <= _FRACTION_BITS else Rounded(value)
+        return brief(value)
     if isinstance(value, Enclosure):
         return Statement(str(value.lower) if value.is_point else f"~{value.ball().str(6, radius=False)}")
     return Statement(str(value))

@@ -8,7 +8,7 @@ from cisexact.algebra.numbers.exact import Exact
 from cisexact.claims.outcome import Sides
 from cisexact.claims.proofs.proof import Proof
 from cisexact.render.document import Block, Cell, Document, Heading, Note, Paragraph, Statement, Table, Value
-from cisexact.render.views.common import rounding
+from cisexact.render.views.common import abridged, rounding
 
 _ROWS_SHOWN = 12
 _WIDTH = 200
@@ -50,8 +50,7 @@ def proof(result: Proof) -> Document:
 
 def comparisons(sides: Sequence[Sides]) -> list[Block]:
     table = Table(["T", "comparison", "left", "right", "true"], map(_row, sides[:_ROWS_SHOWN]))
-    more = [Note(f"The first {_ROWS_SHOWN} of {len(sides)} comparisons.")] if len(sides) > _ROWS_SHOWN else []
-    return [table, *more] if sides else []
+    return [table, *abridged(_ROWS_SHOWN, len(sides), "comparisons", "")] if sides else []
 
 
 def setting(episodes: int, assumptions: Sequence[str], gradient: str | None) -> list[Note]:

@@ -2,21 +2,19 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from cisexact.algebra.numbers.exact import Exact, RationalFunction, bit_size, total
+from cisexact.algebra.numbers.exact import total
 from cisexact.analysis.explaining.explain import Explanation, TermConditioning
 from cisexact.analysis.explaining.marginals import Marginal, Marginals
 from cisexact.analysis.explaining.term_variances import MIRRORED, PairRanking, Relation, VarianceSplit
 from cisexact.analysis.setting import Unanswered
-from cisexact.render.document import Block, Cell, Document, Heading, Inline, Note, Paragraph, Rounded, Table, Value
-from cisexact.render.views.common import abridged, reasons, rounding, title, validity
+from cisexact.render.document import Block, Cell, Document, Heading, Inline, Note, Paragraph, Table, Value
+from cisexact.render.views.common import abridged, brief, reasons, rounding, title, validity
 from cisexact.render.views.computed.efficiency import bounds
 from cisexact.render.views.computed.total_variance import total_variance
 
 _STEPS_SHOWN = 6
 _MARGINALS_SHOWN = 30
 _ENTRIES_NAMED = 3
-_EXACT_BITS = 64
-"""A longer fraction is shown as its decimal."""
 
 
 def explanation(result: Explanation) -> Document:
@@ -49,10 +47,6 @@ def explanation(result: Explanation) -> Document:
     where = validity(result.valid_where)  # Said once, at the end.
     kept = (block for block in blocks if block not in where)
     return Document(*kept, *where, *rounding(result.rounding), data=_data(result.estimators))
-
-
-def _number(value: Exact) -> Inline:
-    return Value(value) if isinstance(value, RationalFunction) or bit_size(value) <= _EXACT_BITS else Rounded(value)
 
 
 def _finding(pair: PairRanking, first: VarianceSplit, second: VarianceSplit) -> Iterator[Inline]:
@@ -95,17 +89,17 @@ def _order(a: str, relation: Relation | None, b: str) -> str:
 def _reversal(pair: PairRanking, first: VarianceSplit, second: VarianceSplit) -> Iterator[Inline]:
     a, b = pair.first, pair.second
     if len(first.means) == 2:
-        yield from (f", but {b}'s two terms have covariance ", _number(second.covariance[0][1]))
-        yield from (f" and {a}'s have ", _number(first.covariance[0][1]), ".")
+        yield from (f", but {b}'s two terms have covariance ", brief(second.covariance[0][1]))
+        yield from (f" and {a}'s have ", brief(first.covariance[0][1]), ".")
         return
-    yield from (f", but {b}'s cross-step covariances add up to ", _number(second.cross_step))
-    yield from (f" and {a}'s to ", _number(first.cross_step), ".")
+    yield from (f", but {b}'s cross-step covariances add up to ", brief(second.cross_step))
+    yield from (f" and {a}'s to ", brief(first.cross_step), ".")
     if count := len(pair.entries):
         yield f" {a} has the larger covariance at {count:,} pair{'s' * (count > 1)} of steps"
         yield ", among them " if count > _ENTRIES_NAMED else ": "
         for i, (t, k) in enumerate(pair.entries[:_ENTRIES_NAMED]):
-            yield from (f"{'; ' * bool(i)}({t}, {k}), with ", _number(first.covariance[t - 1][k - 1]))
-            yield from (" against ", _number(second.covariance[t - 1][k - 1]))
+            yield from (f"{'; ' * bool(i)}({t}, {k}), with ", brief(first.covariance[t - 1][k - 1]))
+            yield from (" against ", brief(second.covariance[t - 1][k - 1]))
         yield "."
 
 
@@ -113,7 +107,7 @@ def _summary(answers: Mapping[str, VarianceSplit | Unanswered]) -> Table:
     def cells(one: VarianceSplit | Unanswered) -> Sequence[Cell]:
         if isinstance(one, Unanswered):
             return [None] * 3
-        return [_number(value) for value in (one.per_step, one.cross_step, one.variance)]
+        return [brief(value) for value in (one.per_step, one.cross_step, one.variance)]
 
     columns = ["estimator", "per-step variances", "cross-step covariances", "variance"]
     return Table(columns, ([name, *cells(one)] for name, one in answers.items()))
@@ -130,7 +124,7 @@ def _omitted(part: str, answer: Unanswered) -> Note:
 
 def _matrix(split: VarianceSplit) -> list[Block]:
     steps = _shown(len(split.means))
-    rows = ([str(t + 1), _number(split.means[t]), *(_number(split.covariance[t][k]) for k in steps)] for t in steps)
+    rows = ([str(t + 1), brief(split.means[t]), *(brief(split.covariance[t][k]) for k in steps)] for t in steps)
     return [
         Heading(f"The terms of {split.estimator}"),
         Table(["t", "mean", *(f"Cov(t, {k + 1})" for k in steps)], rows),
@@ -140,14 +134,14 @@ def _matrix(split: VarianceSplit) -> list[Block]:
 
 def _conditioning(one: TermConditioning) -> list[Block]:
     steps, columns = _shown(len(one.total)), (one.total, one.between, one.within)
-    rows = [[str(t + 1), *(_number(column[t]) for column in columns)] for t in steps]
+    rows = [[str(t + 1), *(brief(column[t]) for column in columns)] for t in steps]
     return [
         Heading(f"The law of total variance, from {one.before} to {one.after}"),
         Paragraph(
             f"Each {one.after} term is the expectation of the {one.before} term Y given φ, {one.given}. "
             "That removes E Var(Y|φ) from the term, and promises nothing about the covariances."
         ),
-        Table(["t", "Var Y", "Var E[Y|φ]", "E Var(Y|φ)"], [*rows, ["sum", *(_number(total(c)) for c in columns)]]),
+        Table(["t", "Var Y", "Var E[Y|φ]", "E Var(Y|φ)"], [*rows, ["sum", *(brief(total(c)) for c in columns)]]),
         *abridged(len(steps), len(one.total), "steps"),
     ]
 
@@ -156,9 +150,9 @@ _MARGINAL_COLUMNS = ("state", "action", "target", "behavior", "ratio")
 
 
 def _marginal(one: Marginal) -> list[Cell]:
-    ratio = None if one.ratio is None else _number(one.ratio)
+    ratio = None if one.ratio is None else brief(one.ratio)
     action = "(any)" if one.action is None else str(one.action)
-    return [str(one.state), action, _number(one.target), _number(one.behavior), ratio]
+    return [str(one.state), action, brief(one.target), brief(one.behavior), ratio]
 
 
 def _marginals(steps: Sequence[Marginals] | Unanswered) -> list[Block]:

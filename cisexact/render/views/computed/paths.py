@@ -1,7 +1,6 @@
 """The list of trajectories, and the distribution of each estimator."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from cisexact.algebra.numbers.exact import to_exact
 from cisexact.analysis.explaining.paths import Paths
@@ -16,7 +15,7 @@ class Distributions(Result):
 
     paths: Paths
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         return self.paths.to_dict()
 
 
