@@ -1,11 +1,14 @@
 """What every result shares: JSON fields, and a readable form in a terminal or a notebook."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cisexact import display
 from cisexact.algebra.expressions.symbolic import to_sympy
 from cisexact.caching import cached_property
+
+if TYPE_CHECKING:
+    import sympy
 
 
 class Result(ABC):
@@ -30,7 +33,7 @@ class Result(ABC):
         return {name: getattr(self, name) for name in getattr(self, "__dataclass_fields__", ())}
 
 
-def as_sympy(field: str, doc: str) -> "cached_property[Any]":
+def as_sympy(field: str, doc: str) -> "cached_property[sympy.Expr]":
     """A result's attribute that is ``self.exact.<field>`` in SymPy, converted on first use."""
 
     def convert(self: Any) -> Any:

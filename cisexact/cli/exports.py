@@ -52,7 +52,7 @@ def export_options(command: Command) -> Command:
     """Passes the files that were asked for as ``exports``."""
 
     @wraps(command)
-    def gathered(**arguments: Any) -> Any:
+    def gathered(**arguments: Any) -> object:
         paths = {form: path for form in _FORMS if (path := arguments.pop(form)) is not None}
         return command(exports=Exports(paths), **arguments)
 

@@ -22,7 +22,7 @@ from cisexact.model.model import Model
 if TYPE_CHECKING:
     from cisexact.model.arrays.array_model import ArrayModel
 
-Command: TypeAlias = Callable[..., Any]
+Command: TypeAlias = Callable[..., object]
 
 Estimators: TypeAlias = list[Estimator] | None
 
@@ -118,7 +118,7 @@ def estimators(command: Command) -> Command:
     """Passes ``estimators``. It is None unless given, since naming one that has no answer changes the exit status."""
 
     @wraps(command)
-    def gathered(estimators: tuple[str, ...], gradient: str | None, **arguments: Any) -> Any:
+    def gathered(estimators: tuple[str, ...], gradient: str | None, **arguments: Any) -> object:
         chosen: Estimators = [*load_all(estimators)] if estimators else None
         if gradient is not None:
             from cisexact.estimators.gradients.gradient import gradient as differentiated
@@ -136,7 +136,7 @@ def load(command: Command) -> Command:
     """Passes the user's own ``estimators``, for a command whose statements may name them."""
 
     @wraps(command)
-    def gathered(loaded: tuple[str, ...], **arguments: Any) -> Any:
+    def gathered(loaded: tuple[str, ...], **arguments: Any) -> object:
         return command(estimators=tuple(map(load_estimator, loaded)), **arguments)
 
     meaning = "An estimator of your own, which the statement calls NAME. Repeats."
@@ -147,7 +147,7 @@ def overrides(command: Command) -> Command:
     """Passes the options that change a model as ``overrides``, for a command that loads its models itself."""
 
     @wraps(command)
-    def gathered(**arguments: Any) -> Any:
+    def gathered(**arguments: Any) -> object:
         named, complete = _named(arguments)
         chosen = Overrides(named=named, **{field.name: arguments.pop(field.name) for field in fields(Overrides)[:-1]})
         if complete:
@@ -164,7 +164,7 @@ def model(command: Command) -> Command:
     """Adds the argument MODEL and the options that change it, and passes the finished ``model``."""
 
     @wraps(command)
-    def loaded(model: str, overrides: Overrides, **arguments: Any) -> Any:
+    def loaded(model: str, overrides: Overrides, **arguments: Any) -> object:
         return command(model=overrides.load(model), **arguments)
 
     return click.argument("model")(overrides(loaded))

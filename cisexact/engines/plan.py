@@ -112,7 +112,7 @@ def product_moment(first: Question, second: Question) -> Exact:
 
 
 def enclosed_moments(question: Question) -> Enclosed:
-    def digits(found: Enclosed) -> int:
+    def digits(found: Enclosed) -> float:
         return min(one.digits for one in (found[:5] if question.digits else (found.mean, found.variance)))
 
     return _narrow_enough(question, ENCLOSED, digits)
@@ -185,7 +185,7 @@ def _applicable(question: Question, routes: Sequence[Route[Answer]]) -> list[Rou
     return [route for route in found if route.engine != "paths"] or found
 
 
-def _narrow_enough(question: Question, routes: Sequence[Route[Answer]], digits: Callable[[Answer], int]) -> Answer:
+def _narrow_enough(question: Question, routes: Sequence[Route[Answer]], digits: Callable[[Answer], float]) -> Answer:
     """The first enclosure that has its digits, or else the last that was found."""
     left, wide, failures = _applicable(question, routes), list[Answer](), list[LimitError]()
     while left:

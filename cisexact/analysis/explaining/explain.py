@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations, product
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from cisexact import budget
 from cisexact.algebra.numbers.exact import Exact, total
@@ -261,5 +261,5 @@ def _conditionings(
     return tuple(found)
 
 
-def _plain(part: Any) -> object:
-    return part.to_dict() if hasattr(part, "to_dict") else [_plain(one) for one in part]
+def _plain(part: object) -> object:
+    return part.to_dict() if hasattr(part, "to_dict") else list(map(_plain, cast("Iterable[object]", part)))

@@ -12,9 +12,6 @@ from cisexact.model.model import Model
 from cisexact.model.parts.tables import ABSORB, Name, StepTable
 from cisexact.progress import track
 
-MAX_MARGINALS = 300_000
-"""Steps times states and their actions."""
-
 
 class Marginal(NamedTuple):
     """The probability of an action in a state or, with ``action`` None, of the state. ``ratio`` is None for x/0."""
@@ -38,7 +35,7 @@ Marginals = tuple[Marginal, ...]
 def step_marginals(model: Model, horizon: int) -> tuple[Marginals, ...]:
     """d_1, ..., d_T."""
     rows = horizon * sum(1 + len(choices) for choices in model.table(1))
-    budget.at_most(rows, MAX_MARGINALS, "rows", "the marginals", budget.SHORTER_HORIZON)
+    budget.Cost(entries=rows * (1 + len(Marginal._fields))).check("the marginals", budget.SHORTER_HORIZON)
     forecast = Forecast(horizon, len(model.free_parameters), stores_values=True)
     laws = zip(range(1, horizon + 1), state_laws(model, "target"), state_laws(model, "behavior"), strict=False)
     steps = []

@@ -3,19 +3,23 @@
 It is μ_t(a|s) ∝ π(a|s) √u_t(s, a), where u is the second moment of the PDIS return after a, under the best μ from then
 on. That is irrational, so its variance is enclosed in Arb balls, and the policy is sought among fractions with one
 denominator. The variances that are reported for policies are exact.
+
+Each pass goes backward with one vector: the target's values V by state, the constant 1, and the second moments U.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
 from heapq import heapreplace
-from typing import Any, NamedTuple, TypeAlias
+from itertools import chain, count
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from flint import arb, fmpq, fmpz
 
 from cisexact import budget
 from cisexact.algebra.balls.enclosure import Enclosure, as_number
-from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, grouped_totals, total
+from cisexact.algebra.linear.sparse import Rows, common_denominator, push
+from cisexact.algebra.numbers.exact import ZERO, Exact, total
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import ends
 from cisexact.analysis.setting import positive_integer, require_numbers
@@ -23,18 +27,17 @@ from cisexact.deadline import timed
 from cisexact.engines.solver import Solver
 from cisexact.errors import InputError
 from cisexact.estimators.builtin.classical import PDIS
-from cisexact.model.chains.values import by_step, longest_episode
+from cisexact.model.chains.values import backup_matrix, by_step, longest_episode
 from cisexact.model.loading import ModelSource, exact_model
 from cisexact.model.model import Model
 from cisexact.model.parts.tables import Choice, Name, StepTable
 from cisexact.progress import track
 from cisexact.result import Result, as_sympy
 
-MAX_ENTRIES = 200_000
-"""Transitions times steps."""
+_OBJECTS_A_TRANSITION = 10
 _BITS = 256
 
-_Form: TypeAlias = list[tuple[int, Exact]]
+Value = TypeVar("Value", fmpq, arb)
 _Policy: TypeAlias = dict[int, dict[int, fmpq]]
 """For one step, by state and action."""
 
@@ -113,8 +116,8 @@ def best_behavior(
     if shares < len(model.actions):
         raise InputError(f"the denominator is {shares}, too small to share among {len(model.actions)} actions")
     steps = min(steps, longest_episode(model, steps) or steps)
-    entries = steps * len(model.definition.transitions)
-    budget.at_most(entries, MAX_ENTRIES, "entries", f"a policy for each of {steps:,} steps", budget.SHORTER_HORIZON)
+    cost = budget.Cost(entries=steps * len(model.definition.transitions) * _OBJECTS_A_TRANSITION)
+    cost.check(f"a policy for each of {steps:,} steps", budget.SHORTER_HORIZON)
     present = Solver(model, steps).exact(PDIS).variance
     with working_precision(_BITS + 2 * shares.bit_length()):
         policy, optimum = _rounded_policy(model, steps, shares), _optimum(model, steps)
@@ -123,59 +126,54 @@ def best_behavior(
 
 
 class _Step(NamedTuple):
-    """The transitions of one step, as linear forms in the next step's values V, second moments U, and the constant 1.
+    """``choices`` are the target's in each state that acts, by a number of their own. From the vector of the next step,
+    the matrix ``values`` gives V and the constant, and ``costs`` gives π² u for each of the choices."""
 
-    ``values`` has V for each state. ``costs`` has π² u for each action that the target takes in a state that acts.
-    """
-
-    values: list[_Form]
-    costs: dict[int, dict[int, _Form]]
-
-    @classmethod
-    def of(cls, model: Model, table: StepTable) -> "_Step":
-        size, gamma = len(table), model.discount
-
-        def form(terms: Iterable[tuple[int, Exact]]) -> _Form:
-            return [(node, sums[0]) for node, sums in grouped_totals((n, [x]) for n, x in terms).items() if sums[0]]
-
-        def value(c: Choice) -> Iterator[tuple[int, Exact]]:
-            for s, p, r in c.outcomes:
-                yield from ((2 * size, c.target * p * r), (s, c.target * p * gamma))
-
-        def cost(c: Choice) -> Iterator[tuple[int, Exact]]:
-            for s, p, r in c.outcomes:
-                weight = c.target**2 * p
-                yield from ((2 * size, weight * r * r), (s, 2 * weight * gamma * r), (size + s, weight * gamma**2))
-
-        acting = (state for state in range(size) if state not in model.terminal)
-        costs = {state: {c.action: form(cost(c)) for c in table[state] if c.target} for state in acting}
-        return cls([form(term for c in choices for term in value(c)) for choices in table], costs)
+    choices: dict[int, dict[int, Choice]]
+    values: Rows[Exact]
+    costs: Rows[Exact]
 
 
-def _backward(model: Model, steps: int, doing: str) -> Iterator[tuple[StepTable, _Step]]:
-    forms = by_step(model, partial(_Step.of, model))
-    return ((model.table(t), forms(t)) for t in track(range(steps, 0, -1), doing, steps))
+def _step(model: Model, table: StepTable) -> _Step:
+    one, gamma, numbers = len(table), model.discount, count()
+    acting = (state for state in range(len(table)) if state not in model.terminal)
+    choices = {state: {next(numbers): choice for choice in table[state] if choice.target} for state in acting}
+    costs: dict[int, dict[int, Exact]] = defaultdict(lambda: defaultdict(fmpq))
+    for number, choice in chain.from_iterable(own.items() for own in choices.values()):
+        for s, p, r in choice.outcomes:
+            for node, term in (one, r * r), (s, 2 * gamma * r), (one + 1 + s, gamma**2):
+                if term:
+                    costs[node][number] += choice.target**2 * p * term
+    return _Step(choices, backup_matrix(table, gamma).rows, costs)
 
 
-def _read(form: _Form, later: Sequence[arb]) -> arb:
-    return sum((later[node] * as_number(weight) for node, weight in form), arb(0))
+def _backward(model: Model, steps: int, doing: str) -> Iterator[_Step]:
+    return map(by_step(model, lambda table: _step(model, table)), track(range(steps, 0, -1), doing, steps))
+
+
+def _variance_at_start(model: Model, vector: Mapping[int, Value], zero: Value) -> Value:
+    mean, second = (
+        sum((vector.get(first + state, zero) * as_number(chance) for state, chance in model.start), zero)
+        for first in (0, len(model.states) + 1)
+    )
+    return second - mean * mean
 
 
 def _rounded_policy(model: Model, steps: int, shares: int) -> list[_Policy]:
     """From the last step back. Each is chosen for the rounded steps after it: an action whose u is 0 only without
     rounding would get one share, and multiply their variance by about ``shares`` at every step."""
-    size, found = len(model.states), []
-    later = [*[arb(0)] * (2 * size), arb(1)]
-    for table, step in _backward(model, steps, "Finding the best behavior"):
-        policy, squares = {}, [arb(0)] * size
-        for state, forms in step.costs.items():
-            costs = [_read(form, later) for form in forms.values()]
+    one, found = len(model.states), []
+    later = {one: arb(1)}
+    for step in _backward(model, steps, "Finding the best behavior"):
+        policy, pushed = {}, push(later, step.costs)
+        later = {node: value.mid() for node, value in push(later, step.values).items()}
+        for state, choices in step.choices.items():
+            costs = [pushed.get(number, arb(0)) for number in choices]
             # Where nothing more can be earned, any policy will do.
-            weights = costs if sum(costs) > 0 else [arb(as_number(c.target**2)) for c in table[state] if c.target]
+            weights = costs if sum(costs) > 0 else [arb(as_number(c.target**2)) for c in choices.values()]
             counts = _apportioned(weights, shares)
-            policy[state] = {action: fmpq(n, shares) for action, n in zip(forms, counts, strict=True)}
-            squares[state] = sum((cost * shares / n for cost, n in zip(costs, counts, strict=True)), arb(0)).mid()
-        later = [*(_read(form, later).mid() for form in step.values), *squares, arb(1)]
+            policy[state] = {c.action: fmpq(n, shares) for c, n in zip(choices.values(), counts, strict=True)}
+            later[one + 1 + state] = sum((x * shares / n for x, n in zip(costs, counts, strict=True)), arb(0)).mid()
         found.append(policy)
     return found
 
@@ -189,24 +187,23 @@ def _as_table(model: Model, policy: Sequence[_Policy]) -> dict[Name, object]:
 
 
 def _variance(model: Model, policy: Sequence[_Policy]) -> Exact:
-    """The objective at a policy, exactly. The whole vector has one denominator, and is reduced only at the end."""
-    size = len(model.states)
-    constant: _Form = [(2 * size, ONE)]
-    later = [*[fmpz(0)] * (2 * size), fmpz(1)]
-    for (_, step), chances in zip(_backward(model, len(policy), "Finding its variance"), policy, strict=True):
-        squares = [
-            [
-                (node, x / chances[state][action])
-                for action, form in step.costs.get(state, {}).items()
-                for node, x in form
-            ]
-            for state in range(size)
-        ]
-        rows = [[(node, as_number(x)) for node, x in form] for form in [*step.values, *squares, constant]]
-        common = reduce(fmpz.lcm, (x.q for row in rows for _, x in row))
-        later = [sum((later[node] * (x * common).p for node, x in row), fmpz(0)) for row in rows]
-    mean, second = (total(chance * later[k + state] for state, chance in model.start) / later[-1] for k in (0, size))
-    return second - mean**2
+    """The objective at a policy, exactly. The vector holds integers over its constant, and is reduced only at the end.
+
+    The moment recursion gives the same, but traces every step of such a policy, and takes several times as long.
+    """
+    one = len(model.states)
+    later = {one: fmpz(1)}
+    for step, chances in zip(_backward(model, len(policy), "Finding its variance"), policy, strict=True):
+        drawing = {
+            number: {one + 1 + state: 1 / chances[state][choice.action]}
+            for state, choices in step.choices.items()
+            for number, choice in choices.items()
+        }
+        nodes = step.values.keys() | step.costs.keys()
+        rows = {i: {**step.values.get(i, {}), **push(step.costs.get(i, {}), drawing)} for i in nodes}
+        common = common_denominator(x for row in rows.values() for x in row.values())
+        later = push(later, {i: {j: (x * common).p for j, x in row.items()} for i, row in rows.items()})
+    return _variance_at_start(model, {node: fmpq(x, later[one]) for node, x in later.items()}, ZERO)
 
 
 def _apportioned(costs: list[arb], shares: int) -> list[int]:
@@ -228,22 +225,25 @@ def _apportioned(costs: list[arb], shares: int) -> list[int]:
 
 def _optimum(model: Model, steps: int) -> Enclosure:
     """The root of a ball around 0 loses half of its digits, so states whose estimate is sure are followed exactly."""
-    size, gamma = len(model.states), as_number(model.discount)
-    later = [*[arb(0)] * (2 * size), arb(1)]
-    sure = dict.fromkeys(range(size), ZERO)
-    for table, step in _backward(model, steps, "Enclosing the optimum"):
-        squares, sure_earlier = [arb(0)] * size, dict.fromkeys(model.terminal, ZERO)
-        for state, forms in step.costs.items():
-            shares = [_sure_share(choice, gamma, sure) for choice in table[state] if choice.target]
-            pairs = zip(forms.values(), shares, strict=True)
-            roots = (_read(form, later).nonnegative_part().sqrt() if x is None else arb(abs(x)) for form, x in pairs)
-            squares[state] = (root := sum(roots, arb(0))) * root
-            known = [x for x in shares if x is not None]
+    one, gamma = len(model.states), as_number(model.discount)
+    later, sure = {one: arb(1)}, dict.fromkeys(range(one), ZERO)
+    for step in _backward(model, steps, "Enclosing the optimum"):
+        costs, later, sure_earlier = (
+            push(later, step.costs),
+            push(later, step.values),
+            dict.fromkeys(model.terminal, ZERO),
+        )
+        for state, choices in step.choices.items():
+            shares = {number: _sure_share(choice, gamma, sure) for number, choice in choices.items()}
+            roots = (
+                costs.get(n, arb(0)).nonnegative_part().sqrt() if x is None else arb(abs(x)) for n, x in shares.items()
+            )
+            later[one + 1 + state] = (root := sum(roots, arb(0))) * root
+            known = [x for x in shares.values() if x is not None]
             if len(known) == len(shares) and min(known) * max(known) >= 0:
                 sure_earlier[state] = total(known)
-        later, sure = [*(_read(form, later) for form in step.values), *squares, arb(1)], sure_earlier
-    mean, second = (_read([(k + state, chance) for state, chance in model.start], later) for k in (0, size))
-    return Enclosure.from_ball(second - mean * mean).nonnegative()
+        sure = sure_earlier
+    return Enclosure.from_ball(_variance_at_start(model, later, arb(0))).nonnegative()
 
 
 def _sure_share(choice: Choice, gamma: fmpq, sure: Mapping[int, fmpq]) -> fmpq | None:

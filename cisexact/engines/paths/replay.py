@@ -1,16 +1,15 @@
 """Run a recurrence or a running statistic along one recorded episode."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from functools import partial
-from typing import Any
 
-from cisexact.algebra.numbers.exact import to_exact, to_python
+from cisexact.algebra.numbers.exact import Exact, Number, to_exact, to_python
 from cisexact.engines.steps import StepView
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.forms import Recurrence, Statistic, StatisticLike, exact_key
 
 
-def run_recurrence(recurrence: Recurrence, episode: Episode) -> Any:
+def run_recurrence(recurrence: Recurrence, episode: Episode) -> Number | Exact:
     """The output at the horizon."""
     number = to_exact if recurrence.flint else _python
     registers = {name: number(value) for name, value in recurrence.start.items()}
@@ -19,7 +18,7 @@ def run_recurrence(recurrence: Recurrence, episode: Episode) -> Any:
     return registers[recurrence.output]
 
 
-def statistic_of(statistic: StatisticLike, episode: Episode) -> Any:
+def statistic_of(statistic: StatisticLike, episode: Episode) -> Hashable:
     if not isinstance(statistic, Statistic):
         return exact_key(statistic(episode))
     summary = statistic.start
@@ -28,7 +27,7 @@ def statistic_of(statistic: StatisticLike, episode: Episode) -> Any:
     return exact_key(summary if statistic.value is None else statistic.value(summary))
 
 
-def _steps(episode: Episode, number: Callable[[Any], Any]) -> Iterator[StepView]:
+def _steps(episode: Episode, number: Callable[[object], object]) -> Iterator[StepView]:
     places = zip(episode.states, episode.actions, episode.next_states, strict=True)
     numbers = zip(episode.target_probabilities, episode.behavior_probabilities, episode.rewards, strict=True)
     for t, (place, row) in enumerate(zip(places, numbers, strict=True), 1):
@@ -37,10 +36,10 @@ def _steps(episode: Episode, number: Callable[[Any], Any]) -> Iterator[StepView]
         yield step
 
 
-def _marginal_ratio(episode: Episode, t: int) -> Any:
+def _marginal_ratio(episode: Episode, t: int) -> Number:
     assert episode.marginal_ratio is not None, "the trajectory graph gives every episode its ratios"
     return episode.marginal_ratio(t, episode.states[t - 1], episode.actions[t - 1])
 
 
-def _python(value: Any) -> Any:
+def _python(value: object) -> Number:
     return to_python(to_exact(value))

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from cisexact import budget
 from cisexact.algebra.numbers.exact import Number, to_python, total
@@ -70,7 +70,7 @@ def trajectory_graph(model: Model, horizon: int) -> "DiGraph":
     graph = DiGraph(name=model.name)
     graph.add_node(ROOT, state=None, step=0, probability=Fraction(1), target_probability=Fraction(1))
 
-    def grow(parent: int, state: int, move: Mapping[str, Any]) -> list[tuple[int, int]]:
+    def grow(parent: int, state: int, move: Mapping[str, object]) -> list[tuple[int, int]]:
         before, node = graph.nodes[parent], len(graph)
         chances = {key: before[key] * move[key] for key in ("probability", "target_probability")}
         if not any(chances.values()):
@@ -94,7 +94,7 @@ def trajectories(model: Model, horizon: int, graph: "DiGraph") -> list[Trajector
     """The paths of the graph, depth first."""
     ratio, discount = _MarginalRatios.of(graph), to_python(model.discount)
     terminal, found = {model.states[state] for state in model.terminal}, []
-    pending: list[tuple[int, tuple[tuple[Any, ...], ...]]] = [(node, ()) for node in reversed(list(graph[ROOT]))]
+    pending: list[tuple[int, tuple[tuple[object, ...], ...]]] = [(node, ()) for node in reversed(list(graph[ROOT]))]
     while pending:
         node, steps = pending.pop()
         here = graph.nodes[node]
@@ -109,12 +109,12 @@ def trajectories(model: Model, horizon: int, graph: "DiGraph") -> list[Trajector
     return found
 
 
-def _moves(model: Model, t: int, state: int) -> Iterator[tuple[int, dict[str, Any]]]:
+def _moves(model: Model, t: int, state: int) -> Iterator[tuple[int, dict[str, object]]]:
     for choice in model.table(t)[state]:
         behavior, target = to_python(choice.behavior), to_python(choice.target)
         for outcome in choice.outcomes:
             chance = to_python(outcome.probability)
-            move = {"action": model.actions[choice.action], "reward": to_python(outcome.reward)}
+            move: dict[str, object] = {"action": model.actions[choice.action], "reward": to_python(outcome.reward)}
             move |= {"probability": behavior * chance, "target_probability": target * chance}
             yield outcome.next, move | {"behavior": behavior, "target": target}
 

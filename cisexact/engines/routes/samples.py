@@ -11,7 +11,6 @@ from cisexact.engines.routes.paths import listed_statistic, listing_cost, moment
 
 _SYMBOLIC_BITS = 50
 """A bit of a formula costs about as much to add up as this many bits of a number."""
-_SUM_BITS = 10**7
 
 
 def _outcomes(question: Question) -> dict[Hashable, Exact]:
@@ -30,12 +29,10 @@ def _counted_moments(question: Question) -> RawMoments:
     assert batch is not None
     law = batch_distribution(question.once(_outcomes), batch.combine, question.episodes, name)
     # The denominators of all the values meet in the variance.
-    if sum(map(bit_size, law)) * (_SYMBOLIC_BITS if question.model.free_parameters else 1) > _SUM_BITS:
-        raise budget.refusal(
-            f"{name} takes {len(law):,} values, too many to add up exactly",
-            budget.FEWER_EPISODES,
-            budget.SHORTER_HORIZON,
-        )
+    bits = sum(map(bit_size, law)) * (_SYMBOLIC_BITS if question.model.free_parameters else 1)
+    budget.Cost(bits=bits).check(
+        f"adding up the {len(law):,} values of {name}", budget.FEWER_EPISODES, budget.SHORTER_HORIZON
+    )
     return moments_of(law, () if batch.additive else kept_apart(question, [question.once(_outcomes)]))
 
 
