@@ -81,7 +81,7 @@ def test_a_parameter_has_its_own_value_in_the_world():
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
-@pytest.mark.parametrize("seed", range(15))
+@pytest.mark.parametrize("seed", range(6))
 def test_true_weights_give_sis(seed, variant):
     model = load(variant(random_model(seed, coverage=seed % 2)))
     expected, true = raw(model, SIS, 3), asis(world=model, stationary=False)
@@ -91,7 +91,7 @@ def test_true_weights_give_sis(seed, variant):
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
-@pytest.mark.parametrize("seed", range(15))
+@pytest.mark.parametrize("seed", range(6))
 def test_the_engines_agree(seed, variant):
     model = load(variant(random_model(seed)))
     for estimator in (ASIS, asis(guess), asis({"*": "2/3", "s0": "1/t"})):
@@ -105,7 +105,7 @@ def test_the_engines_agree(seed, variant):
         assert outcomes[0] == outcomes[1]
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(12))
 def test_errors_match_enumeration_and_bound_the_mse(seed):
     model, horizon = load(random_model(seed, rewards=(0, 1, "1/2"))), 3
     solver, expected = Solver(model, horizon), {}

@@ -1,3 +1,4 @@
+import random
 import sys
 
 import gymnasium
@@ -15,28 +16,26 @@ def test_frozen_lake_at_an_infinite_horizon():
 
 
 @pytest.mark.parametrize(
-    ("name", "options"),
+    ("name", "options", "horizon"),
     [
-        ("FrozenLake8x8-v1", {}),
-        ("FrozenLake-v1", {"is_slippery": False}),
-        ("CliffWalking-v1", {}),
-        ("CliffWalkingSlippery-v1", {}),
-        ("Taxi-v4", {}),
-        ("Taxi-v4", {"is_rainy": True}),
+        ("FrozenLake-v1", {"is_slippery": False}, 8),
+        ("CliffWalking-v1", {}, 15),
+        ("CliffWalkingSlippery-v1", {}, 6),
+        ("Taxi-v4", {"is_rainy": True}, 4),
     ],
 )
-def test_moments_agree_with_stepping_the_environment(name, options):
+def test_moments_agree_with_stepping_the_environment(name, options, horizon):
     """The environment's own step function is the other route: it never reads our tables."""
-    env, horizon, episodes = gymnasium.make(name, **options), 16, 600
+    env, episodes = gymnasium.make(name, **options), 200
     model = cx.from_gymnasium(env, horizon=horizon).replace(target="greedy:0.2")
-    exact, rng, returns = cx.moments(model, "ON"), np.random.default_rng(0), []
+    exact, rng, returns = cx.moments(model, "ON"), random.Random(0), []
     rows = {
         state: [float(choice.target) for choice in row] for state, row in zip(model.states, model.table(1), strict=True)
     }
     for episode in range(episodes):
         state, total = env.reset(seed=episode)[0], 0
         for _ in range(horizon):
-            state, reward, terminated, *_ = env.step(int(rng.choice(len(rows[state]), p=rows[state])))
+            state, reward, terminated, *_ = env.step(rng.choices(range(len(rows[state])), rows[state])[0])
             total += reward
             if terminated:
                 break

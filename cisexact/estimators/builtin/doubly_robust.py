@@ -4,9 +4,11 @@ W_t is ρ_{1:t} in DR, and w_t in DRL. Both are unbiased whatever Q is. With the
 efficiency bounds.
 """
 
+from dataclasses import replace
 from functools import partial
 from itertools import accumulate
 from operator import mul
+from typing import TYPE_CHECKING
 
 from cisexact import budget
 from cisexact.algebra.numbers.exact import ZERO, Number, to_python, total
@@ -14,12 +16,15 @@ from cisexact.errors import NoAnswerError
 from cisexact.estimators.builtin.critic import Critic, QLike, exact_q, given_critic, true_critic, uses_true_q
 from cisexact.estimators.builtin.efficiency import bound_from
 from cisexact.estimators.episode import Episode
-from cisexact.estimators.estimator import TRUE_MARGINALS, Estimator, require_tables
+from cisexact.estimators.estimator import TRUE_MARGINALS, Estimator
 from cisexact.estimators.forms import Recurrence, Registers, Step
 from cisexact.model.chains.marginals import state_kernel
 from cisexact.model.chains.reachability import coverage_gaps
 from cisexact.model.chains.values import TargetValues
 from cisexact.model.model import Model
+
+if TYPE_CHECKING:
+    from cisexact.model.arrays.array_model import ArrayModel
 
 MAX_STATES = 12
 """For the true Q at all horizons at once, which takes a register for each state. The variance follows every pair."""
@@ -92,8 +97,9 @@ def _prepare(q: QLike | None, name: str, model: Model, horizon: int | None, *, m
     needs = TRUE_MARGINALS if markov else None
     known_variance = None
     if uses_true_q(q, model):
-        require_tables(model, name, "give it a Q of your own in Python")
         needs = f"{needs} and Q" if needs else "the true Q"
+        if not isinstance(model, Model):
+            return replace(_on_arrays(name, model, horizon, markov), needs=needs)
         if horizon is None:
             return Estimator(name, recurrence=_for_all_horizons(name, model, markov), needs=needs)
         values = TargetValues(model, horizon)
@@ -104,6 +110,21 @@ def _prepare(q: QLike | None, name: str, model: Model, horizon: int | None, *, m
         critic = given_critic(q, name, model)
     recurrence = Recurrence(_start(markov) | {"total": 0}, partial(_update, critic, markov), "total", flint=True)
     return Estimator(name, partial(_definition, critic, markov), recurrence, known_variance=known_variance, needs=needs)
+
+
+def _on_arrays(name: str, model: "ArrayModel", horizon: int | None, markov: bool) -> Estimator:
+    """There the true Q has only enclosures, which give the variance at one horizon and nothing else."""
+    from cisexact.estimators.builtin.array_efficiency import enclosed_bound
+
+    def definition(_: Episode) -> Number:
+        raise model.too_large()
+
+    if horizon is None:
+        raise model.too_large()
+    if model.target[model.reachable(("target", "behavior"), horizon)[:, None] & (model.behavior == 0)].any():
+        reason = f"on a model of this size, {name} with the true Q needs a behavior policy that covers the target"
+        raise budget.refusal(reason, "give it a Q of your own in Python", budget.SMALLER_MODEL)
+    return Estimator(name, definition, known_variance=partial(enclosed_bound, model, horizon, markov=markov))
 
 
 def _definition(critic: Critic, markov: bool, episode: Episode) -> Number:
