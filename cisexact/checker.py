@@ -4,21 +4,29 @@ A certificate holds a Markov decision process with a target policy π and a beha
 estimators of the target's value, and a verdict. The exit status is 0 if the verdict is right, 1 if the certificate is
 wrong, and 3 if its argument is past this file.
 
-What you trust is this file, Python's fractions and, for parameters or all horizons, SymPy's polynomials. The file
-shares no code with the program that wrote the certificate, uses no floating point, and runs no text. It takes only the
-question from the certificate. A hint there is tested before it is used, and recorded values are not read at all.
+What you trust is this file, Python's fractions and, for parameters, SymPy's polynomials. The file shares no code with
+the program that wrote the certificate, uses no floating point, and runs no text. It takes only the question from the
+certificate. A hint there is tested before it is used, and the recorded values are not read at all.
 
-1. Expressions are evaluated exactly, as they are read.
-2. At given parameters and one horizon, `Model` derives each moment from the estimator's definition, by pushing a law
-   forward through the steps. That decides the statement there.
-3. For all horizons, the difference of two sides obeys a linear recurrence whose order we bound by counting. Finitely
-   many terms then confirm a hint, which is a closed form with a dominant root, or the factors of a peeling.
-4. With free parameters, parts 2 and 3 run on formulas, which note every comparison that is made of them. The outcome
-   is the same wherever those comparisons come out the same. With one parameter we visit each of their roots and each
-   interval between. With several, we write the SMT-LIB that asks for a point that no run has covered.
-5. `check`, at the end, compares the outcomes with the verdict, the witness and the regions.
+The argument goes like this. At given parameters and one horizon, each moment follows from the estimator's definition,
+by pushing a law forward through the steps. For all horizons, the difference of two sides obeys a linear recurrence
+whose order we bound by counting, so finitely many terms confirm a closed form or a peeling. With free parameters the
+same code runs on formulas, which note each comparison, and its outcome holds wherever those come out the same.
 
-A statement about IS, PDIS, SIS or ON, on one model at one horizon, uses neither part 3 nor part 4.
+You need read only the parts that your certificate uses. The output names the others. Start at `check_parts`.
+
+====  ==============================================  ====================================================
+Part  What it does                                    Read it for
+====  ==============================================  ====================================================
+1     Evaluates expressions                           Every certificate
+2     Follows the model                               Every certificate
+3     Derives moments from linear registers           Every certificate: IS, PDIS, SIS, ON, DR and kin
+4     Sums over paths                                 WIS, WPDIS, WDR, TIS, RCIS, and a user's estimator
+5     Evaluates the named bounds and hypotheses       A theorem that is named by its ID
+6     Covers every horizon                            "all" horizons
+7     Covers every value of the parameters            A region, or a proof over parameters
+8     Compares the outcomes with the certificate      Every certificate
+====  ==============================================  ====================================================
 """
 
 from __future__ import annotations
@@ -133,11 +141,14 @@ def read_comparisons(text: str, name: Callable[[str], Any]) -> list[tuple[Any, s
         left = evaluate(rest, name)
         need(joint == "and" and rest[-1] in RELATIONS, "a statement cannot be read", Beyond)
         while rest[-1] in RELATIONS:
-            found.append((left, rest.pop(), left := evaluate(rest, name)))
+            relation, right = rest.pop(), evaluate(rest, name)
+            found.append((left, relation, right))
+            left = right
     return found
 
 
 def power(base: Any, exponent: Any) -> Any:
+    """Of numbers, or of the sequences in part 6. 0^0 is 1."""
     if isinstance(exponent, Order):
         need(exponent.kind == "linear" and not isinstance(base, Order) and base != 0, NOT_RECURRENT, Beyond)
         return Order(1, "geometric")
@@ -283,7 +294,7 @@ class Model:
     def long_run(self, policy: str) -> dict[str, Number]:
         """The average law x, the only one with x(I - P) = 0 and x + y(I - P) = start for some y. By elimination."""
         need(not self.question.laws_vary, "there is no long-run law", Beyond)
-        states, rows, pivots = self.states, [], dict[int, int]()
+        states, rows, pivots = self.states, list[list[Number]](), dict[int, int]()
         for j in states:
             unit = {i: Fraction(i == j) for i in states}
             gap = [unit[i] - total(x.chance for x in self.steps(policy, 1, i) if x.next == j) for i in states]
@@ -306,7 +317,8 @@ class Model:
 
     def q(self, t: int, horizon: int, state: str, action: str | None) -> Number:
         """The Q of DR at step t: the model's estimate, or else the true one. It is 0 where π is."""
-        if not (steps := [step for step in self.steps("target", t, state) if action == step.action is not None]):
+        steps = [step for step in self.steps("target", t, state) if step.action == action]
+        if action is None or not steps:
             return ZERO
         if "q_estimate" in self.source:
             need(action in self.row("q_estimate", t, state), "an entry of Q is missing", Beyond)
@@ -316,9 +328,10 @@ class Model:
         return earned / self.row("target", t, state)[str(action)]
 
     def v(self, t: int, horizon: int, state: str) -> Number:
+        """The mean of Q under π."""
         return total(pi * self.q(t, horizon, state, action) for action, pi in self.row("target", t, state).items())
 
-    # Part 2a. Estimators that are linear in some registers. Most statements need no others.
+    # Part 3. Estimators that are linear in some registers, and the statement.
 
     def estimator(self, name: str) -> tuple[str, Number]:
         """The kind and the setting, such as the 2 of SOPE:2. One of the user's own is a "recurrence" or a "list"."""
@@ -336,12 +349,13 @@ class Model:
         if kind == "recurrence":
             return {register: read(x, self.values) for register, x in self.table(name, None)["start"].items()}
         windows = int(str(setting)) if kind == "SOPE" else int(kind == "DRL")
-        return {"W": ONE, "X": ZERO} | {f"U{j}": ONE for j in range(windows)}
+        return {"W": ONE, "X": ZERO, **{f"U{j}": ONE for j in range(windows)}}
 
     def rule(self, name: str, t: int, horizon: int, step: Step) -> Rule:
         """The definition of each linear estimator: what step t does to its registers. ON is drawn under π."""
         kind, setting = self.estimator(name)
-        gamma, rho, r, v = self.discount, min(step.ratio, setting) if kind == "CLIP" else step.ratio, step.reward, ZERO
+        gamma, rho, r = self.discount, min(step.ratio, setting) if kind == "CLIP" else step.ratio, step.reward
+        v: Number = ZERO
         if kind == "recurrence":
             names = self.values | ({"w(t)": self.w(t, step)} if self.reads_w(name) else {})
             row = self.listed(name, None, Counter([extended(t, step, ())]))
@@ -399,63 +413,6 @@ class Model:
         output = self.question.own[name]["output"] if name in self.question.own else "X"
         return total(mass for (_, key), mass in law.items() if key == (output,) * k)
 
-    # Part 2b. Estimators that are summed over paths: WIS, WPDIS, WDR, TIS, RCIS, and those given as lists.
-
-    def summaries(self, name: str, horizon: int, first: Key, update: Callable[..., Key]) -> dict[Key, Number]:
-        """The law of a summary of the episode, which each step replaces by ``update(t, step, summary)``."""
-        law: dict[Key, Number] = defaultdict(Fraction)
-        ends = self.walk((name, horizon), self.policy(name), horizon, {first: ONE}, lambda *x: {update(*x): ONE})
-        for (_, summary), chance in ends.items():
-            law[summary] += chance
-        return law
-
-    def terms(self, name: str, horizon: int) -> dict[Terms, Number]:
-        """The law of the terms of WPDIS or WDR, or else of the one term (ρ_1...ρ_T, G)."""
-
-        def update(t: int, step: Step, terms: Terms) -> Terms:
-            (before, earned), gamma, kind = terms[-1], self.discount ** (t - 1), self.estimator(name)[0]
-            if kind == "WDR":
-                q, v = self.q(t, horizon, step.state, step.action), self.v(t, horizon, step.state)
-                return *terms, (before, gamma * v), (before * step.ratio, gamma * (step.reward - q))
-            if kind == "WPDIS":
-                return *terms, (before * step.ratio, gamma * step.reward)
-            return ((before * step.ratio, earned + gamma * step.reward),)
-
-        return self.summaries(name, horizon, ((ONE, ZERO),), update)
-
-    def outcomes(self, name: str, horizon: int) -> list[tuple[Number, Number]]:
-        """The definition of each estimator that is not linear: its values, with their probabilities."""
-        (kind, setting), n = self.estimator(name), self.question.episodes if self.is_joint(name) else 1
-        if kind == "list":
-            paths = self.summaries(name, horizon, (), extended)
-            return [(read(self.listed(name, horizon, sample), self.values), p) for sample, p in samples(paths, n)]
-        law = self.terms(name, horizon)
-        if kind in SELF_NORMALIZED:
-            return [(total(map(weighted_mean, zip(*x.elements(), strict=True))), p) for x, p in samples(law, n)]
-        if kind == "TIS":
-            return [(min(rho, setting) * g, p) for ((rho, g),), p in law.items()]
-        returns = dict.fromkeys(g for ((_, g),) in law)  # RCIS weighs G by the mean of ρ among equal returns.
-        need(len(returns) * len(law) <= 20 * MAX_OUTCOMES, "there are too many returns to compare", Beyond)
-        means = {g: weighted_mean([(p, rho) for ((rho, y),), p in law.items() if y == g]) for g in returns}
-        return [(means[g] * g, p) for ((_, g),), p in law.items()]
-
-    def table(self, name: str, horizon: int | None) -> Json:
-        """The first table of a user's estimator that is meant for here. The first of its rows for a sample counts."""
-        for table in self.question.own[name]["tables"]:
-            if table["horizon"] == horizon and self.is_meant(table):
-                rows = ((Counter(map(self.path, row["paths"])), row["value"]) for row in reversed(table["rows"]))
-                return table | {"rows": {frozenset(sample.items()): value for sample, value in rows}}
-        raise Beyond(f"{name} has no table for these parameters and this horizon")
-
-    def path(self, texts: Json) -> tuple[str | Number, ...]:
-        return tuple(read(x, self.values) if i % 3 == 2 else x for i, x in enumerate(texts))
-
-    def listed(self, name: str, horizon: int | None, sample: Counter[Key]) -> Json:
-        need((key := frozenset(sample.items())) in self.table(name, horizon)["rows"], f"{name} lacks a path", Beyond)
-        return self.table(name, horizon)["rows"][key]
-
-    # Part 2c. The statement, and then what only the named bounds need.
-
     def quantity(self, function: str, name: str, horizon: int) -> Number:
         """The mean, var, bias or mse of the estimate from n episodes, or the limit avar of n Var."""
         try:
@@ -488,6 +445,63 @@ class Model:
             return Order(phases(self, "w" in word) + 2)
 
         return read_comparisons(self.question.conclusion, name)
+
+    # Part 4. Estimators that are summed over paths: WIS, WPDIS, WDR, TIS, RCIS, and those given as lists.
+
+    def summaries(self, name: str, horizon: int, first: Key, update: Callable[..., Key]) -> dict[Key, Number]:
+        """The law of a summary of the episode, which each step replaces by ``update(t, step, summary)``."""
+        law: dict[Key, Number] = defaultdict(Fraction)
+        ends = self.walk((name, horizon), self.policy(name), horizon, {first: ONE}, lambda *x: {update(*x): ONE})
+        for (_, summary), chance in ends.items():
+            law[summary] += chance
+        return law
+
+    def terms(self, name: str, horizon: int) -> dict[Terms, Number]:
+        """The law of the terms of WPDIS or WDR, or else of the one term (ρ_1...ρ_T, G)."""
+
+        def update(t: int, step: Step, terms: Terms) -> Terms:
+            (before, earned), gamma, kind = terms[-1], self.discount ** (t - 1), self.estimator(name)[0]
+            if kind == "WDR":
+                q, v = self.q(t, horizon, step.state, step.action), self.v(t, horizon, step.state)
+                return *terms, (before, gamma * v), (before * step.ratio, gamma * (step.reward - q))
+            if kind == "WPDIS":
+                return *terms, (before * step.ratio, gamma * step.reward)
+            return ((before * step.ratio, earned + gamma * step.reward),)
+
+        return self.summaries(name, horizon, ((ONE, ZERO),), update)
+
+    def outcomes(self, name: str, horizon: int) -> list[tuple[Number, Number]]:
+        """The definition of each estimator that is not linear: its values, with their probabilities."""
+        (kind, setting), n = self.estimator(name), self.question.episodes if self.is_joint(name) else 1
+        if kind == "list":
+            paths = self.summaries(name, horizon, tuple[object, ...](), extended)
+            return [(read(self.listed(name, horizon, sample), self.values), p) for sample, p in samples(paths, n)]
+        law = self.terms(name, horizon)
+        if kind in SELF_NORMALIZED:
+            return [(total(map(weighted_mean, zip(*x.elements(), strict=True))), p) for x, p in samples(law, n)]
+        if kind == "TIS":
+            return [(min(rho, setting) * g, p) for ((rho, g),), p in law.items()]
+        returns = dict.fromkeys(g for ((_, g),) in law)  # RCIS weighs G by the mean of ρ among equal returns.
+        need(len(returns) * len(law) <= 20 * MAX_OUTCOMES, "there are too many returns to compare", Beyond)
+        means = {g: weighted_mean([(p, rho) for ((rho, y),), p in law.items() if y == g]) for g in returns}
+        return [(means[g] * g, p) for ((_, g),), p in law.items()]
+
+    def table(self, name: str, horizon: int | None) -> Json:
+        """The first table of a user's estimator that is meant for here. The first of its rows for a sample counts."""
+        for table in self.question.own[name]["tables"]:
+            if table["horizon"] == horizon and self.is_meant(table):
+                rows = ((Counter(map(self.path, row["paths"])), row["value"]) for row in reversed(table["rows"]))
+                return table | {"rows": {frozenset(sample.items()): value for sample, value in rows}}
+        raise Beyond(f"{name} has no table for these parameters and this horizon")
+
+    def path(self, texts: Json) -> tuple[str | Number, ...]:
+        return tuple(read(x, self.values) if i % 3 == 2 else x for i, x in enumerate(texts))
+
+    def listed(self, name: str, horizon: int | None, sample: Counter[Key]) -> Json:
+        need((key := frozenset(sample.items())) in self.table(name, horizon)["rows"], f"{name} lacks a path", Beyond)
+        return self.table(name, horizon)["rows"][key]
+
+    # Part 5. The named bounds.
 
     def taken(self, last: int | None) -> list[list[Step]]:
         """The behavior's transitions from each state that it reaches, other than terminal ones."""
@@ -533,8 +547,10 @@ class Model:
                 return ZERO if (weight := self.approximate_w(t, step)) is None else weight - self.w(t, step)
             return self.w(t, step) if x == "w" else step.ratio if x == "ρ" else step.reward
 
-        law, t = self.weighed(first, state, factors[:-1]), first + len(factors) - 1
-        return self.push(law, "behavior", t, lambda t, step, _: {None: prod(letter(x, t, step) for x in factors[-1])})
+        def moves(t: int, step: Step, key: None) -> dict[None, Number]:
+            return {key: prod((letter(x, t, step) for x in factors[-1]), start=ONE)}
+
+        return self.push(self.weighed(first, state, factors[:-1]), "behavior", first + len(factors) - 1, moves)
 
     def covariances(self, hypothesis: str, horizon: int) -> Iterator[tuple[int, str | None, int, int, Number, Number]]:
         """For each first step and state, t and k >= t: a covariance, and the least that the hypothesis allows."""
@@ -592,7 +608,7 @@ def asymptotic_variance(law: Mapping[Terms, Number]) -> Number:
     return total(p * total(y[i][0] * (y[i][1] - c) / m for i, m, c in means if m != 0) ** 2 for y, p in law.items())
 
 
-# Part 3. Every horizon. A hint is about g(k) = f(first + k step), where f(T) is the left side less the right.
+# Part 6. Every horizon. A hint is about g(k) = f(first + k step), where f(T) is the left side less the right.
 
 NOT_RECURRENT = "the statement is not made of sums and products of linear recurrences"
 
@@ -648,8 +664,9 @@ def order_of(model: Model, function: str, name: str) -> Order:
 
 
 def progression(model: Model, hint: Json, k: int) -> Number:
+    """g(k)."""
     left, _, right = model.comparisons(whole(hint["first"]) + k * whole(hint["step"]))[hint["relation"]]
-    return ZERO + left - right
+    return total((left, -right))
 
 
 class Surd(NamedTuple):
@@ -790,7 +807,7 @@ def threshold(hint: Json) -> int:
     return whole(hint["first"]) + whole(hint["step"]) * (whole(hint["start"]) if "closed_form" in hint else 0)
 
 
-# Part 4. Parameters.
+# Part 7. Parameters. A run on formulas has the same outcome wherever each of its comparisons has the same answer.
 
 Root: TypeAlias = "tuple[Poly, int]"  # An irreducible polynomial, and how many of its real roots are lower.
 Outcome: TypeAlias = bool | Excluded | Beyond | Rejected
@@ -810,6 +827,7 @@ class Place:
     asked: dict[tuple[Quotient, str], bool] = field(default_factory=dict)
 
     def answer(self, gap: Quotient, relation: str) -> bool:
+        """At a root, what does not vanish has the sign that it has next to it, if no root of its own is between."""
         if self.vanishing is not None and self.vanishing in factors(gap.numer):
             return bool(RELATIONS[relation](0, 0))
         return bool(RELATIONS[relation](sign(gap.numer, *self.point) * sign(gap.denom, *self.point), 0))
@@ -866,7 +884,7 @@ class Formula:
 def arithmetic(operation: str, first: Quotient, second: Quotient | Fraction | int) -> Quotient | Fraction:
     """In lowest terms. A constant comes back as a fraction."""
     a, b = first
-    if operation == "^":
+    if isinstance(second, int) and operation == "^":
         top, bottom = (a**second, b**second) if second >= 0 else (b**-second, a**-second)
     else:
         c, d = second if isinstance(second, Quotient) else map(b.one.mul_ground, second.as_integer_ratio())
@@ -958,6 +976,8 @@ def judged_line(judge: Callable[[Number], Outcome], cuts: Iterable[Poly] = ()) -
 
 
 def smt_comparison(gap: Quotient, relation: str, outcome: bool, symbols: Sequence[str]) -> str:
+    """A quotient has the sign of the product of its parts. The comparisons before it keep its divisor from 0."""
+
     def term(powers: Sequence[int], c: int) -> str:
         variables = "".join(f" {symbol}" * k for symbol, k in zip(symbols, powers, strict=True))
         return f"(* {'1' if c > 0 else '(- 1)'} {Decimal(abs(int(c)))}{variables})"
@@ -967,7 +987,7 @@ def smt_comparison(gap: Quotient, relation: str, outcome: bool, symbols: Sequenc
     return atom if outcome else f"(not {atom})"
 
 
-# Part 5. The certificate.
+# Part 8. The certificate.
 
 MODEL_KEYS = {"format", "name", "description", "horizon", "claims", "check"}  # These have no effect on a verdict.
 MODEL_KEYS |= {"parameters", "assume", "discount", "start", "terminal", "transitions", *TABLES}
@@ -1096,11 +1116,14 @@ def settle(outcome: Outcome | None, claimed: bool, where: str) -> None:
     """Raises unless the outcome is the one claimed. A proof claims nothing where it is `Excluded`."""
     if isinstance(outcome, Beyond | Rejected):
         raise outcome
-    need(claimed or not isinstance(outcome, Excluded), f"there is nothing to refute {where}: {outcome}")
-    need(outcome is not (not claimed), f"the statement is {'false' if claimed else 'not false'} {where}")
+    if isinstance(outcome, Excluded):
+        need(claimed, f"there is nothing to refute {where}: {outcome}")
+    else:
+        need(outcome is claimed, f"the statement is {'false' if claimed else 'not false'} {where}")
 
 
 def check_witness(question: Question) -> None:
+    """The statement must be false at the witness, at its horizon if it names one."""
     witness, horizon = question.certificate["witness"], question.certificate["horizon"]
     need(sorted(witness) == question.free, "the witness does not give each free parameter")
     need(horizon is None or question.asks(horizon), "the counterexample's horizon is not one that was asked for")
@@ -1134,6 +1157,7 @@ def check_line(question: Question) -> None:
 
 
 def check_parts(question: Question) -> str:
+    """A counterexample is computed. A proof, and any region, is judged at every value of the parameters."""
     need(question.certificate.get("gradient") is None, "it does not differentiate estimators", Beyond)
     need(len(question.free) == 1 or not question.regions, "only one free parameter can have a region")
     if not question.proved:
@@ -1178,6 +1202,9 @@ def scope(question: Question) -> Iterator[str]:
     for key, region in question.regions.items():
         parts = (f"{'(['[x['lower_closed']]}{x['lower']}, {x['upper']}{')]'[x['upper_closed']]}" for x in region)
         yield f"{key}: {' or '.join(parts) or 'empty'}"
+    has_paths = question.own or (BUILT_IN - LINEAR) & set(tokens(question.conclusion.upper()))
+    used = {"4": has_paths, "5": question.bound, "6": question.onward, "7": question.free}
+    yield f"parts of this file that are not used: {', '.join(part for part in used if not used[part]) or 'none'}"
     with suppress(LookupError, ValueError, Undefined, Excluded, Beyond):
         horizon = certificate["horizon"] or question.horizons[-1]
         model = Model(question, question.fixed | {name: read(point[name]) for name in question.free}, horizon)

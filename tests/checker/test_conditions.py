@@ -74,6 +74,7 @@ def named(name, statement="T > 0"):
 
 LEAKY = [*ROWS, ROWS[0] | {"state": "u", "next": "u"}, ROWS[1] | {"state": "u"}]
 NEVER = [*ROWS, ROWS[0] | {"next": "u", "probability": 0, "reward": -1}, *(row | {"state": "u"} for row in ROWS)]
+EVERYWHERE = {role: {"*": COIN.to_dict()[role]["s"]} for role in ("target", "behavior")}
 SCHEDULE = {"s": [{"a": 1, "b": 0}, {"a": 0, "b": 1}]}
 
 READING = [
@@ -101,7 +102,7 @@ MODELS = [
     (edited(forged(COIN, "T > 0", 1), discount=2), "Rejected: there is nothing to judge: the discount"),
     (edited(forged(COIN, "T > 0", 1), start={"s": "1/2"}), "Rejected: there is nothing to judge: a row"),
     (edited(forged(COIN, "value == 1", 2), target=SCHEDULE), "accepted"),
-    (edited(forged(COIN, "theorem-6-repaired", 1), transitions=NEVER), "accepted"),
+    (edited(forged(COIN, "theorem-6-repaired", 1), transitions=NEVER, **EVERYWHERE), "accepted"),
     (forged(TIMED, "value == 9/8", 2), "accepted"),
     (forged(A, "value == 7/5", 2001), "accepted"),
     (edited(forged(A, "T > 0", 2001), q_estimate={"*": {"a": "t"}}), "Beyond: it follows at most"),
@@ -114,7 +115,10 @@ MODELS = [
     (forged(COIN, "Var(WIS) >= 0", 1, episodes=1001), "Beyond: there are too many samples"),
     (forged(COIN, "Var(WIS) >= 0", 3, episodes=100), "Beyond: there are too many samples"),
     (forged(TIMED, "corollary-5 without stationary", 1), "Rejected: there is nothing to judge: the hypothesis bou"),
-    (edited(forged(COIN, "corollary-5", 1), transitions=LEAKY, start={"u": 1}), "Beyond: a transient state"),
+    (
+        edited(forged(COIN, "corollary-5", 1), transitions=LEAKY, start={"u": 1}, **EVERYWHERE),
+        "Beyond: a transient state",
+    ),
     (edited(forged(COIN, "corollary-5 without bounded-weights", 1), weights={"*": {"a": 1}}), "accepted"),
 ]
 OWN = [
@@ -146,7 +150,8 @@ HORIZONS = [
     (onward("2^T < 99", form((2, 2), (-99, 1), start=7), verdict="disproved", witness={}, horizon=1), "Rejected"),
 ]
 PARAMETERS = [
-    *((at(P, "p > 1", p=x), "Beyond: 'sqrt(2)") for x in ("sqrt(2)^3/4", "sqrt(2)^2/sqrt(2)/2")),
+    (at(P, "p > 1", p="sqrt(2)^3/4"), "Beyond: 'sqrt(2)^3/4' cannot be read"),
+    (at(P, "p > 1", p="sqrt(2)/2 + 0/(sqrt(2)^2 - 2)"), "Beyond: 'sqrt(2)/2 + 0/(sqrt(2)^2 - 2)' cannot be read"),
     (at(P, "p > 1", p="CRootOf(4*x^2 - 1, 1)"), "Beyond: 'CRootOf(4*x^2 - 1, 1)' is not in its simplest form"),
     (at(P, "p > 1", p="1/2", q="1/2"), "Rejected: the witness does not give each free parameter"),
     (at(PQ, "p > 1", p="sqrt(2)/2", q="1/2"), "Beyond: the witness has an irrational value among several"),
@@ -164,7 +169,7 @@ PARAMETERS = [
 
 @pytest.mark.parametrize(("document", "expected"), READING + MODELS + OWN + HORIZONS + PARAMETERS)
 def test_each_condition_is_needed(document, expected):
-    assert answer(document).startswith(expected)
+    assert answer(document)[: len(expected)] == expected
 
 
 @pytest.mark.parametrize(("name", "horizon", "problem"), [("WPDIS", 6, "paths"), ("RCIS", 40, "returns")])

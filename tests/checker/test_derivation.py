@@ -98,6 +98,7 @@ def rank(rows):
         *((random_model(seed, states=2), f"Var({name})") for seed in (0, 5) for name in ("IS", "PDIS", "ON", "DR")),
         (random_model(5, states=2), "MSE(CLIP:1)"),
         ("coin", "Var(DRL)"),
+        (random_model(3, states=4, coverage=False), "Mean(DR)"),
         ("periodic", "Var(SIS)"),
         ("model-win", "Var(SOPE:1)"),
         ("model-win", "Mean(SIS)"),

@@ -95,7 +95,7 @@ def _defined(found: Mapping[str, checker.Json], model: Model, estimator: Estimat
 
 def _listed(estimator: Estimator, episodes: int, at_witness: list[Place], others: list[Place]) -> Table:
     """A table for each piece of each place. Those for single points come before those for all."""
-    listed, traits = [], {}
+    listed, traits = [], Table()
     for index, (point, model, horizon) in enumerate(at_witness + others):
         is_spare = index >= len(at_witness) > 0  # A counterexample needs only its own table.
         with suppress(*(InputError, LimitError, NoAnswerError) * is_spare):

@@ -35,7 +35,7 @@ def python_script(proof: Proof) -> str:
     >>> '"verdict": "proved"' in cx.python_script(cx.prove("counterexample-a", "Var(IS) < Var(PDIS)"))
     True
     """
-    document = certificate(proof) | {"values": []}  # The checker does not read them.
+    document: Certificate = certificate(proof) | {"values": []}  # The checker does not read them.
     problem = _problem(document)
     if isinstance(problem, checker.Beyond) and proof.verdict == "disproved":  # The counterexample may stand alone.
         document |= dict.fromkeys(checker.REGIONS)
