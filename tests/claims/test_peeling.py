@@ -52,16 +52,48 @@ def test_peeling_in_any_order_is_sound():
         assert max(terms[-2:]) < 0 or not any(map(hold, negative_in_the_end(terms, surds)))
 
 
+def from_values(roots, values, count=30):
+    """The terms of the sequence that has these a_j."""
+    values, terms = numbers(*values), []
+    for _ in range(count):
+        terms.append(values[0])
+        values = [root * value + below for root, value, below in zip(roots, values, [*values[1:], 0], strict=True)]
+    return terms
+
+
+def covered(roots, values, strictly=False):
+    surds = list(map(Surd, roots))
+    terms = from_values(roots, values, len(roots))
+    return any(hold(never_negative(terms, surds, strictly=strictly, dip=dip)) for dip in dips(surds, strictly=strictly))
+
+
+@pytest.mark.parametrize(
+    ("roots", "values", "strictly"),
+    [
+        ((1, 1, 1), (1, -2, 2), False),  # The dip is too deep.
+        ((1, 1, 1), (1, -1, 2), True),  # (k - 1)² touches 0.
+        ((0, 1, 1), (1, -1, 2), False),  # The root does not repeat.
+        ((0, 0, 1), (1, -1, 0), False),  # The root is 0.
+        ((1, 1, 0), (9, -3, 2), False),  # The next root is smaller.
+    ],
+)
+def test_a_negative_value_that_its_neighbours_do_not_cover(roots, values, strictly):
+    least = min(from_values(numbers(*roots), values))
+    assert least <= 0 if strictly else least < 0
+    assert not covered(numbers(*roots), values, strictly)
+
+
 def test_a_negative_value_may_be_covered_by_its_neighbours():
-    accepted = 0
-    for last, first in product(numbers("1/2", 1, "9/8"), product((0, 1, 4), (1, 3, 6), range(6), range(-1, 9, 2))):
-        roots, terms = [Surd(x) for x in (*numbers(1, 1, 1), last)], list(numbers(*first))
-        for dip in dips(roots, strictly=False):
-            if hold(never_negative(terms, roots, strictly=False, dip=dip)):
-                accepted += not hold(never_negative(terms, roots, strictly=False))
-                whole = multiplied([(-root.rational, fmpq(1)) for root in roots])
-                assert min(Recurrent.starting(whole, terms).terms(30)) >= 0
-    assert accepted
+    """The second is k (k - 2)²."""
+    assert covered(numbers(1, 1, 1), (1, -1, 2))
+    assert covered(numbers(1, 1, 1, 1), (0, 1, -2, 6))
+    assert covered(numbers(1, 1, 1, "9/8"), (1, 1, -2, 6), strictly=True)
+
+
+def test_zero_is_not_positive():
+    assert (hold(never_negative([], [], strictly=False)), hold(never_negative([], [], strictly=True))) == (True, False)
+    from_zero = growing([], numbers(0, 1), 8)
+    assert (proves(from_zero), proves(from_zero, strictly=True)) == (True, False)
 
 
 def test_complex_roots_are_not_peeled():
@@ -98,6 +130,7 @@ def test_a_small_part_that_is_not_small(method):
 
 
 def test_a_small_part():
+    assert not proves(split(numbers(0, 1), numbers(1), 2, rate=0))  # The argument divides by the rate.
     assert proves(split((p / 4 + fmpq(1, 9), fmpq(0), fmpq(1)), (p, fmpq(-1)), 4))
     assert not proves(split(numbers("1/4", 0, 1), numbers(0, -1), 4), strictly=True)
     assert not proves(split(numbers("1/4", 0, 1), (fmpq(0), 1 / (100 * (3 * p - 1))), 4))
@@ -122,6 +155,7 @@ def fibonacci_plus(extra, count):
         growing([numbers(2, 1)], fibonacci_plus(lambda k: fmpq((-2) ** k, 10**6), 3), 8),  # Another root leads.
         growing([], numbers(1, -1), 8),
         growing([], numbers(-5, -3), 8),
+        growing([numbers("1/2", 1)], numbers(1, 1, -1), 8),  # It grows for one step only.
         growing([], [x * (1 - fmpq(k, 100)) for k, x in enumerate(fibonacci_plus(lambda k: 0, 4))], 8, repeats=2),
         growing([], fibonacci_plus(lambda k: -fmpq(3, 2 ** (3 * k)) * 8, 3), 8, peeled=numbers(2)),
     ],
@@ -139,6 +173,7 @@ def test_a_root_that_does_not_lead(method):
         (("-1/2", -4, 1), [], "3/2", 5, (-1, "7/2")),  # It starts below 0, and grows.
         (("7/2", "-7/2", 1), [], "7/2", 2, (0, 1)),  # The rate is above the root.
         ((-1, 3, 1), [], 1, 1, (0, 1)),  # The largest root is negative.
+        (("-1/10", -10, 1), [], 1, 1, (1, -1)),  # It fails at the last step that is checked.
     ],
 )
 def test_growth_for_a_while_is_not_enough(factor, peeled, rate, lag, first):
@@ -199,6 +234,8 @@ def test_a_failure_between_the_samples_is_seen():
     dip = (p - fmpq(1, 3)) ** 2 - fmpq(1, 10**6)
     assert not proves(split(numbers("1/4", 0, 1), (dip - 1, fmpq(0)), 4))
     assert not proves(growing([], (dip, fmpq(1)), 8))
+    small = Recurrent.starting(numbers("1/4", 0, 1), (fmpq(0), 1 / (100 * dip)))  # Clearing a divisor hides its sign.
+    assert not proves(Split(Recurrent.geometric(1 / dip, fmpq(1)), small, numbers(1, 1), 4))
 
 
 def test_a_leading_root():

@@ -124,13 +124,21 @@ class Proof(Result):
         return self.model.at({name: str(value) for name, value in values.items()}).replace(horizon=self.horizon)
 
     def smtlib(self) -> str:
-        """The question in SMT-LIB 2, faces included, for any solver of real arithmetic: unsat means that it is true."""
+        """The question in SMT-LIB 2, faces included, for any solver of real arithmetic: unsat means that it is true.
+
+        For a proof over several parameters it is the text that the independent checker derives, if it can.
+        """
+        from cisexact.claims.certificates.cases import checked_smtlib
+
         if self.problem is None:
             raise InputError(
                 "only a statement over free parameters and finitely many horizons, whose formulas were found, "
                 "has SMT-LIB to export"
             )
-        about = [f"statement: {self.statement}", f"horizons: {self.horizons}", f"episodes: {self.episodes}"]
+        if checked := checked_smtlib(self.to_dict(), self.model, self.claim):
+            return checked
+        about = ["written by the prover, and not by the independent checker"]
+        about += [f"statement: {self.statement}", f"horizons: {self.horizons}", f"episodes: {self.episodes}"]
         about += [f"estimators differentiated in: {self.gradient}"] if self.gradient else []
         return self.problem.smtlib(about + [f"assumed: {x}" for x in self.assumptions])
 
