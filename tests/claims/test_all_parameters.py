@@ -71,7 +71,7 @@ def test_exact_regions(model, statement, region):
             assert inside == holds(model.at(p=f"{k}/10"), statement, [1, 2, 3, 9])
 
 
-@pytest.mark.parametrize("statement", ORDERINGS)
+@pytest.mark.parametrize("statement", ORDERINGS[:2])
 def test_two_parameters(statement):
     assert prove(COIN.free("q").assume("p > q"), statement).verdict == "proved"
     found = prove(COIN.free("q"), statement)

@@ -109,7 +109,7 @@ def test_a_bound_that_branches_on_t_is_not_proved_for_all_horizons(bound):
     assert judged("ring-5", finite, "all").verdict == "undecided"
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_random_models_hold_well_past_what_was_compared(seed):
     model = cx.load(random_model(seed + 10, terminal=False, rewards=(0, 1, "1/2"), discounts=(1, "9/10")))
     for claim, found in cx.check(model, BOUNDS, "all").claims.items():

@@ -19,8 +19,8 @@ def ring_call(size):
     return lambda: cx.check(model, horizons="1..200").to_dict()["passed"]
 
 
-def dense_call():
-    model = cx.from_arrays(**dense(20, 4, 2), layout="SAS", horizon=10)
+def dense_call(*shape):
+    model = cx.from_arrays(**dense(*shape), layout="SAS", horizon=10)
     return lambda: cx.check(model).to_dict()["passed"]
 
 
@@ -58,7 +58,8 @@ def rows():
     for work, limit, *call in (
         ("ring(5), T = 1..200", 10, ring_call, 5),
         ("ring(50), T = 1..200", 60, ring_call, 50),
-        ("dense(20,4,2), T = 1..10", 10, dense_call),
+        ("dense(20,4,2), T = 1..10", 10, dense_call, 20, 4, 2),
+        ("dense(200,4) in arrays, T = 1..10", 10, dense_call, 200, 4),
     ):
         ours = measure(*call)
         yield {
