@@ -1,16 +1,21 @@
 """A transition as the update of a recurrence or a statistic sees it. Every engine hands out this one view."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 from cisexact.algebra.linear.linear_form import unknown_form
-from cisexact.algebra.numbers.exact import Exact, to_python
+from cisexact.algebra.numbers.exact import Exact, Number, to_fraction, to_python
 from cisexact.model.model import Model
 from cisexact.model.parts.tables import ABSORB, Choice, Name, Successor
 
 STEP = "t"
 STATE_RATIO = "w"
 """The name of d_t^π(s) / d_t^μ(s) in the state that the step leaves. Times the ratio of the action, it is w_t."""
+
+Places: TypeAlias = tuple[Name, Name | None, Name]
+"""The state, the action and the next state."""
+Quantities: TypeAlias = tuple[Number | str, Number | str, Number | str, Number]
+"""π, μ, the reward and the discount. A text is the name of an unknown."""
 
 
 class StepView:
@@ -25,18 +30,18 @@ class StepView:
     def __init__(
         self,
         t: int | None,
-        places: tuple[Name, Name | None, Name],
-        numbers: tuple[Any, Any, Any, Any],
-        marginal_ratio: Callable[[], Any] | None = None,
-        ratio: str | None = None,
+        places: Places,
+        numbers: Quantities,
+        marginal_ratio: Callable[[], Number] | None = None,
+        ratio: str = "ratio",
     ) -> None:
-        """``places`` are the state, the action and the next state. ``numbers`` are π, μ, the reward and the discount.
+        """Without ``t`` the step is unknown, and without ``marginal_ratio`` the ratio of the state is.
 
-        Without ``t`` the step is unknown, and without ``marginal_ratio`` the ratio of the state is.
+        If π and μ are unknown, so is their ratio, under the name ``ratio``.
         """
         self._t, self._places, self._numbers = t, places, numbers
         self._marginal_ratio, self._ratio = marginal_ratio, ratio
-        self.number: Callable[[Any], Any] = to_python
+        self.number: Callable[[Any], Number] = to_python
         self.given: Mapping[str, Exact] = {}
         self.read: set[str] = set()
 
@@ -44,7 +49,8 @@ class StepView:
     def t(self) -> Any:
         if self._t is not None:
             return self._t
-        return int(self._handed(STEP)) if STEP in self.given else self._handed(STEP)
+        self.read.add(STEP)
+        return int(to_fraction(self.given[STEP])) if STEP in self.given else unknown_form(STEP)
 
     @property
     def state(self) -> Name:
@@ -62,27 +68,30 @@ class StepView:
         return self._places[2]
 
     @property
-    def target_probability(self) -> Any:
+    def target_probability(self) -> Number:
         return self._handed(self._numbers[0])
 
     @property
-    def behavior_probability(self) -> Any:
+    def behavior_probability(self) -> Number:
         return self._handed(self._numbers[1])
 
     @property
-    def reward(self) -> Any:
+    def reward(self) -> Number:
         return self._handed(self._numbers[2])
 
     @property
-    def discount(self) -> Any:
+    def discount(self) -> Number:
         return self._handed(self._numbers[3])
 
     @property
-    def ratio(self) -> Any:
-        return self._handed(self._ratio or self._numbers[0] / self._numbers[1])
+    def ratio(self) -> Number:
+        target, behavior = self._numbers[:2]
+        if isinstance(target, str) or isinstance(behavior, str):
+            return self._handed(self._ratio)
+        return self._handed(target / behavior)
 
     @property
-    def marginal_ratio(self) -> Any:
+    def marginal_ratio(self) -> Number:
         if self._marginal_ratio is None:
             return self._handed(STATE_RATIO) * self.ratio if self._numbers[0] else self.ratio
         self.read.add("state")
@@ -92,7 +101,7 @@ class StepView:
         when = "" if self._t is None else f"at step {self._t}, "
         return f"{when}in state {self._places[0]!r} with action {self._places[1]!r}"
 
-    def _handed(self, value: Any) -> Any:
+    def _handed(self, value: Number | str) -> Number:
         if not isinstance(value, str):
             return self.number(value)
         self.read.add(value)

@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from flint import arb, fmpq, fmpq_mat
+from flint import arb, fmpq, fmpq_mat, fmpz
 
 from cisexact.algebra.linear.ball_powers import by_squaring, by_stepping
 from cisexact.algebra.linear.linear_system import LinearSystem
@@ -44,6 +44,22 @@ def test_entrywise_arithmetic_respects_the_scales():
     assert (first * second).values() == {1: fmpq(-1, 4)}
     assert (first / second).values() == {1: -1}
     assert first.without(second).total() == fmpq(1, 3)
+
+
+@pytest.mark.parametrize(
+    "factor", [{0: 4, 1: -6, 2: 2}, {0: 4, 1: -6, 2: 3}, {0: 4, 1: -6}, {0: 2, 1: -3, 2: 1, 3: 7}, {}]
+)
+def test_a_quotient_cancels_only_against_a_multiple_of_its_denominator(factor):
+    above, below = {0: 5, 2: 7, 3: 1}, {0: 2, 1: -3, 2: 1}
+
+    def whole(entries, scale):
+        return Vector({i: fmpz(x) for i, x in entries.items()}, fmpq(1, scale), whole=True)
+
+    for kept in (above, {0: 5, 2: 7}):
+        expected = {i: fmpq(x * factor[i] * 3, below[i] * 2 * 5) for i, x in kept.items() if i in below and i in factor}
+        quotient = whole(kept, 2) / whole(below, 3)
+        assert (quotient * whole(factor, 5)).values() == (whole(factor, 5) * quotient).values() == expected
+        assert (quotient * quotient).values() == {i: fmpq(3 * x, 2 * below[i]) ** 2 for i, x in kept.items() if i < 3}
 
 
 def test_values_that_stay_short_are_kept_short():

@@ -10,18 +10,16 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import Any
+from math import frexp
 
 import numpy as np
 from flint import arb, fmpq
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from cisexact.algebra.balls.ball_array import BallArray
+from cisexact.algebra.balls.ball_array import BallArray, Floats, Mask
 from cisexact.algebra.linear.sparse import EXACT, Arithmetic, Rows
 from cisexact.caching import cached_property
-
-Floats = NDArray[np.float64]
 
 UNIT_ROUNDOFF = 2.0**-53
 _LEAST_SIZE = 2.0**-480
@@ -35,24 +33,20 @@ class ScaledBalls:
     exponent: int
 
     @classmethod
-    def of(cls, balls: BallArray, support: NDArray[np.bool_], exponent: int = 0) -> ScaledBalls:
+    def of(cls, balls: BallArray, support: Mask, exponent: int = 0) -> ScaledBalls:
         """The balls on ``support`` and zeros elsewhere, scaled so that the largest is near 1."""
-        whole = support.all()
+        whole = np.count_nonzero(support) == len(support)
         balls = balls if whole else balls.where(support, 0)
-        shift = int(np.frexp((abs(balls.middle) + balls.radius).max(initial=0))[1])
+        shift = frexp((abs(balls.middle) + balls.radius).max(initial=0))[1]
         balls = _shifted(balls, -shift)
         return cls(balls if whole else balls.where(support, 0), exponent + shift)
 
     @cached_property
-    def support(self) -> NDArray[np.bool_]:
+    def support(self) -> Mask:
         return self.balls.radius != 0  # type: ignore[no-any-return]
 
     def __bool__(self) -> bool:
-        return self._any
-
-    @cached_property
-    def _any(self) -> bool:
-        return bool(self.support.any())
+        return bool(np.count_nonzero(self.balls.radius))
 
     def total(self) -> arb:
         if not self:
@@ -67,7 +61,7 @@ class ScaledBalls:
     def times(self, factor: fmpq) -> ScaledBalls:
         if factor == 1:
             return self
-        (middle,), exponent = rounded([factor])
+        middle, exponent = rounded([factor])
         return ScaledBalls.of(self.balls * _ball(middle), self.support & bool(factor), self.exponent + exponent)
 
     def without(self, other: ScaledBalls) -> ScaledBalls:
@@ -77,7 +71,7 @@ class ScaledBalls:
         if not (self and other):
             return self or other
         exponent = max(self.exponent, other.exponent)
-        mine, theirs = (_shifted(vector.balls, vector.exponent - exponent) for vector in (self, other))
+        mine, theirs = _shifted(self.balls, self.exponent - exponent), _shifted(other.balls, other.exponent - exponent)
         return ScaledBalls.of(mine + theirs, self.support | other.support, exponent)
 
     def __mul__(self, other: ScaledBalls) -> ScaledBalls:
@@ -105,14 +99,19 @@ class BallMatrix:
     Both are SciPy arrays of the transposed matrix, with which a vector's product is quickest.
     """
 
-    middle: Any
-    size: Any
+    middle: csr_array
+    size: csr_array
     error: float
     exponent: int
 
     @classmethod
     def of(
-        cls, values: Floats, places: tuple[Any, Any], shape: tuple[int, int], error: float, exponent: int = 0
+        cls,
+        values: Floats,
+        places: tuple[NDArray[np.integer], NDArray[np.integer]],
+        shape: tuple[int, int],
+        error: float,
+        exponent: int = 0,
     ) -> BallMatrix:
         """The matrix with these values, none of them truly zero, at the places (rows, columns).
 
@@ -142,9 +141,9 @@ class BallMatrix:
         return self._normalized(middle, size, error * second_order(error), self.exponent + other.exponent)
 
     @classmethod
-    def _normalized(cls, middle: Any, size: Any, error: float, exponent: int) -> BallMatrix:
+    def _normalized(cls, middle: csr_array, size: csr_array, error: float, exponent: int) -> BallMatrix:
         """It takes over the arrays."""
-        shift = int(np.frexp(size.data.max(initial=0))[1])
+        shift = frexp(size.data.max(initial=0))[1]
         for array in (middle,) if size is middle else (middle, size):
             array.data = np.ldexp(array.data, -shift)
         if size.data.min(initial=1) < _LEAST_SIZE:
@@ -193,7 +192,7 @@ def _indices(indices: Iterable[int]) -> NDArray[np.int64]:
     return np.fromiter(indices, dtype=np.int64)
 
 
-def _ball(middle: Any) -> BallArray:
+def _ball(middle: Floats) -> BallArray:
     """Around a correctly rounded float."""
     return BallArray(middle, UNIT_ROUNDOFF * abs(middle))
 

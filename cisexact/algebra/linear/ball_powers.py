@@ -54,9 +54,9 @@ def by_squaring(system: LinearSystem, n: int) -> list[arb]:
         arb_mat([[BALLS.number(row.get(j, 0)) for j in range(size)] for row in map(dict, rows)])
         for rows in ([system.start], system.rows)
     )
-    for bit in track(range(n.bit_length()), "Enclosing the moments", n.bit_length()):
-        if bit:
-            power = power * power
-        if n >> bit & 1:
-            vector = vector * power
+    squarings = max(n.bit_length() - size.bit_length(), 0)  # The last few would cost more than the steps they save.
+    for bit in track(range(squarings), "Enclosing the moments"):
+        vector, power = vector * power if n >> bit & 1 else vector, power * power
+    for _ in range(n >> squarings):
+        vector = vector * power
     return list(vector.entries())

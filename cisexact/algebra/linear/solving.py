@@ -1,24 +1,19 @@
 """Square linear systems, solved exactly."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from flint import fmpq_mat, fmpz_mpoly
 
 from cisexact import budget
 from cisexact.algebra.linear.powers.cleared import over_one_denominator
 from cisexact.algebra.numbers.exact import Exact, RationalFunction
+from cisexact.algebra.numbers.polynomials import as_number
 from cisexact.algebra.numbers.rational_function import polynomial_ring, quotient
 from cisexact.errors import InputError, NoAnswerError
 from cisexact.progress import track
 
-MAX_UNKNOWNS = 1_000
-MAX_UNKNOWNS_WITH_PARAMETERS = 100
-MAX_TERM_PRODUCTS = 200_000_000
-"""Products of two terms of polynomials, over one elimination."""
-
+_TERM_PRODUCTS_AT_ONCE = 7  # FLINT multiplies so many pairs of terms in the time of one operation in Python.
 _SINGULAR = "the linear system is singular, so it has no single solution"
-_WITH_PARAMETERS = "the linear system with parameters"
 _REMEDIES = "give the parameters values with --set", budget.SMALLER_MODEL
 
 
@@ -28,29 +23,26 @@ def solve(matrix: Sequence[Sequence[Exact]], right_side: Sequence[Exact]) -> lis
     if len(matrix) != size or any(len(row) != size for row in matrix):
         raise InputError(f"the right side has {size} entries, so the matrix must have {size} rows of {size}")
     check_size(size)
-    rows: list[list[Any]] = [[*row, value] for row, value in zip(matrix, right_side, strict=True)]
+    rows = [[*row, value] for row, value in zip(matrix, right_side, strict=True)]
     names = {name for row in rows for value in row if isinstance(value, RationalFunction) for name in value.names}
     if names:
         return _solve_with_parameters(rows, tuple(sorted(names)))
+    left = fmpq_mat(size, size, [as_number(value) for row in matrix for value in row])
     try:
-        return (
-            list(fmpq_mat([row[:-1] for row in rows]).solve(fmpq_mat([row[-1:] for row in rows])).entries())
-            if size
-            else []
-        )
+        return list(left.solve(fmpq_mat(size, 1, list(map(as_number, right_side)))).entries())
     except ZeroDivisionError:
         raise NoAnswerError(_SINGULAR) from None
 
 
 def check_size(unknowns: int) -> None:
     """Refuse a system that is too large, before its matrix is built."""
-    budget.at_most(unknowns, MAX_UNKNOWNS, "unknowns", "the linear system", budget.SMALLER_MODEL)
+    budget.Cost(entries=2 * unknowns**2).check(f"a linear system of {unknowns:,} unknowns", budget.SMALLER_MODEL)
 
 
 def _solve_with_parameters(system: list[list[Exact]], names: tuple[str, ...]) -> list[Exact]:
     """Bareiss's elimination: every division is exact, so no gcd is taken until the end."""
     size = len(system)
-    budget.at_most(size, MAX_UNKNOWNS_WITH_PARAMETERS, "unknowns", _WITH_PARAMETERS, *_REMEDIES)
+    budget.Cost(operations=30 * size**3).check(f"a linear system of {size:,} unknowns with parameters", *_REMEDIES)
     rows = [_cleared(row, names) for row in system]
     times = _Multiplier()
     determinant = polynomial_ring(len(names)).constant(1)
@@ -89,5 +81,7 @@ class _Multiplier:
 
     def __call__(self, first: fmpz_mpoly, second: fmpz_mpoly) -> fmpz_mpoly:
         self._spent += len(first) * len(second)
-        budget.at_most(self._spent, MAX_TERM_PRODUCTS, "products of terms", _WITH_PARAMETERS, *_REMEDIES)
+        if self._spent > _TERM_PRODUCTS_AT_ONCE * budget.OPERATIONS:
+            cost = budget.Cost(operations=self._spent / _TERM_PRODUCTS_AT_ONCE)
+            cost.check("the linear system with parameters", *_REMEDIES)
         return first * second

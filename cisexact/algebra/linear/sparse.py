@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cache
 from itertools import compress, repeat, zip_longest
 from operator import add, mul
-from typing import Any, Generic, NamedTuple, Protocol, TypeAlias, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, Self, TypeAlias, TypeVar
 
 from flint import arb, arb_mat, fmpq, fmpq_mat, fmpz, fmpz_mat
 
@@ -36,6 +36,8 @@ class Scalar(Protocol):
 
 
 N = TypeVar("N", bound=Scalar)
+Key = TypeVar("Key")
+Image = TypeVar("Image")
 Rows: TypeAlias = Mapping[int, Mapping[int, N]]
 """The entries of a matrix, by row and then by column."""
 
@@ -70,8 +72,7 @@ class Vector(Generic[N]):
 
     @cached_property
     def entries(self) -> Mapping[int, N]:
-        stored = self._stored
-        return dict(zip(stored, map(fmpq, stored.values()), strict=True)) if self._whole else stored
+        return {i: x * ONE for i, x in self._stored.items()} if self._whole else self._stored
 
     def __bool__(self) -> bool:
         return bool(self._stored)
@@ -87,14 +88,13 @@ class Vector(Generic[N]):
         return mine.keys() == theirs.keys() and all(x * ratio == theirs[i] for i, x in mine.items())
 
     def __getitem__(self, index: int) -> N:
-        return _scaled(self.entries.get(index, ZERO), self.scale)  # type: ignore[no-any-return]
+        return self._scaled(self._stored.get(index, ZERO))
 
     def values(self) -> dict[int, N]:
         return dict(_multiplied(self.entries, self.scale))
 
     def total(self) -> N:
-        values = self._stored.values()
-        return _scaled(fmpq(sum(values)) if self._whole else total(values), self.scale)  # type: ignore[no-any-return]
+        return self._scaled((sum if self._whole else total)(self._stored.values()))
 
     def times(self, factor: Exact) -> Vector[N]:
         """The vector times a number that is not zero."""
@@ -141,6 +141,10 @@ class Vector(Generic[N]):
             return Vector(entries, scale, whole)
         shared = _shared_factor(entries.values())  # It goes to the scale, where it can cancel.
         return Vector({i: x / shared for i, x in entries.items()} if shared > 1 else entries, scale * shared, whole)
+
+    def _scaled(self, value: Any) -> N:
+        scaled: N = value * self.scale if self._whole or self.scale != 1 else value
+        return scaled
 
     def _beside(self, other: Vector[N]) -> tuple[Mapping[int, Any], Mapping[int, Any], bool]:
         """The entries of both in one type, and whether that is FLINT's integers."""
@@ -225,10 +229,10 @@ class Matrix(Generic[N]):
         """The same where both are whole. The last is remembered, since several moments may be one law."""
         last, product = self._last
         if last is not vector and last != vector:
-            if self._is_dense_for(len(vector), DENSE_ADVANTAGE):
-                product = self._densely(vector, fmpz_mat)
-            elif 2 * len(vector) > len(self._labels) and len(self._columns) < self.size <= 4 * len(self._columns):
+            if 2 * len(vector) > len(self._labels) and len(self._columns) < self.size <= 4 * len(self._columns):
                 product = self._by_columns(vector)
+            elif self._is_dense_for(len(vector), DENSE_ADVANTAGE):
+                product = self._densely(vector, fmpz_mat)
             else:
                 product = self._pushed(vector, self._whole_rows)
             self._last = vector, product
@@ -254,7 +258,7 @@ class Matrix(Generic[N]):
             return push(vector, rows)
         return {j: value * weight for i, value in vector.items() if i in rows for j, weight in rows[i].items()}
 
-    def _by_columns(self, vector: Mapping[int, fmpz]) -> dict[int, Any]:
+    def _by_columns(self, vector: Mapping[int, fmpz]) -> dict[int, fmpz]:
         """The product with a whole vector that is mostly filled. No loop over the entries is Python's own."""
         sums: list[fmpz] = []
         for labels, weights in self._layers:
@@ -268,10 +272,10 @@ class Matrix(Generic[N]):
         return dict(sorted(Matrix(self._whole_rows).transposed().rows.items(), key=lambda column: -len(column[1])))
 
     @cached_property
-    def _layers(self) -> list[tuple[tuple[Any, ...], ...]]:
+    def _layers(self) -> list[tuple[list[int], list[fmpz]]]:
         """The rows and values of each column's first entry, then of its second, and so on."""
         layers = zip_longest(*(column.items() for column in self._longest_first.values()))
-        return [tuple(zip(*filter(None, layer), strict=True)) for layer in layers]
+        return [([one[0] for one in layer if one], [one[1] for one in layer if one]) for layer in layers]
 
     def _times(self, other: Matrix[N]) -> Matrix[N]:
         dense = other._is_dense_for(self.size / (len(self._labels) or 1), 4 * DENSE_ADVANTAGE)
@@ -295,7 +299,7 @@ class Matrix(Generic[N]):
     def _times_in_integers(self, other: Matrix[N]) -> Matrix[N]:
         """Python's own integers are the quickest for short entries. Each value then becomes one fraction."""
         left, right, fraction = self._numerators, other._numerators, cache((self.scale * other.scale).__mul__)
-        rows, theirs = {}, other.rows
+        rows, theirs = dict[int, dict[int, Any]](), other.rows
         for i, row in self.rows.items():
             sums: dict[int, int] = {}
             for k, weight in row.items():
@@ -334,7 +338,7 @@ class Matrix(Generic[N]):
 
     @cached_property
     def _scaled_rows(self) -> Rows[N]:
-        return self.rows if self.scale == 1 else mapped(self.rows, self.scale.__rtruediv__)
+        return self.rows if self.scale == 1 else mapped(self.rows, lambda value: value / self.scale)
 
     @cached_property
     def _whole_rows(self) -> Rows[fmpz]:
@@ -375,11 +379,27 @@ class _Product(Matrix[N]):
         return {i: row for i, row in zip(self._labels, rows, strict=True) if row}
 
 
-class Arithmetic(NamedTuple):
-    """A kind of number to step in: how it makes a number, a vector and a matrix from exact values or its own numbers.
+class Operator(Protocol):
+    """A matrix in some `Arithmetic`."""
 
-    Its vectors have the operators of `Vector`, and ``times``, ``without`` and ``total``. Its matrices have ``@``.
-    """
+    def __matmul__(self, other: Self, /) -> Self: ...
+
+
+class Masses(Protocol):
+    """A vector in some `Arithmetic`. The methods are those of `Vector`."""
+
+    def __bool__(self) -> bool: ...
+    def __add__(self, other: Self, /) -> Self: ...
+    def __mul__(self, other: Self, /) -> Self: ...
+    def __truediv__(self, other: Self, /) -> Self: ...
+    def __matmul__(self, matrix: Any, /) -> Self: ...
+    def times(self, factor: Any, /) -> Self: ...
+    def without(self, other: Self, /) -> Self: ...
+    def total(self) -> Scalar: ...
+
+
+class Arithmetic(NamedTuple):
+    """A kind of number to step in: how it makes a number, `Masses` and an `Operator` from exact values or its own."""
 
     number: Callable[[Any], Any]
     vector: Callable[[Mapping[int, Any]], Any]
@@ -387,7 +407,7 @@ class Arithmetic(NamedTuple):
     """From its rows. The keywords ``height`` and ``width`` give a side that does not run over the states."""
 
 
-def mapped(rows: Rows[N], function: Callable[[Any], Any]) -> dict[int, dict[int, Any]]:
+def mapped(rows: Rows[N], function: Callable[[Any], Image]) -> dict[int, dict[int, Image]]:
     """The rows with ``function`` of each entry. A model's equal entries are one object, so few calls are needed."""
     images = {key: function(value) for key, value in _distinct(rows).items()}
     return {i: {j: images[id(value)] for j, value in row.items()} for i, row in rows.items()}
@@ -413,17 +433,13 @@ def _kind(values: Iterable[object]) -> type | None:
     return kinds.pop() if kinds in ({fmpq}, {arb}) else None
 
 
-def without_zeros(entries: Iterable[tuple[int, Any]]) -> dict[int, Any]:
+def without_zeros(entries: Iterable[tuple[Key, Image]]) -> dict[Key, Image]:
     # A ball that only holds 0 is not zero, and it stays.
-    return {i: value for i, value in entries if (not value.is_zero() if type(value) is arb else value)}
+    return {i: value for i, value in entries if (not value.is_zero() if isinstance(value, arb) else value)}
 
 
 def _multiplied(entries: Mapping[int, Any], factor: Exact | fmpz) -> Mapping[int, Any]:
     return entries if factor == 1 else {i: x * factor for i, x in entries.items()}
-
-
-def _scaled(value: Any, scale: fmpq | fmpz) -> Any:
-    return value if scale == 1 else value * scale
 
 
 def _shared_factor(values: Iterable[object]) -> fmpz:

@@ -6,7 +6,6 @@ If it needs a value or reads a place, the transitions are grouped by that, and e
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
-from typing import Any
 
 import numpy as np
 from flint import fmpq
@@ -20,11 +19,12 @@ from cisexact.caching import cached_property
 from cisexact.engines.linear.lifting import Flow, FlowKey, Monomial, expand, in_columns
 from cisexact.engines.linear.tracing import PLACES, JointRecurrence, Update, unknowns_in
 from cisexact.engines.linear.walk import Survey, merged, shape
-from cisexact.engines.steps import STATE_RATIO, STEP, StepView
+from cisexact.engines.steps import STATE_RATIO, STEP, Places, Quantities, StepView
 from cisexact.estimators.estimator import Estimator
 from cisexact.model.arrays.array_model import ArrayModel
 from cisexact.model.arrays.branches import ArrayBranches, classes, start_law, too_wide
 from cisexact.model.io.entries import EntryReader
+from cisexact.model.parts.definition import POLICIES
 from cisexact.model.parts.tables import PolicyRole
 from cisexact.progress import track
 
@@ -60,7 +60,7 @@ class ArraySteps:
 
     def follow(
         self, monomials: Sequence[Monomial], pooled: Sequence[Monomial], arithmetic: Arithmetic
-    ) -> Iterator[tuple[list[Flow], Mapping[str, Any]]]:
+    ) -> Iterator[tuple[list[Flow], Mapping[str, ScaledBalls]]]:
         changing = [part for part in self._parts if STEP in part.given]
         constant = [
             flow for part in self._parts if part not in changing for flow in part.flows(None, monomials, pooled)
@@ -110,7 +110,7 @@ class _Part:
 
     def flows(self, t: int | None, monomials: Sequence[Monomial], pooled: Sequence[Monomial]) -> list[Flow]:
         updates = self._updates(t)
-        coefficients: dict[FlowKey, dict[int, Any]] = {}
+        coefficients: dict[FlowKey, dict[int, fmpq]] = {}
         for groups, update in in_columns(updates):
             for key, products in expand(monomials, update).items():
                 if key[0] not in pooled and (values := without_zeros(zip(groups, products, strict=True))):
@@ -152,12 +152,12 @@ class _Part:
         """One for each group."""
         if self._constant is not None:
             return self._constant
-        updates, known = [], dict[tuple[Any, ...], Update]()
+        updates, known = [], dict[Quantities, Update]()
         unsafe = PLACES | ({"ratio", STATE_RATIO} if self._ratio_may_be_undefined else set())
         for index in track(self._examples.tolist(), "Tracing", len(self._examples)):
             places, numbers = self._exact(index)
             if (update := known.get(numbers)) is None:
-                step = StepView(t, places, numbers, ratio=None if "ratio" in self.given else "ratio")
+                step = StepView(t, places, numbers)
                 try:
                     update = self._recurrence.update(step)
                 finally:  # Even a failure says nothing about the group if it came from the example's own place.
@@ -169,17 +169,20 @@ class _Part:
         self._constant = updates if t is None else None
         return updates
 
-    def _exact(self, index: int) -> tuple[Any, Any]:
+    def _exact(self, index: int) -> tuple[Places, Quantities]:
         """The places of a transition, and its numbers as the same floats would be read in a small model."""
         model = self._model
         state, action, following = (int(column[index]) for column in self.branches.columns[:3])
         if self._ended:
             return (model.states[state], None, model.states[state]), (ONE, ONE, ZERO, model.discount)
-        chances = [
-            self._exact_row(role, state)[action] if role in self.given else role for role in ("target", "behavior")
-        ]
+        target, behavior = (self._exact_row(role, state)[action] if role in self.given else role for role in POLICIES)
         reward = EntryReader(()).number(model.transitions.reward[index]) if _REWARD in self.given else _REWARD
-        return (model.states[state], model.actions[action], model.states[following]), (*chances, reward, model.discount)
+        return (model.states[state], model.actions[action], model.states[following]), (
+            target,
+            behavior,
+            reward,
+            model.discount,
+        )
 
     @cached_property
     def _ratio_may_be_undefined(self) -> bool:

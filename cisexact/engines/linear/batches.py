@@ -1,12 +1,13 @@
 """Many sparse vectors that pass through the same matrices, each joining at its own step."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from flint import fmpq, fmpz, fmpz_poly
 
 from cisexact.algebra.linear.sparse import Rows, common_denominator, push
 from cisexact.algebra.numbers.exact import Exact, total
+from cisexact.algebra.numbers.polynomials import as_number
 
 Entries: TypeAlias = Mapping[int, Exact]
 
@@ -71,9 +72,9 @@ def batch_for(matrices: Sequence[Rows[Exact]], *, symbolic: bool) -> ExactBatch 
     return IntegerBatch()
 
 
-def _denominator(values: Iterable[Any]) -> fmpz:
-    return common_denominator(values) or fmpz(1)
+def _denominator(values: Iterable[Exact]) -> fmpz:
+    return common_denominator(map(as_number, values)) or fmpz(1)
 
 
-def _cleared(vector: Mapping[int, Any], scale: fmpz) -> dict[int, fmpz]:
-    return {node: value.p * (scale // value.q) for node, value in vector.items()}
+def _cleared(vector: Entries, scale: fmpz) -> dict[int, fmpz]:
+    return {node: (as_number(value) * scale).p for node, value in vector.items()}

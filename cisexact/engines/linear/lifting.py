@@ -17,18 +17,18 @@ from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 from cisexact import budget
 from cisexact.algebra.linear.linear_form import Unknowns, joined
 from cisexact.algebra.linear.linear_system import LinearSystem
-from cisexact.algebra.linear.sparse import EXACT, Arithmetic, Rows, Vector, without_zeros
+from cisexact.algebra.linear.sparse import EXACT, Arithmetic, Operator, Rows, Scalar, Vector, without_zeros
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, total
 from cisexact.caching import cached_property
 from cisexact.engines.linear.tracing import Branches, Update, updates_of
 from cisexact.model.chains.marginals import moves_matrix
 
-MAX_MONOMIALS = 20_000
-
 Monomial: TypeAlias = tuple[int, ...]
 """Registers, sorted, each as often as its power."""
 FlowKey: TypeAlias = tuple[Monomial, Monomial, Unknowns]
 """The source β, the target α, and the unknowns by which the flow is multiplied."""
+
+_ENTRIES_OF_A_MONOMIAL = 100  # Each has a vector over the states, and flows into others.
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -45,7 +45,8 @@ def needed_monomials(wanted: Iterable[Monomial], updates: Iterable[Update]) -> l
         sources = {tuple(sorted(factors)) for factors in product(*(reads.get(register, ()) for register in monomial))}
         found += sorted(sources - seen)
         seen |= sources
-        budget.at_most(len(found), MAX_MONOMIALS, "products of registers", "the moment", "use fewer registers")
+        if (cost := budget.Cost(entries=_ENTRIES_OF_A_MONOMIAL * len(found))).excess:
+            cost.check("the products of registers in this moment", "use fewer registers")
     return found
 
 
@@ -77,20 +78,20 @@ def expand(monomials: Iterable[Monomial], update: Update) -> dict[FlowKey, Any]:
     return {(source, target, names): x for target in monomials for (source, names), x in power(target).items() if x}
 
 
-class _Column(list[Any]):
+class _Column(list[Scalar]):
     """One coefficient of many updates, so that they are all expanded at once."""
 
-    def __add__(self, other: Any) -> "_Column":
+    def __add__(self, other: Iterable[Scalar]) -> "_Column":  # type: ignore[override]
         return _Column(map(add, self, other))
 
-    def __mul__(self, other: Any) -> "_Column":
+    def __mul__(self, other: object) -> "_Column":
         return _Column(map(mul, self, other if isinstance(other, _Column) else repeat(other)))
 
     __rmul__ = __mul__
 
 
 def in_columns(
-    updates: Iterable[Update], number: Callable[[Exact], Any] = EXACT.number
+    updates: Iterable[Update], number: Callable[[Exact], Scalar] = EXACT.number
 ) -> Iterator[tuple[list[int], Any]]:
     """The positions of the updates that have the same terms, with one update whose coefficients are their columns.
 
@@ -108,9 +109,9 @@ class Flow(NamedTuple):
     """A flow as the product of two matrices, since the second is shared by many flows and has short entries."""
 
     key: FlowKey
-    weights: Any
+    weights: Operator
     """From each state to its branches."""
-    moves: Any
+    moves: Operator | None
     """From each branch to the next states, or None if ``weights`` leads there already."""
 
 

@@ -18,7 +18,7 @@ from cisexact import budget
 from cisexact.algebra.linear.ball_powers import ball_cost, ball_term, product_seconds, squaring_cost
 from cisexact.algebra.linear.linear_system import LinearSystem, trim
 from cisexact.algebra.linear.powers.choice import Chosen, choose
-from cisexact.algebra.linear.sparse import BALLS, EXACT
+from cisexact.algebra.linear.sparse import BALLS, EXACT, Matrix, Scalar, Vector
 from cisexact.algebra.numbers.exact import Exact, bit_size, total
 from cisexact.caching import cached_property
 from cisexact.engines.forecast import Forecast
@@ -254,7 +254,7 @@ class _ExactWalk:
     def __init__(self, steps: Steps, wanted: Sequence[Powers], parameters: int) -> None:
         self.wanted, self.failed = wanted, False
         self._strides: Iterator[Stride] = walk(steps, _monomials(steps, wanted), EXACT)
-        self._rows: list[tuple[list[Exact], list[Exact]]] = []
+        self._rows: list[tuple[list[Scalar], list[Scalar]]] = []
         self._vectors = Forecast(steps.survey.steps, parameters, stores_values=False)
         self._ratios = Forecast(steps.survey.steps, parameters, stores_values=True, adds_values=True)
 
@@ -264,7 +264,7 @@ class _ExactWalk:
         vectors, ratios = self._vectors.cost or budget.Cost(), self._ratios.cost or budget.Cost()
         return budget.Cost(max(vectors.seconds, ratios.seconds), bits=ratios.bits, operations=vectors.operations)
 
-    def finish(self) -> list[tuple[list[Exact], list[Exact]]]:
+    def finish(self) -> list[tuple[list[Scalar], list[Scalar]]]:
         while self._advance():
             pass
         return self._rows
@@ -279,13 +279,14 @@ class _ExactWalk:
         return stride is not None
 
     def _observe(self, t: int, stride: Stride) -> None:
-        ratios = stride.unknowns[STATE_RATIO].entries if STATE_RATIO in stride.unknowns else {}
-        matrices = {id(one): one for flow in stride.flows for one in flow[1:] if one is not None}.values()
-        live = max((len(vector.entries) for vector in stride.vectors.values()), default=0)
+        ratios = ratio.entries if isinstance(ratio := stride.unknowns.get(STATE_RATIO), Vector) else {}
+        matrices = {id(one): one for flow in stride.flows for one in flow[1:] if isinstance(one, Matrix)}.values()
+        vectors = [vector for vector in stride.vectors.values() if isinstance(vector, Vector)]
+        live = max((len(vector.entries) for vector in vectors), default=0)
         work = [(one.scale != 1, one.work(live)) for one in matrices]
         operations = sum(size for cleared, size in work if not cleared) + 2 * len(work) + 6 * len(ratios)
         products = sum(size for cleared, size in work if cleared)
-        sizes = [x for vector in stride.vectors.values() for x in (vector.scale, *vector.entries.values())]
+        sizes = [x for vector in vectors for x in (vector.scale, *vector.entries.values())]
         if ratios:
             self._ratios.observe(t, operations, ratios.values, products)
         self._vectors.observe(t, operations, sizes.copy, products)

@@ -30,9 +30,6 @@ from cisexact.model.chains.marginals import StateRatios
 from cisexact.model.model import Model
 from cisexact.progress import track
 
-MAX_HORIZON = 1_000
-MAX_MATRIX_BITS = 10**9
-MAX_SYMBOLIC_MATRIX_BITS = 5 * 10**7
 _MATRIX = "the covariance matrix"
 
 
@@ -85,9 +82,9 @@ def listed_term_moments(law: Sequence[tuple[Number, Sequence[Number]]], horizon:
 
 
 def check_horizon(horizon: int) -> None:
-    if horizon > MAX_HORIZON:
-        reason = f"{_MATRIX} is T by T, and T = {horizon} is past the limit of {MAX_HORIZON:,}"
-        raise budget.refusal(reason, budget.SHORTER_HORIZON, "use `variance` for the total alone")
+    """The matrix is kept by rows and by columns."""
+    cost = budget.Cost(entries=2 * budget.capped(horizon) ** 2)
+    cost.check(f"{_MATRIX}, which is T by T,", budget.SHORTER_HORIZON, "use `variance` for the total alone")
 
 
 def _padded(means: Sequence[Exact], rows: Sequence[Sequence[Exact]], horizon: int) -> TermMoments:
@@ -226,11 +223,8 @@ def _pull(matrix: Rows[Exact], vector: Entries) -> Entries:
 
 def _check_growth(bits: Sequence[int], steps: int, parameters: Sequence[str]) -> None:
     """Refuses a matrix early. ``bits[t]`` is the size of its first t rows."""
-    t, limit = len(bits) - 1, MAX_SYMBOLIC_MATRIX_BITS if parameters else MAX_MATRIX_BITS
-    if t >= 4 and bits[t] >= limit // 1000:
+    t, bytes_a_bit = len(bits) - 1, 40 if parameters else 2  # with the text and the SymPy expressions of a result
+    if t >= 4 and bits[t] * bytes_a_bit >= budget.MEMORY / 1000:
         power = min(log2(bits[t] / bits[t // 2]) / log2(t / (t // 2)), 3 + len(parameters))
-        predicted, remedies = (
-            round(bits[t] * (steps / t) ** power),
-            (budget.SHORTER_HORIZON, budget.set_values(parameters)),
-        )
-        budget.at_most(predicted, limit, f"bits by T = {steps}", _MATRIX, *remedies)
+        cost = budget.Cost(memory=bytes_a_bit * bits[t] * (steps / t) ** power)
+        cost.check(f"{_MATRIX} at T = {steps}", budget.SHORTER_HORIZON, budget.set_values(parameters))

@@ -24,7 +24,7 @@ from cisexact.algebra.linear.linear_form import (
     terms_of,
     variable_form,
 )
-from cisexact.algebra.linear.sparse import Arithmetic
+from cisexact.algebra.linear.sparse import Arithmetic, Masses
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, to_exact, to_python, total
 from cisexact.caching import cached_property
 from cisexact.engines.steps import STATE_RATIO, STEP, StepView, model_step
@@ -221,7 +221,7 @@ class Trace(JointRecurrence):
             self.model.table(t)  # It fails too, and says where.
             raise
 
-    def laws(self, arithmetic: Arithmetic) -> Iterator[tuple[Any, Any]]:
+    def laws(self, arithmetic: Arithmetic) -> Iterator[tuple[Masses, Masses]]:
         """The laws of the state under the target and the behavior at each step, without the episodes that are final."""
         target, behavior = (
             law_vectors(self.model, policy, arithmetic, self.final) for policy in ("target", "behavior")

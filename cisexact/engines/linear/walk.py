@@ -9,10 +9,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, reduce
 from math import prod
 from operator import add, mul
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from cisexact.algebra.linear.linear_form import Unknowns
-from cisexact.algebra.linear.sparse import Arithmetic
+from cisexact.algebra.linear.sparse import Arithmetic, Masses, Operator, Scalar
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, bit_size
 from cisexact.engines.forecast import Forecast
 from cisexact.engines.linear.lifting import Flow, Layer, Monomial, needed_monomials, pooled_monomials
@@ -42,23 +42,23 @@ class Steps(Protocol):
     @property
     def survey(self) -> Survey: ...
 
-    def ends(self, arithmetic: Arithmetic) -> tuple[Any, Any]:
+    def ends(self, arithmetic: Arithmetic) -> tuple[Masses, Masses]:
         """The law of the first state, and a vector that is 1 in the states where the estimates are final."""
 
     def follow(
         self, monomials: Sequence[Monomial], pooled: Sequence[Monomial], arithmetic: Arithmetic
-    ) -> Iterator[tuple[list[Flow], Mapping[str, Any]]]:
+    ) -> Iterator[tuple[list[Flow], Mapping[str, Masses]]]:
         """For each step, the flows out of the states that are not final, and the vector of each unknown."""
 
 
 class Stride(NamedTuple):
     """One step of a walk. After it, each wanted moment is its ``held`` plus the sum of its ``banked`` so far."""
 
-    banked: list[Any]
-    held: list[Any]
-    vectors: Mapping[Monomial, Any]
+    banked: list[Scalar]
+    held: list[Scalar]
+    vectors: Mapping[Monomial, Masses]
     flows: Sequence[Flow]
-    unknowns: Mapping[str, Any]
+    unknowns: Mapping[str, Masses]
 
 
 def walk(steps: Steps, wanted: Sequence[Monomial], arithmetic: Arithmetic) -> Iterator[Stride]:
@@ -69,7 +69,7 @@ def walk(steps: Steps, wanted: Sequence[Monomial], arithmetic: Arithmetic) -> It
     starts = {monomial: prod((steps.recurrence.start[i] for i in monomial), start=ONE) for monomial in monomials}
     vectors = {monomial: law.times(value) for monomial, value in starts.items() if value}
     flows: Sequence[Flow] = ()
-    unknowns: Mapping[str, Any] = {}
+    unknowns: Mapping[str, Masses] = {}
     following = iter(track(steps.follow(monomials, pooled, arithmetic), "Following the steps", steps.survey.steps))
     while True:
         # What is pooled or final leaves the vectors here. It is the one huge number, so the caller adds it pairwise.
@@ -87,19 +87,22 @@ def walk(steps: Steps, wanted: Sequence[Monomial], arithmetic: Arithmetic) -> It
 
 
 def _advanced(
-    vectors: Mapping[Monomial, Any], flows: Sequence[Flow], unknowns: Mapping[str, Any], pooled: Sequence[Monomial]
-) -> dict[Monomial, Any]:
+    vectors: Mapping[Monomial, Masses],
+    flows: Sequence[Flow],
+    unknowns: Mapping[str, Masses],
+    pooled: Sequence[Monomial],
+) -> dict[Monomial, Masses]:
     @cache
-    def weighted(source: Monomial, names: Unknowns) -> Any:
+    def weighted(source: Monomial, names: Unknowns) -> Masses:
         return reduce(mul, (unknowns[name] for name in names), vectors[source])
 
-    on_branches: dict[tuple[Monomial, Any, bool], list[Any]] = defaultdict(list)
+    on_branches: dict[tuple[Monomial, Operator | None, bool], list[Masses]] = defaultdict(list)
     for (source, target, names), weights, moves in flows:
         # What is pooled stays in its state, so the state's ratio can wait. Its denominator then meets only one sum.
         later = names[-1:] == (STATE_RATIO,) and target in pooled
         if source in vectors and (vector := weighted(source, names[:-1] if later else names)):
             on_branches[target, moves, later].append(vector @ weights)
-    arriving: dict[Monomial, list[Any]] = defaultdict(list)
+    arriving: dict[Monomial, list[Masses]] = defaultdict(list)
     for (target, moves, later), parts in on_branches.items():
         vector = reduce(add, parts) if moves is None else reduce(add, parts) @ moves
         arriving[target].append(vector * unknowns[STATE_RATIO] if later else vector)
@@ -108,7 +111,7 @@ def _advanced(
 
 def merged(flow: Flow) -> Flow:
     """The same flow as one matrix between states."""
-    return Flow(flow.key, flow.weights @ flow.moves, None)
+    return flow if flow.moves is None else Flow(flow.key, flow.weights @ flow.moves, None)
 
 
 def shape(update: Update) -> object:
@@ -128,12 +131,12 @@ class ModelSteps:
         self._note(self._constant)
         self.survey = self._surveyed(horizon, Forecast(horizon, len(trace.model.free_parameters), stores_values=exact))
 
-    def ends(self, arithmetic: Arithmetic) -> tuple[Any, Any]:
+    def ends(self, arithmetic: Arithmetic) -> tuple[Masses, Masses]:
         return arithmetic.vector(self.recurrence.law), arithmetic.vector(dict.fromkeys(self.recurrence.final, ONE))
 
     def follow(
         self, monomials: Sequence[Monomial], pooled: Sequence[Monomial], arithmetic: Arithmetic
-    ) -> Iterator[tuple[list[Flow], Mapping[str, Any]]]:
+    ) -> Iterator[tuple[list[Flow], Mapping[str, Masses]]]:
         trace, steps = self.recurrence, self.survey.steps
         constant = list(map(merged, Layer(self._constant, arithmetic).flows(monomials, pooled)))
         layers = iter(self._layers or (layer for _, layer in trace.steps()))

@@ -83,7 +83,7 @@ class ClearedSystem:
         if self.factors is None:
             return max([value.bit_length() for row in self.rows for _, value in row], default=0)
         rows = zip(self.short_rows, self.factors, strict=True)
-        return max([factor.bit_length() + max([x.bit_length() for _, x in row]) for row, factor in rows if row])
+        return int(max([factor.bit_length() + max([x.bit_length() for _, x in row]) for row, factor in rows if row]))
 
     def dense(self, vector: Vector) -> list[Integral]:
         values = [self.scaling.constant(0)] * self.size

@@ -65,8 +65,8 @@ class Limbs:
         if n % 2:
             array[1::2] = (matrix @ array)[1::2]
         array = _after(matrix, _carry(array), n // 2)
-        pairs = array.reshape(system.size, 2, -1)
-        halves = _from_limbs(array[pairs.any(axis=2).all(axis=1).repeat(2)])
+        loaded = array.any(axis=1).reshape(-1, 2)
+        halves = _from_limbs(array[(loaded[:, 0] & loaded[:, 1]).repeat(2)])
         count = len(halves) // 2
         return system.scaling.value((fmpz_mat(1, count, halves[::2]) * fmpz_mat(count, 1, halves[1::2]))[0, 0], n)
 
