@@ -1,6 +1,7 @@
 """Imports point only down the layers, with no cycle."""
 
 import ast
+import re
 from functools import cache
 from importlib.util import resolve_name
 from pathlib import Path
@@ -64,6 +65,18 @@ def test_no_import_cycle():
 
 def test_the_checker_stands_apart():
     assert imported_modules(SOURCES["cisexact.checker"].read_text(encoding="utf-8"), "cisexact") == []
+
+
+def test_only_the_budget_makes_a_limit_error():
+    """So every refusal has one form. A worker has errors of its own for a timeout and a lost process."""
+    makers = [
+        name
+        for name, path in SOURCES.items()
+        if re.search(
+            r"\bLimitError\(|raise LimitError", path.read_text(encoding="utf-8").replace("class LimitError", "")
+        )
+    ]
+    assert makers == ["cisexact.budget"]
 
 
 def test_imports_point_down():

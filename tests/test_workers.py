@@ -36,14 +36,14 @@ if __name__ == "__main__":
 import os
 del os.fork
 own = lambda episode: episode.rewards[0]
-assert cx.variance("coin", own, timeout=100) * 4 == 1
+assert cx.moments("coin", own, timeout=100).exact.variance * 4 == 1
 print({PROVE})
 """,
     "threads, with a function that cannot be pickled": f"""
 import threading
 lock = threading.Lock()
 threading.Thread(target=threading.Event().wait, daemon=True).start()
-assert cx.variance("coin", lambda episode: lock and episode.rewards[0], timeout=100) * 4 == 1
+assert cx.moments("coin", lambda episode: lock and episode.rewards[0], timeout=100).exact.variance * 4 == 1
 print({PROVE})
 """,
 }

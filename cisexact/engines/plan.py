@@ -14,7 +14,14 @@ from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.engines.question import Enclosed, MomentSystems, Question, RawMoments, Route, run_once
 from cisexact.engines.routes.arrays import making_exact, on_arrays
-from cisexact.engines.routes.balls import BALLS, FLOATS, KURTOSIS_IN_BALLS, KURTOSIS_IN_FLOATS, as_on_arrays
+from cisexact.engines.routes.balls import (
+    BALLS,
+    FLOATS,
+    KNOWN_IN_FLOATS,
+    KURTOSIS_IN_BALLS,
+    KURTOSIS_IN_FLOATS,
+    as_on_arrays,
+)
 from cisexact.engines.routes.histories import CONDITIONAL
 from cisexact.engines.routes.integrals import INTEGRALS
 from cisexact.engines.routes.paths import PATHS, listed_product
@@ -33,6 +40,7 @@ EXACT = (KNOWN_VARIANCE, RECURSION, SCALED, CONDITIONAL, MERGED_SAMPLES, LISTED_
 ENCLOSED = (  # from the least precise to the most
     on_arrays(FLOATS, as_on_arrays),
     FLOATS,
+    KNOWN_IN_FLOATS,
     BALLS,
     INTEGRALS,
     *map(rounded, (KNOWN_VARIANCE, SCALED, CONDITIONAL, MERGED_SAMPLES, LISTED_SAMPLES, PATHS)),

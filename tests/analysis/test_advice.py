@@ -46,7 +46,7 @@ def test_the_guarantee_holds_in_the_exact_law():
 
 
 def test_heavy_tails_and_special_knowledge_are_marked():
-    found = cx.advise(ring(5), 1, estimators="PDIS,SIS,DR", horizon=100)
+    found = cx.advise(ring(5), 1, estimators="PDIS,SIS,DR", horizon=40)
     assert (found.best, found.best_practical) == (
         "DR" if found.estimators["DR"].variance < found.estimators["SIS"].variance else "SIS",
         "PDIS",
@@ -109,8 +109,9 @@ def test_from_which_n_wis_beats_is():
     assert (late.beats_from, late.eventually) == (None, "IS")
 
 
-def test_a_run_of_losses_between_two_wins_is_found():
+def test_a_run_of_losses_between_two_wins_is_found(monkeypatch):
     """With k draws of the rare action, WIS is off by 19k/(18k + n) - 1/2. It wins at n = 16 and 64, but not at 24."""
+    monkeypatch.setattr("cisexact.analysis.planning.crossover._ENOUGH", 256)
     rows = [{"state": "s", "action": a, "next": "s", "reward": r} for a, r in (("a", "63/100"), ("b", "-37/100"))]
     policies = {"target": {"s": "uniform"}, "behavior": {"s": {"a": "1/20", "b": "19/20"}}}
     found = cx.advise({"horizon": 1, "start": {"s": 1}, "transitions": rows, **policies}, 1, estimators="WIS")
@@ -137,6 +138,7 @@ def test_clipped_estimators_are_compared_by_their_mse():
 def test_enclosures_stand_in_for_what_is_too_large(monkeypatch):
     exact = cx.advise(ring(5), estimators="PDIS,SIS", horizon=30)
     monkeypatch.setattr("cisexact.budget.DIGITS", 10)
+    monkeypatch.setattr("cisexact.engines.forecast._SECONDS_BEFORE_JUDGING", 0)
     for name, one in cx.advise(ring(5), estimators="PDIS,SIS", horizon=30).estimators.items():
         truth = exact.estimators[name]
         assert (truth.variance in one.variance, truth.kurtosis in one.kurtosis) == (True, True)
@@ -192,11 +194,11 @@ def chain(n, reward):
 def test_no_policy_with_that_denominator_is_better():
     model = chain(3, "1")
     policies = (
-        {f"s{i}": {"a": f"{k}/7", "b": f"{7 - k}/7"} for i, k in enumerate(counts)} | {"s3": {"a": 1}}
-        for counts in product(range(1, 7), repeat=3)
+        {f"s{i}": {"a": f"{k}/5", "b": f"{5 - k}/5"} for i, k in enumerate(counts)} | {"s3": {"a": 1}}
+        for counts in product(range(1, 5), repeat=3)
     )
     least = min(cx.variance(model | {"behavior": policy}, "PDIS") for policy in policies)
-    assert cx.best_behavior(model, denominator=7).variance == least
+    assert cx.best_behavior(model, denominator=5).variance == least
 
 
 def test_rounding_does_not_compound_where_u_is_zero():

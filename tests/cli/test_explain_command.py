@@ -15,4 +15,4 @@ def test_other_formats(run, format, text):
 
 def test_statuses(run):
     assert "pools its episodes" in run("explain counterexample-c -e WIS,PDIS", 3).stdout
-    assert "limit of 1,000" in run("explain ring-5 -T 1001", 2).stderr
+    assert "T by T" in run("explain ring-5 -T 1001", 2).stderr

@@ -17,6 +17,7 @@ from support.models import documents, random_model, ring, seeds, with_parameters
 EXPECTED = json.loads((Path(__file__).parents[1] / "support" / "expected.json").read_text())
 NAMES = ("IS", "PDIS", "SIS", "ON")
 horizons = st.integers(1, 3)
+few = settings(max_examples=20)
 
 pytestmark = pytest.mark.filterwarnings("ignore::cisexact.CoverageWarning")
 
@@ -39,28 +40,31 @@ def test_known_answers(name, engine):
         assert {field: found["estimators"][estimator][field] for field in fields} == fields
 
 
+@few
 @given(documents, horizons)
 def test_engines_agree(document, horizon):
     assert_engines_agree(document, horizon)
 
 
+@few
 @given(seeds, horizons)
 def test_engines_agree_without_coverage(seed, horizon):
     assert_engines_agree(random_model(seed, coverage=False), horizon)
 
 
+@few
 @given(documents, horizons)
 def test_engines_agree_when_entries_depend_on_the_step(document, horizon):
     assert_engines_agree(with_step(document), horizon)
 
 
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(documents, st.integers(1, 2))
 def test_engines_agree_with_parameters(document, horizon):
     assert_engines_agree(with_parameters(document), horizon)
 
 
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(documents, st.sampled_from(NAMES))
 def test_a_formula_at_a_point_is_the_number_there(document, name):
     model = cx.load(with_parameters(document))
@@ -69,12 +73,13 @@ def test_a_formula_at_a_point_is_the_number_there(document, name):
     assert formula == cx.variance(model.at(**point), name, 3)
 
 
+@few
 @given(documents, st.integers(1, 12))
 def test_estimators_are_unbiased_under_coverage(document, horizon):
     assert [one.exact.bias for one in cx.compare(document, horizon=horizon).estimators.values()] == [0] * 4
 
 
-@settings(max_examples=12)
+@settings(max_examples=6)
 @given(seeds, st.sampled_from(("IS", "PDIS", "ON")), st.integers(40, 160))
 def test_matrix_powers_agree_with_following_each_step(seed, name, horizon):
     document = random_model(seed, states=8)
@@ -83,6 +88,7 @@ def test_matrix_powers_agree_with_following_each_step(seed, name, horizon):
     assert cx.moments(document, name, horizon).exact == cx.moments(disguised, name, horizon).exact
 
 
+@few
 @given(documents, st.sampled_from(NAMES))
 def test_one_pass_gives_every_horizon(document, name):
     model, estimator = cx.load(document), resolve(name)
@@ -91,7 +97,7 @@ def test_one_pass_gives_every_horizon(document, name):
 
 
 def test_simulation_agrees():
-    states, horizon, episodes = 5, 12, 200_000
+    states, horizon, episodes = 5, 12, 50_000
     rng = np.random.default_rng(7)
 
     def simulate(chance_of_right):

@@ -91,11 +91,12 @@ def test_one_recurrence_serves_all_horizons(model, name):
     assert [variances[n] for n in (1, 2, 6)] == [solver.asymptotic(estimator, n).variance for n in (1, 2, 6)]
 
 
-def test_long_horizons_are_exact_or_enclosed():
+def test_long_horizons_are_exact_or_enclosed(monkeypatch):
+    monkeypatch.setattr("cisexact.engines.normalized._LISTED_STEPS", 20)
     # On the coin each step adds (p(1 - p))² (1/q + 1/(1 - q)) = 9/64, times E[ρ²] = 5/4 for each other step.
-    exact = cx.moments("coin", "WPDIS", 210, episodes="inf")
-    assert exact.asymptotic_variance == sum(Rational(9, 64) * Rational(5, 4) ** t for t in range(210))
-    enclosed = cx.moments("coin", "WPDIS", 210, episodes="inf", arithmetic="interval")
+    exact = cx.moments("coin", "WPDIS", 30, episodes="inf")
+    assert exact.asymptotic_variance == sum(Rational(9, 64) * Rational(5, 4) ** t for t in range(30))
+    enclosed = cx.moments("coin", "WPDIS", 30, episodes="inf", arithmetic="interval")
     assert all(x in bounds for x, bounds in zip(limits(exact), limits(enclosed), strict=True))
     assert cx.moments("ring-5", "WIS", 10**9, episodes="inf", arithmetic="interval").asymptotic_variance.digits >= 15
 

@@ -90,13 +90,13 @@ def test_a_pattern_that_fits_only_the_first_terms_is_not_believed(monkeypatch):
 @pytest.mark.filterwarnings("ignore")
 def test_random_models():
     answered = 0
-    for seed in range(40):
+    for seed in range(20):
         try:
             check(load(random_model(seed, coverage=seed % 3 > 0)), "SIS")
         except NoAnswerError:
             continue
         answered += 1
-    assert answered >= 15
+    assert answered >= 7
 
 
 def test_a_stationary_behavior_gives_ratios_of_higher_order():

@@ -95,7 +95,7 @@ def test_an_output_that_is_read_has_no_terms():
         term_moments(cx.load("ring-5"), Estimator("swap", recurrence=swap), 3)
 
 
-@pytest.mark.parametrize(("horizon", "message"), [(1001, "limit of 1,000"), (1000, "bits by T = 1000")])
+@pytest.mark.parametrize(("horizon", "message"), [(1001, "T by T"), (1000, "at T = 1000 would need")])
 def test_limits(horizon, message):
     with pytest.raises(cx.LimitError, match=message):
         term_moments(cx.load("ring-5"), PDIS, horizon)

@@ -8,8 +8,9 @@ from typing import Literal
 from flint import arb, ctx
 
 from cisexact import budget
-from cisexact.algebra.balls.enclosure import DIGITS, Enclosure
+from cisexact.algebra.balls.enclosure import DIGITS, Enclosure, as_number
 from cisexact.algebra.linear.powers import terms
+from cisexact.algebra.numbers.exact import to_exact
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.engines.question import Enclosed, Question, Route
 from cisexact.engines.routes.recursion import recursion
@@ -137,9 +138,9 @@ def _cost(question: Question, kind: Kind) -> budget.Cost:
     return question.memory.once((key, question.order, question.digits, kind), partial(predict, question))
 
 
-def _in_floats(question: Question) -> Enclosed:
+def _in_floats(question: Question, moments: MeanAndVariance | None = None) -> Enclosed:
     with working_precision(80):
-        found = _enclosed(question, partial(_mean_and_variance, question, "float"), "float")
+        found = _enclosed(question, moments or partial(_mean_and_variance, question, "float"), "float")
     digits, wanted = found.variance.digits, question.digits or FEW_DIGITS
     notes = _shortfalls(found, wanted, ("mean", "bias"))
     if digits < wanted:
@@ -147,6 +148,15 @@ def _in_floats(question: Question) -> Enclosed:
     elif question.digits is None and isinstance(question.model, Model):
         notes = _IN_FLOATS, *notes
     return found._replace(notes=notes)
+
+
+def _known_in_floats(question: Question) -> Enclosed:
+    def moments() -> tuple[None, arb]:
+        assert question.estimator.known_variance is not None
+        variance: object = question.estimator.known_variance() if question.order > 1 else 0
+        return None, (variance if isinstance(variance, arb) else arb(as_number(to_exact(variance)))) / question.episodes
+
+    return _in_floats(question, moments)
 
 
 def as_on_arrays(question: Question, found: Enclosed) -> Enclosed:
@@ -176,6 +186,13 @@ FLOATS = Route(
     _allows_floats,
     lambda q: _cost(q, "float"),
     _in_floats,
+    enough=9,
+)
+KNOWN_IN_FLOATS = Route(
+    "the estimator's own formula for its variance, in floats with error bounds",
+    lambda q: not (isinstance(q.model, Model) or q.estimator.recurrence) and q.estimator.known_variance is not None,
+    lambda q: budget.Cost(10 * _cost(q.of_value, "float").seconds),
+    _known_in_floats,
     enough=9,
 )
 BALLS = Route(
