@@ -9,16 +9,20 @@ import pytest
 COMMAND = [sys.executable, "-m", "cisexact"]
 
 
-@pytest.mark.parametrize("command", ["variance counterexample-a", "prove counterexample-a Var(PDIS)>0"])
-def test_a_small_command_imports_no_heavy_package(command):
-    script = (
-        "import sys; from cisexact.cli import main;"
-        f"main({command.split()}, standalone_mode=False);"
-        "print({'sympy', 'networkx', 'z3', 'flint'} & set(sys.modules))"
-    )
-    output = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
-    assert "153/625" in output
-    assert output.splitlines()[-1] == "{'flint'}"
+def test_a_small_command_imports_nothing_heavy():
+    script = """
+import sys
+from cisexact.cli import main
+heavy = {"sympy", "networkx", "numpy", "z3", "flint"}
+later = {"algebra.regions.region", "algebra.regions.branches", "engines.histories", "estimators.gradients"}
+main(["variance", "counterexample-a"], standalone_mode=False)
+assert not {f"cisexact.{name}" for name in later} & set(sys.modules)
+main(["prove", "counterexample-a", "Var(PDIS)>0"], standalone_mode=False)
+assert heavy & set(sys.modules) == {"flint"}
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.count("153/625") >= 2
 
 
 @pytest.mark.parametrize("command", ["variance counterexample-a --timeout 600", "--help"])
