@@ -9,10 +9,11 @@ branches were all seen cannot disagree.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import suppress
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from fractions import Fraction
 from functools import partial, reduce
+from itertools import islice
 from numbers import Rational
 from operator import attrgetter
 from random import Random
@@ -44,6 +45,8 @@ _FUNCTIONS = ("definition", "update", "value", "factor", "combine")
 _PARTS = ("recurrence", "scaled", "conditioning", "batch", "statistic", *_FUNCTIONS)
 _PRIME = 10_007  # No one compares a number with a fraction that has this denominator.
 _NUMBERS = (RationalFunction, fmpq, Fraction, int, fmpz, Rational)
+_FAILURES = (Exception, NeedsValueError)
+"""A function that fails on numbers gives no other answer. It may mix ``Fraction`` with ``fmpq``, as symbols allow."""
 _TRIES = 40
 _KEPT = 1_000
 _UNBOUNDED = 1_000
@@ -105,7 +108,8 @@ class _Points:
     def __init__(self, name: str, model: Model, prepared: object, prepare: Callable[[Model], object] | None) -> None:
         self.name, self._model, self._prepared, self._prepare = name, model, prepared, prepare
         self._found: list[_Plain] = []
-        self._chosen_for: tuple[int, int] | None = None
+        self._run: int | None = None
+        self._checked = 0  # how many of that run's signs the points are known to have
 
     def now(self) -> list[_Plain]:
         if not self._model.free_parameters:
@@ -113,23 +117,24 @@ class _Points:
         record = _outermost()
         if record.position and record.position.exactly and record.position.name in self._model.free_parameters:
             return []  # The run is at an irrational point, where no fraction takes its branches.
-        if (state := (record.run, len(record.signs))) != self._chosen_for:
-            signs = [Condition.having(formula, frozenset([sign])) for formula, sign in record.signs.items()]
-            if not self._found or not all(one.holds_at(plain.point) for plain in self._found for one in signs):
-                self._found = []
-                with unwatched():
-                    for point in _generic_points(self._model, signs):
-                        with _unless_it_fails():
-                            self._found.append(_Plain(point, self._estimator_at(point)))
-                        if len(self._found) == 2:
-                            break
-            self._chosen_for = state
+        checked = self._checked if self._run == record.run else 0
+        fresh = list(islice(record.signs.items(), checked, None))
+        untried = self._run != record.run and not self._found
+        if untried or not all(_has(*one).holds_at(plain.point) for one in fresh for plain in self._found):
+            with unwatched():
+                points = _generic_points(self._model, [_has(*one) for one in record.signs.items()])
+                self._found = list(islice(filter(None, map(self._plain_at, points)), 2))
+        self._run, self._checked = record.run, len(record.signs)
         return self._found
 
-    def _estimator_at(self, point: Point) -> object:
+    def _plain_at(self, point: Point) -> _Plain | None:
         if self._prepare is None:
-            return self._prepared
-        return self._prepare(reduce(lambda model, name: tied(model, name, point[name]), point, self._model))
+            return _Plain(point, self._prepared)
+        with suppress(*_FAILURES):
+            return _Plain(
+                point, self._prepare(reduce(lambda one, name: tied(one, name, point[name]), point, self._model))
+            )
+        return None
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,7 +155,7 @@ class _Call:
     def _confirm(self, found: object, first: object, *step: object) -> None:
         for there in self.points.now():
             at, agrees = there.at, True
-            with unwatched(), _unless_it_fails():
+            with unwatched(), suppress(*_FAILURES):
                 plain = attrgetter(self.path)(there.estimator)(at(first), *(_PlainStep(one, at) for one in step))
                 agrees = _same(at(found), plain)
             if not agrees:
@@ -182,7 +187,7 @@ class _Update(_Call):
             numbers = {name: size * fmpq(place + 2, place + 1) for place, name in enumerate(registers)}
             given, plain = numbers if self.flint else {name: to_python(x) for name, x in numbers.items()}, None
             agrees = True
-            with running(), _unless_it_fails():
+            with running(), suppress(*_FAILURES):
                 plain = self.function(dict(given), step)
                 values = {index: numbers[name] for name, x in registers.items() for index, _ in terms_of(x)}
                 traced = _mapped(partial(_applied, {CONSTANT: ONE} | values), {**registers, **found})
@@ -209,6 +214,10 @@ class _PlainStep:
         return self.at(getattr(self.step, name))
 
 
+def _has(formula: RationalFunction, sign: int) -> Condition:
+    return Condition.having(formula, frozenset([sign]))
+
+
 def _outermost() -> Branches:
     from cisexact.algebra.regions.branches import Branches, active
 
@@ -216,15 +225,6 @@ def _outermost() -> Branches:
     while record.outer is not None:
         record = record.outer
     return record
-
-
-@contextmanager
-def _unless_it_fails() -> Iterator[None]:
-    """A function that fails on numbers gives no other answer. It may mix ``Fraction`` with ``fmpq``, as symbols do."""
-    try:
-        yield
-    except (Exception, NeedsValueError):
-        return
 
 
 def _generic_points(model: Model, signs: list[Condition]) -> Iterator[Point]:

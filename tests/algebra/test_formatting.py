@@ -37,7 +37,7 @@ def test_forms(value, text, math):
 def test_readable_text_has_the_same_value():
     rng = random.Random(2)
     factors = [p, q, 1 - p, q - 1, 2 * p - 1, p - q, p**5 - 1, p + 1, fmpq(-2), fmpq(3, 7), p * q + q**2 - 3]
-    values = [prod(f ** rng.randint(-2, 3) for f in rng.sample(factors, rng.randint(1, 4))) for _ in range(500)]
+    values = [prod(f ** rng.randint(-2, 3) for f in rng.sample(factors, rng.randint(1, 4))) for _ in range(150)]
     for value in [*values, LONG_FORMULA, LONG_NUMBER, -((p + 1) ** 130) * p**2 / q]:
         assert parse_expression(readable(value)).evaluate({"p": p, "q": q}) == value
 

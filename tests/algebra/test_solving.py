@@ -40,6 +40,6 @@ def test_shape_and_limits(monkeypatch):
         solve([[ONE] * 1001] * 1001, [ONE] * 1001)
     with pytest.raises(LimitError, match="101 unknowns"):
         solve([[p] * 101] * 101, [ONE] * 101)
-    monkeypatch.setattr(solving, "MAX_TERM_PRODUCTS", 2)
-    with pytest.raises(LimitError, match="products"):
+    monkeypatch.setattr(solving, "_TERM_PRODUCTS_AT_ONCE", 1e-7)
+    with pytest.raises(LimitError, match="with parameters would need"):
         solve([[p, ONE], [ONE, q]], [ONE, ONE])

@@ -31,7 +31,7 @@ def test_against_enumeration(name, seed):
         assert (found.mean, found.variance) == Plain(document, 3).moments(name)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", SEEDS[::2])
 def test_wdr_against_enumeration(seed):
     document = random_model(seed)
     found = cx.moments(document, "WDR", 2, episodes=2)

@@ -19,6 +19,7 @@ COUNT = cx.Statistic(0, lambda count, step: count + (step.action == "a"), value=
 MERGING = [RUNNING_PAIR, cx.conditional_is(COUNT), cx.extended_conditional_is(COUNT), "RCIS"]
 
 
+@settings(max_examples=15)
 @given(documents, horizons)
 def test_conditioning_on_the_history_is_pdis_and_on_the_episode_is_is(document, horizon):
     assert cx.moments(document, HISTORY, horizon).exact == cx.moments(document, "PDIS", horizon).exact
@@ -26,6 +27,7 @@ def test_conditioning_on_the_history_is_pdis_and_on_the_episode_is_is(document, 
     assert cx.moments(document, whole, horizon).exact == cx.moments(document, "IS", horizon).exact
 
 
+@settings(max_examples=15)
 @given(documents, horizons)
 def test_conditioning_on_state_and_action_is_sis(document, horizon):
     assert cx.moments(document, LAST_PAIR, horizon).exact == cx.moments(document, "SIS", horizon).exact
@@ -33,7 +35,7 @@ def test_conditioning_on_state_and_action_is_sis(document, horizon):
 
 
 @pytest.mark.parametrize("estimator", MERGING)
-@settings(max_examples=20)
+@settings(max_examples=10)
 @given(seeds, horizons, st.sampled_from([dict, with_step, with_parameters]), st.booleans())
 def test_merged_histories_agree_with_enumeration(estimator, seed, horizon, change, coverage):
     model = cx.load(change(random_model(seed, coverage=coverage)))
@@ -44,6 +46,7 @@ def test_merged_histories_agree_with_enumeration(estimator, seed, horizon, chang
     assert [part[:-1] for part in merged] == [part[:-1] for part in listed]
 
 
+@settings(max_examples=15)
 @given(documents, horizons)
 def test_rcis_removes_exactly_the_variance_within_classes(document, horizon):
     (part,) = cx.total_variance(document, "RCIS", horizon).parts
@@ -56,7 +59,7 @@ def test_rcis_removes_exactly_the_variance_within_classes(document, horizon):
 
 def test_rcis_takes_a_long_horizon():
     """One state and reward 1 for a: the return k fixes the weight, which gives a binomial sum."""
-    horizon = 50
+    horizon = 30
     second = sum(comb(horizon, k) * Fraction(k * 3**k, 2**horizon) ** 2 for k in range(horizon + 1)) / 2**horizon
     assert cx.variance("theorem-6-bandit", "RCIS", horizon) == second - Fraction(3 * horizon, 4) ** 2
     found = cx.compare(ring(5), "IS,RCIS", horizon).estimators

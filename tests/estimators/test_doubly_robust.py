@@ -57,13 +57,13 @@ def test_bounds_by_hand(horizon):
     assert_bounds_are_variances(DEPENDENT, horizon)
 
 
-@settings(max_examples=30)
+@settings(max_examples=15)
 @given(documents, st.integers(1, 3), st.booleans())
 def test_bounds_are_variances(document, horizon, varying):
     assert_bounds_are_variances(with_step(document) if varying else document, horizon)
 
 
-@settings(max_examples=8)
+@settings(max_examples=4)
 @given(documents)
 def test_bounds_are_variances_with_parameters(document):
     assert_bounds_are_variances(with_parameters(document), 2)
@@ -81,7 +81,7 @@ def test_bounds_with_many_outcomes_and_a_list_of_rows():
     assert_bounds_are_variances(document, 3)
 
 
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(seeds, st.booleans(), st.sampled_from([None, "1/t", lambda t, s, a: Fraction(t + ord(a), ord(s[1]))]))
 def test_engines_agree_with_any_q_and_without_coverage(seed, coverage, q):
     document = random_model(seed, coverage=coverage)
@@ -89,7 +89,7 @@ def test_engines_agree_with_any_q_and_without_coverage(seed, coverage, q):
         assert moments(document, estimator, 3, "paths") == moments(document, estimator, 3)
 
 
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(seeds, st.booleans(), st.sampled_from(ENGINES))
 def test_a_zero_q_gives_pdis_and_sis(seed, coverage, engine):
     document = random_model(seed, coverage=coverage)

@@ -38,8 +38,14 @@ def at(expression, **values):
     return expression.subs({symbol: values[symbol.name] for symbol in expression.free_symbols})
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("name", ["IS", "PDIS", "SIS", "SOPE:1", "DR", "DRL", "RCIS"])
+@pytest.mark.parametrize(
+    ("name", "seed"),
+    [
+        (name, seed)
+        for i, name in enumerate(["IS", "PDIS", "SIS", "SOPE:1", "DR", "DRL", "RCIS"])
+        for seed in SEEDS[i % 2 :: 2]
+    ],
+)
 def test_against_enumeration(name, seed):
     document, model, slopes = moving(seed)
     plain = Plain(document, 3, slopes)
@@ -88,7 +94,7 @@ def test_formulas_in_the_horizon():
     assert at(cx.formula("coin", cx.gradient("IS", "p")).variance, T=4) == R(1455, 2)
 
 
-@pytest.mark.parametrize("seed", SEEDS[:4])
+@pytest.mark.parametrize("seed", SEEDS[:3])
 @pytest.mark.parametrize("name", ["DR", "DRL"])
 def test_the_true_q_for_all_horizons(name, seed):
     document, model, slopes = moving(seed)

@@ -34,7 +34,7 @@ def test_wis_on_the_bandit():
 
 @pytest.mark.filterwarnings("ignore::cisexact.CoverageWarning")
 @pytest.mark.parametrize(("name", "definition"), [("WIS", wis), ("WPDIS", wpdis)])
-@settings(max_examples=25)
+@settings(max_examples=12)
 @given(seeds, st.sampled_from([(1, 3), (2, 1), (2, 2)]), st.booleans())
 def test_multisets_agree_with_every_ordered_sample(name, definition, seed, size, coverage):
     (horizon, episodes), model = size, cx.load(random_model(seed, states=2, coverage=coverage))

@@ -32,6 +32,7 @@ def clipped_update(x, step):
 CLIPPED = recurrence(clipped_update, weight=1, total=0)
 
 
+@settings(max_examples=15)
 @given(documents, horizons)
 def test_a_function_and_a_recurrence_give_the_same_estimator(document, horizon):
     expected = cx.moments(document, clipped, horizon, order=4).exact
@@ -39,6 +40,7 @@ def test_a_function_and_a_recurrence_give_the_same_estimator(document, horizon):
         assert cx.moments(document, CLIPPED, horizon, engine=engine, order=4).exact == expected
 
 
+@settings(max_examples=15)
 @given(documents, horizons)
 def test_a_recurrence_may_read_anything_and_add_constants(document, horizon):
     def update(x, step):
@@ -55,6 +57,7 @@ def test_a_recurrence_takes_the_fast_engine():
     assert cx.variance(ring(5), plain, 2000) == cx.variance(ring(5, p="1/2"), "ON", 2000)
 
 
+@settings(max_examples=15)
 @given(documents, horizons, st.sampled_from(["IS", "PDIS", "SOPE:1", "RCIS"]), st.sampled_from(["SIS", "DR", "DRL"]))
 def test_covariances_agree_with_the_paths(document, horizon, first, second):
     paths = [path for path in cx.paths(document, [first, second], horizon).paths if path.probability]

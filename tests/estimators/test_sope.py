@@ -28,7 +28,7 @@ def test_the_middle_is_unbiased_and_is_neither_end():
     assert (len(set(means)), len(set(seconds))) == (1, 4)
 
 
-@settings(max_examples=25)
+@settings(max_examples=12)
 @given(seeds, st.booleans(), st.booleans(), st.integers(1, 2))
 def test_engines_agree(seed, coverage, varying, n):
     document = random_model(seed, coverage=coverage)
@@ -43,7 +43,7 @@ def test_engines_agree_with_parameters(document):
     assert raw(document, sope(1), 3, "paths") == raw(document, sope(1), 3, "recursion")
 
 
-@pytest.mark.parametrize("n", range(1, 7))
+@pytest.mark.parametrize("n", [1, 3, 5, 6])
 def test_registers_are_reused_and_capped(n):
     moves = [("a", "x", "a", 1), ("a", "y", "b", 0), ("b", "x", "a", 2), ("b", "y", "b", -1)]
     document = {

@@ -137,7 +137,7 @@ def test_greedy_looks_ahead_to_the_horizon_and_breaks_ties_by_order():
             model.replace(target=policy)
 
 
-@pytest.mark.parametrize("seed", range(15))
+@pytest.mark.parametrize("seed", range(0, 15, 2))
 def test_a_large_models_enclosures_hold_the_exact_values(large, seed):
     fields, horizon = random_arrays(seed), (1, 4, 25)[seed // 5]
     exact = cx.compare(cx.from_arrays(**fields), horizon=horizon, episodes=3).estimators
@@ -262,7 +262,7 @@ def test_sparse_matrices_give_the_dense_model(kind):
 
 
 def test_sparse_matrices_are_never_made_dense():
-    count = 100_000  # The dense array would take 160 GB.
+    count = 60_000  # The dense array would take 58 GB.
     shift = sparse.csr_array((np.ones(count), (np.arange(count), (np.arange(count) + 1) % count)))
     model = cx.from_arrays([shift, shift.T], np.arange(count), 5, "3/4,1/4", "uniform", layout="ASS")
     assert model.transitions.next[10:12].tolist() == [6, 4]

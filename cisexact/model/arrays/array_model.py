@@ -40,16 +40,6 @@ from cisexact.model.policies.forms import column_names, from_file, row_places
 from cisexact.model.policies.optimal import best_array_actions
 from cisexact.model.policies.reading import exploration, read_policy
 
-__all__ = [
-    "RELATIVE_ERROR",
-    "ArrayModel",
-    "Transitions",
-    "offered_actions",
-    "policy_rows",
-    "read_discount",
-    "uniform_policy",
-]
-
 _CONSTANT = "a large model's policy cannot change with the step. Give one row of numbers for each state."
 
 

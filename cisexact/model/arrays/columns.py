@@ -126,7 +126,7 @@ def _may_move(sizes: Floats) -> Mask:
         size = sizes[active]
         near = remainder / _SCALE <= 2 * float(DOUBLE.tolerance) * np.maximum(size, 1) * q
         found[active[near & (np.rint(size * q) / q != size)]] = True
-        term = np.minimum(previous // np.maximum(remainder, 1), DOUBLE.max_denominator + 1)
+        term: NDArray[np.int64] = np.minimum(previous // np.maximum(remainder, 1), DOUBLE.max_denominator + 1)
         previous, remainder, previous_q, q = remainder, previous - term * remainder, q, term * q + previous_q
         going = ~near & (q <= DOUBLE.max_denominator)
         active = active[going]

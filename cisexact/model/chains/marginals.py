@@ -37,7 +37,7 @@ def moves_matrix(outcomes: Sequence[Collection[Successor]], arithmetic: Arithmet
 class _Same:
     """A key for objects by their identity. Holding them keeps that unique."""
 
-    def __init__(self, objects: Sequence[Any]) -> None:
+    def __init__(self, objects: Sequence[Collection[Successor]]) -> None:
         self.objects, self._identities = objects, tuple(map(id, objects))
 
     def __hash__(self) -> int:
