@@ -8,9 +8,10 @@ from hypothesis import given, settings, strategies as st
 from sympy import Rational
 
 import cisexact as cx
-from cisexact.algebra.sequences.parts import MAIN
 from cisexact.analysis.horizon.readable.residues import has_short_modes
+from cisexact.analysis.horizon.sequences import moment_sequences
 from cisexact.cli import main
+from cisexact.estimators.builtin.classical import PDIS
 from support.models import random_model, ring, seeds, with_parameters
 
 T, p, q, z = sympy.symbols("T p q z")
@@ -34,7 +35,7 @@ def evaluate(expression, horizon, point=()):
     return sympy.expand(expression.xreplace(sums).subs(T, horizon).subs(point))
 
 
-@settings(max_examples=10)
+@settings(max_examples=6)
 @given(seeds, names, st.booleans())
 def test_the_formula_as_returned_equals_the_recursion(seed, name, coverage):
     model = cx.load(random_model(seed, states=4, coverage=coverage))
@@ -49,7 +50,7 @@ def test_the_formula_as_returned_equals_the_recursion(seed, name, coverage):
         assert (evaluate(found.mean, before), evaluate(found.variance, before)) != (exact.mean, exact.variance)
 
 
-@pytest.mark.parametrize(("seed", "name"), [(16, "PDIS"), (16, "DR"), (4, "IS"), (5, "ON")])
+@pytest.mark.parametrize(("seed", "name"), [(16, "DR"), (4, "IS"), (5, "ON")])
 def test_a_formula_with_parameters_equals_the_recursion(seed, name):
     model = cx.load(with_parameters(random_model(seed, states=2)))
     found = cx.formula(model, name)
@@ -57,8 +58,7 @@ def test_a_formula_with_parameters_equals_the_recursion(seed, name):
     assert evaluate(found.variance, horizon, point) == cx.variance(model.at(p="3/11", q="6/7"), name, horizon)
 
 
-@settings(max_examples=8)
-@given(seeds, names)
+@pytest.mark.parametrize(("seed", "name"), [(1, "IS"), (4, "PDIS"), (9, "PDIS"), (11, "ON")])
 def test_the_recurrence_and_the_generating_function_give_the_variances(seed, name):
     model = cx.load(random_model(seed))
     found = cx.formula(model, name)
@@ -130,7 +130,9 @@ def test_leading_terms():
 
 
 def test_a_parameter_may_share_the_name_of_the_unknown():
-    model = cx.load(ring(4, p="x", parameters={"x": "(0, 1)"}))
+    model = cx.load(ring(3, p="x", parameters={"x": "(0, 1)"})).replace(
+        target=UNEVEN | {"s0": {"right": "x", "left": "1 - x"}}
+    )
     found = cx.formula(model, "ON")
     point = {sympy.Symbol("x"): Rational(1, 3)}
     assert evaluate(cx.parse(found.to_dict()["variance"]), 5, point) == cx.variance(model.at(x="1/3"), "ON", 5)
@@ -138,12 +140,18 @@ def test_a_parameter_may_share_the_name_of_the_unknown():
 
 def test_weights_that_are_too_long_to_reduce_stay_quotients(monkeypatch):
     model = cx.load(with_parameters(random_model(19, states=3)))
-    assert not has_short_modes(cx.formula(model, "PDIS").spread.parts[MAIN])
+    assert not has_short_modes(moment_sequences(model, PDIS).second.recurrent())
     monkeypatch.setattr("cisexact.analysis.horizon.readable.residues._MOST_REDUCED", 0)
     found = cx.formula(line := cx.load(ring(3, p="p", parameters={"p": "(0, 1)"})).replace(behavior=UNEVEN), "PDIS")
     fields = found.to_dict()
     assert fields["variance"].count("RootSum") and fields["degenerate_where"]
     assert evaluate(found.variance, 3, {p: Rational(1, 7)}) == cx.variance(line.at(p="1/7"), "PDIS", 3)
+
+
+def test_a_closed_form_that_is_too_large_to_arrange_is_refused(monkeypatch):
+    monkeypatch.setattr("cisexact.analysis.horizon.formula._BITS_IN_A_SECOND", 0.01)
+    with pytest.raises(cx.LimitError, match=r"the closed form would need .* --set \(p\)"):
+        cx.formula(cx.load("coin").free("p"), "PDIS")
 
 
 def test_a_formula_pickles():

@@ -14,10 +14,12 @@ import cisexact as cx
 from cisexact.algebra.expressions.parser import Parser
 from cisexact.algebra.expressions.tree import Name
 from cisexact.algebra.printing import trees
+from cisexact.algebra.sequences.recurrences.recurrent import Recurrent
+from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.analysis.horizon.readable import brief, numeric
 from cisexact.analysis.horizon.readable.classes import Class
-from cisexact.analysis.horizon.readable.form import Case, Moments, Pole, Readable
-from cisexact.analysis.horizon.readable.poles import exceptions
+from cisexact.analysis.horizon.readable.degeneracies import exceptions
+from cisexact.analysis.horizon.readable.form import Case, Degeneracy, ExactForms, Readable
 from cisexact.analysis.horizon.readable.residues import INDEX
 from cisexact.analysis.horizon.readable.shapes import Shapes
 from cisexact.cli import main
@@ -85,7 +87,7 @@ def test_model_win_by_parity():
         (lambda: free("circle"), "PDIS", 130),
         (lambda: free("model-win"), "DR", 110),
         (lambda: free("coin").declare("g", "(0, 1)").replace(discount="g"), "IS", 190),
-        (lambda: free("coin"), cx.gradient("IS", "p"), 300),
+        (lambda: cx.load("coin").free("p"), cx.gradient("IS", "p"), 300),
         (lambda: two_states({"a": "1/3", "b": "2/3"}), "PDIS", 900),
         (lambda: two_states({"a": "M", "b": "1 - M"}, "M", "m"), "IS", 330),
         (lambda: cx.load(ring(2, p="k", parameters={"k": "(0, 1)"})), "ON", 200),
@@ -121,21 +123,21 @@ def test_a_form_that_fails_its_check_is_not_shown(model, monkeypatch):
 
 def test_the_check_sees_one_wrong_class_definition_or_first_horizon():
     found = cx.formula(free("model-win"), "IS")
-    right, moments = found.readable, Moments(found.mean_form, found.spread, 1)
+    right, moments = found.readable, ExactForms(found.mean_form, found.spread, 1)
     even, odd = right.cases
     first, *others = right.definitions
     assert right.is_equal_to(moments)
     assert not replace(right, cases=(even, odd._replace(horizons=odd.horizons._replace(offset=1)))).is_equal_to(moments)
     assert not replace(right, definitions=(first._replace(value=Parser("p/q").whole()), *others)).is_equal_to(moments)
     late = cx.formula("counterexample-a", "PDIS")
-    assert [late.readable.is_equal_to(Moments(late.mean_form, late.spread, n)) for n in (1, 2)] == [False, True]
+    assert [late.readable.is_equal_to(ExactForms(late.mean_form, late.spread, n)) for n in (1, 2)] == [False, True]
 
 
 def test_irrational_roots_are_summed_over_one_polynomial():
     found = cx.formula(two_states({"a": "1/3", "b": "2/3"}), "PDIS")
     assert "Var = Σ_{χ(λ)=0} [N(λ)*λ**T/(χ'(λ)*(λ - L)*(λ - 1)**2)] + c2*T - c3 + c4*L**T - Mean**2\n" in found.render()
     assert "where p = 1/3; or χ(1) = 0; or χ(L) = 0; or χ'(λ) = 0 and χ(λ) = 0." in found.render()
-    right, moments = found.readable, Moments(found.mean_form, found.spread, 1)
+    right, moments = found.readable, ExactForms(found.mean_form, found.spread, 1)
     for place, one in enumerate(right.definitions):
         wrong = (
             one._replace(shown=replace(one.shown, text=one.shown.text + "'"))
@@ -156,7 +158,7 @@ def test_a_pole_of_the_readable_form_alone_is_listed():
     model = free("coin").declare("g", "[0, 1)").replace(discount="g")
     form = Readable((), (Case(Class(1, 0), None, Parser("T*(T - 1)*g^(T - 2)").whole()),), frozenset())
     form = form.replaced({Name("T"): Name(INDEX)})
-    assert [exceptions(form, model.region(1), first) for first in (1, 2)] == [(Pole("g = 0"),), ()]
+    assert [exceptions(form, model.region(1), first) for first in (1, 2)] == [(Degeneracy("g = 0"),), ()]
 
 
 def test_the_rest_is_within_its_order():
@@ -198,6 +200,40 @@ def test_an_irrational_rate_is_named_and_full_gives_every_term():
     assert "λ1 ~ 1.21118668291462, the largest real root of χ" in short  # (145 + sqrt(865))/144
     assert "Leading term: c*λ1**T" in short
     assert ("Σ" in short, "--full" in short, "Σ_{χ(λ)=0}" in full, "--full" in full) == (False, True, True, False)
+
+
+def test_long_numbers_show_their_first_digits(monkeypatch):
+    monkeypatch.setattr(brief, "_EXACT_BITS", 0)
+    monkeypatch.setattr(brief, "_DEFINED", 0)
+    shown = cx.formula(two_states({"a": "1/3", "b": "2/3"}).at(p="3/4", q="1/2"), "PDIS").render()
+    assert "Var = 73.07136791...*λ1**T - T**2" in shown  # (78983928 λ1 - 65514670)/412605
+    assert "χ(λ) = λ**2 - 2.013888888...*λ + 0.9722222222..." in shown
+
+
+def test_a_sequence_with_no_largest_real_root_is_written_whole():
+    """The roots are (1 ± 2i)/5, whose angle is no fraction of a turn."""
+    turning = Sequence.of(Recurrent.starting([fmpq(1, 5), fmpq(-2, 5), fmpq(1)], [fmpq(2), fmpq(2, 5)]))
+    assert brief.brief(ExactForms(Sequence.of(0), turning, 1), None) is None
+    shown = brief.brief(ExactForms(turning, Sequence.of(1), 1), None).spelled()
+    assert [trees.text(x) for x in (shown.cases[0].mean, shown.definitions[0].value)] == [
+        "Σ_{χ(λ)=0} [λ**T]",
+        "5*λ**2 - 2*λ + 1",
+    ]
+
+
+def test_an_expansion_with_terms_that_grow_geometrically():
+    """The roots are 1 ± 2i, and 1 + √2, whose conjugate fades."""
+    roots = (([5, -2, 1], [2, 2]), ([-1, -2, 1], [2, 2]))
+    variance = sum(Sequence.of(Recurrent.starting(*(list(map(fmpq, x)) for x in one))) for one in roots)
+    shown = brief.brief(ExactForms(Sequence.of(0), variance, 1), variance.expansions()).spelled()
+    assert trees.text(shown.cases[0].variance).startswith("λ1**T + Σ_{χ2(λ)=0} [λ**T] + O(0.")
+
+
+def test_many_roots_share_one_numerator(monkeypatch):
+    monkeypatch.setattr("cisexact.analysis.horizon.readable.parametric._MAX_ORDER", 1)
+    model = cx.load("model-win").free("p")
+    readable = cx.formula(model, "PDIS").readable.to_dict()
+    assert value(readable, 5, {"p": "1/9"}) == cx.variance(model.at(p="1/9"), "PDIS", 5)
 
 
 def test_an_expansion():

@@ -26,7 +26,7 @@ from cisexact.analysis.horizon.piecewise import PiecewiseFormula, in_pieces
 from cisexact.analysis.horizon.readable.brief import brief
 from cisexact.analysis.horizon.readable.classes import Class, classes
 from cisexact.analysis.horizon.readable.exact import readable
-from cisexact.analysis.horizon.readable.form import Moments, Readable
+from cisexact.analysis.horizon.readable.form import ExactForms, Readable
 from cisexact.analysis.horizon.readable.residues import has_short_modes
 from cisexact.analysis.horizon.sequences import moment_sequences
 from cisexact.analysis.horizon.special_cases import Where, degenerate_values, specialized
@@ -204,8 +204,8 @@ class Formula(Result):
         return {"definitions": {}, "cases": [case], "degenerate_where": list(self.degenerate_where)}
 
     @cached_property
-    def _moments(self) -> Moments:
-        return Moments(self.mean_form, self.spread, self.valid_from)
+    def _moments(self) -> ExactForms:
+        return ExactForms(self.mean_form, self.spread, self.valid_from)
 
     @cached_property
     def _written_out(self) -> Readable | None:
@@ -368,10 +368,10 @@ def _formula(model: Model, estimator: Estimator, full: bool) -> Formula:
     moments = moment_sequences(model, estimator)
     variance, mean = moments.variance, moments.mean
     first, quotients = max(mean.valid_from, variance.valid_from, 1), None
-    if not variance.is_numeric and mean.is_exact:
+    if mean.is_exact and variance.is_exact and not (mean.is_numeric and variance.is_numeric):
         _check_size(variance, model)
         if not all(map(has_short_modes, (*mean.parts.values(), *variance.parts.values()))):
-            quotients = readable(Moments(mean, variance, first), [Class(1, 0)], model, moments.systems)
+            quotients = readable(ExactForms(mean, variance, first), [Class(1, 0)], model, moments.systems)
     poles = tuple(quotients.written_out().equations) if quotients else degenerate_values(model, [mean, variance])
     found = Formula(
         estimator.name, first, moments.valid_where, poles, moments.systems, mean, variance, model, full, quotients

@@ -25,7 +25,7 @@ from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.analysis.horizon.readable import numeric
 from cisexact.analysis.horizon.readable.checking import evaluated, is_equal
 from cisexact.analysis.horizon.readable.classes import Class, classes
-from cisexact.analysis.horizon.readable.form import Case, Defined, Moments, Readable
+from cisexact.analysis.horizon.readable.form import Case, Defined, ExactForms, Readable
 from cisexact.analysis.horizon.readable.residues import INDEX, ROOT, joined
 from cisexact.errors import NoAnswerError
 
@@ -42,7 +42,7 @@ class _Pair(NamedTuple):
     rounded: Node
 
 
-def brief(moments: Moments, expansions: Iterable[Expansion] | None) -> Readable | None:
+def brief(moments: ExactForms, expansions: Iterable[Expansion] | None) -> Readable | None:
     """From the ``expansions``, where the variance has no closed form. None if no one real root is the largest.
 
     Raises `NoAnswerError` if the check fails.

@@ -16,12 +16,12 @@ from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.analysis.horizon.leading import largest_factor
 from cisexact.analysis.horizon.readable import numeric
 from cisexact.analysis.horizon.readable.classes import Class
-from cisexact.analysis.horizon.readable.form import LESS_SQUARE, Case, Defined, Moments, Readable
+from cisexact.analysis.horizon.readable.degeneracies import exceptions
+from cisexact.analysis.horizon.readable.form import LESS_SQUARE, Case, Defined, ExactForms, Readable
 from cisexact.analysis.horizon.readable.layouts import Written, gather, layouts, value_of
 from cisexact.analysis.horizon.readable.meanings import model_names, named_system
 from cisexact.analysis.horizon.readable.names import Names
-from cisexact.analysis.horizon.readable.parametric import Term, derivations, is_small
-from cisexact.analysis.horizon.readable.poles import exceptions
+from cisexact.analysis.horizon.readable.parametric import Residue, derivations, is_small
 from cisexact.analysis.horizon.readable.residues import INDEX, coefficients_in_root
 from cisexact.engines.question import MomentSystems
 from cisexact.errors import NoAnswerError
@@ -31,7 +31,7 @@ _SHORT_ENOUGH = 60
 """A cost at which the formula is not derived again in the entries of the matrix."""
 
 
-def readable(moments: Moments, every: list[Class], model: Model, systems: MomentSystems | None) -> Readable:
+def readable(moments: ExactForms, every: list[Class], model: Model, systems: MomentSystems | None) -> Readable:
     """With a case for each of the classes. Raises `NoAnswerError` if the form fails its check."""
     taken = frozenset(["T", *(one.name for one in model.parameters)])
     if moments.is_numeric:
@@ -47,7 +47,7 @@ def readable(moments: Moments, every: list[Class], model: Model, systems: Moment
 class _Derivation:
     """Tries the variance as one sum, and as the second moment less the squared mean."""
 
-    def __init__(self, moments: Moments, model: Model, systems: MomentSystems | None) -> None:
+    def __init__(self, moments: ExactForms, model: Model, systems: MomentSystems | None) -> None:
         self._moments, self._model, self._systems = moments, model, systems
         self._names, self._in_entries = model_names(model), dict[int, Recurrent | None]()
 
@@ -89,7 +89,7 @@ class _Derivation:
         if any(term.head for term in mean.terms):
             yield Written(trees.added([squared.node, LESS_SQUARE]), squared.terms, squared.length, squared.named)
             return
-        squares = tuple(Term(-a.weight * b.weight, a.base * b.base) for a in mean.terms for b in mean.terms)
+        squares = tuple(Residue(-a.weight * b.weight, a.base * b.base) for a in mean.terms for b in mean.terms)
         yield from gather((*squared.terms, *squares), self._names)
         # The square stays apart unless the form would open with a term that cancels, or would end out of order.
         if not (cancels or (squared.named and all(term.base == 1 for term in mean.terms))):
@@ -127,7 +127,7 @@ class _Derivation:
         weights = [*coefficients_in_root(total(term.weight for term in terms), INDEX), *[ZERO] * degree]
         if names.actual(weights[degree]) != top.coefficients[-1][0]:
             return None
-        leading = Term(
+        leading = Residue(
             min(weights[degree], names.rewritten(top.coefficients[-1][0]), key=names.size) * variable(INDEX) ** degree,
             terms[0].base,
         )

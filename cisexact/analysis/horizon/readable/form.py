@@ -32,7 +32,7 @@ _REPEATED = 7  # The size of a mean that the variance still writes out.
 
 
 @dataclass(frozen=True)
-class Moments:
+class ExactForms:
     """The exact sequences that a formula must equal from the horizon ``first`` on."""
 
     mean: Sequence
@@ -89,7 +89,7 @@ class Case(NamedTuple):
         return Case(self.horizons, mean, trees.replaced(self.variance, images), leading, decimals)
 
 
-class Pole(NamedTuple):
+class Degeneracy(NamedTuple):
     """Values of the parameters at which a formula has none: an ``equation`` in them, or the zeros of a ``divisor``.
 
     A divisor that holds the root vanishes at one of those of the polynomial ``root_of``.
@@ -107,7 +107,7 @@ class Readable:
     definitions: tuple[Defined, ...]
     cases: tuple[Case, ...]
     taken: frozenset[str]
-    exceptions: tuple[Pole, ...] = ()
+    exceptions: tuple[Degeneracy, ...] = ()
 
     @cached_property
     def values(self) -> dict[str, Exact]:
@@ -118,7 +118,7 @@ class Readable:
             values[trees.text(one.name)] = evaluated(one.value, values)
         return values
 
-    def is_equal_to(self, moments: Moments) -> bool:
+    def is_equal_to(self, moments: ExactForms) -> bool:
         """Decided exactly, for every horizon from the first on and for all values of the parameters."""
         pairs = []
         for horizons, mean, variance, *_ in self.cases:
@@ -234,7 +234,9 @@ class Readable:
             (one.replaced(images) for one in self.definitions),
             (x.replaced(images) for x in self.cases),
         )
-        poles = (Pole(one.equation, *(x and trees.replaced(x, images) for x in one[1:])) for one in self.exceptions)
+        poles = (
+            Degeneracy(one.equation, *(x and trees.replaced(x, images) for x in one[1:])) for one in self.exceptions
+        )
         return Readable(tuple(definitions), tuple(cases), self.taken, tuple(poles))
 
     def latex_names(self) -> dict[str, str]:

@@ -8,7 +8,7 @@ from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, t
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.printing import trees
 from cisexact.analysis.horizon.readable.names import Names
-from cisexact.analysis.horizon.readable.parametric import Fractions, Term
+from cisexact.analysis.horizon.readable.parametric import Fractions, Residue
 from cisexact.analysis.horizon.readable.residues import INDEX, ROOT, at_root, falling
 
 _COLLECTED, _FACTORED, _BY_ROOT = (
@@ -26,9 +26,9 @@ class Written(NamedTuple):
     """A tree, with the terms that it sums, the cost of each of its marks, and any terms with named coefficients."""
 
     node: Node
-    terms: tuple[Term, ...]
+    terms: tuple[Residue, ...]
     length: float = 1
-    named: tuple[Term, ...] = ()
+    named: tuple[Residue, ...] = ()
 
     def cost(self, names: Names) -> float:
         factors = (part for one in walk(self.node) if isinstance(one, Product) for part in one.factors)
@@ -46,7 +46,7 @@ def layouts(fractions: Fractions, names: Names) -> Iterator[Written]:
     yield from [by_root(terms, names)] if is_derived else gather(terms, names)
 
 
-def gather(terms: tuple[Term, ...], names: Names) -> Iterator[Written]:
+def gather(terms: tuple[Residue, ...], names: Names) -> Iterator[Written]:
     """`by_root`, and if they are few and rational, the terms as one value: collected by growth, or factored."""
     yield by_root(terms, names)
     if any(term.head or names.has_values(term.weight) for term in terms):
@@ -58,13 +58,13 @@ def gather(terms: tuple[Term, ...], names: Names) -> Iterator[Written]:
         yield Written(shapes.node(whole), terms, _FACTORED)
 
 
-def value_of(terms: Iterable[Term], names: Names) -> Exact:
+def value_of(terms: Iterable[Residue], names: Names) -> Exact:
     return total(term.weight * names.shapes.power(term.base) for term in terms)
 
 
-def by_root(terms: tuple[Term, ...], names: Names) -> Written:
+def by_root(terms: tuple[Residue, ...], names: Names) -> Written:
     """A term for each root and each power of the index, the fastest first, with a name for each long coefficient."""
-    roots: dict[tuple[Exact, Exact | None], Term] = {}
+    roots: dict[tuple[Exact, Exact | None], Residue] = {}
     for term in terms:
         known = roots.setdefault(key := (names.actual(term.base), term.head), term._replace(weight=ZERO))
         roots[key] = known._replace(weight=known.weight + term.weight)
@@ -80,7 +80,7 @@ def by_root(terms: tuple[Term, ...], names: Names) -> Written:
     return Written(trees.added(nodes), terms, _BY_ROOT, tuple(shown))
 
 
-def _by_degree(term: Term, names: Names, is_alone: bool) -> Iterator[Term]:
+def _by_degree(term: Residue, names: Names, is_alone: bool) -> Iterator[Residue]:
     """In the terms k(k - 1)...(k - j + 1) base^(k - j) that residues have, or in plain powers of k at the root 1."""
     rest, offset, parts = term.weight, term.offset, list[tuple[Exact, Exact]]()
     while rest:

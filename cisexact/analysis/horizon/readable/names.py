@@ -16,7 +16,7 @@ from cisexact.algebra.expressions.tree import Call, Name, Node, names_in
 from cisexact.algebra.numbers.exact import ONE, Exact, RationalFunction, bit_size, total
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.printing.trees import size, without_sign
-from cisexact.analysis.horizon.readable.residues import at_root, derivative
+from cisexact.analysis.horizon.readable.residues import ROOT, at_root, derivative
 from cisexact.analysis.horizon.readable.shapes import Shapes
 
 SHORT = 5
@@ -159,11 +159,11 @@ class Names:
             return named
         return plain * self.define(Definition(stem, self.node(rest), rest))
 
-    def coefficient(self, named: Exact, stem: str) -> Exact:
+    def coefficient(self, named: RationalFunction, stem: str) -> Exact:
         """A name for the whole value, or for its negative if that has the plainer sign."""
         is_negative = self.shapes.factors(named)[0] < 0 if self.has_values(named) else self.shapes.sample(named) < 0
-        value = -named if is_negative else named
-        return self.define(Definition(stem, self.node(value), value)) * (-1 if is_negative else 1)
+        sign = -1 if is_negative and ROOT not in named.parameters else 1
+        return sign * self.define(Definition(stem, self.node(sign * named), sign * named))
 
     def combination(self, actual: Exact, basis: Sequence[Exact]) -> Exact | None:
         """The value as a sum of rational multiples of the named ``basis``, whose first members are preferred."""

@@ -31,7 +31,7 @@ from cisexact.algebra.sequences.parts import MAIN, Parts, multiplied_out
 from cisexact.algebra.sequences.recurrences.modes import Mode, Share, mode, radius, shares
 from cisexact.algebra.sequences.recurrences.recurrent import NOTHING, Recurrent
 from cisexact.analysis.horizon.readable.classes import Class, families
-from cisexact.analysis.horizon.readable.form import LESS_SQUARE, Case, Defined, Moments, Readable
+from cisexact.analysis.horizon.readable.form import LESS_SQUARE, Case, Defined, ExactForms, Readable
 from cisexact.analysis.horizon.readable.residues import INDEX, ROOT
 
 BITS = 128
@@ -39,7 +39,7 @@ BITS = 128
 _MOST_KEPT = 4
 
 
-class Dominant(NamedTuple):
+class Kept(NamedTuple):
     """The terms of some real roots of ``main``, largest first. The rest is O(rate^T), or nothing if that is None."""
 
     main: Recurrent
@@ -62,7 +62,7 @@ class Writer:
         numbered = definition._replace(name=Name(f"#{len(self._definitions)}"))
         return self._definitions.setdefault(key, (stem, numbered))[1].name
 
-    def case(self, moments: Moments, horizons: Class) -> Case:
+    def case(self, moments: ExactForms, horizons: Class) -> Case:
         mean = self.whole(horizons.of(moments.mean).recurrent()) if moments.mean.is_exact else None
         if moments.is_one_sum:
             return Case(horizons, mean, self.whole(horizons.of(moments.variance).recurrent()))
@@ -113,7 +113,7 @@ def in_root(coefficients: Iterable[Exact], root: str) -> Node:
     return multiplied([polynomial_in(root, (number(x * scale) for x in values))], [number(fmpq(scale))])
 
 
-def dominant(parts: Parts, modulus: int) -> Dominant | None:
+def dominant(parts: Parts, modulus: int) -> Kept | None:
     """The largest root and the next few that do not fade. None if no one real root is the largest."""
     with working_precision(BITS):
         main = parts.get(MAIN, NOTHING)
@@ -128,7 +128,7 @@ def dominant(parts: Parts, modulus: int) -> Dominant | None:
             rest = reduce(arb.max, others, arb(0))
             if all(one.root.imag.is_zero() and rest < abs(one.root) for one in kept):
                 rate = None if rest.is_zero() else _rate(rest.upper().root(modulus), abs(kept[-1].root).root(modulus))
-                return Dominant(main, kept, rate)
+                return Kept(main, kept, rate)
     return None
 
 

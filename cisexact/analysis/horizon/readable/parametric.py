@@ -29,7 +29,7 @@ _LONGEST_IN_POLYNOMIAL, _LONGEST_COEFFICIENT, _LONGEST_ALONE = 9, 20, 70  # Size
 _MAX_ORDER, _MAX_FACTORS = 6, 4
 
 
-class Term(NamedTuple):
+class Residue(NamedTuple):
     """weight · base^k in names, summed over the roots of the polynomial ``head`` if there is one.
 
     The weight is a polynomial in k, whose plainest powers are those of k - ``offset``.
@@ -41,7 +41,7 @@ class Term(NamedTuple):
     offset: int = 0
 
 
-Fractions = list[list[Term]]
+Fractions = list[list[Residue]]
 """A sequence as a sum of fractions, each with the terms of its residues."""
 
 
@@ -170,7 +170,7 @@ def _numerator(
     return names.define(Definition("N", node, total(map(joined, values))))
 
 
-def _residues(above: Coefficients | Exact, below: Sequence[_Factor], offset: int, names: Names) -> list[Term]:
+def _residues(above: Coefficients | Exact, below: Sequence[_Factor], offset: int, names: Names) -> list[Residue]:
     """Those of x^(k - offset) · above / ∏ below, where ``above`` is a name or a list of coefficients."""
 
     def about(function: Coefficients | Exact, point: Exact, count: int) -> list[Exact]:
@@ -186,7 +186,7 @@ def _residues(above: Coefficients | Exact, below: Sequence[_Factor], offset: int
     for own, count in track(Counter(below).items(), "Residues"):
         shifted = {one: factor(one, own.root, count + (one == own))[one == own :] for one in dict.fromkeys(below)}
         weight = residue(about(above, own.root, count), (shifted[one] for one in below), own.root, offset)
-        found.append(Term(weight, own.root, own.head, offset))
+        found.append(Residue(weight, own.root, own.head, offset))
     return found
 
 

@@ -61,14 +61,17 @@ def has_short_modes(sequence: Recurrent) -> bool:
 
 
 def _reduced_terms(sequence: Recurrent, factor: Irreducible) -> int:
-    """The common denominator has the resultant with each factor, to a power that grows with both multiplicities."""
+    """The common denominator has the resultant with each factor, to a power that grows with both multiplicities.
+
+    A term counts once for each parameter.
+    """
     own, power, degrees = _degrees(factor), sequence.powers[factor], Counter[str]()
     for other, count in sequence.factors:
         for name, degree in _degrees(other).items():
             degrees[name] += (count + power - 1) * degree * (len(factor) - 1 - (other == factor))
         for name, degree in own.items():
             degrees[name] += (count + power - 1) * degree * (len(other) - 1 - (other == factor))
-    return prod(degree + 1 for degree in degrees.values()) * power * (len(factor) - 1)
+    return prod(degree + 1 for degree in degrees.values()) * len(degrees) * power * (len(factor) - 1)
 
 
 def joined(coefficients: Sequence[Exact], name: str = ROOT) -> Exact:

@@ -15,6 +15,7 @@ from cisexact.algebra.numbers.exact import ONE, Exact, RationalFunction
 from cisexact.algebra.numbers.factoring import factor
 from cisexact.algebra.numbers.rational_function import quotient, variable
 from cisexact.algebra.printing.trees import added, is_negative, multiplied, negated, number, raised, size, terms_of
+from cisexact.algebra.regions.conditions import value_at
 from cisexact.analysis.horizon.readable.residues import INDEX, ROOT
 
 _SAMPLE_INDEX = 7
@@ -44,20 +45,23 @@ class Shapes:
 
     def sample(self, value: Exact) -> fmpq:
         """The value at the sample point, or 1 at a pole."""
-        if not isinstance(value, RationalFunction):
-            return value
-        above, below = (self._at(part, value.names) for part in (value.numerator, value.denominator))
-        return above / below if below else ONE
+        try:
+            return value_at(value, self.point)
+        except ZeroDivisionError:
+            return ONE
 
     def factors(self, value: Exact) -> tuple[fmpq, list[tuple[Exact, int]]]:
         """A number and the irreducible factors with their powers. No sum is negative at the sample point."""
         if not isinstance(value, RationalFunction):
             return value, []
         content, found = factor(value)
-        signs = [-1 if min(part.coeffs()) < 0 and self._at(part, value.names) < 0 else 1 for part, _ in found]
-        pairs = list(zip(found, signs, strict=True))
-        parts = [(_exact(part * sign, value.names), power) for (part, power), sign in pairs]
-        return content * prod(sign ** abs(power) for (_, power), sign in pairs), parts
+        parts = []
+        for polynomial, power in found:
+            part = quotient(value.names, polynomial, polynomial.context().constant(1))
+            sign = -1 if min(polynomial.coeffs()) < 0 and self.sample(part) < 0 else 1
+            content *= sign ** abs(power)
+            parts.append((part * sign, power))
+        return content, parts
 
     def node(self, value: Exact, depth: int = 2) -> Node:
         if not isinstance(value, RationalFunction):
@@ -150,15 +154,6 @@ class Shapes:
         powers = dict(zip(names, exponents, strict=True))
         rates = (abs(self.point[name]) ** power for name, power in powers.items() if name in self._bases)
         return prod(rates, start=ONE), powers.get(INDEX, 0)
-
-    def _at(self, polynomial: fmpz_mpoly, names: tuple[str, ...]) -> fmpq:
-        point = [self.point.get(name, ONE) for name in names]
-        terms = zip(_exponents(polynomial), polynomial.coeffs(), strict=True)
-        return sum((prod(map(pow, point, powers), start=fmpq(scale)) for powers, scale in terms), fmpq(0))
-
-
-def _exact(polynomial: fmpz_mpoly, names: tuple[str, ...]) -> Exact:
-    return quotient(names, polynomial, polynomial.context().constant(1))
 
 
 def _exponents(polynomial: fmpz_mpoly) -> list[tuple[int, ...]]:

@@ -15,7 +15,7 @@ from cisexact.algebra.printing import trees
 from cisexact.algebra.sequences.expansions import Expansion
 from cisexact.analysis.horizon.formula import Formula, Formulas
 from cisexact.analysis.horizon.piecewise import PiecewiseFormula
-from cisexact.analysis.horizon.readable.form import Case, Defined, Pole, Readable
+from cisexact.analysis.horizon.readable.form import Case, Defined, Degeneracy, Readable
 from cisexact.analysis.setting import Unanswered
 from cisexact.render.document import (
     Block,
@@ -75,13 +75,13 @@ def _blocks(one: Formula) -> Iterator[Block]:
     yield from [Note("The mean has no closed form.")] * (not one.mean_form.is_exact)
     yield from validity(one.valid_where)
     spelled = shown and shown.spelled()
-    if poles := spelled.exceptions if spelled else tuple(map(Pole, one.degenerate_where)):
+    if poles := spelled.exceptions if spelled else tuple(map(Degeneracy, one.degenerate_where)):
         where = [part for pole in poles for part in ("; or ", *_pole(pole, spelled))][1:]
         solved = any(pole.equation.partition(" = ")[0].isidentifier() for pole in poles)
         yield Note("It degenerates where ", *where, ". Ask for such a case with formula --where." if solved else ".")
 
 
-def _pole(pole: Pole, form: Readable | None) -> Iterator[Inline]:
+def _pole(pole: Degeneracy, form: Readable | None) -> Iterator[Inline]:
     if pole.divisor is None or form is None:
         yield Statement(pole.equation)
         return

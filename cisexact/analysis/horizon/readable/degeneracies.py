@@ -12,17 +12,17 @@ from cisexact.algebra.numbers.polynomials import as_number
 from cisexact.algebra.printing import trees
 from cisexact.algebra.regions.region import Region
 from cisexact.analysis.horizon.readable.checking import evaluated
-from cisexact.analysis.horizon.readable.form import Pole, Readable
+from cisexact.analysis.horizon.readable.form import Degeneracy, Readable
 from cisexact.analysis.horizon.readable.residues import INDEX, ROOT
 from cisexact.analysis.horizon.special_cases import equations, resultant
 
 _LONGEST_EQUATION = 40
 
 
-def exceptions(form: Readable, region: Region, first: int) -> tuple[Pole, ...]:
+def exceptions(form: Readable, region: Region, first: int) -> tuple[Degeneracy, ...]:
     """Each that is not proved to lie outside the region: in the parameters where that is short, and else by name."""
     known = {one.name: one for one in form.definitions}
-    seen, named = set[str](), dict[frozenset[Node | None], Pole]()
+    seen, named = set[str](), dict[frozenset[Node | None], Degeneracy]()
     for pole in sorted(dict.fromkeys(_divisors(form, first)), key=lambda one: one.root_of is not None):
         assert pole.divisor is not None
         value, one = evaluated(pole.divisor, form.values), known.get(pole.divisor)
@@ -41,23 +41,23 @@ def exceptions(form: Readable, region: Region, first: int) -> tuple[Pole, ...]:
                 case _:
                     named.setdefault(frozenset(pole[1:]), pole)
     short = sorted((len(text), text) for text in seen if len(text) <= _LONGEST_EQUATION)
-    return (*(Pole(text) for _, text in short), *named.values())
+    return (*(Degeneracy(text) for _, text in short), *named.values())
 
 
-def _divisors(form: Readable, first: int) -> Iterator[Pole]:
+def _divisors(form: Readable, first: int) -> Iterator[Degeneracy]:
     """Each sum or name that is divided by, with the polynomial of the sum over roots that it stands in."""
     known, entered = {one.name: one for one in form.definitions}, set[tuple[Node, Node | None, bool]]()
 
-    def within(node: Node, k: int, roots: Node | None, is_below: bool) -> Iterator[Pole]:
+    def within(node: Node, k: int, roots: Node | None, is_below: bool) -> Iterator[Degeneracy]:
         parts: list[tuple[Node, bool]] = []
         match node:
             case Name() if node in known and (value := known[node].value):
                 is_whole = isinstance(value, Sum) or known[node].shown is not None
-                yield from [Pole("", node, roots)] * (is_below and is_whole)
+                yield from [Degeneracy("", node, roots)] * (is_below and is_whole)
                 parts = [(value, is_below and not is_whole)] * ((node, roots, is_below) not in entered)
                 entered.add((node, roots, is_below))
             case Name() | Sum():
-                yield from [Pole("", node, roots)] * is_below
+                yield from [Degeneracy("", node, roots)] * is_below
                 parts = [(one, False) for one in (*node.added, *node.subtracted)] if isinstance(node, Sum) else []
             case Product(above, below):
                 parts = [*((one, is_below) for one in above), *((one, True) for one in below)]
