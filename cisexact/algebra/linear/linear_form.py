@@ -53,13 +53,12 @@ class Form:
         if not isinstance(other, Form):
             factor = other if type(other) is fmpq else to_exact(other)
             return Form({key: value * factor for key, value in self.terms.items()} if factor else {})
-        if other._has_variables() and self._has_variables():
-            self._refuse()
-        products = [
-            ((i + j, joined(first, second)), a * b)  # One of i and j is CONSTANT.
-            for (i, first), a in self.terms.items()
-            for (j, second), b in other.terms.items()
-        ]
+        products = []
+        for (i, first), a in self.terms.items():
+            for (j, second), b in other.terms.items():
+                if i != CONSTANT != j:
+                    self._refuse()
+                products.append(((i + j, joined(first, second)), a * b))
         return Form(_collected(products, {}))
 
     __radd__ = __add__

@@ -175,9 +175,13 @@ class _Quotient(Vector[N]):
         return not self._above._stored.keys().isdisjoint(self._below._stored)
 
     def __mul__(self, other: Vector[N]) -> Vector[N]:
-        if not (other := other._cleared())._whole:
-            return Vector.__mul__(self, other)
         mine, below = other._stored, self._below._stored
+        if not other._whole:
+            if _kind(mine.values()) is not fmpq:
+                return Vector.__mul__(self, other)
+            numerators = Vector[N]({i: x.p for i, x in mine.items()}, other.scale, whole=True)
+            denominators = Vector[N]({i: x.q for i, x in mine.items()}, whole=True)
+            return _Quotient(self._above * numerators, self._below * denominators)
         if mine and mine.keys() == below.keys() >= self._above._stored.keys():
             multiple = fmpq(mine[first := next(iter(mine))], below[first])
             if mine is below or all(x * multiple.q == below[i] * multiple.p for i, x in mine.items()):
@@ -249,9 +253,11 @@ class Matrix(Generic[N]):
 
     def _densely(self, vector: Mapping[int, Any], flint: Any) -> dict[int, Any]:
         left = flint(1, len(self._labels), list(map(vector.get, self._labels, repeat(0))))
-        sums = (left * self._scaled_dense).entries()
-        pairs = zip(self._columns, sums, strict=True)
-        return without_zeros(pairs) if flint is arb_mat else dict(compress(pairs, sums))
+        return self._labelled((left * self._scaled_dense).entries())
+
+    def _labelled(self, values: list[N]) -> dict[int, N]:
+        pairs = zip(self._columns, values, strict=True)
+        return without_zeros(pairs) if self._kind is arb else dict(compress(pairs, values))
 
     def _pushed(self, vector: Mapping[int, Any], rows: Rows[Any]) -> dict[int, Any]:
         if self.size > len(self._columns):
@@ -359,7 +365,7 @@ class Matrix(Generic[N]):
     def _scaled_dense(self) -> Any:
         entries: list[Any] = []
         for row in self.rows.values():
-            entries += map(row.get, self._columns, repeat(0))
+            entries += row.values() if list(row) == self._columns else map(row.get, self._columns, repeat(0))
         dense = self._flint(len(self._labels), len(self._columns), entries)
         return dense.numer_denom()[0] if self.is_whole else dense
 
@@ -375,7 +381,7 @@ class _Product(Matrix[N]):
     @cached_property
     def rows(self) -> Rows[N]:  # type: ignore[override]
         dense = self._scaled_dense if self._kind is arb else self._scaled_dense * self.scale
-        rows = (without_zeros(zip(self._columns, row, strict=True)) for row in dense.tolist())
+        rows = map(self._labelled, dense.tolist())
         return {i: row for i, row in zip(self._labels, rows, strict=True) if row}
 
 

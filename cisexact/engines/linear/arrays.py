@@ -112,8 +112,8 @@ class _Part:
         updates = self._updates(t)
         coefficients: dict[FlowKey, dict[int, fmpq]] = {}
         for groups, update in in_columns(updates):
-            for key, products in expand(monomials, update).items():
-                if key[0] not in pooled and (values := without_zeros(zip(groups, products, strict=True))):
+            for key, products in expand(monomials, update, pooled).items():
+                if values := without_zeros(zip(groups, products, strict=True)):
                     coefficients.setdefault(key, {}).update(values)
         flows = []
         for (source, target, names), values in coefficients.items():

@@ -36,8 +36,8 @@ Key = TypeVar("Key", bound=Hashable)
 def needed_monomials(wanted: Iterable[Monomial], updates: Iterable[Update]) -> list[Monomial]:
     """The ``wanted`` first, and then every monomial that they can depend on."""
     reads: dict[int, set[int]] = {}
-    for update in updates:
-        for register, terms in enumerate(update):
+    for shape in {tuple(map(tuple, update)) for update in updates}:
+        for register, terms in enumerate(shape):
             reads.setdefault(register, set()).update(source for source, _ in terms)
     found = list(dict.fromkeys(wanted))
     seen = set(found)
@@ -60,8 +60,11 @@ def pooled_monomials(wanted: Sequence[Monomial], updates: Sequence[Update]) -> l
     return [one for one in wanted if all(accumulates(i, update) for i in set(one) for update in updates)]
 
 
-def expand(monomials: Iterable[Monomial], update: Update) -> dict[FlowKey, Any]:
-    """The coefficients of (A x)^α for each monomial α. Those of the update may be any things that add and multiply."""
+def expand(monomials: Iterable[Monomial], update: Update, pooled: Sequence[Monomial] = ()) -> dict[FlowKey, Any]:
+    """The coefficients of (A x)^α for each monomial α. Those of the update may be any things that add and multiply.
+
+    What is ``pooled`` only stays as it is, so the flows out of it are left out.
+    """
     known: dict[Monomial, dict[tuple[Monomial, Unknowns], Any]] = {(): {((), ()): ONE}}
 
     def power(monomial: Monomial) -> dict[tuple[Monomial, Unknowns], Any]:
@@ -75,7 +78,8 @@ def expand(monomials: Iterable[Monomial], update: Update) -> dict[FlowKey, Any]:
             known[monomial] = terms
         return known[monomial]
 
-    return {(source, target, names): x for target in monomials for (source, names), x in power(target).items() if x}
+    flows = (((source, target, names), x) for target in monomials for (source, names), x in power(target).items())
+    return {key: x for key, x in flows if x and key[0] not in pooled}
 
 
 class _Column(list[Scalar]):
@@ -156,12 +160,8 @@ class Layer:
 
     def flows(self, monomials: Sequence[Monomial], pooled: Sequence[Monomial]) -> list[Flow]:
         """The flows into these monomials. Of those that are ``pooled`` only the total matters."""
-        weights = self.weights(partial(expand, monomials))
-        return [
-            Flow(key, matrix, self.stays if key[1] in pooled else self.moves)
-            for key, matrix in weights.items()
-            if key[0] not in pooled
-        ]
+        weights = self.weights(partial(expand, monomials, pooled=pooled))
+        return [Flow(key, matrix, self.stays if key[1] in pooled else self.moves) for key, matrix in weights.items()]
 
 
 class Traced(Protocol):
@@ -199,12 +199,12 @@ def lift(traced: Traced, wanted: Monomial, *, pool: bool = False) -> Lifted:
     """
     monomials = needed_monomials([wanted], updates := updates_of(traced.branches))
     start, layer = start_moments(traced.law, traced.start, monomials), Layer(traced.branches)
-    weights = layer.weights(partial(expand, monomials))
+    own, pooled = (wanted, wanted, ()), pooled_monomials([wanted] * pool, updates)
+    weights = layer.weights(partial(expand, monomials, pooled=pooled))
     flows: dict[FlowKey, Rows[Exact]] = {}
-    own = wanted, wanted, ()
     if pool and all(key == own for key in weights if key[0] == wanted):
-        factors = [ONE]
-        if not pooled_monomials([wanted], updates):
+        factors: list[Exact] = [ONE]
+        if not pooled:
             staying = (weights[own] @ layer.stays).rows if own in weights else {}
             factors = [staying[state][state] if state in staying else ZERO for state in traced.branches]
         if factors.count(factors[0]) == len(factors):
@@ -237,13 +237,13 @@ def linear_system(lifted: Lifted, ratios: Mapping[int, Exact] = MappingProxyType
     number = {node: i for i, node in enumerate(nodes)}
     matrix = []
     for node in nodes:
-        entries = []
+        state, entries = node // width, []
         for offset, flow in ordered[node % width]:
-            for following, weight in flow.get(node // width, {}).items():
-                if (reached := following * width + offset) not in number:
-                    number[reached] = len(nodes)
+            for following, weight in flow[state].items() if state in flow else ():
+                if (j := number.get(reached := following * width + offset)) is None:
+                    number[reached] = j = len(nodes)
                     nodes.append(reached)
-                entries.append((number[reached], weight))
+                entries.append((j, weight))
         matrix.append(tuple(entries))
     return LinearSystem(
         start=tuple(sorted((number[node], value) for node, value in start.items())),

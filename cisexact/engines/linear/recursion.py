@@ -215,7 +215,7 @@ class Recursion:
         steps = self._steps(arithmetic)
         survey, first = steps.survey, _monomials(steps, wanted)
         monomials, pooled = needed_monomials(first, survey.updates), pooled_monomials(first, survey.updates)
-        keys = {key for update in survey.updates for key in expand(monomials, update) if key[0] not in pooled}
+        keys = {key for update in survey.updates for key in expand(monomials, update, pooled)}
         moving = sum(target not in pooled for _, target, _ in keys) + 2 * (STATE_RATIO in unknowns_in(survey.updates))
         length, states, transitions, changing = map(budget.capped, survey[1:])
         dense = states * len(self._model.states)

@@ -7,8 +7,7 @@ t. One trace then serves every step. Only where an update needs the value of an 
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import count, filterfalse, repeat
-from operator import attrgetter, is_
+from itertools import count, filterfalse
 from typing import Any, NamedTuple, TypeAlias
 
 from flint import fmpq
@@ -41,7 +40,6 @@ Update: TypeAlias = tuple[Terms, ...]
 """For each register, its new value as a combination of the old ones."""
 
 PLACES = frozenset({"state", "action", "next_state"})
-_REWARD = attrgetter("reward")
 _SAMPLE = fmpq(7, 5)
 
 
@@ -266,7 +264,7 @@ class Trace(JointRecurrence):
         """``known`` has the updates that read no place, by the identities of their numbers in the table."""
         branches = []
         for choice in choices:
-            _, target, behavior, every = choice
+            target, behavior, every = choice.target, choice.behavior, choice.outcomes
             if not (chance := target if self.policy == "target" else behavior):
                 self.covers_target &= not target
                 continue
@@ -305,7 +303,11 @@ def unknowns_in(updates: Sequence[Update]) -> frozenset[str]:
 
 
 def _by_reward(outcomes: tuple[Successor, ...]) -> list[tuple[Successor, ...]]:
-    if all(map(is_, map(_REWARD, outcomes), repeat(outcomes[0].reward))):
+    first = outcomes[0].reward
+    for outcome in outcomes:
+        if outcome.reward is not first:
+            break
+    else:
         return [outcomes]
     groups: dict[int, list[Successor]] = {}
     for outcome in outcomes:

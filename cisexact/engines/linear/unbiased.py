@@ -5,7 +5,6 @@ Let the output start at 0 and gain g · ρ r at each step, where the register g 
 the same. Either way step t adds γ^(t-1) E_π[r_t], provided that the episodes take every action that the target takes.
 """
 
-from cisexact.algebra.linear.sparse import without_zeros
 from cisexact.algebra.numbers.exact import ONE
 from cisexact.engines.linear.lifting import needed_monomials
 from cisexact.engines.linear.tracing import Trace
@@ -22,12 +21,13 @@ def is_unbiased(trace: Trace) -> bool:
     (output, weight), discount = needed, trace.model.discount
 
     def has_form(marginal: bool) -> bool:
+        unknowns = (STATE_RATIO,) * marginal
         for choice, reward, update in trace.calls:
             ratio = choice.target / choice.probability(trace.policy)
-            gain = (weight, (STATE_RATIO,) * marginal), ratio * reward
-            if update[output] != without_zeros([((output, ()), ONE), gain]):
+            gain, factor = ratio * reward, discount if marginal else discount * ratio
+            if update[output] != {(output, ()): ONE} | ({(weight, unknowns): gain} if gain else {}):
                 return False
-            if update[weight] != without_zeros([((weight, ()), discount if marginal else discount * ratio)]):
+            if update[weight] != ({(weight, ()): factor} if factor else {}):
                 return False
         return True
 

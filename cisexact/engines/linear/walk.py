@@ -161,8 +161,8 @@ class ModelSteps:
         readers: dict[object, set[int]] = defaultdict(set)
         shapes: dict[int, object] = {}
         for state, leaving in branches.items():
-            for _, update, _, _ in leaving:
-                if id(update) not in shapes:
+            for branch in leaving:
+                if id(update := branch.update) not in shapes:
                     self._shapes.setdefault(shapes.setdefault(id(update), shape(update)), update)
                 readers[shapes[id(update)]].add(state)
         for key, states in readers.items():
