@@ -912,7 +912,8 @@ def algebraic(text: Json) -> Root:
         vanishing, index = read(match[1], {"x": x}), int(match[2])
     elif match := re.search(r"sqrt\(([0-9]+)\)", str(text)):
         a, b = read(text, {match[0]: ZERO}), read(text, {match[0]: ONE}) - read(text, {match[0]: ZERO})
-        need((read(text, {match[0]: x}) - b * x) == a and not x.place.asked, f"{text!a:.40} cannot be read", Beyond)
+        is_linear = isinstance(read(text, {match[0]: x}) - b * x, Fraction)
+        need(is_linear and not x.place.asked, f"{text!a:.40} cannot be read", Beyond)  # Only a divisor is asked about.
         vanishing, index = (x - a) ** 2 - b * b * read(match[1]), int(b > 0)
     else:
         vanishing, index = x - read(text), 0
@@ -1051,13 +1052,13 @@ class Question:
     def asks(self, horizon: Json) -> bool:
         return whole(horizon) >= self.horizons[0] if self.onward else whole(horizon) in self.horizons
 
-    def reach(self, model: Model) -> int | None:
+    def reach(self, last: int) -> int | None:
         """The last step that the hypotheses are about, or None for all."""
-        return None if self.onward or self.bound in ("theorem-1", "corollary-5") else model.last
+        return None if self.onward or self.bound in ("theorem-1", "corollary-5") else last
 
     def unmet(self, model: Model, horizon: int) -> str | None:
         """A hypothesis that fails. Those on covariances are about the horizon in hand, or in format 1 the last."""
-        last, reach = horizon if self.format > 1 else model.last, self.reach(model)
+        last, reach = horizon if self.format > 1 else model.last, self.reach(model.last)
         return next((x for x in self.hypotheses if not model.meets(x, last if "covariances" in x else reach)), None)
 
     def true_at(self, model: Model, horizon: int) -> bool:
@@ -1197,7 +1198,8 @@ def scope(question: Question) -> Iterator[str]:
     """What the verdict is about, and the sides at the witness or the last horizon if they are fractions."""
     certificate, point = question.certificate, question.certificate["witness"] or {}
     yield from (f"{x}: {certificate[x]}" for x in ("horizons", "episodes", "witness", "horizon") if certificate.get(x))
-    lists = {"assumed": question.assumptions, "hypotheses": question.hypotheses, "defined by tables": question.own}
+    assumed = [text for text in question.assumptions if set(question.free) & set(tokens(text))]
+    lists = {"assumed": assumed, "hypotheses": question.hypotheses, "defined by tables": question.own}
     yield from (f"{key}: {', '.join(texts)}" for key, texts in lists.items() if texts)
     for key, region in question.regions.items():
         parts = (f"{'(['[x['lower_closed']]}{x['lower']}, {x['upper']}{')]'[x['upper_closed']]}" for x in region)
@@ -1215,7 +1217,7 @@ def main(text: str | None = None) -> int:
     """Checks the certificate in the file that the command line names, or else the one in ``text``."""
     text = Path(sys.argv[1]).read_text("utf-8-sig") if sys.argv[1:] or text is None else text
     certificate = json.loads(text, object_pairs_hook=unambiguous)
-    if certificate["verdict"] == "disproved" and not find_spec("sympy"):  # The counterexample stands without it.
+    if not find_spec("sympy"):  # A counterexample can be checked without it, though no region can.
         certificate |= dict.fromkeys(REGIONS)
     try:
         method = check(certificate)

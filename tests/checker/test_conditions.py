@@ -72,9 +72,10 @@ def named(name, statement="T > 0"):
     return edited(forged(COIN, statement, 1), parameters=COIN.to_dict()["parameters"] | {name: "(0, 1)"})
 
 
-LEAKY = [*ROWS, ROWS[0] | {"state": "u", "next": "u"}, ROWS[1] | {"state": "u"}]
-NEVER = [*ROWS, ROWS[0] | {"next": "u", "probability": 0, "reward": -1}, *(row | {"state": "u"} for row in ROWS)]
 EVERYWHERE = {role: {"*": COIN.to_dict()[role]["s"]} for role in ("target", "behavior")}
+WAITING = [ROWS[0] | {"state": "u", "next": "u", "reward": 0}, ROWS[1] | {"state": "u"}]
+LEAKY = {"transitions": [*ROWS, *WAITING], "start": {"u": 1}, **EVERYWHERE}
+NEVER = [*ROWS, ROWS[0] | {"next": "u", "probability": 0, "reward": -1}, *WAITING]
 SCHEDULE = {"s": [{"a": 1, "b": 0}, {"a": 0, "b": 1}]}
 
 READING = [
@@ -86,7 +87,7 @@ READING = [
     (forged(COIN, "T", 1), "Beyond: a statement cannot be read"),
     (forged(COIN, "4^(1/2) == 1", 1), "Beyond: an exponent is not an integer"),
     (forged(P, "4^p > 0", 1), "Beyond: an exponent is not an integer"),
-    (forged(COIN, "(2^300000)^2 / (2^300000)^2 == 1", 1), "accepted"),
+    (forged(COIN, "(2^300000 * 2^300000)^2 > 0", 1), "accepted"),
     (forged(COIN, "T > 0", 1, format=3), "Rejected: its format"),
     (forged(COIN, "T > 0", 1, horizon=1), "Rejected: a proof has a witness"),
     (forged(COIN, "T < 0", "1,3..2"), "Rejected: a range of horizons is empty"),
@@ -106,20 +107,18 @@ MODELS = [
     (forged(TIMED, "value == 9/8", 2), "accepted"),
     (forged(A, "value == 7/5", 2001), "accepted"),
     (edited(forged(A, "T > 0", 2001), q_estimate={"*": {"a": "t"}}), "Beyond: it follows at most"),
-    (onward("value >= 0", peeled(1, 1, first=2001)), "Beyond: it follows at most"),
+    (onward("value >= 0", peeled(1, step=2001)), "Beyond: it follows at most"),
     (onward("2^T > 1", form((2, 2), (-1, 1), start=2001)), "Beyond: it follows at most"),
     (edited(forged(COIN, "Var(DR) >= 0", 1), q_estimate={"s": {"a": 1}}), "Beyond: an entry of Q is missing"),
+    (forged(A, "Bias(DR) == 0", 3), "accepted"),
     (forged(COIN, "Var(MAGIC) >= 0", 1), "Beyond: 'MAGIC' is not known"),
     (forged(COIN, "Var(TIS) >= 0", 1), "Beyond: 'TIS' is not known"),
     *((forged(COIN, f"Var(SOPE:{n}) >= 0", 1), "Beyond: SOPE:n needs") for n in ("-1", "101")),
     (forged(COIN, "Var(WIS) >= 0", 1, episodes=1001), "Beyond: there are too many samples"),
     (forged(COIN, "Var(WIS) >= 0", 3, episodes=100), "Beyond: there are too many samples"),
-    (forged(TIMED, "corollary-5 without stationary", 1), "Rejected: there is nothing to judge: the hypothesis bou"),
-    (
-        edited(forged(COIN, "corollary-5", 1), transitions=LEAKY, start={"u": 1}, **EVERYWHERE),
-        "Beyond: a transient state",
-    ),
-    (edited(forged(COIN, "corollary-5 without bounded-weights", 1), weights={"*": {"a": 1}}), "accepted"),
+    (edited(forged(COIN, "corollary-5 without stationary", 1), target=SCHEDULE), "Rejected: there is nothing to judge"),
+    (edited(forged(COIN, "corollary-5", 1), **LEAKY), "Beyond: a transient state"),
+    (edited(forged(COIN, "corollary-5 without bounded-weights", 1), **LEAKY), "accepted"),
 ]
 OWN = [
     (listed("Mean(mine) == 1"), "accepted"),

@@ -3,6 +3,7 @@
 import ast
 import sys
 from fractions import Fraction
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -75,7 +76,7 @@ def test_the_named_bounds_and_their_hypotheses_are_those_of_the_package(seed):
         claim, own, facts = resolve_claim(name), derived(model, 3, name), Facts(model, [3])
         assert [one.id for one in claim.hypotheses] == own.question.hypotheses
         for hypothesis in claim.hypotheses:
-            last = 3 if hypothesis.per_horizon else own.question.reach(own)
+            last = 3 if hypothesis.per_horizon else own.question.reach(own.last)
             try:
                 assert hypothesis.finding(facts).holds in (None, own.meets(hypothesis.id, last)), (name, hypothesis.id)
             except checker.Beyond:
@@ -83,6 +84,30 @@ def test_the_named_bounds_and_their_hypotheses_are_those_of_the_package(seed):
         if name != "corollary-5" or claim.hypotheses[-1].finding(facts).holds:
             ((left, _, right),) = own.comparisons(3)
             assert (str(left), str(right)) == tuple(map(str, claim.conclusion.at(facts, 3))), name
+
+
+def chain(*rows, behavior="1/2", **fields):
+    """From rows (state, action, next, reward). The target takes a with probability 3/4."""
+    transitions = [dict(zip(("state", "action", "next", "reward"), row, strict=True)) for row in rows]
+    policies = {role: {"*": {"a": x, "b": f"1 - {x}"}} for role, x in (("target", "3/4"), ("behavior", behavior))}
+    return {"start": "s", "transitions": transitions, **policies, **fields}
+
+
+def test_the_horizons_share_no_work_if_q_depends_on_the_step():
+    model = cx.load(chain(("s", "a", "s", 1), ("s", "b", "s", 0), q_estimate={"s": {"a": "t^2", "b": 0}}))
+    own = derived(model, 3)
+    assert [own.quantity("var", "DR", t) for t in (1, 2, 3)] == [cx.variance(model, "DR", t) for t in (1, 2, 3)]
+
+
+def test_a_terminal_state_has_no_error_in_its_weight():
+    """At step 2 the weight in u is not defined, and the episode is otherwise over."""
+    rows = [(state, "a", "end", 0) for state in "su"] + [("s", "b", "u", 0), ("u", "b", "z", 0)]
+    model = cx.load(chain(*rows, ("z", "a", "z", 1), ("z", "b", "z", 0), terminal="end"))
+    assert derived(model, 2, "corollary-5").term(2, "E(εε)") == 0
+
+
+# Only the target leaves s, and the true Q brings what it earns on its way round into DR.
+ROUND = [(x, a, y if x != "s" or a == "b" else x, int(x == "w")) for x, y in pairwise("suvws") for a in "ab"]
 
 
 def rank(rows):
@@ -98,7 +123,7 @@ def rank(rows):
         *((random_model(seed, states=2), f"Var({name})") for seed in (0, 5) for name in ("IS", "PDIS", "ON", "DR")),
         (random_model(5, states=2), "MSE(CLIP:1)"),
         ("coin", "Var(DRL)"),
-        (random_model(3, states=4, coverage=False), "Mean(DR)"),
+        (chain(*ROUND, behavior=1), "Mean(DR)"),
         ("periodic", "Var(SIS)"),
         ("model-win", "Var(SOPE:1)"),
         ("model-win", "Mean(SIS)"),

@@ -38,11 +38,13 @@ def test_a_counterexample_needs_only_the_standard_library(alone):
     assert altered.stderr == "Rejected: the statement is not false at the witness\n"
 
 
-def test_without_sympy_a_witness_is_checked_and_no_region_is(alone):
-    done = alone(script(A.free("p"), "Var(IS) < Var(PDIS)"))
-    assert (done.returncode, "witness" in done.stdout, "region" in done.stdout) == (0, True, False)
-    done = alone(script(A.free("p"), "Var(IS) >= 0"))
-    assert (done.returncode, done.stderr) == (3, "Not checked: No module named 'sympy'\n")
+def test_without_sympy_a_witness_is_checked_and_no_region_is(capsys, monkeypatch):
+    documents = [cx.certificate(cx.prove(A.free("p"), f"Var(IS) >= {x}", timeout=None)) for x in ("1/5", 0)]
+    monkeypatch.setattr(sys, "argv", ["proof.py"])
+    monkeypatch.setitem(sys.modules, "sympy", None)
+    assert [checker.main(json.dumps(document)) for document in documents] == [0, 3]
+    printed = capsys.readouterr()
+    assert ("witness" in printed.out, "region" in printed.out, "sympy" in printed.err) == (True, False, True)
 
 
 def test_the_script_says_what_it_checked(capsys, monkeypatch):

@@ -37,7 +37,7 @@ def label(question: checker.Question, hypothesis: str) -> str:
 
 def hypothesis_blocks(subject: Subject, model: checker.Model, hypothesis: str, horizon: int) -> Iterator[str]:
     """With numbers it says whether the hypothesis holds. With formulas it gives the signs that say where it does."""
-    question, notation, last = subject.question, subject.notation, subject.question.reach(model)
+    question, notation, last = subject.question, subject.notation, subject.question.reach(model.last)
     on_covariances, verdict = hypothesis.endswith("covariances"), ""
     if all(isinstance(value, Fraction) for value in model.values.values()):
         verdict = " holds" if model.meets(hypothesis, horizon if on_covariances else last) else " fails"
