@@ -197,11 +197,9 @@ def check_and_verify(estimator, name):
     assert cx.check(MODEL, statement, episodes=2, **options).passed
     proof = cx.prove(MODEL, statement, episodes=2, timeout=None, **options)
     assert "\\begin{document}" in cx.latex_proof(proof)
-    if not options:
-        found = cx.verify(cx.certificate(proof), timeout=None)
-        assert found.verdict == "verified"
-        return "independent" if found.independent else "recomputed"
-    return "yes"
+    found = cx.verify(cx.certificate(proof), timeout=None)
+    assert found.verdict == "verified"
+    return "independent" if found.independent else "recomputed"
 
 
 def advise(estimator, name):
