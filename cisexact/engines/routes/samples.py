@@ -4,7 +4,6 @@ from collections.abc import Hashable
 
 from cisexact import budget
 from cisexact.algebra.numbers.exact import Exact, bit_size
-from cisexact.engines.histories.multisets import batch_distribution, counting_cost
 from cisexact.engines.question import Question, RawMoments, Route
 from cisexact.engines.routes.histories import kept_apart, merged, merges
 from cisexact.engines.routes.paths import listed_statistic, listing_cost, moments_of
@@ -21,10 +20,14 @@ def _outcomes(question: Question) -> dict[Hashable, Exact]:
 
 
 def _cost(question: Question) -> budget.Cost:
+    from cisexact.engines.histories.multisets import counting_cost
+
     return counting_cost(question.once(_outcomes), question.episodes, question.estimator.name)
 
 
 def _counted_moments(question: Question) -> RawMoments:
+    from cisexact.engines.histories.multisets import batch_distribution
+
     name, batch = question.estimator.name, question.estimator.batch
     assert batch is not None
     law = batch_distribution(question.once(_outcomes), batch.combine, question.episodes, name)
