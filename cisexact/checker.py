@@ -702,7 +702,8 @@ def peels(model: Model, hint: Json, order: int, relation: str) -> bool:
     If h = (E - λ)g is never negative, λ >= 0 and g(0) >= 0, then g(k + 1) = λ g(k) + h(k) is never negative either.
     """
     factors, firsts, rest = peeling(model, hint, -1 if "<" in relation else 1, order)
-    if rest[0].radicand < 0 or any(x.signed() != 0 for x in rest + firsts * (relation == "==")):
+    is_annihilated = all(isinstance(part, Fraction) and part == 0 for x in rest for part in (x.x, x.y))  # Everywhere.
+    if not is_annihilated or rest[0].radicand < 0 or (relation == "==" and any(x.signed() != 0 for x in firsts)):
         return False
     positive = False
     for factor, first in zip(factors[::-1], firsts[::-1], strict=True):

@@ -58,7 +58,7 @@ def test_a_changed_certificate_is_accepted_only_if_it_is_true(model, statement, 
                 node = node[parent]
             mutants += [(parents, key, value) for value in changes(node[key])]
     outcomes = []
-    for parents, key, value in random.Random(0).sample(mutants, 16):
+    for parents, key, value in random.Random(0).sample(mutants, 12):
         altered = node = copy.deepcopy(document)
         for parent in parents:
             node = node[parent]

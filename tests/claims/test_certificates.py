@@ -28,7 +28,7 @@ QUESTIONS = [
     (A, "Var(IS) < Var(SIS) < Var(PDIS)", None),
     (A, "theorem-6", None),
     (A.free("p"), "Var(IS) < Var(PDIS)", None),
-    (A.free("p"), "pdis-upper", None),
+    (A.free("p"), "pdis-upper", 1),
     (A.free("p", "q"), "MSE(SIS) - value^2 / T <= -Bias(PDIS) + Var(ON) * p - 2", None),
     (A.free("p", "q"), "Var(SIS) + 1 >= Var(ON)", None),
     (A.free("p"), "(p^2 - 1/2)^2 > 0", None),

@@ -28,7 +28,7 @@ from cisexact.model.model import Model
 from cisexact.model.parts.messages import located, shown
 from cisexact.result import Result
 
-MAX_BYTES = 2**28
+_MOST_BYTES = 2**28
 
 _INPUTS = {"model": dict, "statement": str, "horizons": str}
 FIELDS = {1: {"kind", "format", *_INPUTS, "digest", "verdict", "witness", "horizon", "region", "values"}}
@@ -266,8 +266,8 @@ def _scope(given: Certificate, model: Model) -> str:
 
 def _read(source: str | os.PathLike[str] | Mapping[str, object]) -> Certificate:
     try:
-        if not isinstance(source, Mapping) and os.path.getsize(source) > MAX_BYTES:
-            raise budget.refusal(f"it is over the limit of {MAX_BYTES >> 20} MiB")
+        if not isinstance(source, Mapping):
+            budget.at_most(os.path.getsize(source), _MOST_BYTES, "bytes", "reading it")
         text = json.dumps(source) if isinstance(source, Mapping) else Path(source).read_text("utf-8-sig")
         given = json.loads(text, object_pairs_hook=checker.unambiguous)
     except (OSError, ValueError, TypeError, RecursionError) as error:
