@@ -61,6 +61,7 @@ math { font-size: 1.1em; text-indent: 0 }
 .claim > div { margin-left: 1.1rem } summary { cursor: pointer }
 .verdict { display: block; margin-left: 1.1rem; color: #555 } .holds { color: #00694d } .violated { color: #b03000 }
 @media (max-width: 40rem) { th, td { padding-right: .6rem } table { font-size: .9rem } }
+sup { line-height: 0 }
 figure { margin: 1.5rem 0 } img { max-width: 100% } figcaption { font-weight: bold }
 """
 

@@ -62,6 +62,12 @@ def test_it_works_past_the_range_of_floats():
     assert any(re.fullmatch(r"\$10\^\{\d{5}\}\$", tick.get_text()) for tick in ax.get_yticklabels())
 
 
+def test_a_variance_that_is_always_zero_is_named_and_not_drawn():
+    ax = drawn("coin", "horizon", "DR")  # With the true Q, and sure transitions.
+    ax.figure.draw_without_rendering()
+    assert list(curves(ax)) == ["DR (0 not drawn)"]
+
+
 def test_the_curves_in_a_parameter_and_in_episodes():
     for p, height in curves(drawn(cx.load("counterexample-a").free("p")))["SIS"]:
         assert 10**height == pytest.approx(5 * p * p - 6 * p + 2)

@@ -45,6 +45,7 @@ def test_it_holds_q_the_weights_the_definitions_and_n():
 
 def test_each_hypothesis_is_checked_with_numbers():
     source = written(A, "theorem-2")
+    assert "hypotheses, about what can happen by step $2$" in source
     assert r"1 & 1 & $\frac{1}{25}$ & $\frac{1}{25}$ & $0$" in source  # ρ r at the first step is 6/5 or 4/5.
     assert r"(H1) holds:} under $\mu$, each action that $\pi$ can take has the probability $\frac{1}{2}$" in source
     assert r"the rewards that $\mu$ can earn are $1$ and $0$" in written("theorem-6-bandit", "theorem-6")

@@ -33,7 +33,7 @@ _COLORS = ("#D55E00", "#0072B2", "#009E73", "#000000", "#CC79A7", "#E69F00", "#5
 MEANINGS = {"variance": "variance", "mse": "mean squared error"}
 _DASHES = ("-", "--", "-.", ":")
 _MARKERS = "os^DvPX"
-_UNBOUNDED_SPAN = 4
+_UNBOUNDED_SPAN, _MARKS = 4, 8
 
 
 class Subject(NamedTuple):
@@ -80,8 +80,17 @@ def draw_curves(ax: Axes, curves: Sequence[tuple[str, Curve]], reach: Iterable[f
     for index, (text, curve) in enumerate(curves):
         style = f"{_DASHES[index % len(_DASHES)]}{_MARKERS[index % len(_MARKERS)]}"
         (line,) = ax.plot(list(curve), list(curve.values()), style, color=color(index), label=text)
-        line.set(markevery=(0.03 * index, 0.12), markersize=max(7.5 - 1.2 * index, 3.5), markerfacecolor="white")
+        line.set(markevery=_marked(curve, index), markersize=max(7.5 - 1.2 * index, 3.5), markerfacecolor="white")
     _log_axis(ax.yaxis, [*reach, *(y for _, curve in curves for y in curve.values())])
+
+
+def _marked(curve: Curve, index: int) -> list[int]:
+    """The drawn points that are nearest to evenly spaced places."""
+    if not (drawn := [(x, i) for i, (x, y) in enumerate(curve.items()) if isfinite(y)]):
+        return []
+    first, length = drawn[0][0], drawn[-1][0] - drawn[0][0]
+    places = (first + length * (k + index % 4 / 4) / _MARKS for k in range(_MARKS + 1))
+    return sorted({min((abs(x - place), i) for x, i in drawn)[1] for place in places})
 
 
 def color(index: int) -> str:

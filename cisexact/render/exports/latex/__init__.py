@@ -151,6 +151,7 @@ def _results(subject: Subject, proof: Proof, own: Mapping[str, Estimator]) -> It
     elif free:
         if not question.proved or question.onward:
             raise checker.Beyond("with several parameters it needs finitely many horizons, or a witness in fractions")
+        checker.need("points" in question.argument, "no list of cases was found that covers the ranges", checker.Beyond)
         with suppress(checker.Unsolved):
             checker.check_parts(question)
         ranges = {one.name: one.range for one in proof.model.parameters if one.name in question.free}
@@ -167,11 +168,14 @@ def _within(environment: str, paragraphs: Iterable[str]) -> str:
     return "\n".join([rf"\begin{{{environment}}}", "\n\n".join(filter(None, paragraphs)), rf"\end{{{environment}}}"])
 
 
-def _proposition(subject: Subject, before: str, after: str, steps: Iterable[str]) -> list[str]:
+def _proposition(subject: Subject, before: str, after: str, steps: Iterable[str], last: int = 0) -> list[str]:
+    """``last`` is the horizon of a counterexample."""
     question, comparisons = subject.question, subject.comparisons
+    reach = question.reach(last or question.horizons[-1])
+    consider = "Consider these hypotheses" + f", about what can happen by step ${reach}$" * (reach is not None) + "."
     formula = r"\quad\text{and}\quad\allowbreak ".join(f"{a} {RELATIONS[r]} {b}" for a, r, b in comparisons)
     hypotheses = [display(f"{label(question, one)} {HYPOTHESES[one]}.", is_math=False) for one in question.hypotheses]
-    statement = ["Consider these hypotheses." * bool(hypotheses), *hypotheses, CONSTANTS.get(question.bound or "", "")]
+    statement = [consider * bool(hypotheses), *hypotheses, CONSTANTS.get(question.bound or "", "")]
     statement += before, display(formula + "." * (not after)), after
     definitions, claims = [], []
     for index, (left, relation, right) in enumerate(comparisons):
@@ -202,7 +206,7 @@ def _counterexample(subject: Subject, proof: Proof, own: Mapping[str, Estimator]
         *_computed(subject, model, proof, own),
         f"So the statement is false, since {failure(subject, model, horizon)}.",
     ]
-    return _proposition(subject, before, "is false.", steps)
+    return _proposition(subject, before, "is false.", steps, horizon)
 
 
 def _computed(subject: Subject, model: checker.Model, proof: Proof, own: Mapping[str, Estimator]) -> Iterator[str]:

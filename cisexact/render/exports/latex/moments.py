@@ -216,6 +216,9 @@ def _sums(
     number, label = subject.notation.number, subject.notation.estimator(estimator)
     is_joint = subject.question.episodes > 1 and model.is_joint(estimator)
     functions = {function for function, one in subject.quantities if one == estimator}
+    if functions == {"avar"} and model.is_joint(estimator):
+        yield f"The formula of the delta method, summed over the paths, gives the limit for ${label}$."
+        return
     yield f"With $X = {label}$ on {'a sample of $n$ paths' if is_joint else 'one path'}, summing over its values gives"
     for k, power in ((1, ""), (2, "^2"))[: 2 if functions & {"var", "avar"} else 1]:
         terms = (
@@ -224,7 +227,7 @@ def _sums(
             if value != 0
         )
         moment = checker.total(chance * value**k for value, chance in law.items())
-        yield display(rf"\mathrm{{E}}(X{power}) = {' + '.join(terms) or 0} = {number(moment)}")
+        yield display(rf"\mathrm{{E}}(X{power}) = {' = '.join(filter(None, (' + '.join(terms), number(moment))))}")
 
 
 def _factor(text: str) -> str:

@@ -117,6 +117,8 @@ class Notation:
             case Sum(added, subtracted):
                 minus = "".join(f" - {self._grouped(part, Sum)}" for part in subtracted)
                 return (" + ".join(map(self.tree, added)) + minus).strip()
+            case Power(base, Number(value)) if value == 1:
+                return self._grouped(base, Sum, Product)
             case Power(base, exponent):
                 is_bare = isinstance(base, Name | Call) or (isinstance(base, Number) and base.value.q == 1)
                 return f"{self.tree(base) if is_bare else _round(self.tree(base))}^{{{self.tree(exponent)}}}"
@@ -128,7 +130,7 @@ class Notation:
         return _round(self.tree(node)) if isinstance(node, kinds) else self.tree(node)
 
     def _product(self, factors: Sequence[Node]) -> str:
-        texts = [self._grouped(part, Sum, Product) for part in factors]
+        texts = [text for part in factors if (text := self._grouped(part, Sum, Product)) != "1"] or ["1"]
         joints = (r" \cdot " if re.match(r"[0-9]|\\frac", text) else " " for text in texts[1:])
         return "".join(joint + text for joint, text in zip(("", *joints), texts, strict=False))
 

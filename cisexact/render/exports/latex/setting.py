@@ -145,7 +145,11 @@ def _own_blocks(label: str, own: Mapping[str, checker.Json], notation: Notation)
         scope = [f"$T = {one['horizon']}$"] if one["horizon"] else ["every horizon"]
         scope += [f"${notation.names[key]} = {notation.expression(x)}$" for key, x in (one["at"] or {}).items()]
         scope += [f"${notation.statement(text)}$" for text in one["where"]]
-        if not one["at"] and any(other["at"] and other["horizon"] == one["horizon"] for other in own["tables"][:index]):
+        if (
+            not one["at"]
+            and not one["where"]
+            and any(other["at"] and other["horizon"] == one["horizon"] for other in own["tables"][:index])
+        ):
             scope.append("the parameters that no table above covers")
         paths = ["; ".join(path_text(path, notation) for path in row["paths"]) for row in one["rows"]]
         opening = f"For {listing(scope)}, {symbol} reads episodes that are drawn under ${policy}$"
@@ -158,6 +162,7 @@ def _own_blocks(label: str, own: Mapping[str, checker.Json], notation: Notation)
                 "Each step, written as (state, action, reward) and the next state, then gives them all these new "
                 "values:"
             )
+            yield from ["(The constant $1$ counts as one more register.)"] * ("1" in one["start"])
             registers = [key for key in one["start"] if key != "1"]
             columns = ["step", *(f"new ${word(key)}$" for key in registers)]
             values = [[_combination(row["value"][key], notation) for key in registers] for row in one["rows"]]
