@@ -73,7 +73,7 @@ def shorten_latex(value: Exact, width: int = 60) -> str:
 def _whole(value: Exact, notation: _Notation) -> str:
     if not isinstance(value, RationalFunction):
         return "-" * bool(value < 0) + notation.fraction(str(abs(value.p)), str(value.q))
-    negative, above, below = _arrange(value)
+    negative, above, below = arranged(value)
     names = notation.spell(value.names)
     return "-" * negative + notation.fraction(
         _product(above, names, notation, bare=not negative or (notation.stacked and bool(below))),
@@ -83,7 +83,7 @@ def _whole(value: Exact, notation: _Notation) -> str:
     )
 
 
-def _arrange(value: RationalFunction) -> tuple[bool, _Factors, _Factors]:
+def arranged(value: RationalFunction) -> tuple[bool, _Factors, _Factors]:
     """Whether a minus sign leads, and the factors to show above and below the line."""
     content, factors = factor(value)
     ring = value.numerator.context()

@@ -5,9 +5,10 @@ from itertools import count
 
 import sympy
 
-from cisexact.algebra.expressions.symbolic import parse, to_sympy
+from cisexact.algebra.expressions.symbolic import to_sympy
 from cisexact.algebra.numbers.exact import ZERO, Exact, RationalFunction, bit_size
-from cisexact.algebra.printing.formatting import readable
+from cisexact.algebra.numbers.rational_function import quotient
+from cisexact.algebra.printing.formatting import arranged
 from cisexact.algebra.sequences.parts import Parts, Symbol
 from cisexact.algebra.sequences.recurrences.modes import Mode, modes
 from cisexact.algebra.sequences.recurrences.recurrent import Recurrent
@@ -33,7 +34,12 @@ def fresh_symbol(taken: Sequence[str], stem: str = "x") -> sympy.Symbol:
 
 
 def factored(value: Exact) -> sympy.Expr:
-    return parse(readable(value)) if isinstance(value, RationalFunction) else to_sympy(value)
+    """With the factors that `readable` shows."""
+    if not isinstance(value, RationalFunction):
+        return to_sympy(value)
+    negative, above, below = arranged(value)
+    one, powers = value.numerator.context().constant(1), (*above, *((part, -power) for part, power in below))
+    return sympy.Mul(-1 if negative else 1, *(to_sympy(quotient(value.names, x, one)) ** k for x, k in powers))
 
 
 def polynomial_in(unknown: sympy.Symbol, coefficients: Sequence[Exact]) -> sympy.Expr:

@@ -108,8 +108,8 @@ def in_root(coefficients: Iterable[Exact], root: str) -> Node:
     values = list(map(as_number, coefficients))
     common = reduce(fmpz.lcm, (value.q for value in values), fmpz(1))
     sign = -1 if values and values[-1] < 0 else 1
-    saved = sum(int(2 * x.q.bit_length() - common.bit_length()) for x in values if x) - common.bit_length()
-    scale = common * sign if saved >= 0 else fmpz(sign)
+    lengths, whole = [int(x.q.bit_length()) for x in values if x], int(common.bit_length())
+    scale = common * sign if 2 * sum(lengths) >= (len(lengths) + 1) * whole else fmpz(sign)
     return multiplied([polynomial_in(root, (number(x * scale) for x in values))], [number(fmpq(scale))])
 
 
