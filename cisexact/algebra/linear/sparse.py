@@ -287,7 +287,7 @@ class Matrix(Generic[N]):
         dense = other._is_dense_for(self.size / (len(self._labels) or 1), 4 * DENSE_ADVANTAGE)
         # FLINT would put every entry over the common denominator, however long.
         if not (dense and self._kind is other._kind and (other._kind is arb or other.is_whole)):
-            if self.is_whole and other.is_whole:
+            if other.size >= _FEWEST_DENSE_ENTRIES and self.is_whole and other.is_whole:
                 return self._times_in_integers(other)
             return Matrix({i: sums for i, row in self.rows.items() if (sums := push(row, other.rows))})
         whole = self.is_whole
@@ -363,10 +363,16 @@ class Matrix(Generic[N]):
 
     @cached_property
     def _scaled_dense(self) -> Any:
-        entries: list[Any] = []
-        for row in self.rows.values():
-            entries += row.values() if list(row) == self._columns else map(row.get, self._columns, repeat(0))
-        dense = self._flint(len(self._labels), len(self._columns), entries)
+        shape, entries = (len(self._labels), len(self._columns)), list[Any]()
+        if 2 * self.size < self._area:
+            dense, place = self._flint(*shape), {j: k for k, j in enumerate(self._columns)}
+            for i, row in enumerate(self.rows.values()):
+                for j, value in row.items():
+                    dense[i, place[j]] = value
+        else:
+            for row in self.rows.values():
+                entries += map(row.get, self._columns, repeat(0))
+            dense = self._flint(*shape, entries)
         return dense.numer_denom()[0] if self.is_whole else dense
 
 
