@@ -92,6 +92,15 @@ def test_every_early_horizon_is_shown_and_the_printed_bounds_prove_the_rest():
     assert 0 < rest < number(re.search(r"c \\le -(.*?)\$", source)[1]) <= 4 * Fraction(3, 5) ** 4 / Fraction(26, 25)
 
 
+def test_the_printed_bounds_are_rounded_up():
+    source = written(COIN, "(100/307) * (301/307)^T < 1", "all")
+    (row,) = re.findall(r"\{\}0 & \$(.*?)\$ & \$(.*?)\$ & \$(.*?)\$", source)
+    size, rate, share = map(Fraction, row)
+    assert size >= Fraction(100 * 301, 307**2)
+    assert rate >= Fraction(301, 307)
+    assert share >= size * rate
+
+
 def test_a_peeling_gives_each_sign_its_reason():
     source = written(COIN.free("p").assume("p >= 1/10"), "Var(PDIS) <= Var(IS)", "all")
     assert r"holds for all $p \in [\frac{1}{10}, \frac{1}{4}] \cup [\frac{1}{2}, 1)$" in source
