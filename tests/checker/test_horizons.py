@@ -143,6 +143,7 @@ def test_a_complex_root_cannot_be_peeled():
 
 def test_a_peeling_needs_an_annihilator_and_no_negative_number():
     assert by_peeling("3^T >= 2^T", 2, 3) == by_peeling("3^T > 2^T", 2, 3) == "accepted"
+    assert by_peeling("4^T == (2^T)^2") == "accepted"
     assert by_peeling("100 >= 2^T", 1, 2) == "Beyond"  # The second first term is negative.
     assert by_peeling("100 >= 2^T", 0) == "Beyond"  # It does not annihilate.
     assert by_peeling("(T - 1)*(T - 2)*(T - 3) <= 0", 1) == "Beyond"  # It annihilates only the first terms.
