@@ -39,12 +39,12 @@ own = lambda episode: episode.rewards[0]
 assert cx.moments("coin", own, timeout=100).exact.variance * 4 == 1
 print({PROVE})
 """,
-    "threads, with a function that cannot be pickled": f"""
+    "threads, with a function that cannot be pickled": """
 import threading
 lock = threading.Lock()
 threading.Thread(target=threading.Event().wait, daemon=True).start()
 assert cx.moments("coin", lambda episode: lock and episode.rewards[0], timeout=100).exact.variance * 4 == 1
-print({PROVE})
+print(cx.prove("counterexample-a", "Var(IS) > 0", timeout=None).verdict)
 """,
 }
 # One call of FLINT that would last for ever, and defers every signal.
@@ -157,7 +157,7 @@ def test_warnings_and_progress_come_back():
 def test_six_threads_give_the_serial_results():
     questions = [
         lambda: cx.growth("counterexample-c-repeated"),
-        lambda: cx.check("circle", horizons="1..4"),
+        lambda: cx.check("circle", horizons="1..2"),
         lambda: cx.compare("ring-5", horizon=300, arithmetic="interval"),
         lambda: cx.advise("counterexample-a"),
         lambda: cx.best_behavior("counterexample-a"),

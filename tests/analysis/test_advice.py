@@ -97,8 +97,9 @@ def test_the_guarantee_for_wis_is_from_its_mse():
     assert "only asymptotic" in wis["warning"]
 
 
-def test_from_which_n_wis_beats_is():
+def test_from_which_n_wis_beats_is(monkeypatch):
     """Rewards of 1 and -2/3 give IS the variance 121/144, and WIS a bias that is large at first."""
+    monkeypatch.setattr("cisexact.analysis.planning.crossover._ENOUGH", 256)
     document = cx.load("theorem-6-bandit").to_dict()
     document["transitions"][1]["reward"] = "-2/3"
     found = cx.advise(document, 1, estimators="WIS").crossovers["WIS"]

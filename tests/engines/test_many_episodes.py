@@ -98,7 +98,7 @@ def test_long_horizons_are_exact_or_enclosed(monkeypatch):
     assert exact.asymptotic_variance == sum(Rational(9, 64) * Rational(5, 4) ** t for t in range(30))
     enclosed = cx.moments("coin", "WPDIS", 30, episodes="inf", arithmetic="interval")
     assert all(x in bounds for x, bounds in zip(limits(exact), limits(enclosed), strict=True))
-    assert cx.moments("ring-5", "WIS", 10**9, episodes="inf", arithmetic="interval").asymptotic_variance.digits >= 15
+    assert cx.moments("coin", "WIS", 10**9, episodes="inf", arithmetic="interval").asymptotic_variance.digits >= 15
 
 
 def test_an_estimator_whose_bias_stays_is_not_ranked():

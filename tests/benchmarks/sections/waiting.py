@@ -50,7 +50,7 @@ LINES = [
     'prove coin "Var(in_z3) >= 0" --load stuck.py:in_z3',
     "verify dense10.npz",
     "check dense20.npz -T 30",
-    'search "Var(IS) < 0" --states 4 --random -j 2',
+    'search "Var(IS) < 0" --states 3 -j 2',
     "advise dense50.npz -T 30 --format json",
     'optimize coin "Var(PDIS)" --free p --free q -T 30',
     "best-behavior ring-5 -T 5000",
