@@ -25,7 +25,7 @@ class Deferred(Enclosure):
     def may_be_short(self, bits: int) -> bool:
         """False only if the fraction is proved to take more than so many bits."""
         with suppress(LimitError, NoAnswerError):
-            if isinstance(closer := self.find(bits // 2), Enclosure) and 0 not in closer:
+            if isinstance(closer := self.find(bits // 3), Enclosure) and 0 not in closer:
                 if abs(closer.lower.exponent) > bits:
                     return False
                 low, high = (end.significand * fmpq(10) ** end.exponent for end in (closer.lower, closer.upper))

@@ -207,11 +207,13 @@ def compare(facts: Facts, at: At, again: At | None = None) -> Outcome:
 
 
 def _side(facts: Facts, at: At, index: int, text: str, name: str, digits: int | None) -> object:
-    """One side at the horizon with this index. Horizons share a pass in runs that double, so early ones are quick."""
-    first = 1 << (index + 1).bit_length() - 1
-    view, horizon = facts.once(Facts.at, facts.horizons[first - 1 : 2 * first - 1]), facts.horizons[index]
-    with working_precision(4 * (digits or DIGITS) + 64):
-        sides = view.enclosed(digits).once(at, horizon) if digits else view.once(_exactly, at, horizon)
+    """One side at the horizon with this index. Exact ones share a pass in runs that double, so early ones are quick."""
+    horizon, first = facts.horizons[index], 1 << (index + 1).bit_length() - 1
+    if digits:
+        with working_precision(4 * digits + 64):
+            sides = facts.enclosed(digits).once(at, horizon)
+    else:
+        sides = facts.once(Facts.at, facts.horizons[first - 1 : 2 * first - 1]).once(_exactly, at, horizon)
     return getattr(sides, name) if sides.text == text else None
 
 
