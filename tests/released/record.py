@@ -7,6 +7,7 @@ import dataclasses
 import inspect
 import json
 import shlex
+from functools import cached_property  # noqa: TID251
 from pathlib import Path
 
 from click.testing import CliRunner
@@ -81,7 +82,7 @@ def surface():
         f"{name}.{member}": method
         for name, kind in classes.items()
         for member in members(kind)
-        if inspect.isroutine(method := getattr(kind, member, None))
+        if inspect.isroutine(method := getattr(kind, member, None)) and not isinstance(method, cached_property)
     }
     return {
         "parameters": {name: parameters(one) for name, one in (names | methods).items() if name != "T"},
