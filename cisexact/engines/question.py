@@ -52,7 +52,7 @@ class Memory:
         return id(thing)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Question:
     """The moments up to ``order`` of one estimator on ``episodes`` episodes. A ``horizon`` of None is every horizon.
 
@@ -73,7 +73,7 @@ class Question:
     through: int | None = None
     splits_classes: bool = True
     arrays: ArrayModel | None = None
-    memory: Memory = field(default_factory=Memory, compare=False, repr=False)
+    memory: Memory = field(default_factory=Memory, repr=False)
 
     @property
     def exact_model(self) -> Model:
@@ -151,7 +151,7 @@ class MomentSystems(NamedTuple):
     conditions: tuple[Condition, ...] = ()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Route(Generic[Found]):
     """One way to an answer. ``cost`` and ``run`` are called only on a question to which it ``applies``.
 

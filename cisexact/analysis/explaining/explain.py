@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from itertools import combinations, product
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
@@ -179,7 +179,7 @@ def explain(
             if prepared.conditioning:
                 totals[name] = Unanswered.attempt(name, partial(total_variance, model, prepared, horizon))
     found = {name: split for name, split in splits.items() if isinstance(split, VarianceSplit)}
-    region = model.region(horizon, strict_target=strict)
+    region = cache(partial(model.region, horizon, strict_target=strict))  # A model of numbers needs none.
     problem = coverage_problem(model, horizon)
     off_policy = any(estimator.policy == "behavior" for estimator in chosen)
     cautions = (f"{problem}. Less variance may come with more bias.",) if problem and off_policy else ()
@@ -190,7 +190,7 @@ def explain(
         model_name=model.name,
         horizon=horizon,
         estimators=splits,
-        pairs=tuple(rank_pair(first, second, region) for first, second in combinations(found.values(), 2)),
+        pairs=tuple(rank_pair(*pair, lambda gap: region().sign(gap)) for pair in combinations(found.values(), 2)),
         conditionings=_conditionings(solver, [one for one in chosen if one.name in found], found, problem),
         total_variance=totals,
         bounds=Unanswered.attempt("bounds", partial(_bounds, solver, chosen[0])),

@@ -1,14 +1,16 @@
 """A variance as per-step variances plus cross-step covariances, and what each part does to a ranking."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from cisexact.algebra.numbers.exact import Exact, RationalFunction, bit_size, total
-from cisexact.algebra.regions.region import Region
 from cisexact.engines.linear.terms import TermMoments
 
 Relation: TypeAlias = Literal["<", "<=", "==", ">=", ">"]
+SignOf: TypeAlias = Callable[[RationalFunction], Relation | None]
+"""How a formula compares with 0 wherever the model is valid."""
 
 MAX_SIGN_BITS = 200_000
 """No sign is sought for a larger formula."""
@@ -72,34 +74,35 @@ class PairRanking(NamedTuple):
         return self._asdict() | {"entries": [list(entry) for entry in self.entries]}
 
 
-def rank_pair(first: VarianceSplit, second: VarianceSplit, region: Region) -> PairRanking:
-    per_step = relation(first.per_step, second.per_step, region)
+def rank_pair(first: VarianceSplit, second: VarianceSplit, sign: SignOf) -> PairRanking:
+    per_step = relation(first.per_step, second.per_step, sign)
     if per_step in (">", ">="):
         first, second, per_step = second, first, MIRRORED[per_step]
-    cross_step = relation(first.cross_step, second.cross_step, region)
-    variance = relation(first.variance, second.variance, region)
-    terms = {relation(a, b, region) for a, b in zip(first.variances, second.variances, strict=True)}
+    cross_step = relation(first.cross_step, second.cross_step, sign)
+    variance = relation(first.variance, second.variance, sign)
+    terms = {relation(a, b, sign) for a, b in zip(first.variances, second.variances, strict=True)}
     each_term = True if terms <= set(_AT_MOST) else False if ">" in terms else None
     reverses: bool | None = None
     if (per_step, variance) == ("<", ">"):
         reverses = True
     elif "==" in (per_step, cross_step, variance) or (per_step and {variance, cross_step} & set(_AT_MOST)):
         reverses = False
-    entries = _larger_entries(first, second, region) if reverses else ()
+    entries = _larger_entries(first, second, sign) if reverses else ()
     return PairRanking(first.estimator, second.estimator, per_step, cross_step, variance, each_term, reverses, entries)
 
 
-def relation(left: Exact, right: Exact, region: Region) -> Relation | None:
+def relation(left: Exact, right: Exact, sign: SignOf) -> Relation | None:
     """The strongest relation that is proved to hold all over the region."""
-    gap = left - right
-    return None if isinstance(gap, RationalFunction) and bit_size(gap) > MAX_SIGN_BITS else region.sign(gap)
+    if isinstance(gap := left - right, RationalFunction):
+        return None if bit_size(gap) > MAX_SIGN_BITS else sign(gap)
+    return "==" if not gap else ">" if gap > 0 else "<"
 
 
-def _larger_entries(first: VarianceSplit, second: VarianceSplit, region: Region) -> tuple[tuple[int, int], ...]:
+def _larger_entries(first: VarianceSplit, second: VarianceSplit, sign: SignOf) -> tuple[tuple[int, int], ...]:
     gaps = {
         (t + 1, k + 1): first.covariance[t][k] - second.covariance[t][k]
         for t, k in combinations(range(len(first.means)), 2)
-        if relation(first.covariance[t][k], second.covariance[t][k], region) == ">"
+        if relation(first.covariance[t][k], second.covariance[t][k], sign) == ">"
     }
     if any(isinstance(gap, RationalFunction) for gap in gaps.values()):
         return tuple(gaps)

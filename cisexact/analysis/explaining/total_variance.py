@@ -6,12 +6,11 @@ estimator has R · E[ρ | φ] in place of Y. That is E[Y | φ] when R is a funct
 
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cisexact.algebra.numbers.exact import Exact, RationalFunction, to_exact, total
 from cisexact.analysis.moments.pieces import with_parameters
 from cisexact.deadline import timed
-from cisexact.engines.histories.conditioning import Classes
 from cisexact.engines.question import Engine
 from cisexact.engines.routes.histories import distinctness
 from cisexact.engines.solver import Solver
@@ -19,6 +18,9 @@ from cisexact.errors import InputError
 from cisexact.estimators.registry import EstimatorLike, resolve
 from cisexact.model.loading import ModelSource
 from cisexact.result import Result
+
+if TYPE_CHECKING:
+    from cisexact.engines.histories.conditioning import Classes
 
 
 class ConditionalClass(NamedTuple):
@@ -123,7 +125,7 @@ def total_variance(
     return TotalVariance(chosen.name, solver.horizon, parts, solver.validity(chosen, conditions))
 
 
-def _split(step: int | None, classes: Classes) -> Decomposition:
+def _split(step: int | None, classes: "Classes") -> Decomposition:
     try:
         keys = sorted(classes)  # type: ignore[type-var]
     except TypeError:  # Statistics need have no order.

@@ -27,7 +27,7 @@ def statistic_of(statistic: StatisticLike, episode: Episode) -> Hashable:
     return exact_key(summary if statistic.value is None else statistic.value(summary))
 
 
-def _steps(episode: Episode, number: Callable[[object], object]) -> Iterator[StepView]:
+def _steps(episode: Episode, number: Callable[[object], Number]) -> Iterator[StepView]:
     places = zip(episode.states, episode.actions, episode.next_states, strict=True)
     numbers = zip(episode.target_probabilities, episode.behavior_probabilities, episode.rewards, strict=True)
     for t, (place, row) in enumerate(zip(places, numbers, strict=True), 1):
