@@ -84,3 +84,10 @@ def test_nor_do_they_narrow_the_parameters():
     margin = cx.Hypothesis("", "", lambda _: True, lambda facts: [fmpq(facts.last, 40) - facts.parameters["p"]])
     mine = claim(lambda facts, _: facts.parameters["p"], "<=", lambda *_: fmpq(1, 2), (margin,))
     assert cx.prove(FREE, mine, "all", timeout=None).verdict != "proved"
+
+
+def test_on_a_changing_model_a_late_failure_at_an_irrational_point_is_not_a_counterexample():
+    """The rewards pass 1 at step 31, so the claim does not apply at T = 32, where its conclusion first fails."""
+    model = cx.load(bandit(["t/30", 0], "p", parameters={"p": "(0, 1)"})).assume("p^2 == 1/2")
+    mine = claim(lambda _, T: T, "<=", lambda *_: 31, cx.theorems()["theorem-4-upper"].hypotheses)
+    assert cx.prove(model, mine, "all", timeout=None).verdict == "undecided"
