@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import cisexact
+from cisexact.cli import COMMANDS, main
 
 VARIANCES = {"IS": "3/25", "PDIS": "153/625", "SIS": "1/5", "ON": "6/25"}
 # One step: a pays 1 and b pays 0. With target x and behavior y on a, Var IS = x²/y - x².
@@ -152,3 +153,10 @@ def test_a_table_says_which_policies_it_made_up(run):
 @pytest.mark.parametrize("command", ["formula", "growth"])
 def test_a_reason_is_printed_once(run, command):
     assert run(f"{command} coin -e WIS", 3).output.count("not linear") == 1
+
+
+def test_every_command_that_computes_takes_a_timeout():
+    lacking = [
+        name for name in COMMANDS if all("--timeout" not in one.opts for one in main.get_command(None, name).params)
+    ]
+    assert lacking == ["init", "catalog"]
