@@ -123,6 +123,6 @@ def rows():
             yield {
                 "Command": f"`{line}`",
                 "First output": Check(duration(shown), bool(first) and shown < SHOWN_SECONDS),
-                "It is": "progress" if "Working for" in (first or "") else "the outcome",
+                "It is": "progress" if "Working for" in (first or "") else "a note or the outcome",
                 "Ctrl-C": "ended before" if stopped is None else Check(duration(stopped), stopped < STOPPED_SECONDS),
             }
