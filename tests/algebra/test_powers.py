@@ -115,6 +115,14 @@ def test_a_factor_that_only_some_nodes_need_is_multiplied_in_once():
     check_every_kernel(system_of([1], [[p / (1 - q), 1, 0], [0, p, 1 - p], [0, HALF, -p]], [1, 2, 3]), 9)
 
 
+@pytest.mark.parametrize("most", [0, 100])
+def test_the_halves_meet_in_many_rows_of_full_limbs(monkeypatch, most):
+    monkeypatch.setattr(limbs, "_MOST_LIMBS_IN_NUMPY", most)
+    full, size = 2**95 - 1, 2**15 + 5
+    system = LinearSystem(ends := tuple((i, fmpq(full)) for i in range(size)), ((),) * size, ends)
+    assert limbs.Limbs(clear(system)).term(0) == size * full**2
+
+
 def test_large_sparse_system():
     rng = random.Random(1)
     rows = [{rng.randrange(80): rng.randint(-5, 5) for _ in range(3)} for _ in range(80)]

@@ -282,3 +282,11 @@ def test_the_efficiency_bounds_of_an_array_model(monkeypatch, name, seed, discou
     assert_holds(
         [found], [Solver(cx.from_arrays(**fields, layout="SAS"), 3, "paths").exact(resolve(name)).variance], 35
     )
+
+
+def test_the_true_q_on_an_array_model_needs_coverage(monkeypatch):
+    fields = small_arrays(0) | {"horizon": 3}
+    found = cx.variance(in_arrays(monkeypatch, **fields), "DR", episodes=2, arithmetic="interval")
+    assert Fraction(str(cx.variance(cx.from_arrays(**fields, layout="SAS"), "DR", engine="paths"))) / 2 in found
+    with pytest.raises(cx.LimitError, match="covers the target"):
+        cx.variance(in_arrays(monkeypatch, **fields | {"behavior": [[1, 0]] * 3}), "DR", arithmetic="interval")

@@ -155,8 +155,9 @@ class Trace(JointRecurrence):
         self.covers_target = True
         table = self._open_table()
         known: dict[tuple[int, ...], Update] = {}
+        varies = model.probabilities_depend_on_step
         for state in sorted(reachable_states(model, self.policy, horizon) | model.terminal):
-            if model.probabilities_depend_on_step and state not in model.terminal:
+            if varies and state not in model.terminal:
                 self.changing[state] = "the model depends on the step in its policies or transition probabilities"
                 continue
             try:

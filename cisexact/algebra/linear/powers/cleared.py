@@ -81,7 +81,7 @@ class ClearedSystem:
     def longest(self) -> int:
         """The bits of the longest entry of M, or one more, for a system without parameters."""
         if self.factors is None:
-            return max([value.bit_length() for row in self.rows for _, value in row], default=0)
+            return max(map(fmpz.bit_length, map(_VALUE, chain.from_iterable(self.rows))), default=0)
         rows = zip(self.short_rows, self.factors, strict=True)
         return int(max([factor.bit_length() + max([x.bit_length() for _, x in row]) for row, factor in rows if row]))
 
@@ -93,8 +93,8 @@ class ClearedSystem:
 
 
 def parameters(system: LinearSystem) -> tuple[str, ...]:
-    vectors = chain((system.start, system.output), system.rows)
-    symbolic = [value for vector in vectors for _, value in vector if isinstance(value, RationalFunction)]
+    values = map(_VALUE, chain(system.start, system.output, *system.rows))
+    symbolic = [value for value in values if isinstance(value, RationalFunction)]
     return tuple(sorted({name for value in symbolic for name in value.parameters}))
 
 

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from operator import mul
 from typing import TYPE_CHECKING, TypeAlias
 
-from flint import fmpz, fmpz_mat
+from flint import fmpz
 
 from cisexact.algebra.linear.powers.cleared import ClearedSystem, Vector
 from cisexact.algebra.numbers.exact import Exact
@@ -32,9 +32,10 @@ if TYPE_CHECKING:
 
 MAX_NORM = 2**30
 MAX_STRIDE = 16
+_MOST_LIMBS_IN_NUMPY = 100
 _STAGES = 10
 _WIDTH = 32
-_SPARE_LIMBS = 3  # added at a time, since each widening copies the array
+_SPARE_LIMBS = 2  # added at a time, since each widening copies the array
 
 
 def fits(system: ClearedSystem) -> bool:
@@ -65,10 +66,7 @@ class Limbs:
         if n % 2:
             array[1::2] = (matrix @ array)[1::2]
         array = _after(matrix, _carry(array), n // 2)
-        loaded = array.any(axis=1).reshape(-1, 2)
-        halves = _from_limbs(array[(loaded[:, 0] & loaded[:, 1]).repeat(2)])
-        count = len(halves) // 2
-        return system.scaling.value((fmpz_mat(1, count, halves[::2]) * fmpz_mat(count, 1, halves[1::2]))[0, 0], n)
+        return system.scaling.value(_dot(array[::2], array[1::2]), n)
 
     def terms(self, n: int) -> list[Exact]:
         system, matrix = self.system, _both_ways(self.system)[::2, ::2]
@@ -131,6 +129,7 @@ def _after(matrix: csr_array, array: Array, steps: int) -> Array:
     needed = np.arange(rows + 1)  # The first k rows pass weight only to the first needed[k].
     np.maximum.at(needed, entries.col + 1, entries.row + 1)
     needed, reached = np.maximum.accumulate(needed), 1 + np.flatnonzero(array.any(axis=1)).max(initial=0)
+    power = power.astype(np.uint64)  # The same modulo 2^64, and SciPy's product is quicker for them.
     array, active, stage = _carry(array), power, strides // _STAGES + 1
     for done in track(range(strides), "Steps"):
         if done % stage == 0:
@@ -139,7 +138,7 @@ def _after(matrix: csr_array, array: Array, steps: int) -> Array:
             if reached != len(array):
                 array, active = _resized(array, reached, array.shape[1]), power[:reached, :reached]
         for _ in range(repeats):
-            array = active @ array
+            array = (active @ array.view(np.uint64)).view(np.int64)
         array = _carry(array)
     return _resized(array, rows, array.shape[1])
 
@@ -180,6 +179,22 @@ def _to_limbs(entries: Vector, size: int) -> Array:
     array[rows] = np.frombuffer(data, dtype="<u4").reshape(-1, count)
     array[rows, -1] = np.frombuffer(data, dtype="<i4")[count - 1 :: count]
     return array
+
+
+def _dot(first: Array, second: Array) -> fmpz:
+    """Σ first[i] · second[i], for the integers that two carried arrays stand for."""
+    import numpy as np
+
+    both, count = first.any(axis=1) & second.any(axis=1), first.shape[1]
+    first, second, total = first[both], second[both], fmpz(0)
+    if count > _MOST_LIMBS_IN_NUMPY:
+        return sum(map(mul, map(fmpz, _from_limbs(first)), _from_limbs(second)), total)
+    # Short numbers are multiplied before FLINT could have read them. Half a limb times a limb is below 2^50.
+    for at in range(0, len(first), 2**12):
+        left, right = (np.ascontiguousarray(part[at : at + 2**12].T) for part in (first, second))
+        sums = _from_limbs(np.einsum("ir,jr->ij", np.concatenate((left & 0xFFFF, left >> 16)), right))
+        total += sum((sums[i] + (sums[count + i] << 16)) << _WIDTH * i for i in range(count))
+    return total
 
 
 def _from_limbs(array: Array) -> list[int]:

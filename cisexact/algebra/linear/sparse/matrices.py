@@ -1,7 +1,7 @@
-"""Sparse vectors and matrices of exact values or of Arb's balls, and the product that steps one through the other.
+"""Sparse matrices of exact values or of Arb's balls, and their products.
 
-Adding fractions takes a gcd, which is slow. So a matrix of fractions acts as integers times one ``scale``, and a vector
-that has passed through it is kept that way. Where most entries are filled, FLINT makes the product in one call.
+Adding fractions takes a gcd, which is slow. So a matrix of fractions acts as integers times one ``scale``. Where most
+entries are filled, FLINT makes a product in one call.
 """
 
 from __future__ import annotations
@@ -10,21 +10,19 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cache
 from itertools import compress, repeat, zip_longest
 from operator import add, mul
-from typing import Any, Generic, NamedTuple, Protocol, Self, TypeAlias, TypeVar
+from typing import Any, Generic, Protocol, TypeAlias, TypeVar
 
 from flint import arb, arb_mat, fmpq, fmpq_mat, fmpz, fmpz_mat
 
-from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, bit_size, total
 from cisexact.caching import cached_property
 
 DENSE_ADVANTAGE = 25
 """An entry that Python handles costs about as much as this many, zeros included, in a dense FLINT matrix."""
 
-_MAX_SCALE_BITS = 256  # A longer common denominator mostly cancels, so the entries stay in lowest terms.
+MAX_SCALE_BITS = 256  # A longer common denominator mostly cancels, so the entries stay in lowest terms.
 _FEWEST_DENSE_ENTRIES = 40
 _PRODUCTS_KEPT = 4
 _WHOLE_ZERO = fmpz(0)
-_BITS_BETWEEN_GCDS = 128
 
 
 class Scalar(Protocol):
@@ -61,136 +59,6 @@ def push(vector: Mapping[int, Any], rows: Rows[N]) -> dict[int, Any]:
     return without_zeros(result.items())
 
 
-class Vector(Generic[N]):
-    """``scale`` times the ``entries``, of which none is zero. Products and quotients of two are entry by entry.
-
-    One that is ``whole`` is made from FLINT's integers, which are twice as quick. Its ``entries`` are still fractions.
-    """
-
-    def __init__(self, entries: Mapping[int, Any], scale: fmpq = ONE, whole: bool = False) -> None:
-        self._stored, self.scale, self._whole = entries, scale, whole
-
-    @cached_property
-    def entries(self) -> Mapping[int, N]:
-        return {i: x * ONE for i, x in self._stored.items()} if self._whole else self._stored
-
-    def __bool__(self) -> bool:
-        return bool(self._stored)
-
-    def bits(self) -> int:
-        """About how many bits the exact entries take."""
-        values = self._stored.values()
-        return sum(map(fmpz.bit_length, values)) + len(values) if self._whole else sum(map(bit_size, values))
-
-    def equals(self, other: Vector[N]) -> bool:
-        """For exact values."""
-        ratio, (mine, theirs, _) = self.scale / other.scale, self._beside(other)
-        return mine.keys() == theirs.keys() and all(x * ratio == theirs[i] for i, x in mine.items())
-
-    def __getitem__(self, index: int) -> N:
-        return self._scaled(self._stored.get(index, ZERO))
-
-    def values(self) -> dict[int, N]:
-        return dict(_multiplied(self.entries, self.scale))
-
-    def total(self) -> N:
-        return self._scaled((sum if self._whole else total)(self._stored.values()))
-
-    def times(self, factor: Exact) -> Vector[N]:
-        """The vector times a number that is not zero."""
-        if self._whole and isinstance(factor, fmpq):
-            return Vector(self._stored, self.scale * factor, whole=True)
-        return self if factor == 1 else Vector(_multiplied(self.entries, factor), self.scale)
-
-    def without(self, other: Vector[N]) -> Vector[N]:
-        """The vector with zeros wherever the other has none."""
-        if not other:
-            return self
-        return Vector({i: x for i, x in self._stored.items() if i not in other._stored}, self.scale, self._whole)
-
-    def __add__(self, other: Vector[N]) -> Vector[N]:
-        if not (self and other):
-            return self or other
-        (mine, theirs, whole), scale = self._beside(other), other.scale
-        if self.scale != scale:
-            ratio = self.scale / scale
-            above, below = (ratio.p, ratio.q) if whole else (fmpq(ratio.p), fmpq(ratio.q))
-            mine, theirs, scale = _multiplied(mine, above), _multiplied(theirs, below), scale / below
-        sums = dict(mine)
-        for i, value in theirs.items():
-            sums[i] = sums[i] + value if i in sums else value
-        return Vector(without_zeros(sums.items()), scale, whole)
-
-    def __mul__(self, other: Vector[N]) -> Vector[N]:
-        few, many = sorted((self._stored, other._stored), key=len)
-        products = {i: value * many[i] for i, value in few.items() if i in many}
-        return Vector(products, self.scale * other.scale, self._whole and other._whole)
-
-    def __truediv__(self, other: Vector[N]) -> Vector[N]:
-        """Zero wherever either is zero."""
-        if self._whole and other._whole:
-            return _Quotient(self, other)
-        above, below = self.entries, other.entries
-        return Vector({i: x / below[i] for i, x in above.items() if i in below}, self.scale / other.scale)
-
-    def __matmul__(self, matrix: Matrix[N]) -> Vector[N]:
-        vector = self._cleared() if matrix.is_whole else self
-        whole, scale = vector._whole and matrix.is_whole, vector.scale * matrix.scale
-        entries = matrix.whole_product(vector._stored) if whole else matrix.scaled_product(vector._stored)
-        if scale.q.bit_length() // _BITS_BETWEEN_GCDS == self.scale.q.bit_length() // _BITS_BETWEEN_GCDS:
-            return Vector(entries, scale, whole)
-        shared = _shared_factor(entries.values())  # It goes to the scale, where it can cancel.
-        return Vector({i: x / shared for i, x in entries.items()} if shared > 1 else entries, scale * shared, whole)
-
-    def _scaled(self, value: Any) -> N:
-        scaled: N = value * self.scale if self._whole or self.scale != 1 else value
-        return scaled
-
-    def _beside(self, other: Vector[N]) -> tuple[Mapping[int, Any], Mapping[int, Any], bool]:
-        """The entries of both in one type, and whether that is FLINT's integers."""
-        if self._whole and other._whole:
-            return self._stored, other._stored, True
-        return self.entries, other.entries, False
-
-    def _cleared(self) -> Vector[N]:
-        """The same vector as a whole one, if its entries are fractions with a short common denominator."""
-        values = self._stored.values()
-        if self._whole or _kind(values) is not fmpq or not (common := common_denominator(values, _MAX_SCALE_BITS)):
-            return self
-        return Vector({i: (x * common).p for i, x in self._stored.items()}, self.scale / common, whole=True)
-
-
-class _Quotient(Vector[N]):
-    """One whole vector over another. The gcds wait until the entries are read, since a product may cancel them."""
-
-    def __init__(self, above: Vector[N], below: Vector[N]) -> None:
-        self._above, self._below, self._whole, self.scale = above, below, False, above.scale / below.scale
-
-    @cached_property
-    def _stored(self) -> Mapping[int, Any]:  # type: ignore[override]
-        below = self._below._stored
-        return {i: fmpq(x, below[i]) for i, x in self._above._stored.items() if i in below}
-
-    def __bool__(self) -> bool:
-        return not self._above._stored.keys().isdisjoint(self._below._stored)
-
-    def __mul__(self, other: Vector[N]) -> Vector[N]:
-        mine, below = other._stored, self._below._stored
-        if not other._whole:
-            if _kind(mine.values()) is not fmpq:
-                return Vector.__mul__(self, other)
-            numerators = Vector[N]({i: x.p for i, x in mine.items()}, other.scale, whole=True)
-            denominators = Vector[N]({i: x.q for i, x in mine.items()}, whole=True)
-            return _Quotient(self._above * numerators, self._below * denominators)
-        if mine and mine.keys() == below.keys() >= self._above._stored.keys():
-            multiple = fmpq(mine[first := next(iter(mine))], below[first])
-            if mine is below or all(x * multiple.q == below[i] * multiple.p for i, x in mine.items()):
-                return self._above.times(multiple * other.scale / self._below.scale)
-        return _Quotient(self._above * other, self._below)
-
-    __rmul__ = __mul__
-
-
 class Matrix(Generic[N]):
     """A matrix with these ``rows``. ``size`` counts their entries."""
 
@@ -225,7 +93,11 @@ class Matrix(Generic[N]):
 
     def scaled_product(self, vector: Mapping[int, Any]) -> dict[int, Any]:
         """The vector times the matrix, over the `scale`."""
-        if self._is_dense_for(len(vector), DENSE_ADVANTAGE) and self._kind and self._kind is _kind(vector.values()):
+        if (
+            self._is_dense_for(len(vector), DENSE_ADVANTAGE)
+            and self._kind
+            and self._kind is flint_kind(vector.values())
+        ):
             return self._densely(vector, self._flint)
         return self._pushed(vector, self._scaled_rows)
 
@@ -328,7 +200,7 @@ class Matrix(Generic[N]):
 
     @cached_property
     def _common(self) -> fmpz | None:
-        return common_denominator(self._distinct, _MAX_SCALE_BITS) if self._kind is fmpq else None
+        return common_denominator(self._distinct, MAX_SCALE_BITS) if self._kind is fmpq else None
 
     @cached_property
     def _columns(self) -> list[int]:
@@ -340,7 +212,7 @@ class Matrix(Generic[N]):
 
     @cached_property
     def _kind(self) -> type | None:
-        return _kind(self._distinct)
+        return flint_kind(self._distinct)
 
     @cached_property
     def _scaled_rows(self) -> Rows[N]:
@@ -391,55 +263,17 @@ class _Product(Matrix[N]):
         return {i: row for i, row in zip(self._labels, rows, strict=True) if row}
 
 
-class Operator(Protocol):
-    """A matrix in some `Arithmetic`."""
-
-    def __matmul__(self, other: Self, /) -> Self: ...
-
-
-class Masses(Protocol):
-    """A vector in some `Arithmetic`. The methods are those of `Vector`."""
-
-    def __bool__(self) -> bool: ...
-    def __add__(self, other: Self, /) -> Self: ...
-    def __mul__(self, other: Self, /) -> Self: ...
-    def __truediv__(self, other: Self, /) -> Self: ...
-    def __matmul__(self, matrix: Any, /) -> Self: ...
-    def times(self, factor: Any, /) -> Self: ...
-    def without(self, other: Self, /) -> Self: ...
-    def total(self) -> Scalar: ...
-
-
-class Arithmetic(NamedTuple):
-    """A kind of number to step in: how it makes a number, `Masses` and an `Operator` from exact values or its own."""
-
-    number: Callable[[Any], Any]
-    vector: Callable[[Mapping[int, Any]], Any]
-    matrix: Callable[..., Any]
-    """From its rows. The keywords ``height`` and ``width`` give a side that does not run over the states."""
-
-
 def mapped(rows: Rows[N], function: Callable[[Any], Image]) -> dict[int, dict[int, Image]]:
     """The rows with ``function`` of each entry. A model's equal entries are one object, so few calls are needed."""
     images = {key: function(value) for key, value in _distinct(rows).items()}
     return {i: {j: images[id(value)] for j, value in row.items()} for i, row in rows.items()}
 
 
-EXACT = Arithmetic(
-    lambda value: value, lambda values: Vector(without_zeros(values.items())), lambda rows, **_: Matrix(rows)
-)
-BALLS = Arithmetic(
-    arb,
-    lambda values: Vector({i: arb(value) for i, value in values.items() if value}),
-    lambda rows, **_: Matrix(mapped(rows, arb)),
-)
-
-
 def _distinct(rows: Rows[N]) -> dict[int, N]:
     return {id(value): value for row in rows.values() for value in row.values()}
 
 
-def _kind(values: Iterable[object]) -> type | None:
+def flint_kind(values: Iterable[object]) -> type | None:
     """The type of all the values, if FLINT has matrices of it."""
     kinds = set(map(type, values))
     return kinds.pop() if kinds in ({fmpq}, {arb}) else None
@@ -448,15 +282,3 @@ def _kind(values: Iterable[object]) -> type | None:
 def without_zeros(entries: Iterable[tuple[Key, Image]]) -> dict[Key, Image]:
     # A ball that only holds 0 is not zero, and it stays.
     return {i: value for i, value in entries if (not value.is_zero() if isinstance(value, arb) else value)}
-
-
-def _multiplied(entries: Mapping[int, Any], factor: Exact | fmpz) -> Mapping[int, Any]:
-    return entries if factor == 1 else {i: x * factor for i, x in entries.items()}
-
-
-def _shared_factor(values: Iterable[object]) -> fmpz:
-    shared = fmpz(0)
-    for value in values:
-        if not isinstance(value, fmpq | fmpz) or (shared := shared.gcd(value.numerator)) == 1:
-            return fmpz(1)
-    return shared or fmpz(1)
