@@ -58,12 +58,14 @@ def _visits(
     if varies and horizon is None and (horizon := model.last_step) is None:
         raise NoAnswerError(f"{model.source}: probabilities depend on the step, so give a finite horizon.")
     frontier = {state for state, _ in model.start}
-    seen = set(frontier)
+    seen, terminal = set(frontier), model.terminal
     steps = count(1) if horizon is None else range(1, horizon + 1)
     for t in track(steps, "reachable states", horizon) if varies else steps:
-        table = model.table(t if varies else 1)
-        yield from ((state, table[state]) for state in frontier)
-        if frontier <= model.terminal or (not varies and len(seen) == len(model.table(1))):
+        if varies or t == 1:
+            table = model.table(t)
+        for state in frontier:
+            yield state, table[state]
+        if frontier <= terminal or (not varies and len(seen) == len(table)):
             return
         if varies and horizon and t > len(model.states):
             cost = budget.Cost(entries=horizon * len(model.definition.transitions))
