@@ -166,7 +166,7 @@ def test_a_large_model_refuses_exact_work_and_takes_new_policies(large):
         cx.formula(model, "IS")
     for policy in ([0, 1, 0], lambda state: state, "0,1"):
         assert 2 in cx.moments(model.replace(target=policy), "PDIS", arithmetic="interval").mean
-    assert cx.compare(model, "DR", arithmetic="interval").estimators["DR"].limit
+    assert cx.compare(model, "ASIS", arithmetic="interval").estimators["ASIS"].limit
 
 
 def test_a_large_model_keeps_an_exact_row_or_refuses_it(large):
@@ -291,13 +291,70 @@ def test_the_states_that_a_long_chain_reaches(monkeypatch):
     assert np.flatnonzero(model.reachable(("target", "behavior"), 9)).tolist() == [1]
 
 
-def test_a_labelled_policy_is_not_read_by_its_order():
-    pandas = pytest.importorskip("pandas")
-    model = cx.load("coin")
-    assert model.replace(target=lambda _: pandas.Series({"b": 0.25, "a": 0.75})) == model.replace(target="3/4,1/4")
-    for policy in (pandas.Series({"b": 0.25, "a": 0.75}), pandas.DataFrame({"b": [0.25], "a": [0.75]})):
-        with pytest.raises(cx.InputError, match="labels"):
-            model.replace(target=policy)
+NAMES = {"states": ["x", "y"], "actions": ["b", "a"]}
+ROWS, SAME, CHOSEN = [[0.75, 0.25], [0.5, 0.5]], [[0.75, 0.25]] * 2, [[0, 1], [1, 0]]
+
+
+@pytest.mark.parametrize("most", [0, 99])
+@pytest.mark.parametrize(
+    ("policy", "expected"),
+    [
+        (lambda pd: pd.DataFrame({"a": [0.5, 0.25], "b": [0.5, 0.75]}, ["y", "x"]), ROWS),
+        (lambda pd: pd.DataFrame({"a": [0.25, 0.5], "b": [0.75, 0.5]}), ROWS),
+        (lambda pd: pd.DataFrame(ROWS[::-1], ["y", "x"]), ROWS),
+        (lambda pd: pd.DataFrame(ROWS), ROWS),
+        (lambda pd: pd.DataFrame(ROWS, [1, 2], ["left", "right"]), ROWS),
+        (lambda pd: pd.Series({"a": 0.25, "b": 0.75}), SAME),
+        (lambda pd: lambda _: pd.Series({"a": 0.25, "b": 0.75}), SAME),
+        (lambda pd: lambda _: pd.Series({"left": 0.75, "right": 0.25}), SAME),
+        (lambda pd: pd.Series({"y": "b", "x": "a"}), CHOSEN),
+        (lambda pd: pd.Series({"first": "a", "second": "b"}), CHOSEN),
+        (lambda pd: pd.DataFrame(ROWS, ["b", "a"], ["x", "y"]), None),
+        (lambda pd: pd.DataFrame(ROWS, ["x", "Y"]), None),
+        (lambda pd: pd.DataFrame(ROWS, ["x", "x"]), None),
+        (lambda pd: pd.DataFrame(ROWS, [1, 0]), None),
+    ],
+    ids=range(14),
+)
+def test_a_pandas_policy_goes_by_labels_that_are_names_and_otherwise_by_order(policy, expected, most, monkeypatch):
+    def made(target):
+        return cx.from_arrays(np.full((2, 2, 2), 0.5), [1, 0], 0, target, "uniform", layout="SAS", **NAMES)
+
+    def rows(model):
+        return model.target.tolist() if isinstance(model, cx.ArrayModel) else model
+
+    given = policy(pytest.importorskip("pandas"))
+    monkeypatch.setattr(arrays, "MAX_EXACT_TRANSITIONS", most)
+    for route in (made, lambda target: made("uniform").replace(target=target)):
+        if expected is None:
+            with pytest.raises(cx.InputError, match="target: the labels"):
+                route(given)
+        else:
+            assert rows(route(given)) == rows(made(expected))
+
+
+def counting(test):
+    return cx.Estimator("X", recurrence=cx.Recurrence({"x": 0}, lambda x, step: {"x": x["x"] + test(step)}, "x"))
+
+
+def test_a_large_model_is_traced_with_the_exact_numbers_of_its_tables(monkeypatch):
+    """Their floats would be read as other fractions."""
+    monkeypatch.setattr(arrays, "MAX_EXACT_TRANSITIONS", 0)
+    q, near = Fraction(1, 1_000_003), Fraction(1, 10**6) + Fraction(1, 3 * 10**15)
+    model = cx.from_arrays([[[1], [1]]], [[1, 0]], 0, [2 * q, 1 - 2 * q], [q, 1 - q], layout="SAS", horizon=1)
+    model = pickle.loads(pickle.dumps(model.replace(start=0)))
+    assert q in cx.moments(model, counting(lambda step: step.ratio == 2), arithmetic="interval").mean
+    model = model.replace(target=[[0.5, 0.5]], behavior=[near, 1 - near])
+    assert (1 / near - 1) / 4 in cx.variance(model, cx.dr(0), arithmetic="interval")
+
+
+def test_rewards_that_are_read_apart_stay_apart(monkeypatch):
+    monkeypatch.setattr(arrays, "MAX_EXACT_TRANSITIONS", 0)
+    short = next(x for q in range(900_000, 10**6) if float(f"{(x := 654_321 / q):.12g}") == x and q % 10 == 1)
+    rewards = [[short, np.nextafter(short, 1)]]
+    model = cx.from_arrays([[[1], [1]]], rewards, 0, "uniform", "uniform", layout="SAS", horizon=1)
+    found = cx.moments(model, counting(lambda step: step.reward == Fraction(repr(short))), arithmetic="interval")
+    assert Fraction(1, 2) in found.mean
 
 
 Q = {0: {0: "1/3", 1: 2}, "*": {0: -1, 1: "t/7"}}

@@ -135,7 +135,6 @@ def test_what_the_exact_model_would_refuse_is_refused_at_once(fields, message, d
     "fields",
     [
         halves(transitions=np.float32([[[0.5, 0.5]] * 3] * 2)),
-        halves(target={"*": {0: "1/2 + 1/10^30", 1: "1/2 - 1/10^30"}}),
         halves(target={"*": {0: "1 - 1/10^50", 1: "1/10^50"}}),
         halves(target=[[0.5, 0.5, 0]] * 2, rewards=[1e50, 0]),
         halves(target={"*": ["0", "1"]}),
@@ -143,7 +142,7 @@ def test_what_the_exact_model_would_refuse_is_refused_at_once(fields, message, d
         halves(start="uniform"),
         halves(name="e\u0301"),
     ],
-    ids=["float32", "no float", "tiny", "huge", "by step", "greedy", "named start", "name"],
+    ids=["float32", "tiny", "huge", "by step", "greedy", "named start", "name"],
 )
 def test_what_the_arrays_cannot_stand_for_is_read_at_once(fields, deferred):
     model, at_once = deferred(**fields), cx.from_arrays(**fields, layout="SAS")

@@ -1,11 +1,12 @@
 """A model too large for a Python object per transition. It stays in arrays, and has only certified enclosures.
 
 Its numbers are what the same floats would be in a small model: each is read as a fraction, and each row is rescaled.
+A start or a policy that was given as a table keeps its exact numbers.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cache, partial
 from typing import ClassVar
@@ -33,10 +34,20 @@ from cisexact.model.arrays.columns import (
 )
 from cisexact.model.io.entries import EntryReader, chosen_horizon, is_list, number, read_horizon, read_text
 from cisexact.model.io.reader import read_start
-from cisexact.model.parts.definition import POLICIES, Layout, Note, Parameter, Row, Table, TableName, notes_left
+from cisexact.model.parts.definition import (
+    POLICIES,
+    Layout,
+    Note,
+    Parameter,
+    Row,
+    Schedule,
+    Table,
+    TableName,
+    notes_left,
+)
 from cisexact.model.parts.messages import clipped, located, shown
 from cisexact.model.parts.tables import Name, PolicyRole
-from cisexact.model.policies.forms import column_names, from_file, row_places
+from cisexact.model.policies.forms import column_names, row_places, unpacked
 from cisexact.model.policies.optimal import best_array_actions
 from cisexact.model.policies.reading import exploration, read_policy
 
@@ -55,8 +66,8 @@ class ArrayModel:
         A distribution over the states, and a mask of them.
     target, behavior : numpy.ndarray
         Probabilities by state and action.
-    already_read : frozenset of str
-        The parts whose floats were rounded from exact numbers, and so are not read as fractions again.
+    tables : mapping
+        The exact numbers of each part that was given as a table. Its floats are only the nearest to them.
 
     Examples
     --------
@@ -77,7 +88,7 @@ class ArrayModel:
     horizon: int | None
     name: str
     source: str = field(default="model")
-    already_read: frozenset[str] = frozenset()
+    tables: Mapping[str, Table] = field(default_factory=dict)
     remarks: tuple[Note, ...] = ()
 
     parameters: ClassVar[tuple[Parameter, ...]] = ()
@@ -125,19 +136,19 @@ class ArrayModel:
         if all(part is None for part in (horizon, discount, name, *given.values())):
             return self
         floats = {"start": self.start, "target": self.target, "behavior": self.behavior}
-        read = {part for part in self.already_read if given.get(part) is None}
+        tables = {part: table for part, table in self.tables.items() if given[part] is None}
         with located(self.source):
             steps = self.horizon if horizon is None else read_horizon(horizon)
             gamma = self.discount if discount is None else read_discount(discount)
             title = self.name if name is None else read_text(name)
             if start is not None:
                 with located("start"):
-                    floats["start"] = _floats(read_start(start, self.layout, EntryReader(())), len(self.states))
-                read.add("start")
+                    row = read_start(start, self.layout, EntryReader(()))
+                    floats["start"], tables["start"] = _floats(row, len(self.states)), (Schedule((row,)),)
             best = cache(partial(self._best_actions, gamma, steps))
             for role in (role for role in POLICIES if given[role] is not None):
-                floats[role], is_read = self._policy(role, from_file(given[role]), best)
-                read |= {role} if is_read else set()
+                floats[role], table = self._policy(role, unpacked(role, given[role], self.states, self.actions), best)
+                tables |= {} if table is None else {role: table}
         return replace(
             self,
             start=floats["start"],
@@ -146,7 +157,7 @@ class ArrayModel:
             discount=gamma,
             horizon=steps,
             name=title,
-            already_read=frozenset(read),
+            tables=tables,
             remarks=notes_left(self.remarks, given),
         )
 
@@ -184,7 +195,7 @@ class ArrayModel:
         ]
         found, change = {}, 0.0
         for part, given, rows in parts:
-            read = given.ravel() if part in self.already_read else as_read(given.ravel())
+            read = given.ravel() if part in self.tables else as_read(given.ravel())
             found[part] = (read if rows is None else rescaled(read, rows)).reshape(given.shape)
             change = max(change, float(abs(found[part] - given).max()))
         return Numbers(**found, rounding=fmpq(*change.as_integer_ratio()))
@@ -201,7 +212,10 @@ class ArrayModel:
         return reached & ~self.terminal
 
     def exact_row(self, role: PolicyRole, state: int) -> list[fmpq]:
-        """The policy's probability of each action, read as fractions and rescaled. The state is not terminal."""
+        """The policy's probability of each action, from its table or else its floats. The state is not terminal."""
+        if role in self.tables and (schedule := self.tables[role][state]):
+            chances = {action: number(entry) for action, entry in schedule.rows[0]}
+            return [chances.get(action, ZERO) for action in range(len(self.actions))]
         entries = EntryReader(())
         row = [entries.number(chance) if chance else ZERO for chance in getattr(self, role)[state]]
         mass = total(row)
@@ -217,19 +231,20 @@ class ArrayModel:
     def __reduce__(self) -> tuple[object, ...]:
         return type(self), tuple(getattr(self, one.name) for one in fields(self))
 
-    def _policy(self, role: str, policy: object, best: Callable[[], Sequence[int]]) -> tuple[Floats, bool]:
-        """A policy in any of its forms as a (state, action) array, and whether its numbers have been read."""
+    def _policy(self, role: str, policy: object, best: Callable[[], Sequence[int]]) -> tuple[Floats, Table | None]:
+        """A policy in any of its forms as a (state, action) array, and as a table unless it came as floats."""
         layout = self.layout
         if (given := policy_rows(role, policy)) is not None and given.shape == self.offered.shape:
             places, array = row_places(layout, len(given), False), np.zeros_like(given)
             names = column_names(layout, False)
             array[list(places)] = given[list(places.values())][:, [names.index(name) for name in self.actions]]
-            return array, False
+            return array, None
         if (epsilon := exploration(policy, layout)) and epsilon.names:
             raise InputError(
                 f"{role}: a large model has no parameters, so {shown(policy)} needs a number, as in greedy:0.1."
             )
-        return self.policy_array(role, read_policy(role, policy, layout, EntryReader(()), best)), True
+        table = read_policy(role, policy, layout, EntryReader(()), best)
+        return self.policy_array(role, table), table
 
     def policy_array(self, role: str, table: Table) -> Floats:
         """A table of exact probabilities as a (state, action) array."""

@@ -86,7 +86,7 @@ def _distributions(arrays: ArrayModel) -> Iterator[tuple[Floats, Floats, Indices
     pairs = columns.state * actions + columns.action
     yield columns.probability, numbers.probability, np.flatnonzero(np.diff(pairs, prepend=-1, append=-1))
     yield arrays.start, numbers.start, np.array([0, len(arrays.start)])
-    for role in (role for role in POLICIES if role not in arrays.already_read):
+    for role in (role for role in POLICIES if role not in arrays.tables):
         given = getattr(arrays, role).ravel()
         yield given, getattr(numbers, role).ravel(), np.arange(0, len(given) + 1, actions)
 

@@ -18,10 +18,10 @@ from numpy.typing import ArrayLike
 
 from cisexact.errors import InputError, LimitError
 from cisexact.model.arrays.array_model import ArrayModel, offered_actions, policy_rows, read_discount, uniform_policy
-from cisexact.model.arrays.columns import Floats, Mask, nearest_float, real_array
+from cisexact.model.arrays.columns import Floats, Mask, real_array
 from cisexact.model.arrays.deferred import Deferred, adds_up
 from cisexact.model.io.array_files import read_npz
-from cisexact.model.io.entries import EntryReader, number, read_fields, read_horizon, read_name, read_text
+from cisexact.model.io.entries import EntryReader, read_fields, read_horizon, read_name, read_text
 from cisexact.model.io.reader import read_definition
 from cisexact.model.io.writer import table_document
 from cisexact.model.loading.kernels import by_pairs, by_states, possible
@@ -29,7 +29,7 @@ from cisexact.model.model import Model, deferred_model
 from cisexact.model.parts.definition import EVERY_STATE, POLICIES, Definition, Table
 from cisexact.model.parts.messages import located, shown
 from cisexact.model.parts.tables import Name
-from cisexact.model.policies.forms import from_file
+from cisexact.model.policies.forms import unpacked
 from cisexact.model.policies.reading import exploration, read_policy
 
 MAX_EXACT_TRANSITIONS = 50_000
@@ -104,7 +104,7 @@ def from_arrays(
         columns = possible(columns, ends, width)
         if not len(columns.state):
             raise InputError("transitions has no non-zero entry outside the terminal states.")
-        given = {"target": from_file(target), "behavior": from_file(behavior)}
+        given = {"target": unpacked("target", target, *labels), "behavior": unpacked("behavior", behavior, *labels)}
         arrays = {role: policy_rows(role, given[role]) for role in POLICIES}
         offered = offered_actions(columns, count, width)
         policies = [_policy(role, arrays[role], offered, ends) for role in POLICIES]
@@ -141,7 +141,7 @@ def _with_tables(model: ArrayModel, tables: Mapping[str, Table]) -> ArrayModel:
     target, behavior = (
         model.policy_array(role, tables[role]) if role in tables else getattr(model, role) for role in POLICIES
     )
-    return replace(model, target=target, behavior=behavior, already_read=frozenset(tables)) if tables else model
+    return replace(model, target=target, behavior=behavior, tables=tables) if tables else model
 
 
 def _standing_for_it(model: ArrayModel, tables: Mapping[str, Table]) -> ArrayModel | None:
@@ -150,10 +150,8 @@ def _standing_for_it(model: ArrayModel, tables: Mapping[str, Table]) -> ArrayMod
     if chances.dtype != np.float64 or len(np.unique(chances)) <= MAX_FLOATS_READ_AT_ONCE or EVERY_STATE in model.states:
         return None
     with suppress(InputError, LimitError):
-        held, entries = _with_tables(model, tables), EntryReader(())
-        given = {number(x) for table in tables.values() for one in table if one for _, x in one.rows[0]}
-        kept = all(entries.number(nearest_float(chance)) == chance for chance in given)
-        return held if kept and read_text(held.name) == held.name and adds_up(held) else None
+        held = _with_tables(model, tables)
+        return held if read_text(held.name) == held.name and adds_up(held) else None
     return None
 
 

@@ -1,28 +1,30 @@
 """A policy may be given in many forms, and each becomes a table as a model file would hold it.
 
-The forms here are arrays, ``.npy`` files, functions of the state, and one action for each state. They need only the
-model's names, so they serve exact models and array models alike.
+The forms here are arrays, ``.npy`` files, pandas objects, functions of the state, and one action for each state. They
+need only the model's names, so they serve exact models and array models alike.
 """
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import cast
+from itertools import pairwise
+from typing import Any, cast
 
 from cisexact.errors import CisexactError, InputError
 from cisexact.model.io.entries import is_integer, is_list
-from cisexact.model.parts.definition import Layout
+from cisexact.model.parts.definition import EVERY_STATE, Layout
 from cisexact.model.parts.messages import located, shown
 from cisexact.model.parts.tables import Name
 
 
-def from_file(policy: object) -> object:
-    """The array in a ``.npy`` file, if the policy names one. Any other policy is left as it is."""
+def unpacked(role: str, policy: object, states: Sequence[Name], actions: Sequence[Name]) -> object:
+    """What a ``.npy`` file or a pandas object holds, in one of the other forms. Any other policy is left as it is."""
     if isinstance(policy, str | os.PathLike) and os.fspath(policy).lower().endswith(".npy"):
         from cisexact.model.io.array_files import read_npy
 
-        with located(os.fspath(policy)):
+        with located(role), located(os.fspath(policy)):
             return read_npy(policy)
-    return policy
+    with located(role):
+        return _from_pandas(policy, states, actions) if hasattr(policy, "iloc") else policy
 
 
 def as_table(policy: object, layout: Layout, *, by_position: bool = False) -> object:
@@ -31,7 +33,7 @@ def as_table(policy: object, layout: Layout, *, by_position: bool = False) -> ob
     States and actions named 0, 1, ... go by their numbers, unless ``by_position`` says that the policy comes with
     arrays in the layout's own order.
     """
-    policy, row = from_file(policy), _row_reader(layout, by_position)
+    row = _row_reader(layout, by_position)
     if callable(policy):
         return {name: row(_called(policy, name)) for name in acting(layout).values()}
     if not (rows := _as_list(policy)) and not hasattr(policy, "ndim"):
@@ -74,9 +76,43 @@ def _as_list(value: object) -> list[object]:
     if not is_list(value) and not getattr(value, "ndim", 0):
         return []
     items = cast(Sequence[object], value)
-    if hasattr(items, "columns") or (hasattr(items, "keys") and set(items.keys()) != set(range(len(items)))):
-        raise InputError("a pandas object may go by its labels or by its order. Give a dict, or its to_numpy().")
     return [items[place] for place in range(len(items))]
+
+
+def _from_pandas(policy: Any, states: Sequence[Name], actions: Sequence[Name]) -> object:
+    """An axis whose labels are the model's names goes by them, and any other by its order."""
+    labels, rows = list(policy.index), policy.to_numpy()
+    if policy.ndim == 1 and not {*labels} <= {*states} and {*labels} <= {*actions}:
+        row = _pandas_row(policy, actions)
+        return {EVERY_STATE: row} if isinstance(row, dict) else row
+    if policy.ndim == 2 and _are_names(columns := list(policy.columns), actions, states):
+        rows = [dict(zip(columns, row, strict=True)) for row in rows]
+    if not _are_names(labels, states, actions):
+        return rows
+    if policy.ndim == 1 and {*labels} <= {*actions}:
+        raise InputError(f"the labels {shown(labels)} may be states or actions. Give a dict.")
+    return dict(zip(labels, rows, strict=True)).__getitem__
+
+
+def _pandas_row(row: Any, actions: Sequence[Name]) -> object:
+    labels, entries = list(row.index), row.to_numpy()
+    return dict(zip(labels, entries, strict=True)) if _are_names(labels, actions, ()) else entries
+
+
+def _are_names(labels: list[object], names: Sequence[Name], others: Sequence[Name]) -> bool:
+    """False for labels that only count, or that mean nothing to the model. ``others`` name its other axis."""
+    places = range(len(labels))
+    if labels == list(places):
+        return False
+    if len({*labels}.intersection(names)) == len(labels):
+        return True
+    counted = all(is_integer(a) and is_integer(b) and int(b) == int(a) + 1 for a, b in pairwise(labels))
+    if (counted and is_integer(labels[0])) or {*labels}.isdisjoint((*names, *others, *places)):
+        return False
+    raise InputError(
+        f"the labels {shown(labels)} are not distinct names among {shown(list(names))}. "
+        "Label the rows by state and the columns by action, or give its to_numpy()."
+    )
 
 
 def _is_one_row(policy: list[object], layout: Layout, by_position: bool) -> bool:
@@ -113,8 +149,8 @@ def _row_reader(layout: Layout, by_position: bool) -> Callable[[object], object]
     def read(row: object) -> object:
         if isinstance(row, Mapping):
             return {names.get(key, key): entry for key, entry in row.items()}
-        if hasattr(row, "to_dict") and getattr(row, "ndim", 0) == 1:  # A pandas row goes by its labels.
-            return read(row.to_dict())
+        if hasattr(row, "iloc"):
+            return read(_pandas_row(row, layout.actions))
         if isinstance(row, str):
             return certain.get(row, row)
         if is_list(row) or getattr(row, "ndim", 0) > 0:

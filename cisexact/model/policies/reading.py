@@ -10,7 +10,7 @@ from cisexact.model.io.policies import TableReader
 from cisexact.model.parts.definition import Layout, Table
 from cisexact.model.parts.messages import located, shown
 from cisexact.model.parts.tables import Name
-from cisexact.model.policies.forms import acting, as_table
+from cisexact.model.policies.forms import acting, as_table, unpacked
 
 
 def read_policy(
@@ -23,6 +23,7 @@ def read_policy(
     by_position: bool = False,
 ) -> Table:
     """``best_actions()`` gives each state's optimal action. It is called only for a greedy policy."""
+    policy = unpacked(role, policy, layout.states, layout.actions)
     with located(role):
         if (epsilon := exploration(policy, layout)) is None:
             table = as_table(policy, layout, by_position=by_position)
