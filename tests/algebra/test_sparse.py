@@ -80,3 +80,16 @@ def test_a_ball_that_holds_zero_is_not_dropped(kernel):
     with working_precision(500):
         assert found.contains(arb(tiny))
         assert found.contains(0)
+
+
+@pytest.mark.parametrize("n", [0, 1, 3, 32, 33, 47, 48, 1001])
+@pytest.mark.parametrize("stay", [fmpq(1, 3), fmpq(1, 3**20)])
+def test_squaring_holds_the_exact_power(stay, n):
+    matrix = [[stay, 1 - stay], [fmpq(-1, 2), fmpq(5, 4)]]
+    system = LinearSystem(((0, fmpq(1)),), tuple(tuple(enumerate(row)) for row in matrix), ())
+    with working_precision(200):
+        found = by_squaring(system, n)
+    with working_precision(1000):
+        for ball, value in zip(found, (fmpq_mat(matrix) ** n).tolist()[0], strict=True):
+            assert ball.contains(arb(value))
+            assert ball.rad() < 1e-30

@@ -32,7 +32,8 @@ class ArrayBranches:
         else:
             columns = model.transitions._replace(probability=model.numbers.probability, reward=model.numbers.reward)
         pairs = columns.state.astype(np.int64) * (len(model.actions) + 1) + columns.action + 1
-        finer = {"reward": columns.reward, "next_state": columns.next}
+        # Two rewards that are read as different fractions may have the same nearest float.
+        finer = {"reward": (columns if ended else model.transitions).reward, "next_state": columns.next}
         labels = [pairs, *(np.unique(one, return_inverse=True)[1] for name, one in finer.items() if name in given)]
         self.columns, (self.first, self._branch) = columns, classes(labels)
         self.count, self.labels = len(self.first), [label[self.first] for label in labels]
