@@ -5,7 +5,6 @@ a fork where that is safe, and otherwise a new interpreter that is sent its work
 through `multiprocessing`, so workers start inside pools and Dask workers, and a script needs no main guard.
 """
 
-import builtins
 import os
 import pickle
 import signal
@@ -18,7 +17,7 @@ from functools import partial
 from math import inf
 from queue import Empty, SimpleQueue
 from time import monotonic, sleep
-from typing import IO, TYPE_CHECKING, Any, Generic, Literal, NoReturn, TypeAlias, TypeVar
+from typing import IO, TYPE_CHECKING, Generic, Literal, NoReturn, TypeAlias, TypeVar
 
 from cisexact.errors import CisexactError, InputError, LimitError, TimeLimitError
 from cisexact.progress import Stage, has_listener, report, reporting_to
@@ -27,13 +26,12 @@ if TYPE_CHECKING:
     from subprocess import Popen
 
 Answer = TypeVar("Answer")
-_Kind: TypeAlias = Literal["working", "loading", "call", "stages", "answer", "error", "unreadable"]
+_Kind: TypeAlias = Literal["working", "call", "stages", "answer", "error", "unreadable"]
 _Message: TypeAlias = tuple[_Kind, bytes]
 
-LOADING_SECONDS = 120
-"""How long a worker may take to start, or to import a library. A timeout counts neither."""
+STARTING_SECONDS = 120
+"""How long a worker may take to start. A timeout does not count that."""
 
-_LIBRARIES = frozenset({"cisexact", "matplotlib", "networkx", "numpy", "scipy", "sympy", "z3"})
 _TICK_SECONDS = 0.1
 _GRACE_SECONDS = 0.3
 _PR_SET_PDEATHSIG = 1
@@ -42,7 +40,6 @@ _UNPICKLABLE = (pickle.PicklingError, TypeError, AttributeError)
 
 _to_parent: IO[bytes] | None = None
 _sending = threading.Lock()
-_plain_import = builtins.__import__
 
 
 def in_caller(action: Callable[[], object]) -> None:
@@ -99,7 +96,7 @@ class Worker(Generic[Answer]):
     def call(self, *arguments: object, seconds: float | None = None) -> Answer:
         """``function(*arguments)``, with its warnings and progress passed on, or `TimeLimitError`."""
         messages: SimpleQueue[_Message] = SimpleQueue()
-        request = arguments, has_listener(), seconds is not None
+        request = arguments, has_listener()
         self._reader = reader = threading.Thread(target=self._exchange, args=(request, messages), daemon=True)
         reader.start()
         kind, pickled = _last_message(messages, seconds or inf)
@@ -183,18 +180,17 @@ class Worker(Generic[Answer]):
 
 
 def _last_message(messages: SimpleQueue[_Message], seconds: float) -> _Message:
-    """Acts on a worker's messages until it has an outcome. Only the time that it spends working counts."""
+    """Acts on a worker's messages until it has an outcome. The ``seconds`` begin when it is ready."""
     stages: tuple[Stage, ...] = ()
-    left, working, end = seconds, False, monotonic() + LOADING_SECONDS
+    working, end = False, monotonic() + STARTING_SECONDS
     while monotonic() < end:
         try:
             kind, pickled = messages.get(timeout=_TICK_SECONDS)
         except Empty:
             report(stages)
             continue
-        if kind in ("working", "loading"):
-            left, working = end - monotonic() if working else left, kind == "working"
-            end = monotonic() + (left if working else LOADING_SECONDS)
+        if kind == "working":
+            working, end = True, monotonic() + seconds
         elif kind == "stages":
             report(stages := pickle.loads(pickled))
         elif kind == "call":
@@ -203,7 +199,7 @@ def _last_message(messages: SimpleQueue[_Message], seconds: float) -> _Message:
             return kind, pickled
     if working:
         raise TimeLimitError(f"no answer within the timeout of {seconds:g} s. Raise it, or use a smaller model")
-    raise LostWorkerError(f"the process that computes was not ready after {LOADING_SECONDS} s. Free some memory")
+    raise LostWorkerError(f"the process that computes was not ready after {STARTING_SECONDS} s. Free some memory")
 
 
 def _unsendable(cause: object) -> InputError:
@@ -238,11 +234,10 @@ def _serve(parent: int, requests: IO[bytes], replies: IO[bytes], function: Calla
         os._exit(0)  # A fork must never return into its parent's code.
 
 
-def _answer(function: Callable[..., object], arguments: tuple[object, ...], listens: bool, timed: bool) -> None:
+def _answer(function: Callable[..., object], arguments: tuple[object, ...], listens: bool) -> None:
     def relay(message: Warning | str, *_: object, **__: object) -> None:
         _send("call", partial(warnings.warn, message))
 
-    builtins.__import__ = _untimed_import if timed else _plain_import
     _send("working")
     with warnings.catch_warnings(), reporting_to(partial(_send, "stages") if listens else None):
         warnings.showwarning = relay
@@ -259,19 +254,6 @@ def _answer(function: Callable[..., object], arguments: tuple[object, ...], list
         _send(*outcome)
     except _UNPICKLABLE as error:
         _send("error", _unsendable(error))
-
-
-def _untimed_import(name: str, *args: Any, **kwargs: Any) -> Any:
-    """Libraries are imported on first use, and so again in each worker. That alone can outlast a short timeout."""
-    if name in sys.modules or name.partition(".")[0] not in _LIBRARIES:
-        return _plain_import(name, *args, **kwargs)
-    builtins.__import__ = _plain_import
-    _send("loading")
-    try:
-        return _plain_import(name, *args, **kwargs)
-    finally:
-        _send("working")
-        builtins.__import__ = _untimed_import
 
 
 def _send(kind: _Kind, content: object = None) -> None:

@@ -99,7 +99,7 @@ def test_a_timeout_ends_the_worker():
 @pytest.mark.parametrize(("working", "error"), [(9, None), (11, cx.TimeLimitError)])
 def test_a_timeout_counts_only_the_time_spent_working(monkeypatch, working, error):
     """Each message comes so many seconds after the one before."""
-    script = iter([(50, "working"), (working / 2, "loading"), (50, "working"), (working / 2, "stages"), (0, "answer")])
+    script = iter([(50, "working"), (working, "stages"), (0, "answer")])
     now = 0
 
     def get(timeout):
@@ -113,27 +113,10 @@ def test_a_timeout_counts_only_the_time_spent_working(monkeypatch, working, erro
         assert worker._last_message(SimpleNamespace(get=get), 10)[0] == "answer"
 
 
-def test_a_worker_says_when_it_imports_a_library(monkeypatch):
-    kinds = []
-
-    def listen(messages, seconds):
-        while (message := messages.get())[0] != "answer":
-            kinds.append(message[0])
-        return message
-
-    def work():
-        sys.modules.pop("cisexact.display")
-        return __import__("cisexact.display").__name__
-
-    monkeypatch.setattr(worker, "_last_message", listen)
-    assert within(600, work) == "cisexact"
-    assert kinds == ["working", "loading", "working"]
-
-
 def test_a_worker_that_is_never_ready_is_a_clear_error(monkeypatch):
     monkeypatch.delattr(os, "fork")
     monkeypatch.setattr(worker, "_START", "import time; time.sleep(1000)")
-    monkeypatch.setattr(worker, "LOADING_SECONDS", 0.1)
+    monkeypatch.setattr(worker, "STARTING_SECONDS", 0.1)
     with pytest.raises(cx.LimitError, match="was not ready"):
         within(600, int)
 
