@@ -8,8 +8,9 @@ branches were all seen cannot disagree.
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from fractions import Fraction
 from functools import partial, reduce
@@ -24,7 +25,7 @@ from flint import fmpq, fmpz
 
 from cisexact.algebra.linear.linear_form import CONSTANT, Form, NeedsValueError, terms_of
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, to_exact, to_python
-from cisexact.algebra.numbers.watching import is_users, running, unwatched
+from cisexact.algebra.numbers.watching import KEPT, WATCHER, called, is_users, running, unwatched
 from cisexact.algebra.regions.conditions import Condition, value_at
 from cisexact.errors import InputError
 from cisexact.estimators.episode import Episode
@@ -43,14 +44,14 @@ Point: TypeAlias = Mapping[str, fmpq]
 _FORMS = (Recurrence, Scaled, Conditioning, Batch, Statistic)
 _FUNCTIONS = ("definition", "update", "value", "factor", "combine")
 _PARTS = ("recurrence", "scaled", "conditioning", "batch", "statistic", *_FUNCTIONS)
-_PRIME = 10_007  # No one compares a number with a fraction that has this denominator.
+_PRIME = 1_000_000_007  # So large that no two parameters, or simple formulas in them, are equal by chance.
 _NUMBERS = (RationalFunction, fmpq, Fraction, int, fmpz, Rational)
 _FAILURES = (Exception, NeedsValueError)
 """A function that fails on numbers gives no other answer. It may mix ``Fraction`` with ``fmpq``, as symbols allow."""
 _TRIES = 40
 _KEPT = 1_000
 _UNBOUNDED = 1_000
-_REGISTERS = (fmpq(7_654_321, 101), fmpq(3, _PRIME))
+_REGISTERS = (fmpq(7_654_321, 101), fmpq(3, 10_007))
 
 
 def confirmed(prepared: Part, name: str, model: Model, prepare: Callable[[Model], object] | None) -> Part:
@@ -146,19 +147,23 @@ class _Call:
     points: _Points
 
     def __call__(self, *arguments: object) -> object:
-        with running():
-            found = self.function(*arguments)
-        if isinstance(found, _NUMBERS) or not _outermost().unlisted:  # A label may be made of a formula's text.
+        found = called(self.function, *arguments)
+        is_label = not isinstance(found, _NUMBERS) or self.path.endswith("statistic")
+        if not (is_label and _outermost().unlisted):  # It may be made of a formula's text or hash.
             self._confirm(found, *arguments)
         return found
 
     def _confirm(self, found: object, first: object, *step: object) -> None:
         for there in self.points.now():
-            at, agrees = there.at, True
-            with unwatched(), suppress(*_FAILURES):
+            at, agrees, kept = there.at, True, False
+            with unwatched(), _trying():
                 plain = attrgetter(self.path)(there.estimator)(at(first), *(_PlainStep(one, at) for one in step))
                 agrees = _same(at(found), plain)
-            if not agrees:
+                kept = not agrees and _same(at(found), at(plain))
+            # What was kept from one side of a comparison would be used on the other.
+            if kept and not _outermost().signs and (watcher := WATCHER.get()):
+                watcher.note(KEPT)
+            elif not agrees:
                 where = ", ".join(f"{name} = {value}" for name, value in there.point.items())
                 raise InputError(
                     f"the estimator {self.points.name} gives {_shown(found)} with the parameters free, but "
@@ -176,8 +181,7 @@ class _Update(_Call):
     def __call__(self, *arguments: object) -> object:
         registers, step = arguments
         assert isinstance(registers, Mapping)
-        with running():
-            found = self.function(dict(registers), step)
+        found = called(lambda: self.function(dict(registers), step))
         if not isinstance(found, Mapping) or found.keys() - registers.keys():
             return found  # The engine says what is wrong with it.
         if all(isinstance(value, _NUMBERS) for value in registers.values()):
@@ -187,7 +191,7 @@ class _Update(_Call):
             numbers = {name: size * fmpq(place + 2, place + 1) for place, name in enumerate(registers)}
             given, plain = numbers if self.flint else {name: to_python(x) for name, x in numbers.items()}, None
             agrees = True
-            with running(), suppress(*_FAILURES):
+            with running(), _trying():
                 plain = self.function(dict(given), step)
                 values = {index: numbers[name] for name, x in registers.items() for index, _ in terms_of(x)}
                 traced = _mapped(partial(_applied, {CONSTANT: ONE} | values), {**registers, **found})
@@ -212,6 +216,14 @@ class _PlainStep:
 
     def __getattr__(self, name: str) -> object:
         return self.at(getattr(self.step, name))
+
+
+@contextmanager
+def _trying() -> Iterator[None]:
+    """A failure is no other answer, and nor is an overflow of NumPy's integers, which a ``Fraction`` may hold."""
+    numpy = sys.modules.get("numpy")
+    with suppress(*_FAILURES), numpy.errstate(over="raise") if numpy else nullcontext():
+        yield
 
 
 def _has(formula: RationalFunction, sign: int) -> Condition:
@@ -246,7 +258,8 @@ def _generic_points(model: Model, signs: list[Condition]) -> Iterator[Point]:
             return
         lower, upper = (None if end is None else end.bounds()[0] for end in (wide[0].lower, wide[-1].upper))
         ends[name] = (lower := (upper or ZERO) - _UNBOUNDED if lower is None else lower), upper
-    for low, high in [(50, 500), (_PRIME - 500, _PRIME - 50), *[(1, _PRIME)] * _TRIES]:
+    near = _PRIME // 200
+    for low, high in [(near, 10 * near), (_PRIME - 10 * near, _PRIME - near), *[(1, _PRIME)] * _TRIES]:
         point = {
             name: lower
             + (2 * _UNBOUNDED if upper is None else upper - lower) * fmpq(random.randrange(low, high), _PRIME)

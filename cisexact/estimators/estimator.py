@@ -6,13 +6,13 @@ No other part of the package asks for an estimator's name or identity.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 
 from cisexact import budget
 from cisexact.algebra.numbers.exact import Number
-from cisexact.algebra.numbers.watching import is_users, running
+from cisexact.algebra.numbers.watching import called, is_users
 from cisexact.errors import CisexactError, InputError
 from cisexact.estimators.confirming import confirmed
 from cisexact.estimators.episode import Episode
@@ -138,8 +138,8 @@ class Estimator:
             return self
         with blaming(self.name, lambda: "while it was prepared"):
             try:
-                with running() if is_users(self.prepare) else nullcontext():
-                    prepared = self.prepare(model, horizon)
+                prepare = partial(called, self.prepare) if is_users(self.prepare) else self.prepare
+                prepared = prepare(model, horizon)
             except AttributeError as error:
                 if error.obj is model:
                     require_tables(model, self.name)

@@ -10,11 +10,13 @@ from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 from functools import cache, partial, singledispatch
+from itertools import islice
 from numbers import Rational
 from operator import eq
 from threading import Barrier
 from types import FunctionType
 
+import numpy as np
 import pytest
 import sympy
 from flint import fmpq
@@ -22,11 +24,12 @@ from flint import fmpq
 import cisexact as cx
 from cisexact.algebra.numbers.exact import to_exact, to_python, total
 from cisexact.algebra.numbers.rational_function import variable
-from cisexact.algebra.numbers.watching import INSPECTED, THREADED, UNORDERED
+from cisexact.algebra.numbers.watching import INSPECTED, KEPT, THREADED, UNORDERED
 from cisexact.algebra.regions.branches import DISTINCT, HASHED, assume_distinct, recording
 from cisexact.algebra.regions.pieces import joined, split
 from cisexact.algebra.regions.ranges import parse_range
 from cisexact.errors import NoAnswerError
+from cisexact.estimators.confirming import _generic_points
 
 P, Q = variable("p"), variable("q")
 
@@ -306,6 +309,53 @@ def test_an_update_that_tells_registers_from_numbers_is_refused(limit):
 def test_an_update_that_runs_only_on_symbols_is_not_refused():
     mixed = cx.Recurrence({"x": 1}, lambda x, step: {"x": x["x"] * Fraction(1, 2) * step.ratio}, "x", flint=True)
     assert cx.moments("coin", cx.Estimator("X", recurrence=mixed)).mean == sympy.Rational(1, 8)
+
+
+def memoized():
+    seen = {}
+    return lambda e: seen.setdefault(e.actions[0], e.ratios[0]) * e.rewards[0]
+
+
+def numbering():
+    seen = {}
+    return cx.conditional_is(lambda e: seen.setdefault(e.ratios[0], len(seen)))
+
+
+def converted(x):
+    return Fraction(x) if isinstance(x, Rational) else x
+
+
+LARGE = Fraction(np.int64(10**15), np.int64(1))
+
+
+@pytest.mark.parametrize(
+    ("make", "assumed"),
+    [
+        (lambda: lambda e: sympy.Rational(1, 3) * e.ratios[0] * e.rewards[0] * 3, None),
+        (lambda: lambda e: (sympy.Integer(3) > e.ratios[0]) * e.ratios[0] * e.rewards[0], None),
+        (lambda: lambda e: converted(e.ratios[0]) * e.rewards[0], INSPECTED),
+        (lambda: cx.Estimator("X", recurrence=summing(lambda step: converted(step.ratio))), INSPECTED),
+        (memoized, KEPT),
+        (numbering, HASHED),
+    ],
+    ids=["sympy", "sympy's order", "converted", "converted in an update", "memoized", "numbering"],
+)
+def test_a_correct_function_is_not_refused(make, assumed):
+    found = cx.moments(cx.load("coin").free("p"), make(), 1)
+    assert str(found.mean) == "p"
+    assert {INSPECTED, KEPT, HASHED}.intersection(found.valid_where) == {assumed} - {None}
+
+
+def test_nor_is_an_update_whose_numpy_integers_would_overflow():
+    scaled = cx.Recurrence({"x": 1}, lambda x, _: {"x": x["x"] * LARGE}, "x")
+    assert cx.moments("coin", cx.Estimator("X", recurrence=scaled), 2).mean == 10**30
+
+
+def test_no_two_of_many_parameters_are_equal_where_a_function_is_confirmed():
+    model, names = cx.load("coin"), [f"c{i}" for i in range(40)]
+    for name in names:
+        model = model.declare(name, "(0, 1)")
+    assert all(len(set(point.values())) == 40 for point in islice(_generic_points(model, []), 2))
 
 
 def test_a_refused_comparison_that_is_caught_is_an_assumption():

@@ -15,7 +15,14 @@ from typing import TYPE_CHECKING, ClassVar, TypeAlias
 
 from flint import fmpq, fmpz, fmpz_mpoly, fmpz_mpoly_ctx
 
-from cisexact.algebra.numbers.watching import INSPECTED, UNORDERED, WATCHER, asked_by_user, user_watcher
+from cisexact.algebra.numbers.watching import (
+    INSPECTED,
+    UNORDERED,
+    WATCHER,
+    asked_by_user,
+    passes_for_number,
+    user_watcher,
+)
 from cisexact.errors import NoAnswerError
 
 
@@ -184,7 +191,7 @@ class RationalFunction:
         @property
         def __class__(self):
             """To a user's ``isinstance`` it is the number that it stands for, so that both take the same branch."""
-            return self._stands_for if asked_by_user() else type(self)
+            return self._stands_for if asked_by_user() and passes_for_number() else type(self)
 
         def __getattr__(self, name):
             if (
@@ -195,6 +202,12 @@ class RationalFunction:
             ):
                 watcher.note(INSPECTED)
             raise AttributeError(f"a formula in the parameters has no attribute {name!r}")
+
+        def _sympy_(self):
+            """SymPy would try ``float``. After this error its numbers leave an operation to the formula."""
+            from sympy import SympifyError
+
+            raise SympifyError("a formula in the parameters")
 
         def _no_number(self, *_):
             if watcher := user_watcher():  # The user's code may catch the error, and go on.

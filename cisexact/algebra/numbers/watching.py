@@ -24,6 +24,7 @@ Result = TypeVar("Result")
 
 INSPECTED = "the estimator does not branch on how a formula is written, or on what it cannot do"
 UNORDERED = "a comparison that was refused, and whose error the estimator caught, makes no difference"
+KEPT = "a formula that the estimator keeps from one call to the next holds for all values of the parameters"
 THREADED = "what was asked of a formula in another thread, while several estimators ran, makes no difference"
 
 _LIBRARIES = {"flint", "networkx", "numpy", "sympy"}
@@ -51,6 +52,7 @@ class Watcher(Protocol):
 WATCHER: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
 _RUNNING: dict[int, Watcher | None] = {}
 """The watcher of each thread that is inside a user's function. A thread that the function starts inherits none."""
+_AS_NUMBERS = ContextVar("as_numbers", default=True)
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,28 @@ def running() -> Iterator[None]:
             _RUNNING[thread] = outer
         else:
             del _RUNNING[thread]
+
+
+def called(function: Callable[..., Result], *arguments: object) -> Result:
+    """Call a user's function. To its ``isinstance`` a formula is a number, unless that makes it fail."""
+    with running():
+        try:
+            return function(*arguments)
+        except (TypeError, AttributeError):
+            if WATCHER.get() is None:
+                raise
+        token = _AS_NUMBERS.set(False)
+        try:
+            return function(*arguments)
+        finally:
+            _AS_NUMBERS.reset(token)
+
+
+def passes_for_number() -> bool:
+    """The answer to a user who asks for a formula's class. One who is told the truth may branch on it unseen."""
+    if not _AS_NUMBERS.get() and (watcher := WATCHER.get()):
+        watcher.note(INSPECTED)
+    return _AS_NUMBERS.get()
 
 
 @contextmanager
