@@ -98,7 +98,7 @@ def whole(value: Json, least: int = 1) -> int:
 RELATIONS = {"<": lt, "<=": le, "==": eq, "!=": ne, ">=": ge, ">": gt}
 BINDING = {"+": 1, "-": 1, "*": 2, "/": 2, "^": 3}
 SPELLINGS = str.maketrans(dict(zip("−–×·⋅∗÷≤≥≠", [*"--****/", "<=", ">=", "!="], strict=True)))
-NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,5})?"
+NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 WORD = r"[^\s!-/:-@\[-^`{-~]+"  # Up to a space or a sign. \w would cut the accent off p̂.
 
 
@@ -115,8 +115,9 @@ def evaluate(rest: list[str], name: Callable[[str], Any], binding: int = 1) -> A
         value = evaluate(rest, name)
         need(rest.pop() == ")", "a parenthesis is not closed")
     elif re.fullmatch(NUMBER, word):
+        need(abs(Decimal(word).adjusted()) <= MAX_BITS, "a power is too large", Beyond)
         value = Fraction(Decimal(word))
-    else:
+    else:  # A name. If a parenthesis follows, it takes in the tokens up to the one that closes it.
         while rest[-1] == "(" or word.count("(") > word.count(")"):
             word += rest.pop() if word[-1] == "(" or rest[-1] in "()" else f" {rest.pop()}"
         value = name(word)
@@ -176,10 +177,11 @@ BOUNDS = {  # The conclusion, whose other names `Model.term` defines, and the hy
     "corollary-5": ("MSE(ASIS) <= 2*Var(SIS) + 2*T^2*max(E(εε))", (*UNIT, "stationary", "bounded-weights", "weights")),
 }
 REMEMBERED = ["row", "steps", "law", "long_run", "q", "estimator", "rule", "outcomes", "table", "quantity", "term"]
-REMEMBERED += ["comparisons", "weighed"]  # A model keeps the answers of these methods.
+REMEMBERED += ["comparisons", "weighed", "step_key"]  # A model keeps the answers of these methods.
 Law: TypeAlias = "dict[tuple[str, Key], Number]"  # A mass on each pair of a state and a key.
 Rule: TypeAlias = "Mapping[str, Mapping[str, Number]]"  # Each new register, as a combination of the old ones.
 Moves: TypeAlias = "Callable[[int, Step, Key], Mapping[Key, Number]]"
+Episode: TypeAlias = tuple[object, ...]  # A path: a state, and then each step's action, reward and next state.
 Registers: TypeAlias = tuple[str, ...]  # A product of registers.
 Terms: TypeAlias = "tuple[tuple[Number, Number], ...]"  # Pairs of a weight and what it weighs.
 
@@ -202,7 +204,8 @@ class Model:
         self.question, self.source, self.values, self.last = question, question.model, dict(values), last
         self.terminal = [str(state) for state in self.source.get("terminal", [])]
         self.states = list(dict.fromkeys([*(str(row["state"]) for row in self.source["transitions"]), *self.terminal]))
-        self.layers: dict[object, list[Any]] = {}
+        self.layers: dict[object, list[Any]] = {}  # For each recursion, its result after 0, 1, 2, ... steps.
+        self.rewards: dict[object, list[Number]] = defaultdict(list)
         for method in REMEMBERED:
             setattr(self, method, cache(getattr(self, method)))
         need(last <= (MAX_HORIZON if question.tables_vary else MAX_OUTCOMES), TOO_LONG, Beyond)
@@ -358,7 +361,7 @@ class Model:
         v: Number = ZERO
         if kind == "recurrence":
             names = self.values | ({"w(t)": self.w(t, step)} if self.reads_w(name) else {})
-            row = self.listed(name, None, Counter([extended(t, step, ())]))
+            row = self.listed(name, None, [extended(t, step, ())])
             return {new: {old: read(c, names) for old, c in row[new].items()} for new in self.registers(name)}
         if kind in ("DR", "DRL"):
             r, v = r - self.q(t, horizon, step.state, step.action), self.v(t, horizon, step.state)
@@ -367,6 +370,7 @@ class Model:
         w = (self.approximate_w(t, step) or ZERO) if kind == "ASIS" else self.w(t, step)
         if kind == "DRL":  # From here on W is γ^t, and Uj is γ^t w_(t-j) ρ_(t-j+1)...ρ_t.
             return {"W": {"W": gamma}, "U0": {"W": gamma * w}, "X": {"X": ONE, "W": w * r, "U0": v}}
+        # SOPE:n moves each window along by one step, and the oldest weighs the reward. SIS and ASIS have n = 0.
         *recent, (oldest, weight) = [("W", w), *((old, rho) for old in self.registers(name) if old[0] == "U")]
         windows = {f"U{j}": {old: gamma * factor} for j, (old, factor) in enumerate(recent)}
         return {"W": {"W": gamma}, **windows, "X": {"X": ONE, oldest: weight * r}}
@@ -395,7 +399,8 @@ class Model:
         """For ON or DR, what each product of k registers before step t adds to the mean of the last X^k."""
         pairs = list(product(self.states, combinations_with_replacement("WX", k)))
         last = {(state, key): ONE * ("W" not in key) for state, key in pairs}
-        layers: list[Law[Registers]] = self.layers.setdefault((name, k, self.question.varies and horizon), [last])
+        label = name, k, horizon if self.question.varies else None  # Otherwise only the number of steps left matters.
+        layers: list[Law[Registers]] = self.layers.setdefault(label, [last])
         while (j := horizon + 1 - len(layers)) >= t:
             rows = {x: self.push({x: ONE}, self.policy(name), j, partial(self.moves, name, horizon)) for x in pairs}
             layers.append({x: total(mass * layers[-1][y] for y, mass in rows[x].items()) for x in pairs})
@@ -474,8 +479,8 @@ class Model:
         """The definition of each estimator that is not linear: its values, with their probabilities."""
         (kind, setting), n = self.estimator(name), self.question.episodes if self.is_joint(name) else 1
         if kind == "list":
-            paths = self.summaries(name, horizon, tuple[object, ...](), extended)
-            return [(read(self.listed(name, horizon, sample), self.values), p) for sample, p in samples(paths, n)]
+            paths = self.summaries(name, horizon, Episode(), extended)
+            return [(read(self.listed(name, horizon, x.elements()), self.values), p) for x, p in samples(paths, n)]
         law = self.terms(name, horizon)
         if kind in SELF_NORMALIZED:
             return [(total(map(weighted_mean, zip(*x.elements(), strict=True))), p) for x, p in samples(law, n)]
@@ -490,15 +495,25 @@ class Model:
         """The first table of a user's estimator that is meant for here. The first of its rows for a sample counts."""
         for table in self.question.own[name]["tables"]:
             if table["horizon"] == horizon and self.is_meant(table):
-                rows = ((Counter(map(self.path, row["paths"])), row["value"]) for row in reversed(table["rows"]))
-                return table | {"rows": {frozenset(sample.items()): value for sample, value in rows}}
+                rows = {self.sample_key(map(self.path, row["paths"])): row["value"] for row in table["rows"][::-1]}
+                return table | {"rows": rows}
         raise Beyond(f"{name} has no table for these parameters and this horizon")
 
-    def path(self, texts: Json) -> tuple[str | Number, ...]:
+    def path(self, texts: Json) -> Episode:
         return tuple(read(x, self.values) if i % 3 == 2 else x for i, x in enumerate(texts))
 
-    def listed(self, name: str, horizon: int | None, sample: Counter[Key]) -> Json:
-        need((key := frozenset(sample.items())) in self.table(name, horizon)["rows"], f"{name} lacks a path", Beyond)
+    def sample_key(self, paths: Iterable[Episode]) -> Hashable:
+        """The same for samples that are equal here, in any order."""
+        keys = ((*x[:1], *(self.step_key(*x[i - 2 : i + 2]) for i in range(2, len(x), 3))) for x in paths)
+        return frozenset(Counter(keys).items())
+
+    def step_key(self, state: str, action: str, reward: Number, after: str) -> Hashable:
+        """A step with its reward numbered. `list.index` finds a formula that is equal only here; a hash would not."""
+        (seen := self.rewards[state, action, after]).append(reward)
+        return action, seen.index(reward), after
+
+    def listed(self, name: str, horizon: int | None, paths: Iterable[Episode]) -> Json:
+        need((key := self.sample_key(paths)) in self.table(name, horizon)["rows"], f"{name} lacks a path", Beyond)
         return self.table(name, horizon)["rows"][key]
 
     # Part 5. The named bounds.
@@ -530,8 +545,9 @@ class Model:
             return all(r >= 0 if hypothesis == "nonnegative-rewards" else -1 <= r <= 1 for r in rewards)
         if hypothesis.endswith("covariances"):
             return all(row[-2] >= row[-1] for row in self.covariances(hypothesis, whole(last)))
-        if hypothesis == "weights":  # Where there are none, the verdict is left open.
-            return self.term(self.last, "max(E(εε))") is not None
+        if hypothesis == "weights":
+            self.term(self.last, "max(E(εε))")  # This raises `Beyond` if a weight is missing.
+            return True
         if hypothesis == "bounded-weights" and not self.question.varies:
             late = self.law("behavior", len(self.states) + 1)  # Only a cycle keeps a transient state so long.
             need(all(self.long_run("behavior")[s] != 0 for s in late), "a transient state lies on a cycle", Beyond)
@@ -584,8 +600,8 @@ def products(rule: Rule, key: Registers) -> dict[Registers, Number]:
     return found
 
 
-def extended(t: int, step: Step, path: tuple[object, ...]) -> tuple[object, ...]:
-    """A path is a state, and then the action, reward and next state of each step up to a terminal state."""
+def extended(t: int, step: Step, path: Episode) -> Episode:
+    """The path with one more step, unless it has reached a terminal state."""
     return (path or step[:1]) + (() if step.action is None else step[1:4])
 
 
@@ -637,11 +653,14 @@ class Order:
 
 
 def phases(model: Model, reads_w: bool, policy: str = "behavior") -> int:
-    """The number of states of a chain on which each step's rule is the same at all times."""
+    """The number of states of a chain on which each step's rule is the same at all times.
+
+    If w_t is not read, or is ρ_t, it is the model's chain. Otherwise its state also holds the two laws of s_t.
+    """
     steps = range(1, 4 * len(model.states) + 2 if reads_w else 0)
     laws = [(model.law("target", t), model.law("behavior", t)) for t in steps]
     marks = [(frozenset(pi.items()), frozenset(mu.items())) for pi, mu in laws]
-    if all(pi == mu for pi, mu in marks):  # Laws that agree for that long always do, and then w_t is ρ_t.
+    if all(pi == mu for pi, mu in marks):  # Their difference has an order below that many steps, so it stays 0.
         return len(model.reached(policy, None))
     need(len(set(marks)) < len(marks), "the marginal ratios w_t do not repeat", Beyond)
     return sum(len(mu) for _, mu in set(marks))
@@ -651,10 +670,12 @@ def order_of(model: Model, function: str, name: str) -> Order:
     """From the number of means that `Model.raw_moment` follows."""
     need((kind := model.estimator(name)[0]) in {*LINEAR, "recurrence"}, f"it has no recurrence for {name}", Beyond)
     size, m = phases(model, model.reads_w(name), model.policy(name)), len(model.registers(name))
-    if model.reads_true_q(name):  # By the steps left: 1, V, and what the other registers earn; then the products.
+    if model.reads_true_q(name):
+        # Q depends on the steps left, so count backwards. The mean follows a vector y: 1, V in each state, and what
+        # each register but X has yet to earn. The variance follows the products of y, and of two such registers.
         mean = Order(1 + len(model.states) + size * (m - 1))
         variance = mean**2 + Order(size * comb(m, 2))
-    else:  # If X is only added to, the means of X and X² are needed only as sums over the states.
+    else:  # One mean for each state and product of registers. If X is only added to, X and X² need one for all states.
         mean, second = (Order(size * k - (size - 1) * (kind not in ("IS", "recurrence"))) for k in (m, comb(m + 1, 2)))
         variance = second + mean**2
     if function in ("mean", "var", "avar"):
@@ -785,7 +806,7 @@ def dominance(form: Json, start: int) -> tuple[Fraction, Fraction, int, list[tup
 def covering(model: Model, index: int) -> list[Json]:
     """Hints, one for each residue of T, by which relation number ``index`` holds in the end; none if it fails."""
     left, relation, right = model.comparisons(None)[index]
-    order = (Order(1) + left + right).size
+    need((order := (Order(1) + left + right).size) <= MAX_HORIZON, TOO_LONG, Beyond)  # A side may be a constant.
     found: dict[int, dict[int, Json]] = defaultdict(dict)
     for hint in model.question.argument.get("tails", []):
         residue = whole(hint["first"]) % (step := whole(hint["step"]))
@@ -1025,6 +1046,8 @@ class Question:
         need(not (self.bound and dropped) or set(dropped.split(" and ")) <= set(hypotheses), "a hypothesis is unknown")
         self.hypotheses = [one for one in hypotheses if one not in dropped.split(" and ")]
         need(self.certificate.get("hypotheses", self.hypotheses) == self.hypotheses, "it misstates the hypotheses")
+        # A reading stops where it divides by zero, so this one, which only multiplies, makes sure of the rest.
+        read_comparisons(" ".join("*" if x in ("/", "^") else x for x in tokens(self.conclusion)), lambda _: ONE)
         is_plain = self.episodes == 1 and self.certificate.get("gradient") is None
         need(is_plain or not self.bound, "a named bound is about one episode, and no gradient")
 
@@ -1095,7 +1118,9 @@ class Question:
 
     def smtlib(self, cases: Iterable[tuple[Place, Outcome]]) -> str:
         """The problem of finding parameters that are in none of these cases."""
-        about = [f"{key}: {self.certificate[key]}" for key in ("statement", "horizons", "episodes")]
+        about = [f"{key}: {self.certificate[key]}" for key in ("statement", "horizons")] + [
+            f"episodes: {self.episodes}"
+        ]
         about += [*(f"assumed: {x}" for x in self.assumptions), "unsat means that the cases below leave nothing out."]
         lines = [*(f"; {ascii(x)[1:-1]}" for x in about), "(set-logic QF_NRA)"]
         lines += [f"(declare-fun {x} () Real) ; {name!a}" for name, x in zip(self.free, self.symbols, strict=True)]
@@ -1143,17 +1168,18 @@ def check_line(question: Question) -> None:
     ends = {x: algebraic(x) for _, part in parts for x in (part["lower"], part["upper"]) if x not in ("-oo", "oo")}
     cells = judged_line(lambda x: question.judge({name: x}), [polynomial for polynomial, _ in ends.values()])
     at = {"-oo": -1, "oo": len(cells)} | {x: [cell.root for cell in cells].index(root) for x, root in ends.items()}
-    beyond = {True: le, False: lt}  # By whether an end is closed.
+    precedes = {True: le, False: lt}  # By whether an end is closed.
+    # The cells that are past the checker come last, so that a fault in any other is found.
     for i, (point, root, outcome) in sorted(enumerate(cells), key=lambda pair: isinstance(pair[1].outcome, Beyond)):
         where = f"{'next to' if root and root[0].degree() > 1 else 'at'} {name} = {point}"
-        above = [(key, part) for key, part in parts if beyond[part["lower_closed"]](at[part["lower"]], i)]
-        inside = {key for key, part in above if beyond[part["upper_closed"]](i, at[part["upper"]])}
+        above = [(key, part) for key, part in parts if precedes[part["lower_closed"]](at[part["lower"]], i)]
+        inside = {key for key, part in above if precedes[part["upper_closed"]](i, at[part["upper"]])}
         if isinstance(outcome, Excluded):
             need(not inside, f"a region holds a point that cannot be judged, {where}: {outcome}")
             continue
         if question.proved or inside & {"region", "proved_region"}:
             settle(outcome, True, where)
-        if "refuted_region" in inside or "region" in question.regions.keys() - inside:
+        if "refuted_region" in inside or ("region" in question.regions and "region" not in inside):
             settle(outcome, False, where)
     need(not question.proved or any(cell.outcome is True for cell in cells), NOTHING)
 
@@ -1202,6 +1228,8 @@ def scope(question: Question) -> Iterator[str]:
     assumed = [text for text in question.assumptions if set(question.free) & set(tokens(text))]
     lists = {"assumed": assumed, "hypotheses": question.hypotheses, "defined by tables": question.own}
     yield from (f"{key}: {', '.join(texts)}" for key, texts in lists.items() if texts)
+    yield from ["judged only where the model is valid"] * bool(question.free)
+    yield from ["in format 1, the hypotheses are those of the last horizon"] * (question.format == 1)
     for key, region in question.regions.items():
         parts = (f"{'(['[x['lower_closed']]}{x['lower']}, {x['upper']}{')]'[x['upper_closed']]}" for x in region)
         yield f"{key}: {' or '.join(parts) or 'empty'}"
@@ -1218,15 +1246,18 @@ def main(text: str | None = None) -> int:
     """Checks the certificate in the file that the command line names, or else the one in ``text``."""
     text = Path(sys.argv[1]).read_text("utf-8-sig") if sys.argv[1:] or text is None else text
     certificate = json.loads(text, object_pairs_hook=unambiguous)
-    if not find_spec("sympy"):  # A counterexample can be checked without it, though no region can.
-        certificate |= dict.fromkeys(REGIONS)
+    # A counterexample can be checked without SymPy, though no region can.
+    unread = [key for key in REGIONS if certificate.get(key) is not None and not find_spec("sympy")]
+    unread += ["values"] * bool(certificate.get("values"))
+    certificate |= dict.fromkeys(unread)
     try:
         method = check(certificate)
     except (Rejected, Beyond) as reason:
         print(certificate["argument"]["smtlib"] if isinstance(reason, Unsolved) else "", end="")  # For a solver.
         print("Rejected:" if isinstance(reason, Rejected) else "Not checked:", reason, file=sys.stderr)
         return 1 if isinstance(reason, Rejected) else 3
-    print("\n".join(scope(question := Question(certificate))).encode("ascii", "backslashreplace").decode())
+    lines = [*scope(question := Question(certificate)), *(f"not checked: {key}" for key in unread)]
+    print("\n".join(lines).encode("ascii", "backslashreplace").decode())
     print(f"Checked, by {method}: {certificate['statement']!a} is {str(question.proved).lower()}")
     return 0
 

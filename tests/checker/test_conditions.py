@@ -61,6 +61,15 @@ def recurrent(coefficient, marginal=True, policy="behavior"):
     return document
 
 
+def tied(statement, reward="1/2"):
+    """One action pays p or else this reward. The table gives 0 for the first and 1 for the second, so 0 for a tie."""
+    rows = [{"paths": [["s", "a", r, "s"]], "value": x} for x, r in enumerate(("p", reward))]
+    own = {"policy": "behavior", "joint": False, "tables": [{"horizon": 1, "at": None, "rows": rows}]}
+    transitions = [ROWS[0] | {"probability": "1/2", "reward": r} for r in ("p", reward)]
+    policies = {role: {"s": {"a": 1}} for role in ("target", "behavior")}
+    return edited(forged(P, statement, 1, estimators={"mine": own}), transitions=transitions, **policies)
+
+
 def several(statement, *points):
     document = forged(PQ, statement, 1)
     question, points = checker.Question(document), [{"p": p, "q": "1/2"} for p in points]
@@ -84,6 +93,9 @@ READING = [
     (forged(COIN, "(1 < > 0", 1), "Rejected: a parenthesis is not closed"),
     (edited(forged(COIN, "T > 0", 1), discount="1 2"), "Beyond: '1 2' cannot be read"),
     (forged(COIN, "T > 0 or T > 0", 1), "Beyond: a statement cannot be read"),
+    (at(COIN, "1/0 > 0 or T > 0"), "Beyond: a statement cannot be read"),
+    (forged(COIN, "1e-000001 == 1/10", 1), "accepted"),
+    (forged(COIN, "1e9999999999 > 0", 1), "Beyond: a power is too large"),
     (forged(COIN, "T", 1), "Beyond: a statement cannot be read"),
     (forged(COIN, "4^(1/2) == 1", 1), "Beyond: an exponent is not an integer"),
     (forged(P, "4^p > 0", 1), "Beyond: an exponent is not an integer"),
@@ -126,6 +138,9 @@ OWN = [
     (listed("Mean(mine) == 1", rows=1), "Beyond: mine lacks a path"),
     (listed("Mean(mine) == 1", value="1/0"), "Beyond: the definition of mine divides by zero"),
     (listed("AVar(mine) >= 0", joint=True), "Beyond: mine is defined for one n only"),
+    (tied("Var(mine) > 0"), "Rejected: the statement is false at p = 1/2"),
+    (tied("Var(mine) > 0", "1 - p^2"), "Rejected: the statement is false next to p"),
+    (tied("Var(mine) > 0", "2"), "accepted"),
     (recurrent("w(t)"), "accepted"),
     # The bound on the order must know of w_t, which has no meaning under the target.
     (recurrent("w(t)", marginal=False), "Rejected: it is damaged"),
@@ -135,6 +150,7 @@ NOT_RECURRENT = f"Beyond: {checker.NOT_RECURRENT}"
 NOT_MONIC = {"start": 1, "closed_form": [{"polynomial": [-2, 2], "coefficients": [[1]], "discs": [[1, 0, 0, 1]]}]}
 HORIZONS = [
     *((onward(f"{x} >= 0"), NOT_RECURRENT) for x in ("2^(T*T)", "T^T", "0^T", "1/T")),
+    (onward("Var(PDIS)^999 >= 0", form()), "Beyond: it follows at most"),
     (onward("corollary-5"), NOT_RECURRENT),
     (onward("Var(SIS) >= 0", model=cx.load("ring-5")), "Beyond: the marginal ratios w_t do not repeat"),
     (onward("Var(WIS) >= 0"), "Beyond: it has no recurrence for WIS"),

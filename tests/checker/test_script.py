@@ -44,7 +44,8 @@ def test_without_sympy_a_witness_is_checked_and_no_region_is(capsys, monkeypatch
     monkeypatch.setitem(sys.modules, "sympy", None)
     assert [checker.main(json.dumps(document)) for document in documents] == [0, 3]
     printed = capsys.readouterr()
-    assert ("witness" in printed.out, "region" in printed.out, "sympy" in printed.err) == (True, False, True)
+    assert ("witness" in printed.out, "region:" in printed.out, "sympy" in printed.err) == (True, False, True)
+    assert "not checked: region\nnot checked: values\n" in printed.out
 
 
 def test_the_script_says_what_it_checked(capsys, monkeypatch):
@@ -53,6 +54,7 @@ def test_the_script_says_what_it_checked(capsys, monkeypatch):
     assert checker.main(text) == 0
     printed = capsys.readouterr().out
     assert "horizons: all" in printed
+    assert ("only where the model is valid" in printed, "not checked" in printed) == (True, False)
     assert "region: (0, 1/4] or [1/2, 1)" in printed
     assert checker.main(text.replace('"upper": "1/4"', '"upper": "1/3"')) == 1
 

@@ -14,6 +14,7 @@ import cisexact as cx
 from cisexact import checker
 from cisexact.claims.certificates.document import digest, sealed
 from cisexact.claims.certificates.verification import FIELDS
+from cisexact.claims.registry import resolve_claim
 from cisexact.cli import main
 from cisexact.estimators.builtin.classical import PDIS
 from cisexact.estimators.builtin.normalized import WIS
@@ -218,7 +219,22 @@ def test_the_smtlib_of_a_certificate_must_be_the_checkers_own_and_cover_every_fa
     question = checker.Question(slanted)
     slanted["argument"] = {"points": points, "smtlib": question.smtlib(map(question.case, points))}
     assert cvc5_answer(slanted["argument"]["smtlib"]) == "sat"
-    assert verify(sealed(slanted)).verdict == "refuted"
+    assert verify(sealed(slanted)).reason == "its cases leave out some values of the parameters"
+
+
+def test_a_proof_that_the_checker_finds_false_gets_no_certificate():
+    true = cx.prove(CASES / "slanted-edge.toml", "Bias(IS) <= 9", 1, timeout=None)
+    with pytest.raises(cx.NoAnswerError, match="the statement is false at"):
+        cx.certificate(replace(true, statement="Bias(IS) == 0", claim=resolve_claim("Bias(IS) == 0")))
+
+
+def test_format_1_is_judged_by_the_checker_over_several_parameters():
+    assert verify(SAMPLES / "certificate-1-several.json").method.startswith("z3")
+
+
+def test_a_threshold_that_the_model_does_not_declare_is_refuted():
+    document = forged(COIN, "Var(WIS) >= 0 and Var(CLIP:c) > 1", 1, "disproved", witness={}, horizon=1, episodes=1001)
+    assert verify(sealed(document)).reason == "it names a parameter that its model lacks"
 
 
 def test_a_dropped_hypothesis_is_part_of_what_is_certified():

@@ -37,7 +37,10 @@ def argument(proof: Proof, claim: Claim, document: Certificate) -> Hint:
     """The hints for a proof whose certificate is otherwise ``document``. Any that cannot be found are left out."""
     horizons, free = read_horizons(proof.horizons), len(proof.model.free_parameters)
     if not isinstance(horizons, Onward):
-        return cases(document) if free > 1 else {}
+        try:
+            return cases(document) if free > 1 else {}
+        except checker.Rejected as error:  # With no argument, `verify` would ask only the code that made the proof.
+            raise NoAnswerError(f"the checker rejects the argument: {error}") from None
     if free > 1 or (not free and proof.horizon is not None):
         return {}
     compared = max(horizons.first, proof.compared or 1) if free else horizons.first

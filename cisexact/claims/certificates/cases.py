@@ -15,9 +15,12 @@ _MOST_CASES = 100
 
 
 def cases(document: Certificate) -> Certificate:
-    """The ``points`` and the ``smtlib`` of a certificate's argument, or nothing if they cannot be found."""
-    with suppress(LimitError, checker.Beyond, checker.Rejected):
-        if document["verdict"] == "proved" and document["gradient"] is None:
+    """The ``points`` and the ``smtlib`` of a certificate's argument, or nothing if they cannot be found.
+
+    Raises `checker.Rejected` if the search meets a point at which the statement is false.
+    """
+    with suppress(LimitError, checker.Beyond):
+        if document["verdict"] == "proved" and document.get("gradient") is None:
             return within(budget.ATTEMPT, partial(_covering, checker.Question(document)))
     return {}
 
@@ -25,18 +28,20 @@ def cases(document: Certificate) -> Certificate:
 def checked_smtlib(found: Mapping[str, checker.Json], model: Model, claim: Claim | None) -> str | None:
     """The SMT-LIB that the certificate of this proof holds, if it holds any. ``found`` is the JSON of the proof."""
     if found["verdict"] == "proved" and len(model.free_parameters) > 1 and claim:
-        with suppress(InputError, LimitError, NoAnswerError):  # A user's estimator has no table.
+        with suppress(InputError, LimitError, NoAnswerError, checker.Rejected):  # A user's estimator has no table.
             if is_named_by(claim, found["statement"]):
                 return cases(with_tables(found, model, claim)).get("smtlib")
     return None
 
 
-def is_unsatisfiable(smtlib: str) -> bool:
+def check_smtlib(smtlib: str) -> None:
+    """Raises `checker.Rejected` or `checker.Beyond` unless z3 finds the problem unsatisfiable."""
     import z3
 
     solver = z3.SolverFor("QF_NRA", ctx=z3.Context())
     solver.from_string(smtlib)
-    return bool(solver.check() == z3.unsat)
+    checker.need((answer := solver.check()) != z3.sat, "its cases leave out some values of the parameters")
+    checker.need(answer == z3.unsat, "z3 cannot solve its SMT-LIB", checker.Beyond)
 
 
 def _covering(question: checker.Question) -> Certificate:

@@ -13,7 +13,7 @@ from cisexact import budget, checker
 from cisexact.algebra.expressions.expression import parse_expression
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.claims.certificates.arguments import closed_forms
-from cisexact.claims.certificates.cases import is_unsatisfiable
+from cisexact.claims.certificates.cases import cases, check_smtlib
 from cisexact.claims.certificates.document import DIGESTS, digest, estimators_of, values
 from cisexact.claims.certificates.question import FORMAT, KIND, Certificate
 from cisexact.claims.claim import Claim
@@ -113,10 +113,10 @@ def verify(
     model = Model.from_dict(given["model"], source="certificate")
     try:
         try:
-            method, why = within(seconds, partial(_checked, given, model)), None
+            method, why = within(seconds, partial(_checked, given, model))
         except (checker.Beyond, TimeLimitError) as past:
             why = "it ran out of time" if isinstance(past, TimeLimitError) else str(past)
-            method = within(seconds, partial(_recomputed, given, model, isinstance(past, checker.Unsolved)))
+            method = within(seconds, partial(_recomputed, given, model))
     except checker.Rejected as error:
         return replace(result, reason=str(error))
     except (NoAnswerError, LimitError) as error:
@@ -126,7 +126,8 @@ def verify(
     )
 
 
-def _checked(given: Certificate, model: Model) -> str:
+def _checked(given: Certificate, model: Model) -> tuple[str, str | None]:
+    """The method by which the checker accepts the certificate, and what it had to leave to z3."""
     document = given | {"model": model.to_dict()}  # The checker reads only this spelling.
     if given["format"] == 1:
         claim = resolve_claim(given["statement"])
@@ -135,23 +136,27 @@ def _checked(given: Certificate, model: Model) -> str:
         document["model"] = {key: part for key, part in document["model"].items() if key not in unread}
         if given["horizons"] == "all" and given["horizon"] is None and not model.free_parameters:
             document["argument"] = {"tails": list(closed_forms(model, claim, Onward(1), 1))}
-    method = checker.check(document)
+        elif len(model.free_parameters) > 1:
+            with _intact():
+                document["argument"] = cases(document)
+    try:
+        method, left = checker.check(document), None
+    except checker.Unsolved as unsolved:
+        check_smtlib(document["argument"]["smtlib"])
+        method, left = "z3, on the SMT-LIB that the checker derived", str(unsolved)
     _check_values(given, model)
-    return method
+    return method, left
 
 
-def _recomputed(given: Certificate, model: Model, has_smtlib: bool) -> str:
-    """Raises `checker.Rejected` or `NoAnswerError` unless z3 or this package bears out the whole certificate."""
-    if has_smtlib and is_unsatisfiable(given["argument"]["smtlib"]):
-        method = "z3, on the SMT-LIB that the checker derived"
-    elif own := given.get("estimators"):
+def _recomputed(given: Certificate, model: Model) -> str:
+    """Raises `checker.Rejected` or `NoAnswerError` unless this package bears out the whole certificate."""
+    if own := given.get("estimators"):
         raise NoAnswerError(f"the checker cannot settle it, and nothing else reads the table of {next(iter(own))}")
-    else:
-        with _intact():
-            claim = resolve_claim(given["statement"], gradient=given.get("gradient"))
-            # Under another spelling, a named bound would pass with no hypotheses and for any n.
-            checker.need(claim.id == given["statement"], f"its statement should be spelled {shown(claim.id)}")
-            method = _reproved(given, model, claim)
+    with _intact():
+        claim = resolve_claim(given["statement"], gradient=given.get("gradient"))
+        # Under another spelling, a named bound would pass with no hypotheses and for any n.
+        checker.need(claim.id == given["statement"], f"its statement should be spelled {shown(claim.id)}")
+        method = _reproved(given, model, claim)
     _check_values(given, model)
     return method
 
@@ -199,6 +204,8 @@ def _reproved(given: Certificate, model: Model, claim: Claim) -> str:
 def _proof(model: Model, claim: Claim, horizons: str | int, episodes: int) -> Proof:
     if (proof := prove(model, claim, horizons, episodes=episodes, timeout=None)).verdict == "undecided":
         raise NoAnswerError(str(proof.reason))
+    # `prove` declares a threshold such as the c of TIS:c, which neither the witness nor the scope would then name.
+    checker.need(proof.model.free_parameters == model.free_parameters, "it names a parameter that its model lacks")
     return proof
 
 
