@@ -33,6 +33,7 @@ _LATEX = {
     "→": r"$\to$",
     "≈": r"$\approx$",
     "∞": r"$\infty$",
+    "∂": r"$\partial$",
 }
 
 
@@ -45,7 +46,7 @@ def visible(text: str) -> str:
 
 def latex_text(text: str) -> str:
     """The text for LaTeX's text mode, in ASCII. A character that the standard fonts lack appears as its code point."""
-    return "".join(map(_latex_character, unicodedata.normalize("NFC", visible(text)))).replace("--", "-{}-")
+    return re.sub("-(?=-)", "-{}", "".join(map(_latex_character, unicodedata.normalize("NFC", visible(text)))))
 
 
 def latex_words(text: object) -> str:

@@ -21,6 +21,11 @@ SOURCES = []
 """Every proof that a test has written, for the last test to compile."""
 
 
+def coin_with(**ranges):
+    source = COIN.to_dict()
+    return cx.Model.from_dict(source | {"parameters": source["parameters"] | ranges})
+
+
 def written(*arguments, **options):
     SOURCES.append(cx.latex_proof(cx.prove(*arguments, timeout=None, **options)))
     return SOURCES[-1].replace(r"\allowbreak", "").replace(r"\displaystyle ", "").replace(r"\,", " ").replace("  ", " ")
@@ -75,6 +80,47 @@ def test_a_gradient_is_marked_as_one():
     assert r"\mathrm{E}(\partial_{p} \mathrm{IS}) = 2" in written(COIN, "Bias(IS) == 0", 2, gradient="p")
 
 
+def test_the_slope_of_the_value_is_right_where_the_target_never_takes_an_action():
+    """The value is pT, so its slope is T. At p = 0 no reward is ever seen, and REINFORCE is 0."""
+    source = written(coin_with(p="[0, 1]").at(p=0), "Bias(ON) < value^2", 2, gradient="p")
+    assert all(text in source for text in ("v' = 2$", r"\mathrm{E}(\partial_{p} \mathrm{ON}) = 0$", "v'^{2}"))
+    assert set(re.findall(r"v' = (\d+)", written(coin_with(p="[0, 1]"), "value >= 0", 1, gradient="p"))) == {"1"}
+    with pytest.raises(cx.NoAnswerError, match="the slope of the value has no table"):
+        written(
+            coin_with(p="[0, 1]").replace(target={"*": {"a": "1 - 2*p^2", "b": "2*p^2"}}), "value <= 0", 1, gradient="p"
+        )
+
+
+def test_a_gradient_has_the_definition_of_what_is_differentiated_and_readable_registers():
+    source = written(COIN, "Mean(IS) > 0", "all", gradient="p")
+    assert (r"\mathrm{IS} = \rho_{1:T} G" in source, "U+" in source) == (True, False)
+
+
+def test_a_rule_holds_for_every_value_of_its_setting():
+    source = written(coin_with(c="[1/2, 2]"), "Var(CLIP:c) / (2*c - 1) >= 0", 2)  # The first step is about c = 1/2.
+    assert r"\bar\rho_t = \min(\rho_t, c)" in source
+
+
+def test_a_long_coefficient_does_not_take_its_variable_into_the_denominator():
+    source = written(COIN.at(p="0." + "123456789" * 3), "Var(IS) > 0", "all")
+    assert not re.search(r"\d{9} *k", source)
+    assert re.search(r"Bigr *\) *k\^\{2\}", source)
+
+
+def test_the_largest_error_of_the_weights_is_taken_for_each_horizon():
+    source = written(COIN.free("p").replace(weights={"*": {"a": 1, "b": 1}}), "corollary-5", "1..2")
+    assert all(rf"\varepsilon_{{{horizon}}} = " in source for horizon in (1, 2))
+    assert r"2 T^2 \varepsilon_T" in source
+
+
+def test_names_ranges_of_one_point_and_many_episodes():
+    model = json.loads(json.dumps(A.to_dict()).replace('"end"', '"over and out"'))
+    assert "reaches over and out stays" in written(model, "value > 0")
+    assert "which is positive" in written(coin_with(p="[1/2, 1/2]", q="(0, 1)"), "Var(IS) + p >= 0", 1)
+    # E[ρ²(r - 3/4)²] = (9/4 · 1/16 + 1/4 · 9/16) / 2
+    assert r"\mathrm{WIS}) = \frac{9}{64}" in written(COIN, "AVar(WIS) > 0", 1, episodes=10**6)
+
+
 def test_every_early_horizon_is_shown_and_the_printed_bounds_prove_the_rest():
     source = written(COIN.at(p="3/5"), "Var(PDIS) <= Var(IS)", "all")
     degree, start = map(int, re.search(r"\$d = (\d+)\$ and \$K = (\d+)\$", source).groups())
@@ -85,7 +131,7 @@ def test_every_early_horizon_is_shown_and_the_printed_bounds_prove_the_rest():
         return Fraction(re.sub(r"\\frac\{(\d+)\}\{(\d+)\}", r"\1/\2", text))
 
     rows = re.findall(
-        r"\{\}(\d) & \$(.*?)\$ & \$(.*?)\$ &", source.rpartition(r"$\theta$")[2].partition("bottomrule")[0]
+        r"\$ & (\d) & \$(.*?)\$ & \$(.*?)\$ &", source.rpartition(r"$\theta$")[2].partition("bottomrule")[0]
     )
     rest = sum(number(b) * Fraction(start) ** (int(j) - degree) * number(rate) ** start for j, b, rate in rows)
     # The T² term of Var IS is 4p⁴ M^(T - 2), with M = 26/25.
@@ -94,7 +140,7 @@ def test_every_early_horizon_is_shown_and_the_printed_bounds_prove_the_rest():
 
 def test_the_printed_bounds_are_rounded_up():
     source = written(COIN, "(100/307) * (301/307)^T < 1", "all")
-    (row,) = re.findall(r"\{\}0 & \$(.*?)\$ & \$(.*?)\$ & \$(.*?)\$", source)
+    (row,) = re.findall(r"\$ & 0 & \$(.*?)\$ & \$(.*?)\$ & \$(.*?)\$", source)
     size, rate, share = map(Fraction, row)
     assert size >= Fraction(100 * 301, 307**2)
     assert rate >= Fraction(301, 307)
@@ -103,7 +149,10 @@ def test_the_printed_bounds_are_rounded_up():
 
 def test_a_peeling_gives_each_sign_its_reason():
     source = written(COIN.free("p").assume("p >= 1/10"), "Var(PDIS) <= Var(IS)", "all")
-    assert r"holds for all $p \in [\frac{1}{10}, \frac{1}{4}] \cup [\frac{1}{2}, 1)$" in source
+    assert r"holds at every $T \ge 1$ if $p \in [\frac{1}{10}, \frac{1}{4}] \cup [\frac{1}{2}, 1)$" in source
+    assert (
+        r"is false at some $T \ge 1$ if $p \in (\frac{1}{4}, \frac{1}{2})$" in source
+    )  # At T = 1 the sides are equal.
     assert r"p \ge \frac{1}{10}" in source
     assert r"h_{1}(0) = 2 p^{2} (1 - 2 p) (1 - 4 p)$" in source
     assert r"$2 p^{2} - 2 p + 1$ is positive on $(0, 1)$, since its discriminant is $-4$" in source
@@ -125,7 +174,7 @@ def test_a_peeling_with_square_roots_gives_the_signs_of_their_parts():
 
 def test_a_region_keeps_its_edges_and_each_formula_holds_on_all_of_its_interval():
     edge = written(cx.load(CASES / "isolated-end.toml").at(q="1/3"), "Bias(IS) == 0")
-    assert r"holds for all $p \in [\frac{1}{2}, 1]$ and is false for all $p \in \{0\}$" in edge
+    assert r"holds if $p \in [\frac{1}{2}, 1]$, and is false if $p \in \{0\}$" in edge
     assert r"Let $c \in [\frac{3}{2}, \frac{9}{4})$. Take $T = 2$" in written(COIN, "Bias(TIS:c) == 0", "1..2")
     assert r"only zero in $(0, 1)$ of $2 p^{2} - 1$" in written(COIN.free("p"), "2*value^2 <= 1", 1).replace(
         "1 - 2 p^{2}", "2 p^{2} - 1"

@@ -13,19 +13,18 @@ from cisexact.algebra.regions.intervals import Interval
 from cisexact.claims.certificates.arguments import argument
 from cisexact.claims.certificates.document import claim_of
 from cisexact.claims.certificates.question import with_tables
-from cisexact.claims.certificates.tables import own_estimators, tables
+from cisexact.claims.certificates.tables import own_estimators
 from cisexact.claims.claim import Claim
 from cisexact.claims.proofs.proof import Proof
 from cisexact.deadline import timed
 from cisexact.engines.paths.trajectories import count_paths
 from cisexact.errors import LimitError, NoAnswerError
-from cisexact.estimators.builtin.classical import ON
 from cisexact.estimators.estimator import Estimator
-from cisexact.estimators.gradients.gradient import gradient
 from cisexact.estimators.registry import resolve
 from cisexact.render.exports.latex.cases import case_blocks
+from cisexact.render.exports.latex.gradients import Derivatives
 from cisexact.render.exports.latex.horizons import early_horizons, order_blocks, tail_blocks
-from cisexact.render.exports.latex.hypotheses import CONSTANTS, HYPOTHESES, bound_blocks, hypothesis_blocks, label
+from cisexact.render.exports.latex.hypotheses import bound_blocks, constants, hypothesis_blocks, hypothesis_text
 from cisexact.render.exports.latex.moments import at_horizon, method_blocks, path_blocks, range_blocks, weight_blocks
 from cisexact.render.exports.latex.notation import (
     RELATIONS,
@@ -106,11 +105,6 @@ def _document(proof: Proof, claim: Claim) -> Iterator[str]:
         *model_blocks(question, notation),
     )
     yield from (r"\section*{Definitions}", *definition_blocks(question, notation, subject.estimators))
-    if proof.gradient:
-        yield (
-            rf"Here $\partial_{{{notation.names[proof.gradient]}}}$ marks a derivative through the target policy "
-            f"alone, with the episode held fixed. The mean of ${notation.estimator('ON')}$ is ${notation.value}$."
-        )
     yield from [r"\section*{Lemmas}"] * bool(notation.lemmas)
     for fact, reason in notation.lemmas:
         yield from (_within("lemma", [fact]), _within("proof", [reason]))
@@ -119,18 +113,18 @@ def _document(proof: Proof, claim: Claim) -> Iterator[str]:
 
 def _question(proof: Proof, claim: Claim) -> tuple[checker.Question, dict[str, Estimator]]:
     """The certificate as the checker reads it, and the estimators that it defines by tables."""
-    found, own = proof.to_dict(), own_estimators(claim)
-    document = with_tables(found, proof.model, claim)
-    question = checker.Question(document | {"gradient": None, "argument": argument(proof, claim, document)})
-    if proof.gradient:  # The checker has no derivatives of its own, and takes the value from ON.
-        own = {" ".join(checker.tokens(key)): one for key, one in own.items()} | {"ON": gradient(ON, proof.gradient)}
-        question.own = tables(found, proof.model, own)
+    own, document = own_estimators(claim), with_tables(proof.to_dict(), proof.model, claim)
+    document |= {"argument": argument(proof, claim, document)}
+    if proof.gradient:
+        derivatives = Derivatives(document, proof, own)
+        return derivatives, derivatives.estimators
+    question = checker.Question(document)
     return question, dict(zip(question.own, own.values(), strict=True))
 
 
 def _subject(proof: Proof, question: checker.Question) -> Subject:
     names = (one.name for one in proof.model.parameters)
-    return Subject(question, Notation(names, question.free, question.model["discount"], proof.gradient))
+    return Subject(question, Notation(names, question, proof.gradient))
 
 
 def _results(subject: Subject, proof: Proof, own: Mapping[str, Estimator]) -> Iterator[str]:
@@ -174,8 +168,8 @@ def _proposition(subject: Subject, before: str, after: str, steps: Iterable[str]
     reach = question.reach(last or question.horizons[-1])
     consider = "Consider these hypotheses" + f", about what can happen by step ${reach}$" * (reach is not None) + "."
     formula = r"\quad\text{and}\quad\allowbreak ".join(f"{a} {RELATIONS[r]} {b}" for a, r, b in comparisons)
-    hypotheses = [display(f"{label(question, one)} {HYPOTHESES[one]}.", is_math=False) for one in question.hypotheses]
-    statement = [consider * bool(hypotheses), *hypotheses, CONSTANTS.get(question.bound or "", "")]
+    hypotheses = [display(hypothesis_text(question, one), is_math=False) for one in question.hypotheses]
+    statement = [consider * bool(hypotheses), *hypotheses, constants(question, last)]
     statement += before, display(formula + "." * (not after)), after
     definitions, claims = [], []
     for index, (left, relation, right) in enumerate(comparisons):
@@ -257,7 +251,7 @@ def _hypotheses(subject: Subject, model: checker.Model, horizons: Iterable[int])
             yield f"It then fails at every later horizon too, so nothing is claimed from $T = {needed}$ on."
         elif shown < listed[-1] or question.onward:
             yield "Later covariances are not needed, since the statement is shown below to hold whatever they are."
-    yield from bound_blocks(subject, model, listed[-1])
+    yield from bound_blocks(subject, model, listed)
 
 
 def _region(subject: Subject, proof: Proof) -> list[str]:
@@ -269,9 +263,20 @@ def _region(subject: Subject, proof: Proof) -> list[str]:
     is_exact = proof.region is not None and not line.gaps
     checker.need(not is_exact or line.where(True) == proof.region, "it finds another region")
     checker.need(not question.proved or not line.where(False), "the statement is false for some values")
-    signs, verdicts = line.signs, (("holds", line.where(True)), ("is false", line.where(False)))
-    after = listing(rf"{verb} for all ${signs.symbol} \in {signs.set_of(parts)}$" for verb, parts in verdicts if parts)
+    signs, before, verbs = line.signs, _scope(question), {True: "holds", False: "is false"}
+    if question.onward or question.horizons[1:]:  # Where the statement is false, it may be so at one horizon alone.
+        horizons = rf"$T \ge {question.horizons[0]}$" if question.onward else f"one of {spans(question.horizons)}"
+        horizons += " that meets the hypotheses" * bool(question.hypotheses)
+        before, verbs = (
+            f"$n = {question.episodes}$",
+            {True: f"holds at every {horizons}", False: f"is false at some {horizons}"},
+        )
+    after = ", and ".join(
+        rf"{verb} if ${signs.symbol} \in {signs.set_of(parts)}$"
+        for truth, verb in verbs.items()
+        if (parts := line.where(truth))
+    )
     rest = "No other value is admissible" + " and meets the hypotheses" * bool(question.hypotheses)
     sentences = [f"{after}.", f"{'Nothing is claimed for the other values' if line.gaps else rest}."]
     sentences += signs.definitions()
-    return _proposition(subject, f"For {_scope(question)}, the statement", " ".join(sentences), line.blocks())
+    return _proposition(subject, f"For {before}, the statement", " ".join(sentences), line.blocks())

@@ -72,11 +72,12 @@ def case_blocks(subject: Subject, ranges: Mapping[str, Range]) -> Iterator[str]:
     cases = {(): cases[()]} if () in cases else cases
     subject = replace(subject, sign_of=lambda value: (factors.product(value), _words(signs(value, {}))))
     nothing = f"Then the parameters are not admissible{', or a hypothesis fails' * bool(question.hypotheses)}."
+    excused = ", or a hypothesis on covariances fails" * any(x.endswith("covariances") for x in question.hypotheses)
     models = [case.model for case in cases.values() if case.model]
     yield from method_blocks(subject, models[0])
     for number, (conditions, case) in enumerate(cases.items(), 1):
         if conditions:
-            ending = "Then the statement is true, by these formulas." if case.model else nothing
+            ending = f"Then by these formulas the statement is true{excused}." if case.model else nothing
             yield rf"\emph{{Case {number}:}} {listing(map(written, conditions))}. {ending}"
         yield from _formulas(subject, case.model) if case.model else ()
         for one in case.conditions:
@@ -90,7 +91,7 @@ def case_blocks(subject: Subject, ranges: Mapping[str, Range]) -> Iterator[str]:
         if reason or label:
             yield display(f"{text} is {_words(possible)}{reason}." if reason else f"{text}.", is_math=False)
     if () in cases:
-        yield "So each difference has the claimed sign, wherever the parameters are admissible."
+        yield f"So wherever the parameters are admissible, each difference has the claimed sign{excused}."
         return
     varying = list(dict.fromkeys(x for conditions in cases for one in conditions for x in split(one.value)[1]))
     choices = [[{x: sign} for sign in known(x).signs] for x in varying if x.parameters[1:]]
@@ -131,13 +132,13 @@ def _formulas(subject: Subject, model: checker.Model) -> Iterator[str]:
     yield from weight_blocks(subject, model, model.last)
     for hypothesis in subject.question.hypotheses:
         yield from hypothesis_blocks(subject, model, hypothesis, model.last)
-    yield from bound_blocks(subject, model, model.last)
+    yield from bound_blocks(subject, model, subject.question.horizons)
     for horizon in subject.question.horizons:
         yield from at_horizon(subject, model, horizon)
 
 
 def _words(signs: frozenset[int] | set[int]) -> str:
-    words = {(1,): "positive", (-1,): "negative", (0, 1): "never negative", (-1, 0): "never positive"}
+    words = {(1,): "positive", (0,): "zero", (-1,): "negative", (0, 1): "never negative", (-1, 0): "never positive"}
     return words.get(tuple(sorted(signs)), "")
 
 
@@ -165,7 +166,8 @@ def _on_ranges(notation: Notation, factor: RationalFunction, ranges: Mapping[str
     if len(images) < len(factor.parameters):
         return _Known(_ANY_SIGN)
     value, multiplier = factor.at(images), prod((1 + variable(key) for key in images), start=ONE)
-    assert isinstance(value, RationalFunction)
+    if not isinstance(value, RationalFunction):  # Each of its ranges is one point.
+        return _Known(frozenset({(value > 0) - (value < 0)}), " on its range")
     image: Exact = RationalFunction(value.names, value.numerator, value.numerator.context().constant(1))
     ends = (factor.at({key: end}) for key in images for end in _closed_ends(ranges[key]))
     is_strict = all(x != 0 if isinstance(x, fmpq) else 0 not in _on_ranges(notation, x, ranges).signs for x in ends)

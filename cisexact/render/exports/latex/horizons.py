@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from functools import partial
 from itertools import count
 from math import ceil, floor
 
@@ -9,7 +10,16 @@ from cisexact import checker
 from cisexact.algebra.numbers.exact import to_exact
 from cisexact.algebra.printing.breaking import breakable
 from cisexact.algebra.printing.formatting import latex
-from cisexact.render.exports.latex.notation import RELATIONS, Notation, decimal, display, math, parenthesized, table
+from cisexact.render.exports.latex.notation import (
+    RELATIONS,
+    Notation,
+    decimal,
+    display,
+    listing,
+    math,
+    parenthesized,
+    table,
+)
 from cisexact.render.exports.latex.subject import Subject
 
 ORDERS = (
@@ -125,7 +135,7 @@ def _peeling_blocks(subject: Subject, model: checker.Model, hint: checker.Json, 
         rf"$\lambda_j$. The recursion gives $0$ for the first ${order}$ terms of $h_{{{len(roots)}}}$, so all are $0$."
     )
     if any(one.y != 0 for one in (*roots, *firsts)):
-        yield display(subject.signed(r"\Delta", roots[0].radicand) + ".", is_math=False)
+        yield display(subject.signed(r"\Delta", roots[0].radicand, is_exact=True) + ".", is_math=False)
         yield (
             r"A number $A + B \sqrt{\Delta}$ has the sign of $A$ where $A^2 - B^2 \Delta > 0$, and that of $B$ where "
             r"$A^2 - B^2 \Delta < 0$. Where they are equal it is $2A$ if $A B \ge 0$, and otherwise $0$."
@@ -135,27 +145,31 @@ def _peeling_blocks(subject: Subject, model: checker.Model, hint: checker.Json, 
         labels.setdefault(tuple(map(subject.notation.number, root)), []).append(rf"\lambda_{{{j}}}")
     named = {" = ".join(labels[tuple(map(subject.notation.number, root))]): root for root in roots}
     for label, value in (named | {f"h_{{{j}}}(0)": first for j, first in enumerate(firsts)}).items():
-        text = subject.signed(label, value.x)
+        signed = partial(subject.signed, is_exact=label in named)  # A rounded root would annihilate nothing.
+        text = signed(label, value.x)
         if value.y != 0:
             parts = ("A", value.x), ("B", value.y), (r"A^2 - B^2 \Delta", value.x**2 - value.y**2 * value.radicand)
-            text = math(rf"{label} = A + B \sqrt{{\Delta}}") + f", with {'; '.join(subject.signed(*x) for x in parts)}"
+            text = math(rf"{label} = A + B \sqrt{{\Delta}}") + f", with {'; '.join(signed(*x) for x in parts)}"
         yield display(f"{text}.", is_math=False)
-    strict = r", and those that a strict sign needs are positive" * (relation in ("<", ">"))
-    yield f"None of the $\\lambda_j$ and the $h_j(0)$ is negative there{strict}."
+    yield r"None of the $\lambda_j$ and the $h_j(0)$ is negative."
+    if relation in ("<", ">"):
+        j = next(j for j, root in enumerate(roots, 1) if root.signed() > 0)
+        positive = listing([rf"$\lambda_{{{j}}}$", *(f"$h_{{{i}}}(0)$" for i in range(j))])
+        yield f"The sign is strict, since {positive} are positive."
 
 
 def _closed_form_blocks(notation: Notation, form: checker.Json, order: int, opening: str) -> Iterator[str]:
     parts, terms, definitions, discs = checker.closed_form(form), [], list[str](), list[list[str]]()
     for (polynomial, coefficients), given in zip(parts, form, strict=True):
         if len(polynomial) == 2:
-            scale, base = _polynomial(notation, [C[0] for C in coefficients], "k"), notation.number(-polynomial[0])
+            scale, base = _polynomial([C[0] for C in coefficients], "k"), notation.number(-polynomial[0])
             terms.append(parenthesized(scale) + rf"\allowbreak {parenthesized(base)}^k" * (base != "1"))
             continue
         i = 1 + sum(line.startswith("S") for line in definitions)
         sum_of = " + ".join(f"C_{{{i},{j}}}(z){_power('k', j)}" for j in range(len(coefficients)))
         terms.append(rf"\sum_{{S_{{{i}}}(z) = 0}} \bigl({sum_of}\bigr) z^k")
-        definitions.append(f"S_{{{i}}}(z) = {_polynomial(notation, polynomial, 'z')}")
-        definitions += [f"C_{{{i},{j}}}(z) = {_polynomial(notation, C, 'z')}" for j, C in enumerate(coefficients)]
+        definitions.append(f"S_{{{i}}}(z) = {_polynomial(polynomial, 'z')}")
+        definitions += [f"C_{{{i},{j}}}(z) = {_polynomial(C, 'z')}" for j, C in enumerate(coefficients)]
         discs += ([f"$S_{{{i}}}$", *(f"${_written(checker.read(x))}$" for x in disc[:3])] for disc in given["discs"])
     own = sum((len(polynomial) - 1) * len(coefficients) for polynomial, coefficients in parts)
     yield (
@@ -175,26 +189,38 @@ def _dominance_blocks(notation: Notation, form: checker.Json, start: int) -> Ite
         least = _rounded(abs(lead), digits, up=False)
         terms = [(j, _rounded(size, digits), _rounded(rate, digits)) for j, size, rate in found if size]
         shares = [_rounded(b * Fraction(start) ** (j - degree) * rate**start, digits) for j, b, rate in terms]
-        if sum(shares) < least and all(x * Fraction(start + 1, start) ** max(j - degree, 0) <= 1 for j, _, x in terms):
+        rest = _rounded(sum(shares, Fraction()), 2 * digits)
+        if rest < least and all(x * Fraction(start + 1, start) ** max(j - degree, 0) <= 1 for j, _, x in terms):
             break
     is_rational = len(form[0]["polynomial"]) == 2
     value = f"= {notation.number(root)}" if is_rational else rf"\approx {decimal(root)}"
     coefficient = rf"c \ge {_written(least)}" if lead > 0 else rf"c \le -{_written(least)}"
     yield (
-        rf"The largest root is $\lambda {value}$, and the coefficient of ${_power('k', degree)} \lambda^k$ is "
+        rf"The largest root is $\lambda {value}$, and ${_power('k', degree)} \lambda^k$ has a coefficient "
         rf"${coefficient}$. Apply {notation.lemma(DOMINANCE)} with $d = {degree}$ and $K = {start}$. "
         + (
-            "The terms that may have the other sign have these bounds, rounded up, in the order of the formula."
+            "The terms that may have the other sign have these bounds, rounded up."
             if terms
             else "No term has the other sign."
         )
     )
     if terms:
+        roots = [_root(one, disc) for one in form for disc in one["discs"] for _ in one["coefficients"]]
+        roots = [text for text, (_, size, _) in zip(roots[1:], found, strict=True) if size]
         rows = (
-            [str(j), *(f"${_written(x)}$" for x in (b, rate, y))] for (j, b, rate), y in zip(terms, shares, strict=True)
+            [text, str(j), *(f"${_written(x)}$" for x in (b, rate, y))]
+            for text, (j, b, rate), y in zip(roots, terms, shares, strict=True)
         )
-        yield table(["$j$", "$b$", r"$\theta$", r"$b\, K^{j-d} \theta^K$"], rows)
-        yield rf"The last column sums to at most ${_written(_rounded(sum(shares, Fraction()), 2 * digits))} < |c|$."
+        yield table(["root", "$j$", "$b$", r"$\theta$", r"$b\, K^{j-d} \theta^K$"], rows)
+        yield rf"The last column sums to at most ${_written(rest)} < |c|$."
+
+
+def _root(part: checker.Json, disc: Sequence[str]) -> str:
+    """Enough of a root to tell which term of the closed form is meant."""
+    x, y = map(checker.read, disc[:2])
+    if len(part["polynomial"]) == 2 and x.denominator < 1_000:
+        return f"${breakable(latex(to_exact(x)))}$"
+    return rf"$\approx {decimal(x)}" + rf" {'+' if y > 0 else '-'} {decimal(abs(y))}\, i" * bool(y) + "$"
 
 
 def _rounded(value: Fraction, digits: int, *, up: bool = True) -> Fraction:
@@ -215,13 +241,13 @@ def _written(value: Fraction) -> str:
     return breakable(decimal(value, places + value.numerator.bit_length() + 1))
 
 
-def _polynomial(notation: Notation, coefficients: Sequence[Fraction], variable: str) -> str:
+def _polynomial(coefficients: Sequence[Fraction], variable: str) -> str:
     text = "".join(
-        f" {'-' if c < 0 else '+'} {'' if abs(c) == 1 and power else notation.number(abs(c))}{_power(variable, power)}"
+        f" {'-' if c < 0 else '+'} {'' if abs(c) == 1 and power else latex(to_exact(abs(c)))}{_power(variable, power)}"
         for power, c in reversed(list(enumerate(coefficients)))
         if c
     )
-    return text.removeprefix(" + ").strip() or "0"
+    return breakable(text.removeprefix(" + ").strip() or "0")  # As a whole, so that (a/b) k keeps its parentheses.
 
 
 def _power(variable: str, power: int) -> str:

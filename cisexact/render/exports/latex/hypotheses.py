@@ -1,6 +1,6 @@
 """The hypotheses of a named bound, each with the numbers that decide it, and the constants in the bound."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 
 from cisexact import checker
@@ -8,24 +8,22 @@ from cisexact.render.exports.latex.notation import display, listing, parenthesiz
 from cisexact.render.exports.latex.subject import Subject
 from cisexact.render.text import latex_words
 
-HYPOTHESES = {
+_HYPOTHESES = {
     "coverage": r"$\mu(a \mid s) > 0$ wherever $\pi(a \mid s) > 0$ in a state that $\pi$ can reach",
     "nonnegative-rewards": r"Every reward that $\mu$ can earn is at least $0$",
     "bounded-rewards": r"Every reward that $\mu$ can earn lies in $[-1, 1]$",
-    "weight-covariances": r"From every reachable state as the start, $\mathrm{Cov}(\rho_{1:k}, r_t \rho_{1:k}) \ge 0$ "
-    r"for $1 \le t \le k \le T$",
+    "weight-covariances": r"From every state that $\mu$ can reach as the start, "
+    r"$\mathrm{Cov}(\rho_{1:k}, r_t \rho_{1:k}) \ge 0$ for $1 \le t \le k \le T$",
     "term-covariances": r"$\mathrm{Cov}(\rho_{1:t} r_t, \rho_{1:k} r_k) \ge \mathrm{Cov}(w_t r_t, w_k r_k)$ "
     r"for $1 \le t \le k \le T$",
     "stationary": "The model does not depend on the step",
     "bounded-weights": "The ratio $w_t$ is bounded over all $t$",
     "weights": r"The weight $\hat w_t$ is defined wherever there is a reward",
 }
-CONSTANTS = {
-    "theorem-4-upper": r"$M^2$ is the largest value of $\sum_a \pi(a \mid s)^2 / \mu(a \mid s)$ in a reachable state "
-    "that is not terminal.",
-    "pdis-upper": r"$U$ is the largest ratio $\rho_t$ that can occur in a state that is not terminal.",
-    "corollary-5": r"$\varepsilon$ is the largest of $\mathrm{E}[(\hat w_t - w_t)^2]$ over $t \le T$, where a pair "
-    r"with no $\hat w_t$ counts as $0$.",
+_MAXIMA = {
+    "theorem-4-upper": r"$M^2$ is the largest value of $\sum \pi(a \mid s)^2 / \mu(a \mid s)$, summed over the actions "
+    r"that $\mu$ takes,",
+    "pdis-upper": r"$U$ is the largest ratio $\rho_t$ that can occur",
 }
 _SQUARES = {"pdis-upper": ("r", "r_t"), "corollary-5": ("ε", r"(\hat w_t - w_t)")}
 _SQUARES |= dict.fromkeys(("theorem-6", "theorem-6-repaired"), ("w", "w_t"))
@@ -33,6 +31,23 @@ _SQUARES |= dict.fromkeys(("theorem-6", "theorem-6-repaired"), ("w", "w_t"))
 
 def label(question: checker.Question, hypothesis: str) -> str:
     return f"(H{question.hypotheses.index(hypothesis) + 1})"
+
+
+def hypothesis_text(question: checker.Question, hypothesis: str) -> str:
+    later = r". A start at step $j$ has that as its first step, and $k \le T + 1 - j$"
+    later *= hypothesis == "weight-covariances" and question.varies
+    return f"{label(question, hypothesis)} {_HYPOTHESES[hypothesis]}{later}."
+
+
+def constants(question: checker.Question, last: int) -> str:
+    """The definition of the constant in a named bound. ``last`` is the horizon of a counterexample, or else 0."""
+    if question.bound in _MAXIMA:
+        by_step = f" by step ${last or question.horizons[-1]}$" * question.varies
+        return rf"{_MAXIMA[question.bound]} in a state that is not terminal and that $\mu$ can reach{by_step}."
+    return (
+        r"$\varepsilon_T$ is the largest of $\mathrm{E}[(\hat w_t - w_t)^2]$ over $t \le T$, where the difference "
+        r"counts as $0$ if there is no $\hat w_t$."
+    ) * (question.bound == "corollary-5")
 
 
 def hypothesis_blocks(subject: Subject, model: checker.Model, hypothesis: str, horizon: int) -> Iterator[str]:
@@ -46,7 +61,7 @@ def hypothesis_blocks(subject: Subject, model: checker.Model, hypothesis: str, h
     if hypothesis == "coverage":
         rows = [(model.row("target", t, s), model.row("behavior", t, s)) for t, s in model.reached("target", last)]
         chances = [mu.get(action, checker.ZERO) for pi, mu in rows for action in pi if pi[action] != 0]
-        listed = _values(subject, chances).replace(" and ", " or ")
+        listed = _values(subject, chances, "or")
         yield rf"{opening} under $\mu$, each action that $\pi$ can take has the probability {listed}."
         signed = [(r"\mu(a \mid s)", one) for one in chances]
     elif hypothesis.endswith("rewards"):
@@ -65,16 +80,17 @@ def hypothesis_blocks(subject: Subject, model: checker.Model, hypothesis: str, h
             f"{latex_words(state)} (${notation.short(model.long_run('behavior')[state])}$)" for state in late
         )
         yield (
-            rf"{opening} at step ${len(model.states) + 1}$, $\mu$ can be only in {shares}, which have the positive "
-            "long-run frequencies in brackets. So no transient state lies on a cycle, and $w_t$ is bounded."
+            rf"{opening} at step ${len(model.states) + 1}$, $\mu$ can be only in {shares}, with the positive "
+            "long-run frequencies in parentheses. So no transient state lies on a cycle, and $w_t$ is bounded."
         )
     lines = (subject.signed(*pair) for pair in signed if isinstance(pair[1], checker.Formula))
     yield from (display(f"{line}.", is_math=False) for line in dict.fromkeys(lines))
 
 
-def bound_blocks(subject: Subject, model: checker.Model, horizon: int) -> Iterator[str]:
+def bound_blocks(subject: Subject, model: checker.Model, horizons: Sequence[int]) -> Iterator[str]:
     """The quantities in a named bound. A maximum comes with all that it is the largest of."""
-    bound, rows = subject.question.bound, model.taken(None) if subject.question.bound in CONSTANTS else []
+    bound, horizon = subject.question.bound, horizons[-1]
+    rows = model.taken(None) if bound in _MAXIMA else []
     if bound == "theorem-4-upper":
         sums = [checker.total(step.chance * step.ratio**2 for step in row) for row in rows]
         yield from _largest(subject, "M^2", model.term(1, "M_squared"), sums)
@@ -85,12 +101,14 @@ def bound_blocks(subject: Subject, model: checker.Model, horizon: int) -> Iterat
         terms = [model.term(t, f"E({key}{key})") for t in range(1, horizon + 1)]
         steps = "At $t = 1$" if horizon == 1 else f"From $t = 1$ to ${horizon}$"
         yield rf"{steps}, $\mathrm{{E}}[{symbol}^2]$ is {', '.join(f'${subject.notation.short(x)}$' for x in terms)}."
-        if bound == "corollary-5":
-            yield from _largest(subject, r"\varepsilon", max(terms), terms)
+        # Of numbers the reader sees the largest so far, while formulas need the signs of their differences.
+        is_plain = all(isinstance(one, Fraction) for one in terms)
+        for one in horizons[-1 if is_plain else 0 :] if bound == "corollary-5" else ():
+            yield from _largest(subject, rf"\varepsilon_{{{one}}}", max(terms[:one]), terms[:one])
 
 
-def _values(subject: Subject, values: Iterable[checker.Number]) -> str:
-    return listing(f"${subject.notation.short(one)}$" for one in values)
+def _values(subject: Subject, values: Iterable[checker.Number], joint: str = "and") -> str:
+    return listing((f"${subject.notation.short(one)}$" for one in values), joint)
 
 
 def _largest(subject: Subject, symbol: str, largest: checker.Number, values: list[checker.Number]) -> Iterator[str]:

@@ -72,8 +72,9 @@ def at_horizon(subject: Subject, model: checker.Model, horizon: int) -> Iterator
     """The moments at one horizon, and the sign of each difference."""
     yield f"Take $T = {horizon}$."
     for one in subject.estimators:
-        if model.estimator(one)[0] not in _RECURSIVE and len(law := _law(model.outcomes(one, horizon))) <= _MOST_VALUES:
-            yield from _sums(subject, model, one, law)
+        if model.estimator(one)[0] not in _RECURSIVE:
+            law = _law(() if _is_limit(subject, model, one) else model.outcomes(one, horizon))
+            yield from _sums(subject, model, one, law) if len(law) <= _MOST_VALUES else ()
     yield from _results(subject, model, horizon)
 
 
@@ -167,8 +168,9 @@ def weight_blocks(subject: Subject, model: checker.Model, horizon: int, *, is_wh
 
     yield (
         rf"The estimators read these numbers at the {'first ' * cut}pairs that $\mu$ can reach"
-        + (f", when $T = {horizon}$." if kinds & READS_Q else ".")
-        + " The later ones follow from their definitions in the same way." * cut
+        + (f", when $T = {horizon}$." if kinds & READS_Q else "." if is_fixed else f" by step ${horizon}$.")
+        + " Terminal states are left out." * bool(model.terminal)
+        + " The later pairs follow from their definitions in the same way." * cut
         + r" $Q$ counts as $0$ where $\pi$ is $0$." * bool(kinds & READS_Q)
     )
     yield table(["$t$", "state $s$", "action $a$", *(f"${one}$" for one in columns)], (row(*pair) for pair in shown))
@@ -176,7 +178,7 @@ def weight_blocks(subject: Subject, model: checker.Model, horizon: int, *, is_wh
 
 def _rule(subject: Subject, model: checker.Model, estimator: str) -> Iterator[str]:
     """What `checker.Model.rule` does, in symbols."""
-    kind, setting = model.estimator(estimator)
+    kind = model.estimator(estimator)[0]
     windows = len(model.registers(estimator)) - 2
     yield rf"W \gets \gamma {_SCALED.get(kind, '')} W"
     yield from [r"U_0 \gets \gamma w_t W"] * (windows > 0)
@@ -184,9 +186,8 @@ def _rule(subject: Subject, model: checker.Model, estimator: str) -> Iterator[st
     if kind == "SOPE":
         yield r"X \gets X + " + (rf"\rho_t r_t U_{{{windows - 1}}}" if windows else _ADDED["SIS"])
     else:
-        clipped = rf", \text{{ where }} \bar\rho_t = \min(\rho_t, {subject.notation.number(setting)})" * (
-            kind == "CLIP"
-        )
+        setting = subject.notation.expression(estimator.partition(":")[2] or 0)  # Not its value in this one model.
+        clipped = rf", \text{{ where }} \bar\rho_t = \min(\rho_t, {setting})" * (kind == "CLIP")
         yield r"X \gets \rho_t (X + r_t W)" if kind == "IS" else rf"X \gets X + {_ADDED[kind]}{clipped}"
 
 
@@ -209,6 +210,11 @@ def _law(outcomes: Iterable[tuple[checker.Number, checker.Number]]) -> dict[chec
     return law
 
 
+def _is_limit(subject: Subject, model: checker.Model, estimator: str) -> bool:
+    """Whether only the delta method is needed, and so no sum over the samples."""
+    return model.is_joint(estimator) and all(x == "avar" for x, one in subject.quantities if one == estimator)
+
+
 def _sums(
     subject: Subject, model: checker.Model, estimator: str, law: Mapping[checker.Number, checker.Number]
 ) -> Iterator[str]:
@@ -216,9 +222,10 @@ def _sums(
     number, label = subject.notation.number, subject.notation.estimator(estimator)
     is_joint = subject.question.episodes > 1 and model.is_joint(estimator)
     functions = {function for function, one in subject.quantities if one == estimator}
-    if functions == {"avar"} and model.is_joint(estimator):
+    if "avar" in functions and model.is_joint(estimator):
         yield f"The formula of the delta method, summed over the paths, gives the limit for ${label}$."
-        return
+        if not (functions := functions - {"avar"}):
+            return
     yield f"With $X = {label}$ on {'a sample of $n$ paths' if is_joint else 'one path'}, summing over its values gives"
     for k, power in ((1, ""), (2, "^2"))[: 2 if functions & {"var", "avar"} else 1]:
         terms = (
@@ -240,4 +247,4 @@ def _results(subject: Subject, model: checker.Model, horizon: int) -> Iterator[s
     for index, value in enumerate(differences := _differences(model, horizon)):
         yield display(subject.signed(f"{subject.difference(index)}({horizon})", value) + ".", is_math=False)
     if not differences:
-        yield f"With these values the statement divides by zero at $T = {horizon}$."
+        yield f"With these values the statement divides by zero at $T = {horizon}$, which counts as false."

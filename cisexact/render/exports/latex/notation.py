@@ -42,18 +42,19 @@ _GREEK = ("Delta", "lambda", "mu", "pi", "rho", "varepsilon", "xi", "phi", "thet
 class Notation:
     """Writes the mathematics of one model, and numbers the lemmas that are cited.
 
-    ``free`` names the free parameters in order. With ``gradient``, each estimator is a derivative in that parameter.
+    With ``gradient``, each estimator is a derivative in that parameter, and the checker's ON is written as Z.
     """
 
-    def __init__(self, parameters: Iterable[str], free: Sequence[str], discount: object, gradient: str | None) -> None:
+    def __init__(self, parameters: Iterable[str], question: checker.Question, gradient: str | None) -> None:
         # These letters mean something else in a proof.
         names = latex_names([*parameters, "t", "T"])
         taken = {*"nvrsawfghjkzABCEGKPQVWXUMS", *(f"\\{name}" for name in _GREEK)}
-        taken |= set() if names.get(str(discount)) == r"\gamma" else {r"\gamma"}
+        taken |= {*"bcdmN" * question.onward, *"Z" * bool(gradient)}
+        taken |= set() if names.get(str(question.model["discount"])) == r"\gamma" else {r"\gamma"}
         self.names = {key: rf"\underline{{{x}}}" if x.partition("_")[0] in taken else x for key, x in names.items()}
-        self.free, self.lemmas = tuple(free), list[Lemma]()
-        self._derivative = rf"\partial_{{{self.names[gradient]}}}\," if gradient else ""
-        self.value = f"{self._derivative}v"
+        self.free, self.lemmas = tuple(question.free), list[Lemma]()
+        self.derivative = rf"\partial_{{{self.names[gradient]}}}\," if gradient else ""
+        self.value = "v'" if gradient else "v"
 
     def lemma(self, lemma: Lemma) -> str:
         self.lemmas += [lemma] * (lemma not in self.lemmas)
@@ -84,7 +85,7 @@ class Notation:
 
     def estimator(self, text: str) -> str:
         """An estimator's name, for math mode."""
-        return self._derivative + word("".join(text.split()))
+        return "Z" if self.derivative and text == "ON" else self.derivative + word("".join(text.split()))
 
     def quantity(self, function: str, estimator: str) -> str:
         return f"{_FUNCTIONS[function.lower()]}({self.estimator(estimator)})"
@@ -218,8 +219,10 @@ def _cell_width(cell: str) -> float:
 
 
 def _field(title: str, cell: str) -> str:
-    is_equation = title.startswith("$") and not cell.startswith(r"$\approx")
-    return f"{title} {'$=$ ' * is_equation}{cell}"
+    """Something stands between the two, or they would read as a product."""
+    if title.endswith(r"\in$") or (title.endswith("$") and cell.startswith(r"$\approx")):
+        return f"{title} {cell}"
+    return f"{title} $=$ {cell}" if title.startswith("$") else f"{title}: {cell}"
 
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[str]], *, side_by_side: bool = False) -> str:
@@ -245,6 +248,6 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[str]], *, side_by_side
     )
 
 
-def listing(items: Iterable[str]) -> str:
+def listing(items: Iterable[str], joint: str = "and") -> str:
     *first, last = list(dict.fromkeys(items)) or ["none"]
-    return f"{', '.join(first)} and {last}" if first else last
+    return f"{', '.join(first)} {joint} {last}" if first else last

@@ -94,7 +94,7 @@ class Line:
         rows = [[f"${signs.set_of(parts)}$", *rest] for parts, rest in groups]
         yield from signs.blocks()
         yield r"\emph{Conclusion.} These steps cover the range as follows."
-        yield table([f"${signs.symbol}$", "statement", "reason", "steps"], rows)
+        yield table([rf"${signs.symbol} \in$", "statement", "reason", "steps"], rows)
 
     def _sign_of(self, parts: Intervals, value: Exact) -> tuple[str, str]:
         return self.signs.factors.product(value), self.signs.of(value, parts)
@@ -129,7 +129,7 @@ class Line:
         last = max(horizons, default=question.horizons[0])
         writers: dict[tuple[int, int], Writer] = {
             (_WEIGHTS, 0): partial(weight_blocks, horizon=last),
-            (_BOUND, 0): partial(bound_blocks, horizon=last),
+            (_BOUND, 0): partial(bound_blocks, horizons=horizons or [last]),
         }
         for index, one in enumerate(question.hypotheses):
             writers[_HYPOTHESIS, index] = partial(hypothesis_blocks, hypothesis=one, horizon=last)

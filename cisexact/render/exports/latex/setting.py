@@ -1,5 +1,6 @@
 """The first part of a written proof: the model, and the definition of everything that the proposition names."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from cisexact import checker
@@ -33,11 +34,6 @@ _DELTA_METHOD = (
 _TABLES = {"target": r"$\pi(a \mid s)$", "behavior": r"$\mu(a \mid s)$", "weights": r"$\hat w$", "q_estimate": "$Q$"}
 
 
-def kinds_of(question: checker.Question, estimators: Sequence[str]) -> set[str]:
-    """The built-in estimators among these, without their settings."""
-    return {one.partition(":")[0].strip().upper() for one in estimators if one not in question.own}
-
-
 def model_blocks(question: checker.Question, notation: Notation) -> Iterator[str]:
     """Every entry as it was written, since one that divides by zero leaves no model even where it cancels."""
     source = question.model
@@ -63,7 +59,7 @@ def model_blocks(question: checker.Question, notation: Notation) -> Iterator[str
     )
     if terminal := source.get("terminal"):
         yield (
-            f"An episode that reaches {listing(map(latex_words, terminal)).replace(' and ', ' or ')} stays there, with "
+            f"An episode that reaches {listing(map(latex_words, terminal), 'or')} stays there, with "
             r"one action that both policies take, reward $0$ and $Q = 0$."
         )
     roles = [role for role in _TABLES if role in source]
@@ -76,14 +72,17 @@ def model_blocks(question: checker.Question, notation: Notation) -> Iterator[str
         free = listing(f"${notation.names[key]}$" for key in question.free)
         texts = [text for text in question.assumptions if set(question.free) & set(checker.tokens(text))]
         limits = "".join(f"${notation.statement(text)}$, " for text in texts)
+        steps = rf" This is asked at the steps $t \le {question.horizons[-1]}$." * question.tables_vary
         yield (
             f"A real value of {free} is \\emph{{admissible}} if {limits}every entry above is defined, "
-            r"each law has no negative entry and sums to $1$, and $0 \le \gamma \le 1$."
+            rf"each law has no negative entry and sums to $1$, and $0 \le \gamma \le 1$.{steps}"
         )
 
 
 def definition_blocks(question: checker.Question, notation: Notation, estimators: Sequence[str]) -> Iterator[str]:
-    kinds, n = kinds_of(question, estimators), question.episodes
+    derived = set(estimators) - {"ON"} if notation.derivative else set()  # Only built-in gradients can be written.
+    built_in = {one: "".join(one.split()) for one in estimators if one not in question.own or one in derived}
+    kinds, n = {name.partition(":")[0].upper() for name in built_in.values()}, question.episodes
     calls = {one.lower() for one in checker.tokens(question.conclusion)}
     is_marginal = any(one.get("marginal") for own in question.own.values() for one in own["tables"])
     yield (
@@ -107,8 +106,11 @@ def definition_blocks(question: checker.Question, notation: Notation, estimators
     if "ASIS" in kinds and "weights" not in question.model:
         yield (
             r"Write $\bar d^\pi(s)$ and $\bar d^\mu(s)$ for the long-run average of the probability of $s_t = s$ under "
-            r"each policy. Then $\hat w_t = \rho_t\, \bar d^\pi(s_t) / \bar d^\mu(s_t)$."
+            r"each policy. Then $\hat w_t = \rho_t\, \bar d^\pi(s_t) / \bar d^\mu(s_t)$. There is none in a "
+            r"terminal state, or where $\bar d^\mu$ is $0$, and such a step adds nothing to an estimate."
         )
+    elif "ASIS" in kinds:
+        yield r"$\hat w_t$ is the given weight of $(s_t, a_t)$. A step that has none adds nothing to an estimate."
     if kinds & READS_Q:
         true = r"the true one, $\mathrm{E}_\pi[\sum_{j=t}^T \gamma^{j-t} r_j \mid s_t = s, a_t = a]$"
         which = "the estimate in the table above" if "q_estimate" in question.model else true
@@ -118,12 +120,13 @@ def definition_blocks(question: checker.Question, notation: Notation, estimators
             r"$\langle x \rangle_t$ is $\sum \rho_{1:t}\, x / \sum \rho_{1:t}$, summed over the $n$ "
             r"episodes, with $0/0 = 0$." + _DELTA_METHOD * ("avar" in calls)
         )
-    for one in estimators:
-        kind, _, setting = one.partition(":")
-        if one not in question.own:
-            formula = _DEFINITIONS[kind.strip().upper()].replace("SETTING", notation.expression(setting or 0))
-            yield display(f"{notation.estimator(one)} = {formula}")
-    for one in (one for one in dict.fromkeys(estimators) if one in question.own):
+    for name in built_in.values():
+        kind, _, setting = name.partition(":")
+        formula = _DEFINITIONS[kind.upper()].replace("SETTING", notation.expression(setting or 0))
+        yield display(f"{word(name)} = {formula}")
+    if notation.derivative:
+        yield _derivatives(notation.derivative, has_slope="ON" in estimators)
+    for one in (one for one in estimators if one in question.own):
         yield from _own_blocks(one, question.own[one], notation)
 
 
@@ -138,33 +141,41 @@ def path_text(path: Sequence[str], notation: Notation) -> str:
     )
 
 
+def _derivatives(mark: str, *, has_slope: bool) -> str:
+    slope = (
+        r" So $v'$ is the mean under $\pi$ of $Z = G\, S$, unless $\pi$ can reach an action whose probability is $0$ "
+        "and changes with the parameter. In that case $Z$ is the constant $v'$, from the derivative of the recursion "
+        "for $v$."
+    )
+    return (
+        rf"${mark}$ marks a derivative through the target policy alone, and $v' = {mark} v$. For an estimator $X$ the "
+        rf"episode is held fixed. If that is drawn under $\pi$, then ${mark} X$ also has the term $X S$, with the "
+        rf"score $S = \sum_t {mark} \log \pi(a_t \mid s_t)$.{slope * has_slope} The tables below give the results."
+    )
+
+
 def _own_blocks(label: str, own: Mapping[str, checker.Json], notation: Notation) -> Iterator[str]:
-    """An estimator that is not built in is defined by its tables. Of those that apply, the first counts."""
+    """An estimator that is not built in is defined by its tables."""
     symbol, policy = f"${notation.estimator(label)}$", r"\pi" if own["policy"] == "target" else r"\mu"
-    for index, one in enumerate(own["tables"]):
+    yield from [f"Of the tables for {symbol} that apply, the first counts."] * bool(own["tables"][1:])
+    for one in own["tables"]:
         scope = [f"$T = {one['horizon']}$"] if one["horizon"] else ["every horizon"]
         scope += [f"${notation.names[key]} = {notation.expression(x)}$" for key, x in (one["at"] or {}).items()]
         scope += [f"${notation.statement(text)}$" for text in one["where"]]
-        if (
-            not one["at"]
-            and not one["where"]
-            and any(other["at"] and other["horizon"] == one["horizon"] for other in own["tables"][:index])
-        ):
-            scope.append("the parameters that no table above covers")
         paths = ["; ".join(path_text(path, notation) for path in row["paths"]) for row in one["rows"]]
         opening = f"For {listing(scope)}, {symbol} reads episodes that are drawn under ${policy}$"
         if "output" in own:
             first = listing(
-                f"${word(key)} = {notation.expression(x)}$" for key, x in one["start"].items() if key != "1"
+                f"${_register(key)} = {notation.expression(x)}$" for key, x in one["start"].items() if key != "1"
             )
             yield (
-                f"{opening}. It is the last value of ${word(own['output'])}$ in this recurrence. Start from {first}. "
-                "Each step, written as (state, action, reward) and the next state, then gives them all these new "
-                "values:"
+                f"{opening}. It is the last value of ${_register(own['output'])}$ in this recurrence. Start from "
+                f"{first}. Each step, written as (state, action, reward) and the next state, then gives them all "
+                "these new values:"
             )
             yield from ["(The constant $1$ counts as one more register.)"] * ("1" in one["start"])
             registers = [key for key in one["start"] if key != "1"]
-            columns = ["step", *(f"new ${word(key)}$" for key in registers)]
+            columns = ["step", *(f"new ${_register(key)}$" for key in registers)]
             values = [[_combination(row["value"][key], notation) for key in registers] for row in one["rows"]]
         else:
             unit = "sample of paths" if own["joint"] else "path"
@@ -174,12 +185,19 @@ def _own_blocks(label: str, own: Mapping[str, checker.Json], notation: Notation)
         yield table(columns, ([path, *(f"${x}$" for x in row)] for path, row in zip(paths, values, strict=True)))
 
 
+def _register(name: str) -> str:
+    """A table spells an added register as t^2*x, and a name that is no identifier as ['a b']."""
+    if match := re.fullmatch(r"t\^(\d+)\*(.+)", name):
+        return rf"[t{f'^{{{match[1]}}}' * (match[1] != '1')}\, {_register(match[2])}]"
+    return word(f"[{name[2:-2]}]" if name.startswith("['") else name)
+
+
 def _combination(coefficients: Mapping[str, str], notation: Notation) -> str:
     def term(register: str, text: str) -> str:
         factor = notation.expression(text)
         if register == "1" or factor == "1":
-            return factor if register == "1" else word(register)
-        return (parenthesized(factor) if "+" in factor or "-" in factor else factor) + rf"\,{word(register)}"
+            return factor if register == "1" else _register(register)
+        return (parenthesized(factor) if set("+-/") & set(factor) else factor) + rf"\,{_register(register)}"
 
     return " + ".join(term(*pair) for pair in coefficients.items()).replace("+ -", "- ") or "0"
 

@@ -15,7 +15,7 @@ BOUNDS = {
     "pdis-upper": r"T \sum_{t=1}^T U^{2t} \gamma^{2t-2} \mathrm{E}[r_t^2] - v^2",
     "theorem-6": r"T \sum_{t=1}^T \gamma^{t-1} (\mathrm{E}[w_t^2] - 1)",
     "theorem-6-repaired": r"T \sum_{t=1}^T \gamma^{2t-2} (\mathrm{E}[w_t^2] - \tfrac12)",
-    "corollary-5": r"2\,\mathrm{Var}(\mathrm{SIS}) + 2 T^2 \varepsilon",
+    "corollary-5": r"2\,\mathrm{Var}(\mathrm{SIS}) + 2 T^2 \varepsilon_T",
 }
 """The right sides of the named bounds, where a statement could not spell them."""
 
@@ -57,10 +57,11 @@ class Subject:
         is_value = (function, estimator) == ("mean", "ON")
         return self.notation.value if is_value else self.notation.quantity(function, estimator)
 
-    def signed(self, label: str, value: checker.Number) -> str:
-        """An equation whose sign matters, with that sign."""
+    def signed(self, label: str, value: checker.Number, *, is_exact: bool = False) -> str:
+        """An equation whose sign matters, with that sign. Unless it must be exact, a long fraction is rounded."""
         if isinstance(value, Fraction):
-            return math(self.notation.equation(label, value) + ("" if value == 0 else " > 0" if value > 0 else " < 0"))
+            equation = f"{label} = {self.notation.number(value)}" if is_exact else self.notation.equation(label, value)
+            return math(equation + ("" if value == 0 else " > 0" if value > 0 else " < 0"))
         if self.sign_of is None:
             return math(self.notation.equation(label, value))
         product, words = self.sign_of(self.notation.exact(value))
