@@ -1,7 +1,7 @@
 """A model too large for a Python object per transition. It stays in arrays, and has only certified enclosures.
 
 Its numbers are what the same floats would be in a small model: each is read as a fraction, and each row is rescaled.
-A start or a policy that was given as a table keeps its exact numbers.
+A policy or a reward that was given exactly keeps its exact numbers, since a recurrence may compare them.
 """
 
 from __future__ import annotations
@@ -66,8 +66,10 @@ class ArrayModel:
         A distribution over the states, and a mask of them.
     target, behavior : numpy.ndarray
         Probabilities by state and action.
-    tables : mapping
-        The exact numbers of each part that was given as a table. Its floats are only the nearest to them.
+    already_read : frozenset of str
+        The columns whose floats were rounded from exact numbers, and so are not read as fractions again.
+    tables, exact_rewards : mapping
+        The exact numbers of each other part that was given as a table, and of each reward that was given as no float.
 
     Examples
     --------
@@ -88,8 +90,10 @@ class ArrayModel:
     horizon: int | None
     name: str
     source: str = field(default="model")
-    tables: Mapping[str, Table] = field(default_factory=dict)
+    already_read: frozenset[str] = frozenset()
     remarks: tuple[Note, ...] = ()
+    tables: Mapping[str, Table] = field(default_factory=dict)
+    exact_rewards: Mapping[int, fmpq] = field(default_factory=dict)
 
     parameters: ClassVar[tuple[Parameter, ...]] = ()
     free_parameters: ClassVar[tuple[str, ...]] = ()
@@ -195,7 +199,7 @@ class ArrayModel:
         ]
         found, change = {}, 0.0
         for part, given, rows in parts:
-            read = given.ravel() if part in self.tables else as_read(given.ravel())
+            read = given.ravel() if part in {*self.already_read, *self.tables} else as_read(given.ravel())
             found[part] = (read if rows is None else rescaled(read, rows)).reshape(given.shape)
             change = max(change, float(abs(found[part] - given).max()))
         return Numbers(**found, rounding=fmpq(*change.as_integer_ratio()))
@@ -220,6 +224,19 @@ class ArrayModel:
         row = [entries.number(chance) if chance else ZERO for chance in getattr(self, role)[state]]
         mass = total(row)
         return [chance / mass for chance in row]
+
+    def exact_reward(self, index: int) -> fmpq:
+        """That of the transition with this index."""
+        known = self.exact_rewards.get(index)
+        return EntryReader(()).number(self.transitions.reward[index]) if known is None else known
+
+    def reward_classes(self) -> Indices:
+        """A number for each transition. Those that share one have the same `exact_reward`."""
+        floats, classes = np.unique(self.transitions.reward, return_inverse=True)
+        others: dict[fmpq, int] = {}
+        for index, value in self.exact_rewards.items():
+            classes[index] = others.setdefault(value, len(floats) + len(others))
+        return classes
 
     def place(self, state: int, action: int | None = None) -> str:
         return self.layout.place(state, action)

@@ -184,6 +184,11 @@ class _Column:
         """Floats for the numbers that a small model would have. Float32 is left for the model to read."""
         return self._filled(settled(self._quick, self._exact), nearest_float) if self.singles is None else self.singles
 
+    def unusual(self, rows: Indices) -> dict[int, fmpq]:
+        """The numbers that were not read as floats, by their place among these rows."""
+        places = np.flatnonzero(np.isin(rows, self._slow)).tolist() if self.singles is None else []
+        return {place: self._exact(int(rows[place])) for place in places}
+
     def _filled(self, floats: Floats, rounded: Callable[[fmpq], float]) -> Floats:
         floats[self._slow] = [rounded(self._exact(i)) for i in track(self._slow, "Reading numbers", len(self._slow))]
         return floats
@@ -251,17 +256,17 @@ def _large(
     sheet: Sheet, graph: _Graph, numbers: NumberReader, chances: _Column, source: str, notes: tuple[Note, ...]
 ) -> ArrayModel:
     with located(source):
-        probability, reward = chances.nearest(), _Column(sheet, "reward", numbers).nearest()
+        rewards = _Column(sheet, "reward", numbers)
+        probability, reward = chances.nearest(), rewards.nearest()
     order = np.lexsort((graph.next, graph.action, graph.state))
-    columns = selected(
-        Transitions(graph.state, graph.action, graph.next, probability, reward), order[probability[order] != 0]
-    )
+    order = order[probability[order] != 0]
+    columns = selected(Transitions(graph.state, graph.action, graph.next, probability, reward), order)
     count = len(graph.states)
     budget.Cost(memory=80 * count * len(graph.actions)).check(f"{source}: its policies", budget.SMALLER_MODEL)
     uniform = uniform_policy(offered_actions(columns, count, len(graph.actions)))
     start, ends = (np.arange(count) == 0).astype(float), np.arange(count) >= graph.live
-    read = frozenset(key for key in DEFAULTS if getattr(columns, key).dtype != np.float32) | {"target", "behavior"}
-    labels = graph.states, graph.actions
+    read = frozenset(key for key in DEFAULTS if getattr(columns, key).dtype != np.float32)
+    labels, exact = (graph.states, graph.actions), rewards.unusual(order)
     return ArrayModel(
-        columns, start, uniform, uniform, ends, *labels, ONE, None, Path(source).stem, source, read, notes
+        columns, start, uniform, uniform, ends, *labels, ONE, None, Path(source).stem, source, read, notes, {}, exact
     )
