@@ -126,3 +126,11 @@ def test_a_large_table_holds_the_small_ones_numbers(read, monkeypatch):
     assert model.numbers.reward.tolist() == [float(reward) for reward in rewards(small)[:-1]]
     found = cx.moments(model.replace(target="greedy:0.1", horizon=4), "PDIS", arithmetic="interval")
     assert cx.moments(small.replace(target="greedy:0.1", horizon=4), "PDIS").exact.variance in found.variance
+
+
+def test_a_large_table_is_traced_with_its_exact_rewards(read, monkeypatch):
+    """Both rewards have the nearest float of 1/3."""
+    monkeypatch.setattr(arrays, "MAX_EXACT_TRANSITIONS", 0)
+    model = read(HEADER + "y,a,x,1,2\nx,a,y,0,1/7\nx,a,y,1/4,1/3\nx,a,y,3/4,0.33333333333333333333333\n")
+    below = cx.Recurrence({"n": 0}, lambda x, step: {"n": x["n"] + (3 * step.reward < 1)}, "n")
+    assert Fraction(3, 4) in cx.moments(model, cx.Estimator("X", recurrence=below), 2, arithmetic="interval").mean
