@@ -23,7 +23,6 @@ from cisexact.engines.steps import STATE_RATIO, STEP, Places, Quantities, StepVi
 from cisexact.estimators.estimator import Estimator
 from cisexact.model.arrays.array_model import ArrayModel
 from cisexact.model.arrays.branches import ArrayBranches, classes, start_law, too_wide
-from cisexact.model.io.entries import EntryReader
 from cisexact.model.parts.definition import POLICIES
 from cisexact.model.parts.tables import PolicyRole
 from cisexact.progress import track
@@ -176,7 +175,7 @@ class _Part:
         if self._ended:
             return (model.states[state], None, model.states[state]), (ONE, ONE, ZERO, model.discount)
         target, behavior = (self._exact_row(role, state)[action] if role in self.given else role for role in POLICIES)
-        reward = EntryReader(()).number(model.transitions.reward[index]) if _REWARD in self.given else _REWARD
+        reward = model.exact_reward(index) if _REWARD in self.given else _REWARD
         return (model.states[state], model.actions[action], model.states[following]), (
             target,
             behavior,

@@ -32,9 +32,11 @@ class ArrayBranches:
         else:
             columns = model.transitions._replace(probability=model.numbers.probability, reward=model.numbers.reward)
         pairs = columns.state.astype(np.int64) * (len(model.actions) + 1) + columns.action + 1
-        # Two rewards that are read as different fractions may have the same nearest float.
-        finer = {"reward": (columns if ended else model.transitions).reward, "next_state": columns.next}
-        labels = [pairs, *(np.unique(one, return_inverse=True)[1] for name, one in finer.items() if name in given)]
+        labels = [pairs]
+        if "reward" in given and not ended:
+            labels.append(model.reward_classes())
+        if "next_state" in given:
+            labels.append(columns.next)
         self.columns, (self.first, self._branch) = columns, classes(labels)
         self.count, self.labels = len(self.first), [label[self.first] for label in labels]
         self.state, self._action = columns.state[self.first], columns.action[self.first]
