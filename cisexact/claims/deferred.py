@@ -40,10 +40,13 @@ def deferred(value: Value, find: Callable[[int | None], object]) -> Value | Defe
 
 
 def resolved(value: Value) -> Value | fmpq | Enclosure:
-    """The exact value in place of a deferred one. It stays an enclosure if the work would pass a limit."""
+    """The exact value in place of a deferred one. It stays an enclosure if the work would pass a limit.
+
+    It also does if a user's function no longer gives the value that was judged, as one made in a loop may not.
+    """
     if not isinstance(value, Deferred):
         return value
     with suppress(LimitError):
-        if isinstance(found := value.find(None), fmpq):
+        if isinstance(found := value.find(None), fmpq) and found in value:
             return found
     return Enclosure(value.lower, value.upper)

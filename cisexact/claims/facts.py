@@ -153,6 +153,12 @@ class Facts:
         view._cover(horizons)
         return view
 
+    def only(self, needed: tuple[int, ...]) -> Facts:
+        """A view that does the work for these horizons alone. A claim still sees them all, and so stays the same."""
+        view = self._view(self.episodes, self.digits)
+        view.needed, view._solver = needed, Solver(self.any_model, needed, self.engine)
+        return view
+
     @property
     def single(self) -> Facts:
         """These facts for one episode."""
@@ -269,7 +275,7 @@ class Facts:
             end = horizons.first + FIRST_HORIZONS - 1
             last_step = self.any_model.last_step if isinstance(self.any_model, Model) else None
             horizons = range(horizons.first, max(horizons.first, min(end, last_step or end)) + 1)
-        self._horizons = tuple(horizons)
+        self._horizons = self.needed = tuple(horizons)
         self.any_model.resolve_horizon(self.last)
         self._solver = Solver(self.any_model, self.horizons, self.engine)
         self._memory = Memory()

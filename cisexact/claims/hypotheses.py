@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
 from typing import TYPE_CHECKING
 
 from cisexact.algebra.numbers.algebraic import Algebraic
-from cisexact.algebra.numbers.exact import Exact, total
+from cisexact.algebra.numbers.exact import Exact
 from cisexact.algebra.printing.formatting import shorten
 from cisexact.claims.claim import Finding, Hypothesis
 from cisexact.claims.facts import Facts
 from cisexact.model.chains.reachability import Visit, behavior_visits, coverage_gaps
 from cisexact.model.io.entries import EntryReader
 from cisexact.model.model import Model
+from cisexact.model.parts.definition import POLICIES
 from cisexact.model.parts.tables import Choice
 
 if TYPE_CHECKING:
@@ -62,15 +62,17 @@ def taken(facts: Facts) -> dict[int, tuple[Choice, ...]]:
     if isinstance(model := facts.any_model, Model):
         return {visit.state: visit.choices for visit in behavior_visits(model, None, by_step=False)}
 
-    @cache
-    def read(*rows: tuple[float, ...]) -> tuple[Choice, ...]:
-        target, behavior = ([EntryReader(()).number(chance) for chance in row] for row in rows)
-        sums = total(target), total(behavior)
-        pairs = enumerate(zip(target, behavior, strict=True))
-        return tuple(Choice(action, p / sums[0], q / sums[1], ()) for action, (p, q) in pairs if q)
+    known: dict[tuple[object, ...], tuple[Choice, ...]] = {}  # Many states share their rows.
+
+    def read(state: int) -> tuple[Choice, ...]:
+        given = (id(model.tables[role][state]) for role in POLICIES if role in model.tables)
+        if (key := (*given, model.target[state].tobytes(), model.behavior[state].tobytes())) not in known:
+            pairs = enumerate(zip(model.exact_row("target", state), model.exact_row("behavior", state), strict=True))
+            known[key] = tuple(Choice(action, p, q, ()) for action, (p, q) in pairs if q)
+        return known[key]
 
     (reached,) = model.reachable(("behavior",), len(model.states)).nonzero()
-    return {state: read(tuple(model.target[state]), tuple(model.behavior[state])) for state in reached.tolist()}
+    return {state: read(state) for state in reached.tolist()}
 
 
 def place(facts: Facts, visit: Visit, choice: Choice) -> str:

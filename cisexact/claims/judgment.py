@@ -272,9 +272,10 @@ def _tested(hypothesis: Hypothesis, facts: Facts) -> Tested:
 
 def _at_failure(claim: Claim, facts: Facts, tested: tuple[Tested, ...], horizon: int) -> tuple[Tested, ...]:
     """The hypotheses as they bear on a failure of the conclusion: it counts only if they hold at its own horizon."""
-    if horizon > facts.last and all(one.holds for one in tested):
+    if horizon > facts.last and all(one.holds is not False for one in tested):
         later = facts.at(sorted({min(facts.last << k, horizon) for k in range(horizon.bit_length() + 1)}))
-        return tuple(_tested(one, later) for one in claim.hypotheses)
+        again = tuple(_tested(one, later) for one in claim.hypotheses)
+        return again if all(one.holds for one in tested) or all(one.holds for one in again) else tested
     early = [
         _tested(hypothesis, facts.at([horizon])) if not one.holds and (hypothesis.per_horizon or facts.onward) else one
         for hypothesis, one in zip(claim.hypotheses, tested, strict=True)

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
-from flint import arb
+from flint import arb, fmpq
 
 from cisexact import budget
 from cisexact.algebra.balls.enclosure import DIGITS, Enclosure
@@ -162,23 +162,29 @@ def sides_of(comparison: Comparison, horizon: int, digits: int | None = None) ->
     """The comparison decided. Balls that overlap leave it undecided, unless they are one and the same."""
     left, relation, right, text = comparison
     if isinstance(left, arb) or isinstance(right, arb):
-        gap = arb(0) if left is right else arb(left) - arb(right)
-        fails = gap < 0 or gap > 0 if relation == "==" else RELATIONS[_OPPOSITES[relation]](gap, 0)
-        holds = True if RELATIONS[relation](gap, 0) else False if fails else None
+        holds = _by_balls(left, relation, right)
     else:
-        holds = bool(RELATIONS[relation](left, right))
+        with working_precision(64):  # To compare two long fractions, FLINT reduces their difference, which is slow.
+            holds = _by_balls(left, relation, right) if isinstance(left, fmpq) and isinstance(right, fmpq) else None
+        holds = bool(RELATIONS[relation](left, right)) if holds is None else holds
     vacuous = relation == ">=" and not text and bool(right <= 0)
     return Sides(horizon, as_side(left, digits), relation, as_side(right, digits), holds, vacuous, text)
+
+
+def _by_balls(left: arb | fmpq, relation: str, right: arb | fmpq) -> bool | None:
+    gap = arb(0) if left is right else arb(left) - arb(right)
+    fails = gap < 0 or gap > 0 if relation == "==" else RELATIONS[_OPPOSITES[relation]](gap, 0)
+    return True if RELATIONS[relation](gap, 0) else False if fails else None
 
 
 def as_side(value: Exact | arb, digits: int | None = None) -> Exact | Enclosure:
     return Enclosure.from_ball(value, digits or DIGITS) if isinstance(value, arb) else value
 
 
-def compare(facts: Facts, at: At, again: At | None = None) -> Outcome:
+def compare(facts: Facts, at: At, truth: At | None = None) -> Outcome:
     """``at(view, T)`` at each horizon of the facts. It raises `LimitError` if a horizon that matters stays open.
 
-    ``again`` serves in place of ``at`` for the values that are deferred, if ``at`` cannot be pickled.
+    If the right side has no exact value, ``truth`` gives the left alone, for when it is read.
     """
     found: dict[int, Sides] = {}
     try:
@@ -191,18 +197,17 @@ def compare(facts: Facts, at: At, again: At | None = None) -> Outcome:
     exact, doubts = set(found), list[LimitError | NoAnswerError]()
     for digits in _DIGITS:
         if pending := _open(facts, found):
-            found |= _enclosed(facts.once(Facts.at, pending).enclosed(digits), at, doubts)
+            found |= _enclosed(facts.once(Facts.only, pending).enclosed(digits), at, doubts)
     if pending := _open(facts, found):
-        _settle(facts.at(pending), at, found, doubts)
+        _settle(facts.only(pending), at, found, doubts)
     if (failure := _first_failure(found)) and any(isinstance(side, Enclosure) for side in found[failure]):
         with suppress(LimitError), budget.allowing(budget.ATTEMPT):
-            found[failure] = at(facts.at([failure]), failure)
+            found[failure] = at(facts.only((failure,)), failure)
     for index, horizon in enumerate(facts.horizons if facts.defers else ()):
         if (one := found.get(horizon)) and horizon not in exact:
-            find = partial(_side, facts, again or at, index, one.text)
-            found[horizon] = one._replace(
-                left=deferred(one.left, partial(find, "left")), right=deferred(one.right, partial(find, "right"))
-            )
+            find = partial(_side, facts, truth or at, index, one.text)
+            right = one.right if truth else deferred(one.right, partial(find, "right"))
+            found[horizon] = one._replace(left=deferred(one.left, partial(find, "left")), right=right)
     return Outcome.of([found[horizon] for horizon in facts.horizons if horizon in found])
 
 
@@ -213,7 +218,7 @@ def _side(facts: Facts, at: At, index: int, text: str, name: str, digits: int | 
         with working_precision(4 * digits + 64):
             sides = facts.enclosed(digits).once(at, horizon)
     else:
-        sides = facts.once(Facts.at, facts.horizons[first - 1 : 2 * first - 1]).once(_exactly, at, horizon)
+        sides = facts.once(Facts.only, facts.horizons[first - 1 : 2 * first - 1]).once(_exactly, at, horizon)
     return getattr(sides, name) if sides.text == text else None
 
 
@@ -228,7 +233,7 @@ def _open(facts: Facts, found: Mapping[int, Sides]) -> tuple[int, ...]:
 def _enclosed(view: Facts, at: At, doubts: list[LimitError | NoAnswerError]) -> dict[int, Sides]:
     """A horizon that has no enclosures is left out, and the reason is added to ``doubts``."""
     found = {}
-    for horizon in track(view.horizons, "Comparing enclosures", len(view.horizons)):
+    for horizon in track(view.needed, "Comparing enclosures", len(view.needed)):
         try:
             with working_precision(4 * (view.digits or DIGITS) + 64):
                 found[horizon] = at(view, horizon)
@@ -242,7 +247,7 @@ def _enclosed(view: Facts, at: At, doubts: list[LimitError | NoAnswerError]) -> 
 def _settle(view: Facts, at: At, found: dict[int, Sides], doubts: list[LimitError | NoAnswerError]) -> None:
     """Exact values for the horizons that enclosures left open. Past a failure, none is needed."""
     failure = _first_failure(found)
-    for horizon in view.horizons:
+    for horizon in view.needed:
         if failure and failure < horizon:
             return
         try:
@@ -261,4 +266,4 @@ def _exactly(view: Facts, at: At, horizon: int) -> Sides:
     try:
         return at(view, horizon)
     except LimitError:  # The last horizon may be out of reach while this one is not.
-        return at(view.at([horizon]), horizon)
+        return at(view.only((horizon,)), horizon)

@@ -182,3 +182,26 @@ def test_a_poor_eigenvector_still_encloses_the_radius(monkeypatch):
     monkeypatch.setattr(chains, "_ITERATIONS", 0)
     chain = chain_of(Facts(twins(CYCLE, [[1, 0], [0, 0]], 0, [[0.75, 0.25], [0.5, 0.5]], "uniform")[1], [1]))
     assert (chain.radii(2, np.ones(2, bool)).greatest ** 2).contains(fmpq(5, 4))
+
+
+def test_a_terminal_state_that_is_never_reached_does_not_count():
+    """Here f is negative at every pair that is reached, so a 0 for the terminal state would widen σ."""
+    transitions = np.array([[[0, 1, 0]] * 2, [[0.125, 0.875, 0]] * 2, [[0, 0, 1]] * 2])
+    models = twins(transitions, [[1, 0]] * 3, 0, policy(0.5, 0.99, 0.5), policy(0.5, 0.9, 0.5), terminal=[2])
+    assert not compared(models, "theorem-4-lower")
+
+
+@pytest.mark.parametrize(("gap", "verdict"), [("1/10^20", "not-applicable"), ("1/10^400", "undecided")])
+def test_policies_that_differ_by_less_than_floats_show(gap, verdict):
+    """The covariance at the first step is E[ρ² r] - E[ρ r] = 2 gap² - gap."""
+    target = {0: {0: f"1/2 + {gap}", 1: f"1/2 - {gap}"}}
+    model = twins(BANDIT[0], [[0, 1]], 0, "uniform", "uniform")[1].replace(target=target)
+    assert judged(model, "theorem-1").verdict == verdict
+    assert judged(model, "theorem-4-lower").verdict != "not-applicable"
+
+
+def test_a_poor_guess_of_c_is_corrected(monkeypatch):
+    """Only the sum that proposes c is off. The sums after it are sharp, and so leave no room for its error."""
+    solved, factors = chains._solved, iter([1, 1, 0.99])
+    monkeypatch.setattr(chains, "_solved", lambda *arguments: solved(*arguments) * next(factors, 1))
+    assert not compared(twins(CYCLE, [[1, 0]] * 2, 0, policy(0.6, 0.9), "uniform"), "theorem-4-lower")

@@ -8,25 +8,31 @@ from flint import fmpq
 import cisexact as cx
 from cisexact import budget
 from cisexact.algebra.balls.enclosure import Enclosure
-from cisexact.claims.deferred import deferred
+from cisexact.claims.deferred import Deferred, deferred
 from cisexact.claims.facts import Facts
+from cisexact.claims.outcome import Comparison, sides_of
+from support.claims import bandit, judged
 
 CLAIMS = ["theorem-2", "theorem-4-lower", "theorem-6", "pdis-upper", "corollary-5", "0 < Var(SIS) < 1/2"]
 MODEL = cx.load("ring-5").replace(discount="999999/1000000")  # Its fractions pass 400 bits within a few steps.
 
 
-@pytest.fixture(scope="module")
-def pair():
-    """A check in exact values, and one for which each of them was predicted to be slow."""
+def slow_exact(patch):
     exact = Facts._exact
 
     def slow(facts, *arguments):
         budget.Cost(seconds=20).check("it")
         return exact(facts, *arguments)
 
+    patch.setattr(Facts, "_exact", slow)
+
+
+@pytest.fixture(scope="module")
+def pair():
+    """A check in exact values, and one for which each of them was predicted to be slow."""
     whole = cx.check(MODEL, CLAIMS, "1..7")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Facts, "_exact", slow)
+        slow_exact(patch)
         return whole, cx.check(MODEL, CLAIMS, "1..7")
 
 
@@ -73,3 +79,34 @@ def test_a_proof_holds_its_problem():
     assert [problem.contains({"p": fmpq(k, 2)}) for k in (1, 3)] == [True, False]
     assert len(problem.bounds) == 2
     assert "(check-sat)" in problem.smtlib()
+
+
+def test_a_bound_sees_the_same_horizons_on_every_route(monkeypatch):
+    """U is 3/2 at the first step and 9/5 at the third, so the bound at T = 1 is U² E[r²] - v² = 423/400."""
+    model = cx.load(bandit((1, 0), "(3/4 + 3*(t - 1)/40)"))
+    slow_exact(monkeypatch)
+    outcome = judged(model, "pdis-upper", "1..3").outcome
+    monkeypatch.undo()
+    assert fmpq(423, 400) in outcome.quick.sides[0].right
+    assert outcome.sides[0].right == fmpq(423, 400)
+
+
+def test_a_bound_that_has_changed_since_the_verdict_keeps_its_enclosure(monkeypatch):
+    scale = [100]
+    bound = cx.Bound(lambda facts, T: facts.variance("IS", T), "<=", lambda facts, T: scale[0] * facts.value(T))
+    slow_exact(monkeypatch)
+    outcome = judged("coin", cx.Claim("mine", "Var IS <= c v", bound), 3).outcome
+    monkeypatch.undo()
+    scale[0] = 0
+    assert 225 in outcome.sides[0].right
+
+
+def test_a_side_with_no_exact_value_is_not_deferred(pair):
+    sides = pair[1].claims["theorem-4-lower"].outcome.quick.sides[-1]
+    assert (type(sides.left), type(sides.right)) == (Deferred, Enclosure)
+
+
+@pytest.mark.parametrize("gap", (0, fmpq(1, 10**50), fmpq(1, 3)))
+def test_exact_sides_are_told_apart_however_close(gap):
+    found = [sides_of(Comparison(fmpq(1, 3), sign, fmpq(1, 3) + gap), 1).holds for sign in ("<", "<=", "==", ">=", ">")]
+    assert found == [gap > 0, True, gap == 0, gap == 0, False]

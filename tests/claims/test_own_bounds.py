@@ -91,3 +91,11 @@ def test_on_a_changing_model_a_late_failure_at_an_irrational_point_is_not_a_coun
     model = cx.load(bandit(["t/30", 0], "p", parameters={"p": "(0, 1)"})).assume("p^2 == 1/2")
     mine = claim(lambda _, T: T, "<=", lambda *_: 31, cx.theorems()["theorem-4-upper"].hypotheses)
     assert cx.prove(model, mine, "all", timeout=None).verdict == "undecided"
+
+
+@pytest.mark.parametrize(("lasts", "verdict"), [(25, "undecided"), (30, "violated")])
+def test_a_late_failure_tests_every_hypothesis_again(lasts, verdict):
+    early = cx.Hypothesis("early", "T is small", lambda facts: facts.last <= lasts, per_horizon=True)
+    finite = cx.Hypothesis("finite", "T <= 99", lambda facts: facts.last <= 99)
+    claim = cx.Claim("mine", "T < 30", cx.Bound(lambda _, T: T, "<", lambda *_: 30), (early, finite))
+    assert cx.check("coin", claim, "all").claims["mine"].verdict == verdict

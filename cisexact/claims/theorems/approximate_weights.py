@@ -58,21 +58,21 @@ def _running_errors(facts: Facts) -> list[Exact | Largest]:
         return largest(filter(None, candidates)) if any(candidates) else ZERO
 
     found: list[Exact | Largest] = [ZERO]
-    for error in weight_errors(facts.model, ASIS, facts.last):
+    for error in weight_errors(facts.model, ASIS, facts.needed[-1]):
         found.append(larger(found[-1], error))
     return found
 
 
 def _enclosed_errors(facts: Facts) -> list[Guarded]:
-    budget.Cost(entries=facts.last).check("ε_w", budget.SHORTER_HORIZON)
-    guess, varies = ASIS.on(facts.model, facts.last).marginal_weight, _weights_vary(facts)
+    budget.Cost(entries=(last := facts.needed[-1])).check("ε_w", budget.SHORTER_HORIZON)
+    guess, varies = ASIS.on(facts.model, last).marginal_weight, _weights_vary(facts)
     assert guess is not None
 
     def error(step: Step) -> Quantity:
         weight = None if step.action is None else guess(step.t if varies else 1, step.state, step.action)
         return ZERO if weight is None else (to_exact(weight) - step.marginal_ratio) ** 2
 
-    view = facts.at(range(1, facts.last + 1))
+    view = facts.at(range(1, last + 1))
     sums = [arb(0), *(as_ball(view.expected_sum(error, ONE, horizon)) for horizon in view.horizons)]
     return list(map(Guarded, accumulate((after - before for before, after in pairwise(sums)), arb.max, initial=arb(0))))
 

@@ -48,11 +48,12 @@ class Chain:
         for state, choices in rows.items():
             for choice in choices:
                 table[:, state * width + choice.action] = _rounded(choice.target, choice.behavior)
-        (ends,) = model.terminal.nonzero()
-        table[:2, ends * width] = 1
         self.behavior, self.ratio, self.excess, self.log = table
         pair = columns.state.astype(np.intp) * width + columns.action
         taken = self.behavior[pair] > 0
+        entered = np.bincount(columns.next[taken], minlength=self.size) + numbers.start > 0
+        (ends,) = (model.terminal & entered).nonzero()
+        self.behavior[ends * width] = self.ratio[ends * width] = 1
         self.pair = np.concatenate([pair[taken], ends * width])
         self.state, self.next = self.pair // width, np.concatenate([columns.next[taken], ends])
         self.probability = np.concatenate([numbers.probability[taken], np.ones(len(ends))])
@@ -180,6 +181,8 @@ def least(values: ScaledBalls, within: Mask) -> arb:
 def _rounded(target: Exact, behavior: Exact) -> list[float]:
     """μ, ρ, ρ - 1 and log ρ, each within two roundoffs. The last is not used where π = 0."""
     ratio = as_number(target / behavior)
+    if 0 < abs(ratio - 1) * 10**100 < 1:  # A product with it could underflow, and pass for an exact 0.
+        raise NoAnswerError("in some state the two policies differ by less than floats can keep")
     with working_precision(512):
         log = float(arb(ratio - 1).log1p()) if ratio else 0.0
     return [*(float(to_fraction(value)) for value in (behavior, ratio, ratio - 1)), log]
