@@ -242,3 +242,28 @@ def test_an_expansion():
     assert "Var = 229*T/1125 - 0.3794032244... + O(0.73**T)" in short
     assert "-0.37940322448498624" in full
     assert json.loads(fields)["estimators"]["SIS"]["readable"] is None
+
+
+def test_full_lists_the_poles_of_the_exact_form_too():
+    """The roots ±√p are one root on each parity, so only the exact form divides by √p."""
+    moves = [("x", "a", "y", 1), ("x", "b", "y", 1), ("y", "a", "x", -1), ("y", "b", "end", -1)]
+    transitions = [dict(zip(("state", "action", "next", "reward"), move, strict=True)) for move in moves]
+    policies = {"target": {"*": {"a": "p", "b": "1 - p"}}, "behavior": {"*": {"a": "1/2", "b": "1/2"}}}
+    model = {"start": "x", "terminal": ["end"], "parameters": {"p": "[0, 1)"}, "transitions": transitions, **policies}
+    short, full = (cx.formula(model, "ON", full=full) for full in (False, True))
+    assert full.degenerate_where == ("p = 0",)
+    assert ("degenerates" in short.render(), "degenerates where p = 0." in full.render()) == (False, True)
+
+
+def test_without_coverage_a_weighted_reward_is_not_called_that_of_the_target():
+    model = {
+        "start": "x",
+        "parameters": {"p": "(0, 1/2)", "q": "(0, 1)"},
+        "transitions": [
+            {"state": "x", "action": action, "next": "x", "reward": reward}
+            for action, reward in zip("abc", ("1/p", "3*q", 5), strict=True)
+        ],
+        "target": {"x": {"a": "p*q", "b": "1/2 - p*q", "c": "1/2"}},
+        "behavior": {"x": {"a": "q", "b": "1 - q"}},
+    }
+    assert "v = q*(5 - 6*p*q)/2, which is E_μ[ρ r]\n" in cx.formula(model, "PDIS").render()  # E_π[r] is 5/2 more.

@@ -5,6 +5,7 @@ from itertools import count
 
 import sympy
 
+from cisexact.algebra.expressions.root_sums import root_sum
 from cisexact.algebra.expressions.symbolic import to_sympy
 from cisexact.algebra.numbers.exact import ZERO, Exact, RationalFunction, bit_size
 from cisexact.algebra.numbers.rational_function import quotient
@@ -58,4 +59,4 @@ def mode_terms(mode: Mode, unknown: sympy.Symbol) -> list[sympy.Expr]:
         return [(even + sign * root * odd) * (factored(middle) + sign * root) ** T for sign in (1, -1)]
     weight = sympy.Add(*(polynomial_in(unknown, coefficient) * T**j for j, coefficient in enumerate(mode.coefficients)))
     roots = sympy.PurePoly([to_sympy(value) for value in reversed(mode.factor)], unknown)
-    return [sympy.RootSum(roots, sympy.Lambda(unknown, weight * unknown**T), unknown, auto=False)]
+    return [root_sum(roots, sympy.Lambda(unknown, weight * unknown**T), unknown)]

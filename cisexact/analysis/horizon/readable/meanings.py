@@ -81,6 +81,8 @@ def _moments(model: Model, names: Names, *, to_each_state: bool) -> Iterator[Def
     table, every = model.table(1), range(len(model.states))
     ends = every if to_each_state and len(every) > 1 else [None]
     kinds = [(*one, "", 0) for one in _MOMENTS]
+    if any(one.target and not one.behavior for choices in table for one in choices):  # Then E_μ[ρ r] is not E_π[r].
+        kinds = [(stem, i, j, meaning.replace("E_π[", "E_μ[ρ "), "", 0) for stem, i, j, meaning in _MOMENTS]
     for name, (i, j) in product(model.free_parameters if to_each_state else (), _SCORED):
         factors = " ".join(x + "²" * (power - 1) for x, power in (("ρ", 2), ("r", i), ("s", j)) if power)
         kinds.append(("a", 2, i, f"E_μ[{factors}] for the score s in {name}", name, j))

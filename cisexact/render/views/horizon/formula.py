@@ -13,7 +13,7 @@ from cisexact.algebra.expressions.tree import Node
 from cisexact.algebra.numbers.decimals import decimal_text
 from cisexact.algebra.printing import trees
 from cisexact.algebra.sequences.expansions import Expansion
-from cisexact.analysis.horizon.formula import Formula, Formulas
+from cisexact.analysis.horizon.formula_results import Formula, Formulas
 from cisexact.analysis.horizon.piecewise import PiecewiseFormula
 from cisexact.analysis.horizon.readable.form import Case, Defined, Degeneracy, Readable
 from cisexact.analysis.setting import Unanswered
@@ -63,6 +63,8 @@ def _blocks(one: Formula) -> Iterator[Block]:
     yield Heading(f"{one.estimator}, for ", Statement(f"T >= {one.valid_from}"))
     if (shown := one.brief or one.readable) is not None:
         yield from _readable(shown, "" if one.spread.is_numeric else ", for generic parameters")
+    spelled = shown and shown.spelled()
+    poles = list(spelled.exceptions if spelled else map(Degeneracy, one.degenerate_where))
     if not one.spread.is_exact:
         yield from _remainder(one.expansions, every_digit=one.full or shown is None)
     elif one.full and one.brief is not None and one.brief.is_cut and one.readable is not None:
@@ -72,10 +74,11 @@ def _blocks(one: Formula) -> Iterator[Block]:
         yield from [Note("In full:")] * (shown is not None)
         sides = ((_MEAN, one.mean), (_VARIANCE, one.variance))
         yield from (_equation(left, "=", _exact(value)) for left, value in sides if value is not None)
+        # The exact form may have poles that the readable one lacks, unless it is that form written out.
+        poles += [] if one.quotients else [pole for pole in map(Degeneracy, one.degenerate_where) if pole not in poles]
     yield from [Note("The mean has no closed form.")] * (not one.mean_form.is_exact)
     yield from validity(one.valid_where)
-    spelled = shown and shown.spelled()
-    if poles := spelled.exceptions if spelled else tuple(map(Degeneracy, one.degenerate_where)):
+    if poles:
         where = [part for pole in poles for part in ("; or ", *_pole(pole, spelled))][1:]
         solved = any(pole.equation.partition(" = ")[0].isidentifier() for pole in poles)
         yield Note("It degenerates where ", *where, ". Ask for such a case with formula --where." if solved else ".")
