@@ -205,7 +205,7 @@ class Model:
         self.terminal = [str(state) for state in self.source.get("terminal", [])]
         self.states = list(dict.fromkeys([*(str(row["state"]) for row in self.source["transitions"]), *self.terminal]))
         self.layers: dict[object, list[Any]] = {}  # For each recursion, its result after 0, 1, 2, ... steps.
-        self.rewards: dict[object, list[Number]] = defaultdict(list)
+        self.rewards: dict[object, list[object]] = defaultdict(list)  # Those met so far, for `step_key`.
         for method in REMEMBERED:
             setattr(self, method, cache(getattr(self, method)))
         need(last <= (MAX_HORIZON if question.tables_vary else MAX_OUTCOMES), TOO_LONG, Beyond)
@@ -507,7 +507,7 @@ class Model:
         keys = ((*x[:1], *(self.step_key(*x[i - 2 : i + 2]) for i in range(2, len(x), 3))) for x in paths)
         return frozenset(Counter(keys).items())
 
-    def step_key(self, state: str, action: str, reward: Number, after: str) -> Hashable:
+    def step_key(self, state: object, action: object, reward: object, after: object) -> Hashable:
         """A step with its reward numbered. `list.index` finds a formula that is equal only here; a hash would not."""
         (seen := self.rewards[state, action, after]).append(reward)
         return action, seen.index(reward), after

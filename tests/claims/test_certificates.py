@@ -246,6 +246,13 @@ def test_a_dropped_hypothesis_is_part_of_what_is_certified():
     assert "nonnegative-rewards fails" in verify(sealed(document | whole)).reason
 
 
+def test_a_region_is_not_called_exact_where_a_hypothesis_lapses_later():
+    found = cx.prove(cx.load("counterexample-b").free("p"), "theorem-2", "all", timeout=None)
+    document = cx.certificate(found)
+    assert (document["region"], document["proved_region"]) == (None, region("(0; 1/2]"))
+    assert verify(document).verdict == "verified"
+
+
 def test_format_1_is_judged_with_each_table_that_it_reads():
     model = cx.Model.from_dict(COIN.to_dict() | {"q_estimate": {"*": {"a": 7, "b": 0}}})
 

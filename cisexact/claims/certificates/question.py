@@ -10,6 +10,7 @@ from typing import TypeAlias
 from cisexact import checker
 from cisexact.claims.certificates.tables import own_estimators, renamed, tables
 from cisexact.claims.claim import Claim, Stated
+from cisexact.claims.horizons import Onward, read_horizons
 from cisexact.claims.registry import resolve_claim
 from cisexact.errors import InputError
 from cisexact.model.model import Model
@@ -21,6 +22,9 @@ KIND, FORMAT = "cisexact certificate", 2
 
 def question(found: Mapping[str, checker.Json], model: Model, claim: Claim) -> Certificate:
     """A certificate with no tables, values, argument or digests. ``found`` is the JSON of the proof."""
+    # Where a hypothesis lapses at a later horizon, the statement may be true outside the region for all horizons too.
+    lapses = isinstance(read_horizons(found["horizons"]), Onward) and any(one.per_horizon for one in claim.hypotheses)
+    regions = checker.REGIONS[1:] if found["region"] is None or lapses else checker.REGIONS[:1]
     return {
         "kind": KIND,
         "format": FORMAT,
@@ -29,8 +33,8 @@ def question(found: Mapping[str, checker.Json], model: Model, claim: Claim) -> C
         "hypotheses": [one.id for one in claim.hypotheses],
         "estimators": {},
         "digest": None,
-        **{key: found[key] for key in ("verdict", "witness", "horizon", "region")},
-        **{key: found[key] if found["region"] is None else None for key in checker.REGIONS[1:]},
+        **{key: found[key] for key in ("verdict", "witness", "horizon")},
+        **{key: found[key] if key in regions else None for key in checker.REGIONS},
         "values": [],
         "argument": {},
         "argument_digest": None,
