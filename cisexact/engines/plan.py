@@ -5,17 +5,21 @@ route that applies. An enclosure takes the cheapest, and goes on to the next if 
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from cisexact import budget
 from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.algebra.numbers.exact import Exact
+from cisexact.algebra.numbers.watching import is_users
 from cisexact.engines.question import Enclosed, MomentSystems, Question, RawMoments, Route, run_once
 from cisexact.engines.routes.arrays import making_exact, on_arrays
 from cisexact.engines.routes.balls import (
     BALLS,
+    FEW_DIGITS,
+    FLOAT_DIGITS,
     FLOATS,
     KNOWN_IN_FLOATS,
     KURTOSIS_IN_BALLS,
@@ -32,7 +36,10 @@ from cisexact.engines.routes.scaled import SCALED
 from cisexact.engines.routes.systems import MATRIX, at_all_horizons, settling
 from cisexact.errors import CisexactError, InputError, LimitError, NoAnswerError
 from cisexact.estimators.estimator import Estimator
-from cisexact.model.model import Model
+from cisexact.model.model import Model, arrays_of
+
+if TYPE_CHECKING:
+    from cisexact.model.arrays.array_model import ArrayModel
 
 Answer = TypeVar("Answer")
 
@@ -91,7 +98,17 @@ def plan(question: Question) -> Plan:
             route = exact_route(question) if question.horizon else _lasting_route(question)
             return Plan(route.name, _checked(question, _worded(question, route, route.cost)))
     except (LimitError, NoAnswerError) as error:
-        return Plan(None, refusal=str(error))
+        return plan(_on_tables(question)) if question.on_tables else Plan(None, refusal=str(error))
+
+
+def arrays_to_prepare_on(model: "Model | ArrayModel", estimator: Estimator, digits: int | None) -> "ArrayModel | None":
+    """The arrays of a model of many floats, if an enclosure should be tried on them before anything is made exact.
+
+    A user's ``prepare`` is given only the model that was asked about, since it might read arrays in another way.
+    """
+    if estimator.prepare is None or is_users(estimator.prepare) or estimator.derivative:
+        return None
+    return arrays_of(model) if isinstance(model, Model) and (digits or 0) <= FLOAT_DIGITS else None
 
 
 def exact_route(question: Question) -> Route[RawMoments]:
@@ -123,12 +140,17 @@ def enclosed_moments(question: Question) -> Enclosed:
     def digits(found: Enclosed) -> float:
         return min(one.digits for one in (found[:5] if question.digits else (found.mean, found.variance)))
 
-    return _narrow_enough(question, ENCLOSED, digits)
+    if question.on_tables:
+        with suppress(LimitError, NoAnswerError):
+            found = as_on_arrays(question, _narrow_enough(question, ENCLOSED, digits))
+            if digits(found) >= (question.digits or FEW_DIGITS):
+                return found
+    return _narrow_enough(_on_tables(question), ENCLOSED, digits)
 
 
 def enclosed_kurtosis(question: Question) -> Enclosure:
     """A few digits of it, for a linear recurrence on one episode."""
-    question = replace(question, order=4, digits=3)
+    question = replace(_on_tables(question), order=4, digits=3)
     return _narrow_enough(question, KURTOSIS, lambda found: found.digits)
 
 
@@ -266,6 +288,10 @@ def _worded(question: Question, route: Route[object], work: Callable[[Question],
         else:
             advice = step_by_step(estimator.name)
         raise budget.refusal(f"{error} {advice}") from None
+
+
+def _on_tables(question: Question) -> Question:
+    return replace(question.on_tables(), order=question.order) if question.on_tables else question
 
 
 def _on_any_engine(question: Question) -> Question:

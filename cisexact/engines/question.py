@@ -59,7 +59,8 @@ class Question:
     At one horizon the estimator is prepared for the model already. If ``through`` is set it serves every horizon up to
     that one, and they will all be asked for. ``digits`` is None unless the user asked for some. Without
     ``splits_classes``, a statistic whose values can meet gives a condition in words, and never cuts a range in pieces.
-    ``arrays`` are those that the model came from, if the estimator can do without its exact tables.
+    ``arrays`` are those that the model came from, if the estimator can do without its exact tables. A question that
+    was moved to those arrays before its estimator was prepared has ``on_tables``, which asks it of the exact model.
     """
 
     model: Model | ArrayModel
@@ -74,6 +75,7 @@ class Question:
     splits_classes: bool = True
     arrays: ArrayModel | None = None
     memory: Memory = field(default_factory=Memory, repr=False)
+    on_tables: Callable[[], Question] | None = None
 
     @property
     def exact_model(self) -> Model:

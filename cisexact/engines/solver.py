@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from copy import copy
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from numbers import Integral
 from typing import TYPE_CHECKING, NamedTuple, cast, get_args
 
@@ -14,6 +16,7 @@ from cisexact.algebra.numbers.exact import ZERO, Exact
 from cisexact.caching import cached_property
 from cisexact.engines.plan import (
     Plan,
+    arrays_to_prepare_on,
     enclosed_kurtosis,
     enclosed_moments,
     exact_moments,
@@ -24,7 +27,7 @@ from cisexact.engines.plan import (
 from cisexact.engines.question import Arithmetic, Enclosed, Engine, Memory, Question, RawMoments, truth
 from cisexact.engines.routes.histories import merged
 from cisexact.engines.routes.paths import all_paths, listed_classes
-from cisexact.errors import InputError, LimitError, NoAnswerError, suggestion
+from cisexact.errors import CisexactError, InputError, LimitError, NoAnswerError, suggestion
 from cisexact.estimators.builtin.classical import ON
 from cisexact.estimators.estimator import Estimator
 from cisexact.model.loading import ModelSource, load
@@ -197,6 +200,10 @@ class Solver:
         key = "prepared", self._memory.identity(estimator), steps
         return self._memory.once(key, lambda: self._on(estimator, steps))
 
+    def prepared_to_enclose(self, estimator: Estimator) -> Estimator:
+        """The estimator as `enclosed` first tries it, which may spare making a model's floats exact."""
+        return self._question(estimator, None, 1, "interval").estimator
+
     def raw_moments(self, estimator: Estimator, episodes: int = 1) -> RawMoments:
         """The moments about 0 on one episode; or, for a batch estimator, on all ``episodes``."""
         return exact_moments(self._question(estimator, None, episodes))
@@ -229,6 +236,17 @@ class Solver:
         episodes: int,
         arithmetic: Arithmetic = "exact",
         digits: int | None = None,
+    ) -> Question:
+        ask = partial(self._asked, estimator, horizon, episodes, arithmetic, digits)
+        if arithmetic == "interval" and (arrays := arrays_to_prepare_on(self.source, estimator, digits)):
+            moved = copy(self)
+            moved.source, moved._memory = arrays, self._memory.once("arrays", Memory)
+            with suppress(CisexactError):
+                return replace(moved._asked(*ask.args), on_tables=ask)
+        return ask()
+
+    def _asked(
+        self, estimator: Estimator, horizon: int | None, episodes: int, arithmetic: Arithmetic, digits: int | None
     ) -> Question:
         steps = horizon or self.horizon
         if arithmetic == "exact":

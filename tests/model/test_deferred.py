@@ -164,6 +164,22 @@ def test_enclosures_from_the_arrays_hold_the_exact_values(seed, deferred):
     assert (model, hash(model), model.to_dict()) == (at_once, hash(at_once), at_once.to_dict())
 
 
+@pytest.mark.parametrize("seed", [1, 3, 4, 5])
+@pytest.mark.parametrize("name", ["DR", "DRL", "SOPE:1", "CLIP:1"])
+def test_an_estimator_that_is_prepared_is_enclosed_from_the_arrays_too(name, seed, deferred):
+    model, exact = deferred(**floats(seed)), cx.moments(cx.from_arrays(**floats(seed), layout="SAS"), name).exact
+    found = cx.moments(model, name, arithmetic="interval")
+    assert is_read(model) == (seed == 4)
+    assert [getattr(exact, field) in getattr(found, field) for field in ("mean", "bias", "variance")] == [True] * 3
+
+
+def test_a_users_prepare_is_never_given_the_arrays(deferred):
+    seen = []
+    own = cx.Estimator("own", prepare=lambda model, horizon: seen.append(type(model)) or cx.dr(0))
+    cx.variance(deferred(**floats(1)), own, arithmetic="interval")
+    assert set(seen) == {cx.Model}
+
+
 def test_it_stays_unread_through_a_new_horizon_or_discount_and_a_pickle(deferred):
     changes = {"horizon": 2, "discount": 1 - 0.7}
     model = pickle.loads(pickle.dumps(deferred(**floats(1)).replace(**changes)))
@@ -177,7 +193,7 @@ def test_it_stays_unread_through_a_new_horizon_or_discount_and_a_pickle(deferred
         model.replace(discount=2)
 
 
-@pytest.mark.parametrize(("name", "digits"), [("PDIS", 30), ("DR", None), ("WIS", None)])
+@pytest.mark.parametrize(("name", "digits"), [("PDIS", 30), ("DR", 15), ("ASIS", None), ("WIS", None)])
 def test_what_the_arrays_cannot_give_comes_from_the_exact_model(name, digits, deferred):
     fields = floats(0, 2, 2)
     found = cx.variance(deferred(**fields), name, 2, arithmetic="interval", digits=digits)

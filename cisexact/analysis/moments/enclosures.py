@@ -79,7 +79,7 @@ class EnclosedComparison(ResultTable[EnclosedMoments]):
 
 def enclosed_row(solver: Solver, estimator: Estimator, episodes: int, digits: int | None) -> EnclosedMoments:
     result = _row(solver, estimator, positive_integer("episodes", episodes), digits)
-    cautions = coverage_cautions(solver.source, solver.horizon, [solver.prepared(estimator)])
+    cautions = coverage_cautions(solver.source, solver.horizon, [solver.prepared_to_enclose(estimator)])
     warn(cautions)
     return replace(result, warnings=cautions)
 
@@ -92,7 +92,7 @@ def enclosed_table(
     results = {
         one.name: Unanswered.attempt(one.name, partial(_row, solver, one, episodes, digits)) for one in estimators
     }
-    answered = [solver.prepared(one) for one in estimators if not isinstance(results[one.name], Unanswered)]
+    answered = [solver.prepared_to_enclose(one) for one in estimators if not isinstance(results[one.name], Unanswered)]
     cautions = coverage_cautions(model, solver.horizon, answered)
     warn(cautions)
     return EnclosedComparison(model.name, solver.horizon, episodes, value, results, cautions, solver.rounding)

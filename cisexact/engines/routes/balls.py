@@ -23,7 +23,7 @@ MeanAndVariance = Callable[[], tuple[arb | None, arb]]
 
 FEW_DIGITS = 6
 
-_FLOAT_DIGITS = 12  # Floats are not tried for more.
+FLOAT_DIGITS = 12  # Floats are not tried for more.
 _IN_FLOATS = "floats with error bounds were quicker here, and give fewer than 15 digits"
 _TRANSITIONS_COMPARED = 10_000
 _MOST_BITS = 2**16
@@ -177,7 +177,7 @@ def _kurtosis(kind: Kind, question: Question) -> Enclosure:
 
 
 def _allows_floats(question: Question) -> bool:
-    few = not isinstance(question.model, Model) or (question.digits or 0) <= _FLOAT_DIGITS
+    few = not isinstance(question.model, Model) or (question.digits or 0) <= FLOAT_DIGITS
     return question.estimator.recurrence is not None and few
 
 
