@@ -10,7 +10,8 @@ from .analysis.explaining.efficiency import EfficiencyBounds as EfficiencyBounds
 from .analysis.explaining.explain import Explanation as Explanation, explain as explain
 from .analysis.explaining.paths import Paths as Paths, paths as paths
 from .analysis.explaining.total_variance import TotalVariance as TotalVariance, total_variance as total_variance
-from .analysis.horizon.formula import Formula as Formula, Formulas as Formulas, formula as formula, formulas as formulas
+from .analysis.horizon.formula import formula as formula, formulas as formulas
+from .analysis.horizon.formula_results import Formula as Formula, Formulas as Formulas
 from .analysis.horizon.growth import Growth as Growth, growth as growth
 from .analysis.horizon.orders import EstimatorGrowth as EstimatorGrowth
 from .analysis.horizon.phases.diagram import Phases as Phases

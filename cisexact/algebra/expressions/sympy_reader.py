@@ -13,6 +13,7 @@ from cisexact import budget
 from cisexact.algebra.expressions.condition_parser import RELATIONS, ConditionParser
 from cisexact.algebra.expressions.conversion import to_sympy
 from cisexact.algebra.expressions.evaluation import Evaluator
+from cisexact.algebra.expressions.root_sums import root_sum
 from cisexact.algebra.expressions.sizes import MAX_POWER_BITS, magnitude
 from cisexact.algebra.expressions.tokens import excerpt
 from cisexact.algebra.expressions.tree import Call, Name, Node, Product, Sum, names_in, walk
@@ -172,7 +173,7 @@ class _Reader(Evaluator):
             for part, _ in sympy.factor_list(sympy.Poly(polynomial, unknown))[1]:
                 if part.degree() == 1:
                     self._check_substitution(body, bound, _lower(-part.nth(0) / part.nth(1)))
-            return _lower(sympy.RootSum(polynomial, function, unknown, auto=False))
+            return _lower(root_sum(polynomial, function, unknown))
         except BasePolynomialError:
             raise InputError(f"RootSum needs a polynomial in {excerpt(bound)}.") from None
 
