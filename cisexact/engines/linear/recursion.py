@@ -12,7 +12,7 @@ from itertools import accumulate
 from operator import add
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
-from flint import arb
+from flint import arb, ctx
 
 from cisexact import budget
 from cisexact.algebra.linear.ball_powers import ball_cost, ball_term, product_seconds, squaring_cost
@@ -65,6 +65,7 @@ class Recursion:
         self._kernels: dict[tuple[Powers, bool], Chosen] = {}
         self._surveyed: dict[bool, Steps] = {}
         self._walks: list[_ExactWalk] = []
+        self._walking_costs: dict[tuple[tuple[Powers, ...], Numbers, int], budget.Cost] = {}
 
     @cached_property
     def trace(self) -> Trace:
@@ -212,6 +213,11 @@ class Recursion:
         return [([banked[i] for banked, _ in rows], [held[i] for _, held in rows]) for i in places]
 
     def _walking_cost(self, wanted: Sequence[Powers], arithmetic: Numbers) -> budget.Cost:
+        if (key := (tuple(wanted), arithmetic, ctx.prec)) not in self._walking_costs:
+            self._walking_costs[key] = self._predict_walk(wanted, arithmetic)
+        return self._walking_costs[key]
+
+    def _predict_walk(self, wanted: Sequence[Powers], arithmetic: Numbers) -> budget.Cost:
         steps = self._steps(arithmetic)
         survey, first = steps.survey, _monomials(steps, wanted)
         monomials, pooled = needed_monomials(first, survey.updates), pooled_monomials(first, survey.updates)
