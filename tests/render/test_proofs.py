@@ -216,6 +216,18 @@ def test_several_parameters_rest_on_the_solver_only_where_the_factors_do_not_dec
     assert "z3" in written(model, "value^2 - 2*p*q + q^2 + (1 - 2*p)^2 >= 0", 1)
 
 
+def test_what_a_case_says_holds_on_all_of_it_and_not_only_at_its_point():
+    """The solver likes to choose the point p = 0, or u = 0, within a case that has others."""
+    cases = written(coin_with(p="[0, 1]", q="[0, 1]"), "theorem-1", 1).split("Case ")
+    (inside,) = (one for one in cases if r"$q \ne 0$, $1 - q \ne 0$" in one and "(H1)" in one)
+    assert "has the probability $q$ or $1 - q$" in inside
+    assert any(r"$q = 0$, $1 - q \ne 0$ and $p \ne 0$. Then (H1) fails" in one for one in cases)
+    source = coin_with(p="(0, 1)", u="[-1, 1]").to_dict()
+    source["transitions"][1]["reward"] = "u"
+    sums = re.findall(r"\\mathrm\{E\}\(X\) = (.*) = ", written(source, "Var(WIS) >= 0", 1))
+    assert set(sums) == {r"\frac{1}{2} \left(1\right) + \frac{1}{2} \left(u\right)"}
+
+
 @pytest.mark.parametrize(("discount", "text"), [("gamma", r"$\gamma = \gamma$"), (1, r"\underline{\gamma}")])
 def test_a_parameter_is_written_as_gamma_only_if_it_is_the_discount(discount, text):
     source = COIN.to_dict()

@@ -21,7 +21,7 @@ from cisexact.algebra.regions.conditions import Condition
 from cisexact.algebra.regions.intervals import Interval
 from cisexact.algebra.regions.line import cells, sign_at
 from cisexact.algebra.regions.ranges import Range
-from cisexact.render.exports.latex.hypotheses import bound_blocks, hypothesis_blocks
+from cisexact.render.exports.latex.hypotheses import bound_blocks, hypothesis_blocks, label
 from cisexact.render.exports.latex.moments import at_horizon, method_blocks, weight_blocks
 from cisexact.render.exports.latex.notation import RELATIONS, Factors, Notation, display, listing, math
 from cisexact.render.exports.latex.subject import Subject
@@ -31,10 +31,12 @@ _MOST_RAISED, _MOST_TERMS, _SHOWN_TERMS, _MOST_CHOICES = 8, 2_000, 40, 5_000
 
 
 class _Case(NamedTuple):
-    """``model`` is None where nothing is claimed."""
+    """``model`` is None where nothing is claimed, and ``reason`` then says why."""
 
     conditions: Sequence[Condition]
     model: checker.Model | None
+    place: checker.Place
+    reason: str = ""
 
 
 class _Known(NamedTuple):
@@ -71,24 +73,27 @@ def case_blocks(subject: Subject, ranges: Mapping[str, Range]) -> Iterator[str]:
     }
     cases = {(): cases[()]} if () in cases else cases
     subject = replace(subject, sign_of=lambda value: (factors.product(value), _words(signs(value, {}))))
-    nothing = f"Then the parameters are not admissible{', or a hypothesis fails' * bool(question.hypotheses)}."
     excused = ", or a hypothesis on covariances fails" * any(x.endswith("covariances") for x in question.hypotheses)
     models = [case.model for case in cases.values() if case.model]
     yield from method_blocks(subject, models[0])
     for number, (conditions, case) in enumerate(cases.items(), 1):
         if conditions:
-            ending = f"Then by these formulas the statement is true{excused}." if case.model else nothing
+            ending = f"Then by these formulas the statement is true{excused}." if case.model else case.reason
             yield rf"\emph{{Case {number}:}} {listing(map(written, conditions))}. {ending}"
         yield from _formulas(subject, case.model) if case.model else ()
+        for one in _conditions(subject, case.place)[len(case.conditions) :]:  # What only the writing has compared.
+            stated = (x.signs for x in case.conditions if x.value == one.value)
+            is_implied = signs(one.value, {}).intersection(*stated) <= one.signs
+            checker.need(is_implied, "the formulas of a case hold only on a part of it", checker.Beyond)
         for one in case.conditions:
             factors.product(one.value)
     has_images = any("image" in known(factor).reason for factor in factors.labels)
     yield from [r"\emph{The signs of the factors.} " + _substitution(notation, ranges) * has_images] * bool(
         factors.labels
     )
-    for factor, label in factors.labels.items():
-        text, (possible, reason) = math(f"{label} = " * bool(label) + notation.number(factor)), known(factor)
-        if reason or label:
+    for factor, name in factors.labels.items():
+        text, (possible, reason) = math(f"{name} = " * bool(name) + notation.number(factor)), known(factor)
+        if reason or name:
             yield display(f"{text} is {_words(possible)}{reason}." if reason else f"{text}.", is_math=False)
     if () in cases:
         yield f"So wherever the parameters are admissible, each difference has the claimed sign{excused}."
@@ -119,13 +124,27 @@ def case_blocks(subject: Subject, ranges: Mapping[str, Range]) -> Iterator[str]:
 
 def _case(subject: Subject, point: Mapping[str, str]) -> _Case:
     question = subject.question
-    (place, outcome), conditions = question.case(point), []
+    place, outcome = question.case(point)
     values = dict[str, checker.Number](zip(question.free, place.variables(), strict=True))
+    conditions = _conditions(subject, place)
+    try:
+        model = checker.Model(question, question.fixed | values, question.horizons[-1])
+    except checker.Excluded:
+        return _Case(conditions, None, place, "Then the parameters are not admissible.")
+    if outcome is True:
+        return _Case(conditions, model, place)
+    return _Case(
+        conditions, None, place, f"Then {label(question, str(question.unmet(model, question.horizons[0])))} fails."
+    )
+
+
+def _conditions(subject: Subject, place: checker.Place) -> list[Condition]:
+    """The answer to each comparison that has been made at this place, in order."""
+    conditions = []
     for (gap, relation), answer in place.asked.items():
         condition = Condition(subject.notation.exact(checker.Formula(gap, place)), relation)
         conditions.append(condition if answer else condition.opposite)
-    model = checker.Model(question, question.fixed | values, question.horizons[-1]) if outcome is True else None
-    return _Case(conditions, model)
+    return conditions
 
 
 def _formulas(subject: Subject, model: checker.Model) -> Iterator[str]:

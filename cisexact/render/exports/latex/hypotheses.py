@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 
 from cisexact import checker
-from cisexact.render.exports.latex.notation import display, listing, parenthesized, table
+from cisexact.render.exports.latex.notation import display, is_zero, listing, parenthesized, table
 from cisexact.render.exports.latex.subject import Subject
 from cisexact.render.text import latex_words
 
@@ -60,7 +60,8 @@ def hypothesis_blocks(subject: Subject, model: checker.Model, hypothesis: str, h
     signed: list[tuple[str, checker.Number]] = []
     if hypothesis == "coverage":
         rows = [(model.row("target", t, s), model.row("behavior", t, s)) for t, s in model.reached("target", last)]
-        chances = [mu.get(action, checker.ZERO) for pi, mu in rows for action in pi if pi[action] != 0]
+        pairs = ((pi[action], mu.get(action, checker.ZERO)) for pi, mu in rows for action in pi)
+        chances = [mu for pi, mu in pairs if not (is_zero(pi) or (mu == 0 and pi == 0))]
         listed = _values(subject, chances, "or")
         yield rf"{opening} under $\mu$, each action that $\pi$ can take has the probability {listed}."
         signed = [(r"\mu(a \mid s)", one) for one in chances]

@@ -12,7 +12,7 @@ from cisexact.claims.certificates.tables import spelled
 from cisexact.errors import CoverageWarning
 from cisexact.estimators.estimator import Estimator
 from cisexact.model.model import Model
-from cisexact.render.exports.latex.notation import display, listing, math, parenthesized, spans, table
+from cisexact.render.exports.latex.notation import display, is_zero, listing, math, parenthesized, spans, table
 from cisexact.render.exports.latex.setting import READS_Q, path_text
 from cisexact.render.exports.latex.subject import Subject
 from cisexact.render.text import latex_words
@@ -231,7 +231,7 @@ def _sums(
         terms = (
             rf"{_factor(number(chance))} {parenthesized(number(value))}{power}"
             for value, chance in law.items()
-            if value != 0
+            if not is_zero(value)
         )
         moment = checker.total(chance * value**k for value, chance in law.items())
         yield display(rf"\mathrm{{E}}(X{power}) = {' = '.join(filter(None, (' + '.join(terms), number(moment))))}")

@@ -177,6 +177,11 @@ class Factors:
         return label or (text if is_alone or text in self._notation.names.values() else f"({text})")
 
 
+def is_zero(value: checker.Number) -> bool:
+    """Everywhere. Comparing a formula would answer for one point alone."""
+    return isinstance(value, Fraction) and value == 0
+
+
 def decimal(value: Value, digits: int = 6, rounding: Literal["nearest", "down", "up"] = "nearest") -> str:
     exact = to_exact(value)
     assert isinstance(exact, fmpq)
