@@ -225,3 +225,18 @@ def test_a_huge_constant_is_refused_and_its_order_is_kept(monkeypatch):
     with pytest.raises(LimitError, match="too large"):
         _ = term.constant
     assert sequence.order() == ((term.rate, term.degree, 0),)
+
+
+@pytest.mark.parametrize("power", [1, 2])
+def test_the_weights_of_a_long_factor_give_the_terms(power):
+    """The factor x⁹ - x/3 - 1/2 is irreducible, and long enough for its weights to be found by lifting."""
+    factor = fmpq_poly([fmpq(-1, 2), fmpq(-1, 3), *[0] * 7, 1])
+    annihilator = (factor**power * fmpq_poly([-2, 1])).coeffs()
+    sequence = Recurrent.starting(annihilator, [fmpq(1, n + 1) for n in range(len(annihilator) - 1)])
+
+    def term(one, n):  # The values of w at the roots of χ add up to the top coefficient of w χ' modulo χ.
+        roots = fmpq_poly(list(one.factor))
+        weight = sum(fmpq_poly(list(part)) * n**j for j, part in enumerate(one.coefficients)).left_shift(n)
+        return (weight * roots.derivative() % roots)[one.degree - 1]
+
+    assert [sum(term(one, n) for one in modes(sequence)) for n in range(25)] == list(sequence.terms(25))

@@ -31,7 +31,9 @@ class RootSum(sympy.RootSum):  # type: ignore[misc]
         if isinstance(expr, sympy.Expr) and (len(expr.free_symbols) > 1 or _divides(func)):
             expr = _without_floats(expr)  # SymPy cannot factor them beside a parameter.
         found = super().__new__(cls, expr, func, x, auto=auto and not _divides(func))
-        ready = (one for one in found.atoms(cls) if auto and not one.free_symbols and one._is_rational)
+        if not auto:
+            return found
+        ready = (one for one in found.atoms(cls) if not one.free_symbols and one._is_rational)
         return found.xreplace({one: one.doit() for one in ready})
 
     def __eq__(self, other: object) -> bool:

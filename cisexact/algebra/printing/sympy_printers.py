@@ -1,6 +1,7 @@
 """SymPy's printers, freed from Python's limit on digits and safe for any name. Importing this imports SymPy."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import sympy
 from flint import fmpz
@@ -98,11 +99,21 @@ def _polynomial(
 
 def _order(expr: sympy.Basic) -> str | None:
     """A long expression stays as it is stored. So does a power of a long number, which SymPy would sort by ``str``."""
-    parts = expr.atoms(sympy.Pow, sympy.Add) if isinstance(expr, sympy.Basic) else ()
+    parts = _parts(expr) if isinstance(expr, sympy.Basic) else ()
     bases = (part.base for part in parts if part.is_Pow and part.base.is_Rational)
     is_long = sum(len(part.args) for part in parts if part.is_Add) > _MOST_SORTED
     return "none" if is_long or any(max(abs(base.p), base.q).bit_length() > 2_000 for base in bases) else None
 
 
 def _symbols(expr: sympy.Basic) -> set[sympy.Symbol]:
-    return set(expr.atoms(sympy.Symbol)) if isinstance(expr, sympy.Basic) else set()
+    return {part for part in _parts(expr) if isinstance(part, sympy.Symbol)} if isinstance(expr, sympy.Basic) else set()
+
+
+@lru_cache(maxsize=2)
+def _parts(expr: sympy.Basic) -> frozenset[sympy.Basic]:
+    """Each is opened once for the text and the LaTeX, since a RootSum builds its polynomial again at each visit."""
+    found, pending = {expr}, [expr]
+    while pending:
+        pending += (new := set(pending.pop().args) - found)
+        found |= new
+    return frozenset(found)

@@ -97,9 +97,11 @@ def root_sum(polynomial: Node, root: str, body: Node) -> Node:
 
 def replaced(node: Node, images: Mapping[Node, Node]) -> Node:
     """The tree with some of its names replaced, and its sums and products flat again."""
+    if isinstance(node, Name):
+        return images.get(node, node)
+    if not any(isinstance(one, Name) and one in images for one in walk(node)):
+        return node
     match node:
-        case Name():
-            return images.get(node, node)
         case Sum(terms, subtracted):
             if not terms:
                 return negated(replaced(subtracted[0], images))

@@ -44,7 +44,12 @@ def factored(value: Exact) -> sympy.Expr:
 
 
 def polynomial_in(unknown: sympy.Symbol, coefficients: Sequence[Exact]) -> sympy.Expr:
-    return sympy.Add(*(factored(value) * unknown**i for i, value in enumerate(coefficients) if value))
+    def term(value: Exact, power: int) -> sympy.Expr:
+        # A number times a power is already in SymPy's order, and evaluating it deduces every fact about the number.
+        is_final = power > 0 and value != 1 and not isinstance(value, RationalFunction)
+        return sympy.Mul(factored(value), unknown**power, evaluate=not is_final)
+
+    return sympy.Add(*(term(value, i) for i, value in enumerate(coefficients) if value))
 
 
 def mode_terms(mode: Mode, unknown: sympy.Symbol) -> list[sympy.Expr]:

@@ -11,9 +11,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, reduce
+from itertools import accumulate
 from typing import NamedTuple, TypeVar
 
-from flint import acb, acb_poly, arb, arb_poly, fmpq, fmpq_poly
+from flint import acb, acb_poly, arb, arb_poly, fmpq, fmpq_mat, fmpq_poly
 
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact
 from cisexact.algebra.numbers.polynomials import (
@@ -29,6 +30,7 @@ from cisexact.algebra.numbers.roots import complex_roots, precisions
 from cisexact.algebra.sequences.recurrences.recurrent import Recurrent
 from cisexact.progress import track
 
+_LEAST_LIFTED = 8  # Below this degree the inverse is as quick.
 _STOP_EVERY = 8
 
 Value = TypeVar("Value", Polynomial, acb)
@@ -82,7 +84,7 @@ def mode(sequence: Recurrent, factor: Irreducible) -> Mode:
     top, bottom = (polynomial(part, numeric=numeric) for part in (sequence.numerator, sequence.annihilator))
     above, below = ([one % modulus for one in part] for part in _taylor(top, bottom, power))
     reciprocal = polynomial([-value / factor[0] for value in factor[1:]], numeric=numeric)
-    weights = _weights(above, below, inverse_modulo(below[0], modulus), reciprocal, lambda value: value % modulus)
+    weights = _weights(above, below, _dividing(below[0], modulus), reciprocal, lambda value: value % modulus)
     return Mode(factor, tuple(tuple(weight.coeffs()) for weight in weights))
 
 
@@ -154,7 +156,7 @@ def _shares(sequence: Recurrent, factor: Irreducible, bits: int) -> list[Share]:
             )
             for place, count in list(pending.items()):
                 above, below = ([one(roots[place]) for one in part] for part in rounded)
-                weights = _weights(above, below, 1 / below[0], 1 / roots[place], lambda value: value)
+                weights = _weights(above, below, (1 / below[0]).__mul__, 1 / roots[place], lambda value: value)
                 if weights[-1].rel_accuracy_bits() >= bits and all(weight.is_finite() for weight in weights):
                     found.append(Share(factor, place, roots[place], tuple(weight * count for weight in weights)))
                     del pending[place]
@@ -180,20 +182,40 @@ def _taylor(numerator: Function, annihilator: Function, power: int) -> tuple[lis
     return above, below[power:]
 
 
+def _dividing(divisor: Polynomial, modulus: Polynomial) -> Callable[[Polynomial], Polynomial]:
+    """Division modulo a polynomial. A weight is often far shorter than the inverse, and Dixon's lifting stops early."""
+    size = modulus.degree()
+    if not (isinstance(divisor, fmpq_poly) and isinstance(modulus, fmpq_poly) and size >= _LEAST_LIFTED):
+        inverse = inverse_modulo(divisor, modulus)
+        return lambda value: value * inverse % modulus
+    multiples = accumulate(range(1, size), lambda one, _: one.left_shift(1) % modulus, initial=divisor)
+    matrix = fmpq_mat([[one[i] for i in range(size)] for one in multiples]).transpose()
+
+    def divided(value: Polynomial) -> Polynomial:
+        column = fmpq_mat(size, 1, [*value.coeffs(), *[ZERO] * size][:size])
+        return polynomial(matrix.solve(column, algorithm="dixon").entries())
+
+    return divided
+
+
 def _weights(
-    above: list[Value], below: list[Value], scale: Value, reciprocal: Value, lowered: Callable[[Value], Value]
+    above: list[Value],
+    below: list[Value],
+    divided: Callable[[Value], Value],
+    reciprocal: Value,
+    lowered: Callable[[Value], Value],
 ) -> list[Value]:
     """The coefficient of 1/h in (α + h)^n · above(h) / (h^m below(h)), over α^n and by powers of n.
 
-    ``scale`` is 1/below[0], ``reciprocal`` is 1/α, and ``lowered`` reduces a product.
+    ``divided`` divides by below[0], ``reciprocal`` is 1/α, and ``lowered`` reduces a product.
     """
     series: list[Value] = []
     for value in above:
         for earlier, weight in zip(reversed(series), below[1:], strict=False):
             value = value - earlier * weight
-        series.append(lowered(lowered(value) * scale))
+        series.append(divided(lowered(value)))
     # (α + h)^n = α^n Σ binomial(n, j) (h/α)^j
-    weights = [scale * ZERO] * len(series)
+    weights = [reciprocal * ZERO] * len(series)
     power, binomial = weights[0] + ONE, fmpq_poly([1])
     for j, value in enumerate(reversed(series)):
         weight = lowered(value * power)
