@@ -172,6 +172,10 @@ def test_a_peeling_with_square_roots_gives_the_signs_of_their_parts():
     assert r"$p^{2} - 2 p + 2$ is positive on $(0, 1)$, since its discriminant is $-4$" in source
 
 
+def test_laws_that_agree_at_an_end_of_the_range_need_not_agree_as_formulas():
+    assert r"holds at every $T \ge 1$ if $p \in [0, 1]$" in written(coin_with(p="[0, 1]"), "Var(SIS) >= 0", "all")
+
+
 def test_a_region_keeps_its_edges_and_each_formula_holds_on_all_of_its_interval():
     edge = written(cx.load(CASES / "isolated-end.toml").at(q="1/3"), "Bias(IS) == 0")
     assert r"holds if $p \in [\frac{1}{2}, 1]$, and is false if $p \in \{0\}$" in edge

@@ -260,7 +260,7 @@ def _region(subject: Subject, proof: Proof) -> list[str]:
     line = Line(subject, _subject(proof, question), Interval.of(allowed))
     if not line.where(question.proved) or (question.proved and line.gaps):
         raise checker.Beyond(next(iter(line.gaps), "no value of the parameter bears it out"))
-    is_exact = proof.region is not None and not line.gaps
+    is_exact = "region" in question.regions and not line.gaps
     checker.need(not is_exact or line.where(True) == proof.region, "it finds another region")
     checker.need(not question.proved or not line.where(False), "the statement is false for some values")
     signs, before, verbs = line.signs, _scope(question), {True: "holds", False: "is false"}

@@ -113,6 +113,7 @@ def _order(model: checker.Model, index: int) -> tuple[str, int]:
 
 
 def _marginals(model: checker.Model) -> str:
+    checker.phases(model, True)  # It refuses laws that neither agree nor repeat.
     steps = range(1, 4 * len(model.states) + 2)
     laws = [tuple(frozenset(model.law(policy, t).items()) for policy in ("target", "behavior")) for t in steps]
     if all(pi == mu for pi, mu in laws):
