@@ -218,8 +218,9 @@ class Model:
             self.start = {state: chance for state, chance in start.items() if chance != 0}
             for t, state in product(range(1, last + 1 if question.tables_vary else 2), self.states):
                 self.steps("behavior", t, state)
-                for table in TABLES:  # Each entry must be defined, even if nothing reads it.
-                    self.row(table, t, state)
+                for text in (text for table in TABLES for text in self.entries(table, t, state).values()):
+                    if set(question.free) & set(tokens(text)):  # Its poles are left out, even if nothing reads it.
+                        read(text, self.values | {"t": Fraction(t)})
         except Undefined:
             raise Excluded("an entry of the model divides by zero") from None
         late = (state for policy in TABLES[:2] for state in self.law(policy, len(self.states)))  # Do all episodes end?
@@ -233,12 +234,15 @@ class Model:
         is_at = all(self.values[name] == read(text) for name, text in (entry["at"] or {}).items())
         return is_at and all(map(self.holds, entry.get("where", ())))
 
-    def row(self, table: str, t: int, state: str) -> dict[str, Number]:
-        """One state's row of a policy or a table, by action."""
+    def entries(self, table: str, t: int, state: str) -> Json:
+        """One state's row of a policy or a table, as a text for each action."""
         rows = {} if state in self.terminal else self.source.get(table, {})
         if isinstance(row := rows.get(state, rows.get("*", {})), list):
-            row = row[t - 1] if t <= len(row) else {}
-        return {action: read(text, self.values | {"t": Fraction(t)}) for action, text in row.items()}
+            return row[t - 1] if t <= len(row) else {}
+        return row
+
+    def row(self, table: str, t: int, state: str) -> dict[str, Number]:
+        return {a: read(text, self.values | {"t": Fraction(t)}) for a, text in self.entries(table, t, state).items()}
 
     def steps(self, policy: str, t: int, state: str) -> list[Step]:
         """The transitions of positive probability. Those of the target have the ratio 1."""
