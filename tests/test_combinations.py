@@ -233,8 +233,8 @@ QUESTIONS = {
 }
 
 
-def shorter(attempt, horizons, seconds, searched=all_horizons.searched):
-    return searched(attempt, horizons[:T], 60)
+def shorter(attempt, horizons, searched=all_horizons.searched):
+    return searched(attempt, horizons[:T])
 
 
 def cell(row, column):
