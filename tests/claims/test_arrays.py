@@ -204,4 +204,4 @@ def test_a_poor_guess_of_c_is_corrected(monkeypatch):
     """Only the sum that proposes c is off. The sums after it are sharp, and so leave no room for its error."""
     solved, factors = chains._solved, iter([1, 1, 0.99])
     monkeypatch.setattr(chains, "_solved", lambda *arguments: solved(*arguments) * next(factors, 1))
-    assert not compared(twins(CYCLE, [[1, 0]] * 2, 0, policy(0.6, 0.9), "uniform"), "theorem-4-lower")
+    assert not compared(twins(CYCLE, [[1, 0]] * 2, 0, policy(0.9, 0.9), "uniform"), "theorem-4-lower")

@@ -99,3 +99,13 @@ def test_a_late_failure_tests_every_hypothesis_again(lasts, verdict):
     finite = cx.Hypothesis("finite", "T <= 99", lambda facts: facts.last <= 99)
     claim = cx.Claim("mine", "T < 30", cx.Bound(lambda _, T: T, "<", lambda *_: 30), (early, finite))
     assert cx.check("coin", claim, "all").claims["mine"].verdict == verdict
+
+
+def test_a_face_is_judged_at_the_horizons_before_a_hypothesis_lapses():
+    """For every p the hypothesis holds only at T = 1, and so does the conclusion."""
+    early = cx.Hypothesis(
+        "early", "T = 1", lambda facts: facts.last == 1, lambda facts: [fmpq(1 - facts.last)], per_horizon=True
+    )
+    claim = cx.Claim("mine", "T <= 1", cx.Bound(lambda _, T: T, "<=", lambda *_: 1), (early,))
+    model = cx.load(bandit((1, 0), "p", parameters={"p": {"range": "[0, 1]"}}))
+    assert list(map(str, cx.prove(model, claim, "1..3", timeout=None).region)) == ["[0, 1]"]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from cisexact import budget
 from cisexact.algebra.balls.enclosure import Enclosure
-from cisexact.claims.claim import Claim, Stated
+from cisexact.claims.claim import Bound, Claim, Stated
 from cisexact.claims.facts import Facts
 from cisexact.claims.judgment import judge
 from cisexact.claims.outcome import Sides
@@ -14,14 +14,21 @@ from cisexact.claims.proofs.proof import Proof
 BY_COMPARISON = "exact comparison"
 
 
-def prove_at_model(start: Proof, claim: Claim, horizons: Sequence[int]) -> Proof:
-    """``start`` is the undecided proof that says what was asked."""
+def prove_at_model(start: Proof, claim: Claim, horizons: Sequence[int], *, by_horizon: bool = False) -> Proof:
+    """``start`` is the undecided proof that says what was asked.
+
+    With ``by_horizon``, the horizons at which a hypothesis has lapsed are left out, as they are over parameters.
+    """
     facts = Facts(start.model, horizons, episodes=start.episodes)
     judgment = judge(claim, facts, named=True)
     if judgment.limit and judgment.verdict == "undecided":
         raise budget.refusal(str(judgment.reason))
     if witness := judgment.witness:
         return replace(start, verdict="disproved", method=method_of([witness]), sides=(witness,))
+    if by_horizon and not (isinstance(claim.conclusion, Bound) and claim.conclusion.last_only):
+        lapsed = min((one.up_to or 0 for one in judgment.hypotheses if one.holds is False), default=0)
+        if earlier := [horizon for horizon in horizons if horizon <= lapsed]:
+            return prove_at_model(start, claim, earlier)
     if judgment.verdict != "holds":
         return replace(start, reason=judgment.reason, nowhere=judgment.verdict == "not-applicable")
     conclusion, sides = claim.conclusion, judgment.outcome.sides

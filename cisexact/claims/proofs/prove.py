@@ -115,9 +115,9 @@ def decide(model: Model, claim: Claim, horizons: Horizons, episodes: int = 1, se
 
 
 def _at_horizons(start: Proof, claim: Claim, horizons: tuple[int, ...]) -> Proof:
-    with_numbers = partial(prove_at_model, claim=claim, horizons=horizons)
     if not start.model.free_parameters:
-        return with_numbers(start)
+        return prove_at_model(start, claim, horizons)
+    with_numbers = partial(prove_at_model, claim=claim, horizons=horizons, by_horizon=True)
     facts = partial(Facts, horizons=horizons, episodes=start.episodes)
     # A hypothesis such as coverage is the same everywhere only while the target's probabilities stay positive.
     question = Question(facts, partial(translate, claim), horizons[-1], bool(claim.hypotheses))

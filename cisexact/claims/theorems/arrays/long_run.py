@@ -13,6 +13,7 @@ from cisexact.errors import NoAnswerError
 from cisexact.model.arrays.columns import RELATIVE_ERROR
 
 
+@np.errstate(all="ignore")  # A ball that is not finite decides nothing.
 def poisson(chain: Chain) -> tuple[arb, arb]:
     """c and σ of an ergodic chain. Sums up to the next visit to one recurrent state solve the Poisson equation."""
     home, pairs = chain.classes(0).max(), len(chain.behavior)
@@ -39,6 +40,7 @@ def poisson(chain: Chain) -> tuple[arb, arb]:
     return least(guess + correction, chain.ones.support), -least(f.times(-ONE), is_taken) - least(f, is_taken)
 
 
+@np.errstate(all="ignore")
 def stationary_ratios(chain: Chain) -> ScaledBalls:
     """The ratio of the two long-run laws on the states that are recurrent under μ, given coverage."""
     ratios = _long_run_law(chain, 1) / _long_run_law(chain, 0)

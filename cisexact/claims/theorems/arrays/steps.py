@@ -49,6 +49,7 @@ def weights_covary(chain: Chain, last: int) -> Finding:
     return found
 
 
+@np.errstate(all="ignore")  # A ball that is not finite decides nothing.
 def terms_covary(chain: Chain, last: int) -> Finding:
     """Theorem 2's hypothesis, given coverage. Both terms have the same means, so the products' means are compared.
 
@@ -79,6 +80,7 @@ def terms_covary(chain: Chain, last: int) -> Finding:
     return found
 
 
+@np.errstate(all="ignore")
 def approximate_weights(chain: Chain, last: int) -> list[tuple[arb, arb]]:
     """At each horizon from 0, the MSE of ASIS with the stationary ratios, and ε_w. It needs coverage."""
     chain.check_steps(10 * last, "ASIS")
