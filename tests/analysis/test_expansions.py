@@ -239,6 +239,14 @@ def test_a_chain_that_mixes_too_slowly_for_an_expansion_still_has_an_order_and_a
     assert cx.variance(document, "SIS", "inf") == sympy.oo
 
 
+def test_a_constant_that_is_enclosed_only_widely_is_never_shown_as_a_number():
+    """Episodes last about 10^9 steps, which is far past the longest walk."""
+    document = cx.load(Path(__file__).parents[1] / "support/cases/slow-leak.toml")
+    with pytest.raises(cx.LimitError, match="cannot be enclosed closely"):
+        cx.formula(document, "SIS")
+    assert cx.growth(document, "SIS").estimators["SIS"].kind == "bounded"
+
+
 def test_json():
     run = CliRunner().invoke(main, "formula ring-5 -e SIS --format json")
     found = json.loads(run.stdout)["estimators"]["SIS"]

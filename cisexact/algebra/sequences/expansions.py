@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from flint import arb_poly, fmpq, fmpq_mat
 
+from cisexact import budget
 from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.algebra.numbers.exact import ZERO, Exact, to_python
@@ -37,6 +38,8 @@ if TYPE_CHECKING:
 
 _MOST_LISTED = 12
 """Roots of one factor that are all written out. More are a RootSum, which is far shorter."""
+_LEAST_DIGITS = 12
+_NEGLIGIBLE = fmpq(1, 10**60)
 
 
 class Exponential(NamedTuple):
@@ -185,7 +188,13 @@ def _exponentials(main: Recurrent) -> tuple[tuple[Exponential, ...], Majorant]:
 
 def _enclosure(constants: dict[Product, Exact]) -> Enclosure:
     found = summed_constants(constants)
-    return found.enclosure or Enclosure.exact(as_number(found.value))
+    if found.enclosure is None:
+        return Enclosure.exact(as_number(found.value))
+    # A constant that is exactly 0 never gains a digit, but its enclosure does become narrow.
+    if found.enclosure.digits < _LEAST_DIGITS and not found.enclosure.ball().rad() < _NEGLIGIBLE:
+        reason = "the constant in the expansion of a chain that mixes so slowly cannot be enclosed closely"
+        raise budget.refusal(reason, "give a horizon")
+    return found.enclosure
 
 
 def _at_root(one: Mode, root: str) -> str:

@@ -70,6 +70,8 @@ class Enclosed:
         last = source.tail.steps_to(bits)
         bits += 2 * source.degree * (last + count * source.period).bit_length()  # Interpolation loses these.
         first = max(min(source.tail.steps_to(bits), source.reach - (count + 1) * source.period), 0)
+        if (1 - source.tail.rate) * source.reach < 1:  # The longest walk would not gain even two bits.
+            first = 0
         first += (self.residue - first) % source.period
         points = [first + k * source.period for k in range(count)]
         with working_precision(bits + 64):
