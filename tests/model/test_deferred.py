@@ -173,6 +173,22 @@ def test_an_estimator_that_is_prepared_is_enclosed_from_the_arrays_too(name, see
     assert [getattr(exact, field) in getattr(found, field) for field in ("mean", "bias", "variance")] == [True] * 3
 
 
+@pytest.mark.parametrize(
+    ("lacking", "terminal", "actions"),
+    [((0, 0), [], (1, 2, 0)), ((0, 0), [1], (1, 2, 0)), ((1, 0), [0], (0, 1, 2)), ((slice(None), 1), [2], (0, 2))],
+)
+def test_a_row_of_q_goes_by_the_actions_of_the_exact_model(lacking, terminal, actions, deferred):
+    fields = floats(0) | {"terminal": terminal, "start": 3, "behavior": "uniform"}
+    fields["transitions"][lacking] = fields["target"][lacking] = 0
+    fields["target"] /= fields["target"].sum(axis=1, keepdims=True)
+    model, at_once = deferred(**fields), cx.from_arrays(**fields, layout="SAS")
+    row = [0, 1, 5][: len(actions)]
+    for given in (cx.dr, cx.asis):
+        by_name = given({"*": dict(zip(actions, row, strict=True))})
+        assert cx.moments(at_once, by_name).exact.variance in cx.variance(model, given(row), arithmetic="interval")
+    assert (model.rounding, is_read(model), model.actions) == (at_once.rounding, False, actions)
+
+
 def test_a_users_prepare_is_never_given_the_arrays(deferred):
     seen = []
     own = cx.Estimator("own", prepare=lambda model, horizon: seen.append(type(model)) or cx.dr(0))

@@ -16,9 +16,9 @@ from cisexact.algebra.numbers.decimals import DOUBLE
 from cisexact.algebra.numbers.exact import total
 from cisexact.caching import cached_property
 from cisexact.model.arrays.array_model import ArrayModel
-from cisexact.model.arrays.columns import RELATIVE_ERROR, Floats, Indices
+from cisexact.model.arrays.columns import RELATIVE_ERROR, Floats, Indices, Transitions
 from cisexact.model.io.entries import EntryReader, number
-from cisexact.model.parts.definition import POLICIES, Definition
+from cisexact.model.parts.definition import POLICIES, Definition, Schedule
 
 _RESCALING_ERROR = 4 * 2.0**-53  # The part of `RELATIVE_ERROR` that a probability can have.
 _READING_ERROR = 1.5 * float(DOUBLE.tolerance)  # Of a probability: to its decimal, to a simple fraction, and in a sum.
@@ -34,6 +34,9 @@ class Deferred:
     arrays: ArrayModel
     read: Callable[[], Definition]
     other_rounding: fmpq
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "arrays", _with_actions_as_named(self.arrays))
 
     def definition(self) -> Definition:
         arrays, read = self.arrays, self.read()
@@ -74,6 +77,33 @@ def adds_up(arrays: ArrayModel) -> bool:
             if total(map(number, entries.distribution([entries.entry(value) for value in row if value]))) != 1:
                 return False
     return True
+
+
+def _with_actions_as_named(arrays: ArrayModel) -> ArrayModel:
+    """The exact model lists its actions as its rows first name them, and a row of Q or of weights goes by that order.
+
+    It has no action that no state offers, and its terminal states have a row for each of the others.
+    """
+    named = (arrays.offered | arrays.terminal[:, None]).argmax(axis=0)
+    order = [action for action in np.argsort(named, kind="stable").tolist() if arrays.offered[:, action].any()]
+    if order == list(range(len(arrays.actions))):
+        return arrays
+    place = np.zeros(len(arrays.actions), dtype=np.intp)
+    place[order] = range(len(order))
+    columns = arrays.transitions._replace(action=place[arrays.transitions.action])
+    rows = np.lexsort((columns.action, columns.state))
+    tables = {
+        role: tuple(one and Schedule((tuple((int(place[a]), x) for a, x in one.rows[0]),)) for one in table)
+        for role, table in arrays.tables.items()
+    }
+    return replace(
+        arrays,
+        transitions=Transitions._make(column[rows] for column in columns),
+        target=arrays.target[:, order],
+        behavior=arrays.behavior[:, order],
+        actions=tuple(arrays.actions[action] for action in order),
+        tables=tables,
+    )
 
 
 def _is_long(value: float) -> bool:
