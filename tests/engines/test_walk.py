@@ -218,6 +218,15 @@ def test_floats_follow_the_episodes_that_go_on_when_nearly_all_have_ended(monkey
     assert_holds(found, Recursion(cx.from_arrays(**fields, layout="SAS"), [SIS], 40).moments([(2,)]), 35)
 
 
+def test_an_update_on_arrays_is_asked_only_about_steps_at_which_its_state_can_be(monkeypatch):
+    """The episode goes round two states, and ends from the second with probability 1/2."""
+    fields = {"transitions": [[[0, 1, 0]], [[0.5, 0, 0.5]], [[0, 0, 1]]], "rewards": [0, 0, 0], "start": 0}
+    model = in_arrays(monkeypatch, **fields, target="uniform", behavior="uniform", terminal=[2])
+    table = {(1, 0): 1, (2, 1): 2, (3, 0): 4, (3, 2): 8, (4, 1): 16, (4, 2): 32}
+    found = cx.moments(model, summing(lambda step: table[step.t, step.state]), 4, arithmetic="interval")
+    assert (33 in found.mean, 100 in found.variance) == (True, True)  # The sum is 23 or 43.
+
+
 def one_step(model, estimator, power):
     with working_precision(300):
         return Recursion(model, [estimator], 1).moments([(power,)], "float")[0]
@@ -241,7 +250,8 @@ def test_an_array_model_may_be_off_by_its_stated_error(monkeypatch, term, power,
     vars(model)["numbers"] = model.numbers._replace(**read)
     assert one_step(model, summing(term), power).contains(1)
     steps = arrays.ArraySteps(model, [summing(term)], 1)
-    flow = next(flow for flow in steps._parts[0].flows(None, [(2,) * power], []) if flow.key[0] == (1,) * power)
+    (flows,) = steps._parts[0].flows([(2,) * power], [])
+    flow = next(flow for flow in flows if flow.key[0] == (1,) * power)
     assert all(
         holds(matrix, 1) for matrix in (flow.weights, flow.moves, branches.ArrayBranches(model).weights(["behavior"]))
     )

@@ -6,6 +6,7 @@ If it needs a value or reads a place, the transitions are grouped by that, and e
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
+from typing import TypeAlias
 
 import numpy as np
 from flint import fmpq
@@ -32,6 +33,9 @@ _REWARD = "reward"
 _KINDS = (_OF_THE_PAIR, frozenset({_REWARD}), frozenset({"next_state"}), frozenset({STEP}))
 """What a trace can be given, the cheapest first."""
 _TRACE_SECONDS = 2e-4
+
+_Updates: TypeAlias = dict[int, Update]
+"""By the number of the group."""
 
 
 class ArraySteps:
@@ -60,18 +64,17 @@ class ArraySteps:
     def follow(
         self, monomials: Sequence[Monomial], pooled: Sequence[Monomial], arithmetic: Arithmetic
     ) -> Iterator[tuple[list[Flow], Mapping[str, ScaledBalls]]]:
-        changing = [part for part in self._parts if STEP in part.given]
-        constant = [
-            flow for part in self._parts if part not in changing for flow in part.flows(None, monomials, pooled)
-        ]
-        constant, names = list(map(merged, constant)), unknowns_in(self.survey.updates)
+        steps = {part: part.flows(monomials, pooled) for part in self._parts}
+        changing = [flows for part, flows in steps.items() if STEP in part.given]
+        constant = [merged(flow) for flows in steps.values() if flows not in changing for flow in next(flows)]
+        names = unknowns_in(self.survey.updates)
         everywhere = arithmetic.vector(dict.fromkeys(range(len(self._model.states)), ONE))
         targets, behaviors = (self._laws(policy, arithmetic) for policy in ("target", "behavior"))
         for t in range(1, self._horizon + 1):
             unknowns = {STEP: everywhere.times(fmpq(t))} if STEP in names else {}
             if STATE_RATIO in names:
                 unknowns[STATE_RATIO] = next(targets) / next(behaviors)
-            yield constant + [flow for part in changing for flow in part.flows(t, monomials, pooled)], unknowns
+            yield constant + [flow for flows in changing for flow in next(flows)], unknowns
 
     def _laws(self, policy: PolicyRole, arithmetic: Arithmetic) -> Iterator[ScaledBalls]:
         law, final = self.ends(arithmetic)
@@ -94,8 +97,8 @@ class _Part:
         self._regroup(_OF_THE_PAIR | {_REWARD} if ended else frozenset())
         while True:
             try:
-                steps = track(range(1, horizon + 1), "Reading the steps", horizon) if STEP in self.given else [None]
-                self.shapes = list({shape(update): update for t in steps for update in self._updates(t)}.values())
+                steps = track(self._steps(), "Reading the steps", horizon) if STEP in self.given else self._steps()
+                self.shapes = list({shape(update): update for step in steps for update in step.values()}.values())
                 return
             except NeedsValueError as error:
                 if (kind := next((kind for kind in _KINDS if kind & error.names), None)) is None:
@@ -107,16 +110,20 @@ class _Part:
                     ) from None
                 self._regroup(self.given | kind)
 
-    def flows(self, t: int | None, monomials: Sequence[Monomial], pooled: Sequence[Monomial]) -> list[Flow]:
-        updates = self._updates(t)
+    def flows(self, monomials: Sequence[Monomial], pooled: Sequence[Monomial]) -> Iterator[list[Flow]]:
+        """Those of each step if the trace is given the step, and otherwise the one list that serves them all."""
+        return (self._flows(updates, monomials, pooled) for updates in self._steps())
+
+    def _flows(self, updates: _Updates, monomials: Sequence[Monomial], pooled: Sequence[Monomial]) -> list[Flow]:
         coefficients: dict[FlowKey, dict[int, fmpq]] = {}
-        for groups, update in in_columns(updates):
+        groups = list(updates)
+        for positions, update in in_columns(updates.values()):
             for key, products in expand(monomials, update, pooled).items():
-                if values := without_zeros(zip(groups, products, strict=True)):
+                if values := without_zeros(zip(map(groups.__getitem__, positions), products, strict=True)):
                     coefficients.setdefault(key, {}).update(values)
         flows = []
         for (source, target, names), values in coefficients.items():
-            column = np.zeros(len(updates) + 1)  # The last is for the branches that are never taken.
+            column = np.zeros(len(self._examples) + 1)  # The last is for the branches that are never taken.
             column[list(values)], exponent = rounded(values.values())
             if abs(column[list(values)]).min() < 2.0**-1000:
                 raise too_wide()
@@ -139,7 +146,7 @@ class _Part:
         examples, groups = classes([label[taken] for label in (pairs * ("state" in given), *finer)])
         self._examples, self._group = branches.first[taken][examples], np.full(branches.count, -1)
         self._group[taken] = groups
-        self._constant: list[Update] | None = None
+        self._constant: _Updates | None = None
         seconds = _TRACE_SECONDS * len(examples) * (2 * budget.capped(self._horizon) if STEP in given else 1)
         budget.Cost(seconds).check(
             f"reading the steps of {self._recurrence.name}",
@@ -147,14 +154,21 @@ class _Part:
             budget.SMALLER_MODEL,
         )
 
-    def _updates(self, t: int | None) -> list[Update]:
-        """One for each group."""
-        if self._constant is not None:
-            return self._constant
-        updates, known = [], dict[Quantities, Update]()
+    def _steps(self) -> Iterator[_Updates]:
+        """An update may be undefined at a step where its state cannot be, so it is not asked there."""
+        if STEP not in self.given:
+            self._constant = self._constant or self._updates(None, range(len(self._examples)))
+            yield self._constant
+            return
+        for t, live in zip(range(1, self._horizon + 1), self._model.supports(self._recurrence.policy), strict=False):
+            counts = np.bincount(self._group[live[self.branches.state]] + 1)[1:]
+            yield self._updates(t, np.flatnonzero(counts).tolist())
+
+    def _updates(self, t: int | None, groups: Sequence[int]) -> _Updates:
+        updates, known = {}, dict[Quantities, Update]()
         unsafe = PLACES | ({"ratio", STATE_RATIO} if self._ratio_may_be_undefined else set())
-        for index in track(self._examples.tolist(), "Tracing", len(self._examples)):
-            places, numbers = self._exact(index)
+        for group in track(groups, "Tracing", len(groups)):
+            places, numbers = self._exact(int(self._examples[group]))
             if (update := known.get(numbers)) is None:
                 step = StepView(t, places, numbers)
                 try:
@@ -164,8 +178,7 @@ class _Part:
                         raise NeedsValueError(needed)
                 if step.read.isdisjoint(PLACES):
                     known[numbers] = update
-            updates.append(update)
-        self._constant = updates if t is None else None
+            updates[group] = update
         return updates
 
     def _exact(self, index: int) -> tuple[Places, Quantities]:

@@ -6,10 +6,10 @@ A policy or a reward that was given exactly keeps its exact numbers, since a rec
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cache, partial
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 from flint import fmpq
@@ -50,6 +50,9 @@ from cisexact.model.parts.tables import Name, PolicyRole
 from cisexact.model.policies.forms import column_names, row_places, unpacked
 from cisexact.model.policies.optimal import best_array_actions
 from cisexact.model.policies.reading import exploration, read_policy
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 _CONSTANT = "a large model's policy cannot change with the step. Give one row of numbers for each state."
 
@@ -206,14 +209,18 @@ class ArrayModel:
 
     def reachable(self, policies: tuple[PolicyRole, ...], horizon: int) -> Mask:
         """A mask of the states acted in by the horizon, through actions that all of ``policies`` take."""
-        from scipy.sparse import csgraph, csr_array
+        from scipy.sparse.csgraph import dijkstra
 
-        columns, count = self.transitions, len(self.states)
-        taken = np.logical_and.reduce([getattr(self, role)[columns.state, columns.action] > 0 for role in policies])
-        moves = csr_array((np.ones(taken.sum()), (columns.state[taken], columns.next[taken])), (count, count))
-        steps = csgraph.dijkstra(moves, indices=np.flatnonzero(self.start > 0), unweighted=True, min_only=True)
-        reached: Mask = steps < min(horizon, count)
+        steps = dijkstra(self._moves(policies), indices=np.flatnonzero(self.start > 0), unweighted=True, min_only=True)
+        reached: Mask = steps < min(horizon, len(self.states))
         return reached & ~self.terminal
+
+    def supports(self, policy: PolicyRole) -> Iterator[Mask]:
+        """Masks of the states in which the policy can be at steps 1, 2, ..., without end."""
+        arrivals, live = self._moves((policy,)).T, self.start > 0
+        while True:
+            yield live
+            live = (arrivals @ live > 0) | (live & self.terminal)
 
     def exact_row(self, role: PolicyRole, state: int) -> list[fmpq]:
         """The policy's probability of each action, from its table or else its floats. The state is not terminal."""
@@ -247,6 +254,14 @@ class ArrayModel:
 
     def __reduce__(self) -> tuple[object, ...]:
         return type(self), tuple(getattr(self, one.name) for one in fields(self))
+
+    def _moves(self, policies: tuple[PolicyRole, ...]) -> csr_array:
+        """Positive from each state to those that follow an action that all of ``policies`` take."""
+        from scipy.sparse import csr_array
+
+        columns, count = self.transitions, len(self.states)
+        taken = np.logical_and.reduce([getattr(self, role)[columns.state, columns.action] > 0 for role in policies])
+        return csr_array((np.ones(taken.sum()), (columns.state[taken], columns.next[taken])), (count, count))
 
     def _policy(self, role: str, policy: object, best: Callable[[], Sequence[int]]) -> tuple[Floats, Table | None]:
         """A policy in any of its forms as a (state, action) array, and as a table unless it came as floats."""
