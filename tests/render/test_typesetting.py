@@ -86,6 +86,22 @@ def test_only_the_notation_of_a_sentence_is_mathematics():
     ]
 
 
+@pytest.mark.parametrize(
+    ("text", "math"),
+    [
+        ("2^-T", "2^{-T}"),
+        ("p**-(T - 1)*q", "p^{-(T - 1)} q"),
+        ("1/4*T + 2*p", r"1/4\cdot T + 2 p"),
+        ("1/2^-T*p", r"1/2^{-T}\cdot p"),
+        ("(1/4)*T", "(1/4) T"),
+        ("1/1e3", r"1/(1 \times 10^{3})"),
+        ("2^p_1", None),
+    ],
+)
+def test_a_statement_keeps_its_value_as_mathematics(text, math):
+    assert list(spans(text)) == [(text, math)]
+
+
 def test_in_html_a_short_fraction_stays_whole_and_a_long_one_folds():
     long = fmpq(10**30 + 1, 3 * 10**30)
     page = write(Document(Paragraph("It is -189/3125, or ", Value(long), f", or {long}.")), "html")

@@ -62,21 +62,29 @@ def _latex(run: list[str]) -> str | None:
     while index < len(run):
         token, index = {"**": "^"}.get(run[index], run[index]), index + 1
         script = "^" if token == "²" else token if token in ("^", "_") else ""
-        if token in ("{", "}") or (script and (script in scripts or not parts)):
+        if token in ("{", "}") or (script and ({script, "^"} & scripts or not parts)):  # 2^p_1 is a power of p_1.
             return None
         scripts = scripts | {script} if script else scripts if token == " " else {"_"} if token == "T0" else set()
         scripts |= {"^"} if token[0].isdigit() and "e" in token else set()
         if (script and token != "²") or token == "sqrt":
-            ends = (end for end in range(index + 1, len(run) + 1) if _depth(run[index:end]) == 0)
+            ends = (i + 1 for i in range(index, len(run)) if _depth(run[index : i + 1]) == 0 and run[i] not in "+- ")
             group, index = run[index : (end := next(ends, index))], end
-            if not group or not (inner := _latex(group[1:-1] if group[1:] else group)) or group == [" "]:
+            if not group or not (inner := _latex(group[1:-1] if group[0] in _OPENING else group)):
                 return None
             parts.append(f"{_mark(token)}{{{inner}}}")
         elif token == "*" and run[index:] and not run[index][0].isdigit() and run[index] not in _SIGNS | {" "}:
-            parts.append(" ")
+            parts.append(_MARKS["*"] if _ends_in_divisor(run[: index - 1]) else " ")  # 1/2 T would read as 1/(2T).
+        elif token[0].isdigit() and "e" in token and _ends_in_divisor(run[:index]):
+            parts.append(f"({_mark(token)})")
         else:
             parts.append(_mark(token) or "")
     return re.sub(" +", " ", "".join(parts)).replace(" }", "}").strip()
+
+
+def _ends_in_divisor(run: list[str]) -> bool:
+    signs = [token for i, token in enumerate(run) if token in _SIGNS - {"^", "**", "²", "_"} and not _depth(run[i:])]
+    unary = {"+", "-"} if re.search(r"(/|\^|\*\*) *[-+]", "".join(run)) else set()  # It errs towards a dot.
+    return [token for token in signs if token not in unary][-1:] == ["/"]
 
 
 def _depth(run: list[str]) -> int:
