@@ -96,6 +96,34 @@ def test_a_gradient_has_the_definition_of_what_is_differentiated_and_readable_re
     assert (r"\mathrm{IS} = \rho_{1:T} G" in source, "U+" in source) == (True, False)
 
 
+def test_an_estimator_is_found_however_its_setting_is_spelled():
+    """Nothing at the first step moves with p, so the slope is 0, though the mean itself is 1."""
+    late = A.replace(target={"s1": {"a": "1/3", "b": "2/3"}, "s2": {"a": "p", "b": "1 - p"}})
+    assert "f(1) = 0$" in written(late, "Mean(CLIP:(4)) >= 0", 1, gradient="p")
+    assert r"= \min(\rho_{1:T}, \frac{3}{1 + 1}) G" in written(COIN, "Var(TIS:(3/(1 + 1))) > 0", 1)
+
+
+def test_a_hypothesis_is_said_to_hold_only_as_far_as_it_was_tested():
+    fading = COIN.to_dict()
+    fading["transitions"][0]["reward"] = "(3 - t)/2"  # It is negative from step 4 on.
+    assert "hypotheses, about what can happen by step $2$" in written(fading, "theorem-1", 2)
+    rows = [("s", "u", 0), ("u", "end", 1)]  # The reward at step 2 has no weight.
+    transitions = [dict(zip(("state", "next", "reward"), x, strict=True), action="a") for x in rows]
+    model = {"start": "s", "terminal": "end", "transitions": transitions, "target": "uniform", "behavior": "uniform"}
+    assert "can reach by step $1$ has a weight" in written(model, "corollary-5", 1)
+
+
+def test_the_policies_are_given_past_the_end_of_a_list_of_q():
+    source = written(COIN.replace(q_estimate={"s": [{"a": 1, "b": 0}]}), "Var(IS) > 0", 2)
+    assert "s, $t > 1$ & a & $p$ & $q$ & none" in source
+
+
+def test_signs_stand_where_a_reader_expects_them():
+    source = written(coin_with(u="[-1, 1]"), "-3*T < u", 1)
+    assert r"f(T) = - 3 T - u" in source
+    assert "$f(1) = u$" in written(coin_with(u="[-1, 1]"), "u > 0", 1)
+
+
 def test_a_rule_holds_for_every_value_of_its_setting():
     source = written(coin_with(c="[1/2, 2]"), "Var(CLIP:c) / (2*c - 1) >= 0", 2)  # The first step is about c = 1/2.
     assert r"\bar\rho_t = \min(\rho_t, c)" in source

@@ -16,6 +16,7 @@ from cisexact.estimators.builtin.classical import ON
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.gradients.gradient import gradient, truth
 from cisexact.model.model import Model
+from cisexact.render.exports.latex.subject import argument_of
 
 _NAMED_ON = "O N"  # The ON that a statement names, whose mean need not be the slope. Names are printed without spaces.
 
@@ -27,7 +28,9 @@ class Derivatives(checker.Question):
         super().__init__(certificate | {"gradient": None})
         self.parameter = str(proof.gradient)
         self.conclusion = re.sub(r"(?<=\w)\s*\(\s*ON\s*\)", f"({_NAMED_ON})", self.conclusion)
-        self.estimators = {_NAMED_ON if x == "ON" else " ".join(checker.tokens(x)): one for x, one in own.items()}
+        # Under any other spelling, the checker would take the built-in estimator and not its derivative.
+        names = (_NAMED_ON if x == "ON" else argument_of(checker.tokens(f"f({x})")) for x in own)
+        self.estimators = dict(zip(names, own.values(), strict=True))
         self.estimators["ON"] = truth(gradient(ON, self.parameter))
         found = proof.to_dict()
         self.own = tables(found, proof.model, self.estimators)

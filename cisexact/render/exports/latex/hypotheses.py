@@ -18,7 +18,7 @@ _HYPOTHESES = {
     r"for $1 \le t \le k \le T$",
     "stationary": "The model does not depend on the step",
     "bounded-weights": "The ratio $w_t$ is bounded over all $t$",
-    "weights": r"The weight $\hat w_t$ is defined wherever there is a reward",
+    "weights": r"The weight $\hat w_t$ is defined wherever there is a reward, up to the last horizon",
 }
 _MAXIMA = {
     "theorem-4-upper": r"$M^2$ is the largest value of $\sum \pi(a \mid s)^2 / \mu(a \mid s)$, summed over the actions "
@@ -72,7 +72,7 @@ def hypothesis_blocks(subject: Subject, model: checker.Model, hypothesis: str, h
     elif on_covariances:
         yield from _covariance_blocks(subject, model, hypothesis, horizon, opening)
     elif hypothesis == "weights":
-        yield rf"{opening} each pair that $\mu$ can reach has a weight in the table of $\hat w$, or else earns nothing."
+        yield rf"{opening} each pair that $\mu$ can reach by step ${model.last}$ has a weight, or else earns nothing."
     elif hypothesis == "stationary" or question.varies:
         yield f"{opening} {'an' if question.varies else 'no'} entry of the transitions or the policies depends on $t$."
     else:
@@ -82,7 +82,7 @@ def hypothesis_blocks(subject: Subject, model: checker.Model, hypothesis: str, h
         )
         yield (
             rf"{opening} at step ${len(model.states) + 1}$, $\mu$ can be only in {shares}, with the positive "
-            "long-run frequencies in parentheses. So no transient state lies on a cycle, and $w_t$ is bounded."
+            "long-run frequencies in parentheses. So it reaches no transient state on a cycle, and $w_t$ is bounded."
         )
     lines = (subject.signed(*pair) for pair in signed if isinstance(pair[1], checker.Formula))
     yield from (display(f"{line}.", is_math=False) for line in dict.fromkeys(lines))

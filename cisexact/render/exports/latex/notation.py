@@ -31,8 +31,8 @@ Lemma: TypeAlias = tuple[str, str]
 
 RELATIONS = {"<": "<", "<=": r"\le", "==": "=", ">=": r"\ge", ">": ">", "!=": r"\ne"}
 
-_FUNCTIONS = {"var": r"\mathrm{Var}", "mean": r"\mathrm{E}", "bias": r"\mathrm{Bias}", "mse": r"\mathrm{MSE}"}
-_FUNCTIONS |= {"avar": r"\mathrm{AVar}"}
+FUNCTIONS = {"var": r"\mathrm{Var}", "mean": r"\mathrm{E}", "bias": r"\mathrm{Bias}", "mse": r"\mathrm{MSE}"}
+FUNCTIONS |= {"avar": r"\mathrm{AVar}"}
 _LINE = 90  # In digits, between margins of 2 cm.
 _ROWS = 24
 _SHORT_BITS, _NAMED_WIDTH = 26, 26
@@ -88,14 +88,14 @@ class Notation:
         return "Z" if self.derivative and text == "ON" else self.derivative + word("".join(text.split()))
 
     def quantity(self, function: str, estimator: str) -> str:
-        return f"{_FUNCTIONS[function.lower()]}({self.estimator(estimator)})"
+        return f"{FUNCTIONS[function.lower()]}({self.estimator(estimator)})"
 
     def expression(self, text: str | int) -> str:
         return breakable(self.tree(Parser(str(text), text_calls=["w"]).whole()))
 
     def comparisons(self, text: str) -> list[tuple[str, str, str]]:
         """The sides and the relation of each comparison in a statement, whose parts may be chained or joined."""
-        parser, found = Parser(text, text_calls=[x for x in checker.tokens(text) if x.lower() in _FUNCTIONS]), []
+        parser, found = Parser(text, text_calls=[x for x in checker.tokens(text) if x.lower() in FUNCTIONS]), []
         left = breakable(self.tree(parser.expression()))
         while joint := parser.token.text:
             parser.advance()
@@ -108,7 +108,7 @@ class Notation:
         return r"\text{ and }\allowbreak ".join(f"{a} {RELATIONS[r]} {b}" for a, r, b in self.comparisons(text))
 
     def tree(self, node: Node) -> str:
-        match node:
+        match _lifted(node):
             case Number(value):
                 return latex(value)
             case Name(name):
@@ -128,7 +128,7 @@ class Notation:
                 return r"\frac{{{}}}{{{}}}".format(*parts) if divisors else self._product(factors)
 
     def _grouped(self, node: Node, *kinds: type) -> str:
-        return _round(self.tree(node)) if isinstance(node, kinds) else self.tree(node)
+        return _round(self.tree(node)) if isinstance(_lifted(node), kinds) else self.tree(node)
 
     def _product(self, factors: Sequence[Node]) -> str:
         texts = [text for part in factors if (text := self._grouped(part, Sum, Product)) != "1"] or ["1"]
@@ -175,6 +175,14 @@ class Factors:
         text, count = self._notation.number(factor), sum(map(bool, self.labels.values()))
         label = self.labels.setdefault(factor, rf"\phi_{{{count + 1}}}" if width(text) > _NAMED_WIDTH else None)
         return label or (text if is_alone or text in self._notation.names.values() else f"({text})")
+
+
+def _lifted(node: Node) -> Node:
+    """The parser reads -2*p as (-2)*p, and people as -(2*p)."""
+    match node:
+        case Product((Sum((), (first,)), *rest), divisors):
+            return Sum((), (Product((first, *rest), divisors),))
+    return node
 
 
 def is_zero(value: checker.Number) -> bool:

@@ -210,12 +210,14 @@ def _policies(source: Mapping[str, checker.Json], roles: Sequence[str], notation
     for state, action in pairs:
         schedules = [source[role].get(state, source[role].get("*", {})) for role in roles]
         steps = max((len(one) for one in schedules if isinstance(one, list)), default=0)
-        for t in range(max(steps, 1)):
+        has_end = any(isinstance(one, list) for one in schedules[:2])  # Only a policy's list limits the horizon.
+        for t in range(steps + (not has_end)):
             at_step = [(one[t] if t < len(one) else None) if isinstance(one, list) else one for one in schedules]
             texts = (
                 None if row is None else row.get(action, 0 if role in ("target", "behavior") else None)
                 for role, row in zip(roles, at_step, strict=True)
             )
             cells = ("none" if text is None else f"${notation.expression(text)}$" for text in texts)
-            rows.append([latex_words(state) + f", $t = {t + 1}$" * bool(steps), latex_words(action), *cells])
+            when = f", $t = {t + 1}$" if t < steps else f", $t > {steps}$" * bool(steps)
+            rows.append([latex_words(state) + when, latex_words(action), *cells])
     return table(["state $s$", "action $a$", *(_TABLES[role] for role in roles)], rows)

@@ -167,9 +167,8 @@ class Signs:
         return sum((fmpq(c) * variable(self.name) ** k for k, c in enumerate(integers)), fmpq(0))
 
     def _is_positive_at_first(self, factor: RationalFunction) -> bool:
-        """Just above 0 if the range reaches there, so that p and 1 - 2p keep the forms that readers expect."""
-        lower = self._ends[0]
-        shifted = univariate(factor.numerator)(fmpq_poly([0 if lower is None else lower, 1]))
+        """Just above 0, or above a range's positive start, so that p and 1 - 2p keep their usual forms."""
+        shifted = univariate(factor.numerator)(fmpq_poly([max(self._ends[0] or fmpq(0), fmpq(0)), 1]))
         return next(bool(c > 0) for c in shifted.coeffs() if c)
 
 

@@ -1,6 +1,5 @@
 """What every step of a written proof needs: the question as the checker reads it, and the way to write a sign."""
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
@@ -8,7 +7,7 @@ from typing import TypeAlias
 
 from cisexact import checker
 from cisexact.algebra.numbers.exact import Exact
-from cisexact.render.exports.latex.notation import Notation, math
+from cisexact.render.exports.latex.notation import FUNCTIONS, Notation, math
 
 BOUNDS = {
     "theorem-4-upper": "T^2 M^{2T} - v^2",
@@ -19,7 +18,6 @@ BOUNDS = {
 }
 """The right sides of the named bounds, where a statement could not spell them."""
 
-_CALL = re.compile(r"(?i)\b(mean|var|bias|mse|avar) \( ((?:[^()]|\([^()]*\))+?) \)")
 _RESTS_ON = {"bias": ("mean", "bias"), "mse": ("mean", "bias", "var", "mse")}
 
 
@@ -35,7 +33,8 @@ class Subject:
     def quantities(self) -> list[tuple[str, str]]:
         """The function and the estimator of each moment that the statement rests on. The mean of ON is the value."""
         words = checker.tokens(self.question.conclusion)
-        calls = [(function.lower(), name) for function, name in _CALL.findall(" ".join(words))]
+        starts = (i for i, word in enumerate(words) if word.lower() in FUNCTIONS and words[i + 1 : i + 2] == ["("])
+        calls = [(words[i].lower(), argument_of(words[i:])) for i in starts]
         value = [("mean", "ON")] * ("value" in words or any(function in _RESTS_ON for function, _ in calls))
         return list(dict.fromkeys(value + [(one, name) for x, name in calls for one in _RESTS_ON.get(x, (x,))]))
 
@@ -66,6 +65,12 @@ class Subject:
             return math(self.notation.equation(label, value))
         product, words = self.sign_of(self.notation.exact(value))
         return math(f"{label} = {product}") + f", which is {words}" * bool(words)
+
+
+def argument_of(words: list[str]) -> str:
+    """What is in the call that these tokens start with, spaced as the checker spaces the name that it looks up."""
+    call: str = checker.evaluate(["", *words[::-1]], str, binding=max(checker.BINDING.values()) + 1)
+    return call.partition("(")[2][:-1]
 
 
 Writer: TypeAlias = Callable[[Subject, checker.Model], Iterator[str]]
