@@ -88,8 +88,8 @@ def total(values: Iterable[Number]) -> Number:
     return sum(values, ZERO)
 
 
-def whole(value: Json, least: int = 1) -> int:
-    need(type(value) is int and value >= least, f"{value!a:.40} is not a whole number of at least {least}")
+def whole(value: Json) -> int:
+    need(type(value) is int and value >= 1, f"{value!a:.40} is not a whole number of at least 1")
     return int(value)
 
 
@@ -441,7 +441,7 @@ class Model:
         """The sides of each relation of the conclusion. With no horizon, each is the `Order` of its sequence."""
 
         def name(word: str) -> Number | Order:
-            if call := re.fullmatch(r"(?i)(mean|var|bias|mse|avar)\((.+)\)", "mean(ON)" if word == "value" else word):
+            if call := re.fullmatch(r"(?ai)(mean|var|bias|mse|avar)\((.+)\)", "mean(ON)" if word == "value" else word):
                 asked = call[1].lower(), call[2]
                 return self.quantity(*asked, horizon) if horizon else order_of(self, *asked)
             if word == "T":
@@ -854,9 +854,8 @@ class Place:
 
     def answer(self, gap: Quotient, relation: str) -> bool:
         """At a root, what does not vanish has the sign that it has next to it, if no root of its own is between."""
-        if self.vanishing is not None and self.vanishing in factors(gap.numer):
-            return bool(RELATIONS[relation](0, 0))
-        return bool(RELATIONS[relation](sign(gap.numer, *self.point) * sign(gap.denom, *self.point), 0))
+        is_zero = self.vanishing is not None and self.vanishing in factors(gap.numer)
+        return bool(RELATIONS[relation](0 if is_zero else prod(sign(part, *self.point) for part in gap), 0))
 
     def variables(self) -> list[Formula]:
         from sympy import ZZ, Poly, Symbol
@@ -955,11 +954,6 @@ class Cell(NamedTuple):
     root: Root | None = None
     outcome: Outcome | None = None
 
-    def value(self) -> Number:
-        if self.root and self.root[0].degree() == 1:
-            return self.point
-        return Place([self.point], self.root[0] if self.root else None).variables()[0]
-
 
 def cut_line(polynomials: Sequence[Poly]) -> list[Cell]:
     """The real line, in order, cut at the roots of these irreducible polynomials."""
@@ -985,18 +979,19 @@ def judged_line(judge: Callable[[Number], Outcome], cuts: Iterable[Poly] = ()) -
     known, at_fraction = dict.fromkeys([algebraic(0)[0], *cuts]), cache(judge)
     cases: list[tuple[Place, Outcome]] = []
 
-    def outcome(x: Number) -> Outcome:
-        if not isinstance(x, Formula):
-            return at_fraction(x)
+    def outcome(cell: Cell) -> Outcome:
+        if cell.root and cell.root[0].degree() == 1:
+            return at_fraction(cell.point)
+        here = Place([cell.point], cell.root[0] if cell.root else None)
         for place, found in cases:
-            if all(x.place.answer(*comparison) == answer for comparison, answer in place.asked.items()):
+            if all(here.answer(*comparison) == answer for comparison, answer in place.asked.items()):
                 return found
-        cases.append((x.place, judge(x)))
+        cases.append((here, judge(here.variables()[0])))
         return cases[-1][1]
 
     while True:
-        cells = [cell._replace(outcome=outcome(cell.value())) for cell in cut_line(list(known))]
-        parts = [part for place, _ in cases for gap, _ in place.asked for part in (gap.numer, gap.denom)]
+        cells = [cell._replace(outcome=outcome(cell)) for cell in cut_line(list(known))]
+        parts = [part for place, _ in cases for gap, _ in place.asked for part in gap]
         if not (more := [factor for part in parts for factor in factors(part) if factor not in known]):
             return cells
         known |= dict.fromkeys(more)
@@ -1009,7 +1004,7 @@ def smt_comparison(gap: Quotient, relation: str, outcome: bool, symbols: Sequenc
         variables = "".join(f" {symbol}" * k for symbol, k in zip(symbols, powers, strict=True))
         return f"(* {'1' if c > 0 else '(- 1)'} {Decimal(abs(int(c)))}{variables})"
 
-    above, below = (f"(+ 0 {' '.join(term(*one) for one in part.terms())})" for part in (gap.numer, gap.denom))
+    above, below = (f"(+ 0 {' '.join(term(*one) for one in part.terms())})" for part in gap)
     atom = f"({ {'==': '=', '!=': 'distinct'}.get(relation, relation) } (* {above} {below}) 0)"
     return atom if outcome else f"(not {atom})"
 
@@ -1028,6 +1023,7 @@ class Question:
     def __init__(self, certificate: Json) -> None:
         self.format, self.model, self.certificate = whole(certificate["format"]), certificate["model"], certificate
         need(self.format <= 2 and set(self.model) <= MODEL_KEYS, "its format or a key of its model is not known")
+        need(isinstance(self.model.get("terminal", []), list), "the terminal states are not a list")
         self.proved = {"proved": True, "disproved": False}[certificate["verdict"]]
         need(not self.proved or certificate["witness"] is certificate["horizon"] is None, "a proof has a witness")
         self.episodes, self.argument = whole(certificate.get("episodes", 1)), certificate.get("argument", {})
@@ -1082,11 +1078,11 @@ class Question:
 
     def reach(self, last: int) -> int | None:
         """The last step that the hypotheses are about, or None for all."""
-        return None if self.onward or self.bound in ("theorem-1", "corollary-5") else last
+        return None if not self.varies and (self.onward or self.bound in ("theorem-1", "corollary-5")) else last
 
     def unmet(self, model: Model, horizon: int) -> str | None:
-        """A hypothesis that fails. Those on covariances are about the horizon in hand, or in format 1 the last."""
-        last, reach = horizon if self.format > 1 else model.last, self.reach(model.last)
+        """A hypothesis that fails. Those on covariances are about this horizon, and in format 1 the last too."""
+        last, reach = horizon if self.format > 1 else max(horizon, model.last), self.reach(model.last)
         return next((x for x in self.hypotheses if not model.meets(x, last if "covariances" in x else reach)), None)
 
     def true_at(self, model: Model, horizon: int) -> bool:
@@ -1122,11 +1118,10 @@ class Question:
 
     def smtlib(self, cases: Iterable[tuple[Place, Outcome]]) -> str:
         """The problem of finding parameters that are in none of these cases."""
-        about = [f"{key}: {self.certificate[key]}" for key in ("statement", "horizons")] + [
-            f"episodes: {self.episodes}"
-        ]
-        about += [*(f"assumed: {x}" for x in self.assumptions), "unsat means that the cases below leave nothing out."]
-        lines = [*(f"; {ascii(x)[1:-1]}" for x in about), "(set-logic QF_NRA)"]
+        about = [f"{key}: {self.certificate[key]}" for key in ("statement", "horizons")]
+        about += [f"episodes: {self.episodes}", *(f"assumed: {x}" for x in self.assumptions)]
+        lines = [f"; {ascii(x)[1:-1]}" for x in about]
+        lines += "; unsat means that the cases below leave nothing out.", "(set-logic QF_NRA)"
         lines += [f"(declare-fun {x} () Real) ; {name!a}" for name, x in zip(self.free, self.symbols, strict=True)]
         for place, outcome in cases:
             settle(outcome, True, f"at ({', '.join(map(str, place.point))})")
@@ -1229,11 +1224,17 @@ def scope(question: Question) -> Iterator[str]:
     """What the verdict is about, and the sides at the witness or the last horizon if they are fractions."""
     certificate, point = question.certificate, question.certificate["witness"] or {}
     yield from (f"{x}: {certificate[x]}" for x in ("horizons", "episodes", "witness", "horizon") if certificate.get(x))
-    assumed = [text for text in question.assumptions if set(question.free) & set(tokens(text))]
-    lists = {"assumed": assumed, "hypotheses": question.hypotheses, "defined by tables": question.own}
+    horizon = certificate["horizon"] or question.horizons[-1]
+    reach = question.reach(max(horizon, question.horizons[-1]))
+    lists = {
+        "fixed": [f"{name} = {value}" for name, value in question.fixed.items()],
+        "assumed": [text for text in question.assumptions if set(question.free) & set(tokens(text))],
+        f"hypotheses, about steps 1..{reach or ''}": question.hypotheses,
+        "defined by tables": list(question.own),
+    }
     yield from (f"{key}: {', '.join(texts)}" for key, texts in lists.items() if texts)
     yield from ["judged only where the model is valid"] * bool(question.free)
-    yield from ["in format 1, the hypotheses are those of the last horizon"] * (question.format == 1)
+    yield from ["in format 1, covariances are tested up to the last horizon"] * (question.format == 1)
     for key, region in question.regions.items():
         parts = (f"{'(['[x['lower_closed']]}{x['lower']}, {x['upper']}{')]'[x['upper_closed']]}" for x in region)
         yield f"{key}: {' or '.join(parts) or 'empty'}"
@@ -1241,7 +1242,6 @@ def scope(question: Question) -> Iterator[str]:
     used = {"4": has_paths, "5": question.bound, "6": question.onward, "7": question.free}
     yield f"parts of this file that are not used: {', '.join(part for part in used if not used[part]) or 'none'}"
     with suppress(LookupError, ValueError, Undefined, Excluded, Beyond):
-        horizon = certificate["horizon"] or question.horizons[-1]
         model = Model(question, question.fixed | {name: read(point[name]) for name in question.free}, horizon)
         yield from (f"At T = {horizon}, the sides are {a} and {b}." for a, _, b in model.comparisons(horizon))
 
@@ -1250,8 +1250,7 @@ def main(text: str | None = None) -> int:
     """Checks the certificate in the file that the command line names, or else the one in ``text``."""
     text = Path(sys.argv[1]).read_text("utf-8-sig") if sys.argv[1:] or text is None else text
     certificate = json.loads(text, object_pairs_hook=unambiguous)
-    # A counterexample can be checked without SymPy, though no region can.
-    unread = [key for key in REGIONS if certificate.get(key) is not None and not find_spec("sympy")]
+    unread = [key for key in REGIONS if certificate.get(key) is not None and not find_spec("sympy")]  # They need it.
     unread += ["values"] * bool(certificate.get("values"))
     certificate |= dict.fromkeys(unread)
     try:

@@ -100,6 +100,8 @@ READING = [
     (forged(COIN, "4^(1/2) == 1", 1), "Beyond: an exponent is not an integer"),
     (forged(P, "4^p > 0", 1), "Beyond: an exponent is not an integer"),
     (forged(COIN, "(2^300000 * 2^300000)^2 > 0", 1), "accepted"),
+    (forged(COIN, "Bia\u017f(IS) > 0", 1), "Rejected: it is damaged"),  # Its long s is no s, and it is no Var either.
+    (edited(forged(COIN, "value == 0", 1), terminal="stop"), "Rejected: the terminal states are not a list"),
     (forged(COIN, "T > 0", 1, format=3), "Rejected: its format"),
     (forged(COIN, "T > 0", 1, horizon=1), "Rejected: a proof has a witness"),
     (forged(COIN, "T < 0", "1,3..2"), "Rejected: a range of horizons is empty"),
@@ -213,4 +215,4 @@ def test_the_roots_that_sympy_isolates_are_tested(found, monkeypatch):
 
 
 def test_a_formula_times_a_sequence_is_a_sequence():
-    assert checker.Cell(Fraction(1)).value() * checker.Order(3) == checker.Order(3)
+    assert checker.Place([Fraction(1)]).variables()[0] * checker.Order(3) == checker.Order(3)

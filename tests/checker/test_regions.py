@@ -130,7 +130,7 @@ def test_real_roots_are_those_that_sympy_finds(seed):
     factors = [sum(rng.randint(-9, 9) * x**k for k in range(rng.randint(2, 4))) + x**4 * (seed % 2) for _ in range(3)]
     close = (10**30 * x**2 - 2 * 10**30 - 1) * (x**2 - 2) * (2 * x - 1) * x
     product = sympy.Poly(factors[0] ** 2 * factors[1] * factors[2] * close, x)
-    polynomial = checker.read(str(product.as_expr()), {"x": checker.Cell(Fraction(1)).value()}).value.numer
+    polynomial = checker.read(str(product.as_expr()), {"x": checker.Place([Fraction(1)]).variables()[0]}).value.numer
     cells = checker.cut_line(checker.factors(polynomial))
     assert len(cells) == 2 * product.sqf_part().count_roots() + 1
     assert all(a.point < b.point for a, b in pairwise(cells[::2]))

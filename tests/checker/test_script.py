@@ -54,9 +54,16 @@ def test_the_script_says_what_it_checked(capsys, monkeypatch):
     assert checker.main(text) == 0
     printed = capsys.readouterr().out
     assert "horizons: all" in printed
+    assert "fixed: q = 1/2" in printed
     assert ("only where the model is valid" in printed, "not checked" in printed) == (True, False)
     assert "region: (0, 1/4] or [1/2, 1)" in printed
     assert checker.main(text.replace('"upper": "1/4"', '"upper": "1/3"')) == 1
+
+
+def test_the_script_says_how_far_the_hypotheses_reach(capsys, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["proof.py"])
+    assert checker.main(json.dumps(forged(A, "pdis-upper", "1..2"))) == 0
+    assert "hypotheses, about steps 1..2: coverage" in capsys.readouterr().out
 
 
 def test_a_script_over_several_parameters_prints_the_problem_of_smtlib(capsys, monkeypatch):

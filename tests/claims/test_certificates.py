@@ -83,7 +83,7 @@ def test_the_episodes_and_the_assumptions_are_certified_and_shown():
     document = cx.certificate(cx.prove(model, "Var(WIS) <= Var(IS)", 2, episodes=2, timeout=None))
     assert (document["episodes"], document["assumptions"]) == (2, ["3/5 <= p <= 9/10"])
     assert document["region"] == region("[3/5; 9/10]")
-    assert "T = 2, n = 2, p in (0, 1), 3/5 <= p <= 9/10" in " ".join(verify(document).render().split())
+    assert "T = 2, n = 2, p in (0, 1), q = 1/2, 3/5 <= p <= 9/10" in " ".join(verify(document).render().split())
     assert verify(sealed(document | {"episodes": 3})).verdict == "refuted"
     assert verify(sealed(document | {"assumptions": []})).verdict == "refuted"
 
@@ -263,6 +263,20 @@ def test_format_1_is_judged_with_each_table_that_it_reads():
     # With V = 21/4, WDR is V - 6 or V, and DR is V - 9 or V. With the true Q, both are constant.
     assert [verdict(f"Var(WDR) == {x}") for x in (9, 0)] == ["verified", "refuted"]
     assert [verdict(f"Var(dr) == {x}") for x in ("81/4", 0)] == ["verified", "refuted"]
+
+
+def test_format_1_refutes_no_theorem_at_a_horizon_where_its_hypothesis_fails():
+    """Var(SIS) is above Var(PDIS) at T = 2, where the hypothesis fails. At T = 1 it holds."""
+    whole = forged(cx.load("counterexample-c-repeated"), "theorem-2", "all", "disproved", witness={}, format=1)
+    document = {key: x for key, x in whole.items() if key in FIELDS[1]}
+    assert verify(document | {"digest": digest(document, "digest")}).verdict == "refuted"
+
+
+def test_the_scope_has_the_fixed_parameters_and_the_reach_of_the_hypotheses():
+    """For p = 1/3 the statement is false."""
+    scope = verify(sealed(forged(COIN.assume("p >= 1/10"), "Var(PDIS) <= Var(IS)", 2))).scope
+    assert scope == "T = 2, n = 1, p = 3/4, q = 1/2, p >= 1/10"
+    assert verify(sealed(forged(A, "theorem-2", "1..2"))).scope.endswith("last horizon except for term-covariances")
 
 
 def test_a_named_bound_passes_for_no_gradient_and_under_no_other_spelling():

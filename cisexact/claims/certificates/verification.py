@@ -15,7 +15,7 @@ from cisexact.algebra.numbers.exact import Exact
 from cisexact.claims.certificates.arguments import closed_forms
 from cisexact.claims.certificates.cases import cases, check_smtlib
 from cisexact.claims.certificates.document import DIGESTS, digest, estimators_of, values
-from cisexact.claims.certificates.question import FORMAT, KIND, Certificate
+from cisexact.claims.certificates.question import FORMAT, KIND, Certificate, question
 from cisexact.claims.claim import Claim
 from cisexact.claims.facts import Facts
 from cisexact.claims.horizons import Onward, finite_horizons, read_horizons
@@ -186,7 +186,7 @@ def _reproved(given: Certificate, model: Model, claim: Claim) -> str:
         if not has_regions:
             return "recomputing the counterexample with the code that made it"
         given = given | {"witness": None}
-    found = _proof(model, claim, given["horizons"], episodes).to_dict()
+    found = question(_proof(model, claim, given["horizons"], episodes).to_dict(), model, claim)
     checker.need(found["verdict"] == given["verdict"], f"proving it again gives the verdict {found['verdict']}")
     if given["witness"] is not None and (
         given["witness"] != found["witness"] or given["horizon"] not in (None, found["horizon"])
@@ -257,11 +257,13 @@ def _scope(given: Certificate, model: Model) -> str:
     horizons = read_horizons(given["horizons"])
     parts = [f"all T >= {horizons.first}" if isinstance(horizons, Onward) else f"T = {given['horizons']}"]
     parts.append(f"n = {given.get('episodes', 1)}")
-    parts += [f"{one.name} in {one.range}" for one in model.parameters if one.value is None]
+    parts += [f"{x.name} in {x.range}" if x.value is None else f"{x.name} = {x.value}" for x in model.parameters]
     parts += [*model.assumptions, *(["wherever the model is valid"] if model.free_parameters else [])]
     if given["statement"].split()[0] in checker.BOUNDS and (hypotheses := resolve_claim(given["statement"]).hypotheses):
-        when = " at the last horizon" * (given["format"] == 1)
-        parts.append(f"under the hypotheses {' and '.join(one.id for one in hypotheses)}{when}")
+        parts.append(f"under the hypotheses {' and '.join(one.id for one in hypotheses)}")
+        if not isinstance(horizons, Onward) and horizons[1:]:
+            early = [one.id for one in hypotheses if one.per_horizon and given["format"] > 1]
+            parts.append("which must hold up to the last horizon" + "".join(f" except for {x}" for x in early))
     parts += [f"for gradients in {given['gradient']}"] if given.get("gradient") else []
     parts += [f"with {name} as the certificate's table defines it" for name in given.get("estimators", ())]
     if given["verdict"] == "disproved":
