@@ -181,3 +181,11 @@ def test_what_is_not_settled_says_why(monkeypatch):
     assert (cell.kind, cell.behavior.limit, cell.contains({"p": fmpq(1, 2), "g": fmpq(1)})) == ("undecided", True, True)
     with pytest.raises(cx.InputError, match="one or two free parameters, and there are 3"):
         cx.growth(discounted(COIN.free("q")))
+
+
+@pytest.mark.parametrize(("reward", "ends"), [("r**(2 - t)", []), ("r**(9 - t)", [("{0}", "undecided", None)])])
+def test_a_value_at_which_a_later_step_has_no_reward(reward, ends):
+    """At r = 0 it divides by zero, from step 3 or from step 10. Elsewhere the terms have order (5/(4r²))^t."""
+    document = cx.load("coin").to_dict()
+    document["parameters"]["r"], document["transitions"][0]["reward"] = "[0, 1]", reward
+    assert summary(document, "PDIS") == [*ends, ("(0, 1]", "exponential", 0)]

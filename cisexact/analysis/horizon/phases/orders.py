@@ -38,11 +38,13 @@ from cisexact.model.substitution import tied, without_vanishing
 
 MAX_PERIOD = 12
 """Of the residue classes into which T is split."""
+_FIRST_STEPS = 4
 
 
 def valid_set(model: Model) -> Validity:
-    """Where there is a model, judged by its first step. Probabilities that change later give no closed form."""
-    return validity(ModelNumbers(model.definition), 1)
+    """Where there is a model for its first steps, and to the end of the longest episode if every one ends."""
+    steps = max(longest_episode(model, None) or 0, _FIRST_STEPS) if model.depends_on_step else 1
+    return validity(ModelNumbers(model.definition), min(steps, model.last_step or steps))
 
 
 class Block(NamedTuple):
@@ -75,8 +77,10 @@ class ClosedVariance:
                 "Its order is proved at given values: use --set"
             )
         steps = (longest_episode(model, None) or 1) if model.depends_on_step else 1
-        listed = {text for strict in (False, True) for text in model.validity(steps, strict_target=strict)}
-        listed |= {*model.validity(1), *model.validity(1, strict_target=True), *map(str, moments.conditions)}
+        regions = [model.region(last, strict_target=strict) for last in {1, steps} for strict in (False, True)]
+        narrowed = filter(None, (region.where(*moments.conditions) for region in regions))
+        listed = {text for region in (*regions, *narrowed) for text in region.describe()}
+        listed.update(map(str, moments.conditions))
         if unlisted := [text for text in moments.valid_where if text not in listed]:
             raise NoAnswerError(f"its formula holds only where {' and '.join(unlisted)}")
         sequence, blocks = moments.variance.recurrent(), None
@@ -102,7 +106,7 @@ class Orders:
 
     def _behavior(self, sample: Sample) -> Behavior:
         if zeros := self._zeros(self._probabilities, sample):
-            return self._face(zeros, sample)(sample)
+            return self._on_face(zeros, sample)
         if isinstance(pieces := self._pieces, Exception):
             raise pieces
         piece = next((one for one in pieces if self._is_on(one, sample)), None)
@@ -111,7 +115,7 @@ class Orders:
         if piece.assumptions.unlisted:
             raise NoAnswerError("the estimator's branches are not known here")
         if zeros := self._zeros((*piece.value.edges, *piece.assumptions.nonzero), sample):
-            return self._face(zeros, sample)(sample)
+            return self._on_face(zeros, sample)
         return self._from_poles(piece.value, sample)
 
     @cached_property
@@ -154,7 +158,7 @@ class Orders:
                     return False
         return True
 
-    def _face(self, zeros: list[RationalFunction], sample: Sample) -> "Orders":
+    def _on_face(self, zeros: list[RationalFunction], sample: Sample) -> Behavior:
         """The same question on a model that has the same numbers on this cell, and in which a zero is identically 0."""
         # In two parameters an irreducible polynomial and its slope have no common zero, so each solution has a value.
         solutions = (
@@ -163,13 +167,13 @@ class Orders:
             for name in reversed(zero.parameters)
             if not isinstance(slope := zero.derivative(name), RationalFunction) or name not in slope.parameters
         )
-        if (key := next(solutions, None) or frozenset(zeros)) not in self._faces:
-            try:
+        try:
+            if (key := next(solutions, None) or frozenset(zeros)) not in self._faces:
                 model = self._without(zeros) if isinstance(key, frozenset) else tied(self._model, *key)
-            except InputError as error:
-                raise NoAnswerError(f"the model cannot be written for this boundary: {error}") from None
-            self._faces[key] = Orders(self._plane, model, self._estimator, self._leaves_out)
-        return self._faces[key]
+                self._faces[key] = Orders(self._plane, model, self._estimator, self._leaves_out)
+            return self._faces[key](sample)
+        except InputError as error:
+            raise NoAnswerError(f"nothing can be computed on this boundary: {error}") from None
 
     def _without(self, zeros: list[RationalFunction]) -> Model:
         def vanishes(value: Exact) -> bool:
