@@ -25,7 +25,7 @@ from cisexact.claims.outcome import (
     compare,
     sides_of,
 )
-from cisexact.claims.statement import Statement
+from cisexact.claims.statement import RELATIONS, Statement
 from cisexact.errors import DivisionError, InputError, LimitError, NoAnswerError, suggestion
 from cisexact.model.model import Model
 
@@ -142,6 +142,10 @@ class Bound:
     constants: Callable[[Facts], Mapping[str, object]] | None = None
     last_only: bool = False
     argument: Argument | None = None
+
+    def __post_init__(self) -> None:
+        if self.relation not in RELATIONS:
+            raise InputError(f"the relation of a bound is {self.relation!r:.60}; expected one of {' '.join(RELATIONS)}")
 
     def argued(self, conditions: Callable[[Facts], Sufficient]) -> "Bound":
         """The bound with an argument for long horizons, which lapses if a side is ever replaced."""
@@ -290,6 +294,11 @@ class Claim:
     def episodes(self, asked: int) -> int:
         """The number of episodes that the claim is about, when ``asked`` were asked for."""
         return 1 if self.one_episode else asked
+
+    @property
+    def gradient(self) -> str | None:
+        """The parameter in which its estimators are differentiated. Only a statement can have one."""
+        return self.conclusion.statement.gradient if isinstance(self.conclusion, Stated) else None
 
     def may_lapse(self, model: Model) -> bool:
         """Whether a hypothesis that holds at the first horizons could fail at a later one."""

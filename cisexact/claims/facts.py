@@ -17,9 +17,9 @@ from flint import arb, fmpq
 from cisexact import budget
 from cisexact.algebra.balls.enclosure import DIGITS, Enclosure
 from cisexact.algebra.expressions.evaluation import Evaluator
-from cisexact.algebra.numbers.exact import Exact
+from cisexact.algebra.numbers.exact import Exact, RationalFunction
 from cisexact.algebra.numbers.rational_function import variable
-from cisexact.algebra.regions.branches import Assumptions, recording
+from cisexact.algebra.regions.branches import Assumptions, assume, recording
 from cisexact.algebra.sequences.sequence import INDEX, Sequence
 from cisexact.analysis.horizon.sequences import MomentSequences, moment_sequences
 from cisexact.analysis.setting import positive_integer
@@ -34,7 +34,7 @@ from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.estimators.builtin.classical import ON
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.forms import Recurrence, Registers, Step
-from cisexact.estimators.gradients.gradient import gradient, truth
+from cisexact.estimators.gradients.gradient import gradient, longest_that_counts, truth
 from cisexact.estimators.registry import EstimatorLike, resolve
 from cisexact.model.model import Model
 
@@ -329,7 +329,8 @@ class Facts:
 
     def _enclosure(self, moment: Moment, estimator: Estimator, horizon: int) -> Enclosure:
         digits = None if self.digits == DIGITS else self.digits  # By default the plan may prefer quicker floats.
-        if moment == "mean" and not estimator.batch:
+        may_pool = estimator.batch or (estimator.prepare and self.episodes > 1)
+        if moment == "mean" and not may_pool:
             return self._solver.enclosed_mean(estimator, horizon, digits)
         found = self._solver.enclosed(estimator, horizon, self.episodes, digits)
         return found.mean if moment == "mean" else found.variance
@@ -342,10 +343,16 @@ class Facts:
         return value
 
     def _sequence(self, moment: Moment, estimator: Estimator) -> Sequence:
-        if estimator.batch and self.episodes > 1:
+        if self.episodes > 1 and self._pools(estimator):
             raise NoAnswerError(f"{estimator.name} on {self.episodes} episodes has no closed form in T")
         key = moment_sequences, id(estimator)
         found: MomentSequences = self._shared.memory.once(key, lambda: moment_sequences(self.model, estimator))
         self._shared.positive_target |= estimator.needs_positive_target
-        self.conditions.update(map(str, found.conditions))
+        nonzero = (one.value for one in found.conditions)  # Such as the base of a reward p^(-t).
+        assume(Assumptions(tuple(value for value in nonzero if isinstance(value, RationalFunction))))
         return found.mean if moment == "mean" else found.variance * fmpq(1, self.episodes)
+
+    def _pools(self, estimator: Estimator) -> bool:
+        """Whether it is no average over the episodes. WDR and the gradient of WIS show that only once prepared."""
+        longest = longest_that_counts(estimator, self.model, None) or 1
+        return any(self._solver.prepared(estimator, steps).batch for steps in range(1, longest + 1))

@@ -1,6 +1,7 @@
 """This module turns what users write, an ID or a statement, into a claim."""
 
 import re
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TypeAlias
@@ -8,11 +9,13 @@ from typing import TypeAlias
 from cisexact.claims.claim import Claim, Stated
 from cisexact.claims.statement import parse_statement
 from cisexact.claims.theorems import approximate_weights, corollaries, lower_bounds, orderings, upper_bounds
-from cisexact.errors import InputError, suggestion
+from cisexact.errors import IgnoredOptionWarning, InputError, suggestion
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.registry import EstimatorLike, resolve_all
 
 ClaimLike: TypeAlias = str | Claim
+
+_WITH_K = ("theorem-4-lower", "theorem-5", "corollary-2")
 
 
 def theorems(K: object = None) -> dict[str, Claim]:
@@ -76,3 +79,25 @@ def resolve_claim(
         return known[name].without(*dropped.split(" and ")) if dropped else known[name]
     statement = parse_statement(claim, own, gradient)
     return Claim(statement.text, statement.text, Stated(statement))
+
+
+def warn_of_unused(
+    claims: list[Claim],
+    own: Mapping[str, Estimator],
+    episodes: int | None,
+    gradient: str | None,
+    K: object = None,
+    depth: int = 4,
+) -> None:
+    """Warn of each option that none of the claims reads. The user's call is ``depth`` frames up."""
+    statements = [claim.conclusion.statement for claim in claims if isinstance(claim.conclusion, Stated)]
+    named = {name for statement in statements for name in statement.estimators}
+    unused = [f"the estimator {name} has no effect, since no statement names it" for name in own if name not in named]
+    if K is not None and not any(claim.id.startswith(_WITH_K) for claim in claims):
+        unused.append(f"K has no effect, since only {', '.join(_WITH_K)} read it")
+    if episodes not in (None, 1) and all(claim.one_episode for claim in claims):
+        unused.append(f"{episodes} episodes have no effect, since the built-in claims are about one episode")
+    if gradient is not None and not any(claim.gradient for claim in claims):
+        unused.append(f"the gradient in {gradient} has no effect, since only statements read it")
+    for message in unused:
+        warnings.warn(f"{message[0].upper()}{message[1:]}.", IgnoredOptionWarning, stacklevel=depth)

@@ -136,3 +136,19 @@ def test_pieces_of_a_threshold():
     best = optimize("coin", "MSE(TIS:c)", episodes=10)
     assert (best.minimizer, best.minimum, best.proved) == ({"c": Rational(291, 136)}, Rational(1647, 2720), True)
     assert text(prove("coin", "Bias(TIS:c) == 0").region) == "[27/8, oo)"
+
+
+@pytest.mark.parametrize(("target", "region", "best"), [("p", "(3/4, 1]", 1), ("1 - p", "[0, 1/4)", 0)])
+def test_a_divisor_that_is_zero_on_one_piece_alone(target, region, best):
+    """Clipping at 3/2 has the bias 3/4 - π(a) where that is negative, and none elsewhere."""
+    model = bandit(target, p="[0, 1]")
+    assert text(prove(model, "1 / Bias(CLIP:3/2) < 0").region) == region
+    found = optimize(model, "-1 / Bias(CLIP:3/2)")
+    assert (found.minimizer, found.minimum, found.proved) == ({"p": best}, 4, True)
+
+
+@pytest.mark.parametrize("reward", ["p^(2 - t)", "(1/p)^t"])
+def test_a_value_with_no_model_at_a_later_step_is_no_witness_for_all_horizons(reward):
+    """The first step alone earns 0 or something positive, and at p = 0 a reward divides by zero."""
+    found = prove(bandit(rewards=(reward, 0), p="[0, 1]"), "Var(ON) > 0", "all")
+    assert (found.verdict, text(found.region)) == ("proved", "(0, 1]")

@@ -109,3 +109,8 @@ def test_a_face_is_judged_at_the_horizons_before_a_hypothesis_lapses():
     claim = cx.Claim("mine", "T <= 1", cx.Bound(lambda _, T: T, "<=", lambda *_: 1), (early,))
     model = cx.load(bandit((1, 0), "p", parameters={"p": {"range": "[0, 1]"}}))
     assert list(map(str, cx.prove(model, claim, "1..3", timeout=None).region)) == ["[0, 1]"]
+
+
+def test_an_unknown_relation_is_named():
+    with pytest.raises(cx.InputError, match="'=<'; expected one of"):
+        claim(lambda _, T: T, "=<", lambda _, T: T)

@@ -230,3 +230,51 @@ def test_statements_about_other_estimators(statement, options):
 def test_junit_is_well_formed_for_any_name(name):
     result = replace(cx.check("counterexample-a", "Var(IS) > 0"), source=name)
     assert ElementTree.fromstring(to_junit([result], [(name, name)]).encode()).get("tests") == "2"
+
+
+@pytest.mark.parametrize(("stays", "applies"), [("1 - p^2", "[sqrt(2)/2, 1)"), ("p^2", "(0, sqrt(2)/2]")])
+def test_an_irrational_end_has_the_growth_of_the_side_that_applies(stays, applies):
+    """In the first state w_t is (2 · stays)^t, and the rest is on policy."""
+    document = leaky(f"({stays})", "1/2", lasting=0, parameters={"p": "(0, 1)"})
+    document["target"]["u"] = "uniform"
+    found = judged(document, "corollary-4")
+    assert (found.verdict, sets(found)) == ("holds", [applies] * 2)
+
+
+def one_step(**extra):
+    """One draw from the coin at p = 3/4."""
+    document = bandit((1, 0), "p", parameters={"p": {"default": "3/4"}}, terminal=["end"], **extra)
+    return document | {"transitions": [row | {"next": "end"} for row in document["transitions"]]}
+
+
+def test_a_gradient_that_pools_its_episodes_is_no_average_over_them():
+    """On one episode WIS is the reward. On two that differ it is p, which has slope 1."""
+    options = {"episodes": 2, "gradient": "p"}
+    assert judged(one_step(), "Mean(WIS) == 1/2 and Var(WIS) == 1/4", 1, **options).verdict == "holds"
+    assert cx.prove(one_step(), "Var(WIS) == 0", "all", timeout=None, **options).verdict == "disproved"
+    mean = cx.Facts(cx.load(one_step()), [1], episodes=2).enclosed().mean(cx.gradient("WIS", "p"), 1)
+    assert mean.value.contains(fmpq(1, 2))
+
+
+def test_wdr_is_no_average_over_episodes():
+    """With Q = 0 it is WIS: 1, 3/4, 3/4 and 0 on the four pairs of episodes."""
+    model = cx.load(one_step(q_estimate={"s": 0}))
+    assert cx.prove(model, "Mean(WDR) == 1/2", "all", timeout=None).verdict == "proved"
+    found = cx.prove(model, "Mean(WDR) == 1/2", "all", timeout=None, episodes=2)
+    assert (found.verdict, found.sides[0].left) == ("disproved", fmpq(5, 8))
+    assert cx.prove(model, "Mean(WDR) == 1/2 + 1/8", "all", timeout=None, episodes=2).verdict != "disproved"
+    assert cx.Facts(model, [1], episodes=2).enclosed().mean("WDR", 1).value.contains(fmpq(5, 8))
+
+
+def test_covariances_are_not_taken_from_formulas_that_need_coverage():
+    """The behavior always takes b, so every covariance is 0 and the hypothesis does hold."""
+    document = bandit((1, 1), "p", parameters={"p": "(0, 1)"}, behavior={"s": "b"})
+    found = judged(document, "theorem-1 without coverage", 1)
+    assert (found.verdict, "needs coverage" in found.reason) == ("undecided", True)
+
+
+def test_a_named_claim_is_about_no_gradient():
+    with pytest.warns(IgnoredOptionWarning, match="gradient in p has no effect"):
+        assert cx.prove("coin", "theorem-6", 1, timeout=None, gradient="p").gradient is None
+    with pytest.warns(IgnoredOptionWarning, match="gradient in p has no effect"):
+        assert cx.search(refute="theorem-6", gradient="p", states=1).goal.describe() == "theorem-6 is violated"

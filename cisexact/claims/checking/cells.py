@@ -102,8 +102,12 @@ def _verdicts(claim: Claim, facts: Facts) -> Iterator[_Verdict]:
         applies = _all_hold(found, cell)
         if growth and applies and beside and _vanishes(critical, point):
             yield _Verdict(cell, True, Outcome(None, reason=f"the growth is not known at the irrational value {point}"))
+        elif growth and applies:
+            # The hypotheses may fail on one side of an irrational point, and the growth there says nothing of it.
+            like = max(near, key=lambda there: all(one.finding(there).holds for one in hypotheses))
+            yield _Verdict(cell, True, growth(like))
         else:
-            yield _Verdict(cell, applies, growth(near[0]) if growth and applies else None)
+            yield _Verdict(cell, applies, None)
 
 
 def _all_hold(found: dict[Hypothesis, bool | None], cell: Interval) -> bool:

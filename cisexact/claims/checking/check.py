@@ -1,6 +1,5 @@
 """This module judges a list of claims on one model, and gathers the verdicts."""
 
-import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,17 +11,15 @@ from cisexact.claims.claim import Claim, Stated
 from cisexact.claims.facts import Facts
 from cisexact.claims.horizons import HorizonsLike, describe_horizons, read_horizons
 from cisexact.claims.judgment import Judgment
-from cisexact.claims.registry import ClaimLike, own_estimators, resolve_claim, theorems
+from cisexact.claims.registry import ClaimLike, own_estimators, resolve_claim, theorems, warn_of_unused
 from cisexact.deadline import timed
-from cisexact.errors import IgnoredOptionWarning, InputError
+from cisexact.errors import InputError
 from cisexact.estimators.estimator import Estimator, declared
 from cisexact.estimators.registry import EstimatorLike
 from cisexact.model.loading import ModelSource, load
 from cisexact.model.model import Model
 from cisexact.progress import track
 from cisexact.result import Result
-
-_WITH_K = ("theorem-4-lower", "theorem-5", "corollary-2")
 
 
 @dataclass(frozen=True, repr=False)
@@ -130,7 +127,7 @@ def check(
     """
     loaded, own = load(model), own_estimators(estimators)
     chosen = _chosen(loaded.claims if isinstance(loaded, Model) else (), claims, own, K, gradient)
-    _warn_of_unused([claim for claim, _ in chosen.values()], own, K, episodes, gradient)
+    warn_of_unused([claim for claim, _ in chosen.values()], own, episodes, gradient, K)
     assumptions = loaded.assumptions if isinstance(loaded, Model) else ()
     if isinstance(loaded, Model):
         horizons = loaded.check_options.horizons if horizons is None else horizons
@@ -150,8 +147,8 @@ def check(
             wider = declared(loaded, statement.estimators.values()) if isinstance(loaded, Model) else loaded
             facts = for_statements if wider is loaded else Facts(wider, stated, episodes=count)
         found = settle(claim, facts, named=named)
-        outcome, slope = found.outcome.exact_when_read(), statement.gradient if statement else None
-        judged[name] = replace(found, outcome=outcome, assumptions=assumptions, gradient=slope)
+        outcome = found.outcome.exact_when_read()
+        judged[name] = replace(found, outcome=outcome, assumptions=assumptions, gradient=claim.gradient)
     rounding = loaded.rounding if isinstance(loaded, Model) else loaded.numbers.rounding
     return Check(loaded.name, loaded.source, describe_horizons(bounded), judged, rounding, count, assumptions)
 
@@ -172,19 +169,3 @@ def _chosen(
     for claim in (resolve_claim(one, known, own, gradient) for one in named):
         found[claim.id] = claim, True
     return found
-
-
-def _warn_of_unused(
-    claims: list[Claim], own: Mapping[str, Estimator], K: object, episodes: int | None, gradient: str | None
-) -> None:
-    statements = [claim.conclusion.statement for claim in claims if isinstance(claim.conclusion, Stated)]
-    named = {name for statement in statements for name in statement.estimators}
-    unused = [f"the estimator {name} has no effect, since no statement names it" for name in own if name not in named]
-    if K is not None and not any(claim.id.startswith(_WITH_K) for claim in claims):
-        unused.append(f"K has no effect, since only {', '.join(_WITH_K)} read it")
-    if episodes not in (None, 1) and all(claim.one_episode for claim in claims):
-        unused.append(f"{episodes} episodes have no effect, since the built-in claims are about one episode")
-    if gradient is not None and not statements:
-        unused.append(f"the gradient in {gradient} has no effect, since only statements read it")
-    for message in unused:
-        warnings.warn(f"{message[0].upper()}{message[1:]}.", IgnoredOptionWarning, stacklevel=4)

@@ -25,7 +25,7 @@ from cisexact.claims.proofs.points import prove_at_model
 from cisexact.claims.proofs.proof import Proof
 from cisexact.claims.proofs.strata import Question, valid_set
 from cisexact.claims.proofs.translation import TESTED_HORIZONS, Sequences, sequences, translate
-from cisexact.claims.registry import ClaimLike, own_estimators, resolve_claim
+from cisexact.claims.registry import ClaimLike, own_estimators, resolve_claim, warn_of_unused
 from cisexact.deadline import within
 from cisexact.errors import InputError, LimitError, NoAnswerError, TimeLimitError
 from cisexact.estimators.estimator import declared
@@ -94,6 +94,7 @@ def prove(
     if isinstance(conclusion, Bound):  # A verdict covers every horizon that it names.
         claim = replace(claim, conclusion=replace(conclusion, last_only=False))
     steps, episodes = read_horizons(horizons), positive_integer("episodes", episodes)
+    warn_of_unused([claim], {}, episodes, gradient, depth=3)
     try:
         found = within(timeout, partial(decide, model, claim, steps, episodes, timeout))
     except TimeLimitError as error:
@@ -167,6 +168,5 @@ def _at_a_point(start: Proof, steps: int, with_numbers: Callable[[Proof], Proof]
 
 
 def _undecided(model: Model, claim: Claim, horizons: Horizons, episodes: int) -> Proof:
-    gradient = claim.conclusion.statement.gradient if isinstance(claim.conclusion, Stated) else None
     start = Proof(model, claim.id, describe_horizons(horizons), "undecided")
-    return replace(start, episodes=claim.episodes(episodes), gradient=gradient)
+    return replace(start, episodes=claim.episodes(episodes), gradient=claim.gradient)

@@ -22,7 +22,7 @@ from cisexact.algebra.regions.intervals import Interval
 from cisexact.algebra.regions.minimum import Extended, limit
 from cisexact.algebra.regions.region import Region, divisor_of
 from cisexact.claims.facts import Facts
-from cisexact.errors import InputError, LimitError, NoAnswerError
+from cisexact.errors import DivisionError, InputError, LimitError, NoAnswerError
 from cisexact.model.model import Model
 from cisexact.model.parts.evaluation import ModelNumbers
 from cisexact.model.parts.validity import Validity, validity
@@ -146,12 +146,17 @@ def _divided(place: Place, question: Question[Value]) -> tuple[list[Stratum[Valu
     if place.region.inside([*edges, *valid.target]) is None:  # No point is general, so there is nothing to compute.
         return [], _faces(place, [*edges, *valid.target])
     with recording(_position(place)) as branches:
-        value = question.compute(facts := question.facts(model), place.is_part)
+        facts = question.facts(model)
+        try:
+            value = question.compute(facts, place.is_part)
+        except DivisionError:
+            if not branches.signs:
+                raise
+            value = question.compute(facts, True)  # The first piece is a part too, so the divisor may not always be 0.
     if model.definition.target != place.model.definition.target and any(x.derivative for x in facts.estimators):
         raise NoAnswerError("a probability of the target is 0, and a gradient needs that solved for a parameter")
     assumed = branches.assumptions
-    listed = {*assumed.describe(), *(str(Condition(formula, "!=")) for formula in assumed.nonzero)}
-    if unlisted := sorted({*assumed.unlisted, *(facts.conditions - listed)}):
+    if unlisted := sorted({*assumed.unlisted, *facts.conditions.difference(assumed.describe())}):
         raise NoAnswerError(f"the formulas hold only where {' and '.join(unlisted)}")
     edges += [*assumed.nonzero, *map(divisor_of, branches.signs), *question.edges(value)]
     edges += valid.target if facts.needs_positive_target else ()

@@ -138,7 +138,10 @@ def _assumed(hypotheses: Iterable[Hypothesis], facts: Facts) -> Assumed:
     found: dict[Condition, None] = {}
     for hypothesis in hypotheses:
         if hypothesis.nonnegative is not None:
-            values = dict.fromkeys(hypothesis.nonnegative(hypothesis.seen(facts)))
+            try:
+                values = dict.fromkeys(hypothesis.nonnegative(hypothesis.seen(facts)))
+            except NoAnswerError as error:
+                raise NoAnswerError(f"the hypothesis {hypothesis.id} is not shown to hold: {error}") from None
             if not all(isinstance(value, RationalFunction) or value >= 0 for value in values):
                 raise _FailedError(f"the hypothesis {hypothesis.id} fails")
             found |= {Condition(value, ">="): None for value in values if isinstance(value, RationalFunction)}

@@ -61,8 +61,8 @@ class Goal:
         if self.claim is None:
             return f"{getattr(self.wanted, '__name__', 'the predicate')} is true"
         text = f"{self.claim.id} is violated" if self.refute else self.claim.id
-        if self.gradient:
-            text += f" for the gradients at {self.gradient} = 1 of the target μ + {self.gradient}(π - μ)"
+        if name := self.claim.gradient:
+            text += f" for the gradients at {name} = 1 of the target μ + {name}(π - μ)"
         return text if self.episodes_used == 1 else f"{text} with {self.episodes_used} episodes"
 
     def holds(self, model: Model) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 from cisexact.claims.claim import Sides
 from cisexact.claims.proofs.proof import Proof
 from cisexact.claims.proofs.prove import prove
-from cisexact.claims.registry import ClaimLike
+from cisexact.claims.registry import ClaimLike, warn_of_unused
 from cisexact.claims.searching.executors import submitting
 from cisexact.claims.searching.goal import Goal
 from cisexact.claims.searching.running import run_scan
@@ -170,6 +170,8 @@ def search(
         raise InputError("give either a statement that should be true, or a claim to refute")
     dropped = (drop,) if isinstance(drop, str) else tuple(drop)
     goal = Goal(wanted, refute is not None, dropped, tuple(estimators), episodes, gradient)
+    if goal.claim is not None:
+        warn_of_unused([goal.claim], {}, episodes, gradient)
     if shrink is not None:
         if gradient is not None:
             raise InputError("shrinking replaces parameters by numbers, so it has no gradient. Drop one of the two")

@@ -42,6 +42,7 @@ def weight_covariances(facts: Facts) -> Iterator[Covariance]:
     Each is E[ρ_{1:k}² r_t] - E_π[r_t]. A further ratio has mean square at least 1, so if no reward is negative, the
     covariance does not fall as k grows, and k = t is enough.
     """
+    _require(LASTING_COVERAGE, facts)
     every, varies, last = facts.once(visits, True), facts.model.dynamics_depend_on_step, facts.last
     by_step: dict[int, list[Visit]] = {}
     for visit in every:
@@ -66,6 +67,11 @@ def weight_covariances(facts: Facts) -> Iterator[Covariance]:
             after = _back(step(t), 2, after, ONE)
 
 
+def _require(coverage: Hypothesis, facts: Facts) -> None:
+    if not coverage.finding(facts).holds:
+        raise NoAnswerError("it needs coverage")
+
+
 def _back(
     step: list[Visit], power: int, later: Mapping[int, Exact], ended: Exact, *, rewarded: bool = False
 ) -> dict[int, Exact]:
@@ -82,9 +88,8 @@ def _back(
 
 
 def _weights_and_rewards_covary(facts: Facts) -> Finding:
-    if not LASTING_COVERAGE.finding(facts).holds:
-        raise NoAnswerError("it needs coverage")
     if in_arrays(facts):
+        _require(LASTING_COVERAGE, facts)
         return arrays.steps.weights_covary(facts.lasting(chain_of), facts.last)
     for start, t, k, value in weight_covariances(facts):
         if value < 0:
@@ -112,8 +117,7 @@ def _longest_matrices(_: Facts) -> list[Sequence[Sequence[Exact]]]:
 
 def _terms_covary_more(facts: Facts) -> Finding:
     if in_arrays(facts):
-        if not COVERAGE.finding(facts).holds:
-            raise NoAnswerError("it needs coverage")
+        _require(COVERAGE, facts)
         return arrays.steps.terms_covary(facts.lasting(chain_of), facts.last)
     for t, k, per_decision, stationary in term_covariances(facts):
         if per_decision < stationary:
