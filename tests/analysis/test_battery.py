@@ -41,6 +41,7 @@ def test_each_fault_is_caught_and_never_misnamed(fault):
         cx.assert_estimator(build(*FAULTS[fault]), FAULTS[fault][0], inputs="arrays")
     guess = str(failure.value).partition("Perhaps ")[2]
     assert guess.startswith(CAUSES[fault]) if fault in CAUSES else not guess
+    assert ("too small for a float" in str(failure.value)) == (fault == "underflow")
 
 
 def snips(episodes):

@@ -120,6 +120,13 @@ FAULTS = {
     "episodes weighed by length": ("PDIS", VALUES, "np.average(values, weights=(~padding).sum(axis=1))"),
     "short episodes count as 0": ("IS", VALUES, "(values * ~padding.any(axis=1)).mean()"),
     "unfinished episodes count as 0": ("SIS", VALUES, "(values * done.any(axis=1)).mean()"),
+    "Q clipped at 0": ("DR", CRITIC, "weight * (r - np.maximum(q, 0)) + before * v"),
+    "absolute V": ("DRL", CRITIC, "weight * (r - q) + before * abs(v)"),
+    "a sure action taken for padding": ("PDIS", TERMS, "terms = weight * r * (mu < 1)"),
+    "behavior kept from 1": ("IS", RATIO, "ratio = np.where(padding, 1, pi / np.minimum(mu, 0.99))"),
+    "ratios stop after ten steps": ("PDIS", RATIO, "ratio = np.where(np.arange(T) < 10, pi / mu, 1)"),
+    "small discounts dropped": ("PDIS", TERMS, "terms = weight * r * (discount > 1e-4)"),
+    "rewards stop after a hundred steps": ("PDIS", TERMS, "terms = weight * r * (np.arange(T) < 100)"),
     "result rounded": ("DRL", VALUES, "round(values.mean(), 10)"),
 }
 

@@ -1,6 +1,7 @@
 """One assertion that a library's estimator equals a reference, over the whole battery."""
 
 from collections.abc import Callable, Iterator, Sequence
+from math import inf
 from typing import Any, Literal, TypeAlias, get_args
 
 from cisexact.analysis.auditing.diagnosis import diagnose
@@ -97,11 +98,15 @@ def _remarks(
     if all(trial.is_undefined for _, trial, _ in failures):
         yield 'It differs only where the reference is 0/0, which counts as 0. undefined="any" allows any answer there.'
     elif all(one.case == "long" for one, _, _ in failures):
-        yield "It differs only on the long episode, whose product of probabilities is too small for a float."
+        # Underflow gives 0, 0/0 or x/0. Any other number has another cause.
+        numbers = (x for _, _, answer in failures if isinstance(answer, Output) for x in answer.numbers)
+        vanishes = all(isinstance(x, float) and not 0 < abs(x) < inf for x in numbers)
+        cause = ", whose product of probabilities is too small for a float" * vanishes
+        yield f"It differs only on the long episode{cause}."
     elif any(isinstance(answer, InputError) for _, _, answer in failures):
         if all(one.model.resolve_horizon() > 1 for one, _, _ in failures):
             yield "It is right on every model of one step, which is all that horizon=1 asks."
     else:
         outputs = [(one, [x if isinstance(x, Output) else None for x in answers]) for one, answers in results]
-        if cause := diagnose(outputs, inputs, tolerance):
-            yield f"Perhaps {cause}: that gives the same output on every sample."
+        if fault := diagnose(outputs, inputs, tolerance):
+            yield f"Perhaps {fault}: that gives the same output on every sample."

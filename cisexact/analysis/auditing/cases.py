@@ -31,7 +31,10 @@ class Case(NamedTuple):
 
 
 class _Shape(NamedTuple):
-    """A random model's horizon and discount, the size of its rewards, and the least probability of each policy."""
+    """A random model's horizon and discount, the unit of its rewards and Q, and the least probability of each policy.
+
+    In the state ``forced``, both policies are sure of one action.
+    """
 
     horizon: int
     discount: str
@@ -39,6 +42,7 @@ class _Shape(NamedTuple):
     target: Fraction | None = None
     behavior: Fraction | None = None
     ends: bool = True
+    forced: str | None = None
 
 
 # The products of ratios and rewards stay inside the range of float32.
@@ -55,6 +59,9 @@ _SHAPES = (
     _Shape(2, "1", target=Fraction(1, 10**9)),
     _Shape(5, "6/7", reward=Fraction(10**9)),
     _Shape(4, "9/10", reward=Fraction(1, 10**9)),
+    _Shape(5, "4/5", reward=Fraction(-1), forced="u"),
+    _Shape(4, "1/100", ends=False),
+    _Shape(16, "29/30", ends=False),
 )
 
 
@@ -135,7 +142,7 @@ def _random_model(rng: Random, shape: _Shape) -> Model:
             name: Fraction(share, sum(shares.values())) * (1 - (least or 0)) for name, share in shares.items()
         } | rare
 
-    # Q is positive, so that V does not cancel, and floats can be held to their precision.
+    # Q has one sign, so that V does not cancel, and floats can be held to their precision.
     values = iter(rng.sample(range(3, 40), len(states) * len(actions)))
     transitions = [
         {"state": state, "action": action, "next": following, "probability": chance}
@@ -144,14 +151,15 @@ def _random_model(rng: Random, shape: _Shape) -> Model:
         for action in actions
         for following, chance in law([*rng.sample(states, 2), *["end"] * (shape.ends and rng.random() < 0.5)]).items()
     ]
+    forced = {shape.forced: actions[-1]} if shape.forced else {}
     document = {
         "horizon": shape.horizon,
         "discount": shape.discount,
         "start": law(states),
         "terminal": ["end"] * any(row["next"] == "end" for row in transitions),
         "transitions": transitions,
-        "target": {state: law(actions, shape.target) for state in states},
-        "behavior": {state: law(actions, shape.behavior) for state in states},
+        "target": {state: law(actions, shape.target) for state in states} | forced,
+        "behavior": {state: law(actions, shape.behavior) for state in states} | forced,
         "q_estimate": {s: {action: shape.reward * Fraction(next(values), 10) for action in actions} for s in states},
     }
     return Model.from_dict(document, source="battery")
