@@ -80,7 +80,7 @@ def test_what_cannot_be_read_is_named(make, message):
 
 def test_a_missing_extra_names_its_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "gymnasium", None)
-    with pytest.raises(cx.InputError, match=r'pip install "\.\[gym\]"'):
+    with pytest.raises(cx.InputError, match="pip install gymnasium"):
         cx.load("gym:FrozenLake-v1")
 
 

@@ -162,7 +162,7 @@ def test_what_cannot_be_drawn_is_named(monkeypatch):
         with pytest.raises(cx.InputError, match=message):
             cx.plot("counterexample-a", **options)
     monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
-    with pytest.raises(cx.InputError, match=r'pip install "\.\[plot\]"'):
+    with pytest.raises(cx.InputError, match="pip install matplotlib"):
         cx.plot("counterexample-a")
 
 

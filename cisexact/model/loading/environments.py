@@ -82,7 +82,7 @@ def _make(name: str) -> object:
     try:
         import gymnasium
     except ImportError:
-        raise InputError('gym: models need Gymnasium. Install it with: pip install ".[gym]"') from None
+        raise InputError("gym: models need Gymnasium. Install it with: pip install gymnasium") from None
     if ":" in name:  # Gymnasium would import the part before the colon.
         raise InputError(f"{shown(name)} names a module to import. Make the environment in Python, and pass it in.")
     try:

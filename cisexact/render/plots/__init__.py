@@ -144,7 +144,7 @@ def _drawn(
     try:
         from matplotlib.figure import Figure
     except ImportError:
-        raise InputError('pictures need matplotlib. Install it with: pip install ".[plot]"') from None
+        raise InputError("pictures need matplotlib. Install it with: pip install matplotlib") from None
     from cisexact.render.plots.style import Subject
 
     subject = Subject(model, estimators, episodes if kind in _OF_ERRORS else 1, quantity)
