@@ -7,9 +7,9 @@ from importlib import import_module
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 from cisexact.cli.long_work import announcing
+from cisexact.cli.options import shaped_by_horizon
 from cisexact.cli.outputs import check_outputs, outputs_of
 from cisexact.cli.progress import progress_on_terminal
 from cisexact.deadline import within
@@ -28,9 +28,11 @@ def framed(job: str, name: str, example: str, *, computes: bool) -> click.Comman
 
     def run(**given: Any) -> object:
         check_outputs(bare, given, force=bool(given.get("force")))
-        source = click.get_current_context().get_parameter_source
-        if source("horizon") is source("horizons") is ParameterSource.COMMANDLINE:
-            warn_unused("--horizon", "--horizons")
+        if given.get("horizon") and not shaped_by_horizon(*map(given.get, ("target", "behavior", "weights_from"))):
+            if given.get("horizons"):
+                warn_unused("--horizon", "--horizons")
+            elif job == "Derive a formula":
+                warn_unused("--horizon", f"{name}, which answers for every horizon")
         seconds = {one.name: given.pop(str(one.name)) for one in added}.get("timeout")
         with progress_on_terminal():
             return within(seconds, partial(_invoke, job, name, given))

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields
 from functools import wraps
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import click
@@ -17,7 +18,9 @@ from cisexact.estimators.estimator import Estimator, declared
 from cisexact.estimators.files import load_all, load_estimator
 from cisexact.estimators.registry import DEFAULT_ESTIMATORS, NAMES, resolve_all
 from cisexact.model import loading
+from cisexact.model.io.files import file_kind
 from cisexact.model.model import Model
+from cisexact.model.parts.messages import located
 
 if TYPE_CHECKING:
     from cisexact.model.arrays.array_model import ArrayModel
@@ -112,6 +115,24 @@ class Overrides:
                 raise InputError("--weights and --weights-from both give the weights. Drop one of them.")
             model = weights_from(model, self.weights_from, model.horizon)
         return model.replace(weights=self.weights, q_estimate=self.q_estimate)
+
+
+def shaped_by_horizon(target: str | None, behavior: str | None, weights_from: str | None) -> bool:
+    """Whether ``-T`` goes into the model itself, and so matters even to a question about other horizons."""
+    greedy = (policy.partition(":")[0].strip().casefold() == "greedy" for policy in (target, behavior) if policy)
+    return weights_from is not None or any(greedy)
+
+
+def model_out(meaning: str) -> Callable[[Command], Command]:
+    """``--out`` for a model. Its ending is checked before the work, not after it."""
+
+    def checked(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:
+        if path is not None:
+            with located(str(path)):
+                file_kind(path)
+        return path
+
+    return click.option("--out", type=MODEL_OUTPUT, metavar="FILE", callback=checked, help=meaning)
 
 
 def estimators(command: Command) -> Command:

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from os.path import isfile
+from os.path import expanduser, isfile
 from pathlib import Path
 
 import click
@@ -52,12 +52,12 @@ def _files(values: Iterable[object]) -> Iterator[str]:
         if isinstance(value, tuple):
             yield from _files(value)
         elif isinstance(value, str | Path):
-            modules = (part.strip().rpartition(":")[0] for part in str(value).split(","))
+            modules = (expanduser(part.rpartition(":")[0].strip()) for part in str(value).split(","))
             yield from filter(isfile, (str(value), *modules))
 
 
 def _is_model(path: Path, suffix: str) -> bool:
-    """A model with a mistake in it counts too, since it is as much work to write again."""
+    """A model with a mistake in it counts too, since it is as much work to write again. Keys ignore letter case."""
     match suffix.lower():
         case ".csv" | ".tsv":
             return path.stat().st_size > 0
@@ -67,10 +67,10 @@ def _is_model(path: Path, suffix: str) -> bool:
             with suppress(BadZipFile), ZipFile(path) as archive:
                 return "transitions.npy" in archive.namelist()
         case ".toml":
-            return re.search(rb"(?m)^\W*(transitions|start)\W*[=\]]", path.read_bytes().replace(b"\0", b"")) is not None
+            return bool(re.search(rb"(?im)^\W*(transitions|start)\W*[=\]]", path.read_bytes().replace(b"\0", b"")))
         case ".json":
             try:
-                return "transitions" in dict(json.loads(path.read_bytes(), parse_int=str))
+                return "transitions" in map(str.casefold, dict(json.loads(path.read_bytes(), parse_int=str)))
             except (ValueError, TypeError, RecursionError):
-                return re.match(rb'(?s)\W*\{(?!\s*"kind").*"transitions"', path.read_bytes()) is not None
+                return re.match(rb'(?is)\W*\{(?!\s*"kind").*"transitions"', path.read_bytes()) is not None
     return False

@@ -11,7 +11,7 @@ from cisexact.model.model import Model
 @click.command("best-behavior")
 @options.model
 @click.option("--denominator", default=1_000, show_default=True, metavar="N", help="Round to multiples of 1/N.")
-@click.option("--out", type=options.MODEL_OUTPUT, metavar="FILE", help="Write the model with that behavior.")
+@options.model_out("Write the model with that behavior.")
 @options.format
 def command(model: Model, denominator: int, out: Path | None, format: str) -> None:
     """The behavior policy that minimises the variance of PDIS."""

@@ -42,10 +42,12 @@ def command(
     """Judge the theorems, or your own claims, against exact values."""
     checks: list[Check] = []
     errors: list[tuple[str, str]] = []
+    shapes = options.shaped_by_horizon(overrides.target, overrides.behavior, overrides.weights_from)
+    is_only_a_default = overrides.horizon and not horizons and not shapes
     for source in models:
         try:
             model = overrides.load_any(source)
-            if overrides.horizon and not horizons and isinstance(model, Model) and model.check_options.horizons:
+            if is_only_a_default and isinstance(model, Model) and model.check_options.horizons:
                 message = f"-T has no effect, since {source} gives its own horizons. Use --horizons."
                 warnings.warn(message, IgnoredOptionWarning, stacklevel=1)
             chosen = claims or None

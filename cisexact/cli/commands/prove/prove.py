@@ -37,5 +37,5 @@ def command(
         model, statement, horizons, timeout=timeout, estimators=estimators, episodes=episodes, gradient=gradient
     )
     show(proof, format)
-    exports.write(proof)
+    exports.write(proof, timeout)
     return _STATUSES[proof.verdict]
