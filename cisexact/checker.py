@@ -883,7 +883,7 @@ class Formula:
         return bool(RELATIONS[relation](gap, 0))
 
     def __sub__(self, other: Number | int) -> Number:
-        return self + other * -1
+        return self + -other
 
     def __rsub__(self, other: Number | int) -> Number:
         return -self + other
@@ -1073,9 +1073,6 @@ class Question:
         self.assumptions = ranges + self.assumptions
         self.symbols = [f"x_{name}" if name.isascii() else f"x{i}" for i, name in enumerate(self.free)]  # For SMT-LIB.
 
-    def asks(self, horizon: Json) -> bool:
-        return whole(horizon) >= self.horizons[0] if self.onward else whole(horizon) in self.horizons
-
     def reach(self, last: int) -> int | None:
         """The last step that the hypotheses are about, or None for all."""
         return None if not self.varies and (self.onward or self.bound in ("theorem-1", "corollary-5")) else last
@@ -1150,9 +1147,10 @@ def settle(outcome: Outcome | None, claimed: bool, where: str) -> None:
 
 def check_witness(question: Question) -> None:
     """The statement must be false at the witness, at its horizon if it names one."""
-    witness, horizon = question.certificate["witness"], question.certificate["horizon"]
+    witness, horizon, asked = question.certificate["witness"], question.certificate["horizon"], question.horizons
     need(sorted(witness) == question.free, "the witness does not give each free parameter")
-    need(horizon is None or question.asks(horizon), "the counterexample's horizon is not one that was asked for")
+    is_asked = horizon is None or whole(horizon) in asked or (question.onward and horizon > asked[0])
+    need(is_asked, "the counterexample's horizon is not one that was asked for")
     if not any(re.search("sqrt|CRootOf", str(text)) for text in witness.values()):
         return settle(question.judge({name: read(x) for name, x in witness.items()}, horizon), False, "at the witness")
     need(len(witness) == 1, "the witness has an irrational value among several", Beyond)
@@ -1170,7 +1168,8 @@ def check_line(question: Question) -> None:
     precedes = {True: le, False: lt}  # By whether an end is closed.
     # The cells that are past the checker come last, so that a fault in any other is found.
     for i, (point, root, outcome) in sorted(enumerate(cells), key=lambda pair: isinstance(pair[1].outcome, Beyond)):
-        where = f"{'next to' if root and root[0].degree() > 1 else 'at'} {name} = {point}"
+        text = f"{Decimal(point.numerator)}/{Decimal(point.denominator)}"  # str refuses a very long integer.
+        where = f"{'next to' if root and root[0].degree() > 1 else 'at'} {name} = {text.removesuffix('/1')}"
         above = [(key, part) for key, part in parts if precedes[part["lower_closed"]](at[part["lower"]], i)]
         inside = {key for key, part in above if precedes[part["upper_closed"]](i, at[part["upper"]])}
         if isinstance(outcome, Excluded):
@@ -1227,7 +1226,7 @@ def scope(question: Question) -> Iterator[str]:
     horizon = certificate["horizon"] or question.horizons[-1]
     reach = question.reach(max(horizon, question.horizons[-1]))
     lists = {
-        "fixed": [f"{name} = {value}" for name, value in question.fixed.items()],
+        "fixed": [f"{name} = {question.model['parameters'][name]['default']}" for name in question.fixed],
         "assumed": [text for text in question.assumptions if set(question.free) & set(tokens(text))],
         f"hypotheses, about steps 1..{reach or ''}": question.hypotheses,
         "defined by tables": list(question.own),

@@ -1,5 +1,6 @@
 """One small certificate for each condition in the checker, which would come out otherwise without that condition."""
 
+import sys
 from fractions import Fraction
 
 import pytest
@@ -212,6 +213,15 @@ def test_the_roots_that_sympy_isolates_are_tested(found, monkeypatch):
     monkeypatch.setattr(sympy, "intervals", lambda *_, **__: [(pair, {0: 1}) for pair in pairs])
     with pytest.raises(checker.Beyond, match="not apart"):
         checker.cut_line([square])
+
+
+def test_a_cut_may_have_more_digits_than_str_will_write():
+    limit = sys.get_int_max_str_digits()
+    sys.set_int_max_str_digits(640)
+    try:
+        assert answer(forged(P, "p < 10^641", 1)) == "accepted"
+    finally:
+        sys.set_int_max_str_digits(limit)
 
 
 def test_a_formula_times_a_sequence_is_a_sequence():
