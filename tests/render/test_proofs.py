@@ -118,6 +118,16 @@ def test_the_policies_are_given_past_the_end_of_a_list_of_q():
     assert "s, $t > 1$ & a & $p$ & $q$ & none" in source
 
 
+def test_a_value_that_is_not_admissible_has_its_reason():
+    source = written(coin_with(p="[0, 2]").assume("p >= 1/10"), "value > 0", 1)
+    assert r"not admissible: $p \ge \frac{1}{10}$ fails" in source
+    assert "not admissible: a row is not a distribution" in source
+
+
+def test_a_path_may_have_more_digits_than_str_will_write():
+    assert "f(1)" in cx.latex_proof(cx.prove(COIN.at(q="1/3^9100"), "Mean(IS) > 0", 1, timeout=None))
+
+
 def test_signs_stand_where_a_reader_expects_them():
     source = written(coin_with(u="[-1, 1]"), "-3*T < u", 1)
     assert r"f(T) = - 3 T - u" in source

@@ -17,6 +17,7 @@ from cisexact.algebra.linear.linear_form import NeedsValueError
 from cisexact.algebra.numbers.algebraic import real_roots
 from cisexact.algebra.numbers.exact import to_exact
 from cisexact.algebra.numbers.polynomials import rational_polynomial
+from cisexact.algebra.printing import trees
 from cisexact.algebra.regions.intervals import Interval, simplest_between
 from cisexact.claims.claim import Claim, Stated
 from cisexact.claims.horizons import Onward, read_horizons
@@ -206,7 +207,7 @@ def _inequalities(name: str, interval: Interval) -> Iterator[str]:
         before, after = [None, *roots][end.index], [*roots, None][end.index + 1]
         outer = simplest_between(before, end) if side == ">" else simplest_between(end, after)
         is_positive_outside = rational_polynomial(end.minimal)(outer) > 0
-        polynomial = " + ".join(f"({c})*{name}^{k}" for k, c in enumerate(end.minimal) if c)
+        polynomial = trees.text(trees.polynomial_in(name, map(trees.number, rational_polynomial(end.minimal).coeffs())))
         yield f"{name} {side} {outer}"
         yield f"{polynomial} {'<' if is_positive_outside else '>'}{'=' * is_closed} 0"
 

@@ -7,6 +7,7 @@ from fractions import Fraction
 from itertools import islice
 
 from cisexact import checker
+from cisexact.algebra.numbers.exact import to_exact, to_fraction
 from cisexact.analysis.explaining.paths import paths
 from cisexact.claims.certificates.tables import spelled
 from cisexact.errors import CoverageWarning
@@ -120,7 +121,7 @@ def path_blocks(
     for one in subject.estimators:
         if one in single:
             pairs = zip(columns[single.index(one)], chances[model.policy(one)], strict=True)
-            law = _law((Fraction(str(value)), Fraction(str(chance))) for value, chance in pairs if chance)
+            law = _law((to_fraction(to_exact(x)), to_fraction(to_exact(p))) for x, p in pairs if p)
             moments = [checker.total(chance * value**k for value, chance in law.items()) for k in (1, 2)]
             checker.need(moments == [model.raw_moment(one, k, horizon) for k in (1, 2)], f"the paths of {one} disagree")
         else:

@@ -117,7 +117,7 @@ class Notation:
                 return "w_t" if name == "w" else self.quantity(name, text)
             case Sum(added, subtracted):
                 minus = "".join(f" - {self._grouped(part, Sum)}" for part in subtracted)
-                return (" + ".join(map(self.tree, added)) + minus).strip()
+                return (" + ".join(map(self.tree, added)) + minus).replace("+ -", "-").strip()
             case Power(base, Number(value)) if value == 1:
                 return self._grouped(base, Sum, Product)
             case Power(base, exponent):

@@ -114,8 +114,10 @@ class Line:
         """The checker notes each comparison that this makes, and cuts the range wherever one could change."""
         try:
             return self._argued(self._model(value))
-        except checker.Excluded:
-            return _Run(None, "not admissible")
+        except checker.Excluded as problem:
+            limit, is_limit, _ = str(problem).partition(" is false")
+            why = f"${self._scratch.notation.statement(limit)}$ fails" if is_limit else problem
+            return _Run(None, f"not admissible: {why}")
         except checker.Beyond as gap:
             return _Run(None, "no argument", gap=str(gap))
 
