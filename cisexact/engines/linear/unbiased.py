@@ -6,7 +6,6 @@ the same. Either way step t adds γ^(t-1) E_π[r_t], provided that the episodes 
 """
 
 from cisexact.algebra.numbers.exact import ONE
-from cisexact.engines.linear.lifting import needed_monomials
 from cisexact.engines.linear.tracing import Trace
 from cisexact.engines.steps import STATE_RATIO
 
@@ -15,12 +14,9 @@ def is_unbiased(trace: Trace) -> bool:
     """Whether the trace of one estimator has one of the two forms above. False proves nothing."""
     if trace.changing or trace.rewards or not trace.covers_target:
         return False
-    needed = [register for (register,) in needed_monomials([(*trace.outputs,)], [one.update for one in trace.calls])]
-    if [trace.start[register] for register in needed] != [0, 1]:
-        return False
-    (output, weight), discount = needed, trace.model.discount
+    (output,), discount = trace.outputs, trace.model.discount
 
-    def has_form(marginal: bool) -> bool:
+    def has_form(weight: int, marginal: bool) -> bool:
         unknowns = (STATE_RATIO,) * marginal
         for choice, reward, update in trace.calls:
             ratio = choice.target / choice.probability(trace.policy)
@@ -31,4 +27,6 @@ def is_unbiased(trace: Trace) -> bool:
                 return False
         return True
 
-    return has_form(False) or (trace.policy == "behavior" and has_form(True))
+    weights = [register for register, start in enumerate(trace.start) if start == 1]
+    kinds = (False, True) if trace.policy == "behavior" else (False,)
+    return not trace.start[output] and any(has_form(weight, marginal) for weight in weights for marginal in kinds)

@@ -99,7 +99,8 @@ def _advanced(
     on_branches: dict[tuple[Monomial, Operator | None, bool], list[Masses]] = defaultdict(list)
     for (source, target, names), weights, moves in flows:
         # What is pooled stays in its state, so the state's ratio can wait. Its denominator then meets only one sum.
-        later = names[-1:] == (STATE_RATIO,) and target in pooled
+        # In a mean it need not: it cancels against the law at once.
+        later = names[-1:] == (STATE_RATIO,) and target in pooled and len(target) > 1
         if source in vectors and (vector := weighted(source, names[:-1] if later else names)):
             on_branches[target, moves, later].append(vector @ weights)
     arriving: dict[Monomial, list[Masses]] = defaultdict(list)

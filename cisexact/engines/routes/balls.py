@@ -3,6 +3,7 @@
 from collections.abc import Callable, Container
 from contextlib import suppress
 from functools import partial
+from math import ceil
 from typing import Literal
 
 from flint import arb, ctx
@@ -26,6 +27,7 @@ FEW_DIGITS = 6
 FLOAT_DIGITS = 12  # Floats are not tried for more.
 _IN_FLOATS = "floats with error bounds were quicker here, and give fewer than 15 digits"
 _TRANSITIONS_COMPARED = 10_000
+_WORD = 64
 _MOST_BITS = 2**16
 _SECONDS_NEAR_ZERO = 0.5
 _NODES_COMPARED = 200
@@ -33,8 +35,9 @@ _FIGURES = ("mean", "bias", "variance", "MSE")
 
 
 def first_precision(question: Question) -> int:
-    """T steps lose log T bits to rounding, and E[X²] - E[X]² usually as many again."""
-    return 4 * (question.digits or DIGITS) + 2 * (question.through or question.steps).bit_length() + 64
+    """T steps lose log T bits to rounding, and E[X²] - E[X]² usually as many again. Arb works in whole words."""
+    bits = 4 * (question.digits or DIGITS) + 2 * (question.through or question.steps).bit_length() + 8
+    return _WORD * max(2, ceil(bits / _WORD))
 
 
 def refined(question: Question, moments: MeanAndVariance, seconds: float) -> Enclosed:

@@ -6,6 +6,7 @@ from harness import Check, duration, equal, measure_in_turns, memory
 from peers.dense import dense, plain_var_sis, storm_var_pdis
 
 import cisexact as cx
+from cisexact.model.chains.marginals import _moves_matrix
 
 # States, actions, digits and horizon.
 PDIS = [(10, 3, 2, 300), (20, 4, 2, 100), (50, 4, 3, 30)]
@@ -13,6 +14,7 @@ SIS = [(10, 3, 2, 100), (20, 4, 2, 40), (50, 4, 3, 10)]
 
 
 def our_call(estimator, states, actions, digits, horizon, engine="auto"):
+    _moves_matrix.cache_clear()  # Or the timed call would pay for freeing the model of an earlier run.
     moments, model = cx.moments, cx.from_arrays(**dense(states, actions, digits), layout="SAS")
     return lambda: moments(model, estimator, horizon, engine=engine).exact.variance
 

@@ -63,7 +63,7 @@ class Matrix(Generic[N]):
     """A matrix with these ``rows``. ``size`` counts their entries."""
 
     _products: Sequence[tuple[Rows[N], Matrix[N]]] = ()
-    _last: tuple[Mapping[int, fmpz], dict[int, fmpz]] = {}, {}
+    _images: Sequence[tuple[Mapping[int, fmpz], dict[int, fmpz]]] = ()
 
     def __init__(self, rows: Rows[N]) -> None:
         self.rows, self._labels = rows, list(rows)
@@ -102,16 +102,17 @@ class Matrix(Generic[N]):
         return self._pushed(vector, self._scaled_rows)
 
     def whole_product(self, vector: Mapping[int, fmpz]) -> dict[int, fmpz]:
-        """The same where both are whole. The last is remembered, since several moments may be one law."""
-        last, product = self._last
-        if last is not vector and last != vector:
-            if 2 * len(vector) > len(self._labels) and len(self._columns) < self.size <= 4 * len(self._columns):
-                product = self._by_columns(vector)
-            elif self._is_dense_for(len(vector), DENSE_ADVANTAGE):
-                product = self._densely(vector, fmpz_mat)
-            else:
-                product = self._pushed(vector, self._whole_rows)
-            self._last = vector, product
+        """The same where both are whole. The last two are remembered, since several moments may be one law."""
+        for known, product in self._images:
+            if known is vector or known == vector:
+                return product
+        if 2 * len(vector) > len(self._labels) and len(self._columns) < self.size <= 4 * len(self._columns):
+            product = self._by_columns(vector)
+        elif self._is_dense_for(len(vector), DENSE_ADVANTAGE):
+            product = self._densely(vector, fmpz_mat)
+        else:
+            product = self._pushed(vector, self._whole_rows)
+        self._images = (vector, product), *self._images[:1]
         return product
 
     def __matmul__(self, other: Matrix[N]) -> Matrix[N]:
