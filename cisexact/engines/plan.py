@@ -44,13 +44,14 @@ if TYPE_CHECKING:
 Answer = TypeVar("Answer")
 
 EXACT = (KNOWN_VARIANCE, RECURSION, SCALED, CONDITIONAL, MERGED_SAMPLES, LISTED_SAMPLES, PATHS)
-ENCLOSED = (  # from the least precise to the most
+ENCLOSED = (  # A route in hand limits the work of predicting the next, so those that need no trace come first.
     on_arrays(FLOATS, as_on_arrays),
+    rounded(KNOWN_VARIANCE),
     FLOATS,
     KNOWN_IN_FLOATS,
     BALLS,
     INTEGRALS,
-    *map(rounded, (KNOWN_VARIANCE, SCALED, CONDITIONAL, MERGED_SAMPLES, LISTED_SAMPLES, PATHS)),
+    *map(rounded, (SCALED, CONDITIONAL, MERGED_SAMPLES, LISTED_SAMPLES, PATHS)),
 )
 KURTOSIS = (on_arrays(KURTOSIS_IN_FLOATS), KURTOSIS_IN_FLOATS, KURTOSIS_IN_BALLS)
 ALL_HORIZONS = (settling(lambda question: exact_moments(question)), MATRIX)
@@ -254,7 +255,8 @@ def _by_cost(question: Question, routes: Sequence[Route[Answer]]) -> list[tuple[
             refusals.append(error)
     if not priced:
         raise refusals[0]
-    return [(route, cost) for _, route, cost in sorted(priced, key=lambda row: row[0])]
+    # At one price the most precise wins: an exact route, or else the last in the list.
+    return [(route, cost) for _, route, cost in sorted(priced, key=lambda row: (row[0], not row[1].rounds))]
 
 
 def _price(question: Question, route: Route[object], seconds: float) -> float:

@@ -57,7 +57,8 @@ def bound_from(values: TargetValues, *, markov: bool) -> Exact:
 def _history_sum(values: TargetValues) -> Exact:
     square = values.model.discount**2
     masses = _forward(values, lambda choice: square * _second_moment(choice))
-    return to_exact(total([(mass * noise).total() for mass, noise in zip(masses, _noises(values), strict=False)]))
+    terms = ((mass * noise).pooled() for mass, noise in zip(masses, _noises(values), strict=False))
+    return to_exact(total([Vector[Exact]({}), *terms]).total())
 
 
 def _markov_sum(values: TargetValues) -> Exact:

@@ -59,6 +59,11 @@ class Vector(Generic[N]):
     def total(self) -> N:
         return self._scaled((sum if self._whole else total)(self._stored.values()))
 
+    def pooled(self) -> Vector[N]:
+        """The `total` as a vector of one entry. Such vectors are added without reducing each to lowest terms."""
+        value = (sum if self._whole else total)(self._stored.values())
+        return Vector(without_zeros([(0, value)]), self.scale, self._whole)
+
     def times(self, factor: Exact) -> Vector[N]:
         """The vector times a number that is not zero."""
         if self._whole and isinstance(factor, fmpq):
