@@ -243,7 +243,7 @@ def _by_cost(question: Question, routes: Sequence[Route[Answer]]) -> list[tuple[
     for route in routes:
         # Predicting can itself be work. Once there is a route in hand, no more is spent on that than it would take.
         allowed = max(2 * QUICK_SECONDS, min(price for price, _, _ in priced)) if priced else budget.SECONDS
-        if 2 * spared > allowed:
+        if 2 * spared > allowed or any(one.rounds and price <= QUICK_SECONDS for price, one, _ in priced):
             break
         try:
             with budget.allowing(allowed):

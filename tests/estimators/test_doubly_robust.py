@@ -10,6 +10,7 @@ from hypothesis import given, settings, strategies as st
 import cisexact as cx
 from cisexact.analysis.explaining.efficiency import efficiency_bounds
 from cisexact.engines.linear.recursion import Recursion
+from cisexact.engines.linear.tracing import Trace
 from cisexact.engines.solver import Solver
 from cisexact.estimators.builtin.classical import ON, PDIS, SIS
 from cisexact.estimators.builtin.doubly_robust import DR, DRL, dr, drl
@@ -154,6 +155,27 @@ def test_an_episodic_model_that_depends_on_the_step_at_a_huge_horizon():
 def test_oversized_work_is_refused(document, horizon):
     with pytest.raises(cx.LimitError, match="shorter horizon"):
         efficiency_bounds(document, horizon)
+
+
+def test_short_formulas_of_drl_are_not_refused():
+    document = ring(3, p="p", parameters={"p": "(0, 1)"})
+    at_a_point = cx.variance(document, "DRL", 12).subs("p", sympy.Rational(3, 5))
+    assert at_a_point == sympy.Rational(str(moments(ring(3, p="3/5"), DRL, 12)[1]))
+
+
+def test_values_that_stay_short_are_not_refused():
+    values = TargetValues(model := cx.load("circle"), 12_000)
+    mean = sum(chance * values.v(1, state) for state, chance in model.start)
+    assert mean == cx.moments(model, "ON", 12_000).exact.mean
+
+
+def test_an_enclosure_of_dr_traces_nothing_where_the_exact_variance_is_quick(monkeypatch):
+    followed, steps = [], Trace.steps
+    monkeypatch.setattr(Trace, "steps", lambda trace: followed.append(trace.name) or steps(trace))
+    found = cx.moments(ring(3), "DR", 30, arithmetic="interval").variance
+    assert "DR" not in followed
+    assert moments(ring(3), DR, 30)[1] in found
+    assert "DR" in followed
 
 
 def test_the_result():

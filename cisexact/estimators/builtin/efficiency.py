@@ -22,7 +22,7 @@ from cisexact.model.parts.tables import Choice, StepTable
 from cisexact.progress import track
 
 MAX_RATIO_BITS = 2 * 10**7
-MAX_SYMBOLIC_RATIO_BITS = 2 * 10**4
+MAX_SYMBOLIC_RATIO_BITS = 10**5
 """The sizes of the distinct denominators of the marginal ratios, added up: they all meet in the MDP bound."""
 
 _STEPS_BEFORE_JUDGING = 64
@@ -67,10 +67,12 @@ def _markov_sum(values: TargetValues) -> Exact:
     targets = _forward(values, lambda choice: choice.target)
     behaviors = _forward(values, lambda choice: choice.behavior)
     terms: list[Vector[Exact]] = []
-    spent, discount = 0, to_exact(1)
+    spent, size, discount = 0, 0, to_exact(1)
     for t, target, behavior, noise in zip(count(1), targets, behaviors, _noises(values)):
-        terms.append(term := (target / behavior * (target * noise)).times(discount))
-        size = sum(map(bit_size, {fmpq(x.q) if isinstance(x, fmpq) else x for x in term.entries.values()}))
+        terms.append((target / behavior * (target * noise)).times(discount))
+        if not t & (t - 1):  # Reducing the ratios is dear, so their size is read only as the step doubles.
+            ratios = (ratio for state, ratio in (target / behavior).values().items() if state in noise.entries)
+            size = sum(map(bit_size, {fmpq(x.q) if isinstance(x, fmpq) else x for x in ratios}))
         spent += size
         if spent + size * min(values.steps - t, 8 * t) > limit:
             raise too_large(model, "the exact MDP bound, the variance of DRL, would be too long", values.steps)

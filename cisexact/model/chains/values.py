@@ -93,7 +93,7 @@ def too_large(model: Model, reason: str, steps: int) -> LimitError:
 
 def _backward(model: Model, steps: int) -> Iterator[Vector[Exact]]:
     """The values with 0, 1, ... steps to go, until the horizon or until they stop changing."""
-    symbolic, varies = bool(model.free_parameters), model.dynamics_depend_on_step
+    limit, varies = MAX_SYMBOLIC_BITS if model.free_parameters else MAX_BITS, model.dynamics_depend_on_step
     backup = by_step(model, lambda table: backup_matrix(table, model.discount))
     vector = Vector[Exact]({len(model.states): ONE})
     yield vector
@@ -108,8 +108,9 @@ def _backward(model: Model, steps: int) -> Iterator[Vector[Exact]]:
             return
         size = vector.bits()
         stored += size
-        ahead = (steps - done) * size * (done + steps) // (2 * done) if done >= 8 else 0
-        if stored + (ahead if unsettled else 0) > (MAX_SYMBOLIC_BITS if symbolic else MAX_BITS):
+        # Short values may yet cancel, so their growth is not judged before a thousandth of the limit is spent.
+        judged = unsettled and done >= 8 and stored > limit // 1000
+        if stored + judged * (steps - done) * size * (done + steps) // (2 * done) > limit:
             raise too_large(model, "the exact values Q_t and V_t would grow too large", steps)
         yield vector
 

@@ -105,7 +105,9 @@ class Vector(Generic[N]):
         vector = self._cleared() if matrix.is_whole else self
         whole, scale = vector._whole and matrix.is_whole, vector.scale * matrix.scale
         entries = matrix.whole_product(vector._stored) if whole else matrix.scaled_product(vector._stored)
-        if scale.q.bit_length() // _BITS_BETWEEN_GCDS == self.scale.q.bit_length() // _BITS_BETWEEN_GCDS:
+        bits = scale.q.bit_length()
+        interval = max(_BITS_BETWEEN_GCDS, 1 << bits.bit_length() >> 4)  # Where little cancels, try ever more seldom.
+        if bits // interval == self.scale.q.bit_length() // interval:
             return Vector(entries, scale, whole)
         shared = _shared_factor(entries.values())  # It goes to the scale, where it can cancel.
         return Vector({i: x / shared for i, x in entries.items()} if shared > 1 else entries, scale * shared, whole)
