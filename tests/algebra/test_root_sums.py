@@ -56,3 +56,8 @@ def test_it_equals_sympy_s_own(quotient):
     own = sympy.RootSum(ROOTS, sympy.Lambda(x, x**T / ROOTS.diff(x)), x, auto=False)
     assert own - quotient == 0
     assert own == quotient == pickle.loads(pickle.dumps(quotient))
+
+
+def test_a_polynomial_is_summed_without_symmetrizing(monkeypatch):
+    monkeypatch.delattr(sympy.RootSum, "_rational_case")
+    assert root_sum(x**9 - x - 2, sympy.Lambda(x, x**T), x).subs(T, 9) == 18  # The roots add up to 0.

@@ -1,8 +1,8 @@
 """Sums over the roots of a polynomial that can be substituted and differentiated. Importing this imports SymPy.
 
 Once a summand is rational, SymPy adds its values over one denominator and symmetrizes the result. For a quotient that
-takes minutes at degree 3, while arithmetic modulo the polynomial gives the same value at once. SymPy's derivative also
-forgets that the roots move with a parameter of the polynomial.
+takes minutes at degree 3, and for a polynomial at degree 8, while arithmetic modulo the polynomial gives the same value
+at once. SymPy's derivative also forgets that the roots move with a parameter of the polynomial.
 """
 
 from functools import reduce
@@ -17,9 +17,8 @@ from cisexact.algebra.numbers.rational_function import variable
 
 
 def root_sum(roots: sympy.Basic, function: sympy.Lambda, unknown: sympy.Symbol) -> sympy.Expr:
-    """The sum of ``function`` over the roots, unevaluated. It is SymPy's own class wherever that serves."""
-    kind = RootSum if roots.free_symbols - {unknown} or _divides(function) else sympy.RootSum
-    return kind(roots, function, unknown, auto=False)
+    """The sum of ``function`` over the roots, unevaluated."""
+    return RootSum(roots, function, unknown, auto=False)
 
 
 class RootSum(sympy.RootSum):  # type: ignore[misc]
@@ -30,11 +29,8 @@ class RootSum(sympy.RootSum):  # type: ignore[misc]
     ) -> sympy.Expr:
         if isinstance(expr, sympy.Expr) and (len(expr.free_symbols) > 1 or _divides(func)):
             expr = _without_floats(expr)  # SymPy cannot factor them beside a parameter.
-        found = super().__new__(cls, expr, func, x, auto=auto and not _divides(func))
-        if not auto:
-            return found
-        ready = (one for one in found.atoms(cls) if not one.free_symbols and one._is_rational)
-        return found.xreplace({one: one.doit() for one in ready})
+        found = super().__new__(cls, expr, func, x, auto=False)
+        return found.xreplace({one: one._evaluated() for one in found.atoms(cls)}) if auto else found
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, sympy.RootSum) and (self.poly, self.fun) == (other.poly, other.fun)
@@ -44,7 +40,7 @@ class RootSum(sympy.RootSum):  # type: ignore[misc]
 
     def _hashable_content(self) -> tuple[sympy.Basic, ...]:
         """SymPy sorts terms by this, and cannot order two polynomials that hold a number such as √2."""
-        return self.poly.as_expr(*self.fun.variables), self.fun
+        return self.poly if self.poly.domain.is_Numerical else self.poly.as_expr(*self.fun.variables), self.fun
 
     def doit(self, **hints: object) -> sympy.Expr:
         if not self._is_rational:
@@ -60,6 +56,11 @@ class RootSum(sympy.RootSum):  # type: ignore[misc]
         roots = self.poly.as_expr(x)
         moved = summand.diff(symbol) - summand.diff(x) * roots.diff(symbol) / roots.diff(x)
         return RootSum(roots, sympy.Lambda(x, moved), x)
+
+    def _evaluated(self) -> sympy.Expr:
+        if _divides(self.fun):
+            return self.doit() if not self.free_symbols and self._is_rational else self
+        return self.doit() if self._is_rational else self.new(self.poly, self.fun)
 
     @property
     def _is_rational(self) -> bool:
