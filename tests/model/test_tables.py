@@ -61,6 +61,7 @@ def test_dicts_and_data_frames_give_the_files_model():
     tables = [frame, frame.astype("float32"), frame.set_index(["idstatefrom", "idaction"]), frame.reindex(range(9))]
     tables += [frame.to_dict("records"), frame.to_dict("list"), csv.DictReader(TEXT.splitlines())]
     assert [cx.from_table(table) for table in tables] == [expected] * len(tables)
+    assert cx.load(frame) == expected
     with pytest.raises(cx.InputError, match="row 2, probability: the cell is empty"):
         cx.from_table(frame.replace(0.4, np.nan))
 

@@ -33,9 +33,9 @@ def load(source: ModelSource) -> "Model | ArrayModel":
 
     Parameters
     ----------
-    source : str, path, dict, environment or model
+    source : str, path, dict, data frame, environment or model
         A ``.toml``, ``.json``, ``.csv``, ``.tsv`` or ``.npz`` file; a name in the catalog; a dict of a model file's
-        shape; or a Gymnasium environment, which ``"gym:ID"`` names.
+        shape; a data frame with one transition a row; or a Gymnasium environment, which ``"gym:ID"`` names.
 
     Returns
     -------
@@ -78,6 +78,10 @@ def _imported(source: object) -> "Model | ArrayModel | None":
         from cisexact.model.loading.environments import from_gymnasium
 
         return from_gymnasium(source[4:].strip() if isinstance(source, str) else source)
+    if hasattr(source, "columns"):
+        from cisexact.model.loading.table import from_table
+
+        return from_table(cast("Mapping[str, list[object]]", source))
     if not isinstance(source, str | os.PathLike) or not os.path.exists(source):
         return None
     if (suffix := Path(source).suffix.lower()) == ".npz":
