@@ -152,3 +152,10 @@ def test_a_value_with_no_model_at_a_later_step_is_no_witness_for_all_horizons(re
     """The first step alone earns 0 or something positive, and at p = 0 a reward divides by zero."""
     found = prove(bandit(rewards=(reward, 0), p="[0, 1]"), "Var(ON) > 0", "all")
     assert (found.verdict, text(found.region)) == ("proved", "(0, 1]")
+
+
+@pytest.mark.parametrize(("objective", "is_global"), [("p^3 - p + q", True), ("p^3 - p + q * (q - 1/10^20)", False)])
+def test_an_irrational_minimum_on_a_face_is_compared_with_the_interior(objective, is_global):
+    """At q = 0 the least value is at p = 1/√3. The second objective is lower still, for q below 10^-20."""
+    found = optimize(bandit("p", "q", p="(0, 1)", q="[0, 1)"), objective)
+    assert (found.minimum, found.proved) == (-2 * sympy.sqrt(3) / 9, is_global)

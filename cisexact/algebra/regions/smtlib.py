@@ -23,7 +23,7 @@ class Implication(NamedTuple):
 
 def symbols_for(names: Iterable[str]) -> dict[str, str]:
     """The parameters' names in SMT-LIB, kept apart from its own words."""
-    return {name: f"x_{name}" if name.isascii() else f"x{i}" for i, name in enumerate(names)}
+    return {name: f"x_{name}" if name.isascii() and name.isidentifier() else f"x{i}" for i, name in enumerate(names)}
 
 
 def smtlib(names: Iterable[str], parts: Sequence[Implication], comments: Iterable[str] = ()) -> str:
