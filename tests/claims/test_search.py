@@ -167,3 +167,15 @@ def test_the_command_writes_the_model_or_says_what_it_exhausted(tmp_path):
 def test_bad_searches_are_named(options, message):
     with pytest.raises(cx.CisexactError, match=message):
         cx.search(**options)
+
+
+def test_a_checkpoint_does_not_outlive_an_edit_to_a_function(tmp_path):
+    """The first search of each pair exhausts the space, and the second has an example in it."""
+    options = {"states": 1, "horizon": 1, "probabilities": "1/2"}
+    zero, one = ({"estimators": [cx.Estimator("X", f)]} for f in (lambda _: 0, lambda _: 1))
+    pairs = [((lambda _: False, {}), (lambda _: True, {})), (("Mean(X) > 0", zero), ("Mean(X) > 0", one))]
+    for index, ((first, before), (second, after)) in enumerate(pairs):
+        path = tmp_path / f"{index}.json"
+        assert not any(cx.search(first, checkpoint=path, **before, **options).found for _ in range(2))
+        with pytest.raises(cx.InputError, match="other code"):
+            cx.search(second, checkpoint=path, **after, **options)

@@ -2,9 +2,16 @@
 
 import json
 import os
+from collections.abc import Iterator
+from dataclasses import fields, is_dataclass
+from functools import partial
+from hashlib import sha256
+from numbers import Number
 from pathlib import Path
+from types import CodeType, FunctionType
 from typing import NamedTuple
 
+from cisexact.algebra.numbers.watching import is_users
 from cisexact.claims.searching.scanning import Scan
 from cisexact.errors import InputError
 from cisexact.model.io.files import write_whole
@@ -22,7 +29,8 @@ class Progress(NamedTuple):
 
 
 def save_checkpoint(path: str | os.PathLike[str], scan: Scan, progress: Progress) -> None:
-    document = {"kind": KIND, "format": FORMAT, "search": _identity(scan), "progress": progress._asdict()}
+    search = _identity(scan) | {"code": _digest(scan)}
+    document = {"kind": KIND, "format": FORMAT, "search": search, "progress": progress._asdict()}
     write_whole(path, json.dumps(document, indent=2) + "\n")
 
 
@@ -43,6 +51,8 @@ def load_checkpoint(path: str | os.PathLike[str], scan: Scan) -> Progress:
     for part, value in _identity(scan).items():
         if search.get(part) != value:
             raise InputError(f"{path} belongs to a search with another {part}: {search.get(part)}. Name another file")
+    if search.get("code") not in (None, _digest(scan)):
+        raise InputError(f"{path} belongs to a search with other code in your own functions. Name another file")
     counts = (*progress[:3], *(hit or ()))
     if (
         not all(type(n) is int and n >= 0 for n in counts)
@@ -54,3 +64,27 @@ def load_checkpoint(path: str | os.PathLike[str], scan: Scan) -> Progress:
 
 def _identity(scan: Scan) -> dict[str, object]:
     return {"goal": scan.goal.describe(), "space": scan.space.to_dict(), "chunk": scan.chunk}
+
+
+def _digest(scan: Scan) -> str | None:
+    """Of the user's functions, whose names stay when they are edited. None if there are none."""
+    given = [one for one in (scan.goal.wanted, *scan.goal.estimators) if not isinstance(one, str)]
+    return sha256(repr(list(_contents(given))).encode()).hexdigest() if given else None
+
+
+def _contents(part: object) -> Iterator[object]:
+    """The instructions and constants inside it. What a function reads from outside itself is out of sight."""
+    if isinstance(part, FunctionType) and is_users(part):
+        fixed = [one for one in part.__defaults__ or () if not isinstance(one, list | dict)]  # Those may be caches.
+        yield from _contents((part.__code__, fixed))
+    elif isinstance(part, CodeType):
+        yield from (part.co_code, part.co_names, *_contents(part.co_consts))
+    elif isinstance(part, partial):
+        yield from _contents((part.func, part.args, part.keywords))
+    elif is_dataclass(part):
+        yield from _contents([getattr(part, one.name, None) for one in fields(part)])
+    elif isinstance(part, tuple | list | dict):
+        for one in part.values() if isinstance(part, dict) else part:
+            yield from _contents(one)
+    elif isinstance(part, str | Number):
+        yield part
