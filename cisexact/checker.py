@@ -959,7 +959,7 @@ def cut_line(polynomials: Sequence[Poly]) -> list[Cell]:
     """The real line, in order, cut at the roots of these irreducible polynomials."""
     from sympy import intervals
 
-    found = intervals(polynomials, strict=True)
+    found = intervals(polynomials, strict=True, fast=True)  # Without rescaling, roots that crowd together take minutes.
     ends = [Fraction(int(end.p), int(end.q)) for pair, _ in found for end in pair]
     gaps = list(zip([ends[0] - 2, *ends[1::2]], [*ends[::2], ends[-1] + 2], strict=True))
     points, owners = [(low + high) / 2 for low, high in gaps], [polynomials[i] for _, (i,) in found]
