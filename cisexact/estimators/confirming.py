@@ -30,6 +30,7 @@ from cisexact.algebra.regions.conditions import Condition, value_at
 from cisexact.errors import InputError
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.forms import Batch, Conditioning, Recurrence, Scaled, Statistic
+from cisexact.estimators.keys import PureUpdate
 from cisexact.model.model import Model
 from cisexact.model.parts.messages import clipped
 from cisexact.model.substitution import tied
@@ -70,7 +71,10 @@ def confirmed(prepared: Part, name: str, model: Model, prepare: Callable[[Model]
             elif child is not None and (prepare or is_users(child)):
                 if isinstance(part, Recurrence):
                     changes[key] = _Update(child, path + key, points, part.flint)
-                elif model.free_parameters:
+                    continue
+                if isinstance(part, Statistic) and key == "update":
+                    child = changes[key] = PureUpdate(child)
+                if model.free_parameters:
                     changes[key] = _Call(child, path + key, points)
         return _replaced(part, changes) if changes else part
 

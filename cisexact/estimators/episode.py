@@ -1,8 +1,10 @@
 """One episode, as the plain definition of an estimator sees it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, fields, replace
 from fractions import Fraction
+from operator import attrgetter
 
 from cisexact.algebra.numbers.exact import Number, to_exact
 from cisexact.algebra.numbers.watching import run_number
@@ -38,6 +40,18 @@ class Episode:
     """Where the episode ended, which ``next_states`` cannot say if it began in a terminal state."""
     truncated: bool = field(default=False, compare=False, repr=False)
     """Whether the horizon cut it off before it reached a terminal state."""
+
+    def __eq__(self, other: object) -> bool:
+        """Episodes of two models are equal only if no function can tell them apart, so that it may have a cache."""
+        if not isinstance(other, Episode) or _STEPS(self) != _STEPS(other):
+            return False
+        if self.marginal_ratio is None or other.marginal_ratio is None:
+            return True
+        with suppress(ZeroDivisionError):  # Only the target takes this path.
+            return (self.last_state, self.truncated) == (other.last_state, other.truncated) and (
+                self.marginal_ratio == other.marginal_ratio or self.marginal_ratios == other.marginal_ratios
+            )
+        return False
 
     def __hash__(self) -> int:
         # A cache on a user's function must not carry the branches of one run into another.
@@ -75,10 +89,15 @@ class Episode:
         fills = {"states": end, "actions": None, "rewards": Fraction(0), "next_states": end}
         fills |= {"target_probabilities": Fraction(1), "behavior_probabilities": Fraction(1)}
         columns = {key: getattr(self, key)[:t] + (x,) * (t - len(self)) for key, x in fills.items()}
-        return replace(self, **columns)
+        if t >= len(self):
+            return replace(self, **columns)
+        return replace(self, **columns, last_state=self.states[t], truncated=True)
 
     def describe(self) -> str:
         """Such as ``s1 -a/1-> s2 -b/0-> end``, for messages."""
         moves = zip(self.actions, self.rewards, self.next_states, strict=True)
         text = "".join(f" -{action}/{to_exact(reward)}-> {state}" for action, reward, state in moves)
         return f"{self.states[0]}{text}" if self.states else "(no steps)"
+
+
+_STEPS = attrgetter(*(one.name for one in fields(Episode) if one.compare))

@@ -24,6 +24,7 @@ from cisexact.model.parts.tables import Name, PolicyRole
 
 TRUE_MARGINALS = "the true marginals"
 NOT_STATED = "not stated"
+_FORMS: dict[str, type] = {"recurrence": Recurrence, "scaled": Scaled, "conditioning": Conditioning, "batch": Batch}
 
 
 @dataclass(frozen=True)
@@ -112,6 +113,9 @@ class Estimator:
                 f"the estimator {self.name!r} needs a definition, a recurrence or both; "
                 "or else exactly one of scaled, conditioning, batch and prepare"
             )
+        for field, form in _FORMS.items():
+            if not isinstance(given := getattr(self, field), form | None):
+                raise InputError(f"the {field} of {self.name!r} is {given!r:.60}; expected a {form.__name__}")
         if self.policy not in ("behavior", "target") or (self.conditioning and self.policy != "behavior"):
             raise InputError(f"policy is {self.policy!r}; expected 'behavior', or 'target' if nothing is conditioned")
 
@@ -147,12 +151,18 @@ class Estimator:
             if not isinstance(prepared, Estimator):
                 raise TypeError(f"prepare returned {type(prepared).__name__}, not an Estimator")
             prepared = prepared._prepared(model, horizon)
+        if prepared.derivative not in (None, self.derivative):  # Its bias would be measured against the wrong value.
+            raise InputError(
+                f"{self.name} is already a gradient once it is prepared, so it must say so: "
+                f"give its Estimator derivative={prepared.derivative!r}"
+            )
         return replace(
             prepared,
             name=self.name,
+            policy="target" if self.policy == "target" else prepared.policy,
             unbiased=prepared.unbiased or self.unbiased,
             jumps=prepared.jumps or self.jumps,
-            derivative=prepared.derivative or self.derivative,
+            derivative=self.derivative,
             needs=prepared.needs if self.needs == NOT_STATED else self.needs,
         )
 

@@ -8,10 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from numbers import Rational, Real
 from typing import Any, Protocol, TypeAlias
 
-from cisexact.algebra.numbers.exact import Key, Number
+from cisexact.algebra.numbers.exact import Number
 from cisexact.algebra.numbers.watching import watched
 from cisexact.errors import InputError
 from cisexact.estimators.episode import Episode
@@ -94,6 +93,8 @@ class Recurrence:
     flint: bool = False
 
     def __post_init__(self) -> None:
+        if not isinstance(self.start, Mapping):
+            raise InputError(f"start is {self.start!r:.60}; expected a dict of the registers, such as {{'total': 0}}")
         if self.output not in self.start:
             raise InputError(f"the output {self.output!r} is not among the registers in start: {list(self.start)}")
 
@@ -102,8 +103,8 @@ class Recurrence:
 class Statistic:
     """A statistic as a running summary, so that histories with equal summaries can be merged.
 
-    ``update(summary, step)`` returns the next summary, which must be hashable and exact. The statistic is
-    ``value(summary)``, or the summary itself.
+    ``update(summary, step)`` returns the next summary, which must be hashable and exact, and leaves the old one as it
+    was. The statistic is ``value(summary)``, or the summary itself.
 
     Parameters
     ----------
@@ -133,17 +134,6 @@ class Statistic:
     def of(self, summary: Hashable) -> Hashable:
         """The statistic, from a summary."""
         return summary if self.value is None else self.value(summary)
-
-
-def exact_key(value: Key) -> Key:
-    """The value of a statistic, checked: rounding in a float would split or merge its classes."""
-    if isinstance(value, tuple | frozenset):
-        for part in value:
-            exact_key(part)
-    elif isinstance(value, Real) and not isinstance(value, Rational):
-        raise TypeError(f"the statistic holds the float {value!r}, which is not exact; use int or fractions.Fraction")
-    hash(value)
-    return value
 
 
 StatisticLike: TypeAlias = Statistic | Callable[[Episode], Hashable]

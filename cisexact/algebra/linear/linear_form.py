@@ -28,6 +28,11 @@ Terms: TypeAlias = dict[tuple[int, Unknowns], Exact]
 ASSUMED_NONZERO: ContextVar[set[str]] = ContextVar("assumed_nonzero")
 """Collects the unknowns that were tested for zero. The answer was "no", and the caller must check the other case."""
 
+NOT_LINEAR = (
+    "registers can only be added, and multiplied by numbers; "
+    "write an estimator that is not linear as a function of an episode"
+)
+
 _MAX_POWER = 16
 
 
@@ -104,10 +109,7 @@ class Form:
 
     def _refuse(self, *_: object) -> NoReturn:
         if self._has_variables():
-            raise TypeError(
-                "registers can only be added, and multiplied by numbers; "
-                "write an estimator that is not linear as a function of an episode"
-            )
+            raise TypeError(NOT_LINEAR)
         raise NeedsValueError(name for _, unknowns in self.terms for name in unknowns)
 
     def __getattr__(self, name: str) -> NoReturn:

@@ -9,7 +9,8 @@ from cisexact import budget
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, Number, to_exact
 from cisexact.engines.steps import StepView, model_step
 from cisexact.estimators.estimator import Estimator, blaming
-from cisexact.estimators.forms import Statistic, Step, exact_key
+from cisexact.estimators.forms import Statistic, Step
+from cisexact.estimators.keys import exact_key, exact_summary
 from cisexact.model.chains.marginals import StateRatios
 from cisexact.model.chains.values import longest_episode
 from cisexact.model.model import Model
@@ -82,7 +83,7 @@ def merged_histories(
             targets, summary = [], None
             for state, probability, step in outcomes:
                 if summary is None or "next_state" in vars(outcomes[0][2]):
-                    summary = summary_number(exact_key(statistic.update(history[1], cast(Step, step))))
+                    summary = summary_number(exact_summary(statistic.update(history[1], cast(Step, step))))
                 targets.append((number(state, summary), probability))
             yield Move(source, ratio, reward, targets)
 

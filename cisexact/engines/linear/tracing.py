@@ -16,6 +16,7 @@ from cisexact.algebra.expressions.expression import Expression
 from cisexact.algebra.linear.linear_form import (
     ASSUMED_NONZERO,
     CONSTANT,
+    NOT_LINEAR,
     Form,
     NeedsValueError,
     Terms,
@@ -83,7 +84,10 @@ class JointRecurrence:
         try:
             update = self._called(step)
         except NeedsValueError as error:
-            raise NeedsValueError(error.names or step.read - PLACES) from None
+            if unknown := error.names or step.read - PLACES:
+                raise NeedsValueError(unknown) from None
+            with blaming(self.name, step.describe):  # It asked about a register that it had multiplied by 0.
+                raise TypeError(NOT_LINEAR) from None
         except Exception:
             if unknown := step.read - PLACES:  # An update that is really at fault fails again with numbers.
                 raise NeedsValueError(unknown) from None

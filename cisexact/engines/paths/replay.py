@@ -6,7 +6,8 @@ from functools import partial
 from cisexact.algebra.numbers.exact import Exact, Number, to_exact, to_python
 from cisexact.engines.steps import StepView
 from cisexact.estimators.episode import Episode
-from cisexact.estimators.forms import Recurrence, Statistic, StatisticLike, exact_key
+from cisexact.estimators.forms import Recurrence, Statistic, StatisticLike
+from cisexact.estimators.keys import exact_key
 
 
 def run_recurrence(recurrence: Recurrence, episode: Episode) -> Number | Exact:
@@ -24,7 +25,7 @@ def statistic_of(statistic: StatisticLike, episode: Episode) -> Hashable:
     summary = statistic.start
     for step in _steps(episode, _python):
         summary = statistic.update(summary, step)
-    return exact_key(summary if statistic.value is None else statistic.value(summary))
+    return exact_key(statistic.of(summary))
 
 
 def _steps(episode: Episode, number: Callable[[object], Number]) -> Iterator[StepView]:

@@ -3,10 +3,10 @@
 from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING
 
-from cisexact.algebra.numbers.exact import RationalFunction
 from cisexact.engines.question import Question, RawMoments, Route
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.forms import Statistic
+from cisexact.estimators.keys import holds_formula
 
 if TYPE_CHECKING:
     from cisexact.engines.histories.conditioning import MergedHistories
@@ -30,7 +30,7 @@ def distinctness(keys: Iterable[object]) -> tuple[str, ...]:
     """Classes that differ as formulas merge where the formulas meet, and the conditional weights then change."""
     from cisexact.algebra.regions.branches import DISTINCT
 
-    return (DISTINCT,) if any(map(_is_symbolic, keys)) else ()
+    return (DISTINCT,) if holds_formula(tuple(keys)) else ()
 
 
 def kept_apart(question: Question, classes: Iterable[Iterable[Hashable]]) -> tuple[str, ...]:
@@ -57,12 +57,6 @@ def _merged(question: Question) -> "MergedHistories":
 def _conditional_moments(question: Question) -> RawMoments:
     histories = merged(question)
     return RawMoments(histories.moment, kept_apart(question, (layer.statistics for layer in histories.layers)))
-
-
-def _is_symbolic(key: object) -> bool:
-    if isinstance(key, tuple | frozenset):
-        return any(map(_is_symbolic, key))
-    return isinstance(key, RationalFunction) or any(map(_is_symbolic, getattr(key, "__dict__", {}).values()))
 
 
 CONDITIONAL = Route(

@@ -3,10 +3,9 @@
 The weights belong to the model and not to one episode, so they are found first, by a pass over the merged histories.
 """
 
-from collections.abc import Hashable
+from collections.abc import Callable, Container, Hashable
 from dataclasses import replace
 from functools import partial
-from itertools import accumulate
 from typing import Any, cast
 
 from cisexact import budget
@@ -16,9 +15,10 @@ from cisexact.errors import NoAnswerError
 from cisexact.estimators.builtin.classical import weighted_return
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.estimator import Estimator
-from cisexact.estimators.forms import Conditioning, Scaled, Statistic, Step, exact_key
+from cisexact.estimators.forms import Conditioning, Scaled, Statistic, Step
 from cisexact.estimators.gradients.dual import Dual
 from cisexact.estimators.gradients.twin import Twin, TwinStep
+from cisexact.estimators.keys import exact_key, exact_summary
 from cisexact.model.parts.tables import ABSORB, Name
 
 
@@ -27,9 +27,14 @@ def conditional_gradient(twin: Twin, conditioning: Conditioning, horizon: int | 
     if horizon is None:
         raise NoAnswerError(f"{twin.estimator} weighs by conditional expectations, which change with the horizon")
     given, per_step = conditioning.statistic, conditioning.per_step
-    empty = Episode((), (), (), (), (), (), to_python(twin.model.discount), horizon, twin.marginal_ratio)
-    statistic = given if isinstance(given, Statistic) else Statistic(empty, _extended, given)
-    weights = _weights(twin, statistic, horizon, per_step)
+    model, ends = twin.model, {twin.model.states[state] for state in twin.model.terminal}
+    statistic = given if isinstance(given, Statistic) else Statistic(None, partial(_extended, ends), given)
+    empty = Episode((), (), (), (), (), (), to_python(model.discount), horizon, twin.marginal_ratio)
+
+    def start(state: Name | None) -> Hashable:
+        return statistic.start if statistic is given else replace(empty, last_state=state)
+
+    weights = _weights(twin, statistic, start, horizon, per_step)
 
     def update(summary: Hashable, step: Step) -> Hashable:
         with twin.smooth():
@@ -37,10 +42,12 @@ def conditional_gradient(twin: Twin, conditioning: Conditioning, horizon: int | 
 
     def weight(t: int, summary: Hashable) -> Number:
         with twin.smooth():
-            return to_python(weights[t][statistic.of(summary)])
+            return to_python(weights[t][exact_key(statistic.of(summary))])
 
     def definition(episode: Episode) -> Number:
-        summaries = list(accumulate(twin.steps(episode), update, initial=statistic.start))
+        summaries = [start(episode.last_state)]
+        for step in twin.steps(episode):
+            summaries.append(update(summaries[-1], step))
         if per_step:
             return weighted_return(episode, (weight(t, summary) for t, summary in enumerate(summaries[1:])))
         return weight(-1, summaries[-1]) * episode.discounted_return
@@ -50,11 +57,13 @@ def conditional_gradient(twin: Twin, conditioning: Conditioning, horizon: int | 
     return Estimator(twin.estimator, definition, scaled=Scaled(Statistic(statistic.start, update), partial(weight, -1)))
 
 
-def _weights(twin: Twin, statistic: Statistic, horizon: int, per_step: bool) -> list[dict[Hashable, Exact]]:
+def _weights(
+    twin: Twin, statistic: Statistic, start: Callable[[Name], Hashable], horizon: int, per_step: bool
+) -> list[dict[Hashable, Exact]]:
     """E[∂ρ | φ] by the value of φ: after each step, or once for the whole episode."""
     model, found, spent = twin.model, [], 0
     histories: dict[tuple[int, Hashable], list[Any]]
-    histories = {(state, statistic.start): [mass, Dual(mass, ZERO, twin.parts)] for state, mass in model.start}
+    histories = {(s, start(model.states[s])): [mass, Dual(mass, ZERO, twin.parts)] for s, mass in model.start}
 
     def classes() -> dict[Hashable, Exact]:
         sums = grouped_totals((exact_key(statistic.of(summary)), row) for (_, summary), row in histories.items())
@@ -74,7 +83,7 @@ def _weights(twin: Twin, statistic: Statistic, horizon: int, per_step: bool) -> 
                         step = TwinStep(twin, t.__int__, *visit, to_python)
                         new = summary if action is None and not per_step else statistic.update(summary, step)
                         flow = mass * choice.behavior * chance, weight * (choice.target * chance)
-                        moves.append(((following, exact_key(new)), flow))
+                        moves.append(((following, exact_summary(new)), flow))
             spent += len(moves)
             budget.Cost(entries=10 * spent).check(f"the gradient of {twin.estimator}", budget.SHORTER_HORIZON)
             histories = grouped_totals(moves)
@@ -83,7 +92,7 @@ def _weights(twin: Twin, statistic: Statistic, horizon: int, per_step: bool) -> 
         return found if per_step else [classes()]
 
 
-def _extended(episode: Episode, step: Step) -> Episode:
+def _extended(ends: Container[Name], episode: Episode, step: Step) -> Episode:
     """A function of an episode is a running statistic whose summary is the whole history."""
     return replace(
         episode,
@@ -93,4 +102,6 @@ def _extended(episode: Episode, step: Step) -> Episode:
         next_states=(*episode.next_states, step.next_state),
         target_probabilities=(*episode.target_probabilities, step.target_probability),
         behavior_probabilities=(*episode.behavior_probabilities, step.behavior_probability),
+        last_state=step.next_state,
+        truncated=step.next_state not in ends,
     )

@@ -116,8 +116,6 @@ class _Differentiated:
         twin = Twin(model, self.parameter, self.inner.name)
         with twin.smooth():
             inner = self._prepared(twin.model, horizon)
-        if inner.derivative is not None:
-            raise InputError(f"{inner.name} is already a gradient. There are no second derivatives")
         gap = twin.vanishing_target(horizon)
         if gap and inner.needs_positive_target:
             raise InputError(
@@ -171,7 +169,7 @@ def _definition(twin: Twin, inner: Estimator, episode: Episode) -> Number:
 
 def _recurrence(twin: Twin, recurrence: Recurrence, on_policy: bool) -> Recurrence:
     """On policy, the register beside x holds ∂x + x · score, and the score is that of the constant 1."""
-    beside = {name: f"∂ {name}" for name in recurrence.start}
+    beside = {name: f"∂{place} {name}" for place, name in enumerate(recurrence.start)}
     parts = {name: twin.parts(value) for name, value in recurrence.start.items()}
     start = {name: value for name, (value, _) in parts.items()} | {beside[name]: parts[name][1] for name in parts}
 

@@ -1,0 +1,131 @@
+"""The values and summaries of a statistic are used as keys, and this module checks that they can be.
+
+Two values must be one key exactly when they are equal, and a summary that histories share must not change.
+"""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, MutableSequence, MutableSet
+from copy import copy
+from dataclasses import dataclass, fields, is_dataclass
+from enum import Enum
+from fractions import Fraction
+from numbers import Integral, Number, Rational, Real
+from operator import is_
+from types import MemberDescriptorType, NoneType
+from typing import Any, cast
+
+from flint import fmpq
+
+from cisexact.algebra.numbers.exact import Key, RationalFunction, to_exact, to_python
+from cisexact.algebra.numbers.watching import is_users
+
+_PLAIN = frozenset({int, bool, str, bytes, Fraction, NoneType})
+_CONTAINERS = (Mapping, MutableSequence, MutableSet)
+
+
+def exact_key(value: Key) -> Key:
+    """The value of a statistic, checked, with every fraction a ``Fraction``, since the others hash differently."""
+    key = _compared_parts(value, _as_value)
+    hash(key)
+    return cast(Key, key)
+
+
+def exact_summary(summary: Key) -> Key:
+    """A running summary, checked."""
+    _compared_parts(summary, _as_summary)
+    hash(summary)
+    return summary
+
+
+def holds_formula(value: object) -> bool:
+    return any(isinstance(one, RationalFunction) for one, _ in _within(value, ours=True))
+
+
+@dataclass(frozen=True, eq=False)
+class PureUpdate:
+    """A user's update of a statistic, refused if it changes the summary that it is given."""
+
+    function: Callable[[Any, Any], object]
+
+    def __call__(self, summary: object, step: object) -> object:
+        if type(summary) in _PLAIN:
+            return self.function(summary, step)
+        before = [(one, parts) for one, parts in _within(summary) if type(one) is not tuple]
+        found = self.function(summary, step)
+        for one, parts in before:
+            # An object may gain an attribute, as by a cached property.
+            if not _unchanged(parts, _parts(one) if isinstance(one, _CONTAINERS) else _parts(one)[: len(parts)]):
+                raise TypeError(
+                    f"update changed its {type(one).__name__} in place, and other histories share that. "
+                    "Return a new summary, such as a tuple"
+                )
+        return found
+
+
+def _compared_parts(value: object, change: Callable[[object], object]) -> object:
+    """With ``change`` applied to each part by which it is compared, other than plain ones."""
+    if type(value) in _PLAIN:
+        return value
+    if isinstance(value, tuple | frozenset):
+        parts = [part if type(part) in _PLAIN else _compared_parts(part, change) for part in value]
+        return value if all(map(is_, parts, value)) else getattr(value, "_make", type(value))(parts)
+    if is_dataclass(value) and not isinstance(value, type) and is_users(type(value)):
+        for name in (one.name for one in fields(value) if one.compare):
+            if (part := _compared_parts(getattr(value, name), change)) is not getattr(value, name):
+                object.__setattr__(value := copy(value), name, part)
+        return value
+    if isinstance(value, RationalFunction):
+        return value
+    if (isinstance(value, Real) and not isinstance(value, Rational)) or getattr(type(value), "is_Float", False):
+        raise TypeError(f"the statistic holds the float {value!r}, which is not exact; use int or fractions.Fraction")
+    return change(value)
+
+
+def _as_value(part: object) -> object:
+    if _is_step(part):
+        raise TypeError("the statistic holds a step, which equals no other step; keep its fields, such as step.state")
+    return to_python(to_exact(part)) if isinstance(part, fmpq | Rational) and not isinstance(part, Integral) else part
+
+
+def _as_summary(part: object) -> object:
+    for one, _ in _within(part):
+        _is_step(one)  # A step that is kept may be asked anything later, so it must count as read in full.
+    return part
+
+
+def _is_step(value: object) -> bool:
+    """The engines note that this reads ``next_state``."""
+    return not is_users(type(value)) and hasattr(value, "next_state")
+
+
+def _within(value: object, *, ours: bool = False) -> Iterator[tuple[object, list[object]]]:
+    """All that it holds but plain values, each with its own parts. The package's dataclasses are opened if ``ours``."""
+    pending, seen = [value], dict[int, object]()
+    while pending:
+        if type(one := pending.pop()) not in _PLAIN and id(one) not in seen:
+            seen[id(one)] = one
+            yield one, (parts := _parts(one, ours=ours))
+            pending += parts
+
+
+def _parts(value: object, *, ours: bool = False) -> list[object]:
+    kind = type(value)
+    if issubclass(kind, (tuple, frozenset)):
+        return list(cast(Collection[object], value))
+    if issubclass(kind, (str, Number, Enum, type)) or hasattr(kind, "free_symbols"):
+        return []
+    if isinstance(value, Mapping):
+        return [*value.keys(), *value.values()]
+    if hasattr(kind, "tolist"):  # An array makes new elements whenever it is read.
+        return [repr(cast(Any, value).tolist())]
+    if isinstance(value, _CONTAINERS):
+        return list(value)
+    if not (is_users(kind) or (ours and is_dataclass(kind))):
+        return []
+    slots = (name for base in kind.__mro__ for name, one in vars(base).items() if type(one) is MemberDescriptorType)
+    return [*(getattr(value, name, None) for name in slots), *getattr(value, "__dict__", {}).values()]
+
+
+def _unchanged(before: list[object], after: list[object]) -> bool:
+    return len(before) == len(after) and all(
+        a is b or (type(a) in _PLAIN and type(b) in _PLAIN and a == b) for a, b in zip(before, after, strict=True)
+    )

@@ -1,0 +1,210 @@
+"""Statistics and episodes as keys: each way to write one statistic gives the answer of plain enumeration."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cache
+from math import prod
+
+import numpy as np
+import pytest
+import sympy
+
+import cisexact as cx
+from cisexact.caching import cached_property
+
+P, HORIZON = sympy.Symbol("p"), 3
+BEHAVIOR = {"s": {"a": Fraction(1, 3), "b": Fraction(2, 3)}, "u": {"a": Fraction(1, 2), "b": Fraction(1, 2)}}
+ENGINES = pytest.mark.parametrize("engine", ["auto", "paths"])
+
+
+def rows(stay=Fraction(1, 4)):
+    return [
+        ("s", "a", "u", 1 - stay, 1),
+        ("s", "a", "s", stay, 1),
+        ("s", "b", "s", 1, 0),
+        ("u", "a", "s", 1, 0),
+        ("u", "b", "end", Fraction(1, 4), 4),
+        ("u", "b", "u", Fraction(3, 4), 4),
+    ]
+
+
+def model(*stay):
+    keys = "state", "action", "next", "probability", "reward"
+    return cx.load(
+        {
+            "horizon": HORIZON,
+            "start": "s",
+            "terminal": ["end"],
+            "transitions": [dict(zip(keys, row, strict=True)) for row in rows(*stay)],
+            "parameters": {"p": {"range": "(0, 1)", "default": "3/5"}},
+            "target": {"*": {"a": "p", "b": "1 - p"}},
+            "behavior": BEHAVIOR,
+        }
+    )
+
+
+def paths(steps, state="s"):
+    """Each path as its steps (action, next state, probability, ratio, reward), padded after the end."""
+    if state == "end" or not steps:
+        return [[(None, state, 1, 1, 0)] * steps]
+    return [
+        [(a, following, chance * BEHAVIOR[s][a], (P if a == "a" else 1 - P) / BEHAVIOR[s][a], reward), *rest]
+        for s, a, following, chance, reward in rows()
+        if s == state
+        for rest in paths(steps - 1, following)
+    ]
+
+
+def conditional_mean(statistic, *, per_step=False, slope=False):
+    mean = 0
+    for t in range(1, HORIZON + 1) if per_step else [HORIZON]:
+        sums = defaultdict(lambda: [0, 0, 0])
+        for path in paths(t):
+            _, _, chances, ratios, rewards = zip(*path, strict=True)
+            for i, x in enumerate((1, prod(ratios), rewards[-1] if per_step else sum(rewards))):
+                sums[statistic(path)][i] += prod(chances) * x
+        mean += sum(ratio * reward / mass for mass, ratio, reward in sums.values())
+    return (mean.diff(P) if slope else mean).subs(P, sympy.Rational(3, 5))
+
+
+@pytest.mark.parametrize("slope", [False, True])
+@pytest.mark.parametrize("per_step", [False, True])
+@pytest.mark.parametrize(
+    ("field", "statistic"), [("last_state", lambda path: path[-1][1]), ("truncated", lambda path: path[-1][1] == "end")]
+)
+def test_an_episode_ends_where_its_steps_do_in_a_prefix_and_in_a_gradient(field, statistic, per_step, slope):
+    estimator = (cx.extended_conditional_is if per_step else cx.conditional_is)(lambda one: getattr(one, field))
+    found = cx.moments(model(), cx.gradient(estimator, "p") if slope else estimator).mean
+    assert found == conditional_mean(statistic, per_step=per_step, slope=slope)
+
+
+class Box:
+    def __init__(self, content):
+        self.content = content
+
+    @cached_property
+    def following(self):
+        return self.content + 1
+
+
+@dataclass(frozen=True, slots=True)
+class Slot:
+    content: object
+
+
+@ENGINES
+@pytest.mark.parametrize("holder", [Box, Slot])
+def test_a_summary_may_keep_a_step_and_read_it_later(holder, engine):
+    last = cx.Statistic(None, lambda _, step: holder(step), lambda kept: kept.content.next_state)
+    assert cx.moments(model(), cx.conditional_is(last), engine=engine).mean == conditional_mean(lambda x: x[-1][1])
+
+
+@ENGINES
+def test_a_step_is_no_value_of_a_statistic(engine):
+    with pytest.raises(cx.InputError, match="holds a step"):
+        cx.moments(model(), cx.conditional_is(cx.Statistic(None, lambda _, step: (step,))), engine=engine)
+
+
+def _set(box, step):
+    box.content += step.action == "a"
+    return box
+
+
+def _append(summary, step):
+    summary[0].content.append(step.action)
+    return summary
+
+
+def _count(counts, step):
+    counts[0] += step.action == "a"
+    return counts
+
+
+@ENGINES
+@pytest.mark.parametrize(
+    ("start", "update"),
+    [
+        (lambda: Box(0), _set),
+        (lambda: (Box([]),), _append),
+        (lambda: {0: 0}, _count),
+        (lambda: np.zeros(1, int), _count),
+    ],
+)
+def test_an_update_that_changes_its_summary_in_place_is_refused(start, update, engine):
+    with pytest.raises(cx.InputError, match="in place"):
+        cx.moments(model(), cx.conditional_is(cx.Statistic(start(), update, lambda _: 0)), engine=engine)
+
+
+@ENGINES
+def test_a_summary_may_cache_a_property(engine):
+    count = cx.Statistic(
+        Box(0), lambda box, step: Box(box.following) if step.action == "a" else box, lambda box: box.content
+    )
+    expected = conditional_mean(lambda path: sum(step[0] == "a" for step in path))
+    assert cx.moments(model(), cx.conditional_is(count), engine=engine).mean == expected
+
+
+@pytest.mark.parametrize("wrap", [lambda x: x, lambda x: (1, frozenset([x])), Slot])
+def test_equal_fractions_of_two_libraries_are_one_class(wrap):
+    def half(episode):
+        return wrap(sympy.Rational(1, 2) if episode.actions[0] == "a" else Fraction(1, 2))
+
+    assert cx.moments(model(), cx.conditional_is(half)).mean == conditional_mean(lambda _: 0)
+    assert cx.moments(model(), cx.gradient(cx.conditional_is(half), "p")).mean == 0
+
+
+@ENGINES
+@pytest.mark.parametrize("tenth", [0.1, sympy.Float(0.1)])
+def test_a_float_inside_a_dataclass_is_refused(tenth, engine):
+    total = cx.Statistic(Slot(0), lambda one, _: Slot(one.content + tenth))
+    with pytest.raises(cx.InputError, match="holds the float"):
+        cx.moments(model(), cx.conditional_is(total), engine=engine)
+
+
+def test_a_formula_in_a_slot_is_a_condition_of_the_result():
+    last = cx.conditional_is(cx.Statistic(Slot(1), lambda _, step: Slot(step.ratio)))
+    assert "distinct values of the statistic stay distinct" in cx.moments(model().free("p"), last).valid_where
+
+
+def test_a_cache_does_not_carry_marginal_ratios_to_another_model():
+    @cache
+    def marginal(episode):
+        return sum(w * reward for w, reward in zip(episode.marginal_ratios, episode.rewards, strict=True))
+
+    for stay in (Fraction(1, 4), Fraction(1, 2)):
+        assert cx.moments(model(stay), marginal).bias == 0
+
+
+def test_a_prepared_estimator_keeps_the_policy_that_was_stated():
+    plain = cx.Estimator("plain", lambda episode: episode.discounted_return)
+    assert cx.moments(model(), cx.Estimator("on", policy="target", prepare=lambda *_: plain)).bias == 0
+
+
+def test_a_prepared_gradient_must_say_that_it_is_one():
+    def prepare(*_):
+        return cx.gradient("PDIS", "p")
+
+    assert cx.moments(model(), cx.Estimator("slope", prepare=prepare, derivative="p")).bias == 0
+    with pytest.raises(cx.InputError, match="derivative='p'"):
+        cx.moments(model(), cx.Estimator("slope", prepare=prepare))
+
+
+def test_the_names_of_registers_do_not_meet_in_a_gradient():
+    def update(x, step):
+        return {1: x[1] * step.ratio, "1": x["1"] + x[1] * step.ratio * step.reward}
+
+    estimator = cx.Estimator("mine", recurrence=cx.Recurrence({1: 1, "1": 0}, update, "1"))
+    assert cx.moments(model(), cx.gradient(estimator, "p")).bias == 0
+
+
+def test_comparing_a_register_that_was_multiplied_by_zero_is_refused():
+    recurrence = cx.Recurrence({"total": 0}, lambda x, _: {"total": max(0 * x["total"], 2)}, "total")
+    with pytest.raises(cx.InputError, match="registers can only be added"):
+        cx.moments(model(), cx.Estimator("mine", recurrence=recurrence))
+
+
+@pytest.mark.parametrize("form", ["recurrence", "scaled", "batch", "conditioning"])
+def test_a_function_in_place_of_a_form_is_refused(form):
+    with pytest.raises(cx.InputError, match=f"expected a {form.title()}"):
+        cx.Estimator("mine", **{form: lambda _: 0})
