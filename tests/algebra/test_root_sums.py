@@ -61,3 +61,11 @@ def test_it_equals_sympy_s_own(quotient):
 def test_a_polynomial_is_summed_without_symmetrizing(monkeypatch):
     monkeypatch.delattr(sympy.RootSum, "_rational_case")
     assert root_sum(x**9 - x - 2, sympy.Lambda(x, x**T), x).subs(T, 9) == 18  # The roots add up to 0.
+
+
+@pytest.mark.parametrize("name", [p, T])
+def test_a_user_s_x_is_not_the_root(name):
+    powers, point = root_sum(x**3 - x - p, sympy.Lambda(x, x**T), x), {T: 3, p: 2}  # The cubes add up to 3p.
+    for renamed in (powers.subs(name, x), powers.xreplace({name: x}), powers.subs({name: x}, simultaneous=True)):
+        assert renamed.subs(x, point[name]).subs(point) == 6
+    assert (powers + x).subs(x, 1) == powers + 1

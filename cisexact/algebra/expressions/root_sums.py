@@ -5,6 +5,7 @@ takes minutes at degree 3, and for a polynomial at degree 8, while arithmetic mo
 at once. SymPy's derivative also forgets that the roots move with a parameter of the polynomial.
 """
 
+from collections.abc import Iterable, Mapping
 from functools import reduce
 
 import sympy
@@ -56,6 +57,23 @@ class RootSum(sympy.RootSum):  # type: ignore[misc]
         roots = self.poly.as_expr(x)
         moved = summand.diff(symbol) - summand.diff(x) * roots.diff(symbol) / roots.diff(x)
         return RootSum(roots, sympy.Lambda(x, moved), x)
+
+    def _eval_subs(self, old: sympy.Basic, new: sympy.Basic) -> sympy.Expr | None:
+        """SymPy treats the root's letter as a free symbol, so x in place of a parameter would become the root."""
+        if self.poly.gen in old.free_symbols:
+            return self
+        return None if (apart := self._apart_from([new])) is self else apart._subs(old, new)
+
+    def _xreplace(self, rule: Mapping[sympy.Basic, object]) -> object:
+        values = (rule[one] for one in sympy.preorder_traversal(self) if one in rule and one != self.poly.gen)
+        return sympy.RootSum._xreplace(self if self in rule else self._apart_from(values), rule)
+
+    def _apart_from(self, values: Iterable[object]) -> "RootSum | sympy.Expr":
+        """The same sum, with another letter for the root if one of the values holds its own."""
+        if not any(self.poly.gen in getattr(one, "free_symbols", ()) for one in values):
+            return self
+        x = sympy.Dummy("x")
+        return self._new(sympy.PurePoly(self.poly.as_expr(x), x), sympy.Lambda(x, self.fun(x)), self.auto)
 
     def _evaluated(self) -> sympy.Expr:
         if _divides(self.fun):
