@@ -119,6 +119,18 @@ def test_a_bad_equation_is_named(where, message):
         cx.formula("circle", "IS", where=where)
 
 
+def test_an_equation_does_not_turn_a_gradient_into_a_total_derivative():
+    """The value is T (p + q)/2, so its slope in p is T/2 on the line q = p too."""
+    slope, coin = cx.gradient("PDIS", "p"), cx.load("coin").free("p", "q")
+    shared = coin.replace(target={"*": {"a": "(p + q)/2", "b": "1 - (p + q)/2"}})
+    with pytest.raises(cx.InputError, match="holds q fixed"):
+        cx.formula(shared, slope, where="q = p")
+    with pytest.raises(cx.InputError, match="removes p"):
+        cx.formula(shared, slope, where="p = q")
+    assert cx.formula(shared, slope, where="q = 1/3, p = 1/3").mean == T / 2
+    assert cx.formula(coin, slope, where="q = p").mean == T  # The behavior is held fixed, whatever it holds.
+
+
 def test_leading_terms():
     assert cx.formula("infinite-variance", "IS").leading_term == Rational(9, 5) ** T / 4
     assert cx.formula("periodic", "ON").leading_terms == (0, Rational(1, 4))

@@ -19,7 +19,7 @@ from cisexact.analysis.horizon.special_cases import Where, degenerate_values, sp
 from cisexact.analysis.setting import Unanswered, coverage_cautions, lasting_cautions, warn
 from cisexact.deadline import timed
 from cisexact.engines.normalized import with_episodes
-from cisexact.estimators.estimator import Estimator, declared
+from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.registry import EstimatorLike, resolve, resolve_all
 from cisexact.model.loading import ModelSource, exact_model
 from cisexact.model.model import Model
@@ -76,7 +76,7 @@ def formula(
     9*(5/4)**T/16 - 9/16
     """
     (chosen,) = with_episodes([resolve(estimator)], episodes)
-    model = specialized(declared(exact_model(model), [chosen]), where)
+    model = specialized(exact_model(model), where, [chosen])
     found = _answer(model, chosen, full)
     warn(coverage_cautions(model, None, [chosen]))
     return found
@@ -113,7 +113,7 @@ def formulas(
     (1/8 - (-1)**T/8, 'Unanswered')
     """
     chosen = with_episodes(resolve_all(estimators), episodes)
-    model = specialized(declared(exact_model(model), chosen), where)
+    model = specialized(exact_model(model), where, chosen)
     found = {one.name: Unanswered.attempt(one.name, partial(_answer, model, one, full)) for one in chosen}
     cautions = lasting_cautions(model, chosen)
     warn(cautions)

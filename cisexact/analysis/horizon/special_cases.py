@@ -4,10 +4,11 @@ A moment and its formula are both rational in the parameters, so they agree wher
 It is undefined where two of its roots meet, or one of them vanishes, and there its coefficients have poles.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from math import prod
 from typing import TypeAlias
 
+from cisexact.algebra.expressions.expression import parse_expression
 from cisexact.algebra.numbers.algebraic import real_roots
 from cisexact.algebra.numbers.exact import ZERO, Exact, RationalFunction
 from cisexact.algebra.numbers.factoring import irreducible_factors
@@ -18,6 +19,7 @@ from cisexact.algebra.regions.region import Region, divisor_of
 from cisexact.algebra.sequences.recurrences.modes import modes
 from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.errors import InputError
+from cisexact.estimators.estimator import Estimator, declared
 from cisexact.model.model import Model
 from cisexact.model.substitution import substitute
 
@@ -27,15 +29,25 @@ _MOST_TERMS = 150
 """Of a polynomial in several parameters whose sign is sought, or that is found as a resultant."""
 
 
-def specialized(model: Model, where: Where | None) -> Model:
-    """The model on which equations such as ``"p = q"`` hold."""
+def specialized(model: Model, where: Where | None, estimators: Collection[Estimator]) -> Model:
+    """The model on which equations such as ``"p = q"`` hold, with the parameters that the estimators read."""
+    model = declared(model, estimators)
     if isinstance(where, Mapping):
         where = [f"{name} = {value}" for name, value in where.items()]
     for equation in where.split(",") if isinstance(where, str) else where or ():
         name, _, value = (part.strip() for part in equation.replace("==", "=").partition("="))
         if not name.isidentifier() or not value:
             raise InputError(f"where is {equation!r:.80}; expected one parameter on the left, such as p = q or p = 1/2")
-        model = substitute(model, name, value)
+        before, model = model, substitute(model, name, value)
+        names, moves_target = parse_expression(value).names, model.definition.target != before.definition.target
+        for one in estimators if names else ():
+            if name in (one.derivative, *one.parameters):
+                raise InputError(f"where {name} = {value} removes {name}, which {one.name} needs. Solve it for another")
+            if moves_target and one.derivative in names:
+                raise InputError(
+                    f"the gradient in {one.derivative} holds {name} fixed, but where {name} = {value} would move both "
+                    f"in the target. Give {one.derivative} and {name} values instead"
+                )
     return model
 
 
