@@ -202,6 +202,28 @@ def test_an_irrational_rate_is_named_and_full_gives_every_term():
     assert ("Σ" in short, "--full" in short, "Σ_{χ(λ)=0}" in full, "--full" in full) == (False, True, True, False)
 
 
+@pytest.mark.parametrize("name", ["IS", "PDIS"])
+@pytest.mark.parametrize("p", ["0.7234567", "0.53", "0.51", "0.5003", "0.500001"])
+def test_rounded_decimals_are_still_the_variance(name, p):
+    """Near p = q the root is near 1 and the terms cancel. With M = E[ρ²], PDIS is the sum of ρ_1 ... ρ_t r_t."""
+    decimals = cx.formula(cx.load("coin").at(p=p), name).brief.spelled().cases[0].decimals
+    if decimals is None:
+        assert p.startswith("0.500")
+        return
+    p = Rational(p)
+    m = 2 * p**2 + 2 * (1 - p) ** 2
+    for n in (2, 10, 1000):
+        second = n * 2 * p**2 * m ** (n - 1) + n * (n - 1) * 4 * p**4 * m ** (n - 2)
+        if name == "PDIS":
+            second = sum(m.evalf(30) ** (t - 1) * 2 * p**2 * (1 + 2 * (n - t) * p) for t in range(1, n + 1))
+        assert abs(sympy.sympify(trees.text(decimals)).subs(T, n) / (second - (n * p) ** 2) - 1) < 0.003
+
+
+def test_a_constant_does_not_take_the_letter_of_a_parameter():
+    shown = cx.formula(cx.load("coin").declare("c", "(0, 1)").at(p="0.7234567", c="0.5"), "CLIP:0.5530866").render()
+    assert "Var = c0 + O(" in shown
+
+
 def test_long_numbers_show_their_first_digits(monkeypatch):
     monkeypatch.setattr(brief, "_EXACT_BITS", 0)
     monkeypatch.setattr(brief, "_DEFINED", 0)
@@ -213,8 +235,8 @@ def test_long_numbers_show_their_first_digits(monkeypatch):
 def test_a_sequence_with_no_largest_real_root_is_written_whole():
     """The roots are (1 ± 2i)/5, whose angle is no fraction of a turn."""
     turning = Sequence.of(Recurrent.starting([fmpq(1, 5), fmpq(-2, 5), fmpq(1)], [fmpq(2), fmpq(2, 5)]))
-    assert brief.brief(ExactForms(Sequence.of(0), turning, 1), None) is None
-    shown = brief.brief(ExactForms(turning, Sequence.of(1), 1), None).spelled()
+    assert brief.brief(ExactForms(Sequence.of(0), turning, 1), None, frozenset()) is None
+    shown = brief.brief(ExactForms(turning, Sequence.of(1), 1), None, frozenset()).spelled()
     assert [trees.text(x) for x in (shown.cases[0].mean, shown.definitions[0].value)] == [
         "Σ_{χ(λ)=0} [λ**T]",
         "5*λ**2 - 2*λ + 1",
@@ -225,7 +247,7 @@ def test_an_expansion_with_terms_that_grow_geometrically():
     """The roots are 1 ± 2i, and 1 + √2, whose conjugate fades."""
     roots = (([5, -2, 1], [2, 2]), ([-1, -2, 1], [2, 2]))
     variance = sum(Sequence.of(Recurrent.starting(*(list(map(fmpq, x)) for x in one))) for one in roots)
-    shown = brief.brief(ExactForms(Sequence.of(0), variance, 1), variance.expansions()).spelled()
+    shown = brief.brief(ExactForms(Sequence.of(0), variance, 1), variance.expansions(), frozenset()).spelled()
     assert trees.text(shown.cases[0].variance).startswith("λ1**T + Σ_{χ2(λ)=0} [λ**T] + O(0.")
 
 

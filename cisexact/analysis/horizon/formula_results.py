@@ -24,7 +24,7 @@ from cisexact.analysis.horizon.leading import leading_terms
 from cisexact.analysis.horizon.piecewise import PiecewiseFormula
 from cisexact.analysis.horizon.readable.brief import brief
 from cisexact.analysis.horizon.readable.classes import classes
-from cisexact.analysis.horizon.readable.exact import readable
+from cisexact.analysis.horizon.readable.exact import readable, taken_names
 from cisexact.analysis.horizon.readable.form import ExactForms, Readable
 from cisexact.analysis.setting import Unanswered, positive_integer
 from cisexact.caching import cached_property
@@ -91,7 +91,7 @@ class Formula(Result):
         """For a model in numbers, the dominant terms and the order of the rest."""
         with suppress(LimitError, NoAnswerError):
             if self._moments.is_numeric:
-                return brief(self._moments, None if self.spread.is_exact else self.expansions)
+                return brief(self._moments, None if self.spread.is_exact else self.expansions, taken_names(self.model))
         return None
 
     @cached_property

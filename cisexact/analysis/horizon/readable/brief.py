@@ -5,14 +5,15 @@ first digits. Each digit that is followed by dots is proved.
 """
 
 from collections.abc import Iterable
+from math import prod
 from typing import NamedTuple
 
 from flint import fmpq
 
 from cisexact.algebra.balls.enclosure import Bound, Enclosure, as_number
-from cisexact.algebra.expressions.tree import Name, Node, Number, walk
+from cisexact.algebra.expressions.tree import Call, Name, Node, Number, Power, Product, Sum, walk
 from cisexact.algebra.numbers.algebraic import Algebraic
-from cisexact.algebra.numbers.decimals import decimal_text
+from cisexact.algebra.numbers.decimals import decimal_text, split_decimal
 from cisexact.algebra.numbers.exact import ONE, ZERO, bit_size, to_exact
 from cisexact.algebra.numbers.polynomials import Irreducible
 from cisexact.algebra.numbers.roots import ends, real_balls
@@ -32,20 +33,21 @@ from cisexact.errors import NoAnswerError
 _PLAIN, _INLINE, _WHOLE, _DEFINED = 5, 24, 70, 300  # Sizes: of a number that needs no decimal, of one that needs no
 # name, of a formula that is not cut, and of a definition that is written out.
 _EXACT_BITS = 4_000  # Of a polynomial whose weights are worth finding exactly.
-_DIGITS, _ROUNDED_DIGITS = 10, 6
+_DIGITS, _ROUNDED_DIGITS, _FINE_DIGITS = 10, 6, 24
+_TOLERANCE = fmpq(1, 1000)  # Of what rounding may change in the line of decimals.
 
 
 class _Pair(NamedTuple):
-    """A formula, and the same in rounded decimals."""
+    """A formula, and the same in decimals, with more digits than will be shown."""
 
     exact: Node
     rounded: Node
 
 
-def brief(moments: ExactForms, expansions: Iterable[Expansion] | None) -> Readable | None:
+def brief(moments: ExactForms, expansions: Iterable[Expansion] | None, taken: frozenset[str]) -> Readable | None:
     """From the ``expansions``, where the variance has no closed form. None if no one real root is the largest.
 
-    Raises `NoAnswerError` if the check fails.
+    No name is one of those ``taken``. Raises `NoAnswerError` if the check fails.
     """
     writer, cases, mean = _Writer(), [], moments.mean
     if expansions is None:
@@ -57,7 +59,7 @@ def brief(moments: ExactForms, expansions: Iterable[Expansion] | None) -> Readab
         horizons = Class(one.modulus, one.residue and one.residue - one.modulus)
         case = _case(horizons, writer.mean(mean, Class(1, 0)), writer.expansion(one), None)
         cases.append(case.replaced({Name(INDEX): Name("T")}))
-    return writer.finished(cases, frozenset("T"))
+    return writer.finished(cases, taken)
 
 
 def _case(horizons: Class, mean: Node | None, whole: _Pair, leading: Node | None) -> Case:
@@ -65,9 +67,55 @@ def _case(horizons: Class, mean: Node | None, whole: _Pair, leading: Node | None
     is_plain = all(
         one.name in (INDEX, "T") if isinstance(one, Name) else abs(one.value.height_bits()) < 7 for one in numbers
     )
-    return Case(
-        horizons, mean, whole.exact, leading, None if is_plain or trees.calls(whole.exact, "RootSum") else whole.rounded
-    )
+    decimals = None if is_plain or trees.calls(whole.exact, "RootSum") else _in_decimals(whole.rounded)
+    return Case(horizons, mean, whole.exact, leading, decimals)
+
+
+def _in_decimals(fine: Node) -> Node | None:
+    """With few digits, or more where terms cancel or a root is near 1. None if even those would be another sequence."""
+    bases = [_at(one.base, 0) for one in walk(fine) if isinstance(one, Power) and one.exponent == Name(INDEX)]
+    values = {k: _at(fine, k) for k in (1, 2, 3)}
+    allowed = _TOLERANCE * max(map(abs, values.values()))
+    for digits in (_ROUNDED_DIGITS, _DIGITS):
+        short = _shortened(fine, digits)
+        if all(abs(_at(short, k) - value) <= allowed for k, value in values.items()) and all(
+            abs(_at(_rounded(x, digits + 2), 0) - x) < _TOLERANCE * abs(abs(x) - 1) for x in bases if x != -1
+        ):
+            return short
+    return None
+
+
+def _shortened(node: Node, digits: int) -> Node:
+    """A base keeps two digits more, since its error grows with the horizon."""
+    match node:
+        case Call("decimal"):
+            return _rounded(_at(node, 0), digits)
+        case Sum(terms, less):
+            return Sum(*(tuple(_shortened(one, digits) for one in side) for side in (terms, less)))
+        case Product(factors, divisors):
+            return trees.multiplied((_shortened(one, digits) for one in factors), divisors)
+        case Power(base, exponent):
+            return Power(_shortened(base, digits + 2), exponent)
+    return node
+
+
+def _at(node: Node, k: int) -> fmpq:
+    """A formula in decimals, at one value of the index."""
+    match node:
+        case Number(value):
+            return value
+        case Call("decimal", _, text):
+            significand, exponent = split_decimal(text)
+            return significand * fmpq(10) ** exponent
+        case Sum(terms, less):
+            return sum((_at(one, k) for one in terms), ZERO) - sum((_at(one, k) for one in less), ZERO)
+        case Product(factors, divisors):
+            return prod((_at(one, k) for one in factors), start=ONE) / prod(
+                (_at(one, k) for one in divisors), start=ONE
+            )
+        case Power(base, exponent):
+            return _at(base, k) ** int(_at(exponent, k).p)
+    return fmpq(k)
 
 
 class _Writer(numeric.Writer):
@@ -152,7 +200,7 @@ class _Writer(numeric.Writer):
 
     def _root(self, factor: Irreducible, place: int) -> _Pair:
         root = Algebraic(factor, place)
-        rounded, value = decimal(root.decimal(_ROUNDED_DIGITS + 2)), decimal(root.decimal(_DIGITS + 5))
+        rounded, value = decimal(root.decimal(_FINE_DIGITS)), decimal(root.decimal(_DIGITS + 5))
         if root.rational is not None:
             if size(node := number(root.rational)) <= _INLINE:
                 return _Pair(node, rounded)
@@ -175,7 +223,7 @@ class _Writer(numeric.Writer):
         low, high = map(_value, (constant.lower, constant.upper))
         if digits := _first_digits(low, high):
             return _Pair(decimal(digits) if low else trees.ZERO, _rounded(low))
-        middle = _rounded((low + high) / 2, _DIGITS)
+        middle = decimal(decimal_text(ZERO if low <= 0 <= high else (low + high) / 2, _DIGITS))
         return _Pair(self.define("c", constant, Defined(middle, None, "", middle)), middle)
 
 
@@ -192,7 +240,7 @@ def _joined(terms: list[_Pair], rest: list[Node]) -> _Pair:
     return _Pair(added([*(one.exact for one in terms), *rest]), added(one.rounded for one in terms))
 
 
-def _rounded(value: fmpq, digits: int = _ROUNDED_DIGITS) -> Node:
+def _rounded(value: fmpq, digits: int = _FINE_DIGITS) -> Node:
     return number(value) if value in (ZERO, ONE, -ONE) else decimal(decimal_text(value, digits))
 
 

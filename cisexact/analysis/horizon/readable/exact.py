@@ -33,7 +33,7 @@ _SHORT_ENOUGH = 60
 
 def readable(moments: ExactForms, every: list[Class], model: Model, systems: MomentSystems | None) -> Readable:
     """With a case for each of the classes. Raises `NoAnswerError` if the form fails its check."""
-    taken = frozenset(["T", *(one.name for one in model.parameters)])
+    taken = taken_names(model)
     if moments.is_numeric:
         writer = numeric.Writer()
         found = writer.finished([writer.case(moments, horizons) for horizons in every], taken)
@@ -42,6 +42,11 @@ def readable(moments: ExactForms, every: list[Class], model: Model, systems: Mom
     if not found.is_equal_to(moments):
         raise NoAnswerError("the readable form differs from the exact one")
     return found if moments.is_numeric else replace(found, exceptions=exceptions(found, model.region(1), moments.first))
+
+
+def taken_names(model: Model) -> frozenset[str]:
+    """A parameter that has a value keeps its letter too, since the heading or the valid region may name it."""
+    return frozenset(["T", *(one.name for one in model.parameters)])
 
 
 class _Derivation:
