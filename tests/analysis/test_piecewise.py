@@ -75,3 +75,10 @@ def test_a_capped_weight_merges_histories_by_the_weight():
 def test_pieces_stay_within_the_assumptions(assumed, ends):
     found = cx.moments(cx.load("coin").declare("c", "(0, inf)").assume(assumed), "TIS:c")
     assert " ".join(str(interval) for interval, _ in found.exact.mean.parts) == ends
+
+
+def test_a_formula_takes_the_branch_that_an_assumption_leaves():
+    """No ratio of coin is above 3/2, so c > 2 clips nothing. With p > 3/5, CLIP:1 weighs the first reward by 1."""
+    loose = cx.load("coin").declare("c", "(0, inf)").assume("c > 2")
+    assert cx.formula(loose, "CLIP:c").variance == cx.formula("coin", "PDIS").variance
+    assert cx.formula(cx.load("coin").free("p").assume("p > 3/5"), "CLIP:1").at(1) * 4 == 1

@@ -83,8 +83,10 @@ def in_pieces(model: Model, estimator: str, formula: Callable[[Model], Part]) ->
     ranges = {one.name: one.range for one in model.parameters if one.value is None}
     with recording(Position(ranges)) as branches:
         found = formula(model)
-    if not branches.signs or len(pieces := by_pieces(model, formula)) == 1:
+    if not branches.signs:
         return found
+    if len(pieces := by_pieces(model, formula)) == 1:
+        return pieces[0].value  # ``found`` is for the start of the declared range, which an assumption may exclude.
     assumed = (text for piece in pieces for text in piece.assumptions.describe())
     valid_where = tuple(dict.fromkeys((*model.validity(1, strict_target=True), *assumed)))
     return PiecewiseFormula(estimator, pieces, valid_where, model)
