@@ -42,8 +42,12 @@ _FIRST_STEPS = 4
 
 
 def valid_set(model: Model) -> Validity:
-    """Where there is a model for its first steps, and to the end of the longest episode if every one ends."""
-    steps = max(longest_episode(model, None) or 0, _FIRST_STEPS) if model.depends_on_step else 1
+    """Where there is a model for its first steps, and to the end of the longest episode if every one ends.
+
+    Probabilities that change give no closed form, and may be valid for few steps, so then only the first counts.
+    """
+    later = model.depends_on_step and not model.probabilities_depend_on_step
+    steps = max(longest_episode(model, None) or 0, _FIRST_STEPS) if later else 1
     return validity(ModelNumbers(model.definition), min(steps, model.last_step or steps))
 
 
