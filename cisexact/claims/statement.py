@@ -93,6 +93,9 @@ def parse_statement(text: str, own: Mapping[str, Estimator] | None = None, gradi
     relations = _chain(parser)
     while parser.accept("and"):
         relations += _chain(parser)
+    if parser.token.text == "or":
+        place = f"{text!r:.80} at position {parser.token.start + 1}"
+        raise InputError(f"cannot read {place}: a statement has no 'or'. Judge each comparison on its own")
     if parser.token.kind != "end":
         parser.fail("an operator, a comparison, 'and' or the end")
     sides = (side for one in relations for side in (one.left, one.right))

@@ -41,7 +41,7 @@ def test_statements(statement, verdict):
     [
         ("Var(IS) < ", "position 11: expected a number"),
         ("Var(IS) = 1", "position 9: expected a comparison"),
-        ("Var(IS) < 1 or T > 1", "position 13"),
+        ("Var(IS) < 1 or T > 1", "position 13: a statement has no 'or'"),
         ("Vr(IS) < 1", "Did you mean"),
         ("Var(PIDS) < 1", "Did you mean 'PDIS'"),
         ("Var(IS) < valu", "Did you mean 'value'"),
