@@ -251,18 +251,18 @@ def test_a_gradient_that_pools_its_episodes_is_no_average_over_them():
     """On one episode WIS is the reward. On two that differ it is p, which has slope 1."""
     options = {"episodes": 2, "gradient": "p"}
     assert judged(one_step(), "Mean(WIS) == 1/2 and Var(WIS) == 1/4", 1, **options).verdict == "holds"
-    assert cx.prove(one_step(), "Var(WIS) == 0", "all", timeout=None, **options).verdict == "disproved"
+    free = cx.load(one_step()).free("p").assume("0 < p < 1")
+    assert cx.prove(free, "Var(WIS) == 0", "all", timeout=None, **options).verdict == "disproved"
     mean = cx.Facts(cx.load(one_step()), [1], episodes=2).enclosed().mean(cx.gradient("WIS", "p"), 1)
     assert mean.value.contains(fmpq(1, 2))
 
 
 def test_wdr_is_no_average_over_episodes():
-    """With Q = 0 it is WIS: 1, 3/4, 3/4 and 0 on the four pairs of episodes."""
+    """With Q = 0 it is WIS: 1, p, p and 0 on the four pairs of episodes."""
     model = cx.load(one_step(q_estimate={"s": 0}))
     assert cx.prove(model, "Mean(WDR) == 1/2", "all", timeout=None).verdict == "proved"
-    found = cx.prove(model, "Mean(WDR) == 1/2", "all", timeout=None, episodes=2)
-    assert (found.verdict, found.sides[0].left) == ("disproved", fmpq(5, 8))
-    assert cx.prove(model, "Mean(WDR) == 1/2 + 1/8", "all", timeout=None, episodes=2).verdict != "disproved"
+    found = cx.prove(model.free("p").assume("0 < p < 1"), "Mean(WDR) == 1/2", "all", timeout=None, episodes=2)
+    assert (found.verdict, found.sides[0].left) == ("disproved", (1 + 2 * found.point["p"].rational) / 4)
     assert cx.Facts(model, [1], episodes=2).enclosed().mean("WDR", 1).value.contains(fmpq(5, 8))
 
 
