@@ -3,7 +3,7 @@
 Two values must be one key exactly when they are equal, and a summary that histories share must not change.
 """
 
-from collections.abc import Callable, Collection, Iterator, Mapping, MutableSequence, MutableSet
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, MutableSequence, MutableSet
 from copy import copy
 from dataclasses import dataclass, fields, is_dataclass
 from enum import Enum
@@ -29,11 +29,15 @@ def exact_key(value: Key) -> Key:
     return cast(Key, key)
 
 
-def exact_summary(summary: Key) -> Key:
-    """A running summary, checked."""
+def summary_key(summary: Key) -> tuple[Key, Hashable]:
+    """A running summary, checked and `typed`."""
     _compared_parts(summary, _as_summary)
-    hash(summary)
-    return summary
+    return typed(summary)
+
+
+def typed(value: Key) -> tuple[Key, Hashable]:
+    """With what ``==`` overlooks and a function may not: that False is not 0, and the class of a named tuple."""
+    return value, _kinds(value)
 
 
 def holds_formula(value: object) -> bool:
@@ -47,7 +51,7 @@ class PureUpdate:
     function: Callable[[Any, Any], object]
 
     def __call__(self, summary: object, step: object) -> object:
-        if type(summary) in _PLAIN:
+        if _is_flat(summary):
             return self.function(summary, step)
         before = [(one, parts) for one, parts in _within(summary) if type(one) is not tuple]
         found = self.function(summary, step)
@@ -61,9 +65,14 @@ class PureUpdate:
         return found
 
 
+def _is_flat(value: object) -> bool:
+    """Most summaries are a plain value or a tuple of them, and need no closer look."""
+    return _PLAIN.issuperset(map(type, value)) if type(value) is tuple else type(value) in _PLAIN
+
+
 def _compared_parts(value: object, change: Callable[[object], object]) -> object:
     """With ``change`` applied to each part by which it is compared, other than plain ones."""
-    if type(value) in _PLAIN:
+    if _is_flat(value):
         return value
     if isinstance(value, tuple | frozenset):
         parts = [part if type(part) in _PLAIN else _compared_parts(part, change) for part in value]
@@ -78,6 +87,16 @@ def _compared_parts(value: object, change: Callable[[object], object]) -> object
     if (isinstance(value, Real) and not isinstance(value, Rational)) or getattr(type(value), "is_Float", False):
         raise TypeError(f"the statistic holds the float {value!r}, which is not exact; use int or fractions.Fraction")
     return change(value)
+
+
+def _kinds(value: object) -> Hashable:
+    if (kind := type(value)) in _PLAIN:
+        return kind is bool
+    if isinstance(value, tuple):
+        return id(kind), *map(_kinds, value)
+    if is_dataclass(value) and is_users(kind):
+        return tuple(_kinds(getattr(value, one.name)) for one in fields(value) if one.compare)
+    return False
 
 
 def _as_value(part: object) -> object:

@@ -1,6 +1,6 @@
 """Statistics and episodes as keys: each way to write one statistic gives the answer of plain enumeration."""
 
-from collections import defaultdict
+from collections import defaultdict, namedtuple
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
@@ -143,6 +143,24 @@ def test_a_summary_may_cache_a_property(engine):
     )
     expected = conditional_mean(lambda path: sum(step[0] == "a" for step in path))
     assert cx.moments(model(), cx.conditional_is(count), engine=engine).mean == expected
+
+
+@pytest.mark.parametrize("wrap", [lambda x: x, lambda x: (1, x), Slot])
+@pytest.mark.parametrize("pair", [(False, 0), (namedtuple("Won", "count")(1), namedtuple("Lost", "count")(1))])
+def test_summaries_that_are_equal_by_accident_stay_apart(pair, wrap):
+    yes, no = map(wrap, pair)
+
+    def update(first, step):
+        return first if step.t > 1 else yes if step.action == "a" else no
+
+    conditional = cx.conditional_is(cx.Statistic(None, update, lambda first: repr(first) == repr(yes)))
+    for estimator, slope in ((conditional, False), (cx.gradient(conditional, "p"), True)):
+        assert cx.moments(model(), estimator).mean == conditional_mean(lambda path: path[0][0], slope=slope)
+    scaled = cx.Estimator(
+        "masked", scaled=cx.Scaled(cx.Statistic(None, update), lambda first: int(repr(first) == repr(yes)))
+    )
+    kept = (list(zip(*path, strict=True)) for path in paths(HORIZON) if path[0][0] == "a")
+    assert cx.moments(model(), scaled).mean == sum(prod(chances) * sum(rewards) for _, _, chances, _, rewards in kept)
 
 
 @pytest.mark.parametrize("wrap", [lambda x: x, lambda x: (1, frozenset([x])), Slot])

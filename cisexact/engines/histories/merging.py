@@ -10,7 +10,7 @@ from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, Number, to_exact
 from cisexact.engines.steps import StepView, model_step
 from cisexact.estimators.estimator import Estimator, blaming
 from cisexact.estimators.forms import Statistic, Step
-from cisexact.estimators.keys import exact_key, exact_summary
+from cisexact.estimators.keys import exact_key, summary_key, typed
 from cisexact.model.chains.marginals import StateRatios
 from cisexact.model.chains.values import longest_episode
 from cisexact.model.model import Model
@@ -77,18 +77,18 @@ def merged_histories(
     def moves_from(source: int, history: History, branches: Sequence[_Branch]) -> Iterator[Move]:
         nonlocal step
         if history[0] in model.terminal and not padded:
-            yield Move(source, ONE, ZERO, [(number(history[0], summary_number(history[1])), ONE)])
+            yield Move(source, ONE, ZERO, [(number(history[0], summary_number(typed(history[1]))), ONE)])
             return
         for ratio, reward, outcomes in branches:
             targets, summary = [], None
             for state, probability, step in outcomes:
                 if summary is None or "next_state" in vars(outcomes[0][2]):
-                    summary = summary_number(exact_summary(statistic.update(history[1], cast(Step, step))))
+                    summary = summary_number(summary_key(statistic.update(history[1], cast(Step, step))))
                 targets.append((number(state, summary), probability))
             yield Move(source, ratio, reward, targets)
 
-    def summary_number(summary: Hashable) -> int:
-        return summaries.setdefault(summary, len(summaries))
+    def summary_number(key: tuple[Hashable, Hashable]) -> int:
+        return summaries.setdefault(key, len(summaries))
 
     def number(state: int, summary: int) -> int:
         return numbers.setdefault((state, summary), len(numbers))
@@ -109,14 +109,14 @@ def merged_histories(
             widths = [*widths[-2:], sum(degrees)]
             spent += widths[-1]
             _check_size(estimator.name, spent + _ahead(model, widths, len(histories), t, steps))
-            summaries: dict[Hashable, int] = {}
+            summaries: dict[tuple[Hashable, Hashable], int] = {}
             numbers: dict[tuple[int, int], int] = {}
             moves = [
                 move
                 for source, history in enumerate(track(histories, f"Step {t}"))
                 for move in moves_from(source, history, branches(history[0]))
             ]
-            listed = list(summaries)
+            listed = [summary for summary, _ in summaries]
             histories, discount = [(state, listed[summary]) for state, summary in numbers], discount * model.discount
             layers.append(Layer(moves, statistics() if padded else []))
         layers[-1] = Layer(layers[-1].moves, statistics() if len(layers) > 1 or not padded else [])

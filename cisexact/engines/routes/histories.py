@@ -1,12 +1,14 @@
 """Exact moments of an estimator that depends on a running statistic, over the histories that it keeps apart."""
 
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from cisexact.engines.question import Question, RawMoments, Route
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.forms import Statistic
-from cisexact.estimators.keys import holds_formula
+from cisexact.estimators.keys import holds_formula, typed
 
 if TYPE_CHECKING:
     from cisexact.engines.histories.conditioning import MergedHistories
@@ -51,7 +53,13 @@ def _merged(question: Question) -> "MergedHistories":
 
     statistic = running_statistic(question.estimator)
     assert statistic is not None
+    if question.estimator.scaled:  # Its factor may tell apart values that are equal.
+        statistic = replace(statistic, value=partial(_typed_value, statistic))
     return MergedHistories(question.exact_model, question.estimator, statistic, question.steps)
+
+
+def _typed_value(statistic: Statistic, summary: Hashable) -> Hashable:
+    return typed(statistic.of(summary))
 
 
 def _conditional_moments(question: Question) -> RawMoments:

@@ -3,6 +3,8 @@
 Histories merge whatever their returns, so a weight that takes few values allows a long horizon.
 """
 
+from typing import cast
+
 from cisexact.algebra.numbers.exact import Exact, to_exact, total
 from cisexact.engines.question import Question, RawMoments, Route
 from cisexact.engines.routes.histories import merged, merges
@@ -14,11 +16,12 @@ def _scaled_moments(question: Question) -> RawMoments:
     assert estimator.scaled is not None
     factors = {}
     with blaming(estimator.name, lambda: f"in its factor, where the statistic is {value}"):
-        for value in dict.fromkeys(histories.layers[-1].statistics):
-            factors[value] = to_exact(estimator.scaled.factor(value))
+        for key in dict.fromkeys(histories.layers[-1].statistics):
+            value, _ = cast(tuple[object, object], key)
+            factors[key] = to_exact(estimator.scaled.factor(value))
 
     def power(k: int) -> Exact:
-        return total(factors[value] ** k * sums[k] for value, sums in histories.returns(max(k, 2)).items())
+        return total(factors[key] ** k * sums[k] for key, sums in histories.returns(max(k, 2)).items())
 
     return RawMoments(power)
 

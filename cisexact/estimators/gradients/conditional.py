@@ -18,7 +18,7 @@ from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.forms import Conditioning, Scaled, Statistic, Step
 from cisexact.estimators.gradients.dual import Dual
 from cisexact.estimators.gradients.twin import Twin, TwinStep
-from cisexact.estimators.keys import exact_key, exact_summary
+from cisexact.estimators.keys import exact_key, summary_key, typed
 from cisexact.model.parts.tables import ABSORB, Name
 
 
@@ -62,20 +62,20 @@ def _weights(
 ) -> list[dict[Hashable, Exact]]:
     """E[∂ρ | φ] by the value of φ: after each step, or once for the whole episode."""
     model, found, spent = twin.model, [], 0
-    histories: dict[tuple[int, Hashable], list[Any]]
-    histories = {(s, start(model.states[s])): [mass, Dual(mass, ZERO, twin.parts)] for s, mass in model.start}
+    histories: dict[tuple[int, Hashable, Hashable], list[Any]]
+    histories = {(s, *typed(start(model.states[s]))): [mass, Dual(mass, ZERO, twin.parts)] for s, mass in model.start}
 
     def classes() -> dict[Hashable, Exact]:
-        sums = grouped_totals((exact_key(statistic.of(summary)), row) for (_, summary), row in histories.items())
+        sums = grouped_totals((exact_key(statistic.of(summary)), row) for (_, summary, _), row in histories.items())
         assume_distinct(sums)
         return {key: weight.slope / mass for key, (mass, weight) in sums.items()}
 
     with twin.smooth():
         for t in range(1, horizon + 1):
-            if all(state in model.terminal for state, _ in histories):
+            if all(state in model.terminal for state, _, _ in histories):
                 break
             moves = []
-            for (state, summary), (mass, weight) in histories.items():
+            for (state, summary, _), (mass, weight) in histories.items():
                 for choice in (choice for choice in model.table(t)[state] if choice.behavior):
                     action = None if choice.action == ABSORB else model.actions[choice.action]
                     for following, chance, reward in choice.outcomes:
@@ -83,7 +83,7 @@ def _weights(
                         step = TwinStep(twin, t.__int__, *visit, to_python)
                         new = summary if action is None and not per_step else statistic.update(summary, step)
                         flow = mass * choice.behavior * chance, weight * (choice.target * chance)
-                        moves.append(((following, exact_summary(new)), flow))
+                        moves.append(((following, *summary_key(new)), flow))
             spent += len(moves)
             budget.Cost(entries=10 * spent).check(f"the gradient of {twin.estimator}", budget.SHORTER_HORIZON)
             histories = grouped_totals(moves)
