@@ -109,7 +109,11 @@ class Overrides:
         # A greedy policy is derived from the model's parameters, and may bring one of its own.
         own = {parameter.name: values.pop(parameter.name) for parameter in model.parameters if parameter.name in values}
         model = _assigned(_assigned(model, own).replace(target=self.target, behavior=self.behavior), values)
-        model = model.assume(*self.assume) if self.assume else model
+        if self.assume:
+            model = model.assume(*self.assume)
+            if not any(one.names.intersection(model.free_parameters) for one in model.definition.assumptions):
+                message = "--assume has no effect, since its parameters are fixed. Name them with --free."
+                warnings.warn(message, IgnoredOptionWarning, stacklevel=1)
         if self.weights_from is not None:
             if self.weights is not None:
                 raise InputError("--weights and --weights-from both give the weights. Drop one of them.")

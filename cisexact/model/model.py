@@ -142,6 +142,13 @@ class Model:
         return tuple(map(str, self.definition.assumptions))
 
     @property
+    def premises(self) -> tuple[str, ...]:
+        """The `assumptions`, and the value of each fixed parameter in them, lest they be read as a range."""
+        named = {name for one in self.definition.assumptions for name in one.names}
+        fixed = (one for one in self.parameters if one.name in named and one.value is not None)
+        return *self.assumptions, *(f"{one.name} = {one.value}" for one in fixed)
+
+    @property
     def assumed(self) -> tuple[Condition, ...]:
         """The assumptions as sign conditions on the free parameters."""
         return self._steps.assumed

@@ -52,7 +52,7 @@ def test_an_irrational_minimum():
 def test_ends_and_poles(allowed, objective, point, value, attained):
     found = optimize(bandit(allowed), objective)
     assert (found.minimizer["q"], found.minimum, found.attained) == (point, value, attained)
-    assert ("open end" in str(found)) == (not attained)
+    assert ("not attained" in str(found)) == (not attained)
 
 
 def test_an_unbounded_range():

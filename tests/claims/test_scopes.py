@@ -189,6 +189,19 @@ def test_a_claim_that_applies_nowhere_names_a_hypothesis():
     )
 
 
+def test_an_assumption_on_a_fixed_parameter_is_not_shown_as_a_range():
+    model, statement = cx.load("coin").assume("p >= 1/10"), "Var(PDIS) <= Var(IS)"
+    assert cx.prove(model.at(p="1/3"), statement, horizons="all").verdict == "disproved"
+    for result in (cx.prove(model, statement), cx.check(model, statement), cx.optimize(model.free("q"), "Var(IS)")):
+        assert "p >= 1/10 and p = 3/4" in str(result)
+
+
+def test_the_sides_of_a_claim_that_does_not_apply_are_still_compared():
+    # At this discount the claimed exponent is negative, so the true one exceeds it and yet proves no growth.
+    found = cx.check(cx.load("ring-5").to_dict() | {"discount": "99/100"}, "corollary-2")["corollary-2"]
+    assert (found.verdict, found.to_dict()["sides"][0]["holds"]) == ("not-applicable", True)
+
+
 def test_the_episodes_and_assumptions_stand_in_every_output():
     model = cx.load(bandit((1, -1), "1/2", horizon=1)).replace(behavior="1/4,3/4")
     statement = "MSE(WIS) <= MSE(IS)"

@@ -103,6 +103,8 @@ def test_force(run, files):
         ("formula coin -e ON -T 5", "-T has no effect beside formula"),
         ("growth coin -e ON -T 5", "-T has no effect beside growth"),
         ("growth coin -e ON -T 5 --target greedy", None),
+        ('variance coin --assume "p > 1/10"', "--assume has no effect"),
+        ('variance coin --assume "p > q" --free q', None),
         ("variance coin --q-estimate 1,2", "--q-estimate has no effect"),
         ('prove coin "Var(IS) > 0" --weights 1,2', "--weights has no effect"),
         ("variance coin --q-estimate 1,2 -e DR", None),

@@ -128,7 +128,7 @@ def check(
     loaded, own = load(model), own_estimators(estimators)
     chosen = _chosen(loaded.claims if isinstance(loaded, Model) else (), claims, own, K, gradient)
     warn_of_unused([claim for claim, _ in chosen.values()], own, episodes, gradient, K)
-    assumptions = loaded.assumptions if isinstance(loaded, Model) else ()
+    assumptions = loaded.premises if isinstance(loaded, Model) else ()
     if isinstance(loaded, Model):
         horizons = loaded.check_options.horizons if horizons is None else horizons
         episodes = loaded.check_options.episodes if episodes is None else episodes

@@ -213,7 +213,7 @@ def _minimize(model: Model, claim: Claim, horizon: int, episodes: int) -> Optimu
         tuple(notes),
         episodes,
         valid_set(model, horizon).region.describe(),
-        model.assumptions,
+        model.premises,
     )
 
 

@@ -89,7 +89,7 @@ def _cluster(scan: Scan, address: str) -> Iterator[Submit]:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError('a scheduler needs Dask. Install it with: pip install ".[cluster]"') from None
+        raise InputError('a scheduler needs Dask. Install it with: pip install "dask[distributed]"') from None
     try:
         client = Client(address, timeout=budget.ATTEMPT, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -168,8 +168,9 @@ def _grows_exponentially(own_k: fmpq | None, strength: int, facts: Facts) -> Out
         if claimed is None or true is None:
             return Outcome(None, constants=numbers, reason=doubt or "there are no exponents to compare")
         numbers["epsilon"] = numbers["claimed_exponent"]
-        holds = False if refutation(claimed, true) else True if claimed > 0 and true > claimed else None
-    sides = Sides(None, numbers["true_exponent"], ">=", numbers["epsilon"], holds, text="the exponents")
+        exceeds = False if refutation(claimed, true) else True if true > claimed else None
+    holds = None if exceeds and not claimed > 0 else exceeds
+    sides = Sides(None, numbers["true_exponent"], ">=", numbers["epsilon"], exceeds, text="the exponents")
     reason = "the exponents are too close to part" if claimed > 0 else "no positive ε is claimed"
     return Outcome(holds, (sides,), True, numbers, reason=reason if holds is None else None)
 

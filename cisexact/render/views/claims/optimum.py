@@ -15,7 +15,7 @@ def optimum(result: Optimum) -> Document:
     verdict = {
         (True, True): "This is the global minimum.",
         (True, False): "This is the best point found. It is not proved global.",
-        (False, True): "There is no minimum: the infimum is approached at an open end of the valid values.",
+        (False, True): "There is no minimum: the infimum is approached at this point, and not attained.",
         (False, False): "This is the least limit found. It is not proved global.",
     }[result.attained, result.proved]
     named = {**result.point, result.objective: result.value}

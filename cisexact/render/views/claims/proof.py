@@ -38,13 +38,13 @@ def proof(result: Proof) -> Document:
         None if result.region is None else " or ".join(map(str, result.region)),
         result.reason,
         str(result.episodes),
-        " and ".join(result.assumptions) or None,
+        " and ".join(result.model.premises) or None,
     ]
     data = Table(
         ["statement", "horizons", "verdict", "witness", "region", "reason", "episodes", "assumptions"], [record]
     )
     blocks += [*map(Note, result.notes), *_faces(result.faces)]
-    blocks += setting(result.episodes, result.assumptions, result.gradient)
+    blocks += setting(result.episodes, result.model.premises, result.gradient)
     return Document(*blocks, *rounding(result.model.rounding), data=data)
 
 
