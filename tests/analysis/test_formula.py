@@ -102,6 +102,7 @@ def test_a_variance_with_no_recurrence_is_declined():
 def test_an_episodic_formula_starts_when_the_episodes_end():
     found = cx.formula("counterexample-a", "PDIS")
     assert (found.variance, found.valid_from, found.at(1)) == (Rational(153, 625), 2, Rational(1, 25))
+    assert r"T \ge 2" in found._repr_latex_()
 
 
 def test_a_degenerate_value_is_named_and_given_on_request():

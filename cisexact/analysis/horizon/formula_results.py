@@ -208,7 +208,8 @@ class Formula(Result):
 
     def _repr_latex_(self) -> str | None:
         math = shown.latex() if (shown := (not self.full and self.brief) or self.readable or self.brief) else self.latex
-        return math and rf"$\displaystyle {math}$"
+        scope = rf" \quad (T \ge {self.valid_from})" * (self.valid_from > 1)
+        return math and rf"$\displaystyle {math}{scope}$"
 
     @cached_property
     def _series(self) -> tuple[Coefficients, Coefficients]:
