@@ -2,6 +2,7 @@
 
 import json
 import math
+from dataclasses import replace
 from fractions import Fraction
 from itertools import product
 from statistics import NormalDist
@@ -13,6 +14,7 @@ from hypothesis import given, settings
 from sympy import Rational
 
 import cisexact as cx
+from cisexact.analysis.planning.crossover import Crossover
 from cisexact.cli import main
 from support.models import documents, ring
 
@@ -215,3 +217,8 @@ def test_a_better_present_behavior_is_noted():
     document["behavior"] = {"*": {"a": "1/3", "b": "2/3"}}
     assert "present behavior has less" in str(cx.best_behavior(document))
     assert "present behavior has less" not in str(cx.best_behavior(document, denominator=3))
+
+
+def test_enclosures_that_overlap_are_not_called_a_tie():
+    found = replace(cx.advise("coin", estimators="IS"), crossovers={"WIS": Crossover("WIS", "IS", ((16, None),), None)})
+    assert "neither is proved lower at n = 16" in " ".join(found.render().split())

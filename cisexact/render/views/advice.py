@@ -86,12 +86,12 @@ def _count(n: fmpz | None) -> Inline | None:
 
 def _crossover(one: Crossover) -> Paragraph:
     def run(first: int, last: int, name: str | None) -> str:
-        return f"{name or 'neither'} at n = {first:,}" + f" to {last:,}" * (last > first)
+        return f"{name or 'neither is proved lower'} at n = {first:,}" + f" to {last:,}" * (last > first)
 
     head = f"{one.estimator} beats {one.other} from n = {one.beats_from:,} at each n tried. " if one.beats_from else ""
     tried = f"The lower MSE of {one.estimator} and {one.other}, among the numbers tried: "
     tried = f"{tried}{'; '.join(run(*each) for each in one.runs)}. " if one.lower else ""
-    end = f"{one.eventually} is lower for all large n" if one.eventually else "their limits do not part them"
+    end = f"{one.eventually} is lower for all large n" if one.eventually else "neither is proved lower"
     return Paragraph(f"{head}{tried}Asymptotically, {end}.")
 
 
