@@ -198,7 +198,7 @@ def test_an_assumption_on_a_fixed_parameter_is_not_shown_as_a_range():
 
 def test_the_sides_of_a_claim_that_does_not_apply_are_still_compared():
     # At this discount the claimed exponent is negative, so the true one exceeds it and yet proves no growth.
-    found = cx.check(cx.load("ring-5").to_dict() | {"discount": "99/100"}, "corollary-2")["corollary-2"]
+    found = cx.check(cx.load("ring-5").to_dict() | {"discount": "99/100"}, "corollary-2").claims["corollary-2"]
     assert (found.verdict, found.to_dict()["sides"][0]["holds"]) == ("not-applicable", True)
 
 
