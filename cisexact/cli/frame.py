@@ -1,7 +1,8 @@
 """What every command gets without asking: a timeout, progress, a note on long work, and the check on its outputs."""
 
+import warnings
+from collections import Counter
 from collections.abc import Mapping
-from copy import copy
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -13,12 +14,23 @@ from cisexact.cli.options import shaped_by_horizon
 from cisexact.cli.outputs import check_outputs, outputs_of
 from cisexact.cli.progress import progress_on_terminal
 from cisexact.deadline import within
-from cisexact.errors import warn_unused
+from cisexact.errors import IgnoredOptionWarning, InputError, warn_unused
+
+
+class _Framed(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Click keeps the last value of an option that does not repeat, and says nothing."""
+        order = [] if ctx.resilient_parsing else self.make_parser(ctx).parse_args(list(args))[2]
+        for one, count in Counter(order).items():
+            if count > 1 and isinstance(one, click.Option) and not (one.multiple or one.is_flag):
+                message = f"{one.opts[0]} is given {count} times, and only the last has an effect."
+                warnings.warn(message, IgnoredOptionWarning, stacklevel=1)
+        return super().parse_args(ctx, args)
 
 
 def framed(job: str, name: str, example: str, *, computes: bool) -> click.Command:
     """The command of that name, with ``--timeout`` and ``--force`` if they apply and it has none of its own."""
-    command = copy(bare := _bare(job, name))
+    command = _Framed(name, help=(bare := _bare(job, name)).help)
     own = {one.name for one in bare.params}
     added = []
     if computes and "timeout" not in own:
@@ -51,5 +63,8 @@ def _bare(job: str, name: str) -> click.Command:
 def _invoke(job: str, name: str, given: Mapping[str, object]) -> object:
     callback = _bare(job, name).callback
     assert callback is not None
-    with announcing():
-        return callback(**given)
+    try:
+        with announcing():
+            return callback(**given)
+    except SystemExit as end:  # Its status would read as a verdict.
+        raise InputError(f"a function of yours called exit({end.code!r:.60}), so there is no answer") from None

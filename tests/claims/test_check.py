@@ -162,3 +162,41 @@ def test_the_plugin_on_the_example_project(tmp_path):
 def test_the_plugin_imports_nothing_heavy():
     code = "import sys, cisexact.pytest_plugin; print({'flint', 'sympy', 'numpy', 'click'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "set()\n"
+
+
+def own_claim(found):
+    return cx.Claim("mine", "anything", lambda _: found)
+
+
+def test_a_claim_is_not_hidden_by_another_of_its_name():
+    false, true = own_claim(cx.Outcome(False)), own_claim(cx.Outcome(True))
+    with pytest.raises(cx.InputError, match="two different claims have the ID 'mine'"):
+        cx.check("coin", [false, true])
+    twice = [true, "Var(IS) > 0", "theorem-1 without nonnegative-rewards"] * 2
+    assert len(cx.check("coin", twice).claims) == 3
+
+
+@pytest.mark.parametrize("found", [False, None, cx.Outcome("violated"), cx.Outcome(-1)])
+def test_a_conclusion_must_give_a_truth_value(found):
+    with pytest.raises(cx.InputError, match="expected an Outcome of True, False or None"):
+        cx.assert_holds("coin", own_claim(found))
+
+
+def test_a_check_is_true_only_if_it_passed():
+    assert cx.check("coin", "Var(IS) > 0")
+    assert not cx.check("coin", "Var(IS) < 0")
+    assert not cx.check("coin", own_claim(cx.Outcome(None)))
+
+
+def test_a_run_without_verdicts_does_not_pass(tmp_path):
+    report, module = tmp_path / "claims.xml", tmp_path / "quits.py"
+    module.write_text("import sys\ndef quits(episode):\n    sys.exit(0)\n")
+    for name in ("quits", "absent"):
+        assert run("coin", "--claim", "Var(IS) > 0", "--junit", report).exit_code == 0
+        assert run("coin", "--claim", "Var(quits) < 0", "--load", f"{module}:{name}", "--junit", report).exit_code == 2
+        assert [ElementTree.parse(report).getroot().get(key) for key in ("tests", "errors")] == ["1", "1"]
+
+
+def test_an_option_that_is_overridden_is_told():
+    done = run("coin", "--claim", "Var(IS) < 1", "--claim", "T > 0", "--horizons", "all", "--horizons=1")
+    assert done.stderr == "Warning: --horizons is given 2 times, and only the last has an effect.\n"

@@ -59,8 +59,12 @@ class Check(Result):
 
     @property
     def passed(self) -> bool:
-        """Whether the command would exit with status 0."""
+        """Whether the command would exit with status 0. It is also the truth value of the result."""
         return all(one.gate == "pass" for one in self.claims.values())
+
+    def __bool__(self) -> bool:
+        """So that ``assert check(...)`` can fail."""
+        return self.passed
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -167,5 +171,8 @@ def _chosen(
         raise InputError("no claim is named. Name one, or leave the claims out to check all twelve")
     found = {name: (claim, False) for name, claim in known.items()} if claims is None else {}
     for claim in (resolve_claim(one, known, own, gradient) for one in named):
+        earlier, was_named = found.get(claim.id, (claim, False))
+        if was_named and earlier != claim:
+            raise InputError(f"two different claims have the ID {claim.id!r:.60}; give each its own")
         found[claim.id] = claim, True
     return found

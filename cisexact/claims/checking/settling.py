@@ -20,17 +20,20 @@ from cisexact.claims.outcome import Outcome, Sides
 from cisexact.claims.proofs.proof import Proof
 from cisexact.claims.proofs.prove import DEFAULT_TIMEOUT, decide
 from cisexact.claims.proofs.translation import TESTED_HORIZONS
-from cisexact.claims.theorems.corollaries import BOUNDED_WEIGHTS
+from cisexact.claims.theorems.corollaries import BOUNDED_WEIGHTS, GrowthBound
 from cisexact.deadline import within
 from cisexact.errors import InputError, LimitError, NoAnswerError, TimeLimitError
 from cisexact.model.model import Model
 
 _HOLDS = {"proved": True, "disproved": False, "undecided": None}
+_TRUTHS = ("bool", "bool_", "BooleanTrue", "BooleanFalse")  # Python's, NumPy's and SymPy's, which need no import.
 
 
 def settle(claim: Claim, facts: Facts, *, named: bool) -> Judgment:
     """The verdict at the facts' horizons, which may be all from some first one, and for any free parameters."""
     facts = facts.single if claim.one_episode else facts
+    if not isinstance(claim.conclusion, Bound | Stated | GrowthBound):
+        claim = replace(claim, conclusion=partial(_checked, claim))
     if facts.any_model.free_parameters:
         if isinstance(claim.conclusion, Bound) and claim.conclusion.last_only and not facts.onward:
             facts = facts.at([facts.last])
@@ -38,6 +41,15 @@ def settle(claim: Claim, facts: Facts, *, named: bool) -> Judgment:
     if facts.onward:
         claim = replace(claim, conclusion=partial(_onward, claim))
     return judge(claim, facts, named=named)
+
+
+def _checked(claim: Claim, facts: Facts) -> Outcome:
+    """A user's conclusion. A word or a number in place of its truth would pass as true."""
+    found: object = claim.conclusion(facts)
+    if isinstance(found, Outcome) and (found.holds is None or type(found.holds).__name__ in _TRUTHS):
+        return replace(found, holds=None if found.holds is None else bool(found.holds))
+    given = f"an Outcome of {found.holds!r:.60}" if isinstance(found, Outcome) else f"{found!r:.60}"
+    raise InputError(f"the conclusion of {claim.id} returned {given}; expected an Outcome of True, False or None")
 
 
 def _onward(claim: Claim, facts: Facts) -> Outcome:

@@ -1,6 +1,8 @@
 import json
 import warnings
+from functools import wraps
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -16,7 +18,20 @@ from cisexact.render.junit import to_junit
 _STATUSES = {"pass": Status.DONE, "fail": Status.FALSE, "undecided": Status.UNDECIDED, "limit": Status.BAD_INPUT}
 
 
+def _unfinished_first(command: options.Command) -> options.Command:
+    """Writes errors to the JUnit file at once. A run that is cut short must not leave an earlier run's passes there."""
+
+    @wraps(command)
+    def started(**arguments: Any) -> object:
+        if (junit := arguments["junit"]) and str(junit) != "-" and (junit.is_file() or not junit.exists()):
+            save(junit, to_junit([], [(source, "the check did not finish") for source in arguments["models"]]))
+        return command(**arguments)
+
+    return started
+
+
 @click.command("check")
+@_unfinished_first
 @click.argument("models", metavar="MODEL...", nargs=-1, required=True)
 @options.overrides
 @click.option("--claim", "claims", metavar="CLAIM", multiple=True, help="An ID or a statement. Repeats.")
