@@ -110,3 +110,8 @@ def test_a_slanted_edge_counts():
     assert (found.minimum, found.proved) == (0, True)
     found = optimize(model, "Mean(IS) + (q - 1/4)^2")  # Where q + r = 1 the reward is never seen.
     assert (found.minimizer, found.minimum, found.proved) == ({"q": Rational(1, 4), "r": Rational(3, 4)}, 0, True)
+
+
+def test_a_search_with_no_start_does_not_say_that_there_is_no_model():
+    with pytest.raises(cx.NoAnswerError, match="no point with rational coordinates"):
+        cx.optimize(cx.load("coin").free("p", "q").assume("q^2 == 1/2"), "Var(PDIS)", 1)

@@ -6,7 +6,6 @@ proved to be no lower on any stratum.
 """
 
 from collections.abc import Iterable, Mapping
-from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from time import monotonic
@@ -185,12 +184,17 @@ class _Formula(NamedTuple):
 def _minimize(model: Model, claim: Claim, horizon: int, episodes: int) -> Optimum:
     formulas, doubts = _formulas(model, claim, horizon, episodes)
     found: list[tuple[Candidate, _Formula]] = []
+    reason = "no values give a valid model on which the objective has a value"
     for one in formulas:
         # If a search has no point to start from, the proof below still covers its stratum.
-        with suppress(NoAnswerError) if len(one.region.ranges) > 1 else nullcontext():
+        try:
             found.append((one.candidate(one.region.minimum(one.function)), one))
+        except NoAnswerError as error:
+            if len(one.region.ranges) <= 1:
+                raise
+            reason = str(error)
     if not found:
-        raise NoAnswerError(doubts[0] if doubts else "no values give a valid model on which the objective has a value")
+        raise NoAnswerError(doubts[0] if doubts else reason)
     best = least(candidate for candidate, _ in found)
     source = next(one for candidate, one in found if candidate is best)
     deadline = monotonic() + budget.ATTEMPT
