@@ -47,10 +47,12 @@ class Episode:
             return False
         if self.marginal_ratio is None or other.marginal_ratio is None:
             return True
+        ends_alike = (self.last_state, self.truncated) == (other.last_state, other.truncated)
+        if self.marginal_ratio == other.marginal_ratio:
+            # In one model the steps say the rest. A statistic may be a part of them, which keeps the whole's end.
+            return ends_alike or bool(self.states or self.rewards or self.truncated or other.truncated)
         with suppress(ZeroDivisionError):  # Only the target takes this path.
-            return (self.last_state, self.truncated) == (other.last_state, other.truncated) and (
-                self.marginal_ratio == other.marginal_ratio or self.marginal_ratios == other.marginal_ratios
-            )
+            return ends_alike and self.marginal_ratios == other.marginal_ratios
         return False
 
     def __hash__(self) -> int:

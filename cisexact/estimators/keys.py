@@ -4,19 +4,21 @@ Two values must be one key exactly when they are equal, and a summary that histo
 """
 
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, MutableSequence, MutableSet
-from copy import copy
-from dataclasses import dataclass, fields, is_dataclass
+from contextlib import suppress
+from copy import copy, deepcopy
+from dataclasses import dataclass, is_dataclass
 from enum import Enum
 from fractions import Fraction
+from math import inf
 from numbers import Integral, Number, Rational, Real
 from operator import is_
-from types import MemberDescriptorType, NoneType
+from types import FunctionType, MemberDescriptorType, NoneType
 from typing import Any, cast
 
 from flint import fmpq
 
 from cisexact.algebra.numbers.exact import Key, RationalFunction, to_exact, to_python
-from cisexact.algebra.numbers.watching import is_users
+from cisexact.algebra.numbers.watching import compared_fields, is_users
 
 _PLAIN = frozenset({int, bool, str, bytes, Fraction, NoneType})
 _CONTAINERS = (Mapping, MutableSequence, MutableSet)
@@ -54,15 +56,28 @@ class PureUpdate:
         if _is_flat(summary):
             return self.function(summary, step)
         before = [(one, parts) for one, parts in _within(summary) if type(one) is not tuple]
-        found = self.function(summary, step)
+        former, found = _former(summary, before), self.function(summary, step)
         for one, parts in before:
             # An object may gain an attribute, as by a cached property.
             if not _unchanged(parts, _parts(one) if isinstance(one, _CONTAINERS) else _parts(one)[: len(parts)]):
+                if former is not None and former == summary:
+                    break
                 raise TypeError(
                     f"update changed its {type(one).__name__} in place, and other histories share that. "
                     "Return a new summary, such as a tuple"
                 )
         return found
+
+
+def _former(summary: object, within: list[tuple[object, list[object]]]) -> object:
+    """A copy, if a user's class in it leaves something out of its equality. That may be a cache, which may change."""
+    for one, parts in within:
+        kind = type(one)
+        if is_users(kind) and type(kind.__eq__) is FunctionType and len(compared_fields(one) or ()) < len(parts):
+            with suppress(Exception):
+                return deepcopy(summary, {id(x): x for x, held in within if not (held or isinstance(x, _CONTAINERS))})
+            break
+    return None
 
 
 def _is_flat(value: object) -> bool:
@@ -76,13 +91,21 @@ def _compared_parts(value: object, change: Callable[[object], object]) -> object
         return value
     if isinstance(value, tuple | frozenset):
         parts = [part if type(part) in _PLAIN else _compared_parts(part, change) for part in value]
-        return value if all(map(is_, parts, value)) else getattr(value, "_make", type(value))(parts)
-    if is_dataclass(value) and not isinstance(value, type) and is_users(type(value)):
-        for name in (one.name for one in fields(value) if one.compare):
-            if (part := _compared_parts(getattr(value, name), change)) is not getattr(value, name):
-                object.__setattr__(value := copy(value), name, part)
+        if all(map(is_, parts, value)):
+            return value
+        base: Any = tuple if isinstance(value, tuple) else frozenset
+        rebuilt = base.__new__(type(value), parts)  # A subclass may take other arguments.
+        getattr(rebuilt, "__dict__", {}).update(getattr(value, "__dict__", {}))
+        return rebuilt
+    if is_users(type(value)) and (compared := compared_fields(value)) is not None:
+        for field in compared:
+            old = getattr(value, field.name)
+            if type(old) is float and old is field.default:  # A constant of the class was never rounded.
+                continue
+            if (part := _compared_parts(old, change)) is not old:
+                object.__setattr__(value := copy(value), field.name, part)
         return value
-    if isinstance(value, RationalFunction):
+    if isinstance(value, RationalFunction) or (isinstance(value, float) and abs(value) == inf):
         return value
     if (isinstance(value, Real) and not isinstance(value, Rational)) or getattr(type(value), "is_Float", False):
         raise TypeError(f"the statistic holds the float {value!r}, which is not exact; use int or fractions.Fraction")
@@ -94,8 +117,10 @@ def _kinds(value: object) -> Hashable:
         return kind is bool
     if isinstance(value, tuple):
         return id(kind), *map(_kinds, value)
-    if is_dataclass(value) and is_users(kind):
-        return tuple(_kinds(getattr(value, one.name)) for one in fields(value) if one.compare)
+    if isinstance(value, frozenset):
+        return frozenset(map(typed, value))
+    if is_users(kind) and (compared := compared_fields(value)):
+        return tuple(_kinds(getattr(value, one.name)) for one in compared)
     return False
 
 

@@ -1,10 +1,10 @@
 """Statistics and episodes as keys: each way to write one statistic gives the answer of plain enumeration."""
 
 from collections import defaultdict, namedtuple
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cache
-from math import prod
+from math import inf, prod
 
 import numpy as np
 import pytest
@@ -145,7 +145,7 @@ def test_a_summary_may_cache_a_property(engine):
     assert cx.moments(model(), cx.conditional_is(count), engine=engine).mean == expected
 
 
-@pytest.mark.parametrize("wrap", [lambda x: x, lambda x: (1, x), Slot])
+@pytest.mark.parametrize("wrap", [lambda x: x, lambda x: (1, x), lambda x: frozenset([x]), Slot])
 @pytest.mark.parametrize("pair", [(False, 0), (namedtuple("Won", "count")(1), namedtuple("Lost", "count")(1))])
 def test_summaries_that_are_equal_by_accident_stay_apart(pair, wrap):
     yes, no = map(wrap, pair)
@@ -178,6 +178,91 @@ def test_a_float_inside_a_dataclass_is_refused(tenth, engine):
     total = cx.Statistic(Slot(0), lambda one, _: Slot(one.content + tenth))
     with pytest.raises(cx.InputError, match="holds the float"):
         cx.moments(model(), cx.conditional_is(total), engine=engine)
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    label: object
+
+
+class Pair(tuple):
+    def __new__(cls, first, second):
+        return super().__new__(cls, (first, second))
+
+
+@dataclass(frozen=True)
+class Setting:
+    count: object
+    width: float = 0.1
+
+
+NODES = Node(sympy.Rational(1, 2)), Node(0.1)
+
+
+@pytest.mark.parametrize(
+    "wrap", [NODES.__getitem__, lambda x: Pair(sympy.Rational(int(x), 3), 1), Setting, lambda x: Slot(inf if x else 0)]
+)
+def test_a_value_is_compared_as_its_class_says(wrap):
+    found = cx.moments(model(), cx.conditional_is(lambda episode: wrap(episode.actions[0] == "a"))).mean
+    assert found == conditional_mean(lambda path: path[0][0])
+
+
+@pytest.mark.parametrize("slope", [False, True])
+def test_an_episode_that_was_cut_by_hand_is_known_by_its_steps(slope):
+    def head(episode):
+        names = "states", "actions", "rewards", "next_states", "target_probabilities", "behavior_probabilities"
+        return replace(episode, **{name: getattr(episode, name)[:1] for name in names})
+
+    estimator = cx.conditional_is(head)
+    found = cx.moments(model(), cx.gradient(estimator, "p") if slope else estimator).mean
+    assert found == conditional_mean(lambda path: path[0][:2], slope=slope)
+
+
+@dataclass(frozen=True)
+class Memo:
+    count: int
+    known: dict = field(compare=False)
+
+
+@dataclass
+class Log:
+    actions: list
+
+    def __eq__(self, other):
+        return self.actions == other.actions
+
+    def __hash__(self):
+        return 0
+
+
+@ENGINES
+def test_an_update_may_change_only_what_equality_leaves_out(engine):
+    def update(memo, step):
+        return Memo(memo.known.setdefault((memo.count, step.action), memo.count + (step.action == "a")), memo.known)
+
+    found = cx.moments(model(), cx.conditional_is(cx.Statistic(Memo(0, {}), update)), engine=engine).mean
+    assert found == conditional_mean(lambda path: sum(step[0] == "a" for step in path))
+    logging = cx.Statistic(Log([]), lambda log, step: log.actions.append(step.action) or Log(log.actions))
+    with pytest.raises(cx.InputError, match="in place"):
+        cx.moments(model(), cx.conditional_is(logging), engine=engine)
+
+
+@dataclass
+class Labelled:
+    ratio: object
+    label: str
+
+    def __eq__(self, other):
+        return self.ratio == other.ratio
+
+    def __hash__(self):
+        return hash(self.ratio)
+
+
+def test_classes_meet_where_their_own_equality_says():
+    # At p = 1/3 both first ratios are 1, so there is one class, whatever the labels are.
+    first = cx.conditional_is(lambda episode: Labelled(episode.ratios[0], episode.actions[0]))
+    assert "distinct values of the statistic stay distinct" in cx.moments(model().free("p"), first).valid_where
 
 
 def test_a_formula_in_a_slot_is_a_condition_of_the_result():

@@ -13,7 +13,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import Field, dataclass, fields, is_dataclass
 from functools import partial
 from threading import get_ident
 from types import CodeType, FrameType, FunctionType
@@ -76,6 +76,15 @@ def is_users(function: object) -> bool:
     while isinstance(function, UsersCall | partial):
         function = function.func if isinstance(function, partial) else function.function
     return str(getattr(function, "__module__", None)).partition(".")[0] not in ("cisexact", "builtins")
+
+
+def compared_fields(value: object) -> list[Field[object]] | None:
+    """The fields by which a dataclass is compared. None for any other object, and if a user wrote its equality."""
+    kind = type(value)
+    source = getattr(getattr(kind.__eq__, "__code__", None), "co_filename", None)
+    if is_dataclass(kind) and source and (source == "<string>" or not is_users(kind)):
+        return [one for one in fields(kind) if one.compare]
+    return None
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache, reduce
 from itertools import combinations, count
 from numbers import Rational
@@ -21,7 +21,7 @@ from cisexact.algebra.numbers.algebraic import Algebraic, real_roots
 from cisexact.algebra.numbers.exact import RationalFunction, to_exact, total
 from cisexact.algebra.numbers.factoring import factor
 from cisexact.algebra.numbers.rational_function import variable
-from cisexact.algebra.numbers.watching import WATCHER
+from cisexact.algebra.numbers.watching import WATCHER, compared_fields
 from cisexact.algebra.regions.conditions import univariate
 from cisexact.algebra.regions.intervals import simplest_between
 from cisexact.algebra.regions.ranges import Range
@@ -224,9 +224,8 @@ def _parts(key: object) -> tuple[object, ...] | None:
     """What a key is compared by, part for part."""
     if isinstance(key, tuple):
         return key
-    if is_dataclass(key) and type(key).__eq__ is not object.__eq__:
-        return tuple(getattr(key, part.name) for part in fields(key) if part.compare)
-    return None
+    compared = compared_fields(key)
+    return None if compared is None else tuple(getattr(key, part.name) for part in compared)
 
 
 def _shape(key: object, numbers: list[fmpq | RationalFunction]) -> Hashable:
