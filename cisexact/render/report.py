@@ -30,6 +30,7 @@ from cisexact.render.document import Document, Note, Paragraph, Statement, Table
 from cisexact.render.plots import KINDS, kinds_for, picture
 from cisexact.render.text import visible
 from cisexact.render.views.claims.check import covers, details, setting
+from cisexact.render.views.common import gradients_of
 from cisexact.render.views.model import model_table
 from cisexact.render.writers import html
 from cisexact.result import Result
@@ -124,6 +125,8 @@ def report(
     name, description = escape(visible(model.name)), escape(visible(model.description))
     links = "".join(f'<a href="#{section.lower()}">{section}</a>' for section in sections)
     count = f"Each estimate reads n = {episodes} episode{'s' * (episodes > 1)}."
+    for parameter in gradients_of(chosen):
+        count += escape(f" Except in the claims, the estimators are gradients in {visible(parameter)}.")
     lines = [f"<h1>{name}</h1>", f"<p>{description}</p>", f"<p>{count}</p>", f"<nav>{links}</nav>"]
     with closing(_written([one for parts in sections.values() for one in parts], timeout)) as written:
         for section, parts in track(sections.items(), "Writing the report", len(sections)):

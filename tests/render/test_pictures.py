@@ -217,3 +217,63 @@ def test_the_report_in_a_browser(page, tmp_path):
     ]
     done = subprocess.run([*command, "--dump-dom", probed.as_uri()], capture_output=True, text=True, check=True)
     assert json.loads(re.search("<title>(.*?)</title>", done.stdout)[1]) == [6, True, True, len(HOSTILE)]
+
+
+def legend(ax):
+    return [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+@pytest.mark.parametrize("last", [2, 5, 9, 10, 30])
+def test_a_tick_is_at_the_number_of_episodes_that_it_names(last):
+    axis = drawn("coin", "episodes", "IS", episodes=last).xaxis
+    for place in (place for place in axis.get_majorticklocs() if place >= 0):
+        assert float(axis.get_major_formatter()(place)) == pytest.approx(10**place)
+
+
+def test_a_tie_has_no_single_winner():
+    # At T = 1 both are the weight times the reward.
+    assert legend(drawn(cx.load("coin").free("p", "q"), estimators="IS,PDIS", horizon=1)) == ["IS = PDIS"]
+
+
+def test_every_curve_has_its_own_entry():
+    names = ["_mine", "a_name_that_is_rather_long_1", "a_name_that_is_rather_long_2"]
+    ax = drawn("coin", "episodes", [cx.Estimator(name, lambda episode: len(episode)) for name in names])
+    assert ["".join(text.split()).removesuffix("(always0)") for text in legend(ax)] == names
+
+
+def test_a_picture_says_what_it_takes_for_granted():
+    model = cx.load("coin").free("p").assume("p > 1/2")
+    assert drawn(model, estimators=cx.gradient("IS", "p")).get_title().endswith("gradients in p, assuming p > 1/2")
+    sliver = cx.load("coin").free("p").assume("(p**2 - 1/2)**2 < 1/10**12")
+    assert "always 0" not in legend(drawn(sliver, estimators="IS"))[0]
+
+
+def paying(reward):
+    rows = [{"state": "s", "action": a, "next": "s", "reward": r} for a, r in (("a", reward), ("b", 0))]
+    return {"start": "s", "horizon": 1, "transitions": rows, "target": {"*": "uniform"}, "behavior": {"*": "uniform"}}
+
+
+@pytest.mark.parametrize("exponent", [400, -400])
+def test_a_distribution_past_the_range_of_floats(exponent):
+    ax = drawn(paying(f"3e{exponent}"), "distribution", "IS")
+    assert [line[0, 0] for line in ax.collections[0].get_segments()] == [0, 3]
+    assert f"10^{{{exponent}}}" in ax.get_xlabel()
+
+
+def test_orders_of_one_class_look_different():
+    # With two absorbing states Var ON is p(1 - p)(T - 1)^2, and on coin it is p(1 - p)T.
+    model = paying(1) | {"parameters": {"p": {"range": "(0, 1)"}}, "target": {"*": {"a": "p", "b": "1 - p"}}}
+    model["transitions"] = [
+        {"state": "s", "action": "a", "next": "high", "reward": 0},
+        {"state": "s", "action": "b", "next": "low", "reward": 0},
+        *({"state": s, "action": a, "next": s, "reward": int(s == "high")} for s in ("high", "low") for a in "ab"),
+    ]
+    looks = {}
+    for one in (model, cx.load("coin").free("p")):
+        looks |= {fill.get_label(): fill.get_hatch() for fill in drawn(one, "phases", "ON").collections}
+    assert len(looks) == len(set(looks.values())) == 2
+
+
+def test_the_changes_of_ranking_say_which_curves_they_leave_out():
+    ax = drawn("counterexample-c-repeated", estimators="IS,PDIS,WIS", horizon=10, episodes=2)
+    assert "ranking changes, not all of WIS" in legend(ax)

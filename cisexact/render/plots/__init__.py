@@ -16,6 +16,7 @@ from cisexact.estimators.registry import EstimatorLike, resolve_all
 from cisexact.model.io.files import write_whole
 from cisexact.model.loading import ModelSource, exact_model
 from cisexact.model.model import Model
+from cisexact.render.views.common import gradients_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -145,7 +146,7 @@ def _drawn(
         from matplotlib.figure import Figure
     except ImportError:
         raise InputError("pictures need matplotlib. Install it with: pip install matplotlib") from None
-    from cisexact.render.plots.style import Subject
+    from cisexact.render.plots.style import Subject, label
 
     subject = Subject(model, estimators, episodes if kind in _OF_ERRORS else 1, quantity)
     draw, figure = within(timeout, partial(getattr(import_module(f"{__name__}.{_MODULES[kind]}"), kind), subject)), None
@@ -154,6 +155,9 @@ def _drawn(
         ax = (figure := make(figsize=_SIZE, layout="constrained")).add_subplot()
     if (size := draw(ax)) and figure:
         figure.set_size_inches(size)
+    words = [f"gradients in {name}" for name in gradients_of(estimators) if _MODULES[kind] != "graphs"]
+    if words := words + [f"assuming {premise}" for premise in model.premises]:
+        ax.title.set_text(f"{ax.get_title()}\n{label(', '.join(words), 90)}")
     return ax
 
 

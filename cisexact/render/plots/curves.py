@@ -8,7 +8,7 @@ from math import isfinite, log10, nan
 import numpy as np
 from flint import fmpq
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FixedLocator, MaxNLocator
 
 from cisexact import budget
 from cisexact.algebra.numbers.algebraic import Algebraic
@@ -32,6 +32,7 @@ from cisexact.render.plots.style import (
     answers,
     color,
     draw_curves,
+    entry,
     finish,
     heading,
     label,
@@ -41,7 +42,7 @@ from cisexact.render.plots.style import (
 
 _POINTS, _FEW_POINTS, _GRID = 200, 24, 90
 _LAST_EPISODES, _EPISODE_POINTS = 10_000, 32
-_HATCHES = ("///", "...", "\\\\\\", "", "xx", "++", "oo")
+_HATCHES = ("///", "...", "\\\\\\", "", "xx", "++", "oo", "||", "--")
 
 
 def parameter(subject: Subject) -> Drawing:
@@ -52,7 +53,9 @@ def parameter(subject: Subject) -> Drawing:
     title, curves, heights = subject.title, [], list[float]()
     for estimator, values in found.items():
         curve = {float(x): nan if value is None else logarithm(value) for x, value in values.items()}
-        curves.append((label(estimator) + ("" if any(values.values()) else " (always 0)"), curve))
+        known = [value for value in values.values() if value is not None]
+        zeros = "" if all(known) else " (0 not drawn)" if any(known) else " (always 0)"
+        curves.append((entry(estimator) + (zeros if known else " (no model at the points tried)"), curve))
         heights += filter(isfinite, list(curve.values())[len(curve) // 20 : -len(curve) // 20])
 
     def draw(ax: Axes) -> None:
@@ -65,30 +68,36 @@ def parameter(subject: Subject) -> Drawing:
 
 
 def winner(subject: Subject) -> Drawing:
-    """Each point of the grid is decided exactly. A tie goes to the first estimator named."""
+    """Each point of the grid is decided exactly. Estimators that tie have a region of their own."""
     model, quantity = subject.model, subject.quantity or "mse"
     names, region = _free(model, 2), model.region(strict_target=True)
     found, missing = answers(subject.estimators, partial(_formula, subject._replace(quantity=quantity)))
     # The two axes have different steps, so that no point lies on the diagonal, where the policies often tie.
     xs, ys = (steps_across(_range(model, region, name), _GRID + 2 * k) for k, name in enumerate(names))
     best = np.full((len(ys), len(xs)), -1)
+    groups: dict[tuple[str, ...], int] = {(name,): index for index, name in enumerate(found)}
     for row, y in enumerate(track(ys, "Comparing on a grid", len(ys))):
         for column, x in enumerate(xs):
             errors = [_value(mse, region, dict(zip(names, (x, y), strict=True))) for mse in found.values()]
             known = [error for error in errors if error is not None]
-            best[row, column] = known.index(min(known)) if len(known) == len(errors) else -1
-    axes, labels = [list(map(float, axis)) for axis in (xs, ys)], list(map(label, found))
+            if len(known) == len(errors):
+                least = min(known)
+                tied = tuple(name for name, error in zip(found, known, strict=True) if error == least)
+                best[row, column] = groups.setdefault(tied, len(groups))
+    axes = [list(map(float, axis)) for axis in (xs, ys)]
+    winning = {group: index for group, index in groups.items() if index in best}
+    losing = {group: index for group, index in groups.items() if not any(group[0] in other for other in winning)}
+    labels = {index: " = ".join(map(entry, group)) for group, index in winning.items()}
+    labels |= {index: f"{entry(name)} (nowhere on the grid)" for (name,), index in losing.items()}
     title = f"Least {'MSE' if quantity == 'mse' else quantity}: {subject.title}"
 
     def draw(ax: Axes) -> Size:
-        for index, text in enumerate(labels):
+        for index, text in labels.items():
             tint, hatch, wins = (color(index), 0.3), _HATCHES[index % len(_HATCHES)], (best == index).astype(float)
             if wins.any():
                 ax.contourf(*axes, wins, levels=[0.5, 1.5], colors=[tint], hatches=[hatch])
                 ax.contour(*axes, np.pad(wins[1:-1, 1:-1], 1, "edge"), levels=[0.5], colors="black", linewidths=0.6)
-            ax.fill(
-                [], [], facecolor=tint, hatch=hatch, edgecolor="black", label=text + " (nowhere)" * (not wins.any())
-            )
+            ax.fill([], [], facecolor=tint, hatch=hatch, edgecolor="black", label=text)
         finish(ax, title, label(names[0]), label(names[1]), missing)
         return 5.6, 4.4
 
@@ -104,12 +113,13 @@ def episodes(subject: Subject) -> Drawing:
     title, curves = f"{heading(solver.model)}, $T$ = {solver.horizon}", []
     for name, errors in found.items():
         short = f" (up to n = {counts[len(errors) - 1]:,})" * (len(errors) < len(counts))
-        text = label(name) + (short if any(errors) else " (always 0)")
+        text = entry(name) + (short if any(errors) else " (always 0)")
         curves.append((text, dict(zip(map(log10, counts), map(logarithm, errors), strict=False))))
 
     def draw(ax: Axes) -> None:
         draw_curves(ax, curves)
-        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+        few = FixedLocator([log10(n) for n in counts])  # Between powers of ten, a tick must be at a whole number.
+        ax.xaxis.set_major_locator(few if last < 10 else MaxNLocator(integer=True, min_n_ticks=1))
         ax.xaxis.set_major_formatter(lambda x, _: f"{10**x:,.0f}" if x < 6 else f"$10^{{{x:.0f}}}$")
         finish(ax, title, "episodes", MEANINGS[quantity], missing)
 

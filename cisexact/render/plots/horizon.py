@@ -32,9 +32,9 @@ from cisexact.render.plots.style import (
     answers,
     color,
     draw_curves,
+    entry,
     finish,
     heading,
-    label,
     logarithm,
 )
 
@@ -60,7 +60,7 @@ def horizon(subject: Subject) -> Drawing:
     curves = []
     for name, values in found.items():
         curve = {float(n): logarithm(value) for n, value in values.items()}
-        curves.append((label(name) + ("" if all(map(isfinite, curve.values())) else " (0 not drawn)"), curve))
+        curves.append((entry(name) + ("" if all(map(isfinite, curve.values())) else " (0 not drawn)"), curve))
     bounds = {
         (claim, side, one.name, list(found).index(one.name)): {
             n: height - log10(episodes) for n, height in bound.items()
@@ -69,6 +69,8 @@ def horizon(subject: Subject) -> Drawing:
         if one.name in found and one in estimators and (bound := _bound(facts, later, claim, quick=one is not SIS))
     }
     changes, changed = list(_changes(found, facts.horizons)), "ranking changes" + f" (T ≤ {facts.last})" * bool(later)
+    if sampled := [name for name in found if not all(isinstance(found[name].get(n), fmpq) for n in facts.horizons)]:
+        changed += f", not all of {', '.join(map(entry, sampled))}"
     title = f"{heading(model)}, {subject.sample}"
 
     def draw(ax: Axes) -> Size:

@@ -14,7 +14,7 @@ from cisexact.analysis.explaining.explain import variance_split
 from cisexact.analysis.explaining.paths import paths
 from cisexact.analysis.setting import require_numbers
 from cisexact.engines.solver import Solver
-from cisexact.render.plots.style import Drawing, Size, Subject, answers, color, finish, heading, label, logarithm
+from cisexact.render.plots.style import Drawing, Size, Subject, answers, color, entry, finish, logarithm
 
 _LABELLED_STEPS = 3
 
@@ -23,10 +23,12 @@ def distribution(subject: Subject) -> Drawing:
     """One row for each estimator, all on one scale of probability."""
     model, estimators, *_ = subject
     found = paths(require_numbers(model, "a distribution"), estimators)
-    laws = {name: [(_float(x), _float(p)) for x, p in found.distribution(name).items()] for name in found.policies}
-    tallest = max(chance for law in laws.values() for _, chance in law)
+    exact = {name: [(_exact(x), _exact(p)) for x, p in found.distribution(name).items()] for name in found.policies}
     solver, title = Solver(model, None), subject.title
-    value = float(as_number(solver.exact(solver.truth(estimators[0])).mean))
+    truth = as_number(solver.exact(solver.truth(estimators[0])).mean)
+    unit, scale = _unit(max(abs(truth), *(abs(x) for law in exact.values() for x, _ in law)), 100)
+    laws = {name: [(float(x / unit), float(p)) for x, p in law] for name, law in exact.items()}
+    tallest, value = max(chance for law in laws.values() for _, chance in law), float(truth / unit)
 
     def draw(ax: Axes) -> Size:
         for row, (name, law) in enumerate(laws.items()):
@@ -35,14 +37,14 @@ def distribution(subject: Subject) -> Drawing:
             ax.axhline(-row, color="0.6", linewidth=0.6)
             ax.vlines(values, -row, tops, color=ink, linewidth=1.3)
             ax.plot(values, tops, "o", color=ink, markersize=3.5 if len(law) < 50 else 1.5)
-            ax.annotate(label(name), (1.01, -row + 0.3), xycoords=ax.get_yaxis_transform(), fontsize=10)
+            ax.annotate(entry(name), (1.01, -row + 0.3), xycoords=ax.get_yaxis_transform(), fontsize=10)
         ax.axvline(value, color="0.3", linestyle="--", linewidth=0.8, zorder=0)
         ticks = [
             (-row + height, text) for row in range(len(laws)) for height, text in ((0, "0"), (0.75, f"{tallest:.2g}"))
         ]
         ax.set_yticks(*zip(*ticks, strict=True), fontsize=8)
         ax.set_ylim(1 - len(laws) - 0.05, 0.9)
-        finish(ax, title, "estimate (dashed: the true value)", "probability")
+        finish(ax, title, f"estimate{scale} (dashed: the true value)", "probability")
         return 7.0, 1.2 + 0.9 * len(laws)
 
     return draw
@@ -55,10 +57,9 @@ def covariance(subject: Subject) -> Drawing:
     found, missing = answers(estimators, lambda one: variance_split(solver, one.on(model, solver.horizon)).covariance)
     exact = np.array([[list(map(as_number, row)) for row in matrix] for matrix in found.values()], dtype=object)
     largest, steps = abs(exact).max() or fmpq(1), solver.horizon
-    exponent = floor(size) if abs(size := logarithm(largest)) > 3 else 0
-    unit, pitch = fmpq(10) ** exponent, steps * 1.15
+    (unit, scale), pitch = _unit(largest, 3), steps * 1.15
     matrices, negative, limit = (exact / unit).astype(float), exact < 0, float(largest / unit)
-    title, names = heading(model), list(map(label, found))
+    title, names = subject.title, list(map(entry, found))
 
     def draw(ax: Axes) -> Size:
         lefts, marks = pitch * np.arange(len(names)), sorted({1, steps})
@@ -72,7 +73,6 @@ def covariance(subject: Subject) -> Drawing:
         ax.set(xlim=(0.5, lefts[-1] + steps + 0.5), ylim=(steps + 0.5, 0.5))
         for left, name in zip(lefts, names, strict=True):
             ax.annotate(name, (left + (steps + 1) / 2, 0.5), (0, 4), textcoords="offset points", ha="center")
-        scale = f" / $10^{{{exponent}}}$" if exponent else ""
         ax.figure.colorbar(image, cax=ax.inset_axes((1.02, 0, 0.06 / len(names), 1)), label=f"covariance{scale}")
         dotted = " (dots mark negative entries)" * bool(steps > _LABELLED_STEPS and negative.any())
         finish(ax, title, f"step $k${dotted}", "step $t$", missing)
@@ -83,8 +83,14 @@ def covariance(subject: Subject) -> Drawing:
     return draw
 
 
-def _float(value: Number) -> float:
-    return float(as_number(to_exact(value)))
+def _exact(value: Number) -> fmpq:
+    return as_number(to_exact(value))
+
+
+def _unit(largest: fmpq, plain: int) -> tuple[fmpq, str]:
+    """The power of ten to divide by if the exponent is beyond ``plain``, and its words for a label."""
+    exponent = floor(size) if abs(size := logarithm(largest)) > plain else 0
+    return fmpq(10) ** exponent, f" / $10^{{{exponent}}}$" if exponent else ""
 
 
 def _mark(ax: Axes, values: NDArray[np.float64], negative: NDArray[np.bool_], left: float, limit: float) -> None:

@@ -30,12 +30,13 @@ from cisexact.errors import InputError, NoAnswerError
 from cisexact.estimators.builtin.classical import PDIS
 from cisexact.model.model import Model
 from cisexact.progress import track
-from cisexact.render.plots.style import Drawing, Size, Subject, finish, heading, label, span, steps_across
+from cisexact.render.plots.style import Drawing, Size, Subject, entry, finish, heading, label, span, steps_across
 
 _LINES, _BOUND_POINTS = 240, 120
 _FILLS = {"bounded": "#CFE5F3", "polynomial": "#BFE6D6", "exponential": "#F8D5BC", "undecided": "#E6E6E6"}
 _INKS = {"bounded": "#0072B2", "polynomial": "#000000", "exponential": "#D55E00", "undecided": "#888888"}
 _HATCHES = {"bounded": "", "polynomial": "..", "exponential": "//", "undecided": "xx"}
+_OTHER_HATCHES, _OTHER_MARKERS = ("--", "||", "oo", "++", "\\\\", "**", "OO"), "s^DvPX*"
 
 
 def phases(subject: Subject) -> Drawing:
@@ -54,7 +55,7 @@ def phases(subject: Subject) -> Drawing:
         strokes += _corollaries(model.at({y: 1}), x, box[x])
     strokes.append(methodcaller("set", xlim=tuple(map(float, span(box[x]))), ylim=tuple(map(float, span(box[y])))))
     upward = "discount" + f" {label(y)}" * (y != "discount") if model.discount == variable(y) else label(y)
-    title = f"Growth of Var {label(estimator.name)} in the horizon: {heading(model)}"
+    title = f"Growth of Var {entry(estimator.name)} in the horizon: {heading(model)}"
     return partial(_draw, strokes, (title, label(x), upward), 3.9)
 
 
@@ -72,7 +73,7 @@ def _bands(model: Model, found: Phases) -> Drawing:
                 strokes.append(_line(cell, [left] * 2, [-row - 0.36, -row + 0.36], marker="_"))
             else:
                 strokes.append(_fill(cell, [left, right], -row - 0.3, -row + 0.3))
-    names = list(map(label, found.estimators))
+    names = list(map(entry, found.estimators))
     strokes.append(methodcaller("set", xlim=(low, high), yticks=-np.arange(len(names)), yticklabels=names))
     title = f"Growth of the variance in the horizon: {heading(model)}"
     return partial(_draw, strokes, (title, label(name), ""), 1.4 + 0.5 * len(names))
@@ -151,28 +152,35 @@ def _corollaries(model: Model, name: str, allowed: Range) -> Iterator[methodcall
             yield methodcaller("plot", list(map(float, xs)), heights, dashes, color=color, label=text, zorder=2.5)
 
 
-def _name(cell: Cell) -> str:
+def _name(cell: Cell) -> tuple[str, int]:
+    """With a number that tells it from the other names of its kind, so that each has a look of its own."""
     terms = cell.behavior.residues
     if cell.kind == "polynomial":
         degree = max(term.degree for term in terms if not term.side)
         order = "T" if degree == 1 else f"T^{{{degree}}}"
         symbol = r"\Theta" if cell.behavior.always and len(terms) == 1 else "O"
-        return f"polynomial, ${symbol}({order})$"
+        return f"polynomial, ${symbol}({order})$", 2 * (degree - 1) + (symbol == "O")
     if terms and all(term.side < 0 for term in terms):
-        return "0 in the end" if all(term.factor == ROOT_ZERO for term in terms) else "tends to 0"
-    return cell.kind
+        return ("0 in the end", 2) if all(term.factor == ROOT_ZERO for term in terms) else ("tends to 0", 1)
+    return cell.kind, 0
 
 
 def _fill(cell: Cell, *outline: ArrayLike) -> methodcaller:
-    style = {"facecolor": _FILLS[cell.kind], "hatch": _HATCHES[cell.kind], "edgecolor": "white", "linewidth": 0}
-    return methodcaller("fill_between", *outline, label=_name(cell), **style)
+    name, variant = _name(cell)
+    hatch = _OTHER_HATCHES[(variant - 1) % len(_OTHER_HATCHES)] if variant else _HATCHES[cell.kind]
+    style = {"facecolor": _FILLS[cell.kind], "hatch": hatch, "edgecolor": "white", "linewidth": 0}
+    return methodcaller("fill_between", *outline, label=name, **style)
 
 
 def _line(cell: Cell, xs: ArrayLike, ys: ArrayLike, **markers: object) -> methodcaller:
     style = {"color": _INKS[cell.kind], "linewidth": 2, "clip_on": False, "zorder": 3}
     if cell.kind == "bounded" and all(term.side < 0 for term in cell.behavior.residues):
         style = {"color": "#A3CBE5", "linewidth": 4.5, "zorder": 1.5}
-    return methodcaller("plot", xs, ys, label=_name(cell), **style, **markers)
+    name, variant = _name(cell)
+    if variant and name != "tends to 0":
+        marker = _OTHER_MARKERS[(variant - 1) % len(_OTHER_MARKERS)]
+        markers |= {"marker": marker, "markersize": 6, "markevery": max(np.size(xs) // 8, 1)}
+    return methodcaller("plot", xs, ys, label=name, **style, **markers)
 
 
 def _ends(interval: Interval, low: float, high: float) -> Sequence[float]:

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from cisexact.algebra.numbers.exact import Exact, RationalFunction, bit_size
 from cisexact.analysis.setting import Unanswered
-from cisexact.render.document import Heading, Note, Rounded, Statement, Value
+from cisexact.estimators.estimator import Estimator
+from cisexact.render.document import Heading, Math, Note, Rounded, Statement, Value
 
 _EXACT_BITS = 48
 
@@ -19,8 +20,18 @@ def brief(value: Exact) -> Value | Rounded:
     return Value(value) if isinstance(value, RationalFunction) or bit_size(value) <= _EXACT_BITS else Rounded(value)
 
 
+def whole(text: str | None) -> Math | None:
+    """A formula for CSV, where plain text that starts with a minus sign would get an apostrophe."""
+    return None if text is None else Math(text, "")
+
+
 def validity(conditions: Sequence[str]) -> list[Note]:
     return [Note("Valid where ", Statement(", ".join(conditions)), ".")] if conditions else []
+
+
+def gradients_of(estimators: Iterable[Estimator]) -> list[str]:
+    """The parameters in which they are differentiated. A gradient keeps its estimator's name, which does not say so."""
+    return list(dict.fromkeys(one.derivative for one in estimators if one.derivative))
 
 
 def rounding(change: Exact) -> list[Note]:

@@ -33,6 +33,9 @@ _NARROW = 30  # Digits that fit a phone's screen. A wider fraction stays whole, 
 _FOLDED, _MOST_DIGITS = 24, 4_000  # Characters of a fraction that folds, and of one that is shortened even there.
 _SHORT_TEXT = 12
 _FRACTION = re.compile(r"(?<![\w./'])(-?[0-9]+/[1-9][0-9]*)(?![\w/']|\.[0-9])")
+# Beside these, digits with a slash between them are not one number: 2**9/10, 1/2**9, 1e-3/4, T -1/2.
+_BINDS_BEFORE = re.compile(r"(?:\*\*|\^|/|[0-9][eE])[ +-]*\Z")
+_BINDS_AFTER, _OPERAND = re.compile(r" *(?:\*\*|\^)"), re.compile(r"(?:[0-9)]|\b\w|\bvalue) *\Z")
 _NUMBER, _EXPONENT = re.compile(r"~?-?[0-9.]+(?:/[0-9]+|e[-+]?[0-9]+)?"), re.compile(r"(?<=[0-9])e([-+]?[0-9]+)")
 # Browsers space these as they would a sum: a slash, a bar, and a minus sign that follows ≈, = or a parenthesis.
 _TIGHT = re.compile(r"<mo(?=[^>]*>&#x000(?:2F|7C);)|(?:&#x0(?:2248|003D|0028);</mo>)<mo(?=>&#x02212;)")
@@ -100,11 +103,17 @@ def _number(text: str) -> str:
 def _prose(text: str) -> str:
     """Each fraction in a sentence stays on one line, or folds."""
 
-    def fraction(written: str) -> str:
-        is_long = len(written) > _FOLDED
-        return _folded(fmpq(*map(fmpz, written.split("/")))) if is_long else _number(written)
+    def fraction(before: str, written: str, after: str) -> str:
+        is_subtracted = written.startswith("-") and _OPERAND.search(before)
+        if len(written) <= _FOLDED or is_subtracted or _BINDS_BEFORE.search(before) or _BINDS_AFTER.match(after):
+            return _number(written)
+        return _folded(fmpq(*map(fmpz, written.split("/"))))
 
-    return "".join(fraction(part) if i % 2 else escape(part) for i, part in enumerate(_FRACTION.split(visible(text))))
+    parts = _FRACTION.split(visible(text))
+    return "".join(
+        fraction("".join(parts[max(i - 2, 0) : i])[-80:], part, parts[i + 1]) if i % 2 else escape(part)
+        for i, part in enumerate(parts)
+    )
 
 
 def _folded(value: fmpq) -> str:

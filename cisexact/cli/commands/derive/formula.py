@@ -20,6 +20,7 @@ def command(
 ) -> Status:
     """Mean and variance as formulas in the horizon T."""
     result = formulas(model, estimators, where=where, full=full, episodes=episodes)
-    show(result, format)
+    case = [f"This is the case where {' and '.join(where)}."] if where else []
+    show(result, format, [*case, *options.gradient_notes(estimators)])
     missing = [one for one in result.estimators.values() if isinstance(one, Unanswered)]
     return status_of_answers(missing, named=estimators is not None, format=format)

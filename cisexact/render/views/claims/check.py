@@ -1,5 +1,6 @@
 """The verdicts on claims, and how tight each bound is."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from flint import fmpq
@@ -11,7 +12,7 @@ from cisexact.claims.checking.check import Check
 from cisexact.claims.horizons import describe_horizons
 from cisexact.claims.judgment import Judgment, Tested, describe_setting, tightness
 from cisexact.claims.outcome import Sides
-from cisexact.render.cells import as_text
+from cisexact.render.cells import DIGITS, as_text
 from cisexact.render.document import (
     Block,
     Cell,
@@ -31,7 +32,7 @@ _SYMBOLS = {"kappa": "κ", "sigma": "σ", "epsilon": "ε", "epsilon_w": "ε_w", 
 _EXPONENTS = ("claimed_exponent", "true_exponent", "exponent_ratio")
 _COLUMNS = (
     *("model", "claim", "verdict", "all_horizons", "covers", "horizon", "left", "right", "failed_hypothesis"),
-    *("episodes", "assumptions", "applies", "region", "holds_from"),
+    *("episodes", "assumptions", "applies", "region", "holds_from", "gradient", "source"),
 )
 _KNOWN_FALSE = " is known to be false in this form, so it sets the exit status only when named with --claim."
 _MARKS = {True: "holds", False: "FAILS", None: "undecided"}
@@ -77,7 +78,14 @@ def _record(result: Check, one: Judgment) -> list[Cell]:
         witness = [None if found.horizon is None else str(found.horizon), *sides]
     every = str(one.all_horizons).lower()
     sets = [None if one.over is None or parts is None else one.over.describe(parts) for parts in _sets(one)[:2]]
-    scope = [str(one.episodes), " and ".join(one.assumptions), *sets, str(one.holds_from or "")]
+    scope = [
+        str(one.episodes),
+        " and ".join(one.assumptions),
+        *sets,
+        str(one.holds_from or ""),
+        one.gradient,
+        result.source,
+    ]
     return [result.model_name, one.id, one.verdict, every, covers(one), *witness, one.failed_hypothesis, *scope]
 
 
@@ -143,8 +151,17 @@ def details(one: Judgment) -> list[Block]:
     blocks += [*_regions(one), *_conclusion(one), verdict]
     if shown := _sample(outcome.sides, outcome.witness):
         columns = ["T", "left", "", "right", "right/left"]
-        blocks.append(Table(columns, map(_row, shown)))
+        rows = list(map(_row, shown))
+        if _has_several(one.statement, shown):
+            columns.insert(1, "comparison")
+            rows = [[row[0], Statement(sides.text), *row[1:]] for row, sides in zip(rows, shown, strict=True)]
+        blocks.append(Table(columns, rows))
     return blocks
+
+
+def _has_several(statement: str, shown: Sequence[Sides]) -> bool:
+    """Whether the rows need to say which of a statement's comparisons they are about."""
+    return all(one.text for one in shown) and len(re.findall("[<>=!≤≥]+", statement)) > 1
 
 
 def _sentence(text: str) -> Paragraph:
@@ -152,7 +169,8 @@ def _sentence(text: str) -> Paragraph:
 
 
 def _constant(name: str, value: Inline) -> tuple[Inline, ...]:
-    return Statement(_SYMBOLS.get(name, name)), " " if as_text(value).startswith("~") else " = ", value
+    relation = " in " if isinstance(value, Enclosure) else " " if as_text(value).startswith("~") else " = "
+    return Statement(_SYMBOLS.get(name, name)), relation, value
 
 
 def _sample(sides: Sequence[Sides], witness: Sides | None) -> list[Sides]:
@@ -176,5 +194,7 @@ def _number(value: object) -> Inline:
     if isinstance(value, fmpq):
         return brief(value)
     if isinstance(value, Enclosure):
-        return Statement(str(value.lower) if value.is_point else f"~{value.ball().str(6, radius=False)}")
+        if value.digits < DIGITS:  # Its middle would say too much, or nothing.
+            return Enclosure(value.lower.rounded(DIGITS, up=False), value.upper.rounded(DIGITS, up=True))
+        return Statement(str(value.lower) if value.is_point else f"~{value.ball().str(DIGITS, radius=False)}")
     return Statement(str(value))

@@ -1,6 +1,7 @@
 """A proof or a counterexample."""
 
 from collections.abc import Sequence
+from itertools import count
 
 from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.algebra.numbers.algebraic import Algebraic
@@ -39,10 +40,10 @@ def proof(result: Proof) -> Document:
         result.reason,
         str(result.episodes),
         " and ".join(result.model.premises) or None,
+        result.gradient,
     ]
-    data = Table(
-        ["statement", "horizons", "verdict", "witness", "region", "reason", "episodes", "assumptions"], [record]
-    )
+    columns = ["statement", "horizons", "verdict", "witness", "region", "reason", "episodes", "assumptions", "gradient"]
+    data = Table(columns, [record])
     blocks += [*map(Note, result.notes), *_faces(result.faces)]
     blocks += setting(result.episodes, result.model.premises, result.gradient)
     return Document(*blocks, *rounding(result.model.rounding), data=data)
@@ -76,7 +77,8 @@ def _regions(result: Proof) -> list[Block]:
     sets = {"true exactly": result.region} if result.region else {word: x for word, x in known.items() if x}
     points = (end for parts in sets.values() for one in parts for end in (one.lower, one.upper))
     ends = dict.fromkeys(end for end in points if end and end.rational is None)
-    labels: dict[Algebraic | None, str] = {end: f"r{index}" for index, end in enumerate(ends, 1)}
+    unused = (f"r{index}" for index in count(1) if all(one.name != f"r{index}" for one in result.model.parameters))
+    labels: dict[Algebraic | None, str] = dict(zip(ends, unused, strict=False))
     texts = [f"{word} for {name} in {' or '.join(x.describe(labels) for x in parts)}" for word, parts in sets.items()]
     rest = "" if result.region else " The other values are not settled."
     blocks: list[Block] = [Paragraph(f"It is {', and '.join(texts)}.{rest}")] if texts else []

@@ -9,7 +9,7 @@ from cisexact.analysis.moments.figures import End, Figure, Piecewise, is_zero
 from cisexact.analysis.moments.table import ResultRow, ResultTable, Row
 from cisexact.analysis.setting import Unanswered
 from cisexact.render.document import Block, Cell, Document, Heading, Math, Note, Paragraph, Table, Value
-from cisexact.render.views.common import reasons, rounding, title, validity
+from cisexact.render.views.common import reasons, rounding, title, validity, whole
 
 Answers: TypeAlias = Mapping[str, ResultRow | Unanswered]
 Figures: TypeAlias = Mapping[str, Figure]
@@ -197,4 +197,4 @@ def _data(
 
 
 def _bounds(cell: Cell) -> list[Cell]:
-    return [Math(text, text) for text in cell.to_dict().values()] if isinstance(cell, Enclosure) else [None, None]
+    return [whole(text) for text in cell.to_dict().values()] if isinstance(cell, Enclosure) else [None, None]

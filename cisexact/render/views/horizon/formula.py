@@ -30,7 +30,7 @@ from cisexact.render.document import (
     Statement,
     Table,
 )
-from cisexact.render.views.common import reasons, rounding, title, validity
+from cisexact.render.views.common import reasons, rounding, title, validity, whole
 
 _MEAN, _VARIANCE = Math("Mean", r"\mathrm{Mean}"), Math("Var", r"\mathrm{Var}")
 
@@ -160,7 +160,13 @@ def _bound(one: Expansion) -> Math:
 
 def _data(answers: Sequence[Formula | Unanswered]) -> Table:
     rows: list[list[Cell]] = [
-        [one.estimator, one.text("mean"), one.text("variance"), str(one.valid_from), None, _expansions_text(one)]
+        [
+            one.estimator,
+            *(whole(one.text(x)) for x in ("mean", "variance")),
+            str(one.valid_from),
+            None,
+            _expansions_text(one),
+        ]
         if isinstance(one, Formula)
         else [one.estimator, None, None, None, one.reason, None]
         for one in answers

@@ -1,5 +1,8 @@
 """Orders of growth as a table shows them, with names for whatever is too long for a cell."""
 
+from collections.abc import Iterable
+from itertools import count
+
 from cisexact.algebra.expressions.symbolic import parse, sympy_latex
 from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.render.document import Inline, Math, Note
@@ -11,13 +14,15 @@ _SYMBOLS = {"Theta": r"\Theta", "Omega": r"\Omega", "O": "O"}
 class Names:
     """Short names such as r1, each with a note that defines it."""
 
-    def __init__(self) -> None:
+    def __init__(self, parameters: Iterable[str] = ()) -> None:
+        self._taken = set(parameters)
         self._defined: dict[tuple[str, str], tuple[Math, Note]] = {}
 
     def __call__(self, stem: str, text: str, words: str = "") -> Math:
         """The name of what the words say of an expression, which is in SymPy's notation."""
         if (words, text) not in self._defined:
-            number = 1 + sum(name.text.startswith(stem) for name, _ in self._defined.values())
+            number = next(k for k in count(1) if not {f"{stem}{k}", f"{stem}_{k}"} & self._taken)
+            self._taken.add(f"{stem}{number}")
             name = Math(f"{stem}{number}", f"{stem}_{{{number}}}")
             shown: Inline = (
                 formula(text) if len(text) <= _LONGEST else "a long expression that JSON and CSV give exactly"

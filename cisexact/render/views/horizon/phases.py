@@ -6,26 +6,26 @@ from cisexact.algebra.sequences.recurrences.recurrent import ROOT_ZERO
 from cisexact.analysis.horizon.phases.cells import Cell as Phase, Term
 from cisexact.analysis.horizon.phases.diagram import Phases
 from cisexact.render.document import Cell, Document, Math, Note, Table
-from cisexact.render.views.common import rounding, title
+from cisexact.render.views.common import rounding, title, whole
 from cisexact.render.views.horizon.orders import Names, order
 
 _WIDTH = 44
 
 
 def phases(result: Phases) -> Document:
-    names, rows, data = Names(), list[list[Cell]](), list[list[Cell]]()
+    names, rows, data = Names(result.parameters), list[list[Cell]](), list[list[Cell]]()
     reasons: dict[str, None] = {}
     for estimator, cells in result.estimators.items():
         for cell in cells:
             terms, always, reason, *_ = cell.behavior
             reasons |= {f"{estimator}: {reason.rstrip('.')}.": None} if reason else {}
-            place, whole = _place(cell, names), " and ".join(cell.conditions)
+            place, every = _place(cell, names), " and ".join(cell.conditions)
             for residue, term in enumerate(terms or [None]):
                 scope = "" if term is None else "all large" if always else "infinitely many"
                 scope += f" T = {residue} mod {len(terms)}" * (len(terms) > 1)
                 rows.append([estimator, place, cell.kind, term and _order(term, names), scope or None])
                 found = (None,) * 3 if term is None else (term.rate_text, sympy_text(term.polynomial), str(term.degree))
-                data.append([estimator, whole, cell.kind, scope or None, *found, reason])
+                data.append([estimator, every, cell.kind, scope or None, *map(whole, found), reason])
     columns = ["estimator", "conditions", "class", "horizons", "rate", "polynomial", "degree", "reason"]
     partly = any(not cell.behavior.always for cells in result.estimators.values() for cell in cells)
     return Document(
