@@ -286,7 +286,7 @@ class Model:
         @cache
         def best() -> list[int]:
             model = self.replace(horizon=horizon, discount=discount)
-            return best_actions(model.table, model.discount, model.horizon, model.dynamics_depend_on_step)
+            return best_actions(model.table, model.discount, model.horizon, model.dynamics_depend_on_step, model.layout)
 
         given |= {"horizon": horizon, "discount": discount}
         return self._changed(partial(with_parts, given=given, best_actions=best))

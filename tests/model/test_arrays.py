@@ -1,6 +1,7 @@
 """Arrays, .npz files, policies in every form, and models that stay in arrays."""
 
 import pickle
+from decimal import Decimal
 from fractions import Fraction
 
 import numpy as np
@@ -381,3 +382,90 @@ def test_a_given_q_or_weights_on_a_large_model(estimator, monkeypatch):
     monkeypatch.setattr(arrays, "MAX_EXACT_TRANSITIONS", 0)
     found = cx.moments(cx.from_arrays(*given, **rest), estimator, arithmetic="interval")
     assert (exact.mean in found.mean, exact.variance in found.variance, found.variance.digits > 9) == (True,) * 3
+
+
+def named(states, actions, terminal=()):
+    rows = [{"state": s, "action": a, "next": n} for s in states for a in actions for n in [(*states, *terminal)[-1]]]
+    rest = {"start": states[0], "terminal": list(terminal[-1:]), "target": "uniform", "behavior": "uniform"}
+    return cx.load({"transitions": rows} | rest)
+
+
+def chances(model, action):
+    """The target's probability of the action, by state."""
+    rows = zip(model.states, model.table(1), strict=True)
+    taken = model.actions.index(action)
+    return {state: to_python(one.target) for state, row in rows for one in row if one.action == taken}
+
+
+@pytest.mark.parametrize(
+    ("states", "terminal", "rows", "expected"),
+    [
+        ((1, 2), (3,), 3, {1: 0, 2: 1}),
+        ((1, 2), ("end",), 3, {1: 0, 2: 1}),
+        ((2, 1), (0,), 3, {1: 1, 2: 2}),
+        ((2, 1), (0,), 2, {1: 0, 2: 1}),
+        (("1", "0"), ("end",), 2, {"0": 0, "1": 1}),
+    ],
+)
+def test_only_names_that_count_from_zero_are_the_numbers_of_rows(states, terminal, rows, expected):
+    policy = np.array([[k / 4, 1 - k / 4] for k in range(rows)])
+    found = chances(named(states, "ab", terminal).replace(target=policy), "a")
+    assert found == {state: Fraction(k, 4) for state, k in expected.items()}
+
+
+def test_too_few_rows_are_refused():
+    with pytest.raises(cx.InputError, match="1 rows"):
+        named("xy", "ab", (5,)).replace(target=np.array([[1, 0]]))
+
+
+@pytest.mark.parametrize("policy", [[0, 1, 0], lambda state: int(state == "x"), lambda _: {0: 0.5, 1: 0.5}])
+def test_indices_are_not_mixed_with_actions_that_are_named_by_numbers(policy):
+    model = named("xyz", (1, 2))
+    with pytest.raises(cx.InputError, match="1 names one of the actions"):
+        model.replace(target=policy)
+    assert chances(model.replace(target=[2, 1, 2]), 1) == {"x": 0, "y": 1, "z": 0}
+    assert chances(named("xyz", (10, 20)).replace(target=[1, 0, 1]), 10) == {"x": 0, "y": 1, "z": 0}
+
+
+@pytest.mark.parametrize("actions", [(1, 0), ("1", "0")])
+def test_a_number_and_its_text_are_one_label(actions):
+    pd = pytest.importorskip("pandas")
+    frames = [pd.DataFrame({one: [0.75] * 3, zero: [0.25] * 3}) for one, zero in ((1, 0), ("1", "0"))]
+    for policy in (*frames, pd.Series({0: 0.25, 1: 0.75}), np.tile([0.25, 0.75], (3, 1))):
+        for states in ("xyz", (0, 1, 2)):
+            assert {*chances(named(states, actions).replace(target=policy), actions[0]).values()} == {0.75}
+
+
+def test_labelled_arrays_go_by_their_labels():
+    pd = pytest.importorskip("pandas")
+    moves, paid = np.array([[[1, 0], [0.25, 0.75]], [[0.5, 0.5], [0, 1]]]), np.array([[1, 2], [3, 4]])
+    rest = {"target": "uniform", "behavior": "uniform", "layout": "ASS"} | NAMES
+    frames = [pd.DataFrame(part, [*"xy"], [*"xy"]).iloc[::-1, ::-1] for part in moves]
+    rewards, start = pd.DataFrame(paid, [*"xy"], [*"ba"]).iloc[::-1, ::-1], pd.Series({"y": 0.75, "x": 0.25})
+    for ends, mask in (([], []), ([1], pd.Series({"y": True, "x": False}))):
+        expected = cx.from_arrays(moves, paid, [0.25, 0.75], terminal=ends, **rest)
+        assert cx.from_arrays(frames, rewards, start, terminal=mask, **rest) == expected
+    with pytest.raises(cx.InputError, match="Transpose"):
+        cx.from_arrays(moves, rewards.T, 0, **rest)
+
+
+@pytest.mark.parametrize("most", [0, 99])
+def test_columns_keep_their_order_when_the_first_state_lacks_an_action(most, monkeypatch):
+    monkeypatch.setattr(arrays, "MAX_EXACT_TRANSITIONS", most)
+    moves, rest = np.full((2, 3, 2), 0.5), {"layout": "SAS", "actions": "abc", "horizon": 1}
+    model = cx.from_arrays(moves, [[-np.inf, 0, 0], [5, 3, 5]], 1, "uniform", "0,1/2,1/2", **rest)
+    model = pickle.loads(pickle.dumps(model.replace(behavior="uniform")))
+    for policy, action in ((np.eye(3)[[1, 1]], "b"), ([1, 1], "b"), ("greedy", "a")):
+        took = counting(lambda step, action=action: step.action == action)
+        assert 1 in cx.moments(model.replace(target=policy, behavior=policy), took, arithmetic="interval").mean
+
+
+@pytest.mark.parametrize("reward", [Fraction(1, 3**20), 2**53 + 1, -(10**30) - 1, Decimal("0.1234567890123456789012")])
+def test_exact_entries_of_arrays_stay_exact(reward, large):
+    rare = Fraction(1, 10**6) + Fraction(1, 3 * 10**16)
+    fields = {"transitions": [[[rare, 1 - rare]]] * 2, "rewards": [reward, 0], "start": [1 - rare, rare], "horizon": 2}
+    fields |= {"target": "uniform", "behavior": "uniform", "layout": "SAS"}
+    assert cx.moments(cx.from_arrays(**fields), "ON").mean == Fraction(reward)
+    paid = counting(lambda step: step.reward == Fraction(reward))
+    assert 1 in cx.moments(large(**fields), paid, arithmetic="interval").mean
+    assert large(**fields).numbers.probability[0] == float(rare)

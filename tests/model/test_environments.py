@@ -88,3 +88,16 @@ def test_a_policy_that_is_left_uniform_is_noted():
     model = cx.from_gymnasium("FrozenLake-v1", target="greedy", horizon=2)
     assert ["the behavior is uniform" in note for note in model.notes] == [True]
     assert model.replace(behavior="uniform").notes == ()
+
+
+def test_a_later_start_never_meets_a_state_that_ends_only_other_episodes():
+    class Own:
+        initial_state_distrib = (1, 0, 0, 0)
+        P = ([[(1, 1, 1, True)]], [[(1, 1, 5, False)]], [[(1, 1, 0, False)]], [[(1, 0, 2, False)]])
+
+    model = cx.from_gymnasium(Own(), horizon=3)
+    assert cx.moments(model.replace(start=3), "ON").mean == 3
+    for start in (1, 2, "uniform"):
+        with pytest.raises(cx.InputError, match="from_gymnasium"):
+            model.replace(start=start)
+    assert cx.moments(cx.from_gymnasium(Own(), horizon=3, start=2), "ON").mean == 10

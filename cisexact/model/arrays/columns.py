@@ -5,8 +5,11 @@ functions here find a float within a known relative error of that fraction, with
 """
 
 from collections.abc import Callable
+from contextlib import suppress
+from decimal import Decimal
 from itertools import pairwise
 from math import fsum
+from numbers import Rational
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -31,6 +34,7 @@ A reward of 2 or more is kept as it is. Its decimal is one rounding away, and re
 _RANGE = 1e40  # Products of six such numbers neither overflow nor underflow.
 _SCALE = 2**62
 _KEPT_FROM = 2
+_WHOLE_BELOW = 2**53
 
 
 class Transitions(NamedTuple):
@@ -63,6 +67,24 @@ def real_array(name: str, value: object) -> Floats:
         return array if array.dtype in (np.float32, np.float64) else array.astype(float)
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{name} is not an array of real numbers: {error}.") from None
+
+
+def exact_array(name: str, value: object) -> Floats:
+    """`real_array`, except that fractions, decimals and integers too long for a float stay as they are."""
+    with suppress(ValueError):  # `real_array` words the refusal.
+        value = np.asarray(value)
+    floats = real_array(name, value)
+    assert isinstance(value, np.ndarray)
+    if value.dtype.kind in "iu":
+        return value.astype(object) if floats.size and max(floats.max(), -floats.min()) >= _WHOLE_BELOW else floats
+    if value.dtype != object:
+        return floats
+    kinds = {kind for kind in set(map(type, value.flat)) if issubclass(kind, Rational | Decimal | fmpq)}
+    if kinds <= {bool, int} and not (np.isfinite(floats) & (abs(floats) >= _WHOLE_BELOW)).any():
+        return floats
+    kinds.discard(bool)
+    exact = np.reshape([type(entry) in kinds for entry in value.flat], value.shape)
+    return np.where(exact & np.isfinite(floats), value, floats)
 
 
 def is_off(sums: ArrayLike, values: Floats) -> Mask:

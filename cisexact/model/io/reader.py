@@ -139,6 +139,11 @@ def other_start(start: object, definition: Definition, entries: EntryReader) -> 
     """A new start for a model that has been read."""
     layout = definition.layout
     row = dict(read_start(start, layout, entries))
+    for state in (state for state, entry in row.items() if state in definition.unfit_starts and entry.text != "0"):
+        raise InputError(
+            f"from {layout.place(state)} the environment goes on through states that end every episode from its own "
+            "start. Give this start to cisexact.from_gymnasium in Python."
+        )
     # A terminal state that nothing names would be taken for a misspelling when the model is read again.
     unnamed = layout.terminal - {transition.next for transition in definition.transitions} - row.keys()
     return tuple(sorted((row | dict.fromkeys(unnamed, constant(ZERO))).items()))

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 from flint import fmpq
@@ -18,18 +18,19 @@ from numpy.typing import ArrayLike
 
 from cisexact.errors import InputError, LimitError
 from cisexact.model.arrays.array_model import ArrayModel, offered_actions, policy_rows, read_discount, uniform_policy
-from cisexact.model.arrays.columns import Floats, Mask, real_array
+from cisexact.model.arrays.columns import Floats, Mask, Transitions, exact_array, nearest_float, real_array
 from cisexact.model.arrays.deferred import Deferred, adds_up
 from cisexact.model.io.array_files import read_npz
-from cisexact.model.io.entries import EntryReader, read_fields, read_horizon, read_name, read_text
+from cisexact.model.io.entries import EntryReader, is_list, read_fields, read_horizon, read_name, read_text
 from cisexact.model.io.reader import read_definition
+from cisexact.model.io.transitions import read_column
 from cisexact.model.io.writer import table_document
 from cisexact.model.loading.kernels import by_pairs, by_states, possible
 from cisexact.model.model import Model, deferred_model
 from cisexact.model.parts.definition import EVERY_STATE, POLICIES, Definition, Table
 from cisexact.model.parts.messages import located, shown
 from cisexact.model.parts.tables import Name
-from cisexact.model.policies.forms import unpacked
+from cisexact.model.policies.forms import in_order, unpacked
 from cisexact.model.policies.reading import exploration, read_policy
 
 MAX_EXACT_TRANSITIONS = 50_000
@@ -96,23 +97,29 @@ def from_arrays(
             raise InputError(
                 f'layout is {shown(layout)}; expected "SAS" (state, action, next) or "ASS" (action, state, next).'
             )
+        states, actions = (None if names is None else tuple(names) for names in (states, actions))
         if s_indices is None and a_indices is None:
+            axes = (states, actions, states) if layout == "SAS" else (actions, states, states)
+            transitions = in_order("transitions", transitions, *axes)
+            rewards = in_order("rewards", rewards, *(axes if is_list(rewards) else (states, actions)))
             columns, count, width = by_states(transitions, rewards, layout)
         else:
             columns, count, width = by_pairs(transitions, rewards, s_indices, a_indices)
-        labels, ends = (_names("states", states, count), _names("actions", actions, width)), _terminal(terminal, count)
-        columns = possible(columns, ends, width)
+        labels = _names("states", states, count), _names("actions", actions, width)
+        ends = _terminal(terminal, count, labels[0])
+        exact = possible(columns, ends, width)
+        columns = Transitions(*exact[:3], real_array("transitions", exact[3]), real_array("rewards", exact[4]))
         if not len(columns.state):
             raise InputError("transitions has no non-zero entry outside the terminal states.")
         given = {"target": unpacked("target", target, *labels), "behavior": unpacked("behavior", behavior, *labels)}
         arrays = {role: policy_rows(role, given[role]) for role in POLICIES}
         offered = offered_actions(columns, count, width)
         policies = [_policy(role, arrays[role], offered, ends) for role in POLICIES]
-        named = start if isinstance(start, str | Mapping) else None
-        first = _start(start if named is None else 0, count)
+        first, named = _start(start, labels[0])
         steps = None if horizon is None else read_horizon(horizon)
         gamma = read_discount(discount)
     model = ArrayModel(columns, first, policies[0], policies[1], ends, *labels, gamma, steps, Path(name).stem, name)
+    fractions = [key for key in ("probability", "reward") if getattr(exact, key).dtype == object]
     entries, tables, greedy = EntryReader(()), {}, {}
     with located(name):
         for role in (role for role in POLICIES if arrays[role] is None):
@@ -122,9 +129,10 @@ def from_arrays(
                 tables[role] = read_policy(role, given[role], model.layout, entries, by_position=True)
             else:
                 greedy[role] = given[role]  # It needs the finished model.
-        large = _with_tables(model, tables) if len(columns.state) > MAX_EXACT_TRANSITIONS else None
-    read = partial(_definition, model, tables, entries.rounding)
-    if not (large or greedy) and named is None and (held := _standing_for_it(model, tables)):
+        is_large = len(columns.state) > MAX_EXACT_TRANSITIONS
+        large = _with_fractions(_with_tables(model, tables), exact, fractions) if is_large else None
+    read = partial(_definition, model, exact, tables, entries.rounding)
+    if not (large or greedy or fractions) and named is None and (held := _standing_for_it(model, tables)):
         return deferred_model(Deferred(held, read, entries.rounding))
     found = large or Model(read(), name)
     return found.replace(start=named, target=greedy.get("target"), behavior=greedy.get("behavior"))
@@ -142,6 +150,18 @@ def _with_tables(model: ArrayModel, tables: Mapping[str, Table]) -> ArrayModel:
         model.policy_array(role, tables[role]) if role in tables else getattr(model, role) for role in POLICIES
     )
     return replace(model, target=target, behavior=behavior, tables=tables) if tables else model
+
+
+def _with_fractions(model: ArrayModel, exact: Transitions, keys: list[str]) -> ArrayModel:
+    """The columns that were given exactly are rounded once, and not read again as floats would be."""
+    if not keys:
+        return model
+    entries = EntryReader(())
+    read = {key: read_column(getattr(exact, key).tolist(), entries.number, lambda _: "an array") for key in keys}
+    floats = {key: np.array(list(map(nearest_float, values))) for key, values in read.items()}
+    columns = Transitions(*exact[:3], floats.get("probability", exact[3]), floats.get("reward", exact[4]))
+    rewards = dict(enumerate(read.get("reward", ())))
+    return replace(model, transitions=columns, already_read=frozenset(keys), exact_rewards=rewards)
 
 
 def _standing_for_it(model: ArrayModel, tables: Mapping[str, Table]) -> ArrayModel | None:
@@ -166,15 +186,18 @@ def _policy(role: str, array: Floats | None, offered: Mask, ends: Mask) -> Float
     return copy
 
 
-def _start(start: object, count: int) -> Floats:
-    if isinstance(start, int | np.integer) and 0 <= start < count:
-        return np.eye(1, count, int(start)).ravel()
-    if (array := real_array("start", start)).shape != (count,):
+def _start(start: object, states: tuple[Name, ...]) -> tuple[Floats, object]:
+    """The floats, and None. A start that has names or fractions is read later, and the first state holds its place."""
+    count, is_named = len(states), isinstance(start, str | Mapping)
+    if is_named or (isinstance(start, int | np.integer) and 0 <= start < count):
+        return np.eye(1, count, 0 if is_named else int(cast(int, start))).ravel(), start if is_named else None
+    if (array := exact_array("start", in_order("start", start, states))).shape != (count,):
         raise InputError(f"start has shape {array.shape}; expected ({count},), or the index of one state.")
-    return array.copy()
+    return _start(_row(states, array), states) if array.dtype == object else (array.copy(), None)
 
 
-def _terminal(terminal: object, count: int) -> Mask:
+def _terminal(terminal: object, count: int, states: tuple[Name, ...]) -> Mask:
+    terminal = in_order("terminal", terminal, states)
     listed = list(terminal) if isinstance(terminal, set | frozenset) else () if terminal is None else terminal
     given = np.atleast_1d(np.asarray(listed))
     if given.dtype == bool and given.shape == (count,):
@@ -194,9 +217,9 @@ def _names(kind: str, names: Iterable[Name] | None, count: int) -> tuple[Name, .
     return found
 
 
-def _definition(model: ArrayModel, tables: Mapping[str, Table], rounding: fmpq) -> Definition:
+def _definition(model: ArrayModel, columns: Transitions, tables: Mapping[str, Table], rounding: fmpq) -> Definition:
     """Terminal states get a loop, which keeps every state in its place."""
-    states, actions, columns = model.states, model.actions, model.transitions
+    states, actions = model.states, model.actions
     rows = list(zip(*(column.tolist() for column in columns[:3]), *map(_entries, columns[3:]), strict=True))
     ends, used = sorted(model.layout.terminal), np.flatnonzero(model.offered.any(axis=0)).tolist()
     if ends:
@@ -220,7 +243,9 @@ def _definition(model: ArrayModel, tables: Mapping[str, Table], rounding: fmpq) 
                 states[s]: _row(actions, getattr(model, role)[s]) for s in np.flatnonzero(~model.terminal)
             }
     with located(model.source):
-        return read_definition(document, rounding)
+        found = read_definition(document, rounding)
+    order = tuple(actions[action] for action in used)
+    return found if order == found.layout.actions else replace(found, layout=replace(found.layout, columns=order))
 
 
 def _entries(values: Floats) -> list[object]:

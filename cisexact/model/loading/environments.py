@@ -7,7 +7,7 @@ is the flag that ends an episode, not the state.
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import SupportsInt, TypeVar
+from typing import SupportsInt, TypeVar, cast
 
 from cisexact.errors import InputError
 from cisexact.model.io.policies import is_uniform
@@ -15,6 +15,7 @@ from cisexact.model.io.reader import read_definition
 from cisexact.model.model import Model
 from cisexact.model.parts.definition import uniform_notes
 from cisexact.model.parts.messages import located, shown
+from cisexact.model.policies.forms import in_order
 
 _END = "end"
 _HARMLESS_WRAPPERS = ("TimeLimit", "OrderEnforcing", "PassiveEnvChecker", "Record", "Render", "HumanRendering")
@@ -74,6 +75,9 @@ def from_gymnasium(
     document |= {"terminal": terminal, "transitions": rows, "target": "uniform", "behavior": "uniform"}
     with located(f"gym:{name}"):
         definition = replace(read_definition(document), remarks=uniform_notes("An environment"))
+    unfit = _unfit_starts(table, live, ends)
+    indices = frozenset(index for index, state in enumerate(definition.layout.states) if state in unfit)
+    definition = replace(definition, unfit_starts=indices)
     target, behavior = (None if is_uniform(policy) else policy for policy in (target, behavior))
     return Model(definition, f"gym:{name}").replace(target=target, behavior=behavior)
 
@@ -129,8 +133,9 @@ def _start(core: object, start: object) -> dict[int, object]:
     law = getattr(core, "initial_state_distrib", None) if start is None else start
     if law is None:
         raise InputError("it has no initial_state_distrib. Give start=, as a state or a distribution.")
-    if isinstance(law, Iterable):
-        return {int(s): p for s, p in _items(law) if p != 0}
+    if isinstance(law, Iterable) and not isinstance(law, str):
+        chances = dict(_items(cast(Iterable[object], in_order("start", law, None))))
+        return {int(s): p for s, p in chances.items() if p != 0}
     if not isinstance(law, SupportsInt):
         raise InputError(f"start is {shown(law)}. Give a state's number, or a distribution.")
     return {int(law): 1}
@@ -147,3 +152,17 @@ def _reached(table: Table, start: Iterable[int]) -> set[int]:
         seen += new
         known |= new
     return known
+
+
+def _unfit_starts(table: Table, live: set[int], ends: set[int]) -> set[int]:
+    """The states that lead, with the episode still going on, to one of ``ends`` whose own rows do something."""
+    before: dict[int, set[int]] = {}
+    found = []
+    for state in table.keys() - live:
+        outcomes = [outcome for listed in table[state].values() for outcome in listed]
+        found += [state] * (state in ends and any(reward != 0 or not ended for _, _, reward, ended in outcomes))
+        for following in (n for _, n, _, ended in outcomes if not ended):
+            before.setdefault(following, set()).add(state)
+    for state in found:
+        found += before.pop(state, ())
+    return set(found)

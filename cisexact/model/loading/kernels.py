@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cisexact.errors import InputError
-from cisexact.model.arrays.columns import Floats, Indices, Mask, Transitions, real_array
+from cisexact.model.arrays.columns import Floats, Indices, Mask, Transitions, exact_array
 from cisexact.model.io.entries import is_list
 
 
@@ -44,7 +44,7 @@ def by_pairs(
     transitions: object, rewards: object, s_indices: object, a_indices: object
 ) -> tuple[Transitions, int, int]:
     """`by_states` for one row, and one reward, for each pair of a state and an action."""
-    kernel, paid = _read("transitions", transitions), real_array("rewards", rewards)
+    kernel, paid = _read("transitions", transitions), exact_array("rewards", rewards)
     states, actions = np.asarray(s_indices), np.asarray(a_indices)
     if len(kernel.shape) != 2 or not kernel.shape[0] or {paid.shape, states.shape, actions.shape} != {kernel.shape[:1]}:
         raise InputError(
@@ -81,11 +81,11 @@ def _read(name: str, given: object) -> Floats | _Sparse:
         matrix = given.tocoo(copy=True)
         matrix.sum_duplicates()
         coordinates = (matrix.row, matrix.col) if matrix.ndim == 2 else matrix.coords
-        return _sparse(matrix.shape, coordinates, real_array(name, matrix.data))
+        return _sparse(matrix.shape, coordinates, exact_array(name, matrix.data))
     if isinstance(given, np.ndarray) and given.dtype == object and given.ndim == 1:
         given = list(given)
     if not is_list(given) or not any(hasattr(part, "tocoo") for part in given):
-        return real_array(name, given)
+        return exact_array(name, given)
     parts = [_read(name, part) for part in given]
     if len(shapes := {part.shape for part in parts}) > 1:
         raise InputError(f"{name} has matrices of shapes {', '.join(map(str, sorted(shapes)))}. Give them one shape.")

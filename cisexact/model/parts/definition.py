@@ -83,6 +83,8 @@ class Layout:
     actions: tuple[Name, ...]
     terminal: frozenset[int]
     offered: tuple[tuple[int, ...], ...]
+    columns: tuple[Name, ...] = field(default=(), compare=False)
+    """The actions as the model's arrays order them, if its rows first name them in another order."""
 
     def place(self, state: int, action: int | None = None) -> str:
         """Where an entry stands, for messages."""
@@ -135,6 +137,8 @@ class Definition:
     assumptions: tuple[Assumption, ...] = ()
     check: CheckOptions = field(default_factory=CheckOptions)
     remarks: tuple[Note, ...] = field(default=(), compare=False)
+    unfit_starts: frozenset[int] = field(default=frozenset(), compare=False)
+    """The states from which an environment goes on where this model, made for another start, ends the episode."""
 
     def schedules(self, *tables: str) -> Iterator[Schedule]:
         return (schedule for name in tables for schedule in getattr(self, name) or () if schedule is not None)

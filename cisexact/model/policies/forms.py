@@ -5,7 +5,8 @@ need only the model's names, so they serve exact models and array models alike.
 """
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, cast
 
@@ -14,6 +15,8 @@ from cisexact.model.io.entries import is_integer, is_list
 from cisexact.model.parts.definition import EVERY_STATE, Layout
 from cisexact.model.parts.messages import located, shown
 from cisexact.model.parts.tables import Name
+
+_DIGITS = re.compile(r"0|[1-9][0-9]{0,17}")
 
 
 def unpacked(role: str, policy: object, states: Sequence[Name], actions: Sequence[Name]) -> object:
@@ -25,6 +28,28 @@ def unpacked(role: str, policy: object, states: Sequence[Name], actions: Sequenc
             return read_npy(policy)
     with located(role):
         return _from_pandas(policy, states, actions) if hasattr(policy, "iloc") else policy
+
+
+def in_order(name: str, given: Any, *axes: Sequence[Name] | None) -> object:
+    """A pandas object, or a list of frames, with each axis that holds just these names put in their order.
+
+    None stands for the names 0, 1, ... Anything else is left as it is.
+    """
+    if is_list(given) and len(axes) == 3 and given and hasattr(given[0], "iloc"):
+        return [in_order(name, part, *axes[1:]) for part in given]
+    if not hasattr(given, "iloc"):
+        return given
+    for axis, (index, names, others) in enumerate(zip(given.axes, axes, axes[1::-1], strict=False)):
+        labels = list(map(_number, index))
+        places = {label: place for place, label in enumerate(labels)}
+        wanted = list(range(len(labels)) if names is None else map(_number, names))
+        if labels == list(range(len(labels))):
+            continue
+        if len(labels) == len(wanted) and places.keys() == {*wanted}:
+            given = given.take([places[label] for label in wanted], axis=axis)
+        elif given.ndim == 2 and others and places.keys() == {*map(_number, others)}:
+            raise InputError(f"{name}: the labels {shown(labels)} are those of the other axis. Transpose the frame.")
+    return given
 
 
 def as_table(policy: object, layout: Layout, *, by_position: bool = False) -> object:
@@ -53,17 +78,23 @@ def as_table(policy: object, layout: Layout, *, by_position: bool = False) -> ob
 
 def row_places(layout: Layout, count: int, by_position: bool) -> dict[int, int]:
     """For each state that is not terminal, its place among ``count`` rows."""
-    live = acting(layout)
-    numbers = {state: name for state, name in live.items() if isinstance(name, int) and 0 <= name < count}
-    if not by_position and len(numbers) == len(live):
-        return numbers
+    live, numbers = acting(layout), list(map(_number, layout.states))
+    if not by_position and 0 in numbers:  # Names that count from 1 are not the numbers of rows.
+        places = {state: place for state in live if isinstance(place := numbers[state], int) and 0 <= place < count}
+        if len(places) == len(live):
+            return places
+        if count == len(live) and {*numbers} == {*range(len(numbers))}:
+            return {state: place for place, state in enumerate(sorted(live, key=lambda s: int(live[s])))}
+    if count != len(live) and max(live, default=0) >= count:
+        raise InputError(f"the policy has {count} rows; expected one for each of {len(layout.states)} states.")
     return dict(zip(live, range(count) if count == len(live) else live, strict=True))
 
 
 def column_names(layout: Layout, by_position: bool) -> tuple[Name, ...]:
     """The actions in the order of an array's columns."""
-    numbers = tuple(range(len(layout.actions)))
-    return numbers if not by_position and set(layout.actions) == set(numbers) else layout.actions
+    if not by_position and {*map(_number, layout.actions)} == {*range(len(layout.actions))}:
+        return tuple(sorted(layout.actions, key=int))
+    return layout.columns or layout.actions
 
 
 def acting(layout: Layout) -> dict[int, Name]:
@@ -79,36 +110,47 @@ def _as_list(value: object) -> list[object]:
     return [items[place] for place in range(len(items))]
 
 
+def _number(name: object) -> object:
+    """The integer 7 and the text "7" are one name."""
+    return int(name) if isinstance(name, str) and _DIGITS.fullmatch(name) else name
+
+
 def _from_pandas(policy: Any, states: Sequence[Name], actions: Sequence[Name]) -> object:
     """An axis whose labels are the model's names goes by them, and any other by its order."""
-    labels, rows = list(policy.index), policy.to_numpy()
-    if policy.ndim == 1 and not {*labels} <= {*states} and {*labels} <= {*actions}:
-        row = _pandas_row(policy, actions)
-        return {EVERY_STATE: row} if isinstance(row, dict) else row
-    if policy.ndim == 2 and _are_names(columns := list(policy.columns), actions, states):
+    labels, rows, numbers = list(map(_number, policy.index)), policy.to_numpy(), list(map(_number, actions))
+    if policy.ndim == 1 and {*labels} <= {*numbers}:
+        is_row = not {*labels} <= {*map(_number, states)}
+        if is_row and isinstance(row := _pandas_row(policy, actions), dict):
+            return {EVERY_STATE: row}
+        if labels == list(range(len(actions))) != numbers and not all(map(is_integer, rows)):
+            return lambda _: rows  # A state's row goes by the actions' numbers, and a flat list does not.
+        if is_row:
+            return rows
+    if policy.ndim == 2 and (columns := _as_names(policy.columns, actions, states)):
         rows = [dict(zip(columns, row, strict=True)) for row in rows]
-    if not _are_names(labels, states, actions):
+    if not (names := _as_names(labels, states, actions)):
         return rows
-    if policy.ndim == 1 and {*labels} <= {*actions}:
+    if policy.ndim == 1 and {*labels} <= {*numbers}:
         raise InputError(f"the labels {shown(labels)} may be states or actions. Give a dict.")
-    return dict(zip(labels, rows, strict=True)).__getitem__
+    return dict(zip(names, rows, strict=True)).__getitem__
 
 
 def _pandas_row(row: Any, actions: Sequence[Name]) -> object:
-    labels, entries = list(row.index), row.to_numpy()
-    return dict(zip(labels, entries, strict=True)) if _are_names(labels, actions, ()) else entries
+    names, entries = _as_names(row.index, actions, ()), row.to_numpy()
+    return dict(zip(names, entries, strict=True)) if names else entries
 
 
-def _are_names(labels: list[object], names: Sequence[Name], others: Sequence[Name]) -> bool:
-    """False for labels that only count, or that mean nothing to the model. ``others`` name its other axis."""
+def _as_names(given: Iterable[object], names: Sequence[Name], others: Sequence[Name]) -> list[Name]:
+    """No names for labels that only count, or that mean nothing to the model. ``others`` name its other axis."""
+    labels, known = list(map(_number, given)), {_number(name): name for name in names}
     places = range(len(labels))
     if labels == list(places):
-        return False
-    if len({*labels}.intersection(names)) == len(labels):
-        return True
+        return []
+    if len({*labels}.intersection(known)) == len(labels):
+        return [known[label] for label in labels]
     counted = all(is_integer(a) and is_integer(b) and int(b) == int(a) + 1 for a, b in pairwise(labels))
-    if (counted and is_integer(labels[0])) or {*labels}.isdisjoint((*names, *others, *places)):
-        return False
+    if (counted and is_integer(labels[0])) or {*labels}.isdisjoint((*known, *map(_number, others), *places)):
+        return []
     raise InputError(
         f"the labels {shown(labels)} are not distinct names among {shown(list(names))}. "
         "Label the rows by state and the columns by action, or give its to_numpy()."
@@ -136,19 +178,31 @@ def _is_one_row(policy: list[object], layout: Layout, by_position: bool) -> bool
 
 def _row_counts(layout: Layout) -> set[int]:
     """Terminal states may have a row or not."""
-    numbered = [name for name in layout.states if isinstance(name, int)]
+    numbered = [name for name in layout.states if isinstance(_number(name), int)]
     return {len(layout.states), len(layout.states) - len(layout.terminal), len(numbered)} - {0}
 
 
 def _row_reader(layout: Layout, by_position: bool) -> Callable[[object], object]:
     """The function that turns a state's row, in any form, into a row of a table."""
     actions = column_names(layout, by_position)
-    certain = {name: {name: 1} for name in actions}
+    certain: dict[object, object] = {name: {name: 1} for name in actions}
     names: dict[object, Name] = {**dict(enumerate(actions)), **{name: name for name in actions}}
+    # Of actions named 1 and 2, index 0 is the first, and so is the name 1.
+    telling: dict[object, bool] = {x: True for i, x in enumerate(actions) if isinstance(x, int) and x != i}
+    telling |= {key: False for key in range(len(actions)) if key not in certain}
+    seen: dict[bool, object] = {}
+
+    def action(key: object) -> object:
+        if key in telling and seen.setdefault(telling[key], key) is key and len(seen) == 2:
+            raise InputError(
+                f"{seen[True]} names one of the actions {shown(list(actions))}, and {seen[False]} is only an index. "
+                "Give each action by its name."
+            )
+        return names.get(key, key)
 
     def read(row: object) -> object:
         if isinstance(row, Mapping):
-            return {names.get(key, key): entry for key, entry in row.items()}
+            return {action(key): entry for key, entry in row.items()}
         if hasattr(row, "iloc"):
             return read(_pandas_row(row, layout.actions))
         if isinstance(row, str):
@@ -160,7 +214,7 @@ def _row_reader(layout: Layout, by_position: bool) -> Callable[[object], object]
                 )
             return dict(zip(actions, row, strict=True))
         try:
-            return certain[names[row.item() if hasattr(row, "item") else row]]
+            return certain[action(row.item() if hasattr(row, "item") else row)]
         except (KeyError, TypeError):
             raise InputError(f"{shown(row)} is not one of the actions, nor the index of one.") from None
 

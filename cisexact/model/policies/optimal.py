@@ -10,6 +10,7 @@ from flint import fmpq
 from cisexact import budget
 from cisexact.algebra.numbers.exact import ZERO, Exact, bit_size, total
 from cisexact.errors import InputError, LimitError
+from cisexact.model.parts.definition import Layout
 from cisexact.model.parts.tables import ABSORB, Choice, StepTable
 from cisexact.progress import track
 
@@ -21,7 +22,9 @@ _FLOAT_BACKUPS_A_SECOND = 5 * 10**7
 _LEAST_ERROR = 1e-290  # It covers underflow.
 
 
-def best_actions(table: Callable[[int], StepTable], discount: Exact, horizon: int | None, varies: bool) -> list[int]:
+def best_actions(
+    table: Callable[[int], StepTable], discount: Exact, horizon: int | None, varies: bool, layout: Layout
+) -> list[int]:
     """In exact arithmetic. Ties go to the first action. ``varies`` says whether the table changes with the step."""
     horizon = _given(horizon)
     values, spent = [ZERO] * len(table(1)), 0
@@ -37,7 +40,8 @@ def best_actions(table: Callable[[int], StepTable], discount: Exact, horizon: in
         spent += cost
         if spent + cost * (t - 1) * (horizon - t > len(values)) > budget.OPERATIONS:
             raise _too_long(horizon)
-    return [max(sorted(row), key=row.__getitem__) for row in found]
+    rank = {layout.actions.index(name): place for place, name in enumerate(layout.columns)}
+    return [max(sorted(row, key=lambda a: rank.get(a, a)), key=row.__getitem__) for row in found]
 
 
 def best_array_actions(
