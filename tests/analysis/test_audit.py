@@ -182,3 +182,21 @@ def test_a_gradient_and_a_baseline_against_their_truths():
 def test_too_many_paths_show_the_way_by_a_statistic():
     with pytest.raises(cx.LimitError, match="Statistic"):
         cx.audit(pdis, "coin", horizon=100)
+
+
+def test_a_sample_holds_the_q_of_its_exact_answers():
+    """On coin, each later step is worth 3/4 to the target."""
+    drawn = cx.sample("coin", 2, estimators=iter(["DR"]))
+    expected = [[1 + left * 0.75, left * 0.75] for left in (2, 1, 0)] * 2
+    assert drawn.arrays["state_action_value_prediction"].tolist() == expected
+    assert drawn.exact.estimators["DR"].variance == 0
+    assert not cx.sample("coin", 2).arrays["state_action_value_prediction"].any()
+
+
+@pytest.mark.parametrize(("kind", "reward"), [(float, "1/10^10"), (np.float32, "1/10^5")])
+def test_tiny_rewards_do_not_hide_a_fault_in_floats(kind, reward):
+    rows = [{"state": "s", "action": a, "next": "s", "reward": r} for a, r in (("a", reward), ("b", 0))]
+    model = {"start": "s", "transitions": rows, "target": {"s": {"a": "2/3", "b": "1/3"}}, "behavior": "uniform"}
+    for factor in (1, 2, 0):
+        found = cx.audit(lambda episode, c=factor: kind(c * pdis(episode)), model, "PDIS", horizon=2)
+        assert (found.unbiased, found.matches) == (factor == 1,) * 2

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import combinations_with_replacement, product
 from typing import Any, TypeAlias
@@ -40,6 +41,7 @@ from cisexact.result import Result
 
 MAX_SAMPLES = 200_000
 MAX_EPISODES = 1_000
+_STEPS_SIZED = 100
 FIELDS = ("mean", "bias", "variance", "mse")
 
 Moment: TypeAlias = Exact | float
@@ -141,7 +143,8 @@ def audit(
     floats : bool
         Whether episodes hold floats in place of fractions. Arrays always do.
     tolerance : float, optional
-        Floats agree within this times the larger of 1 and the reference. By default it suits their precision.
+        Floats agree within this times the larger of 1 and the reference. By default it suits their precision, and
+        the 1 shrinks to the largest reward, Q or output if all are smaller.
     truth : number or vector, optional
         What the bias is measured against, in place of the target policy's value.
     ordered : bool
@@ -174,10 +177,12 @@ def audit(
     warn(coverage_cautions(solver.model, solver.horizon, [IS] if policy == "behavior" else []))
     found = [subject(sample) for sample, _ in track(drawn, f"Auditing {subject.name}")]
     within, name, difference = tolerance_for(found, tolerance), None, None
+    unit = _unit(solver.model, solver.horizon, found) if tolerance is None else 1
     if reference is not None:
         name, expected, _ = reference_on(reference, solver.model, solver.horizon, inputs, lambda: paths)
         pairs = ((sample, one, expected(sample)) for (sample, _), one in zip(drawn, found, strict=True))
-        difference = next((Difference(s, a.value, b.value) for s, a, b in pairs if not agrees(a, b, within)), None)
+        differences = (Difference(s, a.value, b.value) for s, a, b in pairs if not agrees(a, b, within, unit))
+        difference = next(differences, None)
     rounded = any(one.is_rounded for one in (target, *found))
     if rounded and solver.model.free_parameters:
         raise InputError(f"{subject.name} returns floats, which need a value for every parameter; use Model.at")
@@ -187,7 +192,7 @@ def audit(
     moments: dict[str, Moment | tuple[Moment, ...]]
     moments = {**parts[0]} if len(parts) == 1 else {key: tuple(part[key] for part in parts) for key in parts[0]}
     sizes = solver.model.name, solver.horizon, count, len(drawn)
-    unbiased, stated = agrees(means, Output(values), within), within if rounded else None
+    unbiased, stated = agrees(means, Output(values), within, unit), within if rounded else None
     return Audit(subject.name, *sizes, moments, unbiased, stated, name, difference, truth is not None)
 
 
@@ -209,6 +214,23 @@ def all_samples(
         chance = orders * math.prod(taken[i].probability_under(policy) ** k for i, k in repeats.items())
         found.append((tuple(taken[i].episode for i in drawn), chance))
     return sorted(found, key=lambda pair: sum(map(len, pair[0])))
+
+
+def _unit(model: Model, horizon: int, found: Sequence[Output]) -> Scalar:
+    """What floats err against, at most 1. Against 1 itself, any answer would pass on a model of tiny rewards."""
+    if model.free_parameters or not any(one.is_rounded for one in found):
+        return 1
+    sizes = [abs(x) for one in found for x in one.numbers if not isinstance(x, float) or math.isfinite(x)]
+    rewards = []
+    for t in range(1, horizon + 1 if model.depends_on_step else 2):
+        if max(sizes, default=0) >= 1 or t > _STEPS_SIZED:
+            return 1
+        for state, choices in enumerate(model.table(t)):
+            rewards += [abs(to_python(move.reward)) for one in choices for move in one.outcomes]
+            for one in choices if model.has_table("q_estimate") else ():
+                with suppress(InputError):  # A table may have gaps.
+                    sizes.append(abs(to_python(model.lookup("q_estimate", t, state, one.action))))
+    return min(1, max(*rewards, *sizes, 0)) if any(rewards) else 1
 
 
 def _read_truth(truth: object, model: Model) -> Output:

@@ -13,6 +13,7 @@ from cisexact.algebra.numbers.precision import working_precision
 from cisexact.analysis.setting import require_numbers
 from cisexact.estimators.episode import Episode
 from cisexact.model.chains.marginals import law_vectors
+from cisexact.model.chains.values import TargetValues
 from cisexact.model.model import Model
 from cisexact.model.parts.tables import Name
 from cisexact.progress import track
@@ -39,14 +40,14 @@ def check_size(model: Model, horizon: int, episodes: int) -> None:
 
 class Padder:
     """A model's numbers by (step, state, action). A terminal state takes action 0, with every probability and ratio
-    1."""
+    1. Q is that of ``values``, or else the model's table, or else 0."""
 
-    def __init__(self, model: Model, horizon: int) -> None:
+    def __init__(self, model: Model, horizon: int, values: TargetValues | None = None) -> None:
         check_size(model, horizon, 1)
         self._model, self._horizon = model, horizon
         self._ratios = _state_ratios(model, horizon)
-        steps = range(1, horizon + 1 if model.depends_on_step else 2)
-        tables = np.array([_numbers(model, t) for t in track(steps, "Tabulating the policies")])
+        steps = range(1, horizon + 1 if model.depends_on_step or values else 2)
+        tables = np.array([_numbers(model, t, values) for t in track(steps, "Tabulating the policies")])
         shape = (horizon, len(model.states), len(model.actions))
         self._target, self._behavior, self._q = (np.broadcast_to(tables[:, i], shape) for i in range(3))
 
@@ -81,13 +82,15 @@ class Padder:
         return flat | {"step_per_trajectory": self._horizon, "gamma": to_float(self._model.discount)}
 
 
-def _numbers(model: Model, t: int) -> NDArray[np.float64]:
+def _numbers(model: Model, t: int, values: TargetValues | None) -> NDArray[np.float64]:
     """π, μ and Q at one step."""
     found = np.zeros((3, len(model.states), len(model.actions)))
     for state, choices in enumerate(model.table(t)):
         for choice in choices:
             has_q = model.has_table("q_estimate") and choice.target
             q = model.lookup("q_estimate", t, state, choice.action) if has_q else ZERO
+            if values and choice.target:
+                q = values.q(t, choice)
             found[:, state, max(choice.action, 0)] = [to_float(x) for x in (choice.target, choice.behavior, q)]
     return found
 

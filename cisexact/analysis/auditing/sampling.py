@@ -3,7 +3,7 @@
 import io
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -12,11 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cisexact.analysis.auditing.padded import Logged, Padder, check_size, to_float
-from cisexact.analysis.moments.exact import Comparison, compare
+from cisexact.analysis.moments.exact import Comparison, Moments, compare
 from cisexact.analysis.setting import positive_integer
 from cisexact.deadline import timed
 from cisexact.errors import InputError
-from cisexact.estimators.registry import EstimatorLike
+from cisexact.estimators.registry import EstimatorLike, resolve_all
+from cisexact.model.chains.values import TargetValues
 from cisexact.model.io.files import write_whole
 from cisexact.model.loading import ModelSource, exact_model
 from cisexact.model.model import Model
@@ -99,8 +100,13 @@ def sample(
     if isinstance(seed, bool) or not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"the seed is {seed!r}; expected a whole number of at least 0")
     check_size(model, steps, count)
-    exact = compare(model, estimators, steps, episodes=count)
-    arrays = Padder(model, steps).arrays(_draw(model, steps, count, np.random.default_rng(seed)))
+    chosen = list(estimators) if isinstance(estimators, Iterator) else estimators
+    exact = compare(model, chosen, steps, episodes=count)
+    # With no table, the exact answers of DR and its like are for the true Q, so the arrays must hold that.
+    answered = (one for one in resolve_all(chosen) if isinstance(exact.estimators.get(one.name), Moments))
+    is_true = not model.has_table("q_estimate") and any("q_estimate" in (one.tables or ()) for one in answered)
+    padder = Padder(model, steps, TargetValues(model, steps) if is_true else None)
+    arrays = padder.arrays(_draw(model, steps, count, np.random.default_rng(seed)))
     return Sample(int(seed), arrays, tuple(map(str, model.states)), tuple(map(str, model.actions)), exact)
 
 
