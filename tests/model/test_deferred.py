@@ -182,6 +182,7 @@ def test_a_row_of_q_goes_by_the_actions_of_the_exact_model(lacking, terminal, ac
     fields["transitions"][lacking] = fields["target"][lacking] = 0
     fields["target"] /= fields["target"].sum(axis=1, keepdims=True)
     model, at_once = deferred(**fields), cx.from_arrays(**fields, layout="SAS")
+    assert (model.notes, len(model.notes)) == (at_once.notes, actions[0])
     row = [0, 1, 5][: len(actions)]
     for given in (cx.dr, cx.asis):
         by_name = given({"*": dict(zip(actions, row, strict=True))})

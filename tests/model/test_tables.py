@@ -135,3 +135,19 @@ def test_a_large_table_is_traced_with_its_exact_rewards(read, monkeypatch):
     model = read(HEADER + "y,a,x,1,2\nx,a,y,0,1/7\nx,a,y,1/4,1/3\nx,a,y,3/4,0.33333333333333333333333\n")
     below = cx.Recurrence({"n": 0}, lambda x, step: {"n": x["n"] + (3 * step.reward < 1)}, "n")
     assert Fraction(3, 4) in cx.moments(model, cx.Estimator("X", recurrence=below), 2, arithmetic="interval").mean
+
+
+def test_the_cells_of_a_grid_keep_their_names(tmp_path):
+    path = tmp_path / "grid.csv"
+    path.write_text("state;action;next;reward\n0,0;0,1;0,1;0\n0,0;1,0;1,0;1\n1,0;0,1;1,1;2\n")
+    model = cx.load(path)
+    assert (model.states, model.actions) == (("0,0", "1,0", "0,1", "1,1"), ("0,1", "1,0"))
+    path.write_text("state,action,next\n0.5,a,1.0\n1,a,0.5\n")
+    assert cx.load(path).states == ("0.5", 1)
+
+
+def test_a_transition_above_the_header_is_not_a_title(tmp_path):
+    path = tmp_path / "sorted.csv"
+    path.write_text("s1,a,u,1,5\nstate,action,next,probability,reward\nu,a,s1,1,0\n")
+    with pytest.raises(cx.InputError, match="line 1 is a transition above the header"):
+        cx.load(path)

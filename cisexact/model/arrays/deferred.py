@@ -18,7 +18,7 @@ from cisexact.caching import cached_property
 from cisexact.model.arrays.array_model import ArrayModel
 from cisexact.model.arrays.columns import RELATIVE_ERROR, Floats, Indices, Transitions
 from cisexact.model.io.entries import EntryReader, number
-from cisexact.model.parts.definition import POLICIES, Definition, Schedule
+from cisexact.model.parts.definition import POLICIES, Definition, Schedule, order_notes
 
 _RESCALING_ERROR = 4 * 2.0**-53  # The part of `RELATIVE_ERROR` that a probability can have.
 _READING_ERROR = 1.5 * float(DOUBLE.tolerance)  # Of a probability: to its decimal, to a simple fraction, and in a sum.
@@ -96,12 +96,14 @@ def _with_actions_as_named(arrays: ArrayModel) -> ArrayModel:
         role: tuple(one and Schedule((tuple((int(place[a]), x) for a, x in one.rows[0]),)) for one in table)
         for role, table in arrays.tables.items()
     }
+    actions = tuple(arrays.actions[action] for action in order)
     return replace(
         arrays,
         transitions=Transitions._make(column[rows] for column in columns),
         target=arrays.target[:, order],
         behavior=arrays.behavior[:, order],
-        actions=tuple(arrays.actions[action] for action in order),
+        actions=actions,
+        remarks=() if order == sorted(order) else order_notes(actions),
         tables=tables,
     )
 

@@ -27,7 +27,7 @@ from cisexact.model.io.transitions import read_column
 from cisexact.model.io.writer import table_document
 from cisexact.model.loading.kernels import by_pairs, by_states, possible
 from cisexact.model.model import Model, deferred_model
-from cisexact.model.parts.definition import EVERY_STATE, POLICIES, Definition, Table
+from cisexact.model.parts.definition import EVERY_STATE, POLICIES, Definition, Table, order_notes
 from cisexact.model.parts.messages import located, shown
 from cisexact.model.parts.tables import Name
 from cisexact.model.policies.forms import in_order, unpacked
@@ -245,7 +245,9 @@ def _definition(model: ArrayModel, columns: Transitions, tables: Mapping[str, Ta
     with located(model.source):
         found = read_definition(document, rounding)
     order = tuple(actions[action] for action in used)
-    return found if order == found.layout.actions else replace(found, layout=replace(found.layout, columns=order))
+    if order == found.layout.actions:
+        return found
+    return replace(found, layout=replace(found.layout, columns=order), remarks=order_notes(found.layout.actions))
 
 
 def _entries(values: Floats) -> list[object]:

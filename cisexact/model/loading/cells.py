@@ -13,6 +13,7 @@ from cisexact.progress import track
 
 _PLAIN = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,98})(?:[.,](?:00?|0{4,}))?")
+_PAIR = re.compile(r"-?[0-9]+[.,][0-9]+")
 _FRACTION = re.compile(r"[-+]?[0-9]+ */ *[0-9]+")
 _EITHER = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}([.,'’\s])[0-9]{3}(?:\1[0-9]{3})*((?!\1)[.,][0-9]*)?")
@@ -30,6 +31,17 @@ def cell_name(cell: object, kind: str) -> Name:
     if isinstance(cell, str):
         return int(whole[1]) if (whole := _WHOLE.fullmatch(cell := cell.strip())) else read_name(cell, kind)
     return read_name(cell, kind)
+
+
+def as_spelled(names: Sequence[Name], *columns: Sequence[object]) -> tuple[Name, ...]:
+    """Beside a name such as ``0,1``, the cell ``1,0`` is no formatted 1, unless it is also spelled another way."""
+    if not any(isinstance(name, str) and _PAIR.fullmatch(name) for name in names):
+        return tuple(names)
+    spellings: dict[Name, list[str]] = {}
+    for text in {x.strip() if isinstance(x, str) else str(cell_name(x, "it")) for part in columns for x in set(part)}:
+        spellings.setdefault(cell_name(text, "it"), []).append(text)
+    only = {name: texts[0] for name, texts in spellings.items() if len(texts) == 1 and _PAIR.fullmatch(texts[0])}
+    return tuple(only.get(name, name) for name in names)
 
 
 def is_blank(cell: object) -> bool:

@@ -35,6 +35,7 @@ _HEADINGS = {spelling: key for key, spellings in _SPELLINGS.items() for spelling
 _REQUIRED = ("state", "action", "next")
 _DELIMITERS = ",;\t|"
 _LINES_SEARCHED = 50
+_CHANCE = re.compile(r"[01]|[01]?[.,][0-9]+|[0-9]+/[0-9]+|[0-9.,]+(?: ?%|[eE]-[0-9]+)")
 
 
 class Sheet(NamedTuple):
@@ -119,6 +120,7 @@ def _from_lines(file: Iterator[str]) -> Sheet:
     try:
         headings = next(reader)
         places, ignored = _find(headings)
+        _check_title(top[:skipped], delimiter, places, len(headings))
         cells: list[str] = []
         pick, first, width = itemgetter(*places.values()), places["state"], len(headings)
         least, line = max(places.values()) + 1, skipped + reader.line_num + 1
@@ -133,6 +135,15 @@ def _from_lines(file: Iterator[str]) -> Sheet:
     except csv.Error as error:
         raise InputError(f"line {line}: {error}. Check that its quotes are closed.") from None
     return Sheet({key: cells[i :: len(places)] for i, key in enumerate(places)}, lines, "line", ignored, delimiter)
+
+
+def _check_title(lines: Sequence[str], delimiter: str, places: Mapping[str, int], width: int) -> None:
+    """Sorting a sheet may leave transitions above its header, where they would be passed over as a title."""
+    for line, text in enumerate(lines if "probability" in places else (), 1):
+        row = next(csv.reader([text[:10_000]], delimiter=delimiter, skipinitialspace=True), [])
+        is_full = len(row) == width and not text.startswith("#") and all(row[places[key]] for key in _REQUIRED)
+        if is_full and _CHANCE.fullmatch(row[places["probability"]].strip()):
+            raise InputError(f"line {line} is a transition above the header. Move the header above every row.")
 
 
 def _is_a_transition(row: list[str], headings: list[str], least: int, line: int, delimiter: str) -> bool:

@@ -27,7 +27,7 @@ from cisexact.model.io.policies import is_uniform
 from cisexact.model.io.reader import read_definition
 from cisexact.model.io.transitions import read_column
 from cisexact.model.loading import arrays
-from cisexact.model.loading.cells import NumberReader, cell_name, is_blank
+from cisexact.model.loading.cells import NumberReader, as_spelled, cell_name, is_blank
 from cisexact.model.loading.kernels import selected
 from cisexact.model.loading.sheets import Sheet, read_sheet
 from cisexact.model.model import Model
@@ -130,7 +130,7 @@ def _graph(sheet: Sheet) -> _Graph:
         while states.get(end, live) < live:
             end += "_"
         following[ended] = states.setdefault(end, len(states))
-    names = tuple(states)
+    names = as_spelled(list(states), sheet.columns["state"], sheet.columns["next"])
     looks = {_look(str(name)): name for name in names[:live]} if len(names) > live else {}
     for index, name in enumerate(names[live:], live):
         if (other := looks.get(_look(str(name)))) is not None:
@@ -140,7 +140,7 @@ def _graph(sheet: Sheet) -> _Graph:
             )
     if "*" in states:
         raise InputError('a state is named "*", which in a policy means every state. Give it another name.')
-    return _Graph(names, tuple(actions), live, state, action, following)
+    return _Graph(names, as_spelled(list(actions), sheet.columns["action"]), live, state, action, following)
 
 
 def _look(name: str) -> str:

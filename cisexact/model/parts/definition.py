@@ -11,6 +11,7 @@ from cisexact.algebra.numbers.exact import Exact
 from cisexact.algebra.regions.ranges import Range
 from cisexact.errors import InputError
 from cisexact.model.parts.assumptions import Assumption
+from cisexact.model.parts.messages import clipped
 from cisexact.model.parts.tables import Name
 
 STEP = "t"
@@ -102,6 +103,12 @@ def uniform_notes(origin: str, roles: Iterable[str] = POLICIES) -> tuple[Note, .
     """For the policies that a source of models, such as "A table", does not bring."""
     text = "{0} has no {1} policy, so the {1} is uniform. Give another with --{1} ({1}= in Python)."
     return tuple(Note(role, text.format(origin, role)) for role in roles)
+
+
+def order_notes(actions: Iterable[Name]) -> tuple[Note, ...]:
+    """For a model whose rows name its actions in another order than its arrays do."""
+    text = "The first states lack an action, so one row of numbers lists the actions as {}, not as the arrays do."
+    return (Note("actions", text.format(clipped(", ".join(map(str, actions))))),)
 
 
 def notes_left(notes: Iterable[Note], given: Mapping[str, object]) -> tuple[Note, ...]:

@@ -78,8 +78,9 @@ def as_table(policy: object, layout: Layout, *, by_position: bool = False) -> ob
 
 def row_places(layout: Layout, count: int, by_position: bool) -> dict[int, int]:
     """For each state that is not terminal, its place among ``count`` rows."""
-    live, numbers = acting(layout), list(map(_number, layout.states))
-    if not by_position and 0 in numbers:  # Names that count from 1 are not the numbers of rows.
+    live = acting(layout)
+    if not by_position and (0 in layout.states or "0" in layout.states):  # Names from 1 on do not number the rows.
+        numbers = list(map(_number, layout.states))
         places = {state: place for state in live if isinstance(place := numbers[state], int) and 0 <= place < count}
         if len(places) == len(live):
             return places
@@ -112,7 +113,7 @@ def _as_list(value: object) -> list[object]:
 
 def _number(name: object) -> object:
     """The integer 7 and the text "7" are one name."""
-    return int(name) if isinstance(name, str) and _DIGITS.fullmatch(name) else name
+    return int(name) if isinstance(name, str) and name.isdigit() and _DIGITS.fullmatch(name) else name
 
 
 def _from_pandas(policy: Any, states: Sequence[Name], actions: Sequence[Name]) -> object:
