@@ -1,5 +1,7 @@
 """What every result shares: JSON fields, and a readable form in a terminal or a notebook."""
 
+import sys
+import warnings
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +23,17 @@ class Result(ABC):
     def render(self, format: str = "table") -> str:
         """The result as ``table``, ``json``, ``csv``, ``latex`` or ``html`` text."""
         return display.renderer(self, format)
+
+    def __bool__(self) -> bool:
+        """Always true, since programs test for a missing result. It warns where ``assert`` would hide a failure."""
+        is_own = sys._getframe(1).f_globals.get("__name__", "").startswith("cisexact.")
+        if not is_own and (test := self._failed_test()) is not None:
+            warnings.warn(f"this {type(self).__name__} is true only as any object is. Test {test}.", stacklevel=2)
+        return True
+
+    def _failed_test(self) -> str | None:
+        """For a verdict that is not a success, the attribute to test."""
+        return None
 
     def __repr__(self) -> str:
         return self.render()

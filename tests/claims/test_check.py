@@ -182,10 +182,13 @@ def test_a_conclusion_must_give_a_truth_value(found):
         cx.assert_holds("coin", own_claim(found))
 
 
-def test_a_check_is_true_only_if_it_passed():
-    assert cx.check("coin", "Var(IS) > 0")
-    assert not cx.check("coin", "Var(IS) < 0")
-    assert not cx.check("coin", own_claim(cx.Outcome(None)))
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("ask", "attribute"), [(cx.check, "passed"), (cx.prove, "verdict")])
+def test_asserting_a_failed_result_warns(ask, attribute):
+    assert ask("coin", "Var(IS) > 0")
+    failed = ask("coin", "Var(IS) < 0")
+    with pytest.warns(UserWarning, match=f"Test .{attribute}"):
+        assert failed
 
 
 def test_a_run_without_verdicts_does_not_pass(tmp_path):

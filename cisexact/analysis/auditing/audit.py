@@ -102,6 +102,9 @@ class Audit(Result):
         """Whether it equals the reference on every sample. None if there is no reference."""
         return None if self.reference is None else self.difference is None
 
+    def _failed_test(self) -> str | None:
+        return ".matches" if self.matches is False else None if self.unbiased else ".unbiased"
+
     def to_dict(self) -> dict[str, Any]:
         fields = ("estimator", "horizon", "episodes", "samples", "unbiased", "tolerance", "reference", "matches")
         return (

@@ -71,6 +71,9 @@ class Verification(Result):
     independent: bool = False
     scope: str | None = None
 
+    def _failed_test(self) -> str | None:
+        return None if self.verdict == "verified" else ".verdict"
+
     def to_dict(self) -> dict[str, checker.Json]:
         return self.__getstate__()
 

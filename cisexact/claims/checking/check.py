@@ -59,12 +59,11 @@ class Check(Result):
 
     @property
     def passed(self) -> bool:
-        """Whether the command would exit with status 0. It is also the truth value of the result."""
+        """Whether the command would exit with status 0."""
         return all(one.gate == "pass" for one in self.claims.values())
 
-    def __bool__(self) -> bool:
-        """So that ``assert check(...)`` can fail."""
-        return self.passed
+    def _failed_test(self) -> str | None:
+        return None if self.passed else ".passed"
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -26,7 +26,7 @@ from cisexact.errors import InputError, LimitError, NoAnswerError, TimeLimitErro
 from cisexact.model.model import Model
 
 _HOLDS = {"proved": True, "disproved": False, "undecided": None}
-_TRUTHS = ("bool", "bool_", "BooleanTrue", "BooleanFalse")  # Python's, NumPy's and SymPy's, which need no import.
+_TRUTHS = ("BooleanTrue", "BooleanFalse")  # SymPy's, which equal no number. They are named to spare the import.
 
 
 def settle(claim: Claim, facts: Facts, *, named: bool) -> Judgment:
@@ -46,7 +46,7 @@ def settle(claim: Claim, facts: Facts, *, named: bool) -> Judgment:
 def _checked(claim: Claim, facts: Facts) -> Outcome:
     """A user's conclusion. A word or a number in place of its truth would pass as true."""
     found: object = claim.conclusion(facts)
-    if isinstance(found, Outcome) and (found.holds is None or type(found.holds).__name__ in _TRUTHS):
+    if isinstance(found, Outcome) and (found.holds in (None, 0, 1) or type(found.holds).__name__ in _TRUTHS):
         return replace(found, holds=None if found.holds is None else bool(found.holds))
     given = f"an Outcome of {found.holds!r:.60}" if isinstance(found, Outcome) else f"{found!r:.60}"
     raise InputError(f"the conclusion of {claim.id} returned {given}; expected an Outcome of True, False or None")

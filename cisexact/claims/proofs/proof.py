@@ -142,6 +142,9 @@ class Proof(Result):
         about += [f"estimators differentiated in: {self.gradient}"] if self.gradient else []
         return self.problem.smtlib(about + [f"assumed: {x}" for x in self.assumptions])
 
+    def _failed_test(self) -> str | None:
+        return None if self.verdict == "proved" else ".verdict"
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "model": self.model.name,

@@ -84,6 +84,9 @@ class Search(Result):
             raise InputError("only a model that was found for a statement or a claim has a proof")
         return prove(self.model, self.goal.claim, self.horizon, timeout=None, episodes=self.goal.episodes_used)
 
+    def _failed_test(self) -> str | None:
+        return None if self.found else ".found"
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "goal": self.goal.describe(),
