@@ -173,6 +173,11 @@ def moment_systems(model: Model, estimator: Estimator) -> MomentSystems:
     strict = estimator.needs_positive_target or (route is MATRIX and at_all_horizons(question).needs_positive_target)
     region = model.region(1, strict_target=strict)
     if (narrowed := region.where(*conditions)) is None:
+        if region.where(*found.conditions) is not None:
+            raise NoAnswerError(
+                f"the formulas of {estimator.name} need {' and '.join(assumed.describe())}, which the assumptions "
+                "exclude. Give the parameter its value with --set"
+            )
         raise InputError(f"{model.source}: a reward divides by zero at some step, whatever the parameters. Correct it.")
     further = [text for text in found.valid_where if text not in region.describe()]
     return found._replace(valid_where=(*narrowed.describe(), *further, *assumed.unlisted), conditions=conditions)

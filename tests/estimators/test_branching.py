@@ -390,3 +390,12 @@ def test_classes_that_can_meet_on_a_later_piece_only():
         return episode.ratios[0] if episode.actions[0] == "a" else Fraction(3, 2)
 
     assert DISTINCT in cx.moments(cx.load("coin").free("p"), cx.conditional_is(statistic), 1).valid_where
+
+
+def test_an_assumption_that_leaves_only_the_other_branch_is_no_fault_of_the_model():
+    def update(x, step):
+        return {"total": x["total"] + (0 if step.ratio == 1 else step.reward)}
+
+    estimator = cx.Estimator("mine", recurrence=cx.Recurrence({"total": 0}, update, "total"))
+    with pytest.raises(cx.NoAnswerError, match="which the assumptions exclude"):
+        cx.formula(cx.load("coin").free("p").assume("p == 1/2"), estimator)
