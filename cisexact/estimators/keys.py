@@ -9,10 +9,12 @@ from copy import copy, deepcopy
 from dataclasses import dataclass, is_dataclass
 from enum import Enum
 from fractions import Fraction
+from functools import partial
+from gc import get_referents
 from math import inf
 from numbers import Integral, Number, Rational, Real
 from operator import is_
-from types import FunctionType, MemberDescriptorType, NoneType
+from types import CellType, FunctionType, MemberDescriptorType, MethodType, NoneType
 from typing import Any, cast
 
 from flint import fmpq
@@ -43,7 +45,7 @@ def typed(value: Key) -> tuple[Key, Hashable]:
 
 
 def holds_formula(value: object) -> bool:
-    return any(isinstance(one, RationalFunction) for one, _ in _within(value, ours=True))
+    return any(isinstance(one, RationalFunction) for one, _ in _within(value, partial(_parts, ours=True)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +57,7 @@ class PureUpdate:
     def __call__(self, summary: object, step: object) -> object:
         if _is_flat(summary):
             return self.function(summary, step)
-        before = [(one, parts) for one, parts in _within(summary) if type(one) is not tuple]
+        before = [(one, parts) for one, parts in _within(summary, _parts) if type(one) is not tuple]
         former, found = _former(summary, before), self.function(summary, step)
         for one, parts in before:
             # An object may gain an attribute, as by a cached property.
@@ -131,9 +133,17 @@ def _as_value(part: object) -> object:
 
 
 def _as_summary(part: object) -> object:
-    for one, _ in _within(part):
-        _is_step(one)  # A step that is kept may be asked anything later, so it must count as read in full.
+    # A step that is kept may be asked anything later, so it must count as read in full.
+    for one, _ in _within(part, _kept):
+        _is_step(one)
     return part
+
+
+def _kept(value: object) -> list[object]:
+    """Its parts or, for a function, what that has captured."""
+    if isinstance(value, FunctionType):
+        return [value.__closure__, value.__defaults__, value.__kwdefaults__]
+    return get_referents(value) if isinstance(value, CellType | MethodType | partial) else _parts(value)
 
 
 def _is_step(value: object) -> bool:
@@ -141,17 +151,18 @@ def _is_step(value: object) -> bool:
     return not is_users(type(value)) and hasattr(value, "next_state")
 
 
-def _within(value: object, *, ours: bool = False) -> Iterator[tuple[object, list[object]]]:
-    """All that it holds but plain values, each with its own parts. The package's dataclasses are opened if ``ours``."""
+def _within(value: object, parts_of: Callable[[object], list[object]]) -> Iterator[tuple[object, list[object]]]:
+    """All that it holds but plain values, each with its own parts."""
     pending, seen = [value], dict[int, object]()
     while pending:
         if type(one := pending.pop()) not in _PLAIN and id(one) not in seen:
             seen[id(one)] = one
-            yield one, (parts := _parts(one, ours=ours))
+            yield one, (parts := parts_of(one))
             pending += parts
 
 
 def _parts(value: object, *, ours: bool = False) -> list[object]:
+    """The package's dataclasses are opened only if ``ours``."""
     kind = type(value)
     if issubclass(kind, (tuple, frozenset)):
         return list(cast(Collection[object], value))

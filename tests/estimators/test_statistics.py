@@ -3,7 +3,7 @@
 from collections import defaultdict, namedtuple
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
 from math import inf, prod
 
 import numpy as np
@@ -98,6 +98,19 @@ class Slot:
 def test_a_summary_may_keep_a_step_and_read_it_later(holder, engine):
     last = cx.Statistic(None, lambda _, step: holder(step), lambda kept: kept.content.next_state)
     assert cx.moments(model(), cx.conditional_is(last), engine=engine).mean == conditional_mean(lambda x: x[-1][1])
+
+
+@pytest.mark.parametrize(
+    "keep",
+    [
+        lambda step: lambda: step.next_state,
+        lambda step: lambda kept=step: kept.next_state,
+        lambda step: partial(getattr, step, "next_state"),
+    ],
+)
+def test_a_function_may_keep_the_step_too(keep):
+    last = cx.Statistic(None, lambda _, step: keep(step), lambda read: read())
+    assert cx.moments(model(), cx.conditional_is(last)).mean == conditional_mean(lambda x: x[-1][1])
 
 
 @ENGINES
