@@ -243,7 +243,7 @@ def _answer(function: Callable[..., object], arguments: tuple[object, ...], list
         warnings.showwarning = relay
         try:
             outcome: tuple[_Kind, object] = "answer", function(*arguments)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             if not isinstance(error, CisexactError):
                 from traceback import format_exc
 

@@ -198,6 +198,8 @@ def test_a_run_without_verdicts_does_not_pass(tmp_path):
         assert run("coin", "--claim", "Var(IS) > 0", "--junit", report).exit_code == 0
         assert run("coin", "--claim", "Var(quits) < 0", "--load", f"{module}:{name}", "--junit", report).exit_code == 2
         assert [ElementTree.parse(report).getroot().get(key) for key in ("tests", "errors")] == ["1", "1"]
+    in_worker = CliRunner().invoke(main, ["prove", "coin", "Var(quits) < 0", "--load", f"{module}:quits"])
+    assert (in_worker.exit_code, "called exit(0)" in in_worker.output) == (2, True)
 
 
 def test_an_option_that_is_overridden_is_told():
