@@ -21,6 +21,7 @@ from cisexact.model import loading
 from cisexact.model.io.files import file_kind
 from cisexact.model.model import Model
 from cisexact.model.parts.messages import located
+from cisexact.model.policies.reading import is_greedy
 
 if TYPE_CHECKING:
     from cisexact.model.arrays.array_model import ArrayModel
@@ -123,8 +124,7 @@ class Overrides:
 
 def shaped_by_horizon(target: str | None, behavior: str | None, weights_from: str | None) -> bool:
     """Whether ``-T`` goes into the model itself, and so matters even to a question about other horizons."""
-    greedy = (policy.partition(":")[0].strip().casefold() == "greedy" for policy in (target, behavior) if policy)
-    return weights_from is not None or any(greedy)
+    return weights_from is not None or any(is_greedy(policy) for policy in (target, behavior) if policy)
 
 
 def model_out(meaning: str) -> Callable[[Command], Command]:

@@ -106,7 +106,7 @@ def from_arrays(
         else:
             columns, count, width = by_pairs(transitions, rewards, s_indices, a_indices)
         labels = _names("states", states, count), _names("actions", actions, width)
-        ends = _terminal(terminal, count, labels[0])
+        ends = _terminal(terminal, labels[0])
         exact = possible(columns, ends, width)
         columns = Transitions(*exact[:3], real_array("transitions", exact[3]), real_array("rewards", exact[4]))
         if not len(columns.state):
@@ -196,8 +196,8 @@ def _start(start: object, states: tuple[Name, ...]) -> tuple[Floats, object]:
     return _start(_row(states, array), states) if array.dtype == object else (array.copy(), None)
 
 
-def _terminal(terminal: object, count: int, states: tuple[Name, ...]) -> Mask:
-    terminal = in_order("terminal", terminal, states)
+def _terminal(terminal: object, states: tuple[Name, ...]) -> Mask:
+    terminal, count = in_order("terminal", terminal, states), len(states)
     listed = list(terminal) if isinstance(terminal, set | frozenset) else () if terminal is None else terminal
     given = np.atleast_1d(np.asarray(listed))
     if given.dtype == bool and given.shape == (count,):

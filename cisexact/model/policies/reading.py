@@ -33,11 +33,14 @@ def read_policy(
     return TableReader(role, layout, entries).option(table)
 
 
+def is_greedy(policy: str) -> bool:
+    """Whether the text has the form ``"greedy"`` or ``"greedy:ε"``."""
+    return policy.partition(":")[0].strip().casefold() == "greedy"
+
+
 def exploration(policy: object, layout: Layout) -> Expression | None:
     """The ε of ``"greedy:ε"``, which is 0 for ``"greedy"``. None for any other policy."""
-    if not isinstance(policy, str) or policy.partition(":")[0].strip().casefold() != "greedy":
-        return None
-    if policy in layout.actions:
+    if not isinstance(policy, str) or not is_greedy(policy) or policy in layout.actions:
         return None
     with located(shown(policy)):
         epsilon = parse_expression(policy.partition(":")[2] if ":" in policy else "0")

@@ -57,12 +57,11 @@ class Vector(Generic[N]):
         return dict(_multiplied(self.entries, self.scale))
 
     def total(self) -> N:
-        return self._scaled((sum if self._whole else total)(self._stored.values()))
+        return self._scaled(self._sum())
 
     def pooled(self) -> Vector[N]:
         """The `total` as a vector of one entry. Such vectors are added without reducing each to lowest terms."""
-        value = (sum if self._whole else total)(self._stored.values())
-        return Vector(without_zeros([(0, value)]), self.scale, self._whole)
+        return Vector(without_zeros([(0, self._sum())]), self.scale, self._whole)
 
     def times(self, factor: Exact) -> Vector[N]:
         """The vector times a number that is not zero."""
@@ -111,6 +110,9 @@ class Vector(Generic[N]):
             return Vector(entries, scale, whole)
         shared = _shared_factor(entries.values())  # It goes to the scale, where it can cancel.
         return Vector({i: x / shared for i, x in entries.items()} if shared > 1 else entries, scale * shared, whole)
+
+    def _sum(self) -> Any:
+        return (sum if self._whole else total)(self._stored.values())
 
     def _scaled(self, value: Any) -> N:
         scaled: N = value * self.scale if self._whole or self.scale != 1 else value

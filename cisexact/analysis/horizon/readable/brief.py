@@ -5,12 +5,12 @@ first digits. Each digit that is followed by dots is proved.
 """
 
 from collections.abc import Iterable
-from math import prod
 from typing import NamedTuple
 
 from flint import fmpq
 
 from cisexact.algebra.balls.enclosure import Bound, Enclosure, as_number
+from cisexact.algebra.expressions.evaluation import Evaluator
 from cisexact.algebra.expressions.tree import Call, Name, Node, Number, Power, Product, Sum, walk
 from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.algebra.numbers.decimals import decimal_text, split_decimal
@@ -101,21 +101,13 @@ def _shortened(node: Node, digits: int) -> Node:
 
 def _at(node: Node, k: int) -> fmpq:
     """A formula in decimals, at one value of the index."""
-    match node:
-        case Number(value):
-            return value
-        case Call("decimal", _, text):
-            significand, exponent = split_decimal(text)
-            return significand * fmpq(10) ** exponent
-        case Sum(terms, less):
-            return sum((_at(one, k) for one in terms), ZERO) - sum((_at(one, k) for one in less), ZERO)
-        case Product(factors, divisors):
-            return prod((_at(one, k) for one in factors), start=ONE) / prod(
-                (_at(one, k) for one in divisors), start=ONE
-            )
-        case Power(base, exponent):
-            return _at(base, k) ** int(_at(exponent, k).p)
-    return fmpq(k)
+    value: fmpq = Evaluator({INDEX: k}, _decimal_value).evaluate(node)
+    return value
+
+
+def _decimal_value(node: Call, _arguments: object) -> fmpq:
+    significand, exponent = split_decimal(node.text)
+    return significand * fmpq(10) ** exponent
 
 
 class _Writer(numeric.Writer):
