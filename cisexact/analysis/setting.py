@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.engines.question import uncovered
@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from cisexact.model.arrays.array_model import ArrayModel
 
 Answer = TypeVar("Answer")
+
+Notes: TypeAlias = Mapping[str, tuple[str, ...]]
+"""For each estimator's name, what a reader of its numbers must know."""
 
 _GAPS_NAMED = 5
 
@@ -122,8 +125,24 @@ def lasting_cautions(model: Model, estimators: Iterable[Estimator]) -> tuple[str
 
 
 def aim(estimator: Estimator) -> tuple[str, ...]:
-    """The note that goes with a gradient."""
-    return (f"a gradient, so the value is dv/d{estimator.derivative}",) if estimator.derivative else ()
+    """The notes that go with every result of this estimator. A gradient keeps its name, which does not say so."""
+    name = estimator.derivative
+    return (f"differentiated in {name}, so the value to estimate is dv/d{name}",) if name else ()
+
+
+def aims(estimators: Iterable[Estimator]) -> Notes:
+    return {one.name: aim(one) for one in estimators}
+
+
+def require_one_aim(estimators: Iterable[Estimator]) -> None:
+    """For a result that measures them all against one value."""
+    if len({one.derivative for one in estimators}) > 1:
+        raise InputError("these estimators aim at different things. Compare gradients in one parameter by themselves")
+
+
+def notes_field(notes: tuple[str, ...] | None) -> dict[str, Any]:
+    """For an estimator's JSON, which has the field only if there are notes."""
+    return {"notes": list(notes)} if notes else {}
 
 
 def warn(messages: tuple[str, ...]) -> None:

@@ -157,12 +157,6 @@ def estimators(command: Command) -> Command:
     return click.option("-e", "--estimators", metavar="NAMES", multiple=True, help=choices)(gradient(gathered))
 
 
-def gradient_notes(chosen: Estimators) -> list[str]:
-    from cisexact.render.views.common import gradients_of
-
-    return [f"Each estimator is differentiated in {name}." for name in gradients_of(chosen or ())]
-
-
 def load(command: Command) -> Command:
     """Passes the user's own ``estimators``, for a command whose statements may name them."""
 

@@ -6,7 +6,7 @@ The process that watches the worker imports this module, so what only the worker
 import io
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
@@ -23,15 +23,8 @@ if TYPE_CHECKING:
     from cisexact.result import Result
 
 
-def show(result: "Result", format: str, notes: Sequence[str] = ()) -> None:
-    """``notes`` tell a reader what the options changed, where the result itself does not."""
-    if not notes or format in ("json", "csv"):
-        show_text(result.render(format), format)
-        return
-    from cisexact import render
-    from cisexact.render.document import Document, Note
-
-    show_text(render.write(render.view(result) + Document(*map(Note, notes)), format), format)
+def show(result: "Result", format: str) -> None:
+    show_text(result.render(format), format)
 
 
 def show_text(rendered: str, format: str) -> None:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 
 import pytest
 from click.testing import CliRunner
@@ -43,8 +44,56 @@ def test_a_gradient_is_not_shown_as_its_estimator(command):
     assert "differentiated in p" in CliRunner().invoke(main, f"{command} coin -e ON --gradient p").stdout
 
 
-def test_a_special_case_is_not_shown_as_the_general_formula():
-    assert "where p=q" in CliRunner().invoke(main, "formula coin -e ON --free p --free q --where p=q").stdout
+def assert_noted(result, note):
+    assert all(note in result.render(format) for format in ("table", "latex", "html"))
+    assert {note in row["notes"] for row in records(result)} == {True}
+    fields = json.loads(result.render("json"))
+    assert all(note in " ".join(one["notes"]) for one in fields.get("estimators", {"": fields}).values())
+
+
+QUESTIONS = {
+    "formula": lambda one: cx.formula("coin", one),
+    "formulas": lambda one: cx.formulas("coin", [one]),
+    "many episodes": lambda one: cx.formulas("coin", [one], episodes="inf"),
+    "growth": lambda one: cx.growth("coin", [one]),
+    "one growth": lambda one: cx.growth("coin", [one]).estimators["ON"],
+    "phases": lambda one: cx.growth(cx.load("coin").free("p"), [one]),
+    "paths": lambda one: cx.paths("coin", [one], 1),
+    "explain": lambda one: cx.explain("coin", [one], 2),
+    "advise": lambda one: cx.advise("coin", estimators=[one]),
+    "moments": lambda one: cx.compare("coin", [one]),
+    "limit": lambda one: cx.moments("coin", one, "inf"),
+    "limits": lambda one: cx.compare("coin", [one], "inf"),
+}
+
+
+@pytest.mark.parametrize("question", QUESTIONS)
+def test_a_result_says_in_every_format_that_it_is_of_a_gradient(question):
+    assert_noted(QUESTIONS[question](cx.gradient("ON", "p")), "differentiated in p")
+    plain = QUESTIONS[question]("ON")
+    assert "notes" not in plain.render("csv") + plain.render("json")
+
+
+def test_only_the_gradient_among_several_estimators_is_noted():
+    mixed = [cx.gradient("IS", "p"), "ON"]
+    note = "differentiated in p, so the value to estimate is dv/dp"
+    assert [row["notes"] for row in records(cx.growth("coin", mixed))] == [note, ""]
+    assert records(cx.paths("coin", mixed, 1))[0]["notes"] == f"IS: {note}."
+    with pytest.raises(cx.InputError, match="aim at different things"):  # The table has one value.
+        cx.compare("coin", mixed, "inf")
+
+
+@pytest.mark.parametrize("where", ["p=q", {"p": "q"}, iter(["p == q"])])
+def test_a_special_case_is_not_shown_as_the_general_formula(where):
+    found = cx.formula(cx.load("coin").free("p", "q"), "ON", where=where)
+    assert_noted(found, "the case where p = q")
+    assert found._repr_latex_() is None
+
+
+def test_a_formula_in_pieces_keeps_its_notes():
+    found = cx.formula(cx.load("coin").free("p"), "CLIP:c", where="p = 3/4")
+    assert len(found.pieces) > 1
+    assert_noted(found, "this is the case where")
 
 
 @pytest.mark.parametrize("text", ["2**100/{}", "2 ^ -1/{}", "9/{}**2", "1e-3/{}", "T / 2/{}", "(T)-1/{}", "T -1/{}"])

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from itertools import combinations, product
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
@@ -15,7 +15,7 @@ from cisexact.analysis.explaining.marginals import Marginals, stationary_margina
 from cisexact.analysis.explaining.term_variances import PairRanking, VarianceSplit, rank_pair
 from cisexact.analysis.explaining.total_variance import TotalVariance, total_variance
 from cisexact.analysis.moments.pieces import solver_for
-from cisexact.analysis.setting import Unanswered, coverage_problem, warn
+from cisexact.analysis.setting import Notes, Unanswered, aims, coverage_problem, notes_field, warn
 from cisexact.deadline import timed
 from cisexact.engines.linear.terms import check_horizon, listed_term_moments, term_moments
 from cisexact.engines.solver import Solver
@@ -67,6 +67,8 @@ class Explanation(Result):
         The law of total variance: from IS to PDIS to SIS term by term, and class by class for conditional estimators.
     bounds, marginals, stationary
         The efficiency bounds, and the laws of the two policies at each step and in the long run.
+    notes : mapping of str to tuple of str
+        They say which estimators are gradients.
 
     Examples
     --------
@@ -88,6 +90,7 @@ class Explanation(Result):
     valid_where: tuple[str, ...]
     warnings: tuple[str, ...]
     rounding: Exact
+    notes: Notes = field(default_factory=dict)
 
     def covariance(self, estimator: str) -> "sympy.ImmutableMatrix":
         """The covariances of the terms of the estimator with this name, as a SymPy matrix."""
@@ -108,7 +111,8 @@ class Explanation(Result):
             "model": self.model_name,
             "horizon": self.horizon,
             "estimators": {
-                name: one.to_dict(*VarianceSplit.FIELDS) if isinstance(one, Unanswered) else one.to_dict()
+                name: (one.to_dict(*VarianceSplit.FIELDS) if isinstance(one, Unanswered) else one.to_dict())
+                | notes_field(self.notes.get(name))
                 for name, one in self.estimators.items()
             },
             "pairs": _plain(self.pairs),
@@ -201,6 +205,7 @@ def explain(
         valid_where=tuple(dict.fromkeys([*model.validity(horizon, strict_target=strict), *conditions, *assumed])),
         warnings=cautions,
         rounding=model.rounding,
+        notes=aims(chosen),
     )
 
 

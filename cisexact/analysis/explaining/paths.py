@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import networkx as nx
 
 from cisexact.algebra.numbers.exact import Number, RationalFunction, to_exact, total
 from cisexact.algebra.regions.branches import recording
-from cisexact.analysis.setting import coverage_cautions, warn
+from cisexact.analysis.setting import Notes, aims, coverage_cautions, notes_field, warn
 from cisexact.deadline import timed
 from cisexact.engines.paths.enumeration import estimates
 from cisexact.engines.paths.trajectories import trajectories, trajectory_graph
@@ -55,6 +55,8 @@ class Paths(Result):
         For each estimator, the policy that draws its episodes.
     graph : networkx.DiGraph
         The tree of histories.
+    notes : mapping of str to tuple of str
+        They say which estimators are gradients.
 
     Examples
     --------
@@ -70,6 +72,7 @@ class Paths(Result):
     graph: nx.DiGraph
     valid_where: tuple[str, ...]
     warnings: tuple[str, ...]
+    notes: Notes = field(default_factory=dict)
 
     def distribution(self, estimator: str) -> dict[Number, Number]:
         """Each value of the estimator on one episode, rising if there are no parameters, with its probability."""
@@ -91,6 +94,7 @@ class Paths(Result):
         return {
             "model": self.model_name,
             "horizon": self.horizon,
+            "estimators": {name: notes_field(self.notes.get(name)) for name in self.policies},
             "paths": [path.to_dict() for path in self.paths],
             "distributions": {
                 name: [{"value": _text(x), "probability": _text(p)} for x, p in self.distribution(name).items()]
@@ -143,7 +147,7 @@ def paths(
     cautions = coverage_cautions(model, horizon, [IS])
     warn(cautions)
     policies = {estimator.name: estimator.policy for estimator in chosen}
-    return Paths(model.name, horizon, rows, policies, nx.freeze(graph), valid_where, cautions)
+    return Paths(model.name, horizon, rows, policies, nx.freeze(graph), valid_where, cautions, aims(named))
 
 
 def _text(value: Number | None) -> str | None:

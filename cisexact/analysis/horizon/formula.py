@@ -16,7 +16,7 @@ from cisexact.analysis.horizon.readable.form import ExactForms
 from cisexact.analysis.horizon.readable.residues import has_short_modes
 from cisexact.analysis.horizon.sequences import moment_sequences
 from cisexact.analysis.horizon.special_cases import Where, degenerate_values, specialized
-from cisexact.analysis.setting import Unanswered, coverage_cautions, lasting_cautions, warn
+from cisexact.analysis.setting import Unanswered, aim, coverage_cautions, lasting_cautions, warn
 from cisexact.deadline import timed
 from cisexact.engines.normalized import with_episodes
 from cisexact.estimators.estimator import Estimator
@@ -76,8 +76,8 @@ def formula(
     9*(5/4)**T/16 - 9/16
     """
     (chosen,) = with_episodes([resolve(estimator)], episodes)
-    model = specialized(exact_model(model), where, [chosen])
-    found = _answer(model, chosen, full)
+    model, case = specialized(exact_model(model), where, [chosen])
+    found = _answer(model, chosen, full, case)
     warn(coverage_cautions(model, None, [chosen]))
     return found
 
@@ -113,18 +113,20 @@ def formulas(
     (1/8 - (-1)**T/8, 'Unanswered')
     """
     chosen = with_episodes(resolve_all(estimators), episodes)
-    model = specialized(exact_model(model), where, chosen)
-    found = {one.name: Unanswered.attempt(one.name, partial(_answer, model, one, full)) for one in chosen}
+    model, case = specialized(exact_model(model), where, chosen)
+    found = {one.name: Unanswered.attempt(one.name, partial(_answer, model, one, full, case)) for one in chosen}
     cautions = lasting_cautions(model, chosen)
     warn(cautions)
     return Formulas(model.name, found, cautions, model.rounding)
 
 
-def _answer(model: Model, estimator: Estimator, full: bool) -> Formula | PiecewiseFormula[Formula]:
-    return in_pieces(model, estimator.name, lambda there: _formula(there, estimator, full))
+def _answer(
+    model: Model, estimator: Estimator, full: bool, case: tuple[str, ...]
+) -> Formula | PiecewiseFormula[Formula]:
+    return in_pieces(model, estimator.name, lambda there: _formula(there, estimator, full, (*aim(estimator), *case)))
 
 
-def _formula(model: Model, estimator: Estimator, full: bool) -> Formula:
+def _formula(model: Model, estimator: Estimator, full: bool, notes: tuple[str, ...]) -> Formula:
     moments = moment_sequences(model, estimator)
     variance, mean = moments.variance, moments.mean
     first, quotients = max(mean.valid_from, variance.valid_from, 1), None
@@ -133,9 +135,8 @@ def _formula(model: Model, estimator: Estimator, full: bool) -> Formula:
         if not all(map(has_short_modes, (*mean.parts.values(), *variance.parts.values()))):
             quotients = readable(ExactForms(mean, variance, first), [Class(1, 0)], model, moments.systems)
     poles = tuple(quotients.written_out().equations) if quotients else degenerate_values(model, [mean, variance])
-    found = Formula(
-        estimator.name, first, moments.valid_where, poles, moments.systems, mean, variance, model, full, quotients
-    )
+    name, valid_where = estimator.name, moments.valid_where
+    found = Formula(name, first, valid_where, poles, moments.systems, mean, variance, model, full, quotients, notes)
     if not variance.is_exact:
         _ = found.expansions  # Without them there would be no answer.
     return found

@@ -26,7 +26,7 @@ from cisexact.analysis.horizon.readable.brief import brief
 from cisexact.analysis.horizon.readable.classes import classes
 from cisexact.analysis.horizon.readable.exact import readable, taken_names
 from cisexact.analysis.horizon.readable.form import ExactForms, Readable
-from cisexact.analysis.setting import Unanswered, positive_integer
+from cisexact.analysis.setting import Unanswered, notes_field, positive_integer
 from cisexact.caching import cached_property
 from cisexact.engines.question import MomentSystems
 from cisexact.errors import LimitError, NoAnswerError
@@ -56,6 +56,8 @@ class Formula(Result):
         The forms that are shown to people: whole, and for a model in numbers cut after the dominant terms.
     mean_form, spread : Sequence
         The mean and the variance, as the package computes with them.
+    notes : tuple of str
+        They say so if the formulas are those of a gradient, or of a special case.
 
     Examples
     --------
@@ -76,6 +78,7 @@ class Formula(Result):
     full: bool = False
     quotients: Readable | None = None
     """The readable form, if it is the only one: reduced to polynomials in the roots, the weights would be huge."""
+    notes: tuple[str, ...] = ()
 
     @cached_property
     def readable(self) -> Readable | None:
@@ -169,6 +172,7 @@ class Formula(Result):
             **dict.fromkeys(("leading_term", "leading_terms", "generating_function", "recurrence", "expansions")),
             "readable": self._readable_fields(),
             "reasons": {},
+            **notes_field(self.notes),
         }
         try:
             found["leading_terms"] = [sympy_text(one) for one in self.leading_terms]
@@ -207,6 +211,8 @@ class Formula(Result):
         return expression(sequence.parts, self._symbol("x")) if sequence.is_exact else None
 
     def _repr_latex_(self) -> str | None:
+        if self.notes:  # A notebook then shows a form that has them.
+            return None
         math = shown.latex() if (shown := (not self.full and self.brief) or self.readable or self.brief) else self.latex
         scope = rf" \quad (T \ge {self.valid_from})" * (self.valid_from > 1)
         return math and rf"$\displaystyle {math}{scope}$"

@@ -1,7 +1,7 @@
 """How variances grow with the horizon, and which is the lower in the end."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
@@ -14,7 +14,7 @@ from cisexact.analysis.horizon.phases.diagram import Phases, phases
 from cisexact.analysis.horizon.rankings import Ranking, Variance, ranking
 from cisexact.analysis.horizon.sequences import MomentSequences, moment_sequences
 from cisexact.analysis.horizon.varying.bounds import WeightedSum
-from cisexact.analysis.setting import Unanswered, lasting_cautions, require_numbers, warn
+from cisexact.analysis.setting import Unanswered, aim, lasting_cautions, require_numbers, warn
 from cisexact.deadline import timed
 from cisexact.engines.normalized import with_episodes
 from cisexact.errors import InputError
@@ -115,9 +115,8 @@ def growth(
     rankings = tuple(ranking(*pair) for pair in track(list(combinations(variances, 2)), "Ranking"))
     cautions = lasting_cautions(model, chosen)
     warn(cautions)
-    return Growth(
-        model.name, {one.growth.estimator: one.growth for one in variances}, rankings, cautions, model.rounding
-    )
+    found = {one.name: replace(own.growth, notes=aim(one)) for one, own in zip(chosen, variances, strict=True)}
+    return Growth(model.name, found, rankings, cautions, model.rounding)
 
 
 def variance_growth(model: ModelSource, estimator: EstimatorLike) -> EstimatorGrowth:

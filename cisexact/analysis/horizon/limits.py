@@ -21,7 +21,7 @@ from cisexact.analysis.horizon.sequences import MomentSequences, moment_sequence
 from cisexact.analysis.horizon.varying.bounds import WeightedSum
 from cisexact.analysis.moments.figures import End
 from cisexact.analysis.moments.limit_results import Limit, Limits
-from cisexact.analysis.setting import Unanswered, lasting_cautions, positive_integer, warn
+from cisexact.analysis.setting import Unanswered, aim, lasting_cautions, positive_integer, require_one_aim, warn
 from cisexact.caching import cached_property
 from cisexact.engines.solver import Solver
 from cisexact.errors import LimitError, NoAnswerError
@@ -54,6 +54,7 @@ def limits(
 ) -> Limits:
     """`limit` for several estimators. One whose variance has none gives its reason instead."""
     model, chosen, episodes = exact_model(model), resolve_all(estimators), positive_integer("episodes", episodes)
+    require_one_aim(chosen)
     limiter = _Limiter(model, episodes)
     found = {one.name: Unanswered.attempt(one.name, partial(limiter.limit, one)) for one in chosen}
     cautions = lasting_cautions(model, chosen)
@@ -128,7 +129,7 @@ class _Limiter:
             "mse": self._attempt(lambda: self._mse(variance, bias.tendency, moments, target)),
         }
         elsewhere = bool(ends["variance"].where) and self._infinite_elsewhere(variance, mean, second)
-        return Limit(estimator.name, self._episodes, ends, elsewhere, moments.valid_where)
+        return Limit(estimator.name, self._episodes, ends, elsewhere, moments.valid_where, notes=aim(estimator))
 
     def _of_batch(self, estimator: Estimator) -> Limit | None:
         """Its variance is not that of one episode over their number. It has a limit here only if the episodes end."""
@@ -143,7 +144,7 @@ class _Limiter:
         found = solver.exact(estimator, episodes=self._episodes)
         ends = {name: End(Tendency(getattr(found, name))) for name in ("value", "mean", "bias", "variance", "mse")}
         valid_where = solver.validity(solver.prepared(estimator), found.conditions)
-        return Limit(estimator.name, self._episodes, ends, False, valid_where)
+        return Limit(estimator.name, self._episodes, ends, False, valid_where, notes=aim(estimator))
 
     def _target(self, estimator: Estimator) -> _Moment:
         if all(estimator != known for known, _ in self._targets):

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.algebra.sequences.orders import CONSTANT, UNIT, Order
+from cisexact.analysis.setting import notes_field
 from cisexact.result import Result
 
 GrowthClass: TypeAlias = Literal["exponential", "polynomial", "bounded", "undecided"]
@@ -37,6 +38,8 @@ class EstimatorGrowth(Result):
         What is proved instead.
     reason : str or None
         Why no Θ is proved. ``limit`` is true if that is a limit on size.
+    notes : tuple of str
+        They say so if the variance is that of a gradient.
 
     Examples
     --------
@@ -51,6 +54,7 @@ class EstimatorGrowth(Result):
     bounds: Bounds | None = None
     reason: str | None = None
     limit: bool = False
+    notes: tuple[str, ...] = ()
 
     @property
     def envelope(self) -> Bounds | None:
@@ -110,4 +114,5 @@ class EstimatorGrowth(Result):
             "residues": residues if period > 1 else None,
             "bounds": None if self.bounds is None else self.bounds.to_dict(),
             "reason": self.reason,
+            **notes_field(self.notes),
         }

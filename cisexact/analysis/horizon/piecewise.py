@@ -13,6 +13,7 @@ from cisexact.algebra.numbers.exact import ZERO
 from cisexact.algebra.regions.branches import Position, recording
 from cisexact.algebra.regions.pieces import Piece
 from cisexact.analysis.moments.figures import Piecewise
+from cisexact.analysis.setting import notes_field
 from cisexact.estimators.pieces import by_pieces
 from cisexact.model.model import Model
 from cisexact.result import Result
@@ -21,6 +22,8 @@ from cisexact.result import Result
 class _Formula(Protocol):
     @property
     def valid_from(self) -> int: ...
+    @property
+    def notes(self) -> tuple[str, ...]: ...
     @property
     def mean(self) -> sympy.Expr | None: ...
     @property
@@ -44,6 +47,10 @@ class PiecewiseFormula(Result, Generic[Part]):
     @property
     def valid_from(self) -> int:
         return max(piece.value.valid_from for piece in self.pieces)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.pieces[0].value.notes
 
     @property
     def mean(self) -> sympy.Expr | None:
@@ -71,6 +78,7 @@ class PiecewiseFormula(Result, Generic[Part]):
             "degenerate_where": list(dict.fromkeys(text for part in parts for text in part["degenerate_where"])),
             "reasons": {},
             "pieces": parts,
+            **notes_field(self.notes),
         }
 
     def _joined(self, read: Callable[[Part], sympy.Expr | None]) -> sympy.Expr | None:

@@ -29,9 +29,12 @@ _MOST_TERMS = 150
 """Of a polynomial in several parameters whose sign is sought, or that is found as a resultant."""
 
 
-def specialized(model: Model, where: Where | None, estimators: Collection[Estimator]) -> Model:
-    """The model on which equations such as ``"p = q"`` hold, with the parameters that the estimators read."""
-    model = declared(model, estimators)
+def specialized(model: Model, where: Where | None, estimators: Collection[Estimator]) -> tuple[Model, tuple[str, ...]]:
+    """The model on which equations such as ``"p = q"`` hold, and the note that says so.
+
+    It has the parameters that the estimators read.
+    """
+    model, imposed = declared(model, estimators), []
     if isinstance(where, Mapping):
         where = [f"{name} = {value}" for name, value in where.items()]
     for equation in where.split(",") if isinstance(where, str) else where or ():
@@ -39,6 +42,7 @@ def specialized(model: Model, where: Where | None, estimators: Collection[Estima
         if not name.isidentifier() or not value:
             raise InputError(f"where is {equation!r:.80}; expected one parameter on the left, such as p = q or p = 1/2")
         before, model = model, substitute(model, name, value)
+        imposed.append(f"{name} = {value}")
         names, moves_target = parse_expression(value).names, model.definition.target != before.definition.target
         for one in estimators if names else ():
             if name in (one.derivative, *one.parameters):
@@ -48,7 +52,7 @@ def specialized(model: Model, where: Where | None, estimators: Collection[Estima
                     f"the gradient in {one.derivative} holds {name} fixed, but where {name} = {value} would move both "
                     f"in the target. Give {one.derivative} and {name} values instead"
                 )
-    return model
+    return model, (f"this is the case where {' and '.join(imposed)}",) if imposed else ()
 
 
 def degenerate_values(model: Model, sequences: Iterable[Sequence]) -> tuple[str, ...]:

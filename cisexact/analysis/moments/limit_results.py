@@ -49,9 +49,9 @@ class Limit(ResultRow):
     infinite_elsewhere: bool = False
     valid_where: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
 
     horizon = "oo"
-    notes = ()
 
     value = _in_sympy("value")
     mean = _in_sympy("mean")

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.analysis.moments.figures import ExactFigure, Piecewise
+from cisexact.analysis.setting import require_one_aim
 from cisexact.engines.question import Engine
 from cisexact.engines.solver import Solver
-from cisexact.errors import InputError, NoAnswerError
+from cisexact.errors import NoAnswerError
 from cisexact.estimators.estimator import Estimator, declared
 from cisexact.model.loading import ModelSource, load
 from cisexact.model.model import Model
@@ -39,8 +40,7 @@ def solver_for(
     model: ModelSource, estimators: Sequence[Estimator], horizon: int | None, engine: Engine = "auto"
 ) -> Solver:
     """A solver on the model with the parameters that the estimators bring."""
-    if len({one.derivative for one in estimators}) > 1:
-        raise InputError("these estimators aim at different things. Compare gradients in one parameter by themselves")
+    require_one_aim(estimators)
     return Solver(with_parameters(model, estimators), horizon, engine, splits_classes=False)
 
 

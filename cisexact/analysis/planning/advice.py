@@ -14,7 +14,7 @@ from cisexact.algebra.numbers.exact import ZERO
 from cisexact.analysis.moments.pieces import solver_for
 from cisexact.analysis.planning.crossover import Crossover, crossover, unnormalized
 from cisexact.analysis.planning.needs import Goal, Need, average_mse, bounds, count_in_json, counts, need, quick_moment
-from cisexact.analysis.setting import Unanswered, coverage_cautions, require_numbers, warn
+from cisexact.analysis.setting import Notes, Unanswered, aims, coverage_cautions, notes_field, require_numbers, warn
 from cisexact.deadline import timed
 from cisexact.engines.routes.arrays import making_exact
 from cisexact.engines.solver import Solver
@@ -44,6 +44,8 @@ class Advice(Result):
         For each self-normalised estimator, the numbers of episodes at which it beats the one that it normalises.
     mse_episodes : int or None
         The number of episodes at which each ``mse`` is given. It is what ``best_practical`` needs, or else ``best``.
+    notes : mapping of str to tuple of str
+        They say which estimators are gradients.
 
     Examples
     --------
@@ -62,6 +64,7 @@ class Advice(Result):
     warnings: tuple[str, ...]
     crossovers: Mapping[str, Crossover] = field(default_factory=dict)
     mse_episodes: fmpz | None = None
+    notes: Notes = field(default_factory=dict)
 
     @property
     def best(self) -> str | None:
@@ -81,7 +84,8 @@ class Advice(Result):
             "error": str(self.error),
             "confidence": str(self.confidence),
             "estimators": {
-                name: one.to_dict() if isinstance(one, Need) else one.to_dict("episodes")
+                name: (one.to_dict() if isinstance(one, Need) else one.to_dict("episodes"))
+                | notes_field(self.notes.get(name))
                 for name, one in self.estimators.items()
             },
             "best": self.best,
@@ -156,7 +160,7 @@ def advise(
                 crossovers[one.name] = crossover(solver, one, own, other.name, need(solver, other, goal, seconds))
     bound = Unanswered.attempt("The efficiency bound", partial(_bound, solver, chosen[0], goal, seconds))
     warn(cautions := coverage_cautions(solver.source, solver.horizon, chosen))
-    return Advice(solver.source.name, solver.horizon, *goal, found, bound, cautions, crossovers, episodes)
+    return Advice(solver.source.name, solver.horizon, *goal, found, bound, cautions, crossovers, episodes, aims(chosen))
 
 
 def _goal(error: object, confidence: object) -> Goal:

@@ -11,7 +11,7 @@ from cisexact.analysis.planning.behavior import BestBehavior
 from cisexact.analysis.planning.crossover import Crossover
 from cisexact.analysis.planning.needs import Amount, Need, bounds
 from cisexact.render.document import Cell, Document, Inline, Note, Paragraph, Rounded, Table, Value
-from cisexact.render.views.common import reasons, title
+from cisexact.render.views.common import noted, reasons, title
 
 _ROWS_SHOWN = 20
 _COLUMNS = ("estimator", "variance", "bias", "MSE", "guaranteed", "normal", "kurtosis", "needs")
@@ -39,7 +39,7 @@ def advice(result: Advice) -> Document:
     columns = [one for one in _COLUMNS if one != "MSE" or shows_mse]
     enclosed = any(isinstance(x, Enclosure) for one in rows.values() for x in (one.variance, one.kurtosis, one.mse))
     goal = ("Episodes for an error of ", Rounded(result.error), " with confidence ", Rounded(result.confidence))
-    return Document(
+    document = Document(
         title(result.model_name, result.horizon),
         Paragraph(*goal, f". {verdict}"),
         Table(columns, ([row[name] for name in columns] for row in table)),
@@ -58,6 +58,7 @@ def advice(result: Advice) -> Document:
             ),
         ),
     )
+    return noted(document, result.notes)
 
 
 def _need(name: str, one: Need) -> dict[str, Cell]:

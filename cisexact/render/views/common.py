@@ -1,11 +1,11 @@
 """The pieces that many views share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from cisexact.algebra.numbers.exact import Exact, RationalFunction, bit_size
-from cisexact.analysis.setting import Unanswered
+from cisexact.analysis.setting import Notes, Unanswered
 from cisexact.estimators.estimator import Estimator
-from cisexact.render.document import Heading, Math, Note, Rounded, Statement, Value
+from cisexact.render.document import Cell, Document, Heading, Math, Note, Rounded, Statement, Table, Value
 
 _EXACT_BITS = 48
 
@@ -44,6 +44,34 @@ def rounding(change: Exact) -> list[Note]:
 
 def abridged(shown: int, count: int, things: str, rest: str = "; JSON has all") -> list[Note]:
     return [Note(f"{shown:,} of {count:,} {things} are shown{rest}.")] if shown < count else []
+
+
+def remarks(pairs: Iterable[tuple[str, str]]) -> list[Note]:
+    """From pairs of an estimator's name and the rest of a sentence: each remark once, after all of its names."""
+    names: dict[str, list[str]] = {}
+    for name, remark in pairs:
+        names.setdefault(remark, []).append(name)
+    return [Note(f"{', '.join(group)}{remark}") for remark, group in names.items()]
+
+
+def notes_of(answers: Mapping[str, object]) -> Notes:
+    """Where each answer has its own. An `Unanswered` has none."""
+    return {name: getattr(one, "notes", ()) for name, one in answers.items()}
+
+
+def noted(document: Document, notes: Notes) -> Document:
+    """With the estimators' notes at the end, and for CSV in a last column. Every view of estimators ends in this."""
+    if not (said := remarks((name, f": {note}.") for name, own in notes.items() for note in own)):
+        return document
+
+    def data() -> Table:
+        table = document.data() if callable(document.data) else document.data
+        assert table is not None
+        cells: dict[Cell, str] = {name: "; ".join(own) for name, own in notes.items()}
+        every = " ".join(str(one.parts[0]) for one in said)  # for a row that is a path, or a piece of a formula
+        return Table([*table.columns, "notes"], ([*row, cells.get(row[0], every)] for row in table.rows))
+
+    return Document(*document.blocks, *said, data=data)
 
 
 def reasons(answers: Iterable[object]) -> list[Note]:

@@ -1,7 +1,7 @@
 """For which values of one or two parameters a variance is bounded, polynomial or exponential in the horizon."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
 
@@ -17,7 +17,7 @@ from cisexact.algebra.regions.intervals import union
 from cisexact.algebra.regions.region import Region
 from cisexact.analysis.horizon.phases.cells import Behavior, Cell
 from cisexact.analysis.horizon.phases.orders import Orders, valid_set
-from cisexact.analysis.setting import Unanswered, lasting_cautions, warn
+from cisexact.analysis.setting import Notes, Unanswered, aims, lasting_cautions, notes_field, warn
 from cisexact.errors import InputError, LimitError, suggestion
 from cisexact.estimators.estimator import Estimator
 from cisexact.model.io.entries import EntryReader
@@ -40,6 +40,8 @@ class Phases(Result):
         The cells do not overlap, and together they are all the values at which there is a model.
     region : Region
         Those values.
+    notes : mapping of str to tuple of str
+        They say which estimators are gradients.
 
     Examples
     --------
@@ -55,6 +57,7 @@ class Phases(Result):
     estimators: Mapping[str, tuple[Cell, ...]]
     warnings: tuple[str, ...]
     rounding: Exact
+    notes: Notes = field(default_factory=dict)
 
     @property
     def parameters(self) -> tuple[str, ...]:
@@ -85,7 +88,10 @@ class Phases(Result):
         return {
             "model": self.model_name,
             "parameters": list(self.parameters),
-            "estimators": {name: {"cells": [one.to_dict() for one in own]} for name, own in self.estimators.items()},
+            "estimators": {
+                name: {"cells": [one.to_dict() for one in own], **notes_field(self.notes.get(name))}
+                for name, own in self.estimators.items()
+            },
             "valid_where": list(self.region.describe()),
             "warnings": list(self.warnings),
             "rounding": str(self.rounding),
@@ -103,7 +109,7 @@ def phases(model: Model, estimators: Sequence[Estimator]) -> Phases:
     found = {one.name: _cells(model, region, one) for one in track(estimators, "Finding the phases")}
     cautions = lasting_cautions(model, estimators)
     warn(cautions)
-    return Phases(model.name, region, found, cautions, model.rounding)
+    return Phases(model.name, region, found, cautions, model.rounding, aims(estimators))
 
 
 def _cells(model: Model, region: Region, estimator: Estimator) -> tuple[Cell, ...]:

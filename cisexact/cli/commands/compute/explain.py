@@ -14,5 +14,5 @@ from cisexact.model.model import Model
 def command(model: Model, estimators: options.Estimators, format: str) -> Status:
     """Why one estimator has less variance than another."""
     result = explain(model, estimators)
-    show(result, format, options.gradient_notes(estimators))
+    show(result, format)
     return status_of_answers(result.estimators.values(), named=estimators is not None, format=format)

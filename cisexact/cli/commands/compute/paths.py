@@ -23,4 +23,4 @@ def command(model: Model, estimators: options.Estimators, distribution: bool, do
     if dot is not None:
         save(dot, result.to_dot() + "\n")
     if dot != Path("-"):
-        show(Distributions(result) if distribution else result, format, options.gradient_notes(estimators))
+        show(Distributions(result) if distribution else result, format)

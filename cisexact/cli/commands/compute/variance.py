@@ -76,5 +76,5 @@ def command(
             arithmetic=arithmetic,
             digits=digits,
         )
-    show(result, format, options.gradient_notes(estimators) if infinite else ())
+    show(result, format)
     return status_of_answers(result.estimators.values(), named=estimators is not None, format=format)

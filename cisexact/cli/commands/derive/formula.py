@@ -1,7 +1,6 @@
 import click
 
 from cisexact.analysis.horizon.formula import formulas
-from cisexact.analysis.setting import Unanswered
 from cisexact.cli import options
 from cisexact.cli.status import Status, status_of_answers
 from cisexact.cli.streams import show
@@ -20,7 +19,5 @@ def command(
 ) -> Status:
     """Mean and variance as formulas in the horizon T."""
     result = formulas(model, estimators, where=where, full=full, episodes=episodes)
-    case = [f"This is the case where {' and '.join(where)}."] if where else []
-    show(result, format, [*case, *options.gradient_notes(estimators)])
-    missing = [one for one in result.estimators.values() if isinstance(one, Unanswered)]
-    return status_of_answers(missing, named=estimators is not None, format=format)
+    show(result, format)
+    return status_of_answers(result.estimators.values(), named=estimators is not None, format=format)

@@ -20,7 +20,7 @@ def command(model: Model, estimators: options.Estimators, episodes: int | str, f
     With one or two parameters free, such as --free p --free discount, it cuts their region into phases.
     """
     result = growth(model, estimators, episodes=episodes)
-    show(result, format, options.gradient_notes(estimators))
+    show(result, format)
     if isinstance(result, Phases):
         return status_of_answers(result.unanswered, named=estimators is not None, format=format)
     undecided = (one for one in result.estimators.values() if one.kind == "undecided")

@@ -21,5 +21,5 @@ def command(
     exact = format in ("json", "csv")
     with announcing(lambda _: "With --format table, enclosures stand in for the slow fractions." * exact):
         result = advise(overrides.load_any(model), error, confidence, estimators=estimators, exact=exact)
-    show(result, format, options.gradient_notes(estimators))
+    show(result, format)
     return status_of_answers(result.estimators.values(), named=estimators is not None, format=format)

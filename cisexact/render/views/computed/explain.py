@@ -8,7 +8,7 @@ from cisexact.analysis.explaining.marginals import Marginal, Marginals
 from cisexact.analysis.explaining.term_variances import MIRRORED, PairRanking, Relation, VarianceSplit
 from cisexact.analysis.setting import Unanswered
 from cisexact.render.document import Block, Cell, Document, Heading, Inline, Note, Paragraph, Table, Value
-from cisexact.render.views.common import abridged, brief, reasons, rounding, title, validity
+from cisexact.render.views.common import abridged, brief, noted, reasons, rounding, title, validity
 from cisexact.render.views.computed.efficiency import bounds
 from cisexact.render.views.computed.total_variance import total_variance
 
@@ -46,7 +46,7 @@ def explanation(result: Explanation) -> Document:
         blocks.append(Note(f"The stationary laws need {', '.join(result.stationary_valid_where)}."))
     where = validity(result.valid_where)  # Said once, at the end.
     kept = (block for block in blocks if block not in where)
-    return Document(*kept, *where, *rounding(result.rounding), data=_data(result.estimators))
+    return noted(Document(*kept, *where, *rounding(result.rounding), data=_data(result.estimators)), result.notes)
 
 
 def _finding(pair: PairRanking, first: VarianceSplit, second: VarianceSplit) -> Iterator[Inline]:

@@ -9,7 +9,7 @@ from cisexact.analysis.moments.figures import End, Figure, Piecewise, is_zero
 from cisexact.analysis.moments.table import ResultRow, ResultTable, Row
 from cisexact.analysis.setting import Unanswered
 from cisexact.render.document import Block, Cell, Document, Heading, Math, Note, Paragraph, Table, Value
-from cisexact.render.views.common import reasons, rounding, title, validity, whole
+from cisexact.render.views.common import noted, notes_of, reasons, remarks, rounding, title, validity, whole
 
 Answers: TypeAlias = Mapping[str, ResultRow | Unanswered]
 Figures: TypeAlias = Mapping[str, Figure]
@@ -60,7 +60,7 @@ def _document(
     enclosed = any(
         isinstance(_cell(one), Enclosure) for row in (*figures.values(), {"": value}) for one in row.values()
     )
-    return Document(
+    document = Document(
         _title(name, result),
         _value(value),
         _table(figures, shown),
@@ -69,12 +69,13 @@ def _document(
         *more,
         *([_CERTIFIED] if enclosed else []),
         *([_ASYMPTOTIC] if result.episodes == "oo" else []),
-        *_notes(answers, shown, result.valid_where),
+        *remarks(_conditions(answers, shown, result.valid_where)),
         *reasons(answers.values()),
         *validity(result.valid_where),
         *closing,
         data=_data(answers, [*result.COLUMNS, *extras], covariances or {}, exact=not isinstance(value, Enclosure)),
     )
+    return noted(document, notes_of(answers))
 
 
 def _title(name: str, result: ResultTable[Row] | ResultRow) -> Heading:
@@ -147,16 +148,12 @@ def _ranking(result: ResultTable[Row]) -> list[Paragraph]:
     return [Paragraph(f"Ranking by {'the limit of the ' if result.horizon == 'oo' else ''}{measure}: {order}{caveat}")]
 
 
-def _notes(answers: Answers, shown: Sequence[str], shared: Sequence[str]) -> list[Note]:
-    """Each remark once, with the estimators that it is about."""
-    names: dict[str, list[str]] = {}
+def _conditions(answers: Answers, shown: Sequence[str], shared: Sequence[str]) -> Iterator[tuple[str, str]]:
     for name, one in answers.items():
         if isinstance(one, ResultRow):
-            further = [condition for condition in one.valid_where if condition not in shared]
-            remarks = [*(f": {note}." for note in one.notes), *(f": {remark}" for remark in _remarks(one, shown))]
-            for remark in remarks + ([f" also needs: {', '.join(further)}."] if further else []):
-                names.setdefault(remark, []).append(name)
-    return [Note(f"{', '.join(group)}{remark}") for remark, group in names.items()]
+            yield from ((name, f": {remark}") for remark in _remarks(one, shown))
+            if further := [condition for condition in one.valid_where if condition not in shared]:
+                yield name, f" also needs: {', '.join(further)}."
 
 
 def _remarks(answer: ResultRow, fields: Sequence[str]) -> Iterator[str]:

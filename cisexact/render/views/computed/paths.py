@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from cisexact.algebra.numbers.exact import to_exact
 from cisexact.analysis.explaining.paths import Paths
 from cisexact.render.document import Cell, Document, Note, Table, Value
-from cisexact.render.views.common import title, validity
+from cisexact.render.views.common import noted, title, validity
 from cisexact.result import Result
 
 
@@ -25,7 +25,7 @@ def paths(result: Paths) -> Document:
         for path in result.paths
     ]
     on_policy = [name for name, policy in result.policies.items() if policy == "target"]
-    return Document(
+    document = Document(
         title(result.model_name, result.horizon),
         Table(["path", "behavior", "target", *result.policies], rows),
         Note("A step is -action/reward->. Behavior and target are the path's probability under each policy."),
@@ -33,6 +33,7 @@ def paths(result: Paths) -> Document:
         *validity(result.valid_where),
         data=Table(["path", "probability", "target_probability", *result.policies], rows),
     )
+    return noted(document, result.notes)
 
 
 def distributions(grouped: Distributions) -> Document:
@@ -42,11 +43,8 @@ def distributions(grouped: Distributions) -> Document:
         for name in result.policies
         for value, chance in result.distribution(name).items()
     )
-    return Document(
-        title(result.model_name, result.horizon),
-        Table(["estimator", "value", "probability"], rows),
-        *validity(result.valid_where),
-    )
+    table = Table(["estimator", "value", "probability"], rows)
+    return noted(Document(title(result.model_name, result.horizon), table, *validity(result.valid_where)), result.notes)
 
 
 def _cell(number: object, decimal: bool = False) -> Cell:

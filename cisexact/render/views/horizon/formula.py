@@ -30,7 +30,7 @@ from cisexact.render.document import (
     Statement,
     Table,
 )
-from cisexact.render.views.common import reasons, rounding, title, validity, whole
+from cisexact.render.views.common import noted, notes_of, reasons, rounding, title, validity, whole
 
 _MEAN, _VARIANCE = Math("Mean", r"\mathrm{Mean}"), Math("Var", r"\mathrm{Var}")
 
@@ -39,7 +39,7 @@ def formulas(result: Formulas) -> Document:
     answers = [part for one in result.estimators.values() for part in _parts(one)]
     found = [one for one in answers if isinstance(one, Formula)]
     is_cut = any(one.spread.is_exact and not one.full and one.brief and one.brief.is_cut for one in found)
-    return Document(
+    document = Document(
         title(result.model_name, None),
         *(block for one in found for block in _blocks(one)),
         *[Note("Only the dominant terms are shown. formula --full, or full=True, gives every term exactly.")] * is_cut,
@@ -47,6 +47,7 @@ def formulas(result: Formulas) -> Document:
         *rounding(result.rounding),
         data=partial(_data, answers),
     )
+    return noted(document, notes_of(result.estimators))
 
 
 def formula(result: Formula | PiecewiseFormula[Formula]) -> Document:

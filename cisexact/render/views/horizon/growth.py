@@ -7,7 +7,7 @@ from cisexact.analysis.horizon.growth import Growth
 from cisexact.analysis.horizon.orders import EstimatorGrowth
 from cisexact.analysis.horizon.rankings import Ranking
 from cisexact.render.document import Block, Cell, Document, Heading, Math, Note, Paragraph, Table
-from cisexact.render.views.common import rounding, title
+from cisexact.render.views.common import noted, rounding, title
 from cisexact.render.views.horizon import orders
 
 _WIDTH = 24
@@ -35,12 +35,13 @@ def _orders(found: Sequence[EstimatorGrowth]) -> Document:
             numbers = [*map(order.rate.to_dict().get, ("exact", "decimal")), str(order.degree), str(order.log_power)]
         data.append([one.estimator, one.kind, symbol or None, scope, *numbers, one.reason])
     columns = ["estimator", "class", "relation", "horizons", "rate", "rate_decimal", "degree", "log_power", "reason"]
-    return Document(
+    document = Document(
         Table(["estimator", "class", "variance", "horizons"], rows),
         *names.notes(),
         *(Note(f"{one.estimator}: {one.reason.rstrip('.')}.") for one in found if one.reason),
         data=Table(columns, data),
     )
+    return noted(document, {one.estimator: one.notes for one in found})
 
 
 def _claims(one: EstimatorGrowth) -> Iterator[tuple[str, Order | None, str | None]]:

@@ -6,7 +6,7 @@ from cisexact.algebra.sequences.recurrences.recurrent import ROOT_ZERO
 from cisexact.analysis.horizon.phases.cells import Cell as Phase, Term
 from cisexact.analysis.horizon.phases.diagram import Phases
 from cisexact.render.document import Cell, Document, Math, Note, Table
-from cisexact.render.views.common import rounding, title, whole
+from cisexact.render.views.common import noted, rounding, title, whole
 from cisexact.render.views.horizon.orders import Names, order
 
 _WIDTH = 44
@@ -28,7 +28,7 @@ def phases(result: Phases) -> Document:
                 data.append([estimator, every, cell.kind, scope or None, *map(whole, found), reason])
     columns = ["estimator", "conditions", "class", "horizons", "rate", "polynomial", "degree", "reason"]
     partly = any(not cell.behavior.always for cells in result.estimators.values() for cell in cells)
-    return Document(
+    document = Document(
         title(result.model_name, None),
         Table(["estimator", " and ".join(result.parameters), "class", "variance", "horizons"], rows),
         *([Note(f"Within {', '.join(result.region.describe())}.")] * (len(result.parameters) > 1)),
@@ -38,6 +38,7 @@ def phases(result: Phases) -> Document:
         *rounding(result.rounding),
         data=Table(columns, data),
     )
+    return noted(document, result.notes)
 
 
 def _order(term: Term, names: Names) -> Math:
