@@ -4,12 +4,13 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from os.path import expanduser, isfile
+from os.path import isfile
 from pathlib import Path
 
 import click
 
 from cisexact.errors import InputError
+from cisexact.estimators.files import files_in
 
 OUTPUT = click.Path(dir_okay=False, allow_dash=True, readable=False, path_type=Path)
 MODEL_OUTPUT = click.Path(dir_okay=False, allow_dash=True, readable=False, path_type=Path)
@@ -45,15 +46,13 @@ def check_outputs(command: click.Command, given: Mapping[str, object], *, force:
             )
 
 
-def _files(values: Iterable[object]) -> Iterator[str]:
+def _files(values: Iterable[object]) -> Iterator[str | Path]:
     """The files that these arguments name, ``FILE.py:NAME`` in a list of estimators included."""
-
     for value in values:
         if isinstance(value, tuple):
             yield from _files(value)
         elif isinstance(value, str | Path):
-            modules = (expanduser(part.rpartition(":")[0].strip()) for part in str(value).split(","))
-            yield from filter(isfile, (str(value), *modules))
+            yield from filter(isfile, (value, *files_in(str(value))))
 
 
 def _is_model(path: Path, suffix: str) -> bool:

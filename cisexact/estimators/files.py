@@ -5,8 +5,8 @@ model, a statement or a certificate go to `resolve`, which runs nothing.
 """
 
 import sys
-from collections.abc import Iterable
-from contextlib import redirect_stdout
+from collections.abc import Iterable, Iterator
+from contextlib import redirect_stdout, suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -35,6 +35,13 @@ def file_of(text: str) -> Path:
     if not file.lower().endswith(".py") or not name:
         raise InputError(f"{text!r:.80} is not of the form FILE.py:NAME. Name the estimator too, as in mine.py:capped")
     return Path(file).expanduser()
+
+
+def files_in(text: str) -> Iterator[Path]:
+    """The files that `load_estimator` or `load_all` would run for this text, which may be any argument."""
+    for name in (text, *text.split(",")):
+        with suppress(InputError, RuntimeError):  # The second is for the home folder of an unknown user.
+            yield file_of(name)
 
 
 def load_estimator(text: str) -> Estimator:

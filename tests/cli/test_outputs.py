@@ -24,7 +24,8 @@ def files(run, monkeypatch):
     Path("broken.json").write_text('{"start": "s", "transitions": [')
     Path("capitals.toml").write_text(Path("a.toml").read_text().replace("start", "Start").replace("transi", "Transi"))
     Path("capitals.json").write_text(Path("c.json").read_text().replace("transitions", "TRANSITIONS"))
-    Path("mine.py").write_text("def zero(episode):\n    return 0\n")
+    for name in ("mine.py", "a,b.py"):
+        Path(name).write_text("def zero(episode):\n    return 0\n")
     Path("policy.toml").write_text('"*" = "uniform"')
     Path("table.csv").write_text("state,action,next,probability,reward\n0,0,0,1,1\n")
     Path("link.xml").symlink_to("a.toml")
@@ -39,6 +40,8 @@ def files(run, monkeypatch):
         ("check --junit capitals.toml b.toml", "a model"),
         ("paths a.toml --dot capitals.json", "a model"),
         (f"{PROVE} --load ~/mine.py:zero --script mine.py", "an input"),
+        (f"{PROVE} --load a,b.py:zero --script a,b.py", "an input"),
+        ("paths a.toml -e IS,mine.py:zero --dot mine.py", "an input"),
         ("best-behavior a.toml -T 1000000000 --out best.txt", "End it in .toml"),
         ("check a.toml --junit link.xml", "a model"),
         ("check a.toml --junit broken.toml", "a model"),
