@@ -1,6 +1,5 @@
 """What every command gets without asking: a timeout, progress, a note on long work, and the check on its outputs."""
 
-import warnings
 from collections import Counter
 from collections.abc import Mapping
 from functools import partial
@@ -13,8 +12,9 @@ from cisexact.cli.long_work import announcing
 from cisexact.cli.options import shaped_by_horizon
 from cisexact.cli.outputs import check_outputs, outputs_of
 from cisexact.cli.progress import progress_on_terminal
+from cisexact.cli.streams import warn_ignored
 from cisexact.deadline import within
-from cisexact.errors import IgnoredOptionWarning, InputError, warn_unused
+from cisexact.errors import InputError, warn_unused
 
 
 class _Framed(click.Command):
@@ -23,8 +23,7 @@ class _Framed(click.Command):
         order = [] if ctx.resilient_parsing else self.make_parser(ctx).parse_args(list(args))[2]
         for one, count in Counter(order).items():
             if count > 1 and isinstance(one, click.Option) and not (one.multiple or one.is_flag):
-                message = f"{one.opts[0]} is given {count} times, and only the last has an effect."
-                warnings.warn(message, IgnoredOptionWarning, stacklevel=1)
+                warn_ignored(f"{one.opts[0]} is given {count} times, and only the last has an effect.")
         return super().parse_args(ctx, args)
 
 

@@ -1,6 +1,5 @@
 """The arguments and options that commands share, as decorators."""
 
-import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields
 from functools import wraps
@@ -11,8 +10,8 @@ import click
 
 from cisexact.analysis.setting import is_infinite
 from cisexact.cli.outputs import MODEL_OUTPUT as MODEL_OUTPUT, OUTPUT as OUTPUT
-from cisexact.cli.streams import tell
-from cisexact.errors import CisexactError, IgnoredOptionWarning, InputError
+from cisexact.cli.streams import tell, warn_ignored
+from cisexact.errors import CisexactError, InputError
 from cisexact.estimators.builtin.approximate import weights_from
 from cisexact.estimators.estimator import Estimator, declared
 from cisexact.estimators.files import load_all, load_estimator
@@ -113,8 +112,7 @@ class Overrides:
         if self.assume:
             model = model.assume(*self.assume)
             if not any(one.names.intersection(model.free_parameters) for one in model.definition.assumptions):
-                message = "--assume has no effect, since its parameters are fixed. Name them with --free."
-                warnings.warn(message, IgnoredOptionWarning, stacklevel=1)
+                warn_ignored("--assume has no effect, since its parameters are fixed. Name them with --free.")
         if self.weights_from is not None:
             if self.weights is not None:
                 raise InputError("--weights and --weights-from both give the weights. Drop one of them.")
@@ -222,8 +220,7 @@ def _warn_of_unread_tables(chosen: Overrides) -> None:
         ("--weights-from", chosen.weights_from, weights, "ASIS"),
     ):
         if given is not None and not read:
-            message = f"{flag} has no effect, since no estimator here reads it as {reader} does."
-            warnings.warn(message, IgnoredOptionWarning, stacklevel=1)
+            warn_ignored(f"{flag} has no effect, since no estimator here reads it as {reader} does.")
 
 
 def _with_free_discount(

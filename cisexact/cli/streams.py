@@ -55,6 +55,10 @@ def tell(label: str, message: str) -> None:
     say("\n".join(map(visible, f"{label}: {message}".split("\n"))) + "\n")
 
 
+def warn_ignored(message: str) -> None:
+    warnings.warn(message, IgnoredOptionWarning, stacklevel=1)
+
+
 def say(text: str) -> None:
     in_caller(partial(_echo, text, err=True))
 

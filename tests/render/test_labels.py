@@ -10,6 +10,7 @@ from flint import fmpq
 
 import cisexact as cx
 from cisexact.algebra.balls.enclosure import Bound
+from cisexact.algebra.sequences.orders import UNIT, Order
 from cisexact.cli import main
 from cisexact.render.document import Statement
 from cisexact.render.views.horizon.orders import Names
@@ -32,6 +33,10 @@ def test_a_negative_value_in_csv_reads_back():
     point, least = records(cx.optimize(cx.load("coin").free("q").assume("q < 1/2"), "-q", episodes=3))
     assert (point["exact"], least["exact"], least["decimal"]) == ("1/2", "-1/2", "-0.5")
     assert [least[key] for key in ("attained", "episodes", "assumptions")] == ["false", "3", "q < 1/2"]
+
+
+def test_a_negative_degree_in_csv_reads_back():
+    assert records(cx.EstimatorGrowth("SIS", (Order(UNIT, -1),)))[0]["degree"] == "-1"
 
 
 @pytest.mark.parametrize("judge", [cx.check, cx.prove])

@@ -50,6 +50,12 @@ class Growth(Result):
     warnings: tuple[str, ...]
     rounding: Exact
 
+    @property
+    def unanswered(self) -> tuple[Unanswered, ...]:
+        """The reason of each estimator that is undecided."""
+        undecided = (one for one in self.estimators.values() if one.kind == "undecided")
+        return tuple(Unanswered(one.estimator, one.reason or "", one.limit) for one in undecided)
+
     def ranking(self, first: str, second: str) -> Ranking:
         """The ranking of two of the estimators, named in either order."""
         for one in self.rankings:

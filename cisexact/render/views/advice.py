@@ -11,7 +11,7 @@ from cisexact.analysis.planning.behavior import BestBehavior
 from cisexact.analysis.planning.crossover import Crossover
 from cisexact.analysis.planning.needs import Amount, Need, bounds
 from cisexact.render.document import Cell, Document, Inline, Note, Paragraph, Rounded, Table, Value
-from cisexact.render.views.common import noted, reasons, title
+from cisexact.render.views.common import noted, outward, reasons, tidy, title
 
 _ROWS_SHOWN = 20
 _COLUMNS = ("estimator", "variance", "bias", "MSE", "guaranteed", "normal", "kurtosis", "needs")
@@ -50,12 +50,9 @@ def advice(result: Advice) -> Document:
         *([Note(_BOUND)] * (len(rows) > len(needs))),
         *(Note(f"{name}: {one.caution}.") for name, one in needs.items() if one.caution),
         *reasons([*result.estimators.values(), result.bound]),
-        data=Table(
+        data=tidy(
             ["estimator", "variance", "bias", "chebyshev", "normal", "needs", "mse", "asymptotic"],
-            (
-                [name, *map(_whole, one[:4]), one.knowledge, _whole(one.mse), str(one.asymptotic).lower()]
-                for name, one in rows.items()
-            ),
+            ([name, *map(_whole, x[:4]), x.knowledge, _whole(x.mse), x.asymptotic] for name, x in rows.items()),
         ),
     )
     return noted(document, result.notes)
@@ -76,7 +73,7 @@ def _rounded(amount: Amount | None, digits: int = 6) -> Cell:
     if not isinstance(amount, Enclosure):
         return None if amount is None else Rounded(amount, digits)
     if amount.digits <= digits:
-        return Enclosure(amount.lower.rounded(digits, up=False), amount.upper.rounded(digits, up=True))
+        return outward(amount, digits)
     low, high = bounds(amount)
     return Rounded((2 * low + high) / 3, digits)  # Unlike an end, this is no short decimal, so it gets its mark.
 

@@ -2,7 +2,7 @@
 
 from cisexact.analysis.auditing.audit import FIELDS, Audit, Moment
 from cisexact.render.document import Block, Cell, Document, Inline, Note, Paragraph, Table, Value
-from cisexact.render.views.common import title
+from cisexact.render.views.common import separated, title
 
 
 def audit(result: Audit) -> Document:
@@ -14,7 +14,7 @@ def audit(result: Audit) -> Document:
     rows: list[list[Cell]] = [
         [name, *(cell(part[key]) for key in FIELDS)] for name, part in zip(names, parts, strict=True)
     ]
-    values = [piece for part in parts for piece in (", ", cell(part["value"]))][1:]
+    values = separated(", ", ([cell(part["value"])] for part in parts))
     blocks: list[Block] = [
         title(result.model_name, result.horizon, result.episodes),
         Paragraph("Truth: " if result.has_own_truth else "Value of the target policy: ", *values),

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.algebra.numbers.exact import Exact, RationalFunction, bit_size
 from cisexact.analysis.setting import Notes, Unanswered
 from cisexact.estimators.estimator import Estimator
-from cisexact.render.document import Cell, Document, Heading, Math, Note, Rounded, Statement, Table, Value
+from cisexact.render.document import Cell, Document, Heading, Inline, Math, Note, Rounded, Statement, Table, Value
 
 _EXACT_BITS = 48
 
@@ -18,6 +19,20 @@ def title(name: str, horizon: int | None, episodes: int = 1) -> Heading:
 def brief(value: Exact) -> Value | Rounded:
     """A formula or a short fraction whole, and a long fraction to six digits. JSON has every digit."""
     return Value(value) if isinstance(value, RationalFunction) or bit_size(value) <= _EXACT_BITS else Rounded(value)
+
+
+def outward(bounds: Enclosure, digits: int) -> Enclosure:
+    return Enclosure(bounds.lower.rounded(digits, up=False), bounds.upper.rounded(digits, up=True))
+
+
+def separated(separator: str, items: Iterable[Iterable[Inline]]) -> list[Inline]:
+    """As ``str.join``, for items that each have several parts."""
+    return [part for item in items for part in (separator, *item)][1:]
+
+
+def tidy(columns: Iterable[str], rows: Iterable[Iterable[Cell | int]]) -> Table:
+    """A table for CSV, in which whole numbers and truth values are spelled as in JSON."""
+    return Table(columns, ([whole(str(x).lower()) if isinstance(x, int) else x for x in row] for row in rows))
 
 
 def whole(text: str | None) -> Math | None:

@@ -1,8 +1,6 @@
 import click
 
 from cisexact.analysis.horizon.growth import growth
-from cisexact.analysis.horizon.phases.diagram import Phases
-from cisexact.analysis.setting import Unanswered
 from cisexact.cli import options
 from cisexact.cli.status import Status, status_of_answers
 from cisexact.cli.streams import show
@@ -21,8 +19,4 @@ def command(model: Model, estimators: options.Estimators, episodes: int | str, f
     """
     result = growth(model, estimators, episodes=episodes)
     show(result, format)
-    if isinstance(result, Phases):
-        return status_of_answers(result.unanswered, named=estimators is not None, format=format)
-    undecided = (one for one in result.estimators.values() if one.kind == "undecided")
-    missing = [Unanswered(one.estimator, one.reason or "", one.limit) for one in undecided]
-    return status_of_answers(missing, named=estimators is not None, format=format)
+    return status_of_answers(result.unanswered, named=estimators is not None, format=format)

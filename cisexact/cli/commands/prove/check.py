@@ -1,5 +1,4 @@
 import json
-import warnings
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -9,8 +8,8 @@ import click
 from cisexact.claims.checking.check import Check, check
 from cisexact.cli import options
 from cisexact.cli.status import Status, worst
-from cisexact.cli.streams import save, show_text, tell
-from cisexact.errors import CisexactError, IgnoredOptionWarning
+from cisexact.cli.streams import save, show_text, tell, warn_ignored
+from cisexact.errors import CisexactError
 from cisexact.estimators.estimator import Estimator
 from cisexact.model.model import Model
 from cisexact.render.junit import to_junit
@@ -63,8 +62,7 @@ def command(
         try:
             model = overrides.load_any(source)
             if is_only_a_default and isinstance(model, Model) and model.check_options.horizons:
-                message = f"-T has no effect, since {source} gives its own horizons. Use --horizons."
-                warnings.warn(message, IgnoredOptionWarning, stacklevel=1)
+                warn_ignored(f"-T has no effect, since {source} gives its own horizons. Use --horizons.")
             chosen = claims or None
             result = check(model, chosen, horizons, estimators=estimators, K=k, episodes=episodes, gradient=gradient)
         except CisexactError as error:  # The other models still get their verdicts.

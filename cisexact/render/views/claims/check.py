@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from flint import fmpq
 
 from cisexact.algebra.balls.enclosure import Enclosure
-from cisexact.algebra.numbers.exact import Exact
 from cisexact.algebra.regions.intervals import Intervals
 from cisexact.claims.checking.check import Check
 from cisexact.claims.horizons import describe_horizons
@@ -23,9 +22,9 @@ from cisexact.render.document import (
     Paragraph,
     Statement,
     Table,
-    Value,
 )
-from cisexact.render.views.common import brief, rounding
+from cisexact.render.views.claims.proof import both_sides
+from cisexact.render.views.common import brief, outward, rounding, separated, tidy
 
 _ROWS_SHOWN = 5
 _SYMBOLS = {"kappa": "κ", "sigma": "σ", "epsilon": "ε", "epsilon_w": "ε_w", "M_squared": "M²"}
@@ -46,7 +45,7 @@ def check(result: Check) -> Document:
         *setting(result),
         *(Note(one.id, _KNOWN_FALSE) for one in result.claims.values() if one.known_false and not one.named),
         *rounding(result.rounding),
-        data=lambda: Table(_COLUMNS, (_record(result, one) for one in result.claims.values())),
+        data=lambda: tidy(_COLUMNS, (_record(result, one) for one in result.claims.values())),
     )
 
 
@@ -71,22 +70,12 @@ def covers(one: Judgment) -> str:
     return f"{one.failed_hypothesis} fails" if one.failed_hypothesis else "nothing"
 
 
-def _record(result: Check, one: Judgment) -> list[Cell]:
-    witness: list[Cell] = [None] * 3
-    if found := one.witness:
-        sides = (Value(side) if isinstance(side, Exact) else side for side in (found.left, found.right))
-        witness = [None if found.horizon is None else str(found.horizon), *sides]
-    every = str(one.all_horizons).lower()
+def _record(result: Check, one: Judgment) -> list[Cell | int]:
+    witness: list[Cell | int] = [found.horizon, *both_sides(found)] if (found := one.witness) else [None] * 3
     sets = [None if one.over is None or parts is None else one.over.describe(parts) for parts in _sets(one)[:2]]
-    scope = [
-        str(one.episodes),
-        " and ".join(one.assumptions),
-        *sets,
-        str(one.holds_from or ""),
-        one.gradient,
-        result.source,
-    ]
-    return [result.model_name, one.id, one.verdict, every, covers(one), *witness, one.failed_hypothesis, *scope]
+    scope = (one.episodes, " and ".join(one.assumptions), *sets, one.holds_from, one.gradient, result.source)
+    verdict = (one.id, one.verdict, one.all_horizons, covers(one))
+    return [result.model_name, *verdict, *witness, one.failed_hypothesis, *scope]
 
 
 def _sets(one: Judgment) -> tuple[Intervals | None, ...]:
@@ -135,8 +124,8 @@ def details(one: Judgment) -> list[Block]:
     outcome = one.outcome.quick  # People see six digits, so no exact value is computed for them.
     constants = outcome.constants
     if named := [name for name in constants if name not in _EXPONENTS]:
-        parts = [part for name in named for part in (", ", *_constant(name, _number(constants[name])))]
-        blocks.append(Paragraph("Constants: ", *parts[1:], "."))
+        parts = separated(", ", (_constant(name, _number(constants[name])) for name in named))
+        blocks.append(Paragraph("Constants: ", *parts, "."))
     if all(name in constants for name in _EXPONENTS):
         claimed, true, ratio = (_number(constants[name]) for name in _EXPONENTS)
         blocks.append(
@@ -195,6 +184,6 @@ def _number(value: object) -> Inline:
         return brief(value)
     if isinstance(value, Enclosure):
         if value.digits < DIGITS:  # Its middle would say too much, or nothing.
-            return Enclosure(value.lower.rounded(DIGITS, up=False), value.upper.rounded(DIGITS, up=True))
+            return outward(value, DIGITS)
         return Statement(str(value.lower) if value.is_point else f"~{value.ball().str(DIGITS, radius=False)}")
     return Statement(str(value))

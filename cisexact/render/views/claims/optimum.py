@@ -6,7 +6,7 @@ from cisexact.algebra.regions.minimum import Extended
 from cisexact.claims.proofs.optimize import Optimum
 from cisexact.render.document import Cell, Document, Math, Note, Paragraph, Rounded, Table, Value
 from cisexact.render.views.claims.proof import setting
-from cisexact.render.views.common import title, whole
+from cisexact.render.views.common import tidy, title, whole
 
 _WIDTH = 200
 
@@ -22,10 +22,9 @@ def optimum(result: Optimum) -> Document:
     gradient = result.gradient or {}
     slopes: list[list[Cell]] = [[name, Value(slope, decimal=True)] for name, slope in gradient.items()]
     texts = {name: x.to_dict().values() if isinstance(x, Algebraic) else (x, x) for name, x in named.items()}
-    scope = {"attained": str(result.attained).lower(), "proved": str(result.proved).lower()}
-    scope |= {"episodes": str(result.episodes), "assumptions": " and ".join(result.assumptions)}
-    scope |= {"gradient": result.gradient_in or ""}
-    records: list[list[Cell]] = [[name, *map(whole, pair), *scope.values()] for name, pair in texts.items()]
+    scope: dict[str, Cell | int] = {"attained": result.attained, "proved": result.proved, "episodes": result.episodes}
+    scope |= {"assumptions": " and ".join(result.assumptions), "gradient": result.gradient_in}
+    records = ((name, *map(whole, pair), *scope.values()) for name, pair in texts.items())
     return Document(
         title(result.model_name, result.horizon, result.episodes),
         Paragraph(verdict),
@@ -34,7 +33,7 @@ def optimum(result: Optimum) -> Document:
         *map(Note, result.notes),
         *([Note(f"Minimised over {', '.join(result.valid_where)}.")] if result.valid_where else []),
         *setting(result.episodes, result.assumptions, result.gradient_in),
-        data=Table(["quantity", "exact", "decimal", *scope], records),
+        data=tidy(["quantity", "exact", "decimal", *scope], records),
     )
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from itertools import count
 
-from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.claims.outcome import Sides
@@ -94,15 +93,9 @@ def _faces(faces: Sequence[str]) -> list[Note]:
 
 
 def _row(sides: Sides) -> list[Cell]:
-    left, right = (_side(x) for x in (sides.left, sides.right))
-    return [
-        str(sides.horizon or "large"),
-        sides.text or f"left {sides.relation} right",
-        left,
-        right,
-        "yes" if sides.holds else "no",
-    ]
+    comparison = sides.text or f"left {sides.relation} right"
+    return [str(sides.horizon or "large"), comparison, *both_sides(sides), "yes" if sides.holds else "no"]
 
 
-def _side(side: Exact | Enclosure | str | None) -> Cell:
-    return Value(side, decimal=True) if isinstance(side, Exact) else side
+def both_sides(sides: Sides) -> list[Cell]:
+    return [Value(x, decimal=True) if isinstance(x, Exact) else x for x in (sides.left, sides.right)]

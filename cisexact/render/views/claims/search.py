@@ -1,15 +1,16 @@
 """The model that a search found, or the space that it exhausted."""
 
 from cisexact.claims.searching.search import Search
-from cisexact.render.document import Document, Note, Paragraph, Table
+from cisexact.render.document import Document, Note, Paragraph
 from cisexact.render.views.claims.proof import comparisons
+from cisexact.render.views.common import tidy
 from cisexact.render.views.model import model_table
 
 
 def search(result: Search) -> Document:
-    fields = {"found": str(result.found).lower(), "states": result.states, "horizon": result.horizon}
+    fields = {"found": result.found, "states": result.states, "horizon": result.horizon}
     fields |= {"examined": result.examined, "undecided": result.undecided}
-    data = Table(fields, [[None if value is None else str(value) for value in fields.values()]])
+    data = tidy(fields, [fields.values()])
     count, goal = f"{result.examined:,} model{'s' * (result.examined != 1)}", result.goal.describe()
     skipped = [Note(f"{result.undecided:,} of them were undecided, and are not ruled out.")] * bool(result.undecided)
     if result.model is None:

@@ -1,7 +1,8 @@
 """The outcome of checking a certificate."""
 
 from cisexact.claims.certificates import Verification
-from cisexact.render.document import Document, Paragraph, Table
+from cisexact.render.document import Document, Paragraph
+from cisexact.render.views.common import tidy
 
 
 def verification(result: Verification) -> Document:
@@ -15,5 +16,4 @@ def verification(result: Verification) -> Document:
             if result.independent
             else f"Independent: no. The checker could not accept the whole argument: {reason}.",
         ]
-    row = [str(value).lower() if isinstance(value, bool) else value for value in fields.values()]
-    return Document(*map(Paragraph, sentences), data=Table(fields, [row]))
+    return Document(*map(Paragraph, sentences), data=tidy(fields, [fields.values()]))

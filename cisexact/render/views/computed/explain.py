@@ -1,12 +1,13 @@
 """Why one estimator beats another: the findings in sentences, and then the numbers."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 
 from cisexact.algebra.numbers.exact import total
 from cisexact.analysis.explaining.explain import Explanation, TermConditioning
 from cisexact.analysis.explaining.marginals import Marginal, Marginals
 from cisexact.analysis.explaining.term_variances import MIRRORED, PairRanking, Relation, VarianceSplit
-from cisexact.analysis.setting import Unanswered
+from cisexact.analysis.setting import Answer, Unanswered
 from cisexact.render.document import Block, Cell, Document, Heading, Inline, Note, Paragraph, Table, Value
 from cisexact.render.views.common import abridged, brief, noted, reasons, rounding, title, validity
 from cisexact.render.views.computed.efficiency import bounds
@@ -28,20 +29,12 @@ def explanation(result: Explanation) -> Document:
     ]
     for split in splits.values():
         blocks += _matrix(split)
-    if isinstance(result.conditionings, Unanswered):
-        blocks.append(_omitted("law of total variance", result.conditionings))
-    else:
-        blocks += (block for conditioning in result.conditionings for block in _conditioning(conditioning))
+    blocks += _part("law of total variance", result.conditionings, lambda found: chain(*map(_conditioning, found)))
     for name, one in result.total_variance.items():
-        if isinstance(one, Unanswered):
-            blocks.append(_omitted(f"law of total variance for {name}", one))
-        else:
-            blocks += total_variance(one).blocks
-    if isinstance(result.bounds, Unanswered):
-        blocks.append(_omitted("efficiency bounds", result.bounds))
-    else:
-        blocks += bounds(result.bounds).blocks
-    blocks += [*_marginals(result.marginals), *_stationary(result.stationary)]
+        blocks += _part(f"law of total variance for {name}", one, lambda found: total_variance(found).blocks)
+    blocks += _part("efficiency bounds", result.bounds, lambda found: bounds(found).blocks)
+    blocks += _part("marginals", result.marginals, _marginals)
+    blocks += _part("stationary laws", result.stationary, _stationary)
     if not isinstance(result.stationary, Unanswered) and set(result.stationary_valid_where) - set(result.valid_where):
         blocks.append(Note(f"The stationary laws need {', '.join(result.stationary_valid_where)}."))
     where = validity(result.valid_where)  # Said once, at the end.
@@ -118,8 +111,8 @@ def _shown(horizon: int, most: int = _STEPS_SHOWN) -> list[int]:
     return list(range(horizon)) if horizon <= most else [*range(most - 1), horizon - 1]
 
 
-def _omitted(part: str, answer: Unanswered) -> Note:
-    return Note(f"No {part}: {answer.reason.rstrip('.')}.")
+def _part(name: str, answer: Answer | Unanswered, blocks: Callable[[Answer], Iterable[Block]]) -> Iterable[Block]:
+    return [Note(f"No {name}: {answer.reason.rstrip('.')}.")] if isinstance(answer, Unanswered) else blocks(answer)
 
 
 def _matrix(split: VarianceSplit) -> list[Block]:
@@ -155,9 +148,7 @@ def _marginal(one: Marginal) -> list[Cell]:
     return [str(one.state), action, brief(one.target), brief(one.behavior), ratio]
 
 
-def _marginals(steps: Sequence[Marginals] | Unanswered) -> list[Block]:
-    if isinstance(steps, Unanswered):
-        return [_omitted("marginals", steps)]
+def _marginals(steps: Sequence[Marginals]) -> list[Block]:
     count = sum(map(len, steps))
     shown = range(len(steps)) if count <= _MARGINALS_SHOWN else _shown(len(steps), 3)
     rows = [[str(t + 1), *_marginal(one)] for t in shown for one in steps[t][:_MARGINALS_SHOWN]]
@@ -165,9 +156,7 @@ def _marginals(steps: Sequence[Marginals] | Unanswered) -> list[Block]:
     return [Heading("The marginals at each step"), table, *abridged(len(rows), count, "marginals")]
 
 
-def _stationary(law: Marginals | Unanswered) -> list[Block]:
-    if isinstance(law, Unanswered):
-        return [_omitted("stationary laws", law)]
+def _stationary(law: Marginals) -> list[Block]:
     table = Table(_MARGINAL_COLUMNS, map(_marginal, law[:_MARGINALS_SHOWN]))
     heading = Heading("The stationary laws, as long-run averages from the start")
     return [heading, table, *abridged(len(table.rows), len(law), "rows")]

@@ -30,7 +30,7 @@ from cisexact.render.document import (
     Statement,
     Table,
 )
-from cisexact.render.views.common import noted, notes_of, reasons, rounding, title, validity, whole
+from cisexact.render.views.common import noted, notes_of, reasons, rounding, separated, tidy, title, validity, whole
 
 _MEAN, _VARIANCE = Math("Mean", r"\mathrm{Mean}"), Math("Var", r"\mathrm{Var}")
 
@@ -80,7 +80,7 @@ def _blocks(one: Formula) -> Iterator[Block]:
     yield from [Note("The mean has no closed form.")] * (not one.mean_form.is_exact)
     yield from validity(one.valid_where)
     if poles:
-        where = [part for pole in poles for part in ("; or ", *_pole(pole, spelled))][1:]
+        where = separated("; or ", (_pole(pole, spelled) for pole in poles))
         solved = any(pole.equation.partition(" = ")[0].isidentifier() for pole in poles)
         yield Note("It degenerates where ", *where, ". Ask for such a case with formula --where." if solved else ".")
 
@@ -106,7 +106,7 @@ def _readable(found: Readable, generic: str = "") -> Iterator[Block]:
     leading: list[Block] = []
     for case, *others in alike.values():
         horizons = (math(one.horizons.node(index)) for one in (case, *others) if len(shown.cases) > 1)
-        scope = [part for one in horizons for part in (" or ", Math(f"T = {one.text}", f"T = {one.latex}"))][1:]
+        scope = separated(" or ", ([_related(Math("T", "T"), "=", one)] for one in horizons))
         yield from [Paragraph("For ", *scope, ":")] * bool(scope)
         yield from [] if case.mean is None else [_equation(_MEAN, "=", math(case.mean))]
         yield _equation(_VARIANCE, "=", math(case.variance))
@@ -160,22 +160,16 @@ def _bound(one: Expansion) -> Math:
 
 
 def _data(answers: Sequence[Formula | Unanswered]) -> Table:
-    rows: list[list[Cell]] = [
-        [
-            one.estimator,
-            *(whole(one.text(x)) for x in ("mean", "variance")),
-            str(one.valid_from),
-            None,
-            _expansions_text(one),
-        ]
+    rows: list[list[Cell | int]] = [
+        [one.estimator, whole(one.text("mean")), whole(one.text("variance")), one.valid_from, None, _expanded(one)]
         if isinstance(one, Formula)
         else [one.estimator, None, None, None, one.reason, None]
         for one in answers
     ]
-    return Table(["estimator", "mean", "variance", "valid_from", "reason", "expansions"], rows)
+    return tidy(["estimator", "mean", "variance", "valid_from", "reason", "expansions"], rows)
 
 
-def _expansions_text(one: Formula) -> str | None:
+def _expanded(one: Formula) -> str | None:
     """For CSV, where there is no closed form."""
     if one.spread.is_exact:
         return None

@@ -7,7 +7,7 @@ from cisexact.analysis.horizon.growth import Growth
 from cisexact.analysis.horizon.orders import EstimatorGrowth
 from cisexact.analysis.horizon.rankings import Ranking
 from cisexact.render.document import Block, Cell, Document, Heading, Math, Note, Paragraph, Table
-from cisexact.render.views.common import noted, rounding, title
+from cisexact.render.views.common import noted, rounding, tidy, title
 from cisexact.render.views.horizon import orders
 
 _WIDTH = 24
@@ -27,19 +27,19 @@ def estimator_growth(result: EstimatorGrowth) -> Document:
 
 
 def _orders(found: Sequence[EstimatorGrowth]) -> Document:
-    names, rows, data = orders.Names(), list[list[Cell]](), list[list[Cell]]()
+    names, rows, data = orders.Names(), list[list[Cell]](), list[list[Cell | int]]()
     for one, symbol, order, scope in ((x, *claim) for x in found for claim in _claims(x)):
         rows.append([one.estimator, one.kind, order and _math(symbol, order, names), scope])
-        numbers: list[Cell] = [None] * 4
+        numbers: list[Cell | int] = [None] * 4
         if order is not None:
-            numbers = [*map(order.rate.to_dict().get, ("exact", "decimal")), str(order.degree), str(order.log_power)]
+            numbers = [*map(order.rate.to_dict().get, ("exact", "decimal")), order.degree, order.log_power]
         data.append([one.estimator, one.kind, symbol or None, scope, *numbers, one.reason])
     columns = ["estimator", "class", "relation", "horizons", "rate", "rate_decimal", "degree", "log_power", "reason"]
     document = Document(
         Table(["estimator", "class", "variance", "horizons"], rows),
         *names.notes(),
         *(Note(f"{one.estimator}: {one.reason.rstrip('.')}.") for one in found if one.reason),
-        data=Table(columns, data),
+        data=tidy(columns, data),
     )
     return noted(document, {one.estimator: one.notes for one in found})
 
