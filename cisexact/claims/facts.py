@@ -21,7 +21,6 @@ from cisexact.algebra.numbers.exact import Exact, RationalFunction
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.regions.branches import Assumptions, assume, recording
 from cisexact.algebra.sequences.sequence import INDEX, Sequence
-from cisexact.analysis.horizon.sequences import MomentSequences, moment_sequences
 from cisexact.analysis.setting import positive_integer
 from cisexact.caching import cached_property
 from cisexact.claims.guarded import Guarded
@@ -29,6 +28,7 @@ from cisexact.claims.horizons import Horizons, Onward
 from cisexact.claims.statement import HORIZON, VALUE, Statement
 from cisexact.engines.normalized import linearized
 from cisexact.engines.question import Engine, Memory
+from cisexact.engines.sequences import MomentSequences, moment_sequences
 from cisexact.engines.solver import Solver
 from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.estimators.builtin.classical import ON

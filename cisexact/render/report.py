@@ -11,13 +11,13 @@ from itertools import islice
 
 from cisexact.analysis.horizon.formula import formulas
 from cisexact.analysis.horizon.growth import growth
-from cisexact.analysis.horizon.sequences import sharing
 from cisexact.analysis.moments.exact import compare
 from cisexact.analysis.planning.advice import advise
 from cisexact.analysis.setting import positive_integer
 from cisexact.claims.checking.check import check
 from cisexact.deadline import checked_seconds
 from cisexact.engines.question import Memory
+from cisexact.engines.sequences import sharing
 from cisexact.errors import CisexactError
 from cisexact.estimators.estimator import Estimator, declared
 from cisexact.estimators.registry import EstimatorLike, resolve_all

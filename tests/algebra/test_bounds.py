@@ -14,7 +14,7 @@ from cisexact.algebra.sequences.bounds import convolution_tail, majorant, recipr
 from cisexact.algebra.sequences.recurrences.recurrent import Recurrent
 from cisexact.algebra.sequences.remainder import Enclosed, Tail
 from cisexact.algebra.sequences.sequence import INDEX, Sequence
-from cisexact.analysis.horizon.marginals import StateLaws
+from cisexact.engines.varying.marginals import StateLaws
 from cisexact.errors import NoAnswerError
 
 X = fmpq_poly([0, 1])

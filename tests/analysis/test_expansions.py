@@ -15,9 +15,9 @@ import cisexact as cx
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.sequences.orders import UNIT, Order
 from cisexact.algebra.sequences.sequence import INDEX
-from cisexact.analysis.horizon.sequences import expected_sum, moment_sequences
 from cisexact.cli import main
 from cisexact.engines.linear.recursion import Recursion
+from cisexact.engines.sequences import expected_sum, moment_sequences
 from cisexact.engines.solver import Solver
 from cisexact.estimators.registry import resolve
 from support.models import random_model, ring

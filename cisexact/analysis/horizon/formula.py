@@ -14,11 +14,11 @@ from cisexact.analysis.horizon.readable.classes import Class
 from cisexact.analysis.horizon.readable.exact import readable
 from cisexact.analysis.horizon.readable.form import ExactForms
 from cisexact.analysis.horizon.readable.residues import has_short_modes
-from cisexact.analysis.horizon.sequences import moment_sequences
 from cisexact.analysis.horizon.special_cases import Where, degenerate_values, specialized
 from cisexact.analysis.setting import Unanswered, aim, coverage_cautions, lasting_cautions, warn
 from cisexact.deadline import timed
 from cisexact.engines.normalized import with_episodes
+from cisexact.engines.sequences import moment_sequences
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.registry import EstimatorLike, resolve, resolve_all
 from cisexact.model.loading import ModelSource, exact_model

@@ -12,11 +12,11 @@ from cisexact.analysis.horizon.dominant import Dominant, dominant_term
 from cisexact.analysis.horizon.orders import Bounds, EstimatorGrowth
 from cisexact.analysis.horizon.phases.diagram import Phases, phases
 from cisexact.analysis.horizon.rankings import Ranking, Variance, ranking
-from cisexact.analysis.horizon.sequences import MomentSequences, moment_sequences
-from cisexact.analysis.horizon.varying.bounds import WeightedSum
+from cisexact.analysis.horizon.weighted_sums import WeightedSum
 from cisexact.analysis.setting import Unanswered, aim, lasting_cautions, require_numbers, warn
 from cisexact.deadline import timed
 from cisexact.engines.normalized import with_episodes
+from cisexact.engines.sequences import MomentSequences, moment_sequences
 from cisexact.errors import InputError
 from cisexact.estimators.estimator import Estimator, declared
 from cisexact.estimators.registry import EstimatorLike, resolve, resolve_all

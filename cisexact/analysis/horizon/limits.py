@@ -17,12 +17,12 @@ from cisexact.algebra.sequences.orders import CONSTANT
 from cisexact.algebra.sequences.recurrences.convergence import Series, Tendency, is_positive
 from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.analysis.horizon.divergence import variance_explodes
-from cisexact.analysis.horizon.sequences import MomentSequences, moment_sequences
-from cisexact.analysis.horizon.varying.bounds import WeightedSum
+from cisexact.analysis.horizon.weighted_sums import WeightedSum
 from cisexact.analysis.moments.figures import End
 from cisexact.analysis.moments.limit_results import Limit, Limits
 from cisexact.analysis.setting import Unanswered, aim, lasting_cautions, positive_integer, require_one_aim, warn
 from cisexact.caching import cached_property
+from cisexact.engines.sequences import MomentSequences, moment_sequences
 from cisexact.engines.solver import Solver
 from cisexact.errors import LimitError, NoAnswerError
 from cisexact.estimators.builtin.classical import ON

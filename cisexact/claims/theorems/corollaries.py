@@ -16,7 +16,6 @@ from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.printing.formatting import shorten
 from cisexact.algebra.regions.line import sign_at
 from cisexact.algebra.sequences.orders import VANISHED
-from cisexact.analysis.horizon.marginals import occupancy
 from cisexact.claims.claim import Claim, Finding, Hypothesis, Largest
 from cisexact.claims.facts import Facts
 from cisexact.claims.hypotheses import (
@@ -43,6 +42,7 @@ from cisexact.claims.theorems.quantities import (
     term_rate,
     transient_states,
 )
+from cisexact.engines.varying.marginals import occupancy
 from cisexact.errors import NoAnswerError
 from cisexact.model.chains.long_run import long_run_law
 from cisexact.model.chains.marginals import state_kernel

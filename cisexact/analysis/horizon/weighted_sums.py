@@ -17,12 +17,12 @@ from cisexact.algebra.numbers.exact import ONE, ZERO
 from cisexact.algebra.sequences.dominance import checked_period
 from cisexact.algebra.sequences.orders import CONSTANT, UNIT, VANISHED, Order
 from cisexact.algebra.sequences.sequence import Sequence
-from cisexact.analysis.horizon.marginals import Marginals
 from cisexact.analysis.horizon.orders import Bounds
-from cisexact.analysis.horizon.sequences import traced_moment
 from cisexact.caching import cached_property
 from cisexact.engines.linear.tracing import Trace
+from cisexact.engines.sequences import traced_moment
 from cisexact.engines.steps import STATE_RATIO
+from cisexact.engines.varying.marginals import Marginals
 
 
 class _Term(NamedTuple):

@@ -12,16 +12,16 @@ from cisexact.algebra.numbers.exact import ONE, Exact, RationalFunction
 from cisexact.algebra.regions.branches import Assumptions, recording
 from cisexact.algebra.regions.conditions import Condition
 from cisexact.algebra.sequences.sequence import Sequence
-from cisexact.analysis.horizon.marginals import Marginals
-from cisexact.analysis.horizon.varying.solving import Solution
-from cisexact.analysis.horizon.varying.system import VaryingSystem, builder_of
-from cisexact.analysis.horizon.varying.true_values import true_q_system
 from cisexact.caching import cached_property
 from cisexact.engines.linear.lifting import lift
 from cisexact.engines.linear.tracing import Trace
 from cisexact.engines.linear.unrolling import sequence_of
 from cisexact.engines.plan import moment_systems
 from cisexact.engines.question import Memory, MomentSystems
+from cisexact.engines.varying.marginals import Marginals
+from cisexact.engines.varying.solving import Solution
+from cisexact.engines.varying.system import VaryingSystem, builder_of
+from cisexact.engines.varying.true_values import true_q_system
 from cisexact.errors import LimitError, NoAnswerError
 from cisexact.estimators.builtin.classical import ON
 from cisexact.estimators.estimator import Estimator

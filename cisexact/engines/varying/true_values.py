@@ -11,9 +11,9 @@ from itertools import combinations_with_replacement
 
 from cisexact import budget
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, grouped_totals, total
-from cisexact.analysis.horizon.varying.system import SystemBuilder, VaryingSystem, builder_of, scale_of
 from cisexact.engines.linear.lifting import lift
 from cisexact.engines.linear.tracing import Trace
+from cisexact.engines.varying.system import SystemBuilder, VaryingSystem, builder_of, scale_of
 from cisexact.model.model import Model
 from cisexact.model.parts.tables import Choice
 

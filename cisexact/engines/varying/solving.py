@@ -22,9 +22,9 @@ from cisexact.algebra.sequences.recurrences.modes import as_ball, ball_at
 from cisexact.algebra.sequences.recurrences.recurrent import NOTHING, Recurrent, product_of
 from cisexact.algebra.sequences.recurrences.systems import reached, recurrents_of, transposed
 from cisexact.algebra.sequences.sequence import Sequence
-from cisexact.analysis.horizon.marginals import Marginals, StateLaws
-from cisexact.analysis.horizon.varying.system import VaryingFlow, VaryingSystem
 from cisexact.caching import cached_property
+from cisexact.engines.varying.marginals import Marginals, StateLaws
+from cisexact.engines.varying.system import VaryingFlow, VaryingSystem
 from cisexact.errors import NoAnswerError
 from cisexact.model.chains.marginals import law_vectors
 from cisexact.progress import track
