@@ -49,18 +49,23 @@ class Call:
 Node: TypeAlias = Number | Name | Sum | Product | Power | Call
 
 
+def children(node: Node) -> tuple[Node, ...]:
+    # Comparing types is several times quicker than a match, and every pass over a tree comes through here.
+    if type(node) is Product:
+        return node.factors + node.divisors
+    if type(node) is Sum:
+        return node.added + node.subtracted
+    if type(node) is Power:
+        return node.base, node.exponent
+    return node.arguments if type(node) is Call else ()
+
+
 def walk(tree: Node) -> Iterator[Node]:
     """Every node, parents first."""
     pending = [tree]
     while pending:
         yield (node := pending.pop())
-        match node:
-            case Sum(first, second) | Product(first, second):
-                pending += first + second
-            case Power(base, exponent):
-                pending += base, exponent
-            case Call(_, arguments):
-                pending += arguments
+        pending += children(node)
 
 
 def names_in(tree: Node) -> frozenset[str]:

@@ -10,6 +10,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from decimal import Decimal
+from functools import cache, lru_cache
 from numbers import Rational
 from typing import TYPE_CHECKING, ClassVar, TypeAlias
 
@@ -26,6 +27,7 @@ from cisexact.algebra.numbers.watching import (
 from cisexact.errors import NoAnswerError
 
 
+@cache
 def polynomial_ring(variables: int) -> fmpz_mpoly_ctx:
     """FLINT accepts only ASCII names, so its variables are numbered and the real names are kept beside them."""
     return fmpz_mpoly_ctx.get(("x", variables), "lex")
@@ -55,8 +57,7 @@ class RationalFunction:
         """Numerator and denominator in the ring of ``names``, which is sorted and holds all of `parameters`."""
         if names == self.names:
             return self.numerator, self.denominator
-        ring = polynomial_ring(len(names))
-        images = [ring.gen(names.index(name)) if name in names else ring.constant(0) for name in self.names]
+        ring, images = polynomial_ring(len(names)), _images(self.names, names)
         return self.numerator.compose(*images, ctx=ring), self.denominator.compose(*images, ctx=ring)
 
     def at(self, values: Mapping[str, Exact]) -> Exact:
@@ -91,18 +92,18 @@ class RationalFunction:
         if b == d:
             return quotient(names, a + c, b)
         # Only the shared part of the denominators can cancel, which keeps the second gcd small.
-        shared = b.gcd(d)
+        if (shared := b.gcd(d)).is_one():
+            return _coprime_quotient(names, a * d + c * b, b * d)
         b, d = b / shared, d / shared
-        above = a * d + c * b
-        common = above.gcd(shared)
-        return _coprime_quotient(names, above / common, b * d * (shared / common))
+        above, shared = _cancelled(a * d + c * b, shared)
+        return _coprime_quotient(names, above, b * d * shared)
 
     def __mul__(self, other: object) -> Exact:
         if (parts := self._aligned(other)) is None:
             return NotImplemented
         names, a, b, c, d = parts
-        first, second = a.gcd(d), c.gcd(b)
-        return _coprime_quotient(names, (a / first) * (c / second), (b / second) * (d / first))
+        (a, d), (c, b) = _cancelled(a, d), _cancelled(c, b)
+        return _coprime_quotient(names, a * c, b * d)
 
     __radd__ = __add__
     __rmul__ = __mul__
@@ -264,6 +265,8 @@ class RationalFunction:
 
     def _aligned(self, other: object) -> tuple[tuple[str, ...], fmpz_mpoly, fmpz_mpoly, fmpz_mpoly, fmpz_mpoly] | None:
         if isinstance(other, RationalFunction):
+            if self.names == other.names:
+                return self.names, self.numerator, self.denominator, other.numerator, other.denominator
             names = _union(self.names, other.names)
             return names, *self.over(names), *other.over(names)
         if (number := _as_number(other)) is None:
@@ -286,8 +289,7 @@ def quotient(names: tuple[str, ...], numerator: fmpz_mpoly, denominator: fmpz_mp
     """``numerator / denominator`` in lowest terms."""
     if denominator.is_zero():
         raise ZeroDivisionError("division by the zero polynomial")
-    common = numerator.gcd(denominator)
-    return _coprime_quotient(names, numerator / common, denominator / common)
+    return _coprime_quotient(names, *_cancelled(numerator, denominator))
 
 
 def polynomial_text(polynomial: fmpz_mpoly, names: tuple[str, ...]) -> str:
@@ -305,6 +307,17 @@ def _coprime_quotient(names: tuple[str, ...], numerator: fmpz_mpoly, denominator
     if denominator.leading_coefficient() < 0:
         numerator, denominator = -numerator, -denominator
     return RationalFunction(names, numerator, denominator)
+
+
+def _cancelled(above: fmpz_mpoly, below: fmpz_mpoly) -> tuple[fmpz_mpoly, fmpz_mpoly]:
+    """FLINT divides by 1 no faster than by anything else."""
+    return (above, below) if (common := above.gcd(below)).is_one() else (above / common, below / common)
+
+
+@lru_cache(maxsize=1024)
+def _images(old: tuple[str, ...], new: tuple[str, ...]) -> tuple[fmpz_mpoly, ...]:
+    ring = polynomial_ring(len(new))
+    return tuple(ring.gen(new.index(name)) if name in new else ring.constant(0) for name in old)
 
 
 def _union(first: tuple[str, ...], second: tuple[str, ...]) -> tuple[str, ...]:

@@ -5,10 +5,11 @@ of the expression parser and written as it stands. A negative term is the negati
 """
 
 from collections.abc import Iterable, Mapping
+from operator import is_
 
 from flint import fmpq
 
-from cisexact.algebra.expressions.tree import Call, Name, Node, Number, Power, Product, Sum, walk
+from cisexact.algebra.expressions.tree import Call, Name, Node, Number, Power, Product, Sum, children, walk
 
 ZERO, ONE = Number(fmpq(0)), Number(fmpq(1))
 
@@ -99,25 +100,24 @@ def replaced(node: Node, images: Mapping[Node, Node]) -> Node:
     """The tree with some of its names replaced, and its sums and products flat again."""
     if isinstance(node, Name):
         return images.get(node, node)
-    if not any(isinstance(one, Name) and one in images for one in walk(node)):
+    old = children(node)
+    new = [replaced(one, images) for one in old]
+    if all(map(is_, new, old)):
         return node
     match node:
-        case Sum(terms, subtracted):
-            if not terms:
-                return negated(replaced(subtracted[0], images))
-            return added(replaced(one, images) for one in (*terms, *map(negated, subtracted)))
-        case Product(factors, divisors):
-            whole = multiplied(*([replaced(one, images) for one in side] for side in (factors, divisors)))
-            return _merged(whole)
-        case Power(base, exponent):
-            below, above = replaced(base, images), replaced(exponent, images)
+        case Sum(terms, _):
+            return added([*new[: len(terms)], *map(negated, new[len(terms) :])]) if terms else negated(new[0])
+        case Product(factors, _):
+            return _merged(multiplied(new[: len(factors)], new[len(factors) :]))
+        case Power(base, _):
+            below, above = new
             if isinstance(base, Name) and isinstance(below, Product) and isinstance(above, Number):
                 return multiplied(
                     *([_power(one, above.value) for one in side] for side in (below.factors, below.divisors))
                 )
             return Power(below, above)
-        case Call(name, arguments, label):
-            return Call(name, tuple(replaced(one, images) for one in arguments), label)
+        case Call(name, _, label):
+            return Call(name, tuple(new), label)
     return node
 
 

@@ -129,14 +129,15 @@ def _answer(
 def _formula(model: Model, estimator: Estimator, full: bool, notes: tuple[str, ...]) -> Formula:
     moments = moment_sequences(model, estimator)
     variance, mean = moments.variance, moments.mean
-    first, quotients = max(mean.valid_from, variance.valid_from, 1), None
+    first, quotients, second = max(mean.valid_from, variance.valid_from, 1), None, None
     if mean.is_exact and variance.is_exact and not (mean.is_numeric and variance.is_numeric):
         _check_size(variance, model)
+        second = moments.second
         if not all(map(has_short_modes, (*mean.parts.values(), *variance.parts.values()))):
-            quotients = readable(ExactForms(mean, variance, first), [Class(1, 0)], model, moments.systems)
+            quotients = readable(ExactForms(mean, variance, first, second), [Class(1, 0)], model, moments.systems)
     poles = tuple(quotients.written_out().equations) if quotients else degenerate_values(model, [mean, variance])
-    name, valid_where = estimator.name, moments.valid_where
-    found = Formula(name, first, valid_where, poles, moments.systems, mean, variance, model, full, quotients, notes)
+    name, valid_where, systems = estimator.name, moments.valid_where, moments.systems
+    found = Formula(name, first, valid_where, poles, systems, mean, variance, model, full, quotients, notes, second)
     if not variance.is_exact:
         _ = found.expansions  # Without them there would be no answer.
     return found

@@ -79,6 +79,8 @@ class Formula(Result):
     quotients: Readable | None = None
     """The readable form, if it is the only one: reduced to polynomials in the roots, the weights would be huge."""
     notes: tuple[str, ...] = ()
+    second_form: Sequence | None = None
+    """The second moment, which is slow to find again from the mean and the variance."""
 
     @cached_property
     def readable(self) -> Readable | None:
@@ -199,7 +201,7 @@ class Formula(Result):
 
     @cached_property
     def _moments(self) -> ExactForms:
-        return ExactForms(self.mean_form, self.spread, self.valid_from)
+        return ExactForms(self.mean_form, self.spread, self.valid_from, self.second_form)
 
     @cached_property
     def _written_out(self) -> Readable | None:

@@ -8,12 +8,13 @@ need to agree only modulo χ.
 
 from collections.abc import Iterable, Mapping
 from functools import reduce
+from operator import mul
 from typing import TypeAlias
 
 from flint import fmpq
 
 from cisexact.algebra.expressions.tree import Call, Name, Node, Number, Power, Product, Sum
-from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, grouped_totals
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, grouped_totals, total
 from cisexact.algebra.numbers.polynomials import Irreducible
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.sequences.recurrences.modes import mode
@@ -34,8 +35,6 @@ Terms: TypeAlias = dict[tuple[Exact, Irreducible | None], Exact]
 """The weight of each base. A term that is summed over the roots of a polynomial has that polynomial beside its base."""
 Values: TypeAlias = Mapping[str, Exact]
 
-_PLAIN = (ONE, None)
-
 
 def is_equal(node: Node, values: Values, exact: Recurrent) -> bool:
     """Whether the formula in k is ``exact`` at every k past its exceptional first terms."""
@@ -49,9 +48,23 @@ def is_equal(node: Node, values: Values, exact: Recurrent) -> bool:
 
 def evaluated(node: Node, values: Values) -> Exact:
     """For a node without powers in the index. A name that has no value is a parameter."""
-    terms = _terms(node, values)
-    assert terms.keys() <= {_PLAIN}, "only a whole term holds a power in the index"
-    return terms.get(_PLAIN, ZERO)
+    match node:
+        case Number(value):
+            return value
+        case Name(name):
+            return values[name] if name in values else variable(name)
+        case Sum(added, subtracted):
+            return total([*(evaluated(one, values) for one in added), *(-evaluated(one, values) for one in subtracted)])
+        case Product(factors, divisors):
+            parts = [*(evaluated(one, values) for one in factors), *(1 / evaluated(one, values) for one in divisors)]
+            return reduce(mul, parts)
+        case Power(base, Number(exponent)):
+            return evaluated(base, values) ** int(exponent.p)
+        case Power(base, exponent) if isinstance(whole := evaluated(exponent, values), fmpq) and whole.q == 1:
+            return evaluated(base, values) ** int(whole.p)
+        case Call("of", (function, point), primes):
+            return at_root(derivative(evaluated(function, values), len(primes)), evaluated(point, values))
+    raise ValueError(f"only a whole term can hold {node}")
 
 
 def _weight(exact: Recurrent, factor: Irreducible) -> Exact:
@@ -72,10 +85,6 @@ def _vanishes(gap: Exact, factor: Irreducible) -> bool:
 
 def _terms(node: Node, values: Values) -> Terms:
     match node:
-        case Number(value):
-            return {_PLAIN: value}
-        case Name(name):
-            return {_PLAIN: values[name] if name in values else variable(name)}
         case Sum(added, subtracted):
             signed = (*((one, 1) for one in added), *((one, -1) for one in subtracted))
             return _sum((key, x if sign > 0 else -x) for one, sign in signed for key, x in _terms(one, values).items())
@@ -89,13 +98,11 @@ def _terms(node: Node, values: Values) -> Terms:
             offset, slope = coefficients_in_root(above, INDEX)
             assert isinstance(offset, fmpq) and isinstance(slope, fmpq) and offset.q == slope.q == 1
             return {(below ** int(slope.p), None): below ** int(offset.p)}
-        case Call("of", (function, point), primes):
-            return {_PLAIN: at_root(derivative(evaluated(function, values), len(primes)), evaluated(point, values))}
         case Call("RootSum", (roots, Call("Lambda", (_, body)))):
             coefficients = coefficients_in_root(evaluated(roots, values))
             head = Irreducible(value / coefficients[-1] for value in coefficients)
             return {(base, head): weight for (base, _), weight in _terms(body, values).items()}
-    raise ValueError(f"a formula cannot hold {node}")
+    return {(ONE, None): evaluated(node, values)}
 
 
 def _sum(terms: Iterable[tuple[tuple[Exact, Irreducible | None], Exact]]) -> Terms:

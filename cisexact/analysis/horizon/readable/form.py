@@ -38,10 +38,11 @@ class ExactForms:
     mean: Sequence
     variance: Sequence
     first: int
+    known_second: Sequence | None = None
 
     @cached_property
     def second(self) -> Sequence:
-        return self.variance + self.mean**2
+        return self.variance + self.mean**2 if self.known_second is None else self.known_second
 
     @property
     def is_numeric(self) -> bool:

@@ -4,7 +4,7 @@ Some variables stand for the index k and for powers such as M^k. A sample point 
 decides only the order of terms and the sign of each factor, so that ``M - 1`` and ``1 - q`` both come out as expected.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import combinations
 from math import prod
 
@@ -31,6 +31,8 @@ class Shapes:
         self._bases: dict[str, Exact] = {}
         self._base_texts: dict[str, str] = {}  # Texts are the keys here, since formulas are slow to hash.
         self._written: dict[tuple[str, int], Node] = {}
+        self._sums: dict[tuple[str, int], Node] = {}
+        self._factored: dict[str, tuple[fmpq, list[tuple[Exact, int]]]] = {}
 
     def power(self, base: Exact) -> Exact:
         """base^k, as a product of variables that each stand for the power of one factor."""
@@ -54,6 +56,8 @@ class Shapes:
         """A number and the irreducible factors with their powers. No sum is negative at the sample point."""
         if not isinstance(value, RationalFunction):
             return value, []
+        if (text := str(value)) in self._factored:
+            return self._factored[text]
         content, found = factor(value)
         parts = []
         for polynomial, power in found:
@@ -61,11 +65,12 @@ class Shapes:
             sign = -1 if min(polynomial.coeffs()) < 0 and self.sample(part) < 0 else 1
             content *= sign ** abs(power)
             parts.append((part * sign, power))
-        return content, parts
+        return self._factored.setdefault(text, (content, parts))
 
     def node(self, value: Exact, depth: int = 2) -> Node:
         if not isinstance(value, RationalFunction):
             return number(value)
+        depth *= len(value.parameters) > 1  # Only several variables leave a choice of how to collect the terms.
         if (key := (str(value), depth)) not in self._written:
             self._written[key] = self._product(value, depth)
         return self._written[key]
@@ -95,7 +100,7 @@ class Shapes:
             lone = [raised(Name(str(part)), power) for part, power in parts if _length(part) == 1]
             sums = _paired([(part, power) for part, power in parts if _length(part) > 1])
             shown = [raised(self._sum(part, depth), power) for part, power in sums]
-            sides.append(sorted([*lone, *shown], key=self._rank))
+            sides.append(sorted([*lone, *shown], key=self._rank) if len(lone + shown) > 1 else lone + shown)
         return multiplied([number(content), *sides[0], *powers], sides[1])
 
     def _rank(self, factor: Node) -> int:
@@ -111,12 +116,17 @@ class Shapes:
         return power if sign > 0 else multiplied([], [power])
 
     def _sum(self, value: Exact, depth: int) -> Node:
-        """A polynomial, expanded or collected."""
+        if (key := (str(value), depth)) not in self._sums:
+            self._sums[key] = self._polynomial(value, depth)
+        return self._sums[key]
+
+    def _polynomial(self, value: Exact, depth: int) -> Node:
+        """Expanded or collected."""
         assert isinstance(value, RationalFunction)
         names, polynomial = value.names, value.numerator
         terms = zip(_exponents(polynomial), polynomial.coeffs(), strict=True)
-        ranked = sorted(terms, key=lambda term: self._growth(names, term[0]), reverse=True)
         moves = any(name == INDEX or name in self._bases for name in value.parameters)
+        ranked = sorted(terms, key=lambda term: self._growth(names, term[0]), reverse=True) if moves else terms
         choices = [[self._term(fmpq(scale), dict(zip(names, powers, strict=True))) for powers, scale in ranked]]
         if depth and 3 < len(polynomial) <= _MAX_COLLECTED[0] and len(value.parameters) > 1:
             inner = depth - 1 if len(polynomial) <= _MAX_COLLECTED[1] else 0
@@ -125,7 +135,7 @@ class Shapes:
             )
             splits = [self._groups(value, names) for names in chosen]
             choices += [[self.node(one, inner) for one in groups] for groups in splits if len(groups) > 1]
-        best = min(choices, key=lambda parts: size(added(parts)) + 1.5 * moves * len(terms_of(added(parts))))
+        best = _least(choices, lambda parts: size(whole := added(parts)) + 1.5 * moves * len(terms_of(whole)))
         if not moves and best[-1] == number(1) and len(best) == 2 and not str(value).startswith("#"):
             best = best[::-1]
         if not moves and is_negative(best[0]):
@@ -154,6 +164,10 @@ class Shapes:
         powers = dict(zip(names, exponents, strict=True))
         rates = (abs(self.point[name]) ** power for name, power in powers.items() if name in self._bases)
         return prod(rates, start=ONE), powers.get(INDEX, 0)
+
+
+def _least(choices: list[list[Node]], cost: Callable[[list[Node]], float]) -> list[Node]:
+    return min(choices, key=cost) if choices[1:] else choices[0]
 
 
 def _exponents(polynomial: fmpz_mpoly) -> list[tuple[int, ...]]:
