@@ -44,6 +44,14 @@ def test_a_verdict_in_csv_names_its_gradient(judge):
     assert records(judge("coin", "Var(IS) > 0", gradient="p"))[0]["gradient"] == "p"
 
 
+def test_assumptions_name_the_same_fixed_values_everywhere():
+    model = cx.load("coin").free("p").at(q="1/3").assume("p > q")
+    proof = cx.prove(model, "Var(IS) > 0", 1)
+    for result in (proof, cx.check(model, "Var(IS) > 0", 1), cx.optimize(model, "Var(IS)")):
+        assert result.to_dict()["assumptions"] == ["p > q", "q = 1/3"]
+    assert cx.verify(cx.certificate(proof)).verdict == "verified"
+
+
 @pytest.mark.parametrize("command", ["formula", "growth", "paths", "explain", "advise", "variance -T inf"])
 def test_a_gradient_is_not_shown_as_its_estimator(command):
     assert "differentiated in p" in CliRunner().invoke(main, f"{command} coin -e ON --gradient p").stdout

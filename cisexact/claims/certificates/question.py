@@ -29,7 +29,8 @@ def question(found: Mapping[str, checker.Json], model: Model, claim: Claim) -> C
         "kind": KIND,
         "format": FORMAT,
         "model": model.to_dict(),
-        **{key: found[key] for key in ("statement", "horizons", "episodes", "assumptions", "gradient")},
+        **{key: found[key] for key in ("statement", "horizons", "episodes", "gradient")},
+        "assumptions": list(model.assumptions),  # The checker reads fixed values from the model.
         "hypotheses": [one.id for one in claim.hypotheses],
         "estimators": {},
         "digest": None,

@@ -100,8 +100,8 @@ class Proof(Result):
 
     @property
     def assumptions(self) -> tuple[str, ...]:
-        """What the user assumed of the parameters."""
-        return self.model.assumptions
+        """What the user assumed of the parameters, with the value of each fixed one that it names."""
+        return self.model.premises
 
     @property
     def witness(self) -> "dict[str, sympy.Expr] | None":

@@ -38,13 +38,13 @@ def proof(result: Proof) -> Document:
         None if result.region is None else " or ".join(map(str, result.region)),
         result.reason,
         str(result.episodes),
-        " and ".join(result.model.premises) or None,
+        " and ".join(result.assumptions) or None,
         result.gradient,
     ]
     columns = ["statement", "horizons", "verdict", "witness", "region", "reason", "episodes", "assumptions", "gradient"]
     data = Table(columns, [record])
     blocks += [*map(Note, result.notes), *_faces(result.faces)]
-    blocks += setting(result.episodes, result.model.premises, result.gradient)
+    blocks += setting(result.episodes, result.assumptions, result.gradient)
     return Document(*blocks, *rounding(result.model.rounding), data=data)
 
 
