@@ -1,6 +1,7 @@
-"""Every public function and class has a docstring with an example, and every example in the package runs."""
+"""Each public function and class has an example, each public method has a docstring, and every example runs."""
 
 import doctest
+import inspect
 import pkgutil
 from importlib import import_module
 from pathlib import Path
@@ -9,6 +10,14 @@ import pytest
 
 import cisexact as cx
 
+UNDOCUMENTED = {
+    "Bound.clauses",
+    "Bound.sufficient",
+    "Enclosure.to_dict",
+    "Outcome.exact_when_read",
+    "Unanswered.because",
+    "Unanswered.to_dict",
+}
 MODULES = [
     name
     for _, name, is_package in pkgutil.walk_packages(cx.__path__, "cisexact.")
@@ -28,3 +37,11 @@ def test_examples(name, tmp_path, monkeypatch):
 def test_every_public_name_has_an_example():
     public = {name: getattr(cx, name) for name in cx.__all__ if name != "T"}
     assert [name for name, one in public.items() if ">>> import cisexact as cx" not in (one.__doc__ or "")] == []
+
+
+def test_every_public_method_has_a_docstring():
+    """One that overrides another may inherit its docstring."""
+    classes = [one for name in cx.__all__ if inspect.isclass(one := getattr(cx, name))]
+    methods = [one for kind in classes for name, one in inspect.getmembers(kind, inspect.isroutine) if name[0] != "_"]
+    ours = [one for one in methods if inspect.isfunction(one) or inspect.ismethod(one)]
+    assert {one.__qualname__ for one in ours if not inspect.getdoc(one)} <= UNDOCUMENTED

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from flint import fmpq
 
@@ -136,9 +136,9 @@ class Bound:
     True
     """
 
-    truth: Callable[[Facts, Quantity], Quantity]
+    truth: Callable[[Facts, Any], Quantity]
     relation: Literal["<", "<=", "==", ">=", ">"]
-    bound: Callable[[Facts, Quantity], Quantity]
+    bound: Callable[[Facts, Any], Quantity | Largest]
     constants: Callable[[Facts], Mapping[str, object]] | None = None
     last_only: bool = False
     argument: Argument | None = None
@@ -243,7 +243,7 @@ class _FromFirst(DivisorRecorder):
         super().__init__(divisors, values, call)
         self._first = first
 
-    def power(self, base: Quantity, exponent: Quantity) -> Quantity:
+    def power(self, base: object, exponent: object) -> object:
         if not (isinstance(exponent, Sequence) and isinstance(base, fmpq) and not base):
             return super().power(base, exponent)
         super().power(ONE, exponent)  # This refuses any exponent but aT + b, with small whole a and b.

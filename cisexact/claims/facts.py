@@ -10,14 +10,14 @@ from collections.abc import Callable, Hashable, Iterator, Sequence as Listed
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Literal, TypeAlias, TypeVar, cast
 
 from flint import arb, fmpq
 
 from cisexact import budget
 from cisexact.algebra.balls.enclosure import DIGITS, Enclosure
 from cisexact.algebra.expressions.evaluation import Evaluator
-from cisexact.algebra.numbers.exact import Exact, RationalFunction
+from cisexact.algebra.numbers.exact import Exact, Number, RationalFunction
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.regions.branches import Assumptions, assume, recording
 from cisexact.algebra.sequences.sequence import INDEX, Sequence
@@ -54,11 +54,12 @@ class Every(Enum):
 
 
 EVERY = Every.HORIZON
-When: TypeAlias = int | Every | Guarded
-"""A horizon, or every horizon. A bound is given the guarded sequence T, and gets guarded sequences back."""
+Time: TypeAlias = int | Guarded
+"""What a bound is given for T: a horizon, or the guarded sequence T, for which it gets guarded sequences back."""
+When: TypeAlias = Time | Every
 
-Quantity: TypeAlias = Any
-"""An exact value, a `Sequence`, a `Guarded` ball or sequence, or a search's array. A claim runs on each."""
+Quantity: TypeAlias = Number
+"""An exact value, a `Sequence`, a `Guarded` ball or sequence, or a search's array. Only the first can be compared."""
 
 Moment: TypeAlias = Literal["mean", "variance"]
 
@@ -169,6 +170,7 @@ class Facts:
         return self.once(Facts._view, self.episodes, digits)
 
     def once(self, function: Callable[..., Fact], *arguments: Hashable) -> Fact:
+        """``function(self, *arguments)``, computed once for this view."""
         return self._memory.once((function, arguments), lambda: function(self, *arguments))
 
     def lasting(self, function: Callable[..., Fact], *arguments: Hashable) -> Fact:
@@ -210,9 +212,11 @@ class Facts:
         return self.mean(ON, horizon)
 
     def mean(self, estimator: EstimatorLike, horizon: When) -> Quantity:
+        """The estimator's mean at a horizon or, given `EVERY`, as a sequence in T."""
         return self._moment("mean", estimator, horizon)
 
     def variance(self, estimator: EstimatorLike, horizon: When) -> Quantity:
+        """The variance of one estimate, which reads ``episodes`` episodes. The horizon is as in `mean`."""
         return self._moment("variance", estimator, horizon)
 
     def bias(self, estimator: EstimatorLike, horizon: When) -> Quantity:
@@ -220,6 +224,7 @@ class Facts:
         return self.mean(estimator, horizon) - self._value(self._resolved(estimator).derivative, horizon)
 
     def mse(self, estimator: EstimatorLike, horizon: When) -> Quantity:
+        """The mean squared error, which is the `variance` plus the squared `bias`."""
         return self.variance(estimator, horizon) + self.bias(estimator, horizon) ** 2
 
     def asymptotic_variance(self, estimator: EstimatorLike, horizon: When) -> Quantity:
@@ -245,7 +250,7 @@ class Facts:
         self, statement: Statement, horizon: When, evaluator: Callable[..., Evaluator] = Evaluator
     ) -> list[tuple[Quantity, Quantity]]:
         """Both sides of each relation of the statement."""
-        names: dict[str, Quantity] = self.parameters | {HORIZON: fmpq(horizon) if isinstance(horizon, int) else INDEX}
+        names: dict[str, object] = {**self.parameters, HORIZON: fmpq(horizon) if isinstance(horizon, int) else INDEX}
         if VALUE in statement.names:
             if VALUE in names:
                 raise InputError(f"the model has a parameter named {VALUE!r}, which a statement reserves. Rename it")
@@ -273,8 +278,7 @@ class Facts:
         self.onward = horizons.first if isinstance(horizons, Onward) else None
         if isinstance(horizons, Onward):
             end = horizons.first + FIRST_HORIZONS - 1
-            last_step = self.any_model.last_step if isinstance(self.any_model, Model) else None
-            horizons = range(horizons.first, max(horizons.first, min(end, last_step or end)) + 1)
+            horizons = range(horizons.first, max(horizons.first, min(end, self.any_model.last_step or end)) + 1)
         self._horizons = self.needed = tuple(horizons)
         self.any_model.resolve_horizon(self.last)
         self._solver = Solver(self.any_model, self.horizons, self.engine)
@@ -317,7 +321,7 @@ class Facts:
                     raise NoAnswerError("over all horizons a moment can be taken only at T itself")
                 return Guarded(self._sequence(moment, chosen))
             if horizon is EVERY:
-                return self._sequence(moment, chosen)
+                return cast(Quantity, self._sequence(moment, chosen))
             if self.digits is None:
                 return self._exact(moment, chosen, int(horizon))
             try:
@@ -335,9 +339,9 @@ class Facts:
         found = self._solver.enclosed(estimator, horizon, self.episodes, digits)
         return found.mean if moment == "mean" else found.variance
 
-    def _exact(self, moment: Moment, estimator: Estimator, horizon: int) -> Quantity:
+    def _exact(self, moment: Moment, estimator: Estimator, horizon: int) -> Exact:
         found = self._solver.exact(estimator, horizon, self.episodes)
-        value = getattr(found, moment)
+        value: Exact = getattr(found, moment)
         self._shared.positive_target |= found.needs_positive_target
         self.conditions.update(found.conditions)
         return value

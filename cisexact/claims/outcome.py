@@ -18,7 +18,7 @@ from cisexact.algebra.balls.enclosure import DIGITS, Enclosure
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.claims.deferred import Deferred, deferred, resolved
-from cisexact.claims.facts import Facts, Quantity
+from cisexact.claims.facts import Facts
 from cisexact.claims.statement import RELATIONS
 from cisexact.errors import LimitError, NoAnswerError
 from cisexact.model.model import Model
@@ -34,9 +34,9 @@ _OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 class Comparison(NamedTuple):
     """Two exact values, balls or sequences in T, and the relation that is claimed between them."""
 
-    left: Quantity
+    left: Any
     relation: str
-    right: Quantity
+    right: Any
     text: str = ""
 
 

@@ -186,6 +186,7 @@ class Model:
         return self._steps.table(t)
 
     def has_table(self, name: TableName) -> bool:
+        """Whether it has this optional table, ``"weights"`` or ``"q_estimate"``."""
         return not self._deferred and getattr(self.definition, name) is not None
 
     def lookup(self, table: TableName, t: int, state: int, action: int) -> Exact:
@@ -193,11 +194,25 @@ class Model:
         return self._steps.lookup(table, t, state, action)
 
     def free(self, *names: str) -> Model:
-        """The model with these parameters as symbols."""
+        """The model with these parameters as symbols, so that results are formulas in them.
+
+        Examples
+        --------
+        >>> import cisexact as cx
+        >>> cx.variance(cx.load("coin").free("p"), "SIS")
+        3*p**2
+        """
         return self.at(dict.fromkeys(names))
 
     def at(self, values: Mapping[str, object] | None = None, /, **named: object) -> Model:
-        """The model with values for parameters: ``at(p="3/4")``, or ``at({"lambda": 0.9})``."""
+        """The model with values for parameters: ``at(p="3/4")``, or ``at({"lambda": 0.9})``.
+
+        Examples
+        --------
+        >>> import cisexact as cx
+        >>> cx.moments(cx.load("coin").at(p="1/3"), "ON").mean
+        1
+        """
         given = {**(values or {}), **named}
         return self._changed(partial(with_values, values=given)) if given else self
 
@@ -314,7 +329,16 @@ class Model:
         return to_document(self.definition)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a ``.toml`` or ``.json`` file that loads as an equal model."""
+        """Write a ``.toml`` or ``.json`` file that loads as an equal model.
+
+        Examples
+        --------
+        >>> import cisexact as cx
+        >>> model = cx.load("coin").replace(horizon=10)
+        >>> model.save("longer.toml")
+        >>> cx.load("longer.toml") == model
+        True
+        """
         with located(str(path)):
             kind = file_kind(Path(path))
         write_whole(path, document_text(self.to_dict(), kind))

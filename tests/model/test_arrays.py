@@ -170,6 +170,25 @@ def test_a_large_model_refuses_exact_work_and_takes_new_policies(large):
     assert cx.compare(model, "ASIS", arithmetic="interval").estimators["ASIS"].limit
 
 
+def test_a_large_model_answers_or_refuses_whatever_a_small_one_is_asked(large):
+    model = large(**counterexample(), terminal=[2], layout="SAS", horizon=2)
+    lacking = {name for name in dir(cx.Model) if not name.startswith("_") and not hasattr(model, name)}
+    assert lacking == {"definition", "from_dict", "assumed", "check_options"}
+    for ask in (
+        lambda: model.free("p"),
+        lambda: model.at(p=1),
+        lambda: model.assume("p > 0"),
+        lambda: model.declare("c"),
+        lambda: model.replace(weights="1,1"),
+        lambda: model.replace(q_estimate="1,1"),
+    ):
+        with pytest.raises(cx.InputError, match="is a large model, which has no"):
+            ask()
+    for ask in (model.to_dict, model.region, lambda: model.save("model.toml"), lambda: model.table(1)):
+        with pytest.raises(cx.LimitError, match="too many for exact arithmetic"):
+            ask()
+
+
 def test_a_large_model_keeps_an_exact_row_or_refuses_it(large):
     model = large(**counterexample(), terminal=[2], layout="SAS")
     with pytest.raises(cx.InputError, match="floats keep"):

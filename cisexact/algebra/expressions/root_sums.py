@@ -22,10 +22,10 @@ def root_sum(roots: sympy.Basic, function: sympy.Lambda, unknown: sympy.Symbol) 
     return RootSum(roots, function, unknown, auto=False)
 
 
-class RootSum(sympy.RootSum):  # type: ignore[misc]
+class RootSum(sympy.RootSum):
     """A sum of quotients becomes a number when its last symbol is substituted. ``doit`` works with parameters too."""
 
-    def __new__(
+    def __new__(  # type: ignore[misc]
         cls, expr: sympy.Basic, func: sympy.Lambda, x: sympy.Symbol | None = None, auto: bool = True
     ) -> sympy.Expr:
         if isinstance(expr, sympy.Expr) and (len(expr.free_symbols) > 1 or _divides(func)):
@@ -96,7 +96,7 @@ def _trace(roots: sympy.PurePoly, function: sympy.Lambda) -> sympy.Expr:
     names = {one: f"p{i}" for i, one in enumerate(roots.free_symbols | function.free_symbols)}
 
     def scalar(expr: sympy.Expr) -> Exact:
-        if expr.is_Pow:
+        if isinstance(expr, sympy.Pow):
             return scalar(expr.base) ** int(expr.exp)
         if expr.args:
             return reduce((lambda a, b: a + b) if expr.is_Add else (lambda a, b: a * b), map(scalar, expr.args))

@@ -19,7 +19,7 @@ def sympy_text(expr: "sympy.Basic") -> str:
     """SymPy's notation at any length, as `parse` reads it: the imaginary unit is ``sqrt(-1)`` and e is ``exp(1)``."""
     from cisexact.algebra.printing.sympy_printers import TextPrinter
 
-    return str(TextPrinter(expr).doprint(expr))
+    return str(TextPrinter(expr).doprint(expr))  # type: ignore[no-untyped-call]
 
 
 def sympy_latex(expr: "sympy.Basic") -> str:
@@ -64,4 +64,4 @@ def parse_inequalities(texts: Iterable[str]) -> "sympy.Basic":
     """The conjunction of conditions as we write them, such as ``0 < q < 1`` and ``2*p != 1``."""
     import sympy
 
-    return sympy.And(*map(parse, texts))
+    return sympy.And(*map(parse, texts))  # type: ignore[arg-type]

@@ -59,6 +59,7 @@ class Algebraic:
 
     @classmethod
     def of(cls, value: Algebraic | fmpq | int) -> Algebraic:
+        """An integer or a fraction as an algebraic number. One that is that already is returned as it is."""
         return value if isinstance(value, Algebraic) else cls((-to_exact(value), fmpq(1)))
 
     @classmethod
@@ -96,6 +97,7 @@ class Algebraic:
         return real_balls(self.minimal, bits)[self.index]
 
     def bounds(self, bits: int = 64) -> tuple[fmpq, fmpq]:
+        """Fractions below and above it, as close as the ends of its `ball`. They are equal if it is rational."""
         return ends(self.ball(bits)) if self.rational is None else (self.rational, self.rational)
 
     def __eq__(self, other: object) -> bool:
@@ -187,15 +189,17 @@ class Algebraic:
         return f"CRootOf({_sum_text(terms[::-1])}, {self.index})"
 
     def to_sympy(self) -> sympy.Expr:
+        """The same number in SymPy: a fraction, an expression with one square root, or a ``CRootOf``."""
         import sympy
 
         if self.degree > 2:
             return sympy.CRootOf(sympy.Poly([int(c) for c in self._integers()[::-1]], sympy.Symbol("x")), self.index)
         parts = self._surd() if self.degree == 2 else (-cast(fmpq, self.minimal[0]), fmpq(0), fmpq(0))
         middle, scale, radicand = (sympy.Rational(int(part.p), int(part.q)) for part in parts)
-        return middle + scale * sympy.sqrt(radicand)
+        return cast("sympy.Expr", middle + scale * sympy.sqrt(radicand))
 
     def to_dict(self) -> dict[str, str]:
+        """Its JSON fields: the `text` as ``exact``, and the `decimal`."""
         return {"exact": self.text(), "decimal": self.decimal()}
 
     def __repr__(self) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache
+from typing import Any
 
 import sympy
 from flint import fmpz
@@ -14,7 +15,7 @@ _MOST_SORTED = 100
 """Terms of an expression that SymPy still sorts, which takes it milliseconds for each."""
 
 
-class TextPrinter(StrPrinter):  # type: ignore[misc]
+class TextPrinter(StrPrinter):
     """Every bare name is a parameter, so constants are written as calls."""
 
     def __init__(self, expr: sympy.Basic) -> None:
@@ -53,7 +54,7 @@ class TextPrinter(StrPrinter):  # type: ignore[misc]
         return f"RootSum({self._print(polynomial)}, {self._print(expr.fun)})"
 
 
-class MathPrinter(LatexPrinter):  # type: ignore[misc]
+class MathPrinter(LatexPrinter):
     def __init__(self, expr: sympy.Basic) -> None:
         super().__init__({"order": _order(expr)})
         self._names = latex_names(symbol.name for symbol in _symbols(expr))
@@ -80,10 +81,10 @@ def _polynomial(
     expr: sympy.Add, name: Callable[[sympy.Symbol], str], power: str, times: str, over: str, minus: str
 ) -> str | None:
     """What SymPy prints for an expanded polynomial of three terms or more, far sooner. None for any other sum."""
-    terms = []
+    terms: list[tuple[dict[Any, Any], Any]] = []
     for term in expr.args:
-        scale, factors = term.as_coeff_mul()
-        powers = dict(factor.as_base_exp() for factor in factors)
+        scale, parts = term.as_coeff_mul()
+        powers = dict(factor.as_base_exp() for factor in parts)
         if len(expr.args) < 3 or not all(
             type(x) is sympy.Symbol and k.is_Integer and k.p > 0 for x, k in powers.items()
         ):

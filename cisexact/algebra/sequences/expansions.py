@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from math import lcm
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from flint import arb_poly, fmpq, fmpq_mat
 
@@ -85,7 +85,7 @@ class Expansion:
     def exact(self) -> sympy.Expr:
         from cisexact.algebra.expressions.symbolic import parse
 
-        return parse(self.text)
+        return cast("sympy.Expr", parse(self.text))
 
     @cached_property
     def text(self) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from math import comb, prod
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import sympy
 
@@ -144,7 +144,7 @@ class Formula(Result):
     def generating_function(self) -> sympy.Expr:
         """Σ Var(T) z^T over T ≥ 0. Raises `LimitError` if its order is too high to write out."""
         above, below = (polynomial_in(self._symbol("z"), part) for part in self._series)
-        return above / below
+        return cast("sympy.Expr", above / below)
 
     @property
     def recurrence(self) -> tuple[sympy.Expr, ...]:
@@ -209,7 +209,7 @@ class Formula(Result):
 
     def _expression(self, sequence: Sequence, moment: Literal["mean", "variance"]) -> sympy.Expr | None:
         if self._written_out is not None and (text := self.text(moment)):
-            return parse(text)
+            return cast("sympy.Expr", parse(text))
         return expression(sequence.parts, self._symbol("x")) if sequence.is_exact else None
 
     def _repr_latex_(self) -> str | None:

@@ -1,5 +1,7 @@
 """The leading term of a variance, with its constant."""
 
+from typing import cast
+
 import sympy
 
 from cisexact.algebra.numbers.polynomials import Irreducible
@@ -45,4 +47,5 @@ def _generic(variance: Sequence, model: Model) -> sympy.Expr:
     if (factor := largest_factor(variance, model)) is None:
         return sympy.S.Zero
     top = mode(variance.parts[MAIN], factor)
-    return factored(top.coefficients[-1][0]) * T ** (len(top.coefficients) - 1) * factored(top.base) ** T
+    term = factored(top.coefficients[-1][0]) * T ** (len(top.coefficients) - 1) * factored(top.base) ** T
+    return cast("sympy.Expr", term)

@@ -102,4 +102,4 @@ def in_pieces(model: Model, estimator: str, formula: Callable[[Model], Part]) ->
 
 def _condition(piece: Piece[Part]) -> sympy.Basic:
     assert piece.name is not None
-    return Piecewise(piece.name, ((piece.interval, ZERO),)).to_sympy().args[0].cond
+    return Piecewise(piece.name, ((piece.interval, ZERO),)).to_sympy().args[0].args[1]

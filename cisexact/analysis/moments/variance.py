@@ -202,7 +202,7 @@ def variance(
     figure = found.figures["variance"]
     if isinstance(figure, End) and figure.enclosure:
         return figure.enclosure
-    return cast("Moments | EnclosedMoments | Limit", found).variance
+    return cast("Moments | EnclosedMoments", found).variance  # Or a `Limit`, which `moments` gives only if it has one.
 
 
 # fmt: off

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from time import monotonic
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from flint import fmpq
 
@@ -264,4 +264,4 @@ def _fields(value: Extended) -> dict[str, str]:
 def _in_sympy(value: Extended) -> "sympy.Expr":
     from cisexact.algebra.expressions.symbolic import parse
 
-    return parse(value) if isinstance(value, str) else value.to_sympy()
+    return cast("sympy.Expr", parse(value)) if isinstance(value, str) else value.to_sympy()

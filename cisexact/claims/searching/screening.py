@@ -68,7 +68,7 @@ def _judged(goal: Goal, block: Block, digits: Digits, *, exact: bool) -> tuple[M
     return true & defined, false & defined
 
 
-def _sides(goal: Goal, facts: Any, horizon: int, evaluator: type[Evaluator]) -> list[tuple[Values, str, Values]]:
+def _sides(goal: Goal, facts: Any, horizon: int, evaluator: type[Evaluator]) -> list[tuple[Any, str, Any]]:
     conclusion = goal.claim and goal.claim.conclusion
     if isinstance(conclusion, Bound) and isinstance(goal.wanted, str):  # A user's own bound may read anything.
         return [(conclusion.truth(facts, horizon), conclusion.relation, conclusion.bound(facts, horizon))]

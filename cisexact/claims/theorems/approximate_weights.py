@@ -5,6 +5,7 @@
 
 from contextlib import suppress
 from itertools import accumulate, pairwise
+from typing import cast
 
 from flint import arb
 
@@ -14,7 +15,7 @@ from cisexact.algebra.regions.branches import Assumptions, assume
 from cisexact.algebra.sequences.sequence import INDEX
 from cisexact.analysis.moments.weights import weight_errors
 from cisexact.claims.claim import Bound, Claim, Comparison, Finding, Largest, Sufficient
-from cisexact.claims.facts import EVERY, FIRST_HORIZONS, Facts, Quantity
+from cisexact.claims.facts import EVERY, FIRST_HORIZONS, Facts, Quantity, Time
 from cisexact.claims.guarded import Guarded, as_ball
 from cisexact.claims.hypotheses import ASYMPTOTIC, LASTING_COVERAGE, SignHypothesis, changes, in_arrays, visits
 from cisexact.claims.theorems import arrays
@@ -25,7 +26,7 @@ from cisexact.estimators.builtin.approximate import ASIS
 from cisexact.estimators.forms import Step
 
 
-def weight_error(facts: Facts, horizon: Quantity) -> Quantity:
+def weight_error(facts: Facts, horizon: Time) -> Quantity | Largest:
     """ε_w at a horizon, or at all of them if it is 0."""
     if not isinstance(horizon, int):
         if not facts.lasting(_weights_are_exact):
@@ -37,7 +38,7 @@ def weight_error(facts: Facts, horizon: Quantity) -> Quantity:
     return errors[min(horizon, len(errors) - 1)]
 
 
-def _mse(facts: Facts, horizon: Quantity) -> Quantity:
+def _mse(facts: Facts, horizon: Time) -> Quantity:
     if facts.digits and in_arrays(facts):
         return Guarded(facts.lasting(_in_arrays, facts.last)[horizon][0])
     return facts.mse(ASIS, horizon)
@@ -91,13 +92,14 @@ def _weights_are_exact(facts: Facts) -> bool:
 def _by_early_errors(facts: Facts) -> Sufficient:
     """ε_w is at least its value at an early horizon. That often suffices without Var SIS, which is not negative."""
     view = facts.at([FIRST_HORIZONS])
-    mse, floor = facts.mse(ASIS, EVERY), 2 * INDEX**2 * weight_error(view, view.last)
+    mse = facts.mse(ASIS, EVERY)
+    floor = 2 * INDEX**2 * cast(Quantity, weight_error(view, view.last))  # No parameter is free here.
     yield view.last, Comparison(mse, "<=", floor)
     with suppress(NoAnswerError):
         yield view.last, Comparison(mse, "<=", 2 * facts.variance("SIS", EVERY) + floor)
 
 
-def _bound(facts: Facts, horizon: Quantity) -> Quantity:
+def _bound(facts: Facts, horizon: Time) -> Quantity | Largest:
     variance = facts.variance("SIS", horizon)  # Its cost is predicted, so it comes first and a refusal is quick.
     return rising(lambda error: 2 * variance + 2 * horizon**2 * error, weight_error(facts, horizon))
 

@@ -11,7 +11,7 @@ from flint import arb, fmpq
 from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.algebra.linear.linear_system import LinearSystem
 from cisexact.algebra.numbers.algebraic import Algebraic
-from cisexact.algebra.numbers.exact import ZERO, Exact
+from cisexact.algebra.numbers.exact import ZERO, Exact, to_exact
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.printing.formatting import shorten
 from cisexact.algebra.regions.line import sign_at
@@ -196,7 +196,7 @@ def _weights_decay(facts: Facts) -> Finding:
 def _decay_margins(facts: Facts) -> tuple[list[Exact], list[Exact]]:
     """With r ≥ 0, the weights decay where all of the first are at least 0, or all of the second are positive."""
     ratio = facts.once(largest_ratio)
-    products = [one * facts.discount for one in (ratio.formulas if isinstance(ratio, Largest) else (ratio,))]
+    products = [to_exact(one * facts.discount) for one in (ratio.formulas if isinstance(ratio, Largest) else (ratio,))]
     means = _rewarding_blocks(facts.lasting(reward_system, 1))
     return [1 - one for one in products], [pivot for one in products for block in means for pivot in pivots(block, one)]
 

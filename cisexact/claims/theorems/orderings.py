@@ -9,7 +9,7 @@ from cisexact import budget
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, total
 from cisexact.algebra.printing.formatting import shorten
 from cisexact.claims.claim import Bound, Claim, Finding, Hypothesis
-from cisexact.claims.facts import Facts, Quantity
+from cisexact.claims.facts import Facts, Quantity, Time
 from cisexact.claims.hypotheses import (
     COVERAGE,
     LASTING_COVERAGE,
@@ -129,7 +129,7 @@ def _no_worse(better: str, worse: str) -> Bound:
     return Bound(partial(_variance, better), "<=", partial(_variance, worse))
 
 
-def _variance(estimator: str, facts: Facts, horizon: Quantity) -> Quantity:
+def _variance(estimator: str, facts: Facts, horizon: Time) -> Quantity:
     """Enclosures cannot show a tie. So where IS, PDIS and SIS are one estimator, both sides get the same ball."""
     if facts.digits and (horizon == 1 or facts.once(_on_policy)):
         return facts.once(Facts.variance, "PDIS", horizon)

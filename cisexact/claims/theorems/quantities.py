@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from functools import reduce
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from flint import arb, fmpq
 
@@ -17,7 +17,7 @@ from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.analysis.horizon.growth import variance_growth
 from cisexact.analysis.horizon.orders import EstimatorGrowth
 from cisexact.claims.claim import Largest
-from cisexact.claims.facts import Facts, Quantity
+from cisexact.claims.facts import Facts, Quantity, Time
 from cisexact.claims.guarded import as_ball
 from cisexact.claims.hypotheses import in_arrays, policy_rows, taken
 from cisexact.claims.theorems import arrays
@@ -35,7 +35,7 @@ def chain_of(facts: Facts) -> Chain:
     return arrays.chain.Chain(facts.any_model, facts.lasting(taken))
 
 
-def variance_of(estimator: str) -> Callable[[Facts, Quantity], Quantity]:
+def variance_of(estimator: str) -> Callable[[Facts, Time], Quantity]:
     return lambda facts, horizon: facts.variance(estimator, horizon)
 
 
@@ -57,7 +57,7 @@ def largest(values: Iterable[Exact]) -> Exact | Largest:
     return max(distinct)
 
 
-def rising(function: Callable[[Quantity], Quantity], value: Quantity) -> Quantity:
+def rising(function: Callable[[Any], Quantity], value: Quantity | Largest) -> Quantity | Largest:
     """A function that does not fall, of a value that may be the largest of several formulas."""
     return Largest(tuple(map(function, value.formulas))) if isinstance(value, Largest) else function(value)
 

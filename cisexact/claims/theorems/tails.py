@@ -5,14 +5,15 @@ For 0 ≤ G ≤ H with E_π G = v, the inequality E[ρ_{1:T}² G²] ≥ v² e^(�
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from flint import arb, fmpq
 
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import ends
+from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.algebra.sequences.signs import first_passing
-from cisexact.claims.facts import EVERY, Facts
+from cisexact.claims.facts import EVERY, Facts, Quantity
 from cisexact.claims.hypotheses import in_arrays, visits
 from cisexact.claims.theorems.ergodic import Constants, is_nonnegative
 from cisexact.claims.theorems.quantities import chain_of, early_value, number, reward_sequence, reward_terms
@@ -66,7 +67,7 @@ def theorem_4_certificate(facts: Facts, known: Constants) -> Certificate:
 
     def holds(horizon: int) -> bool | None:
         def margin(bits: int) -> arb:
-            value, variance = facts.value(EVERY).ball(horizon, bits), facts.variance("IS", EVERY).ball(horizon, bits)
+            value, variance = (_ball(one, horizon, bits) for one in (facts.value(EVERY), facts.variance("IS", EVERY)))
             return arb(variance - value * value * ((known.kappa * horizon).exp() / 4 - 1))
 
         return is_nonnegative(margin, known.bits)
@@ -74,7 +75,7 @@ def theorem_4_certificate(facts: Facts, known: Constants) -> Certificate:
     with working_precision(known.bits):
         vacuous, settled = vacuous_until(known.kappa), covered_from(lambda _: value_then, early)
         if settled - 1 > vacuous and not in_arrays(facts):  # Only then is the closed form of v worth its cost.
-            settled = covered_from(lambda horizon: facts.value(EVERY).ball(horizon, known.bits), 1)
+            settled = covered_from(lambda horizon: _ball(facts.value(EVERY), horizon, known.bits), 1)
     start, gap = _close_gap(facts, holds, vacuous, settled - 1)
     argument = f"The bound is not positive up to T = {vacuous}, and the tail inequality covers every T >= {settled}."
     return Certificate(start, argument + gap)
@@ -116,6 +117,10 @@ def theorem_5_certificate(facts: Facts, known: Constants) -> Certificate:
         "or is so small that the surplus of the first terms covers them all."
     )
     return Certificate(max(dropped, failed) + 1, argument + gap)
+
+
+def _ball(sequence: Quantity, horizon: int, bits: int) -> arb:
+    return cast("Sequence", sequence).ball(horizon, bits)
 
 
 def _largest_reward(facts: Facts) -> fmpq:

@@ -11,8 +11,8 @@ from cisexact.algebra.numbers.exact import ONE, ZERO, Exact
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import ends
 from cisexact.algebra.sequences.sequence import INDEX
-from cisexact.claims.claim import Bound, Claim, Comparison, Sufficient
-from cisexact.claims.facts import EVERY, Facts, Quantity, step_sum
+from cisexact.claims.claim import Bound, Claim, Comparison, Largest, Sufficient
+from cisexact.claims.facts import EVERY, Facts, Quantity, Time, step_sum
 from cisexact.claims.guarded import as_ball
 from cisexact.claims.horizons import MAX_HORIZONS
 from cisexact.claims.hypotheses import BOUNDED_REWARDS, COVERAGE, NONNEGATIVE_REWARDS, changes
@@ -30,7 +30,7 @@ from cisexact.model.chains.marginals import state_kernel
 _UNIT_REWARDS = (COVERAGE, NONNEGATIVE_REWARDS, BOUNDED_REWARDS)
 
 
-def _theorem_4(facts: Facts, horizon: Quantity) -> Quantity:
+def _theorem_4(facts: Facts, horizon: Time) -> Quantity | Largest:
     def bound(squared: Exact) -> Quantity:
         return horizon**2 * facts.lifted(squared) ** horizon - facts.value(horizon) ** 2
 
@@ -46,7 +46,7 @@ def _squared_reward(step: Step) -> Quantity:
     return step.reward**2
 
 
-def _pdis(facts: Facts, horizon: Quantity) -> Quantity:
+def _pdis(facts: Facts, horizon: Time) -> Quantity | Largest:
     def bound(ratio: Exact) -> Quantity:
         sums = facts.expected_sum(_squared_reward, (ratio * facts.discount) ** 2, horizon)
         return horizon * ratio**2 * sums - facts.value(horizon) ** 2
@@ -62,7 +62,7 @@ class WeightBound:
     base: fmpq
     scale: fmpq = ONE
 
-    def __call__(self, facts: Facts, horizon: Quantity) -> Quantity:
+    def __call__(self, facts: Facts, horizon: Time) -> Quantity:
         return self.scale * horizon * facts.expected_sum(self._excess, facts.discount**self.power, horizon)
 
     @property

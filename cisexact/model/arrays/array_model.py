@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cache, partial
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, NoReturn
 
 import numpy as np
 from flint import fmpq
@@ -100,6 +100,11 @@ class ArrayModel:
 
     parameters: ClassVar[tuple[Parameter, ...]] = ()
     free_parameters: ClassVar[tuple[str, ...]] = ()
+    assumptions: ClassVar[tuple[str, ...]] = ()
+    premises: ClassVar[tuple[str, ...]] = ()
+    claims: ClassVar[tuple[str, ...]] = ()
+    description: ClassVar[str] = ""
+    last_step: ClassVar[None] = None
     depends_on_step: ClassVar[bool] = False
     dynamics_depend_on_step: ClassVar[bool] = False
     probabilities_depend_on_step: ClassVar[bool] = False
@@ -115,13 +120,32 @@ class ArrayModel:
         """What was supplied or left out when the model was read."""
         return tuple(note.text for note in self.remarks)
 
+    @property
+    def rounding(self) -> fmpq:
+        """The largest change made to any float when it was read."""
+        return self.numbers.rounding
+
+    def free(self, /, *names: object, **named: object) -> NoReturn:
+        """Raises `InputError`, since only a `Model` has parameters."""
+        raise InputError(f"{self.source} is a large model, which has no parameters. Change its numbers with replace.")
+
+    def save(self, /, *arguments: object, **named: object) -> NoReturn:
+        """Raises the error of `too_large`, since only a `Model` has each of its numbers exactly."""
+        raise self.too_large()
+
+    at = assume = declare = free
+    to_dict = table = lookup = region = save
+
     def has_table(self, name: TableName) -> bool:
+        """False, since it has neither ``[weights]`` nor ``[q_estimate]``."""
         return False
 
     def validity(self, horizon: int | None = None, *, strict_target: bool = False) -> tuple[str, ...]:
+        """No conditions, since it has no parameters."""
         return ()
 
     def resolve_horizon(self, horizon: int | None = None) -> int:
+        """The horizon asked for, or else the model's own."""
         with located(self.source):
             return chosen_horizon(horizon, self.horizon)
 
@@ -132,13 +156,17 @@ class ArrayModel:
         discount: object = None,
         target: object = None,
         behavior: object = None,
+        weights: object = None,
+        q_estimate: object = None,
         name: str | None = None,
         start: object = None,
     ) -> ArrayModel:
         """The model with other parts, in the forms that `Model.replace` takes. None leaves a part as it is.
 
-        A policy may not hold parameters or change with the step.
+        A policy may not hold parameters or change with the step, and ``weights`` and ``q_estimate`` are refused.
         """
+        if weights is not None or q_estimate is not None:
+            raise InputError(f"{self.source} is a large model, which has no tables. Give them to cx.asis or cx.dr.")
         given = {"start": start, "target": target, "behavior": behavior}
         if all(part is None for part in (horizon, discount, name, *given.values())):
             return self
@@ -169,6 +197,7 @@ class ArrayModel:
         )
 
     def too_large(self) -> LimitError:
+        """The error for a question that needs exact arithmetic."""
         reason = f"{self.source} has {len(self.transitions.state):,} transitions, too many for exact arithmetic"
         return budget.refusal(reason, budget.SMALLER_MODEL)
 
@@ -246,6 +275,7 @@ class ArrayModel:
         return classes
 
     def place(self, state: int, action: int | None = None) -> str:
+        """A state, or a state and an action, as a message names it."""
         return self.layout.place(state, action)
 
     def __repr__(self) -> str:

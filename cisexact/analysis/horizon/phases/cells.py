@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from flint import fmpq
 
@@ -52,7 +52,7 @@ class Term(NamedTuple):
         if len(self.factor) == 3:
             middle = -self.factor[1] / 2
             root = factored(middle) + (-1) ** self.rank * sympy.sqrt(factored(middle**2 - self.factor[0]))
-        return root ** sympy.Rational(1, self.step)
+        return cast("sympy.Expr", root ** sympy.Rational(1, self.step))
 
     @property
     def rate_text(self) -> str | None:
