@@ -95,7 +95,7 @@ def many_episodes(estimator: Estimator, model: Model, horizon: int | None) -> Ma
     if (normalized := estimator.batch.normalized) is None or estimator.policy != "behavior":
         raise NoAnswerError(
             f"{estimator.name} pools its episodes and is not stated to be a sum of weighted means, so it has no "
-            "limit in their number that can be proved. Give a number of episodes"
+            "limit in their number that can be proved. The variance command answers at a given number of episodes"
         )
     covered = not coverage_gaps(model, horizon)
     if estimator.unnormalized is not None and covered:

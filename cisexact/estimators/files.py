@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import redirect_stdout, suppress
 from dataclasses import replace
 from functools import cache
+from os.path import expanduser
 from pathlib import Path
 from traceback import extract_tb
 from types import ModuleType
@@ -34,13 +35,13 @@ def file_of(text: str) -> Path:
     file, _, name = (part.strip() for part in text.rpartition(":"))
     if not file.lower().endswith(".py") or not name:
         raise InputError(f"{text!r:.80} is not of the form FILE.py:NAME. Name the estimator too, as in mine.py:capped")
-    return Path(file).expanduser()
+    return Path(expanduser(file))  # Unlike the method of Path, it leaves the home of an unknown user as it is.
 
 
 def files_in(text: str) -> Iterator[Path]:
     """The files that `load_estimator` or `load_all` would run for this text, which may be any argument."""
     for name in (text, *text.split(",")):
-        with suppress(InputError, RuntimeError):  # The second is for the home folder of an unknown user.
+        with suppress(InputError):
             yield file_of(name)
 
 

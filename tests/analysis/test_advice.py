@@ -15,7 +15,9 @@ from sympy import Rational
 
 import cisexact as cx
 from cisexact.analysis.planning.crossover import Crossover
+from cisexact.analysis.planning.needs import Goal, counts
 from cisexact.cli import main
+from support.claims import bandit
 from support.models import documents, ring
 
 pytestmark = pytest.mark.filterwarnings("ignore::cisexact.CoverageWarning")
@@ -37,7 +39,7 @@ def test_a_bias_takes_its_share_of_the_error():
     assert cx.advise("theorem-6-bandit", "1/2", "9/10", estimators=blind).estimators["CIS"].chebyshev == 40
     hopeless = cx.advise("theorem-6-bandit", "1/4", "9/10", estimators=blind)
     assert (hopeless.best, hopeless.estimators["CIS"].episodes) == (None, {"chebyshev": None, "normal": None})
-    assert "No estimator is guaranteed" in str(hopeless)
+    assert "No estimator has a guarantee" in str(hopeless)
 
 
 def test_the_guarantee_holds_in_the_exact_law():
@@ -222,3 +224,41 @@ def test_a_better_present_behavior_is_noted():
 def test_enclosures_that_overlap_are_not_called_a_tie():
     found = replace(cx.advise("coin", estimators="IS"), crossovers={"WIS": Crossover("WIS", "IS", ((16, None),), None)})
     assert "neither is proved lower at n = 16" in " ".join(found.render().split())
+
+
+def test_a_pooled_estimator_whose_episodes_end_before_the_horizon():
+    for horizon in (2, 3):
+        found = cx.advise("counterexample-a", estimators="WPDIS", horizon=horizon)
+        assert found.estimators["WPDIS"].variance == fmpq(3744, 15625)
+
+
+def test_the_rival_of_a_crossover_never_takes_the_name_of_another_estimator():
+    found = cx.advise("coin", estimators=["WIS", cx.dr(name="IS")], horizon=1)
+    assert found.crossovers["WIS"].other == "unnormalised WIS"
+    assert cx.advise("coin", estimators="WIS,IS", horizon=1).crossovers["WIS"].other == "IS"
+
+
+def test_a_count_is_found_below_one_that_is_too_much_work():
+    """The MSE is (3/4)^n + 3/2^n, and must be at most 1/2000. The rule c/n would go from 1 to 4,500."""
+    enough = next(n for n in range(1, 99) if Fraction(3, 4) ** n + Fraction(3, 2**n) <= Fraction(1, 2000))
+    found = cx.advise(bandit([1, 1], 1, horizon=2), estimators="WPDIS")
+    assert found.estimators["WPDIS"].chebyshev == enough == 27
+
+
+def test_the_end_of_an_enclosure_is_not_taken_for_the_bias():
+    bias = cx.Enclosure(cx.Enclosure.exact(fmpq(-1, 4)).lower, cx.Enclosure.exact(fmpq(1, 4)).upper)
+    assert "too wide" in counts(fmpq(1), bias, Goal(fmpq(1, 10), fmpq(9, 10))).caution
+    assert "uses up" in counts(fmpq(1), fmpq(1, 4), Goal(fmpq(1, 10), fmpq(9, 10))).caution
+
+
+def test_the_best_behavior_where_large_rewards_cancel():
+    """The returns are 1 and 3, so the behavior (1/4, 3/4) gives no variance."""
+    moves = [("s", "a", "u", 10**45 + 1), ("s", "b", "u", 10**45 + 3), ("u", "a", "end", -(10**45))]
+    rows = [dict(zip(("state", "action", "next", "reward"), move, strict=True)) for move in moves]
+    policies = {"target": "uniform", "behavior": "uniform"}
+    model = {"horizon": 2, "start": "s", "terminal": ["end"], "transitions": rows, **policies}
+    assert cx.best_behavior(model).variance == 0
+
+
+def test_only_the_actions_of_the_target_need_a_share():
+    assert cx.best_behavior(bandit([1, 2], 1), denominator=1).variance == 0

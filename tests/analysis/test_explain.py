@@ -9,6 +9,7 @@ import sympy
 import cisexact as cx
 from cisexact.algebra.numbers.exact import to_exact, to_python
 from cisexact.engines.solver import Solver
+from support.claims import bandit
 from tests.support.models import random_model, ring
 
 
@@ -127,3 +128,29 @@ def test_long_horizons_are_abridged_except_in_json_and_csv():
     assert len(result.render("csv").splitlines()) == 1 + 2 * 400 + 1
     assert result.estimators["RCIS"].limit
     assert isinstance(result.total_variance["RCIS"], cx.TotalVariance)
+
+
+def test_classes_that_merge_at_some_parameter_give_a_condition():
+    """At r = 1 both actions have one return, and RCIS is 1 on each."""
+    model = bandit([1, "r"], "3/4", horizon=1, parameters={"r": "[0, 3]"})
+    assert any("distinct" in text for text in cx.explain(model, "RCIS,IS").valid_where)
+    assert len(cx.explain(model, "RCIS").total_variance["RCIS"].parts[0].classes) == 2
+    assert "r - 1 != 0" in cx.paths(model, "RCIS").valid_where
+
+
+def test_paths_leave_out_the_ends_at_which_an_estimator_divides_by_zero():
+    model = bandit([1, 2], "p", horizon=1, parameters={"p": "[0, 1]"})
+    assert cx.paths(model, "IS").valid_where == ("0 <= p <= 1",)
+    assert cx.paths(model, "WIS").valid_where == cx.paths(model, cx.gradient("ON", "p")).valid_where == ("0 < p < 1",)
+
+
+def test_the_theorem_on_terms_is_not_stated_for_an_estimator_that_only_shares_their_moments():
+    def swapped(x, step):
+        if step.t == 1:
+            return {"out": x["one"] * step.ratio, "first": x["one"] * step.ratio * step.reward}
+        return {"out": x["out"] * step.ratio * step.reward + x["first"] * step.ratio}
+
+    own = cx.Estimator("SW", recurrence=cx.Recurrence({"one": 1, "first": 0, "out": 0}, swapped, "out"))
+    text = words(cx.explain("coin", [own, "PDIS"], 2))
+    assert "the expectation of the IS term" in text
+    assert "SW equals IS, and its terms have the same moments" in text

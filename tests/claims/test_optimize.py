@@ -115,3 +115,11 @@ def test_a_slanted_edge_counts():
 def test_a_search_with_no_start_does_not_say_that_there_is_no_model():
     with pytest.raises(cx.NoAnswerError, match="no point with rational coordinates"):
         cx.optimize(cx.load("coin").free("p", "q").assume("q^2 == 1/2"), "Var(PDIS)", 1)
+
+
+def test_a_minimum_that_is_valid_only_up_to_the_horizon_that_was_asked_for():
+    """The value is 4 - 3p, and step 2 needs 2p <= 1. The model's own horizon has a step 3, which needs 3p <= 1."""
+    rows = [{"state": "s", "action": action, "next": "s", "reward": r} for action, r in (("a", 1), ("b", 2))]
+    policies = {"target": {"s": {"a": "p*t", "b": "1 - p*t"}}, "behavior": "uniform"}
+    model = {"horizon": 3, "start": "s", "transitions": rows, "parameters": {"p": "(0, 1)"}, **policies}
+    assert str(cx.optimize(model, "value", horizon=2).minimum) == "5/2"

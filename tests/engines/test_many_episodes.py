@@ -111,7 +111,7 @@ def test_a_batch_of_the_users_has_no_proved_limit():
     best = cx.Estimator(
         "best", batch=cx.Batch(lambda episode: episode.discounted_return, lambda sample: max(sample)[0])
     )
-    with pytest.raises(cx.NoAnswerError, match="Give a number of episodes"):
+    with pytest.raises(cx.NoAnswerError, match="at a given number of episodes"):
         cx.moments("coin", best, episodes="inf")
 
 

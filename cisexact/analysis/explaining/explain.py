@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from cisexact import budget
 from cisexact.algebra.numbers.exact import Exact, total
-from cisexact.algebra.regions.branches import recording
+from cisexact.algebra.regions.branches import DISTINCT, recording
 from cisexact.analysis.explaining.efficiency import EfficiencyBounds, efficiency_bounds
 from cisexact.analysis.explaining.marginals import Marginals, stationary_marginals, step_marginals
 from cisexact.analysis.explaining.term_variances import PairRanking, VarianceSplit, rank_pair
@@ -37,7 +37,8 @@ _CONDITIONINGS = ((IS, PDIS, "the history up to its reward"), (PDIS, SIS, "its s
 class TermConditioning(NamedTuple):
     """For each term Y of ``before``: Var Y = Var E[Y | given] + E Var(Y | given), or ``total = between + within``.
 
-    E[Y | given] is the term of ``after``.
+    E[Y | given] is the term of ``after``. That is a theorem about the two estimators in ``theorem``, which these equal
+    on every episode, with terms of the same moments.
     """
 
     before: str
@@ -46,6 +47,7 @@ class TermConditioning(NamedTuple):
     total: tuple[Exact, ...]
     between: tuple[Exact, ...]
     within: tuple[Exact, ...]
+    theorem: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -189,6 +191,8 @@ def explain(
     cautions = (f"{problem}. Less variance may come with more bias.",) if problem and off_policy else ()
     warn(cautions)
     conditions = [text for one in totals.values() if isinstance(one, TotalVariance) for text in one.valid_where]
+    if model.free_parameters and any(name in found for name, one in totals.items() if isinstance(one, Unanswered)):
+        conditions.append(DISTINCT)  # Its classes were not looked at, and may merge.
     assumed = branches.assumptions.describe()
     return Explanation(
         model_name=model.name,
@@ -258,7 +262,7 @@ def _conditionings(
         for before, after in [pair for pair in pairs if pair[0] != pair[1]][:1]:
             whole, between = splits[before].variances, splits[after].variances
             within = tuple(a - b for a, b in zip(whole, between, strict=True))
-            found.append(TermConditioning(before, after, given, whole, between, within))
+            found.append(TermConditioning(before, after, given, whole, between, within, (first.name, second.name)))
     if found and problem:
         return Unanswered(
             "conditionings", "without coverage, one estimator's terms need not be expectations of another's"

@@ -8,10 +8,10 @@ from typing import Any
 import networkx as nx
 
 from cisexact.algebra.numbers.exact import Number, RationalFunction, to_exact, total
-from cisexact.algebra.regions.branches import recording
+from cisexact.algebra.regions.branches import assume_distinct, recording
 from cisexact.analysis.setting import Notes, aims, coverage_cautions, notes_field, warn
 from cisexact.deadline import timed
-from cisexact.engines.paths.enumeration import estimates
+from cisexact.engines.paths.enumeration import conditional_classes, estimates
 from cisexact.engines.paths.trajectories import trajectories, trajectory_graph
 from cisexact.errors import InputError, suggestion
 from cisexact.estimators.builtin.classical import IS
@@ -142,7 +142,11 @@ def paths(
     with recording() as branches:
         chosen = [estimator.on(model, horizon) for estimator in named]
         columns = {estimator.name: estimates(estimator, found) for estimator in chosen}
-    valid_where = (*model.validity(horizon), *branches.assumptions.describe())
+        for estimator in (one for one in chosen if one.conditioning and model.free_parameters):
+            for classes in conditional_classes(estimator, found):
+                assume_distinct(classes)
+    strict = any(estimator.needs_positive_target for estimator in chosen)
+    valid_where = (*model.validity(horizon, strict_target=strict), *branches.assumptions.describe())
     rows = tuple(Path(*path, {name: column[i] for name, column in columns.items()}) for i, path in enumerate(found))
     cautions = coverage_cautions(model, horizon, [IS])
     warn(cautions)

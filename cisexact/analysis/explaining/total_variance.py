@@ -15,6 +15,7 @@ from cisexact.engines.question import Engine
 from cisexact.engines.routes.histories import distinctness
 from cisexact.engines.solver import Solver
 from cisexact.errors import InputError
+from cisexact.estimators.keys import holds_formula
 from cisexact.estimators.registry import EstimatorLike, resolve
 from cisexact.model.loading import ModelSource
 from cisexact.result import Result
@@ -127,7 +128,7 @@ def total_variance(
 
 def _split(step: int | None, classes: "Classes") -> Decomposition:
     try:
-        keys = sorted(classes)  # type: ignore[type-var]
+        keys = list(classes) if holds_formula(tuple(classes)) else sorted(classes)  # type: ignore[type-var]
     except TypeError:  # Statistics need have no order.
         keys = list(classes)
     sums, rows = [classes[key] for key in keys], []

@@ -157,7 +157,10 @@ def advise(
         with suppress(LimitError, NoAnswerError):
             if (batch := solver.prepared(one).batch) and batch.normalized and not one.derivative:
                 other = unnormalized(batch.normalized)
-                crossovers[one.name] = crossover(solver, one, own, other.name, need(solver, other, goal, seconds))
+                theirs, namesake = need(solver, other, goal, seconds), found.get(other.name)
+                is_same = isinstance(namesake, Need) and not namesake.asymptotic and namesake[:2] == theirs[:2]
+                name = other.name if namesake is None or is_same else f"unnormalised {one.name}"
+                crossovers[one.name] = crossover(solver, one, own, name, theirs)
     bound = Unanswered.attempt("The efficiency bound", partial(_bound, solver, chosen[0], goal, seconds))
     warn(cautions := coverage_cautions(solver.source, solver.horizon, chosen))
     return Advice(solver.source.name, solver.horizon, *goal, found, bound, cautions, crossovers, episodes, aims(chosen))

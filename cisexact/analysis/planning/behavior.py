@@ -19,7 +19,7 @@ from flint import arb, fmpq, fmpz
 from cisexact import budget
 from cisexact.algebra.balls.enclosure import Enclosure, as_number
 from cisexact.algebra.linear.sparse import Rows, common_denominator, push
-from cisexact.algebra.numbers.exact import ZERO, Exact, total
+from cisexact.algebra.numbers.exact import ZERO, Exact, bit_size, total
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import ends
 from cisexact.analysis.setting import positive_integer, require_numbers
@@ -113,16 +113,20 @@ def best_behavior(
     """
     model = require_numbers(exact_model(model), "the best behavior")
     steps, shares = model.resolve_horizon(horizon), positive_integer("the denominator", denominator)
-    if shares < len(model.actions):
-        raise InputError(f"the denominator is {shares}, too small to share among {len(model.actions)} actions")
     steps = min(steps, longest_episode(model, steps) or steps)
     cost = budget.Cost(entries=steps * len(model.definition.transitions) * _OBJECTS_A_TRANSITION)
     cost.check(f"a policy for each of {steps:,} steps", budget.SHORTER_HORIZON)
     present = Solver(model, steps).exact(PDIS).variance
-    with working_precision(_BITS + 2 * shares.bit_length()):
+    with working_precision(_BITS + 2 * shares.bit_length() + 2 * _longest_reward(model, steps)):
         policy, optimum = _rounded_policy(model, steps, shares), _optimum(model, steps)
     best = model.replace(horizon=steps, behavior=_as_table(model, policy))
     return BestBehavior(best, Variances(present, _variance(model, policy)), optimum)
+
+
+def _longest_reward(model: Model, steps: int) -> int:
+    """In bits. So many can cancel in a return, and twice as many in its square."""
+    tables = map(model.table, range(1, steps + 1) if model.dynamics_depend_on_step else [1])
+    return max(bit_size(one.reward) for table in tables for own in table for choice in own for one in choice.outcomes)
 
 
 class _Step(NamedTuple):
@@ -208,6 +212,8 @@ def _variance(model: Model, policy: Sequence[_Policy]) -> Exact:
 
 def _apportioned(costs: list[arb], shares: int) -> list[int]:
     """The whole n ≥ 1 that add up to ``shares`` and minimise Σ cost/n: the Huntington-Hill method."""
+    if shares < len(costs):
+        raise InputError(f"the denominator is {shares}, too small to share among {len(costs)} actions")
     costs = [max(cost.mid(), arb(0)) for cost in costs]
     roots = [cost.sqrt() for cost in costs]
     scale = (shares - len(costs)) / sum(roots, arb(0))

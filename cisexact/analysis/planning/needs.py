@@ -23,7 +23,8 @@ SAFE_EPISODES_PER_KURTOSIS = 10
 """A rule of thumb: with fewer, a few rare episodes carry most of the variance, and the mean is far from normal."""
 
 _LONGEST_COUNT_BITS = 13_000  # Python writes no integer of over 4,300 digits, in JSON or anywhere.
-_TRIES = 40
+_TRIES, _REFUSALS = 40, 3
+_TOO_WIDE = "the enclosure of its bias is too wide for a guarantee of so small an error"
 
 Amount: TypeAlias = fmpq | Enclosure
 
@@ -54,7 +55,7 @@ class Need(NamedTuple):
     @property
     def caution(self) -> str | None:
         if self.normal is None:
-            return "its bias alone uses up the error, so more episodes guarantee nothing"
+            return self.unproved or "its bias alone uses up the error, so more episodes guarantee nothing"
         if self.asymptotic:
             return "its variance, bias and normal figure are only asymptotic" + (
                 f", and {self.unproved}" if self.unproved else "; the guarantee is from its MSE at that very number"
@@ -103,7 +104,7 @@ def counts(variance: Amount, bias: Amount, goal: Goal) -> Need:
     """The mean must come within error - |bias| of its own expectation. Of an enclosure, the worse end counts."""
     largest, room = bounds(variance)[1], goal.error - max(map(abs, bounds(bias)))
     if room < 0 or (not room and largest):
-        return Need(variance, bias, None, None)
+        return Need(variance, bias, None, None, unproved=_TOO_WIDE if squared(bias)[0] < goal.error**2 else None)
     if not largest:
         return Need(variance, bias, fmpz(1), fmpz(1))
     scale = largest / room**2
@@ -147,14 +148,16 @@ def quick_moment(
     return enclosed.mse if quantity == "mse" else enclosed.variance
 
 
-def one_episode(solver: Solver, estimator: Estimator, seconds: float) -> tuple[Amount, Amount]:
+def one_episode(
+    solver: Solver, estimator: Estimator, seconds: float, horizon: int | None = None
+) -> tuple[Amount, Amount]:
     """The variance and the bias, enclosed if the exact ones would take over ``seconds``."""
     try:
         with budget.allowing(seconds):
-            exact = solver.exact(estimator)
+            exact = solver.exact(estimator, horizon)
             return as_number(exact.variance), as_number(exact.bias)
     except LimitError:
-        enclosed = solver.enclosed(estimator)
+        enclosed = solver.enclosed(estimator, horizon)
         return enclosed.variance, enclosed.bias
 
 
@@ -172,14 +175,15 @@ def _averaged(solver: Solver, estimator: Estimator, goal: Goal, seconds: float) 
 
 def _pooled(solver: Solver, estimator: Estimator, goal: Goal, seconds: float) -> Need:
     """By Markov's inequality, an MSE of at most (1 - confidence) · error² is a guarantee."""
-    limits, _ = solver.many_episodes(estimator)
-    variance = one_episode(solver, limits.linear, seconds)[0]
-    found = counts(variance, one_episode(solver, limits.mean, seconds)[1], goal)._replace(asymptotic=True)
+    limits, steps = solver.many_episodes(estimator)
+    variance = one_episode(solver, limits.linear, seconds, steps)[0]
+    found = counts(variance, one_episode(solver, limits.mean, seconds, steps)[1], goal)._replace(asymptotic=True)
     if found.chebyshev is None:
         return found
     enough = (1 - goal.confidence) * goal.error**2
     if max(map(abs, bounds(found.bias))) ** 2 >= enough:
-        return found._replace(chebyshev=None, unproved="its bias keeps its MSE too large for a guarantee")
+        reason = "its bias keeps its MSE too large for a guarantee at large n"
+        return found._replace(chebyshev=None, unproved=reason if squared(found.bias)[0] >= enough else _TOO_WIDE)
     try:
         return found._replace(chebyshev=_sufficient(solver, estimator, enough, found.chebyshev))
     except (LimitError, NoAnswerError):
@@ -188,9 +192,17 @@ def _pooled(solver: Solver, estimator: Estimator, goal: Goal, seconds: float) ->
 
 def _sufficient(solver: Solver, estimator: Estimator, enough: fmpq, guess: fmpz) -> fmpz:
     """A number of episodes whose MSE is proved to be small enough, when that of one fewer is not. MSE ≈ c/n guides."""
-    low, high, n = ZERO.p, None, guess
+    low, high, n, refused = ZERO.p, None, guess, list[fmpz]()
     for attempt in track(range(_TRIES), f"Counting episodes for {estimator.name}"):
-        excess = bounds(quick_moment(solver, estimator, int(n)))[1] / enough
+        if high is None and refused and n >= refused[-1]:  # The MSE may fall far faster than 1/n.
+            n = max((low * refused[-1]).isqrt(), low + 1)
+        try:
+            excess = bounds(quick_moment(solver, estimator, int(n)))[1] / enough
+        except LimitError:
+            if high is not None or not low or len(refused) == _REFUSALS:
+                raise
+            refused.append(n)
+            continue
         low, high = (low, n) if excess <= 1 else (n, high)
         if high is None:
             n = (n * excess ** (attempt + 1)).ceil() if attempt < 3 else n * 2**attempt

@@ -28,7 +28,7 @@ def advice(result: Advice) -> Document:
     if best:
         verdict = f"{best} needs the fewest{among}."
     else:
-        verdict = "No estimator is guaranteed to reach that error." if needs else "No estimator was computed."
+        verdict = "No estimator has a guarantee of that error." if needs else "No estimator was computed."
     if practical and practical != best:
         verdict += f" Of those that need only logged episodes, {practical} does."
     table = [_need(name, one) for name, one in rows.items()]

@@ -128,11 +128,14 @@ def _matrix(split: VarianceSplit) -> list[Block]:
 def _conditioning(one: TermConditioning) -> list[Block]:
     steps, columns = _shown(len(one.total)), (one.total, one.between, one.within)
     rows = [[str(t + 1), *(brief(column[t]) for column in columns)] for t in steps]
+    before, after = one.theorem or one[:2]
+    others = ((own, known) for own, known in ((one.before, before), (one.after, after)) if own != known)
     return [
         Heading(f"The law of total variance, from {one.before} to {one.after}"),
         Paragraph(
-            f"Each {one.after} term is the expectation of the {one.before} term Y given φ, {one.given}. "
-            "That removes E Var(Y|φ) from the term, and promises nothing about the covariances."
+            f"Each {after} term is the expectation of the {before} term Y given φ, {one.given}. "
+            "That removes E Var(Y|φ) from the term, and promises nothing about the covariances.",
+            *(f" {own} equals {known}, and its terms have the same moments." for own, known in others),
         ),
         Table(["t", "Var Y", "Var E[Y|φ]", "E Var(Y|φ)"], [*rows, ["sum", *(brief(total(c)) for c in columns)]]),
         *abridged(len(steps), len(one.total), "steps"),
