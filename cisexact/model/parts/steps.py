@@ -1,4 +1,4 @@
-"""A definition's numbers at each step. The first steps are checked at once, and the latest few are kept."""
+"""A definition's numbers at each step. The first steps are checked at once, and the latest are kept."""
 
 from functools import lru_cache
 from operator import attrgetter
@@ -12,7 +12,7 @@ from cisexact.model.parts.tables import ABSORB, StepTable
 from cisexact.model.parts.validity import validity
 
 _STEPS_CHECKED = 4
-_STEPS_CACHED = 16
+_STEPS_CACHED, _TRANSITIONS_CACHED = 16, 20_000  # One answer passes over the steps several times.
 
 
 class Steps:
@@ -24,9 +24,10 @@ class Steps:
         self.probabilities_vary = definition.varies(*POLICIES) or _uses_step(definition, "probability")
         self.dynamics_vary = self.probabilities_vary or _uses_step(definition, "reward")
         self.last = min((len(one.rows) for one in definition.schedules(*POLICIES) if one.per_step), default=None)
+        kept = max(_STEPS_CACHED, _TRANSITIONS_CACHED // (len(definition.transitions) + 1))
         # These do not refer to this object, so a model is freed without waiting for the collector.
         self._step = step = lru_cache(_STEPS_CACHED)(lambda t: numbers.at(t, identically=t <= _STEPS_CHECKED))
-        self._table = lru_cache(_STEPS_CACHED)(lambda t: step(t).table())
+        self._table = lru_cache(kept)(lambda t: step(t).table())
         checked = min(definition.horizon or 1, self.last or _STEPS_CHECKED, _STEPS_CHECKED)
         with located(source):
             self.discount, self.start, self.assumed = step(1).discount(), step(1).start(), numbers.assumed()
