@@ -7,7 +7,7 @@ from flint import fmpq
 import cisexact as cx
 from cisexact.claims.facts import Facts
 from cisexact.claims.theorems.arrays import chain as chains
-from cisexact.claims.theorems.quantities import chain_of
+from cisexact.claims.theorems.quantities import chain_of, reward_terms
 from support.claims import judged
 
 pytestmark = pytest.mark.filterwarnings("ignore::cisexact.CoverageWarning")
@@ -151,6 +151,17 @@ def test_rewards_of_both_signs_may_cancel():
 def test_horizons_that_no_argument_covers_are_not_claimed():
     model, rare = (twins(leaving(1), [[1, 0]], 0, policy(chance), "uniform")[1] for chance in (0.75, 0.01))
     assert [judged(one, "theorem-4-lower").outcome.constants["T0"] > 0 for one in (model, rare)] == [False, True]
+
+
+@pytest.mark.parametrize("kind", [0, 1], ids=["exact", "arrays"])
+def test_the_squared_terms_on_a_cycle_by_hand(kind):
+    """In state 0, E[ρ²] = 5/4 and E[ρ² r²] = 9/8. In state 1 they are 1 and 1/4."""
+    cycle, target = [[[0, 1]] * 2, [[1, 0]] * 2], [[0.75, 0.25], [0.5, 0.5]]
+    model = twins(cycle, [[1, 0], [0.5, 0.5]], 0, target, "uniform")[kind]
+    terms, floor = reward_terms(Facts(model, [3]), 2, 3)
+    for ball, exact in zip([*terms, floor], [fmpq(9, 8), fmpq(5, 16), fmpq(45, 32), fmpq(5, 16)], strict=True):
+        assert ball.contains(exact)
+        assert ball.rad() < 1e-12
 
 
 def test_the_floats_of_the_model_may_be_off():

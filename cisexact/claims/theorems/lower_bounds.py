@@ -122,7 +122,7 @@ def _bound_of_4(_: Facts, kappa: arb, __: int) -> _SecondMoment:
 def _bound_of_5(facts: Facts, kappa: arb, start: int) -> _SecondMoment:
     terms = (
         as_ball(facts.discount) ** (2 * t - 2) * mean * mean * (kappa * t).exp() / 4 if t >= start else arb(0)
-        for t, (mean, _) in enumerate(reward_terms(facts, 1, facts.last), 1)
+        for t, mean in enumerate(reward_terms(facts, 1, facts.last)[0], 1)
     )
     sums = list(accumulate(terms, initial=arb(0)))
     return lambda horizon, _: sums[horizon]

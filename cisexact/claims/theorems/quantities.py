@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from functools import reduce
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -11,6 +11,7 @@ from flint import arb, fmpq
 
 from cisexact import budget
 from cisexact.algebra.linear.linear_system import LinearSystem
+from cisexact.algebra.linear.sparse import BALLS
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, total
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.sequences.sequence import Sequence
@@ -23,6 +24,7 @@ from cisexact.claims.hypotheses import in_arrays, policy_rows, taken
 from cisexact.claims.theorems import arrays
 from cisexact.errors import NoAnswerError
 from cisexact.model.chains.long_run import recurrent_classes
+from cisexact.model.chains.marginals import orbit
 from cisexact.model.model import Model
 
 if TYPE_CHECKING:
@@ -120,23 +122,25 @@ def term_rate(facts: Facts, power: int) -> arb:
         return arrays.long_run.term_rate(facts.lasting(chain_of), power)
 
 
-def reward_terms(facts: Facts, power: int, steps: int) -> list[tuple[arb, arb]]:
-    """The first terms of `reward_system`, in balls: from the start, and at their least from any reachable state."""
+def reward_terms(facts: Facts, power: int, steps: int) -> tuple[list[arb], arb]:
+    """The first terms of `reward_system` in balls, and the least that the last of them is from any reachable state."""
+    gains: Any  # Its kind of ball is that of the matrix.
     if in_arrays(facts):
         (chain := facts.lasting(chain_of)).check_steps(2 * steps, "the bound's sum")
-        return list(islice(arrays.steps.reward_terms(chain, power), steps))
-    system = facts.lasting(reward_system, power)
-    operations = sum(map(len, system.rows)) * steps
-    budget.Cost(operations=operations, entries=steps).check("the bound's sum", budget.SHORTER_HORIZON)
-    rows = [[(following, as_ball(flow)) for following, flow in row] for row in system.rows]
-    output: Mapping[int, Exact] = dict(system.output)
-    values, found = [as_ball(output.get(state, ZERO)) for state in range(len(rows))], []
+        start, gains, back = chain.start, chain.gains(power, power), chain.matrix(power, back=True)
+    else:
+        system = facts.lasting(reward_system, power)
+        operations = sum(map(len, system.rows)) * steps
+        budget.Cost(operations=operations, entries=steps).check("the bound's sum", budget.SHORTER_HORIZON)
+        start, gains = BALLS.vector(dict(system.start)), BALLS.vector(dict(system.output))
+        back = BALLS.matrix(dict(enumerate(map(dict, system.rows)))).transposed()
+    terms = []
+    for values in islice(orbit(gains, back), steps):  # Nothing is subtracted, so 0 stays exact.
+        terms.append(arb((start * values).total()))
+    if in_arrays(facts):
+        return terms, arrays.chain.least(values, chain.depths(0) < chain.size)
     reached = set(facts.lasting(taken)).union(*facts.lasting(closed_classes))
-    for _ in range(steps):  # Nothing is subtracted, so 0 stays exact.
-        first = sum((as_ball(mass) * values[state] for state, mass in system.start), arb(0))
-        found.append((first, reduce(arb.min, (values[state] for state in reached))))
-        values = [sum((flow * values[following] for following, flow in row), arb(0)) for row in rows]
-    return found
+    return terms, reduce(arb.min, (arb(values[state]) for state in reached))
 
 
 def early_value(facts: Facts) -> tuple[int, arb]:
@@ -146,5 +150,5 @@ def early_value(facts: Facts) -> tuple[int, arb]:
         chain = facts.lasting(chain_of)
         steps = int(chain.depths(1)[chain.earning(1)].min(initial=steps)) + 64 if chain.earning(1).any() else 1
     with working_precision(128):
-        terms = enumerate(reward_terms(facts, 1, steps))
-        return steps, sum((as_ball(facts.discount) ** t * mean for t, (mean, _) in terms), arb(0))
+        means, _ = reward_terms(facts, 1, steps)
+        return steps, sum((as_ball(facts.discount) ** t * mean for t, mean in enumerate(means)), arb(0))

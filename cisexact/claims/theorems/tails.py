@@ -99,12 +99,12 @@ def theorem_5_certificate(facts: Facts, known: Constants) -> Certificate:
 
     with working_precision(known.bits):
         surplus, dropped = arb(0), 0
-        means, squares = (reward_terms(facts, power, early) for power in (1, 2))
-        for t, ((mean, _), (square, _)) in enumerate(zip(means, squares, strict=True), 1):
+        # Every later E_π r_t is an average of numbers that are no less than the floor.
+        (means, floor), (squares, _) = (reward_terms(facts, power, early) for power in (1, 2))
+        for t, (mean, square) in enumerate(zip(means, squares, strict=True), 1):
             if (weight := discount ** (2 * t - 2)) and not gain(t, mean, square) >= 0:
                 dropped = t
             surplus += weight * (square if dropped == t else gain(t, mean, square))
-        _, floor = means[-1]  # Every later E_π r_t is an average of numbers that are no less.
 
         def paid(last: int) -> bool:
             covered = floor > 0 and tail_applies(known, last, largest, floor)

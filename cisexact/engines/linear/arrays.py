@@ -23,9 +23,8 @@ from cisexact.engines.linear.walk import Survey, merged, shape
 from cisexact.engines.steps import STATE_RATIO, STEP, Places, Quantities, StepView
 from cisexact.estimators.estimator import Estimator
 from cisexact.model.arrays.array_model import ArrayModel
-from cisexact.model.arrays.branches import ArrayBranches, classes, start_law, too_wide
+from cisexact.model.arrays.branches import ArrayBranches, array_laws, classes, start_law, too_wide
 from cisexact.model.parts.definition import POLICIES
-from cisexact.model.parts.tables import PolicyRole
 from cisexact.progress import track
 
 _OF_THE_PAIR = frozenset({"state", "action", "target", "behavior", "ratio"})
@@ -69,20 +68,13 @@ class ArraySteps:
         constant = [merged(flow) for flows in steps.values() if flows not in changing for flow in next(flows)]
         names = unknowns_in(self.survey.updates)
         everywhere = arithmetic.vector(dict.fromkeys(range(len(self._model.states)), ONE))
-        targets, behaviors = (self._laws(policy, arithmetic) for policy in ("target", "behavior"))
+        (_, final), branches = self.ends(arithmetic), [part.branches for part in self._parts]
+        targets, behaviors = (array_laws(self._model, branches, [policy]) for policy in POLICIES)
         for t in range(1, self._horizon + 1):
             unknowns = {STEP: everywhere.times(fmpq(t))} if STEP in names else {}
             if STATE_RATIO in names:
-                unknowns[STATE_RATIO] = next(targets) / next(behaviors)
+                unknowns[STATE_RATIO] = next(targets).without(final) / next(behaviors)
             yield constant + [flow for flows in changing for flow in next(flows)], unknowns
-
-    def _laws(self, policy: PolicyRole, arithmetic: Arithmetic) -> Iterator[ScaledBalls]:
-        law, final = self.ends(arithmetic)
-        kernels = [part.branches.weights([policy]) @ part.branches.moves() for part in self._parts]
-        while True:
-            yield (law := law.without(final))
-            first, *others = (law @ kernel for kernel in kernels)
-            law = sum(others, first)
 
 
 class _Part:

@@ -7,7 +7,7 @@ from cisexact import budget
 from cisexact.algebra.balls.scaled_balls import ScaledBalls, float_arithmetic
 from cisexact.algebra.numbers.exact import ONE
 from cisexact.model.arrays.array_model import ArrayModel
-from cisexact.model.arrays.branches import ArrayBranches, start_law
+from cisexact.model.arrays.branches import ArrayBranches, array_laws, start_law
 from cisexact.progress import track
 
 
@@ -19,17 +19,14 @@ def enclosed_bound(model: ArrayModel, horizon: int, *, markov: bool) -> arb:
     )
     branches, square = ArrayBranches(model), model.discount**2
     values, noises = _backward(model, branches, horizon)
-    law = target = behavior = start_law(model)
+    law = start_law(model)
     terms = [(law * values * values).total(), -(mean := (law * values).total()) * mean]
     # With ``markov`` a state counts by d^π² / d^μ, and otherwise by its mass under the weights π² / μ.
-    first, second = (
-        branches.weights(names) @ branches.moves()
-        for names in (["target"] if markov else ["target", "ratio"], ["behavior"])
-    )
+    masses = array_laws(model, [branches], ["target"] if markov else ["target", "ratio"])
+    if markov:
+        masses = map(lambda p, m: p * (p / m), masses, array_laws(model, [branches], ["behavior"]))
     for t, noise in enumerate(track(noises[::-1], "Summing the bound")):
-        mass = target * (target / behavior) if markov else target
-        terms.append((mass * noise).total() * arb(square) ** t)
-        target, behavior = target @ first, behavior @ second if markov else behavior
+        terms.append((next(masses) * noise).total() * arb(square) ** t)
     return sum(terms, arb(0))
 
 

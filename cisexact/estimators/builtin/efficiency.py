@@ -4,9 +4,9 @@ W_t is w_t for estimators that assume an MDP, and ρ_{1:t} for those that let th
 The bounds are the variances of DRL and of DR with the true Q, whose terms are martingale differences.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import reduce
-from itertools import count
+from itertools import count, islice, takewhile
 from operator import itemgetter, matmul
 
 from flint import fmpq
@@ -14,7 +14,7 @@ from flint import fmpq
 from cisexact.algebra.linear.sparse import Matrix, Vector, without_zeros
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, bit_size, to_exact, total
 from cisexact.errors import NoAnswerError
-from cisexact.model.chains.marginals import next_state_law, weighted_kernel
+from cisexact.model.chains.marginals import Weight, law_vectors, next_state_law
 from cisexact.model.chains.reachability import coverage_gaps
 from cisexact.model.chains.values import TargetValues, by_step, check_operations, mean_reward, too_large
 from cisexact.model.model import Model
@@ -64,8 +64,7 @@ def _history_sum(values: TargetValues) -> Exact:
 def _markov_sum(values: TargetValues) -> Exact:
     model = values.model
     limit = MAX_SYMBOLIC_RATIO_BITS if model.free_parameters else MAX_RATIO_BITS
-    targets = _forward(values, lambda choice: choice.target)
-    behaviors = _forward(values, lambda choice: choice.behavior)
+    targets, behaviors = _forward(values, "target"), _forward(values, "behavior")
     terms: list[Vector[Exact]] = []
     spent, size, discount = 0, 0, to_exact(1)
     for t, target, behavior, noise in zip(count(1), targets, behaviors, _noises(values)):
@@ -81,16 +80,9 @@ def _markov_sum(values: TargetValues) -> Exact:
     return to_exact(total(term.total() for term in track(terms, "Adding up the bound", len(terms))))
 
 
-def _forward(values: TargetValues, weight: Callable[[Choice], Exact]) -> Iterator[Vector[Exact]]:
+def _forward(values: TargetValues, weight: Weight) -> Iterator[Vector[Exact]]:
     """By state, the weight of the episodes that have not ended, at steps 1, 2, ... while there are any."""
-    model = values.model
-    acting = [state for state in range(len(model.states)) if state not in model.terminal]
-    kernel = by_step(model, lambda table: weighted_kernel(table, weight, acting))
-    vector: Vector[Exact] = Vector(dict(model.start))
-    for t in range(1, values.steps + 1):
-        yield vector
-        if t == values.steps or not (vector := vector @ kernel(t)):
-            return
+    return takewhile(bool, islice(law_vectors(values.model, weight, leaving=values.model.terminal), values.steps))
 
 
 def _noises(values: TargetValues) -> Iterator[Vector[Exact]]:

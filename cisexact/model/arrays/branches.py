@@ -4,7 +4,9 @@ A branch is a group of transitions that agree in their state and their action, a
 product of a matrix from states to their branches and one from branches to the next states.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from functools import reduce
+from typing import cast
 
 import numpy as np
 
@@ -13,7 +15,8 @@ from cisexact.algebra.balls.ball_array import BallArray
 from cisexact.algebra.balls.scaled_balls import UNIT_ROUNDOFF, BallMatrix, ScaledBalls, second_order
 from cisexact.errors import LimitError
 from cisexact.model.arrays.array_model import ArrayModel
-from cisexact.model.arrays.columns import RELATIVE_ERROR, Floats, Indices, Transitions
+from cisexact.model.arrays.columns import RELATIVE_ERROR, Floats, Indices, Mask, Transitions
+from cisexact.model.chains.marginals import orbit
 from cisexact.model.parts.tables import ABSORB
 
 
@@ -52,25 +55,52 @@ class ArrayBranches:
     def weights(self, names: Sequence[str], rounded: Floats | None = None, exponent: int = 0) -> BallMatrix:
         """From each state to its branches: the product of these factors and of ``rounded`` · 2^``exponent``."""
         factors = [*map(self.factor, names), *([] if rounded is None else [rounded])]
-        (kept,) = (values := _product(factors)).nonzero()
-        shape, error = (len(self._model.states), self.count), _error(len(factors) + names.count("ratio"))
-        return BallMatrix.of(values[kept], (self.state[kept], kept), shape, error, exponent)
+        places, shape = (self.state, np.arange(self.count)), (len(self._model.states), self.count)
+        return product_matrix(factors, places, shape, hidden=names.count("ratio"), exponent=exponent)
 
     def moves(self, power: int = 0, *, stays: bool = False) -> BallMatrix:
         """From each branch to the next states, or to its own, with each probability times a power of the reward."""
         if (power, stays) not in self._moves:
             columns, shape = self.columns, (self.count, len(self._model.states))
-            values = _product([columns.probability, *[columns.reward] * power])
-            kept = slice(None) if values.all() else values.nonzero()[0]
-            places = self._branch[kept], (columns.state if stays else columns.next)[kept]
+            factors = [columns.probability, *[columns.reward] * power]
+            places = self._branch, columns.state if stays else columns.next
             summed = int(np.bincount(self._branch).max()) if stays else self._model.parallel
-            self._moves[power, stays] = BallMatrix.of(values[kept], places, shape, _error(1 + power, summed))
+            self._moves[power, stays] = product_matrix(factors, places, shape, summed=summed)
         return self._moves[power, stays]
 
 
 def start_law(model: ArrayModel) -> ScaledBalls:
     start = model.numbers.start
     return ScaledBalls.of(BallArray(start, RELATIVE_ERROR * start), start > 0)
+
+
+def array_laws(model: ArrayModel, parts: Sequence[ArrayBranches], names: Sequence[str]) -> Iterator[ScaledBalls]:
+    """The laws of s_1, s_2, ... along these branches, when each counts for the product of the factors ``names``."""
+    yield from orbit(start_law(model), *(part.weights(names) @ part.moves() for part in parts))
+
+
+def product_matrix(
+    factors: Sequence[Floats | Mask],
+    places: tuple[Indices, Indices],
+    shape: tuple[int, int],
+    *,
+    hidden: int = 0,
+    summed: int = 0,
+    exponent: int = 0,
+) -> BallMatrix:
+    """The matrix with the products of the factors, times 2^``exponent``, at the places (rows, columns).
+
+    A factor is within `RELATIVE_ERROR` of its number, or is made of several that are, which adds ``hidden`` numbers in
+    all. Where products share a place, ``summed`` is the most that do.
+    """
+    try:
+        with np.errstate(all="raise"):
+            values = cast(Floats, reduce(np.multiply, factors))
+    except FloatingPointError:
+        raise too_wide() from None
+    kept = slice(None) if values.all() else values.nonzero()[0]
+    error = (len(factors) + hidden) * (RELATIVE_ERROR + UNIT_ROUNDOFF) + summed * UNIT_ROUNDOFF
+    return BallMatrix.of(values[kept], (places[0][kept], places[1][kept]), shape, error * second_order(error), exponent)
 
 
 def classes(labels: Sequence[Indices]) -> tuple[Indices, Indices]:
@@ -86,20 +116,3 @@ def classes(labels: Sequence[Indices]) -> tuple[Indices, Indices]:
 
 def too_wide() -> LimitError:
     return budget.refusal("the numbers of one step span more than float64 can", "use a model with less extreme numbers")
-
-
-def _error(factors: int, terms: int = 0) -> float:
-    """Of a product of so many of the model's numbers, or of a sum of so many such ``terms``."""
-    error = factors * (RELATIVE_ERROR + UNIT_ROUNDOFF) + terms * UNIT_ROUNDOFF
-    return error * second_order(error)
-
-
-def _product(factors: Sequence[Floats]) -> Floats:
-    product = factors[0]
-    try:
-        with np.errstate(all="raise"):
-            for factor in factors[1:]:
-                product = product * factor
-    except FloatingPointError:
-        raise too_wide() from None
-    return product

@@ -3,17 +3,28 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import lru_cache, reduce
 from itertools import count
-from operator import attrgetter, matmul
-from typing import Any
+from operator import add, attrgetter, matmul
+from typing import Any, TypeVar
 
 from flint import ctx
 
-from cisexact.algebra.linear.sparse import BALLS, EXACT, Arithmetic, Vector
+from cisexact.algebra.linear.sparse import BALLS, EXACT, Arithmetic, Masses, Operator, Vector
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.model.model import Model
 from cisexact.model.parts.tables import Choice, PolicyRole, StepTable, Successor
 
 Law = dict[int, Exact]
+Weight = PolicyRole | Callable[[Choice], Exact]
+"""What an action counts for: its probability under a policy, or any function of it."""
+
+Stepped = TypeVar("Stepped", bound=Masses)
+
+
+def orbit(vector: Stepped, *matrices: Operator) -> Iterator[Stepped]:
+    """x, xM, xM², ... in any arithmetic and without end, where M is the sum of the matrices."""
+    while True:
+        yield vector
+        vector = reduce(add, [vector @ matrix for matrix in matrices])
 
 
 def next_state_law(outcomes: Collection[Successor]) -> Law:
@@ -58,34 +69,26 @@ def state_kernel(table: StepTable, policy: PolicyRole) -> tuple[Law, ...]:
     return tuple(dict(rows[state]) for state in range(len(table)))
 
 
-def kernel_matrix(table: StepTable, policy: PolicyRole, states: Iterable[int], arithmetic: Arithmetic = EXACT) -> Any:
+def kernel_matrix(table: StepTable, policy: PolicyRole, states: Iterable[int]) -> Any:
     """The rows of `state_kernel` for these states, as a matrix."""
-    return weighted_kernel(table, attrgetter(policy), states, arithmetic)
+    return reduce(matmul, _kernel_factors(table, policy, states, EXACT))
 
 
-def weighted_kernel(
-    table: StepTable, weight: Callable[[Choice], Exact], states: Iterable[int], arithmetic: Arithmetic = EXACT
-) -> Any:
-    """`kernel_matrix` with any weight of an action in place of its probability."""
-    return reduce(matmul, _kernel_factors(table, weight, states, arithmetic))
-
-
-def _kernel_factors(
-    table: StepTable, weight: Callable[[Choice], Exact], states: Iterable[int], arithmetic: Arithmetic
-) -> list[Any]:
+def _kernel_factors(table: StepTable, weight: Weight, states: Iterable[int], arithmetic: Arithmetic) -> list[Any]:
     """The weights, from states to their actions, and the dynamics, from those to the next states."""
+    weigh = attrgetter(weight) if isinstance(weight, str) else weight
     weights: dict[int, Law] = {}
     outcomes: list[Collection[Successor]] = []
     for state in states:
         for choice in table[state]:
-            if value := weight(choice):
+            if value := weigh(choice):
                 weights.setdefault(state, {})[len(outcomes)] = value
                 outcomes.append(choice.outcomes)
     return [arithmetic.matrix(weights, width=len(outcomes)), moves_matrix(outcomes, arithmetic)]
 
 
 def law_vectors(
-    model: Model, policy: PolicyRole, arithmetic: Arithmetic = EXACT, leaving: Collection[int] = ()
+    model: Model, weight: Weight, arithmetic: Arithmetic = EXACT, leaving: Collection[int] = ()
 ) -> Iterator[Any]:
     """The laws of s_1, s_2, ..., without end. Mass that has reached one of the states ``leaving`` is then dropped.
 
@@ -97,7 +100,7 @@ def law_vectors(
         if t == 1 or model.probabilities_depend_on_step:
             table = model.table(t)
             states = (state for state in range(len(table)) if state not in leaving)
-            factors = _kernel_factors(table, attrgetter(policy), states, arithmetic)
+            factors = _kernel_factors(table, weight, states, arithmetic)
             if not model.probabilities_depend_on_step:
                 factors = [reduce(matmul, factors)]
         law = reduce(matmul, factors, law)

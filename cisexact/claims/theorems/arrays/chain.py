@@ -15,13 +15,14 @@ from scipy.sparse import csgraph, csr_array, eye_array, linalg
 
 from cisexact import budget
 from cisexact.algebra.balls.ball_array import BallArray
-from cisexact.algebra.balls.scaled_balls import UNIT_ROUNDOFF, BallMatrix, ScaledBalls
+from cisexact.algebra.balls.scaled_balls import BallMatrix, ScaledBalls
 from cisexact.algebra.numbers.exact import ONE, Exact, to_fraction
 from cisexact.algebra.numbers.polynomials import as_number
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.errors import NoAnswerError
 from cisexact.model.arrays.array_model import ArrayModel
-from cisexact.model.arrays.columns import RELATIVE_ERROR, Floats, Indices, Mask
+from cisexact.model.arrays.branches import product_matrix, start_law
+from cisexact.model.arrays.columns import Floats, Indices, Mask
 from cisexact.model.parts.tables import Choice
 
 _ITERATIONS = 1_000
@@ -58,19 +59,15 @@ class Chain:
         self.state, self.next = self.pair // width, np.concatenate([columns.next[taken], ends])
         self.probability = np.concatenate([numbers.probability[taken], np.ones(len(ends))])
         self.reward = np.concatenate([numbers.reward[taken], np.zeros(len(ends))])
-        self.start = ScaledBalls.of(BallArray(numbers.start, RELATIVE_ERROR * numbers.start), numbers.start > 0)
-        self.ones = vector(np.ones(self.size))
+        self.start, self.ones = start_law(model), vector(np.ones(self.size))
 
-    def matrix(self, power: int, reward: int = 0, *, back: bool = False, times: Floats | Mask | int = 1) -> BallMatrix:
+    def matrix(
+        self, power: int, reward: int = 0, *, back: bool = False, times: Floats | Mask | None = None
+    ) -> BallMatrix:
         """K_power, each transition weighted by r^reward and by ``times``. It moves a law forward, or values back."""
-        values = self._weights(power) * times
-        for _ in range(reward):
-            values = values * self.reward
-        kept = values != 0
-        places = (self.next[kept], self.state[kept]) if back else (self.state[kept], self.next[kept])
-        # Each of up to seven factors has its own error, and one rounding. Parallel transitions are then summed.
-        error = 8 * (RELATIVE_ERROR + UNIT_ROUNDOFF) + 2 * self.model.parallel * UNIT_ROUNDOFF
-        return BallMatrix.of(values[kept], places, (self.size, self.size), error)
+        factors = [self._weights(power), *([] if times is None else [times]), *[self.reward] * reward]
+        places = (self.next, self.state) if back else (self.state, self.next)
+        return product_matrix(factors, places, (self.size, self.size), hidden=power + 1, summed=self.model.parallel)
 
     def gains(self, power: int, reward: int) -> ScaledBalls:
         """E_μ[ρ^power r^reward] from each state."""

@@ -10,7 +10,7 @@ from cisexact.algebra.numbers.precision import working_precision
 from cisexact.claims.claim import Finding
 from cisexact.claims.theorems.arrays.chain import Chain, least, plain, vector
 from cisexact.errors import NoAnswerError
-from cisexact.model.arrays.columns import RELATIVE_ERROR
+from cisexact.model.arrays.branches import product_matrix
 
 
 @np.errstate(all="ignore")  # A ball that is not finite decides nothing.
@@ -34,8 +34,9 @@ def poisson(chain: Chain) -> tuple[arb, arb]:
     guess = vector(-(until_home(drift)[1] / cycle).middle)  # With c nearly taken out, the sums stay small.
     sums, rest = until_home(drift + guess)
     correction = constant(-rest / cycle)
-    error = 2 * (RELATIVE_ERROR + chain.model.parallel * UNIT_ROUNDOFF)
-    ahead = BallMatrix.of(chain.probability, (chain.next, chain.pair), (chain.size, pairs), error)
+    ahead = product_matrix(
+        [chain.probability], (chain.next, chain.pair), (chain.size, pairs), summed=chain.model.parallel
+    )
     f, is_taken = logs + (sums + correction * times) @ ahead, np.isin(np.arange(pairs), taken)
     return least(guess + correction, chain.ones.support), -least(f.times(-ONE), is_taken) - least(f, is_taken)
 

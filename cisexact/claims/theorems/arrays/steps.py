@@ -1,28 +1,21 @@
 """Moments at each step, on a model that is kept in arrays. K_k is as in `cisexact.claims.theorems.arrays.chain`."""
 
-from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
 from flint import arb
 
 from cisexact.algebra.balls.enclosure import Enclosure
-from cisexact.algebra.balls.scaled_balls import BallMatrix, ScaledBalls
+from cisexact.algebra.balls.scaled_balls import ScaledBalls
 from cisexact.algebra.numbers.exact import ONE
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.claims.claim import Finding
-from cisexact.claims.theorems.arrays.chain import Chain, entry, least, vector
+from cisexact.claims.theorems.arrays.chain import Chain, entry, vector
 from cisexact.claims.theorems.arrays.long_run import stationary_ratios
+from cisexact.model.chains.marginals import orbit
 from cisexact.progress import track
 
 _TIE = "too close to 0 for enclosures to give its sign"
-
-
-def reward_terms(chain: Chain, power: int) -> Iterator[tuple[arb, arb]]:
-    """E_μ[(ρ_{1:t} r_t)^power] for each t: from the start, and at its least from any reachable state."""
-    reached = chain.depths(0) < chain.size
-    for values in _walk(chain.gains(power, power), chain.matrix(power, back=True)):
-        yield (chain.start * values).total(), least(values, reached)
 
 
 def weights_covary(chain: Chain, last: int) -> Finding:
@@ -38,7 +31,7 @@ def weights_covary(chain: Chain, last: int) -> Finding:
     after = vector(np.zeros(chain.size))  # E[ρ²] - 1 over the steps from t to k.
     for lag in track(range(lags), "Testing covariances", lags):
         gap = chain.ones @ rewarded_more + after @ rewarded
-        for t, mean in enumerate(islice(_walk(gains, first), last - lag), 1):
+        for t, mean in enumerate(islice(orbit(gains, first), last - lag), 1):
             for state in (-gap.balls).is_positive().nonzero()[0][:1]:
                 where = f"from {chain.model.place(state)}, at t = {t} and k = {t + lag}"
                 return Finding(False, f"{where}, the covariance is in the {_shown(gap, state)}")
@@ -62,12 +55,12 @@ def terms_covary(chain: Chain, last: int) -> Finding:
     gains, rewarded, squared = chain.gains(1, 1), chain.matrix(1, 1), chain.matrix(2, 1)
     found = Finding(True)
     for t, (p, m, x) in enumerate(
-        zip(*(_walk(chain.start, one) for one in (target, behavior, second)), strict=True), 1
+        zip(*(orbit(chain.start, one) for one in (target, behavior, second)), strict=True), 1
     ):
         if t == last:
             break
         starts = (x @ squared, target), (p @ rewarded, behavior), (p @ target, target), (m @ behavior, behavior)
-        later = zip(range(t + 1, last + 1), *(_walk(*start) for start in starts), strict=False)
+        later = zip(range(t + 1, last + 1), *(orbit(*start) for start in starts), strict=False)
         for k, per_decision, stationary, p_k, m_k in later:
             with working_precision(64):
                 gap = (per_decision * gains).total() - (stationary * (p_k / m_k) * gains).total()
@@ -92,7 +85,7 @@ def approximate_weights(chain: Chain, last: int) -> list[tuple[arb, arb]]:
     value = mean = second = error = arb(0)
     found = [(arb(0), error)]
     for t, p, m in zip(
-        track(range(last), "Weighing", last), _walk(chain.start, target), _walk(chain.start, behavior), strict=False
+        track(range(last), "Weighing", last), orbit(chain.start, target), orbit(chain.start, behavior), strict=False
     ):
         scale, gap, weights = arb(discount) ** t, ratios + (p / m).times(-ONE), ratios.times(discount**t)
         value, mean = value + scale * (p * gains).total(), mean + (m * weights * gains).total()
@@ -100,12 +93,6 @@ def approximate_weights(chain: Chain, last: int) -> list[tuple[arb, arb]]:
         so_far, error = so_far @ behavior + (m * weights) @ rewarded, error.max((m * gap * gap * weighed).total())
         found.append((second - 2 * mean * value + value * value, error))
     return found
-
-
-def _walk(values: ScaledBalls, matrix: BallMatrix) -> Iterator[ScaledBalls]:
-    while True:
-        yield values
-        values = values @ matrix
 
 
 def _shown(values: ScaledBalls, state: int) -> Enclosure:
