@@ -170,8 +170,13 @@ def own_claim(found):
 
 def test_a_claim_is_not_hidden_by_another_of_its_name():
     false, true = own_claim(cx.Outcome(False)), own_claim(cx.Outcome(True))
-    with pytest.raises(cx.InputError, match="two different claims have the ID 'mine'"):
-        cx.check("coin", [false, true])
+    result = cx.check("coin", [false, true])
+    assert {name: one.verdict for name, one in result.claims.items()} == {"mine": "holds", "mine (1)": "violated"}
+    assert not result.passed
+    with pytest.raises(AssertionError, match="is violated"):
+        cx.assert_holds("coin", [false, true])
+    alike = [true, own_claim(cx.Outcome(True)), cx.theorems()["theorem-5"], "theorem-5"]
+    assert list(cx.check("coin", alike).claims) == ["mine", "theorem-5"]
     twice = [true, "Var(IS) > 0", "theorem-1 without nonnegative-rewards"] * 2
     assert len(cx.check("coin", twice).claims) == 3
 

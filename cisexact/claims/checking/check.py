@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 from typing import Any
 
 from cisexact import budget
@@ -33,7 +34,8 @@ class Check(Result):
     horizons : str
         Those that were asked for, such as "1..20" or "all".
     claims : mapping
-        The judgment of each claim under its ID. A statement's ID is its text.
+        The judgment of each claim under its ID. A statement's ID is its text. If claims share an ID the last has it,
+        and earlier ones with another statement or verdict are under "ID (1)", "ID (2)" and so on.
     rounding : exact value
         The largest change that was made in reading the model's floats.
     episodes : int
@@ -130,7 +132,7 @@ def check(
     """
     loaded, own = load(model), own_estimators(estimators)
     chosen = _chosen(loaded.claims if isinstance(loaded, Model) else (), claims, own, K, gradient)
-    warn_of_unused([claim for claim, _ in chosen.values()], own, episodes, gradient, K)
+    warn_of_unused([claim for claim, _ in chosen], own, episodes, gradient, K)
     assumptions = loaded.premises if isinstance(loaded, Model) else ()
     if isinstance(loaded, Model):
         horizons = loaded.check_options.horizons if horizons is None else horizons
@@ -139,21 +141,21 @@ def check(
         stated = bounded = read_horizons(horizons)
     else:
         stated = bounded = (last := loaded.resolve_horizon(),)
-        if not all(isinstance(claim.conclusion, Stated) for claim, _ in chosen.values()):
+        if not all(isinstance(claim.conclusion, Stated) for claim, _ in chosen):
             bounded = read_horizons(range(1, last + 1))
     count = 1 if episodes is None else episodes
     shared = Facts(loaded, bounded, episodes=count, patience=budget.PATIENCE)
-    for_statements, judged = shared if stated == bounded else shared.at(stated), {}
-    for name, (claim, named) in track(chosen.items(), "Checking claims", len(chosen)):
+    for_statements, judged = shared if stated == bounded else shared.at(stated), []
+    for claim, named in track(chosen, "Checking claims", len(chosen)):
         facts, statement = shared, claim.conclusion.statement if isinstance(claim.conclusion, Stated) else None
         if statement:
             wider = declared(loaded, statement.estimators.values()) if isinstance(loaded, Model) else loaded
             facts = for_statements if wider is loaded else Facts(wider, stated, episodes=count)
         found = settle(claim, facts, named=named)
         outcome = found.outcome.exact_when_read()
-        judged[name] = replace(found, outcome=outcome, assumptions=assumptions, gradient=claim.gradient)
+        judged.append(replace(found, outcome=outcome, assumptions=assumptions, gradient=claim.gradient))
     rounding = loaded.rounding if isinstance(loaded, Model) else loaded.numbers.rounding
-    return Check(loaded.name, loaded.source, describe_horizons(bounded), judged, rounding, count, assumptions)
+    return Check(loaded.name, loaded.source, describe_horizons(bounded), _by_id(judged), rounding, count, assumptions)
 
 
 def _chosen(
@@ -162,16 +164,24 @@ def _chosen(
     own: Mapping[str, Estimator],
     K: object,
     gradient: str | None,
-) -> dict[str, tuple[Claim, bool]]:
+) -> list[tuple[Claim, bool]]:
     """Each claim, and whether the user named it."""
     known = theorems(K)
     named = listed if claims is None else [claims] if isinstance(claims, str | Claim) else list(claims)
     if claims is not None and not named:
         raise InputError("no claim is named. Name one, or leave the claims out to check all twelve")
-    found = {name: (claim, False) for name, claim in known.items()} if claims is None else {}
-    for claim in (resolve_claim(one, known, own, gradient) for one in named):
-        earlier, was_named = found.get(claim.id, (claim, False))
-        if was_named and earlier != claim:
-            raise InputError(f"two different claims have the ID {claim.id!r:.60}; give each its own")
-        found[claim.id] = claim, True
+    asked = [resolve_claim(one, known, own, gradient) for one in named]
+    every = [*known.values(), *asked] if claims is None else asked
+    return [(claim, claim in asked) for place, claim in enumerate(every) if claim not in every[:place]]
+
+
+def _by_id(judgments: Iterable[Judgment]) -> dict[str, Judgment]:
+    """Of claims that share an ID the last has it. An earlier one that reads or ends differently gets a number."""
+    found: dict[str, Judgment] = {}
+    for one in judgments:
+        earlier = found.get(one.id, one)
+        if (earlier.statement, earlier.verdict, earlier.gate) != (one.statement, one.verdict, one.gate):
+            name = next(filterfalse(found.__contains__, (f"{one.id} ({k})" for k in range(1, len(found) + 1))))
+            found[name] = replace(earlier, id=name)
+        found[one.id] = one
     return found
