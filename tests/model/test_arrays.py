@@ -443,6 +443,8 @@ def test_indices_are_not_mixed_with_actions_that_are_named_by_numbers(policy):
     with pytest.raises(cx.InputError, match="1 names one of the actions"):
         model.replace(target=policy)
     assert chances(model.replace(target=[2, 1, 2]), 1) == {"x": 0, "y": 1, "z": 0}
+    for actions, mixed in (((1, 2), [0, 2, 0]), ((10, 20), [10, 1, 0])):  # Each entry has only one reading.
+        assert chances(named("xyz", actions).replace(target=mixed), actions[0]) == {"x": 1, "y": 0, "z": 1}
     assert chances(named("xyz", (10, 20)).replace(target=[1, 0, 1]), 10) == {"x": 0, "y": 1, "z": 0}
 
 

@@ -188,9 +188,8 @@ def _row_reader(layout: Layout, by_position: bool) -> Callable[[object], object]
     actions = column_names(layout, by_position)
     certain: dict[object, object] = {name: {name: 1} for name in actions}
     names: dict[object, Name] = {**dict(enumerate(actions)), **{name: name for name in actions}}
-    # Of actions named 1 and 2, index 0 is the first, and so is the name 1.
-    telling: dict[object, bool] = {x: True for i, x in enumerate(actions) if isinstance(x, int) and x != i}
-    telling |= {key: False for key in range(len(actions)) if key not in certain}
+    # Of actions named 1 and 2, 0 can only be an index. Beside it, 1 may be the first action or the second.
+    telling: dict[object, bool] = {key: key in certain for key, name in enumerate(actions) if key != name}
     seen: dict[bool, object] = {}
 
     def action(key: object) -> object:
