@@ -16,10 +16,10 @@ from fractions import Fraction
 from functools import partial, reduce
 from itertools import islice
 from numbers import Rational
-from operator import attrgetter
+from operator import attrgetter, is_
 from random import Random
 from types import NoneType
-from typing import TYPE_CHECKING, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
 
 from flint import fmpq, fmpz
 
@@ -30,7 +30,7 @@ from cisexact.algebra.regions.conditions import Condition, value_at
 from cisexact.errors import InputError
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.forms import Batch, Conditioning, Recurrence, Scaled, Statistic
-from cisexact.estimators.keys import PureUpdate
+from cisexact.estimators.updates import PureUpdate
 from cisexact.model.model import Model
 from cisexact.model.parts.messages import clipped
 from cisexact.model.substitution import tied
@@ -274,22 +274,26 @@ def _generic_points(model: Model, signs: list[Condition]) -> Iterator[Point]:
 
 
 def _mapped(change: Callable[[object], object], value: object) -> object:
-    """The value with each number or symbol inside it changed."""
+    """The value with each number or symbol inside it changed. An immutable part that stays keeps its identity."""
     inner, kind = partial(_mapped, change), type(value)
     if issubclass(kind, (str, NoneType, float)):
         return value
     if issubclass(kind, (Form, *_NUMBERS)):
         return change(value)
     if isinstance(value, tuple | list | frozenset):
-        return getattr(value, "_make", type(value))(map(inner, value))
+        items = list(map(inner, value))
+        stays = not isinstance(value, list) and all(map(is_, items, value))
+        return value if stays else getattr(value, "_make", type(value))(items)
     if isinstance(value, Mapping):
         return {key: inner(part) for key, part in value.items()}
-    if not is_dataclass(value):
+    if not is_dataclass(value) or kind.__eq__ is object.__eq__:
         raise TypeError(f"there is no telling what a {kind.__name__} holds")
     parts = {one.name: getattr(value, one.name) for one in fields(value)}
     if isinstance(value, Episode) and (ratio := parts.pop("marginal_ratio")):
         value = _replaced(value, {"marginal_ratio": lambda *visit: change(ratio(*visit))})
-    return _replaced(value, {name: inner(part) for name, part in parts.items()})
+    changes = {name: inner(part) for name, part in parts.items()}
+    stays = cast(Any, kind).__dataclass_params__.frozen and all(map(is_, changes.values(), parts.values()))
+    return value if stays else _replaced(value, changes)
 
 
 def _replaced(part: Part, changes: Mapping[str, object]) -> Part:

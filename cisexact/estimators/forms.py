@@ -103,8 +103,8 @@ class Recurrence:
 class Statistic:
     """A statistic as a running summary, so that histories with equal summaries can be merged.
 
-    ``update(summary, step)`` returns the next summary, which must be hashable and exact, and leaves the old one as it
-    was. The statistic is ``value(summary)``, or the summary itself.
+    ``update(summary, step)`` returns the next summary, which must be hashable and exact. A summary that it changes in
+    place is copied, or refused if it is compared by identity. The statistic is ``value(summary)``, or the summary.
 
     Parameters
     ----------

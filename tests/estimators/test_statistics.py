@@ -1,6 +1,6 @@
 """Statistics and episodes as keys: each way to write one statistic gives the answer of plain enumeration."""
 
-from collections import defaultdict, namedtuple
+from collections import Counter, defaultdict, namedtuple
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cache, partial
@@ -113,10 +113,55 @@ def test_a_function_may_keep_the_step_too(keep):
     assert cx.moments(model(), cx.conditional_is(last)).mean == conditional_mean(lambda x: x[-1][1])
 
 
+class Wrapped(Box):
+    def __eq__(self, other):
+        return self.content == other.content
+
+    def __hash__(self):
+        return hash(self.content)
+
+
+def last_step(path):
+    """The time and the state that it leaves, beside the rest."""
+    t = sum(step[0] is not None for step in path)
+    return t, path[t - 2][1] if t > 1 else "s", path[t - 1][:2]
+
+
+def assert_conditions_on(written, meant, engine, *, per_step=False):
+    estimator = (cx.extended_conditional_is if per_step else cx.conditional_is)(written)
+    for one, slope in ((estimator, False), (cx.gradient(estimator, "p"), True)):
+        assert cx.moments(model(), one, engine=engine).mean == conditional_mean(meant, per_step=per_step, slope=slope)
+
+
 @ENGINES
-def test_a_step_is_no_value_of_a_statistic(engine):
-    with pytest.raises(cx.InputError, match="holds a step"):
-        cx.moments(model(), cx.conditional_is(cx.Statistic(None, lambda _, step: (step,))), engine=engine)
+@pytest.mark.parametrize("per_step", [False, True])
+@pytest.mark.parametrize(
+    ("update", "meant"),
+    [
+        (lambda steps, step: (*steps, step), tuple),
+        (lambda first, step: first or step, lambda path: path[0]),
+        *((lambda _, step, wrap=wrap: wrap(step), last_step) for wrap in (lambda x: x, Slot, Wrapped)),
+    ],
+)
+def test_a_step_in_a_value_is_known_by_its_fields(update, meant, per_step, engine):
+    assert_conditions_on(cx.Statistic((), update), meant, engine, per_step=per_step)
+
+
+@ENGINES
+def test_a_factor_may_read_a_step_and_keep_a_cache(engine):
+    last = cx.Statistic(None, lambda kept, step: step if step.t <= 2 else kept)
+    factor = cache(lambda step: step.marginal_ratio)
+    for stay in (Fraction(1, 4), Fraction(1, 2)):
+        found = cx.moments(model(stay), cx.Estimator("second", scaled=cx.Scaled(last, factor)), engine=engine)
+        plain = cx.moments(model(stay), lambda one: one.marginal_ratios[1] * one.discounted_return)
+        assert (found.mean, found.variance) == (plain.mean, plain.variance)
+
+
+def test_steps_that_differ_only_in_a_formula_are_a_condition_of_the_result():
+    rows = [{"state": "s", "action": "a", "next": "s", "probability": "1/2", "reward": x} for x in ("r", 1)]
+    fields = {"start": "s", "horizon": 1, "target": "uniform", "behavior": "uniform", "parameters": {"r": "(0, 2)"}}
+    last = cx.conditional_is(cx.Statistic(None, lambda _, step: step))
+    assert cx.moments(fields | {"transitions": rows}, last).valid_where
 
 
 def _set(box, step):
@@ -134,19 +179,117 @@ def _count(counts, step):
     return counts
 
 
+def _grow(node, step):
+    return node.content.setdefault(step.action, Box({}))
+
+
+def _number(summary, step):
+    """Histories are numbered in a table that they share, and their steps are counted."""
+    summary.count += 1
+    summary.number = summary.table.setdefault((summary.number, step.action), len(summary.table) + 1)
+    return summary
+
+
+@dataclass(unsafe_hash=True)
+class Numbered:
+    count: int = 0
+    number: int = 0
+    table: dict = field(default_factory=dict, compare=False)
+
+
+@dataclass(unsafe_hash=True, slots=True)
+class Cell:
+    content: int
+
+
+@dataclass(frozen=True)
+class Held:
+    content: object = field(hash=False)
+
+
+def count_of_a(path):
+    return sum(step[0] == "a" for step in path)
+
+
+@ENGINES
+@pytest.mark.parametrize(
+    ("start", "update", "value"),
+    [
+        (lambda: Cell(0), _set, None),
+        (lambda: Wrapped(0), _set, None),
+        (lambda: (Held([]),), _append, lambda kept: kept[0].content.count("a")),
+        (lambda: Held(Counter()), lambda x, step: Held(_count(x.content, step)), lambda x: x.content[0]),
+        (
+            lambda: Held({0}),
+            lambda x, step: x.content.add(step.t * (step.action == "a")) or x,
+            lambda x: len(x.content),
+        ),
+    ],
+)
+def test_each_history_has_its_own_copy_of_what_an_update_changes(start, update, value, engine):
+    assert_conditions_on(statistic := cx.Statistic(start(), update, value), count_of_a, engine)
+    assert statistic.start == start()
+
+
+@ENGINES
+def test_a_copy_keeps_the_objects_that_did_not_change(engine):
+    mark = Slot((7,))
+
+    def update(summary, step):
+        return _set(summary[0], step) if summary[1] is mark else summary[0], summary[1]
+
+    assert_conditions_on(cx.Statistic((Cell(0), mark), update), count_of_a, engine)
+
+
+@pytest.mark.parametrize(
+    ("new", "update", "value"),
+    [
+        (lambda: Box(0), _set, lambda box: box.content),
+        (lambda: np.zeros(1, int), _count, lambda counts: int(counts[0])),
+        (lambda: [0], _count, tuple),
+    ],
+)
+def test_an_enumerated_episode_may_change_what_it_made(new, update, value):
+    def mean(first):
+        count = cx.Statistic(None, lambda kept, step: update(first() if kept is None else kept, step), value)
+        return cx.moments(model(), cx.conditional_is(count), engine="paths").mean
+
+    assert mean(new) == conditional_mean(count_of_a)
+    if not isinstance(new(), list):
+        with pytest.raises(cx.InputError, match="in place"):
+            mean(cache(new))
+
+
 @ENGINES
 @pytest.mark.parametrize(
     ("start", "update"),
     [
         (lambda: Box(0), _set),
         (lambda: (Box([]),), _append),
-        (lambda: {0: 0}, _count),
         (lambda: np.zeros(1, int), _count),
+        (lambda: Box({}), _grow),
+        (Numbered, _number),
+        (lambda: (Held(log := []), lambda: log), _append),
+        (lambda: (Held(log := []), log.append), _append),
     ],
 )
-def test_an_update_that_changes_its_summary_in_place_is_refused(start, update, engine):
+def test_a_change_that_may_be_meant_for_all_histories_is_refused(start, update, engine):
     with pytest.raises(cx.InputError, match="in place"):
         cx.moments(model(), cx.conditional_is(cx.Statistic(start(), update, lambda _: 0)), engine=engine)
+
+
+def _see(box, step):
+    box.content.add(step.action)
+    return box
+
+
+@ENGINES
+@pytest.mark.parametrize(("update", "reason"), [(_see, "in place"), (lambda *x: _see(*x).missing, "AttributeError")])
+def test_a_second_try_does_not_hide_a_change(update, reason, engine):
+    seen = cx.Statistic(Box(set()), update, lambda box: frozenset(box.content))
+    with pytest.raises(cx.InputError, match=reason):
+        cx.moments(model().free("p"), cx.conditional_is(seen), engine=engine)
+    assert not seen.start.content
 
 
 @ENGINES
@@ -193,6 +336,29 @@ def test_a_float_inside_a_dataclass_is_refused(tenth, engine):
         cx.moments(model(), cx.conditional_is(total), engine=engine)
 
 
+@ENGINES
+@pytest.mark.parametrize("tag", [0.25, (1, 0.25)])
+def test_a_float_that_is_one_object_in_every_value_is_only_a_tag(tag, engine):
+    running = cx.Statistic(Setting(0, tag), lambda x, step: replace(x, count=x.count + (step.action == "a")))
+    for statistic in (running, lambda episode: Setting(episode.actions.count("a"), tag)):
+        assert_conditions_on(statistic, count_of_a, engine)
+
+
+@pytest.mark.parametrize(
+    "width",
+    [
+        lambda count: 1e20 + count,
+        cache(lambda count: 1e20 + count),
+        lambda count: 0.25 if count == 3 else Fraction(1, 4),
+        lambda count: Fraction(1, 4) if count == 3 else 0.25,
+        lambda count: 0.25 if count else Setting.width,
+    ],
+)
+def test_a_float_that_could_split_or_merge_classes_is_refused(width):
+    with pytest.raises(cx.InputError, match="holds the float"):
+        cx.moments(model(), cx.conditional_is(lambda episode: Setting(0, width(episode.actions.count("a")))))
+
+
 @dataclass(frozen=True, eq=False)
 class Node:
     label: object
@@ -216,8 +382,7 @@ NODES = Node(sympy.Rational(1, 2)), Node(0.1)
     "wrap", [NODES.__getitem__, lambda x: Pair(sympy.Rational(int(x), 3), 1), Setting, lambda x: Slot(inf if x else 0)]
 )
 def test_a_value_is_compared_as_its_class_says(wrap):
-    found = cx.moments(model(), cx.conditional_is(lambda episode: wrap(episode.actions[0] == "a"))).mean
-    assert found == conditional_mean(lambda path: path[0][0])
+    assert_conditions_on(lambda episode: wrap(episode.actions[0] == "a"), lambda path: path[0][0], "auto")
 
 
 @pytest.mark.parametrize("slope", [False, True])
@@ -249,15 +414,14 @@ class Log:
 
 
 @ENGINES
-def test_an_update_may_change_only_what_equality_leaves_out(engine):
+def test_histories_share_only_what_equality_leaves_out(engine):
     def update(memo, step):
         return Memo(memo.known.setdefault((memo.count, step.action), memo.count + (step.action == "a")), memo.known)
 
     found = cx.moments(model(), cx.conditional_is(cx.Statistic(Memo(0, {}), update)), engine=engine).mean
     assert found == conditional_mean(lambda path: sum(step[0] == "a" for step in path))
     logging = cx.Statistic(Log([]), lambda log, step: log.actions.append(step.action) or Log(log.actions))
-    with pytest.raises(cx.InputError, match="in place"):
-        cx.moments(model(), cx.conditional_is(logging), engine=engine)
+    assert_conditions_on(logging, lambda path: tuple(step[0] for step in path if step[0]), engine)
 
 
 @dataclass

@@ -10,7 +10,7 @@ from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, Number, to_exact
 from cisexact.engines.steps import StepView, model_step
 from cisexact.estimators.estimator import Estimator, blaming
 from cisexact.estimators.forms import Statistic, Step
-from cisexact.estimators.keys import exact_key, summary_key, typed
+from cisexact.estimators.keys import ComparedStep, Constants, exact_key, summary_key, typed
 from cisexact.model.chains.marginals import StateRatios
 from cisexact.model.chains.values import longest_episode
 from cisexact.model.model import Model
@@ -45,7 +45,7 @@ class Layer(NamedTuple):
         return sum(len(move.targets) for move in self.moves)
 
 
-class _Remembering:
+class _Remembering(ComparedStep):
     """A step that keeps what was read of it. That saves converting it again, and shows what an update depends on."""
 
     def __init__(self, step: StepView) -> None:
@@ -73,6 +73,7 @@ def merged_histories(
     """
     ratios, steps = StateRatios(model), longest_episode(model, horizon) or 0
     step: _Remembering | None = None
+    constants: Constants = {}
 
     def moves_from(source: int, history: History, branches: Sequence[_Branch]) -> Iterator[Move]:
         nonlocal step
@@ -83,7 +84,7 @@ def merged_histories(
             targets, summary = [], None
             for state, probability, step in outcomes:
                 if summary is None or "next_state" in vars(outcomes[0][2]):
-                    summary = summary_number(summary_key(statistic.update(history[1], cast(Step, step))))
+                    summary = summary_number(summary_key(statistic.update(history[1], cast(Step, step)), constants))
                 targets.append((number(state, summary), probability))
             yield Move(source, ratio, reward, targets)
 
@@ -94,7 +95,7 @@ def merged_histories(
         return numbers.setdefault((state, summary), len(numbers))
 
     def statistics() -> list[Hashable]:
-        return [exact_key(statistic.of(summary)) for _, summary in histories]
+        return [exact_key(statistic.of(summary), constants) for _, summary in histories]
 
     histories: list[History] = [(state, statistic.start) for state, _ in model.start]
     layers = [Layer([Move(0, ONE, ZERO, [(i, mass) for i, (_, mass) in enumerate(model.start)])], [])]

@@ -51,7 +51,8 @@ def distribution(estimator: Estimator, paths: Sequence[Trajectory]) -> dict[Numb
 def statistic_law(
     estimator: Estimator, statistic: StatisticLike, paths: Sequence[Trajectory]
 ) -> dict[Hashable, Number]:
-    boxed = on_each_path(estimator, lambda episode: (statistic_of(statistic, episode),), paths)
+    value_of = _reader(statistic)
+    boxed = on_each_path(estimator, lambda episode: (value_of(episode),), paths)
     return {value: chance for (value,), chance in _law(estimator, boxed, paths).items()}
 
 
@@ -87,14 +88,14 @@ def conditional_classes(estimator: Estimator, paths: Sequence[Trajectory]) -> li
 def _conditioned(estimator: Estimator, paths: Sequence[Trajectory]) -> list[list[Weighed | None]]:
     """For each conditioning and each path: the statistic, the product of ratios, and what that weighs."""
     assert estimator.conditioning is not None
-    statistic = estimator.conditioning.statistic
+    value_of = _reader(estimator.conditioning.statistic)
 
     def whole(episode: Episode) -> Weighed:
-        return statistic_of(statistic, episode), prod(episode.ratios, start=Fraction(1)), episode.discounted_return
+        return value_of(episode), prod(episode.ratios, start=Fraction(1)), episode.discounted_return
 
     def until(t: int, episode: Episode) -> Weighed:
         prefix = episode.prefix(t)
-        return statistic_of(statistic, prefix), prod(prefix.ratios), prefix.discount ** (t - 1) * prefix.rewards[-1]
+        return value_of(prefix), prod(prefix.ratios), prefix.discount ** (t - 1) * prefix.rewards[-1]
 
     if not estimator.conditioning.per_step:
         return [on_each_path(estimator, whole, paths)]
@@ -110,14 +111,20 @@ def _definition(estimator: Estimator, paths: Sequence[Trajectory]) -> Callable[[
     if estimator.definition is not None:
         return estimator.definition
     if (scaled := estimator.scaled) is not None:
-        return lambda episode: scaled.factor(statistic_of(scaled.statistic, episode)) * episode.discounted_return
+        value_of = _reader(scaled.statistic)
+        return lambda episode: scaled.factor(value_of(episode)) * episode.discounted_return
     if (batch := estimator.batch) is not None:
-        return lambda episode: batch.combine([(statistic_of(batch.statistic, episode), 1)])
+        value_of = _reader(batch.statistic)
+        return lambda episode: batch.combine([(value_of(episode), 1)])
     assert estimator.recurrence is not None, "estimators are prepared before they reach an engine"
     horizon = paths[0].episode.horizon
     if horizon > LONGEST_PATH or horizon * len(paths) > budget.ENTRIES:
         raise budget.refusal(f"{estimator.name} would take {horizon:,} steps on every path", budget.SHORTER_HORIZON)
     return partial(run_recurrence, estimator.recurrence)
+
+
+def _reader(statistic: StatisticLike) -> Callable[[Episode], Hashable]:
+    return partial(statistic_of, statistic, constants={})
 
 
 def _taken(paths: Sequence[Trajectory], rows: Sequence[Value | None]) -> Iterable[tuple[Number, Value]]:

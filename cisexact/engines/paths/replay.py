@@ -7,7 +7,14 @@ from cisexact.algebra.numbers.exact import Exact, Number, to_exact, to_python
 from cisexact.engines.steps import StepView
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.forms import Recurrence, Statistic, StatisticLike
-from cisexact.estimators.keys import exact_key
+from cisexact.estimators.keys import ComparedStep, Constants, exact_key
+from cisexact.estimators.updates import last_summary
+
+
+class _Recorded(StepView, ComparedStep):
+    """A step of an episode."""
+
+    __slots__ = ()
 
 
 def run_recurrence(recurrence: Recurrence, episode: Episode) -> Number | Exact:
@@ -19,20 +26,20 @@ def run_recurrence(recurrence: Recurrence, episode: Episode) -> Number | Exact:
     return registers[recurrence.output]
 
 
-def statistic_of(statistic: StatisticLike, episode: Episode) -> Hashable:
-    if not isinstance(statistic, Statistic):
-        return exact_key(statistic(episode))
-    summary = statistic.start
-    for step in _steps(episode, _python):
-        summary = statistic.update(summary, step)
-    return exact_key(statistic.of(summary))
+def statistic_of(statistic: StatisticLike, episode: Episode, constants: Constants | None = None) -> Hashable:
+    """A dataclass may hold a constant float only if all episodes share one record of ``constants``."""
+    if isinstance(statistic, Statistic):
+        value = statistic.of(last_summary(statistic, _steps(episode, _python)))
+    else:
+        value = statistic(episode)
+    return exact_key(value, constants)
 
 
 def _steps(episode: Episode, number: Callable[[object], Number]) -> Iterator[StepView]:
     places = zip(episode.states, episode.actions, episode.next_states, strict=True)
     numbers = zip(episode.target_probabilities, episode.behavior_probabilities, episode.rewards, strict=True)
     for t, (place, row) in enumerate(zip(places, numbers, strict=True), 1):
-        step = StepView(t, place, (*row, episode.discount), partial(_marginal_ratio, episode, t))
+        step = _Recorded(t, place, (*row, episode.discount), partial(_marginal_ratio, episode, t))
         step.number = number
         yield step
 

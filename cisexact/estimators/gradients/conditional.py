@@ -18,7 +18,7 @@ from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.forms import Conditioning, Scaled, Statistic, Step
 from cisexact.estimators.gradients.dual import Dual
 from cisexact.estimators.gradients.twin import Twin, TwinStep
-from cisexact.estimators.keys import exact_key, summary_key, typed
+from cisexact.estimators.keys import Constants, exact_key, summary_key, typed
 from cisexact.model.parts.tables import ABSORB, Name
 
 
@@ -34,7 +34,8 @@ def conditional_gradient(twin: Twin, conditioning: Conditioning, horizon: int | 
     def start(state: Name | None) -> Hashable:
         return statistic.start if statistic is given else replace(empty, last_state=state)
 
-    weights = _weights(twin, statistic, start, horizon, per_step)
+    constants: Constants = {}
+    weights = _weights(twin, statistic, start, horizon, per_step, constants)
 
     def update(summary: Hashable, step: Step) -> Hashable:
         with twin.smooth():
@@ -42,7 +43,7 @@ def conditional_gradient(twin: Twin, conditioning: Conditioning, horizon: int | 
 
     def weight(t: int, summary: Hashable) -> Number:
         with twin.smooth():
-            return to_python(weights[t][exact_key(statistic.of(summary))])
+            return to_python(weights[t][exact_key(statistic.of(summary), constants)])
 
     def definition(episode: Episode) -> Number:
         summaries = [start(episode.last_state)]
@@ -58,7 +59,12 @@ def conditional_gradient(twin: Twin, conditioning: Conditioning, horizon: int | 
 
 
 def _weights(
-    twin: Twin, statistic: Statistic, start: Callable[[Name], Hashable], horizon: int, per_step: bool
+    twin: Twin,
+    statistic: Statistic,
+    start: Callable[[Name], Hashable],
+    horizon: int,
+    per_step: bool,
+    constants: Constants,
 ) -> list[dict[Hashable, Exact]]:
     """E[∂ρ | φ] by the value of φ: after each step, or once for the whole episode."""
     model, found, spent = twin.model, [], 0
@@ -66,7 +72,9 @@ def _weights(
     histories = {(s, *typed(start(model.states[s]))): [mass, Dual(mass, ZERO, twin.parts)] for s, mass in model.start}
 
     def classes() -> dict[Hashable, Exact]:
-        sums = grouped_totals((exact_key(statistic.of(summary)), row) for (_, summary, _), row in histories.items())
+        sums = grouped_totals(
+            (exact_key(statistic.of(summary), constants), row) for (_, summary, _), row in histories.items()
+        )
         assume_distinct(sums)
         return {key: weight.slope / mass for key, (mass, weight) in sums.items()}
 
@@ -83,7 +91,7 @@ def _weights(
                         step = TwinStep(twin, t.__int__, *visit, to_python)
                         new = summary if action is None and not per_step else statistic.update(summary, step)
                         flow = mass * choice.behavior * chance, weight * (choice.target * chance)
-                        moves.append(((following, *summary_key(new)), flow))
+                        moves.append(((following, *summary_key(new, constants)), flow))
             spent += len(moves)
             budget.Cost(entries=10 * spent).check(f"the gradient of {twin.estimator}", budget.SHORTER_HORIZON)
             histories = grouped_totals(moves)

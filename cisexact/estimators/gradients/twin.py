@@ -25,6 +25,7 @@ from cisexact.errors import InputError, NoAnswerError, suggestion
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.forms import Step
 from cisexact.estimators.gradients.dual import Dual
+from cisexact.estimators.keys import ComparedStep
 from cisexact.model.chains.marginals import state_kernel, state_laws
 from cisexact.model.chains.values import by_step
 from cisexact.model.model import Model
@@ -153,8 +154,8 @@ class Twin:
         return {state: ratio for state, ratio in found.items() if state not in varying}
 
 
-@dataclass(frozen=True)
-class TwinStep:
+@dataclass(frozen=True, eq=False)
+class TwinStep(ComparedStep):
     """A `Step` of the twin. ``time()`` is called only if the time matters."""
 
     twin: Twin
