@@ -11,6 +11,7 @@ from contextvars import ContextVar
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import reduce
+from inspect import getattr_static, ismethoddescriptor
 from itertools import accumulate
 from types import FunctionType
 from typing import Any, TypeAlias
@@ -88,8 +89,11 @@ def _changed(before: Snapshot) -> Snapshot:
 
 
 def _still_has(value: object, parts: list[object]) -> bool:
-    """An object may gain an attribute, as by a cached property."""
-    now = parts_of(value) if isinstance(value, CONTAINERS) else parts_of(value)[: len(parts)]
+    """An object may have gained the values of its cached properties."""
+    now = parts_of(value)
+    if len(now) > len(parts) and not isinstance(value, CONTAINERS):
+        gained = (getattr_static(type(value), str(name), None) for name in now[len(parts) :: 2])
+        now = now[: len(parts)] if all(map(ismethoddescriptor, gained)) else now
     return len(parts) == len(now) and all(
         a is b or (type(a) in PLAIN and type(a) is type(b) and a == b) for a, b in zip(parts, now, strict=True)
     )

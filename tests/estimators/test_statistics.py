@@ -268,6 +268,7 @@ def test_an_enumerated_episode_may_change_what_it_made(new, update, value):
         (lambda: (Box([]),), _append),
         (lambda: np.zeros(1, int), _count),
         (lambda: Box({}), _grow),
+        (lambda: Box(0), lambda box, _: setattr(box, "seen", True) or box),
         (Numbered, _number),
         (lambda: (Held(log := []), lambda: log), _append),
         (lambda: (Held(log := []), log.append), _append),
