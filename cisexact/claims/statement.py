@@ -90,14 +90,11 @@ def parse_statement(text: str, own: Mapping[str, Estimator] | None = None, gradi
     """``own`` has users' estimators, by the names that the statement may use for them."""
     budget.at_most(len(text), MAX_LENGTH, "characters", "the statement", "split it")
     parser = Parser(text, text_calls=_SPELLINGS)
-    relations = _chain(parser)
-    while parser.accept("and"):
-        relations += _chain(parser)
+    links = (link for chain in parser.chains(RELATIONS, stop="or") for link in chain.links)
+    relations = [Relation(left.tree, relation, right.tree, left.text, right.text) for left, relation, right in links]
     if parser.token.text == "or":
         place = f"{text!r:.80} at position {parser.token.start + 1}"
         raise InputError(f"cannot read {place}: a statement has no 'or'. Judge each comparison on its own")
-    if parser.token.kind != "end":
-        parser.fail("an operator, a comparison, 'and' or the end")
     sides = (side for one in relations for side in (one.left, one.right))
     named = dict.fromkeys(node.text for side in sides for node in walk(side) if isinstance(node, Call))
     estimators = {name: (own or {}).get(name) or resolve(name) for name in named}
@@ -111,21 +108,3 @@ def parse_objective(text: str, own: Mapping[str, Estimator] | None = None, gradi
     """One expression, as the statement that it is at least 0."""
     Parser(text[: MAX_LENGTH + 1], text_calls=_SPELLINGS).whole()
     return parse_statement(f"{text} >= 0", own, gradient)
-
-
-def _chain(parser: Parser) -> list[Relation]:
-    left, left_text = _side(parser)
-    if parser.token.text not in RELATIONS:
-        parser.fail(f"a comparison ({' '.join(RELATIONS)})")
-    relations = []
-    while parser.token.text in RELATIONS:
-        relation = parser.advance().text
-        right, right_text = _side(parser)
-        relations.append(Relation(left, relation, right, left_text, right_text))
-        left, left_text = right, right_text
-    return relations
-
-
-def _side(parser: Parser) -> tuple[Node, str]:
-    start = parser.token.start
-    return parser.expression(), parser.source[start : parser.token.start].strip()

@@ -132,3 +132,18 @@ def test_other_number_types_and_calls():
     ball = Evaluator({"x": arb(2)}, lambda call, arguments: arguments[0].sqrt()).evaluate(tree)
     assert ball.contains(4)
     assert ball.rad() < 1e-10
+
+
+def test_chains_of_comparisons():
+    chains = Parser("0 < p  ≤ 2*q and p<1").chains(["<", "<="])
+    links = [[(left.text, relation, right.text) for left, relation, right in one.links] for one in chains]
+    assert links == [[("0", "<", "p"), ("p", "<=", "2*q")], [("p", "<", "1")]]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [("p > 0", r"a comparison \(<\)"), ("p < 1 and q", "a comparison"), ("p < 1, q < 1", "an operator, a comparison")],
+)
+def test_a_broken_chain(text, expected):
+    with pytest.raises(InputError, match=f"expected {expected}"):
+        Parser(text).chains(["<"])

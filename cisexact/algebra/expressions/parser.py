@@ -1,5 +1,7 @@
 """A recursive-descent parser of expressions. Text is only ever read, never run.
 
+chains  = chain {"and" chain}
+chain   = sum relation sum {relation sum}
 sum     = product {("+" | "-") product}
 product = signed {("*" | "/") signed}
 signed  = {"+" | "-"} atom ["^" signed]
@@ -7,7 +9,7 @@ atom    = number | name | name "(" sum {"," sum} ")" | "(" sum ")"
 """
 
 from collections.abc import Collection
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 from flint import fmpq
 
@@ -19,6 +21,25 @@ from cisexact.errors import InputError, suggestion
 
 MAX_NESTING = 50
 _SMALL_EXPONENT = 400
+
+
+class Side(NamedTuple):
+    """One side of a comparison, with its text as it was written."""
+
+    tree: Node
+    text: str
+
+
+class Chain(NamedTuple):
+    """Comparisons such as ``0 < p <= q``, with one relation between each two neighboring sides."""
+
+    sides: tuple[Side, ...]
+    relations: tuple[str, ...]
+
+    @property
+    def links(self) -> list[tuple[Side, str, Side]]:
+        """Each comparison on its own."""
+        return list(zip(self.sides, self.relations, self.sides[1:], strict=False))
 
 
 class Parser:
@@ -50,6 +71,21 @@ class Parser:
             self.fail("an operator or the end")
         return tree
 
+    def chains(self, relations: Collection[str], stop: str = "") -> list[Chain]:
+        """The chains of comparisons that ``and`` joins. They must reach the end of the source, or the word ``stop``."""
+        found: list[Chain] = []
+        while not found or self.accept("and"):
+            sides, between = [self._side()], []
+            while self.token.text in relations:
+                between.append(self.advance().text)
+                sides.append(self._side())
+            if not between:
+                self.fail(f"a comparison ({' '.join(relations)})")
+            found.append(Chain(tuple(sides), tuple(between)))
+        if self.token.kind != "end" and self.token.text != stop:
+            self.fail("an operator, a comparison, 'and' or the end")
+        return found
+
     def advance(self) -> Token:
         """Return the current token and move past it."""
         self._previous, self.token = self.token, read_token(self.source, self.token.end)
@@ -69,6 +105,10 @@ class Parser:
 
     def _place(self, token: Token) -> str:
         return f"cannot read {excerpt(self.source, token.start)} at position {token.start + 1}"
+
+    def _side(self) -> Side:
+        start = self.token.start
+        return Side(self.expression(), self.source[start : self.token.start].strip())
 
     def _product(self) -> Node:
         factors = [self._signed()]

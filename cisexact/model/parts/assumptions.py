@@ -43,7 +43,7 @@ class Assumption(NamedTuple):
                 found = list(self._conditions(values))
             except DivisionError:
                 found = [Condition(fmpq(0), "!=")]
-        if not all(_may_hold(condition) for condition in found):
+        if not all(one.holds_at({}) for one in found if isinstance(one.value, fmpq)):
             fixed = [name for name in sorted(self.names) if isinstance(values[name], fmpq)]
             if not fixed:
                 raise InputError(f"no values meet the assumption {shown(str(self))}. Correct it, or drop it.")
@@ -71,12 +71,10 @@ def read_assumptions(text: object, parameters: Collection[str]) -> list[Assumpti
     if not isinstance(text, str):
         raise InputError(f'{shown(text)} is not an assumption. Write one as text, such as "1/2 <= p < 1".')
     budget.at_most(len(text), MAX_LENGTH, "characters", "the assumption", "split it")
-    parser = Parser(text)
-    found = [_chain(parser)]
-    while parser.accept("and"):
-        found.append(_chain(parser))
-    if parser.token.kind != "end":
-        parser.fail("an operator, a comparison, 'and' or the end")
+    found = [
+        Assumption(tuple(parse_expression(side.text) for side in sides), relations)
+        for sides, relations in Parser(text).chains(_RELATIONS)
+    ]
     for assumption in found:
         for name in sorted(assumption.names - set(parameters)):
             remedy = suggestion(name, parameters) if parameters else "The model has none."
@@ -84,26 +82,3 @@ def read_assumptions(text: object, parameters: Collection[str]) -> list[Assumpti
         if not assumption.names:
             raise InputError(f'the assumption {shown(text)} names no parameter. Write one such as "1/2 <= p < 1".')
     return found
-
-
-def _chain(parser: Parser) -> Assumption:
-    sides, relations = [_side(parser)], []
-    if parser.token.text not in _RELATIONS:
-        parser.fail(f"a comparison ({' '.join(_RELATIONS)})")
-    while parser.token.text in _RELATIONS:
-        relations.append(parser.advance().text)
-        sides.append(_side(parser))
-    return Assumption(tuple(sides), tuple(relations))
-
-
-def _side(parser: Parser) -> Expression:
-    start = parser.token.start
-    parser.expression()
-    return parse_expression(parser.source[start : parser.token.start].strip())
-
-
-def _may_hold(condition: Condition) -> bool:
-    value = condition.value
-    if not isinstance(value, fmpq):
-        return True
-    return {">": value > 0, ">=": value >= 0, "!=": value != 0}[condition.relation]

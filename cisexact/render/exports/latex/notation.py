@@ -95,14 +95,9 @@ class Notation:
 
     def comparisons(self, text: str) -> list[tuple[str, str, str]]:
         """The sides and the relation of each comparison in a statement, whose parts may be chained or joined."""
-        parser, found = Parser(text, text_calls=[x for x in checker.tokens(text) if x.lower() in FUNCTIONS]), []
-        left = breakable(self.tree(parser.expression()))
-        while joint := parser.token.text:
-            parser.advance()
-            right = breakable(self.tree(parser.expression()))
-            found += [(left, joint, right)] if joint in RELATIONS else []
-            left = right
-        return found
+        parser = Parser(text, text_calls=[x for x in checker.tokens(text) if x.lower() in FUNCTIONS])
+        links = (link for one in parser.chains(RELATIONS) for link in one.links)
+        return [(breakable(self.tree(a.tree)), relation, breakable(self.tree(b.tree))) for a, relation, b in links]
 
     def statement(self, text: str) -> str:
         return r"\text{ and }\allowbreak ".join(f"{a} {RELATIONS[r]} {b}" for a, r, b in self.comparisons(text))
