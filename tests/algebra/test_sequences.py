@@ -9,6 +9,7 @@ from cisexact.algebra.linear.linear_system import LinearSystem
 from cisexact.algebra.linear.powers import terms
 from cisexact.algebra.numbers import algebraic
 from cisexact.algebra.numbers.algebraic import Algebraic, real_roots
+from cisexact.algebra.numbers.exact import sign_of
 from cisexact.algebra.numbers.polynomials import monic_factors, power_sums
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.rational_function import variable
@@ -18,7 +19,7 @@ from cisexact.algebra.sequences.recurrences import systems
 from cisexact.algebra.sequences.recurrences.modes import modes
 from cisexact.algebra.sequences.recurrences.recurrent import Recurrent
 from cisexact.algebra.sequences.sequence import INDEX, Sequence
-from cisexact.algebra.sequences.signs import SignPattern, sign_of
+from cisexact.algebra.sequences.signs import SignPattern
 from cisexact.engines.sequences import moment_sequences
 from cisexact.errors import LimitError, NoAnswerError
 from cisexact.estimators.registry import resolve

@@ -7,11 +7,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from fractions import Fraction
+from math import inf
 from numbers import Rational
 from operator import add
 from typing import Any, Protocol, TypeVar, cast, overload
 
-from flint import fmpq, fmpz
+from flint import arb, fmpq, fmpz
 
 from cisexact.algebra.numbers.rational_function import Exact, RationalFunction
 from cisexact.algebra.numbers.watching import INSPECTED, user_watcher
@@ -23,7 +24,11 @@ __all__ = [
     "Number",
     "RationalFunction",
     "bit_size",
+    "common_denominator",
     "grouped_totals",
+    "numerators_over",
+    "parameters_of",
+    "sign_of",
     "to_exact",
     "to_fraction",
     "to_python",
@@ -147,6 +152,35 @@ def grouped_totals(rows: Iterable[tuple[Key, Sequence[Summand]]]) -> dict[Key, l
     for key, row in rows:
         groups.setdefault(key, []).append(row)
     return {key: [total(column) for column in zip(*group, strict=True)] for key, group in groups.items()}
+
+
+@overload
+def common_denominator(values: Iterable[fmpq]) -> fmpz: ...
+@overload
+def common_denominator(values: Iterable[fmpq], most_bits: float) -> fmpz | None: ...
+def common_denominator(values: Iterable[fmpq], most_bits: float = inf) -> fmpz | None:
+    """The least common denominator, or None as soon as it is longer than ``most_bits``."""
+    common = fmpz(1)
+    for value in values:
+        if common % (denominator := value.q) and (common := common.lcm(denominator)).bit_length() > most_bits:
+            return None
+    return common
+
+
+def numerators_over(entries: Iterable[tuple[Key, Exact]], denominator: fmpz) -> list[tuple[Key, fmpz]]:
+    """Each key with its number times ``denominator``, which is a common denominator of the numbers."""
+    return [(key, (value * denominator).p) for key, value in cast("Iterable[tuple[Key, fmpq]]", entries)]
+
+
+def parameters_of(values: Iterable[Exact]) -> tuple[str, ...]:
+    """The names that any of the values depends on, sorted."""
+    formulas = [value for value in values if isinstance(value, RationalFunction)]
+    return tuple(sorted({name for formula in formulas for name in formula.parameters}))
+
+
+def sign_of(value: arb | fmpq) -> int:
+    """-1, 0 or 1. It is 0 for a ball that holds 0."""
+    return (value > 0) - (value < 0)
 
 
 def bit_size(value: Exact) -> int:

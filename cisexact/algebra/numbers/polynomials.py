@@ -7,13 +7,12 @@ FLINT's ``fmpq_poly`` for numbers and a small stand-in for formulas.
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from functools import reduce
 from itertools import zip_longest
-from typing import Protocol, TypeAlias, TypeVar, cast
+from typing import Any, Protocol, TypeAlias, TypeVar, cast
 
-from flint import fmpq, fmpq_poly, fmpz, fmpz_mpoly, nmod_poly
+from flint import fmpq, fmpq_mpoly, fmpq_poly, fmpz_mpoly, nmod_poly
 
-from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, total
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, common_denominator, total
 from cisexact.algebra.numbers.factoring import irreducible_factors
 from cisexact.algebra.numbers.rational_function import polynomial_ring, quotient, variable
 from cisexact.caching import cached_property
@@ -27,6 +26,7 @@ _MANY_COEFFICIENTS = 40
 _PRIME = 2**62 - 57
 
 Item = TypeVar("Item")
+Multivariate = TypeVar("Multivariate", fmpz_mpoly, fmpq_mpoly)
 
 
 class Polynomial(Protocol):
@@ -75,7 +75,7 @@ def rational_polynomial(coefficients: Sequence[Exact]) -> fmpq_poly:
     values = cast(Sequence[fmpq], coefficients)
     if len(values) < _MANY_COEFFICIENTS:
         return fmpq_poly(list(values))
-    common = reduce(fmpz.lcm, (value.q for value in values))  # FLINT would rescale all for each new denominator.
+    common = common_denominator(values)  # FLINT would rescale all for each new denominator.
     return fmpq_poly([value.p * (common // value.q) for value in values], common)
 
 
@@ -86,12 +86,41 @@ def stripped(coefficients: list[Item]) -> list[Item]:
     return coefficients
 
 
+def as_formula(coefficients: Sequence[Exact], name: str) -> Exact:
+    """The polynomial with these coefficients, as one formula in which the unknown has this name."""
+    if not is_numeric(coefficients):
+        unknown = variable(name)
+        return total(value * unknown**i for i, value in enumerate(coefficients))
+    whole, ring = rational_polynomial(coefficients), polynomial_ring(1)
+    above = ring.from_dict({(i,): value for i, value in enumerate(whole.numer().coeffs())})
+    return quotient((name,), above, ring.constant(whole.denom()))
+
+
+def as_coefficients(value: Exact, name: str) -> list[Exact]:
+    """The reverse of `as_formula`."""
+    if not isinstance(value, RationalFunction) or name not in value.parameters:
+        return [value]
+    place = value.names.index(name)
+    assert not value.denominator.degrees()[place], "a polynomial was expected"
+    return [quotient(value.names, one, value.denominator) if one else ZERO for one in by_powers(value.numerator, place)]
+
+
+def by_powers(whole: Multivariate, index: int) -> list[Multivariate]:
+    """The coefficient of each power of the variable with this index, in the same ring."""
+    columns: list[dict[tuple[int, ...], Any]] = [{} for _ in range(whole.degrees()[index] + 1)]
+    powers: tuple[int, ...]
+    for powers, number in whole.terms():
+        columns[powers[index]][*powers[:index], 0, *powers[index + 1 :]] = number
+    return list(map(whole.context().from_dict, columns))
+
+
 def monic_factors(coefficients: Sequence[Exact]) -> list[tuple[Irreducible, int]]:
     """The monic irreducible factors with their multiplicities, over the rationals or the field of the parameters."""
     if is_numeric(coefficients):
         found = rational_polynomial(coefficients).factor()[1]
         return [(Irreducible((part / part.leading_coefficient()).coeffs()), int(power)) for part, power in found]
-    if not isinstance(joined := _joined(coefficients), RationalFunction):
+    joined = as_formula(coefficients, _UNKNOWN)
+    if not isinstance(joined, RationalFunction) or _UNKNOWN not in joined.names:
         return []
     split = ((_split(part, joined.names), power) for part, power in irreducible_factors(joined.numerator))
     return [(Irreducible(value / part[-1] for value in part), power) for part, power in split if len(part) > 1]
@@ -168,20 +197,9 @@ def from_power_sums(sums: Sequence[Exact]) -> Coefficients:
     return tuple(reversed(falling))
 
 
-def _joined(coefficients: Sequence[Exact]) -> Exact:
-    """One rational function, whose first variable is the unknown."""
-    unknown = variable(_UNKNOWN)
-    return total(value * unknown**i for i, value in enumerate(coefficients))
-
-
 def _split(part: fmpz_mpoly, names: tuple[str, ...]) -> list[Exact]:
-    if names[0] != _UNKNOWN:
-        return [quotient(names, part, part.context().constant(1))]
-    ring = polynomial_ring(len(names))
-    columns: list[dict[tuple[int, ...], fmpz]] = [{} for _ in range(part.degrees()[0] + 1)]
-    for exponents, number in part.terms():
-        columns[exponents[0]][0, *exponents[1:]] = number
-    values = (quotient(names, ring.from_dict(column), ring.constant(1)) for column in columns)
+    """The coefficients of a polynomial whose first variable is the unknown, which their names leave out."""
+    values = (quotient(names, one, part.context().constant(1)) for one in by_powers(part, 0))
     return [RationalFunction(names[1:], *v.over(names[1:])) if isinstance(v, RationalFunction) else v for v in values]
 
 

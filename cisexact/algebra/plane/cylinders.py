@@ -9,14 +9,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import reduce
 from itertools import combinations, pairwise
 from typing import TypeVar
 
-from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpz
+from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
 from cisexact import budget
-from cisexact.algebra.numbers.exact import Exact, RationalFunction
+from cisexact.algebra.numbers.exact import Exact, RationalFunction, common_denominator, numerators_over, sign_of
 from cisexact.algebra.numbers.rational_function import polynomial_ring, quotient
 from cisexact.algebra.plane import points
 from cisexact.algebra.plane.points import Coordinate, Point
@@ -72,8 +71,8 @@ class Plane:
     def formula(self, polynomial: fmpq_mpoly) -> Exact:
         """A multiple of a polynomial in the parameters, with whole coefficients of which the first is positive."""
         monic = polynomial / polynomial.leading_coefficient()
-        scale, ring = reduce(fmpz.lcm, (c.q for c in monic.coeffs())), polynomial_ring(len(self.names))
-        whole = ring.from_dict({powers[:-1]: (c * scale).p for powers, c in monic.terms()})
+        scale, ring = common_denominator(monic.coeffs()), polynomial_ring(len(self.names))
+        whole = ring.from_dict({powers[:-1]: c for powers, c in numerators_over(monic.terms(), scale)})
         return quotient(self.names, whole, ring.constant(1))
 
     def cut(self, *polynomials: fmpq_mpoly, always: bool = False) -> None:
@@ -95,7 +94,7 @@ class Plane:
     def sign(self, value: Exact, sample: Sample) -> int | None:
         """The sign at the sample, or None at a pole."""
         if not isinstance(value, RationalFunction):
-            return (value > 0) - (value < 0)
+            return sign_of(value)
         if value not in self._factored:
             (a, above), (b, below) = (part.factor() for part in self.fraction(value))
             powers = [*above, *((part, -power) for part, power in below)]

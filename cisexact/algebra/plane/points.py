@@ -13,11 +13,12 @@ from itertools import pairwise
 from math import prod
 from typing import TYPE_CHECKING, TypeAlias, cast
 
-from flint import acb, acb_poly, arb, arb_poly, fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly, fmpz
+from flint import acb, acb_poly, arb, arb_poly, fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly
 
 from cisexact import budget
 from cisexact.algebra.numbers.algebraic import Algebraic, real_roots
-from cisexact.algebra.numbers.polynomials import rational_polynomial
+from cisexact.algebra.numbers.exact import common_denominator
+from cisexact.algebra.numbers.polynomials import by_powers, rational_polynomial
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import ends, precisions, real_balls
 from cisexact.algebra.regions.intervals import simplest_between
@@ -120,7 +121,7 @@ def sign(polynomial: fmpq_mpoly, point: Point) -> int:
 def roots(polynomial: fmpq_mpoly, point: Point) -> list[Coordinate]:
     """The distinct real roots in the next variable, ascending. The polynomial must not be 0 for all its values."""
     polynomial = _reduced(polynomial, point)
-    coefficients = _coefficients(polynomial, len(point))
+    coefficients = by_powers(polynomial, len(point))
     while not sign(coefficients[-1], point):
         coefficients.pop()
     if all(one.is_constant() for one in coefficients):
@@ -131,7 +132,7 @@ def roots(polynomial: fmpq_mpoly, point: Point) -> list[Coordinate]:
 def has_none_from(polynomial: fmpq_mpoly, point: Point, least: Coordinate) -> bool:
     """True only if there is no root from ``least`` on. It is quick, and true if all roots lie well to its left."""
     with working_precision(256):
-        function = arb_poly([_value(one, point, 192) for one in _coefficients(polynomial, len(point))])
+        function = arb_poly([_value(one, point, 192) for one in by_powers(polynomial, len(point))])
         shifted = function(arb_poly([least.ball(192), 1])).coeffs()
         return all(one > 0 for one in shifted) or all(one < 0 for one in shifted)
 
@@ -176,13 +177,13 @@ def _vanishes(polynomial: fmpq_mpoly, point: Point) -> bool:
     if sign(_resultant(_Key(last.polynomial(len(base), ring)), _Key(polynomial), len(base)), base):
         return False
     with working_precision(2 * _CLOSE):
-        function = acb_poly([_value(one, base, _CLOSE) for one in _coefficients(polynomial, len(base))])
+        function = acb_poly([_value(one, base, _CLOSE) for one in by_powers(polynomial, len(base))])
         own, conjugates = acb(last.ball(_CLOSE)), last.conjugates()
         # Its own root's ball meets ``own``. So if only one ball is suspect, that is its own, and the value is 0.
         if sum(root.overlaps(own) or function(root).contains(0) for root in conjugates) == 1:
             return True
     least = prod(one.degree for one in point) * _height([polynomial], point)
-    whole = polynomial * _denominator([polynomial])
+    whole = polynomial * common_denominator(polynomial.coeffs())
     for bits in precisions(least + least // 8):
         budget.at_most(bits, MAX_BITS, "bits", "the sign at a point of a boundary")
         with working_precision(bits + 64):
@@ -275,34 +276,20 @@ def _reduced(polynomial: fmpq_mpoly, point: Point) -> fmpq_mpoly:
     return polynomial
 
 
-def _coefficients(polynomial: fmpq_mpoly, index: int) -> list[fmpq_mpoly]:
-    columns: list[dict[tuple[int, ...], fmpq]] = [{} for _ in range(polynomial.degrees()[index] + 1)]
-    for powers, number in polynomial.terms():
-        columns[powers[index]][*powers[:index], 0, *powers[index + 1 :]] = number
-    return [polynomial.context().from_dict(column) for column in columns]
-
-
 def _value(polynomial: fmpq_mpoly | fmpq, point: Point, bits: int) -> arb:
     """At the working precision, by Horner's rule in the last coordinate."""
     if isinstance(polynomial, fmpq):
         return arb(polynomial)
     if polynomial.is_constant():
         return arb(sum(polynomial.coeffs()))
-    inner = [_value(one, point[:-1], bits) for one in _coefficients(polynomial, len(point) - 1)]
+    inner = [_value(one, point[:-1], bits) for one in by_powers(polynomial, len(point) - 1)]
     return inner[0] if len(inner) == 1 else arb_poly(inner)(point[-1].ball(bits))
-
-
-def _denominator(polynomials: Sequence[fmpq_mpoly | fmpq]) -> fmpz:
-    return reduce(fmpz.lcm, (number.q for number in _numbers(polynomials)), fmpz(1))
 
 
 def _height(polynomials: Sequence[fmpq_mpoly | fmpq], point: Point) -> int:
     """In bits, a bound on the height of their values together, once their denominators are cleared."""
-    length = sum(map(abs, _numbers(polynomials)), fmpq(0)) * _denominator(polynomials)
+    numbers = [number for one in polynomials for number in ([one] if isinstance(one, fmpq) else one.coeffs())]
+    length = sum(map(abs, numbers), fmpq(0)) * common_denominator(numbers)
     degrees = [one.degrees() for one in polynomials if isinstance(one, fmpq_mpoly)]
     most = (max(0, *(int(row[index]) for row in degrees)) * one.height for index, one in enumerate(point))
     return int(length.ceil().bit_length()) + sum(most)
-
-
-def _numbers(polynomials: Sequence[fmpq_mpoly | fmpq]) -> list[fmpq]:
-    return [number for one in polynomials for number in ([one] if isinstance(one, fmpq) else one.coeffs())]

@@ -18,7 +18,7 @@ from typing import cast
 from flint import fmpq, fmpq_poly, fmpz, fmpz_mpoly
 
 from cisexact.algebra.numbers.algebraic import Algebraic, real_roots
-from cisexact.algebra.numbers.exact import RationalFunction, to_exact, total
+from cisexact.algebra.numbers.exact import RationalFunction, parameters_of, to_exact, total
 from cisexact.algebra.numbers.factoring import factor
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.numbers.watching import WATCHER, compared_fields
@@ -252,7 +252,7 @@ def _hides_formula(key: object, *, hidden: bool = False) -> bool:
 
 def _some_nonzero(formulas: list[RationalFunction]) -> fmpq | RationalFunction:
     """A formula that vanishes exactly where all of these do."""
-    names = tuple(sorted({name for formula in formulas for name in formula.parameters}))
+    names = parameters_of(formulas)
     if len(names) > 1 and len(formulas) > 1:
         return total(formula * formula for formula in formulas)
     common = reduce(fmpz_mpoly.gcd, (formula.over(names)[0] for formula in formulas))

@@ -10,7 +10,7 @@ from itertools import count, pairwise
 from flint import arb_poly, fmpq, fmpq_poly, fmpz_poly
 
 from cisexact.algebra.numbers.algebraic import Algebraic, real_roots
-from cisexact.algebra.numbers.exact import Exact, RationalFunction
+from cisexact.algebra.numbers.exact import Exact, RationalFunction, sign_of
 from cisexact.algebra.numbers.polynomials import rational_polynomial
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.regions.conditions import Clause, Condition, univariate
@@ -63,24 +63,19 @@ def surely_holds(interval: Interval, conditions: Iterable[Condition]) -> bool:
 def sign_at(value: Exact, point: Algebraic) -> int | None:
     """The sign of a formula in one parameter at a point, or None at a pole."""
     if not isinstance(value, RationalFunction):
-        return _sign(value)
+        return sign_of(value)
     below = _polynomial_sign(univariate(value.denominator), point)
     return _polynomial_sign(univariate(value.numerator), point) * below if below else None
 
 
-def _sign(number: fmpq) -> int:
-    return (number > 0) - (number < 0)
-
-
 def _polynomial_sign(polynomial: fmpq_poly, point: Algebraic) -> int:
     if (fraction := point.rational) is not None:
-        return _sign(polynomial(fraction))
+        return sign_of(polynomial(fraction))
     bits = 64 + polynomial.numer().height_bits()
     for attempt in count():  # Unless the value is 0, some precision shows its sign.
         with working_precision(bits << attempt):
-            ball = arb_poly(polynomial.numer())(point.ball(bits << attempt))
-            if ball > 0 or ball < 0:
-                return 1 if ball > 0 else -1
+            if sign := sign_of(arb_poly(polynomial.numer())(point.ball(bits << attempt))):
+                return sign
         if not attempt and (polynomial % rational_polynomial(point.minimal)).is_zero():
             break
     return 0

@@ -15,9 +15,9 @@ from typing import Literal, TypeAlias
 from flint import fmpq
 
 from cisexact.algebra.numbers.algebraic import Algebraic, real_roots
-from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, total
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, parameters_of
 from cisexact.algebra.numbers.factoring import irreducible_factors
-from cisexact.algebra.numbers.polynomials import rational_polynomial
+from cisexact.algebra.numbers.polynomials import as_formula, rational_polynomial
 from cisexact.algebra.numbers.rational_function import quotient, variable
 from cisexact.algebra.regions.conditions import Clause, Condition
 from cisexact.algebra.regions.intervals import Interval, Intervals, difference
@@ -59,7 +59,7 @@ class Region:
             while sum(root in _around(value, bits) for root in real_roots(rational_polynomial(value.minimal))) > 1:
                 bits *= 2
             ranges[name] = _around(value, bits)
-            equations.append(Condition(total(c * variable(name) ** k for k, c in enumerate(value.minimal)), "=="))
+            equations.append(Condition(as_formula(value.minimal, name), "=="))
         return cls(ranges, tuple(equations))
 
     def describe(self) -> tuple[str, ...]:
@@ -195,8 +195,7 @@ class Region:
 
     def _ranges_for(self, conditions: Iterable[Condition]) -> dict[str, Range]:
         """The range of each parameter that the conditions name."""
-        names = {name for x in conditions if isinstance(x.value, RationalFunction) for name in x.value.parameters}
-        return {name: self.ranges.get(name, Range()) for name in sorted(names)}
+        return {name: self.ranges.get(name, Range()) for name in parameters_of(one.value for one in conditions)}
 
 
 @dataclass(frozen=True)

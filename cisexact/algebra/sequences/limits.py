@@ -18,7 +18,7 @@ from cisexact.algebra.sequences.dominance import Branch, branches, by_residue, c
 from cisexact.algebra.sequences.parts import MAIN, Parts, Product, symbols_of
 from cisexact.algebra.sequences.recurrences.convergence import NEVER, Tendency, check_condition_size
 from cisexact.algebra.sequences.recurrences.modes import as_ball, mode
-from cisexact.algebra.sequences.recurrences.recurrent import NOTHING, ROOT_ONE, Recurrent
+from cisexact.algebra.sequences.recurrences.recurrent import NOTHING, ROOT_ONE, Recurrent, scaled
 from cisexact.errors import NoAnswerError
 
 _LIMIT_BITS = (72, 144, 288)
@@ -127,7 +127,7 @@ def _top(sequence: Recurrent, linear: Irreducible) -> Exact:
 
 def _roots_within(factor: Irreducible, radius: Exact) -> Iterator[Condition]:
     """The Schur-Cohn conditions for every root to be smaller in modulus than ``radius``, which is positive."""
-    monic = [value / radius ** (len(factor) - 1 - i) for i, value in enumerate(factor)]
+    monic = list(scaled(factor, 1 / radius))
     while len(monic) > 1:
         last = monic[0]
         check_condition_size(last)

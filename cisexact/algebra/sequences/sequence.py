@@ -10,7 +10,7 @@ from typing import TypeAlias
 from flint import arb, fmpq
 
 from cisexact.algebra.linear.linear_system import LinearSystem
-from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, to_exact, total
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, sign_of, to_exact, total
 from cisexact.algebra.numbers.polynomials import as_number
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.regions.region import Region
@@ -33,7 +33,7 @@ from cisexact.algebra.sequences.recurrences.modes import ball_at
 from cisexact.algebra.sequences.recurrences.recurrent import NOTHING, UNITY, Recurrent, product_of
 from cisexact.algebra.sequences.recurrences.systems import recurrent_of
 from cisexact.algebra.sequences.remainder import Enclosed, Source, Tail
-from cisexact.algebra.sequences.signs import MAX_COMPARED, SignPattern, exceptions, sign_of, sign_pattern
+from cisexact.algebra.sequences.signs import MAX_COMPARED, SignPattern, exceptions, sign_pattern
 from cisexact.caching import cached_property
 from cisexact.errors import NoAnswerError
 from cisexact.progress import track

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from flint import acb, arb, arb_poly, fmpq
 
-from cisexact.algebra.numbers.exact import ONE
+from cisexact.algebra.numbers.exact import ONE, sign_of
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import precisions
 from cisexact.algebra.sequences.dominance import (
@@ -74,11 +74,6 @@ def exceptions(parts: Parts) -> int:
     """How many first terms do not follow the closed form."""
     symbols = (symbol for key, value in parts.items() for symbol in (value, *symbols_of(key)))
     return max((symbol.valid_from for symbol in symbols if isinstance(symbol, Recurrent)), default=0)
-
-
-def sign_of(value: arb | fmpq) -> int:
-    """It is 0 for a ball that holds 0."""
-    return int(value > 0) - int(value < 0)
 
 
 def first_passing(holds: Callable[[int], bool]) -> int:

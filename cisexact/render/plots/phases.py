@@ -17,8 +17,8 @@ from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.regions.intervals import Interval, Intervals
-from cisexact.algebra.regions.line import satisfying
 from cisexact.algebra.regions.ranges import Range
+from cisexact.algebra.regions.region import Region
 from cisexact.algebra.sequences.recurrences.recurrent import ROOT_ZERO
 from cisexact.analysis.horizon.phases.cells import Cell
 from cisexact.analysis.horizon.phases.diagram import Phases, phases as find_phases
@@ -110,9 +110,9 @@ def _strokes(cell: Cell, across: tuple[str, Range], upward: tuple[str, Range]) -
 
 def _runs(cell: Cell, across: tuple[str, Range], upward: tuple[str, Range]) -> Iterator[tuple[list[float], Intervals]]:
     """The cell's part of each line, in strips along which the number and the kinds of the parts stay the same."""
-    (name, allowed), line = across, [Interval.of(upward[1])]
-    conditions = (*cell.own, *cell.inherited)
-    columns = [(x, satisfying(line, [(one.at({name: x}),) for one in conditions])) for x in _near_ends(allowed, _LINES)]
+    (name, allowed), line = across, dict([upward])
+    conditions, places = (*cell.own, *cell.inherited), _near_ends(allowed, _LINES)
+    columns = [(x, Region(line, tuple(one.at({name: x}) for one in conditions)).intervals) for x in places]
     for shape, group in groupby(columns, key=lambda column: [part.is_point for part in column[1]]):
         run = list(group)
         yield from (([float(x) for x, _ in run], tuple(parts[k] for _, parts in run)) for k in range(len(shape)))

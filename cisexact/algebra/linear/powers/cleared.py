@@ -11,12 +11,12 @@ from flint import fmpq, fmpq_poly, fmpz
 
 from cisexact import budget
 from cisexact.algebra.linear.linear_system import LinearSystem
-from cisexact.algebra.linear.sparse import common_denominator
-from cisexact.algebra.numbers.exact import Exact, RationalFunction
+from cisexact.algebra.numbers.exact import Exact, RationalFunction, common_denominator, parameters_of
 from cisexact.algebra.numbers.rational_function import polynomial_ring, quotient
 from cisexact.caching import cached_property
 
-Integral: TypeAlias = Any  # fmpz, or fmpz_mpoly if there are parameters
+# An fmpz, or an fmpz_mpoly if `Scaling` has names. A type checker cannot narrow a union by that test.
+Integral: TypeAlias = Any
 Vector: TypeAlias = list[tuple[int, Integral]]
 
 # Every entry is multiplied by the common denominator, whose length can double with each parameter.
@@ -93,9 +93,7 @@ class ClearedSystem:
 
 
 def parameters(system: LinearSystem) -> tuple[str, ...]:
-    values = map(_VALUE, chain(system.start, system.output, *system.rows))
-    symbolic = [value for value in values if isinstance(value, RationalFunction)]
-    return tuple(sorted({name for value in symbolic for name in value.parameters}))
+    return parameters_of(map(_VALUE, chain(system.start, system.output, *system.rows)))
 
 
 def check(cost: budget.Cost, names: tuple[str, ...]) -> None:

@@ -14,6 +14,7 @@ from typing import Any, Generic, Protocol, TypeAlias, TypeVar
 
 from flint import arb, arb_mat, fmpq, fmpq_mat, fmpz, fmpz_mat
 
+from cisexact.algebra.numbers.exact import common_denominator as common_denominator
 from cisexact.caching import cached_property
 
 DENSE_ADVANTAGE = 25
@@ -38,15 +39,6 @@ Key = TypeVar("Key")
 Image = TypeVar("Image")
 Rows: TypeAlias = Mapping[int, Mapping[int, N]]
 """The entries of a matrix, by row and then by column."""
-
-
-def common_denominator(values: Iterable[fmpq], most_bits: float = float("inf")) -> fmpz | None:
-    """The least common denominator, or None as soon as it is longer than ``most_bits``."""
-    common = fmpz(1)
-    for value in values:
-        if common % (denominator := value.q) and (common := common.lcm(denominator)).bit_length() > most_bits:
-            return None
-    return common
 
 
 def push(vector: Mapping[int, Any], rows: Rows[N]) -> dict[int, Any]:

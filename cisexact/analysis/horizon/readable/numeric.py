@@ -10,7 +10,7 @@ from cisexact.algebra.balls.enclosure import as_number
 from cisexact.algebra.expressions.tree import Call, Name, Node, Power
 from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.algebra.numbers.decimals import decimal_text
-from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, bit_size
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, bit_size, common_denominator
 from cisexact.algebra.numbers.polynomials import Coefficients, Irreducible, rational_polynomial
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import ends, precisions, real_balls, value_at
@@ -106,7 +106,7 @@ def characteristic(factor: Irreducible) -> Node:
 def in_root(coefficients: Iterable[Exact], root: str) -> Node:
     """A polynomial, over one denominator if that is shorter."""
     values = list(map(as_number, coefficients))
-    common = reduce(fmpz.lcm, (value.q for value in values), fmpz(1))
+    common = common_denominator(values)
     sign = -1 if values and values[-1] < 0 else 1
     lengths, whole = [int(x.q.bit_length()) for x in values if x], int(common.bit_length())
     scale = common * sign if 2 * sum(lengths) >= (len(lengths) + 1) * whole else fmpz(sign)

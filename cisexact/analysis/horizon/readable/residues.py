@@ -10,8 +10,8 @@ from collections.abc import Iterable, Sequence
 from math import comb, factorial, prod
 
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, total
-from cisexact.algebra.numbers.polynomials import Irreducible, is_numeric, rational_polynomial, series_quotient
-from cisexact.algebra.numbers.rational_function import polynomial_ring, quotient, variable
+from cisexact.algebra.numbers.polynomials import Irreducible, as_coefficients, as_formula, series_quotient
+from cisexact.algebra.numbers.rational_function import quotient, variable
 from cisexact.algebra.sequences.recurrences.recurrent import Recurrent, multiplied
 
 INDEX, ROOT = "#k", "#x"
@@ -76,23 +76,12 @@ def _reduced_terms(sequence: Recurrent, factor: Irreducible) -> int:
 
 def joined(coefficients: Sequence[Exact], name: str = ROOT) -> Exact:
     """The polynomial with these coefficients, from the constant up."""
-    if not is_numeric(coefficients):
-        return total(value * variable(name) ** i for i, value in enumerate(coefficients))
-    whole, ring = rational_polynomial(coefficients), polynomial_ring(1)
-    above = ring.from_dict({(i,): value for i, value in enumerate(whole.numer().coeffs())})
-    return quotient((name,), above, ring.constant(whole.denom()))
+    return as_formula(coefficients, name)
 
 
 def coefficients_in_root(value: Exact, name: str = ROOT) -> list[Exact]:
     """The reverse of `joined`."""
-    if not isinstance(value, RationalFunction) or name not in value.parameters:
-        return [value]
-    place, ring = value.names.index(name), value.numerator.context()
-    assert not value.denominator.degrees()[place], "a polynomial was expected"
-    columns = [dict[tuple[int, ...], int]() for _ in range(value.numerator.degrees()[place] + 1)]
-    for powers, scale in value.numerator.terms():
-        columns[powers[place]][(*powers[:place], 0, *powers[place + 1 :])] = int(scale)
-    return [quotient(value.names, ring.from_dict(one), value.denominator) if one else ZERO for one in columns]
+    return as_coefficients(value, name)
 
 
 def at_root(value: Exact, point: Exact, name: str = ROOT) -> Exact:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from flint import fmpq
 
 from cisexact import checker
-from cisexact.algebra.numbers.exact import ONE, Exact, RationalFunction
+from cisexact.algebra.numbers.exact import ONE, Exact, RationalFunction, sign_of
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.regions.conditions import Condition
 from cisexact.algebra.regions.intervals import Interval
@@ -186,7 +186,7 @@ def _on_ranges(notation: Notation, factor: RationalFunction, ranges: Mapping[str
         return _Known(_ANY_SIGN)
     value, multiplier = factor.at(images), prod((1 + variable(key) for key in images), start=ONE)
     if not isinstance(value, RationalFunction):  # Each of its ranges is one point.
-        return _Known(frozenset({(value > 0) - (value < 0)}), " on its range")
+        return _Known(frozenset({sign_of(value)}), " on its range")
     image: Exact = RationalFunction(value.names, value.numerator, value.numerator.context().constant(1))
     ends = (factor.at({key: end}) for key in images for end in _closed_ends(ranges[key]))
     is_strict = all(x != 0 if isinstance(x, fmpq) else 0 not in _on_ranges(notation, x, ranges).signs for x in ends)
