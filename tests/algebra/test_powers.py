@@ -9,7 +9,7 @@ from math import comb
 import pytest
 from flint import fmpq
 
-from cisexact.algebra.linear.linear_system import LinearSystem, components, trim
+from cisexact.algebra.linear.linear_system import LinearSystem, components, most_on_a_path, trim
 from cisexact.algebra.linear.powers import annihilator, generating_function, limbs, stepping, term, terms
 from cisexact.algebra.linear.powers.choice import shortest_recurrence
 from cisexact.algebra.linear.powers.cleared import clear
@@ -264,6 +264,13 @@ def test_components_and_trim_against_reachability(seed):
     assert all(home[i] <= home[j] for i, row in enumerate(rows) for j in row)
     assert len(trim(system).rows) == sum(size - 1 in reach[i] for i in reach[0])
     assert expected_terms(trim(system), 15) == expected_terms(system, 15)
+
+
+def test_counts_add_up_along_a_path_and_not_side_by_side():
+    system = system_of([1], [{1: 1, 2: 1}, {3: 1}, {3: 1}, {}], [1])
+    counts = [{"a": 1}, {"a": 2, "b": 1}, {"a": 1, "b": 3}, {"b": 1}]
+    parts = components(system)
+    assert most_on_a_path(system, parts, [counts[node] for (node,) in parts]) == {"a": 3, "b": 4}
 
 
 def test_components_of_a_deep_chain():

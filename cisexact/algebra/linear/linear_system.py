@@ -1,11 +1,14 @@
-"""A sequence given by the powers of one sparse matrix."""
+"""A sequence given by the powers of one sparse matrix, and the paths in that matrix's graph."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from cisexact.algebra.numbers.exact import Exact
 
 SparseVector = tuple[tuple[int, Exact], ...]
+Label = TypeVar("Label", bound=Hashable)
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,23 @@ def components(system: LinearSystem) -> list[tuple[int, ...]]:
                 for member in found[-1]:
                     position[member] = size
     return found[::-1]
+
+
+def most_on_a_path(
+    system: LinearSystem, parts: Sequence[tuple[int, ...]], counts: Sequence[Mapping[Label, int]]
+) -> Counter[Label]:
+    """For each label, the largest total of its counts along one path. Each of the `components` has its ``counts``."""
+    home = {node: position for position, part in enumerate(parts) for node in part}
+    onward: dict[int, Counter[Label]] = {}
+    most: Counter[Label] = Counter()
+    for position in reversed(range(len(parts))):
+        totals = onward[position] = Counter()
+        for later in {home[j] for node in parts[position] for j, _ in system.rows[node]} - {position}:
+            totals |= onward[later]
+        for label, count in counts[position].items():
+            totals[label] += count
+            most[label] = max(most[label], totals[label])
+    return most
 
 
 def _reached(sources: SparseVector, neighbors: list[list[int]]) -> set[int]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from flint import fmpq
 
-from cisexact.algebra.linear.linear_system import LinearSystem, components, restrict, trim
+from cisexact.algebra.linear.linear_system import LinearSystem, components, most_on_a_path, restrict, trim
 from cisexact.algebra.numbers.algebraic import Algebraic, real_roots
 from cisexact.algebra.numbers.exact import total
 from cisexact.algebra.numbers.polynomials import Irreducible, as_number, rational_polynomial
@@ -53,16 +53,15 @@ def dominant_term(systems: MomentSystems) -> Dominant | None:
 
 def _upper_order(system: LinearSystem) -> Order | None:
     """The order if nothing cancels. None unless each block is known to have no other root as large as its own."""
-    parts = components(system)
-    home = {node: position for position, part in enumerate(parts) for node in part}
-    onward: dict[int, Order] = {}
-    for position in reversed(range(len(parts))):
-        if (root := _perron_root(restrict(system, parts[position]))) is None:
+    parts, roots = components(system), list[Algebraic]()
+    for part in reversed(parts):
+        if (root := _perron_root(restrict(system, part))) is None:
             return None
-        later = {home[j] for node in parts[position] for j, _ in system.rows[node]} - {position}
-        after = max((onward[one] for one in later), default=VANISHED)
-        onward[position] = Order(root, after.degree + 1) if root == after.rate != 0 else max(Order(root), after)
-    return max(onward.values(), default=VANISHED)
+        roots.append(root)
+    if (rate := max(roots, default=VANISHED.rate)) == 0:
+        return VANISHED
+    blocks = most_on_a_path(system, parts, [{"largest": root == rate} for root in reversed(roots)])
+    return Order(rate, blocks["largest"] - 1)
 
 
 def _perron_root(block: LinearSystem) -> Algebraic | None:

@@ -8,7 +8,7 @@ multiple of the products annihilates M. Equal components side by side thus count
 from collections import Counter
 from collections.abc import Hashable
 
-from cisexact.algebra.linear.linear_system import LinearSystem, components
+from cisexact.algebra.linear.linear_system import LinearSystem, components, most_on_a_path
 from cisexact.algebra.linear.powers.cleared import ClearedSystem, Integral
 from cisexact.algebra.linear.powers.stepping import dense_matrix, multiply
 
@@ -22,7 +22,7 @@ def annihilating_factors(system: LinearSystem) -> list[Factor]:
     kinds: list[Hashable] = [part if len(part) > 1 else dict(system.rows[part[0]]).get(part[0]) for part in parts]
     examples = dict(zip(kinds, parts, strict=True))
     labels = [examples[kind][0] for kind in kinds]
-    powers = Counter(labels) if len(examples) > _MAX_KINDS else _most_on_a_path(system, parts, labels)
+    powers = Counter(labels) if len(examples) > _MAX_KINDS else most_on_a_path(system, parts, [{x: 1} for x in labels])
     return [(part, powers[part[0]]) for part in examples.values()]
 
 
@@ -55,17 +55,3 @@ def _berkowitz(block: ClearedSystem) -> list[Integral]:
             sum([value * factor[k - i] for i, value in enumerate(determinant[: k + 1])], zero) for k in range(node + 2)
         ]
     return determinant
-
-
-def _most_on_a_path(system: LinearSystem, parts: list[tuple[int, ...]], labels: list[int]) -> Counter[int]:
-    """For each label, the most components with that label on one path."""
-    home = {node: position for position, part in enumerate(parts) for node in part}
-    onward: dict[int, Counter[int]] = {}
-    most: Counter[int] = Counter()
-    for position in reversed(range(len(parts))):
-        counts = onward[position] = Counter[int]()
-        for later in {home[j] for node in parts[position] for j, _ in system.rows[node]} - {position}:
-            counts |= onward[later]
-        counts[labels[position]] += 1
-        most |= counts
-    return most

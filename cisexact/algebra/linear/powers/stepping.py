@@ -39,7 +39,7 @@ class Stepping:
 
     def numerators(self, count: int) -> Iterator[Integral]:
         system, zero = self.system, self.system.scaling.constant(0)
-        vector, advance = system.dense(system.start), self._advance(forward=True)
+        vector, advance = system.dense(system.start), self.advance(forward=True)
         for step in range(count):
             vector = advance(vector, [0] if step else [])
             yield sum([value * vector[j] for j, value in system.output], zero)
@@ -49,17 +49,17 @@ class Stepping:
         if strides:
             power = self._power.transpose() if forward else self._power
             vector = _densely([power], vector, track(range(strides), "Steps"))
-        return self._advance(forward=forward)(vector, track(range(rest), "Steps"))
+        return self.advance(forward=forward)(vector, track(range(rest), "Steps"))
 
-    def _advance(self, *, forward: bool) -> Callable[[list[Integral], Iterable[int]], list[Integral]]:
+    def advance(self, *, forward: bool) -> Callable[[list[Integral], Iterable[int]], list[Integral]]:
         """Multiplies a vector by M for each of some steps: on its right if it goes ``forward``, else on its left."""
         system = self.system
         diagonal = [[[entry] for entry in enumerate(system.factors)]] if system.factors else []
         if not system.scaling.names and system.size**2 < DENSE_ADVANTAGE * system.entries:
             matrices = [self._matrix.transpose() if forward else self._matrix, *map(dense_matrix, diagonal)]
             return partial(_densely, matrices[::-1] if forward else matrices)
-        factors = [*diagonal, _transposed(system.short_rows)] if forward else [system.short_rows, *diagonal]
-        return partial(_sparsely, factors, system.scaling.constant(0))
+        factors = [*diagonal, system.short_rows] if forward else [system.short_rows, *diagonal]
+        return partial(_sparsely, factors, system.scaling.constant(0), forward=forward)
 
     @cached_property
     def _matrix(self) -> fmpz_mat:
@@ -98,20 +98,21 @@ def _densely(matrices: list[fmpz_mat], vector: list[fmpz], steps: Iterable[int])
 
 
 def _sparsely(
-    matrices: list[list[Vector]], zero: Integral, vector: list[Integral], steps: Iterable[int]
+    matrices: list[list[Vector]], zero: Integral, vector: list[Integral], steps: Iterable[int], *, forward: bool
 ) -> list[Integral]:
     for _ in steps:
         for rows in matrices:
-            vector = multiply(rows, vector, zero)
+            vector = _pushed(vector, rows, zero) if forward else multiply(rows, vector, zero)
     return vector
 
 
-def _transposed(rows: list[Vector]) -> list[Vector]:
-    columns: list[Vector] = [[] for _ in rows]
-    for i, row in enumerate(rows):
-        for j, value in row:
-            columns[j].append((i, value))
-    return columns
+def _pushed(vector: list[Integral], rows: list[Vector], zero: Integral) -> list[Integral]:
+    """``vector · rows``. It skips the rows of the nodes that hold no weight."""
+    products = [zero] * len(rows)
+    for weight, row in zip(vector, rows, strict=True):
+        for j, value in row if weight else ():
+            products[j] = value * weight if products[j] is zero else products[j] + value * weight
+    return products
 
 
 def _polynomial_dot(forward: list[fmpz_mpoly], backward: list[fmpz_mpoly], power: fmpz_mpoly) -> fmpz_mpoly:

@@ -4,18 +4,18 @@ By the Cayley-Hamilton theorem the product of those polynomials along any path o
 the recurrence is proved and not fitted, and it is known in factors. The first terms then give the numerator.
 """
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from functools import lru_cache, reduce
+from collections.abc import Sequence
+from functools import lru_cache
 from math import gcd, prod
 
-from flint import fmpq, fmpq_mat, fmpq_poly, fmpz, fmpz_mat, fmpz_mod_ctx, fmpz_mod_poly_ctx
+from flint import fmpq, fmpq_mat, fmpq_poly, fmpz, fmpz_mod_ctx, fmpz_mod_poly_ctx
 
 from cisexact import budget
-from cisexact.algebra.linear.linear_system import LinearSystem, SparseVector, components, restrict, trim
+from cisexact.algebra.linear.linear_system import LinearSystem, SparseVector, components, most_on_a_path, restrict, trim
 from cisexact.algebra.linear.powers import generating_function
-from cisexact.algebra.linear.sparse import DENSE_ADVANTAGE
-from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, total
+from cisexact.algebra.linear.powers.cleared import ClearedSystem, Scaling
+from cisexact.algebra.linear.powers.stepping import Stepping, multiply
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, common_denominator, numerators_over, total
 from cisexact.algebra.numbers.polynomials import (
     Irreducible,
     as_number,
@@ -97,78 +97,53 @@ def _numeric(system: LinearSystem, outputs: Sequence[SparseVector]) -> list[Recu
     denominator only once. Then the terms are found modulo a number that is just large enough for the numerator."""
     size, entries = len(system.rows), sum(map(len, system.rows))
     denominators = [_denominator(row) for row in system.rows]
-    common, whole = reduce(fmpz.lcm, denominators, fmpz(1)), prod(denominators, start=fmpz(1))
+    common, whole = _denominator(*system.rows), prod(denominators, start=fmpz(1))
     parts = components(system)
     bits = min(size * common.bit_length(), 6 * whole.bit_length())
     _check(max(map(len, parts), default=0) * entries, bits)
-    powers = _annihilator(system, parts)
+    blocks = [characteristic_factors(restrict(system, part).rows) for part in track(parts, "Components")]
+    powers = dict(sorted(most_on_a_path(system, parts, blocks).items(), key=lambda pair: len(pair[0])))
     below = rational_polynomial(expanded(powers))
     _check((order := below.degree()) * entries, bits)
-    (first, start), *ends = ((_denominator(one), _cleared(one, _denominator(one))) for one in (system.start, *outputs))
+    first, lasts = _denominator(system.start), list(map(_denominator, outputs))
+    start, ends = numerators_over(system.start, first), list(map(numerators_over, outputs, lasts))
     if order * common.bit_length() <= 6 * whole.bit_length():
-        rows = [_cleared(row, common) for row in system.rows]
-        columns = _read(_vectors(start, rows, order), [end for _, end in ends])
+        rows = [numerators_over(row, common) for row in system.rows]
+        columns = _terms(start, rows, ends, order)
         backwards = [fmpq_poly([x * common**n for n, x in enumerate(column[::-1])]) for column in columns]
         tops = [(below * one).right_shift(order) / common ** max(order - 1, 0) for one in backwards]
     else:
-        rows = [_cleared(row, one) for row, one in zip(system.rows, denominators, strict=True)]
+        rows = list(map(numerators_over, system.rows, denominators))
         growth = max(_norm(row) // one + 1 for row, one in zip(rows, denominators, strict=True))
-        largest = _norm(start) * growth**order * max(_norm(end) for _, end in ends)
+        largest = _norm(start) * growth**order * max(map(_norm, ends))
         bound = whole * largest * sum(map(abs, below.coeffs()), ONE).ceil()
         base = next(fmpz(k) for k in range(2**61 - 1, 2**62) if whole.gcd(k) == 1)
         modulus = base ** (bound.bit_length() // 60 + 2)
         inverses = [pow(one, -1, modulus) for one in denominators]
-        columns = _read(_vectors(start, rows, order, inverses, modulus), [end for _, end in ends])
+        columns = _terms(start, rows, ends, order, inverses, modulus)
         cleared = (below * whole).numer()  # It is whole, by Gauss's lemma, and so is the numerator times `whole`.
         products = ((cleared * fmpq_poly(column[::-1]).numer()).coeffs()[order:] for column in columns)
         tops = [fmpq_poly([(x + modulus // 2) % modulus - modulus // 2 for x in one]) / whole for one in products]
-    return [
-        Recurrent.reduced((top / (first * last)).coeffs(), powers) for top, (last, _) in zip(tops, ends, strict=True)
-    ]
+    return [Recurrent.reduced((top / (first * last)).coeffs(), powers) for top, last in zip(tops, lasts, strict=True)]
 
 
-def _vectors(
-    start: Integers, rows: list[Integers], count: int, inverses: Sequence[fmpz] = (), modulus: fmpz | None = None
-) -> Iterator[list[fmpz]]:
-    vector = [fmpz(0)] * len(rows)
-    for node, value in start:
-        vector[node] = value
-    dense = None
-    if sum(map(len, rows)) * DENSE_ADVANTAGE > len(rows) ** 2 > DENSE_ADVANTAGE:
-        dense = fmpz_mat([[entries.get(j, 0) for j in range(len(rows))] for entries in map(dict, rows)])
+def _terms(
+    start: Integers,
+    rows: list[Integers],
+    outputs: list[Integers],
+    count: int,
+    inverses: Sequence[fmpz] = (),
+    modulus: fmpz | None = None,
+) -> list[list[fmpz]]:
+    """The first terms of each output. With a ``modulus``, each row counts times its one of the ``inverses``."""
+    system, steps = ClearedSystem(start, rows, [], Scaling((), 1, 1)), []
+    vector, advance = system.dense(start), Stepping(system).advance(forward=True)
     for _ in track(range(count), "Finding the recurrence"):
-        yield vector
+        steps.append(multiply(outputs, vector, fmpz(0)))
         if modulus is not None:
             vector = [value * inverse % modulus for value, inverse in zip(vector, inverses, strict=True)]
-        if dense is not None:
-            vector = (fmpz_mat([vector]) * dense).entries()
-            continue
-        previous, vector = vector, [fmpz(0)] * len(rows)
-        for value, row in zip(previous, rows, strict=True):
-            for node, weight in row if value else ():
-                vector[node] += value * weight
-
-
-def _read(vectors: Iterator[list[fmpz]], outputs: list[Integers]) -> list[list[fmpz]]:
-    columns: list[list[fmpz]] = [[] for _ in outputs]
-    for vector in vectors:
-        for column, output in zip(columns, outputs, strict=True):
-            column.append(sum((vector[node] * weight for node, weight in output), fmpz(0)))
-    return columns
-
-
-def _annihilator(system: LinearSystem, parts: list[tuple[int, ...]]) -> Powers:
-    """Each factor as often as it occurs on one path of components."""
-    home = {node: position for position, part in enumerate(parts) for node in part}
-    onward: dict[int, Counter[Irreducible]] = {}
-    most: Counter[Irreducible] = Counter()
-    for position in track(range(len(parts) - 1, -1, -1), "Components"):
-        counts = onward[position] = Counter[Irreducible]()
-        for later in {home[j] for node in parts[position] for j, _ in system.rows[node]} - {position}:
-            counts |= onward[later]
-        counts.update(characteristic_factors(restrict(system, parts[position]).rows))
-        most |= counts
-    return dict(sorted(most.items(), key=lambda pair: len(pair[0])))
+        vector = advance(vector, [0])
+    return [[step[k] for step in steps] for k in range(len(outputs))]
 
 
 def characteristic_factors(block: tuple[SparseVector, ...]) -> Powers:
@@ -190,7 +165,7 @@ def _unit_factors(block: _Block) -> list[tuple[Irreducible, int]]:
     size = len(block)
     if size >= _LARGE_BLOCK and sum(map(len, block)) * 16 < size**2 and (found := _sparse_characteristic(block)):
         return monic_factors(found.coeffs())
-    limbs = size * reduce(fmpz.lcm, map(_denominator, block)).bit_length() / 60
+    limbs = size * _denominator(*block).bit_length() / 60
     budget.Cost(seconds=size**3 * limbs * _SECONDS_PER_LIMB).check("the closed form", budget.SMALLER_MODEL)
     matrix = fmpq_mat(size, size)
     for i, row in enumerate(block):
@@ -205,10 +180,10 @@ def _sparse_characteristic(block: _Block) -> fmpq_poly | None:
     The shortest recurrence of a sequence of the matrix divides the characteristic polynomial, so it is that polynomial
     if it has the full degree. None says that it has not.
     """
-    size, common = len(block), reduce(fmpz.lcm, map(_denominator, block))
-    rows = [_cleared(row, common) for row in block]
+    size, common = len(block), _denominator(*block)
+    rows = [numerators_over(row, common) for row in block]
     bound = 2 * (1 + max(map(_norm, rows))) ** size
-    (terms,) = _read(_vectors([(0, fmpz(1))], rows, 2 * size), [[(0, fmpz(1))]])
+    (terms,) = _terms([(0, fmpz(1))], rows, [[(0, fmpz(1))]], 2 * size)
     found, modulus = [fmpz(0)] * (size + 1), fmpz(1)
     for prime in (k for k in map(fmpz, range(2**62 - 1, 0, -2)) if k.is_prime()):
         shortest = fmpz_mod_poly_ctx(fmpz_mod_ctx(prime)).minpoly([term % prime for term in terms])
@@ -228,12 +203,8 @@ def _check(products: int, bits: int) -> None:
     budget.Cost(seconds=seconds).check("the closed form", budget.SMALLER_MODEL)
 
 
-def _denominator(vector: SparseVector) -> fmpz:
-    return reduce(fmpz.lcm, (as_number(value).q for _, value in vector), fmpz(1))
-
-
-def _cleared(vector: SparseVector, denominator: fmpz) -> Integers:
-    return [(node, (as_number(value) * denominator).p) for node, value in vector]
+def _denominator(*vectors: SparseVector) -> fmpz:
+    return common_denominator(as_number(value) for vector in vectors for _, value in vector)
 
 
 def _norm(vector: Integers) -> fmpz:
