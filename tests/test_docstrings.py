@@ -10,14 +10,6 @@ import pytest
 
 import cisexact as cx
 
-UNDOCUMENTED = {
-    "Bound.clauses",
-    "Bound.sufficient",
-    "Enclosure.to_dict",
-    "Outcome.exact_when_read",
-    "Unanswered.because",
-    "Unanswered.to_dict",
-}
 MODULES = [
     name
     for _, name, is_package in pkgutil.walk_packages(cx.__path__, "cisexact.")
@@ -44,4 +36,4 @@ def test_every_public_method_has_a_docstring():
     classes = [one for name in cx.__all__ if inspect.isclass(one := getattr(cx, name))]
     methods = [one for kind in classes for name, one in inspect.getmembers(kind, inspect.isroutine) if name[0] != "_"]
     ours = [one for one in methods if inspect.isfunction(one) or inspect.ismethod(one)]
-    assert {one.__qualname__ for one in ours if not inspect.getdoc(one)} <= UNDOCUMENTED
+    assert [one.__qualname__ for one in ours if not inspect.getdoc(one)] == []

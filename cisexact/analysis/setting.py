@@ -52,6 +52,7 @@ class Unanswered:
 
     @classmethod
     def because(cls, estimator: str, error: LimitError | NoAnswerError) -> "Unanswered":
+        """The entry for an estimator that raised this error."""
         return cls(estimator, str(error), isinstance(error, LimitError))
 
     @classmethod
@@ -68,6 +69,7 @@ class Unanswered:
         return (LimitError if self.limit else NoAnswerError)(self.reason)
 
     def to_dict(self, *fields: str) -> dict[str, Any]:
+        """Its JSON fields: None for each of ``fields``, the reason, and any enclosure."""
         beside = {"enclosure": {name: one.to_dict() for name, one in self.enclosure.items()}} if self.enclosure else {}
         return {**dict.fromkeys(fields), "reason": self.reason, **beside}
 

@@ -152,10 +152,12 @@ class Bound:
         return replace(self, argument=Argument((self.truth, self.relation, self.bound), conditions))
 
     def sufficient(self, facts: Facts) -> Sufficient:
+        """The conditions of its argument, unless a side has been replaced since."""
         if self.argument and self.argument.about == (self.truth, self.relation, self.bound):
             yield from self.argument.conditions(facts)
 
     def clauses(self, facts: Facts, horizon: When) -> list[Clause]:
+        """The bound at a horizon, or for all of them, as clauses that must all hold."""
         exact = isinstance(horizon, int) and facts.digits is None
         view, time = (facts, horizon) if isinstance(horizon, int) else (facts.endless, Guarded(INDEX))
         try:

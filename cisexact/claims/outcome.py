@@ -128,6 +128,7 @@ class Outcome:
         return Outcome(**vars(self))
 
     def exact_when_read(self) -> "Outcome":
+        """The same outcome, whose deferred exact values are computed when they are read."""
         values = (*self.constants.values(), *(side for one in self.sides for side in (one.left, one.right)))
         return _ExactWhenRead(**vars(self)) if any(isinstance(value, Deferred) for value in values) else self
 

@@ -345,6 +345,13 @@ def test_a_float_that_is_one_object_in_every_value_is_only_a_tag(tag, engine):
         assert_conditions_on(statistic, count_of_a, engine)
 
 
+def test_a_float_that_is_only_a_tag_is_one_in_an_audit_too():
+    batch = cx.Batch(lambda e: Setting(e.discounted_return, 0.25), lambda sample: sum(x.count * n for x, n in sample))
+    reference = cx.Estimator("b", batch=batch)
+    assert cx.audit(lambda e: e.discounted_return, "counterexample-a", reference=reference).matches
+    assert not cx.audit(lambda e: e.discounted_return + 1, "counterexample-a", reference=reference).matches
+
+
 @pytest.mark.parametrize(
     "width",
     [

@@ -9,19 +9,13 @@ from math import inf
 from flint import arb, ctx, fmpq, fmpz
 
 from cisexact.algebra.numbers.decimals import decimal_text
-from cisexact.algebra.numbers.exact import ZERO, Exact, to_exact
+from cisexact.algebra.numbers.exact import ZERO, Exact, as_number, to_exact
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.errors import NoAnswerError
 
 DIGITS = 15
 GUARD_DIGITS = 2
 """Bounds keep this many more digits than are asked for, so that rounding them outward costs none of those."""
-
-
-def as_number(value: Exact) -> fmpq:
-    if not isinstance(value, fmpq):
-        raise TypeError(f"{value!s:.60} depends on a parameter, so it has no enclosure")
-    return value
 
 
 @total_ordering
@@ -140,6 +134,7 @@ class Enclosure:
         return self.upper < other.lower
 
     def to_dict(self) -> dict[str, str]:
+        """Its JSON fields, ``lower`` and ``upper``."""
         return {"lower": str(self.lower), "upper": str(self.upper)}
 
     def __repr__(self) -> str:

@@ -6,8 +6,7 @@ from flint import fmpq_mat, fmpz_mpoly
 
 from cisexact import budget
 from cisexact.algebra.linear.powers.cleared import over_one_denominator
-from cisexact.algebra.numbers.exact import Exact, RationalFunction
-from cisexact.algebra.numbers.polynomials import as_number
+from cisexact.algebra.numbers.exact import Exact, RationalFunction, as_number
 from cisexact.algebra.numbers.rational_function import polynomial_ring, quotient
 from cisexact.errors import InputError, NoAnswerError
 from cisexact.progress import track

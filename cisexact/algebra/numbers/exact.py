@@ -23,6 +23,7 @@ __all__ = [
     "Exact",
     "Number",
     "RationalFunction",
+    "as_number",
     "bit_size",
     "common_denominator",
     "grouped_totals",
@@ -170,6 +171,13 @@ def common_denominator(values: Iterable[fmpq], most_bits: float = inf) -> fmpz |
 def numerators_over(entries: Iterable[tuple[Key, Exact]], denominator: fmpz) -> list[tuple[Key, fmpz]]:
     """Each key with its number times ``denominator``, which is a common denominator of the numbers."""
     return [(key, (value * denominator).p) for key, value in cast("Iterable[tuple[Key, fmpq]]", entries)]
+
+
+def as_number(value: Exact) -> fmpq:
+    """For a value that must hold no parameter."""
+    if not isinstance(value, fmpq):
+        raise TypeError(f"{value!s:.60} depends on a parameter, and a number is needed")
+    return value
 
 
 def parameters_of(values: Iterable[Exact]) -> tuple[str, ...]:

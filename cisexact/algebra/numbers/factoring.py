@@ -1,9 +1,10 @@
 """Factoring rational functions, where their size makes it quick."""
 
-from functools import lru_cache, reduce
+from functools import lru_cache
 
 from flint import fmpq, fmpq_mpoly_ctx, fmpz, fmpz_mpoly
 
+from cisexact.algebra.numbers.exact import common_denominator
 from cisexact.algebra.numbers.rational_function import RationalFunction, polynomial_ring
 
 _MAX_TERMS = 600
@@ -38,7 +39,7 @@ def _factors_of_terms(terms: tuple[tuple[tuple[int, ...], fmpz], ...]) -> list[t
     # fmpz_mpoly.factor overflows while it sorts factors whose coefficients pass 2^31.
     for part, power in fmpq_mpoly_ctx.get(ring.names(), "lex").from_dict(dict(terms)).factor()[1]:
         monic = (part / part.leading_coefficient()).to_dict()
-        scale = reduce(fmpz.lcm, (coefficient.q for coefficient in monic.values()))
+        scale = common_denominator(monic.values())
         found.append((ring.from_dict({key: (value * scale).p for key, value in monic.items()}), int(power)))
     return found
 

@@ -14,7 +14,7 @@ from flint import fmpq, fmpq_mpoly, fmpq_poly, fmpz_mpoly, nmod_poly
 
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, common_denominator, total
 from cisexact.algebra.numbers.factoring import irreducible_factors
-from cisexact.algebra.numbers.rational_function import polynomial_ring, quotient, variable
+from cisexact.algebra.numbers.rational_function import as_function, polynomial_ring, quotient, variable
 from cisexact.caching import cached_property
 
 Coefficients: TypeAlias = tuple[Exact, ...]
@@ -58,12 +58,6 @@ class Irreducible(tuple[Exact, ...]):
 
 def is_numeric(values: Iterable[Exact]) -> bool:
     return not any(isinstance(value, RationalFunction) for value in values)
-
-
-def as_number(value: Exact) -> fmpq:
-    """For a value that is known to hold no parameter."""
-    assert isinstance(value, fmpq), "a number was expected"
-    return value
 
 
 def polynomial(coefficients: Sequence[Exact], *, numeric: bool = True) -> Polynomial:
@@ -199,7 +193,7 @@ def from_power_sums(sums: Sequence[Exact]) -> Coefficients:
 
 def _split(part: fmpz_mpoly, names: tuple[str, ...]) -> list[Exact]:
     """The coefficients of a polynomial whose first variable is the unknown, which their names leave out."""
-    values = (quotient(names, one, part.context().constant(1)) for one in by_powers(part, 0))
+    values = (as_function(names, one) for one in by_powers(part, 0))
     return [RationalFunction(names[1:], *v.over(names[1:])) if isinstance(v, RationalFunction) else v for v in values]
 
 

@@ -292,6 +292,11 @@ def quotient(names: tuple[str, ...], numerator: fmpz_mpoly, denominator: fmpz_mp
     return _coprime_quotient(names, *_cancelled(numerator, denominator))
 
 
+def as_function(names: tuple[str, ...], polynomial: fmpz_mpoly) -> Exact:
+    """A polynomial in these parameters as an exact value."""
+    return _coprime_quotient(names, polynomial, polynomial.context().constant(1))
+
+
 def polynomial_text(polynomial: fmpz_mpoly, names: tuple[str, ...]) -> str:
     text = str(polynomial).replace("^", "**")
     for index in reversed(range(len(names))):  # x10 before x1

@@ -16,7 +16,7 @@ from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
 from cisexact import budget
 from cisexact.algebra.numbers.exact import Exact, RationalFunction, common_denominator, numerators_over, sign_of
-from cisexact.algebra.numbers.rational_function import polynomial_ring, quotient
+from cisexact.algebra.numbers.rational_function import as_function, polynomial_ring
 from cisexact.algebra.plane import points
 from cisexact.algebra.plane.points import Coordinate, Point
 from cisexact.algebra.regions.boxes import proved_sign
@@ -73,7 +73,7 @@ class Plane:
         monic = polynomial / polynomial.leading_coefficient()
         scale, ring = common_denominator(monic.coeffs()), polynomial_ring(len(self.names))
         whole = ring.from_dict({powers[:-1]: c for powers, c in numerators_over(monic.terms(), scale)})
-        return quotient(self.names, whole, ring.constant(1))
+        return as_function(self.names, whole)
 
     def cut(self, *polynomials: fmpq_mpoly, always: bool = False) -> None:
         """From now on, each of these polynomials in the parameters keeps one sign on each cell."""

@@ -8,7 +8,7 @@ import sympy
 from cisexact.algebra.expressions.root_sums import root_sum
 from cisexact.algebra.expressions.symbolic import to_sympy
 from cisexact.algebra.numbers.exact import ZERO, Exact, RationalFunction, bit_size
-from cisexact.algebra.numbers.rational_function import quotient
+from cisexact.algebra.numbers.rational_function import as_function
 from cisexact.algebra.printing.formatting import arranged
 from cisexact.algebra.sequences.parts import Parts, Symbol
 from cisexact.algebra.sequences.recurrences.modes import Mode, modes
@@ -39,8 +39,8 @@ def factored(value: Exact) -> sympy.Expr:
     if not isinstance(value, RationalFunction):
         return to_sympy(value)
     negative, above, below = arranged(value)
-    one, powers = value.numerator.context().constant(1), (*above, *((part, -power) for part, power in below))
-    return sympy.Mul(-1 if negative else 1, *(to_sympy(quotient(value.names, x, one)) ** k for x, k in powers))
+    powers = (*above, *((part, -power) for part, power in below))
+    return sympy.Mul(-1 if negative else 1, *(to_sympy(as_function(value.names, x)) ** k for x, k in powers))
 
 
 def polynomial_in(unknown: sympy.Symbol, coefficients: Sequence[Exact]) -> sympy.Expr:

@@ -11,8 +11,8 @@ from flint import arb_poly, fmpq, fmpq_mat
 from cisexact import budget
 from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.algebra.numbers.algebraic import Algebraic
-from cisexact.algebra.numbers.exact import ZERO, Exact, to_python
-from cisexact.algebra.numbers.polynomials import Coefficients, Irreducible, as_number, stripped
+from cisexact.algebra.numbers.exact import ZERO, Exact, as_number, to_python
+from cisexact.algebra.numbers.polynomials import Coefficients, Irreducible, stripped
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.sequences.bounds import BITS, Majorant, majorant, periodic_part, summed, unit_order
 from cisexact.algebra.sequences.dominance import (

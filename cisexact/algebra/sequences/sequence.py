@@ -10,8 +10,7 @@ from typing import TypeAlias
 from flint import arb, fmpq
 
 from cisexact.algebra.linear.linear_system import LinearSystem
-from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, sign_of, to_exact, total
-from cisexact.algebra.numbers.polynomials import as_number
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, as_number, sign_of, to_exact, total
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.regions.region import Region
 from cisexact.algebra.sequences.expansions import Expansion, expansions

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias, cast
 
 from cisexact.analysis.auditing.subject import Inputs, Output, Sample, Subject, mean_output, read_output
 from cisexact.engines.paths.enumeration import estimates
-from cisexact.engines.paths.replay import statistic_of
+from cisexact.engines.paths.replay import statistic_reader
 from cisexact.engines.paths.trajectories import Trajectory
 from cisexact.errors import InputError
 from cisexact.estimators.episode import Episode
@@ -49,12 +49,13 @@ def reference_on(
     known: dict[Episode, Hashable] = {}
     if estimator.conditioning:
         known = {path.episode: value for path, value in zip(paths(), estimates(estimator, paths()), strict=True)}
+    statistic = statistic_reader(estimator.batch.statistic) if estimator.batch else None
     by_identity: dict[int, tuple[Episode, Hashable]] = {}
 
     def summary(episode: Episode) -> Hashable:
         if id(episode) not in by_identity:  # Hashing an episode would cost more than the rest of the audit.
-            if estimator.batch:
-                value = statistic_of(estimator.batch.statistic, episode)
+            if statistic:
+                value = statistic(episode)
             elif estimator.conditioning:
                 value = known.get(episode)
             else:

@@ -12,8 +12,8 @@ from flint import fmpq
 
 from cisexact.algebra.linear.linear_system import LinearSystem, components, most_on_a_path, restrict, trim
 from cisexact.algebra.numbers.algebraic import Algebraic, real_roots
-from cisexact.algebra.numbers.exact import total
-from cisexact.algebra.numbers.polynomials import Irreducible, as_number, rational_polynomial
+from cisexact.algebra.numbers.exact import as_number, total
+from cisexact.algebra.numbers.polynomials import Irreducible, rational_polynomial
 from cisexact.algebra.sequences.orders import VANISHED, Order
 from cisexact.algebra.sequences.recurrences.systems import characteristic_factors, period_of, recurrent_of
 from cisexact.algebra.sequences.sequence import Sequence

@@ -12,7 +12,7 @@ from cisexact.algebra.expressions.expression import parse_expression
 from cisexact.algebra.numbers.algebraic import real_roots
 from cisexact.algebra.numbers.exact import ZERO, Exact, RationalFunction
 from cisexact.algebra.numbers.factoring import irreducible_factors
-from cisexact.algebra.numbers.rational_function import quotient
+from cisexact.algebra.numbers.rational_function import as_function
 from cisexact.algebra.printing.formatting import readable
 from cisexact.algebra.regions.conditions import Condition, univariate
 from cisexact.algebra.regions.region import Region, divisor_of
@@ -66,7 +66,7 @@ def degenerate_values(model: Model, sequences: Iterable[Sequence]) -> tuple[str,
 def equations(values: Iterable[Exact], region: Region) -> tuple[str, ...]:
     """One for each irreducible factor of the numerators that is not proved to keep clear of 0, shortest first."""
     poles = dict.fromkeys(
-        quotient(value.names, part, part.context().constant(1))
+        as_function(value.names, part)
         for value in values
         if isinstance(value, RationalFunction)
         for part, _ in irreducible_factors(value.numerator)
@@ -83,7 +83,7 @@ def resultant(first: Exact, second: Exact, name: str) -> Exact | None:
     a, b = ours.degrees(), theirs.degrees()
     if prod(int(a[i] * b[place] + b[i] * a[place]) + 1 for i in range(len(names)) if i != place) > _MOST_TERMS:
         return None
-    return quotient(names, ours.resultant(theirs, place), ours.context().constant(1))
+    return as_function(names, ours.resultant(theirs, place))
 
 
 def _may_vanish(pole: RationalFunction, region: Region) -> bool:

@@ -9,8 +9,7 @@ from typing import Any
 from flint import fmpq, fmpz
 
 from cisexact import budget
-from cisexact.algebra.balls.enclosure import as_number
-from cisexact.algebra.numbers.exact import ZERO
+from cisexact.algebra.numbers.exact import ZERO, as_number
 from cisexact.analysis.moments.pieces import solver_for
 from cisexact.analysis.planning.crossover import Crossover, crossover, unnormalized
 from cisexact.analysis.planning.needs import Goal, Need, average_mse, bounds, count_in_json, counts, need, quick_moment

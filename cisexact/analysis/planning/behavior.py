@@ -17,9 +17,9 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 from flint import arb, fmpq, fmpz
 
 from cisexact import budget
-from cisexact.algebra.balls.enclosure import Enclosure, as_number
-from cisexact.algebra.linear.sparse import Rows, common_denominator, push
-from cisexact.algebra.numbers.exact import ZERO, Exact, bit_size, total
+from cisexact.algebra.balls.enclosure import Enclosure
+from cisexact.algebra.linear.sparse import Rows, push
+from cisexact.algebra.numbers.exact import ZERO, Exact, as_number, bit_size, common_denominator, numerators_over, total
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import ends
 from cisexact.analysis.setting import positive_integer, require_numbers
@@ -206,7 +206,7 @@ def _variance(model: Model, policy: Sequence[_Policy]) -> Exact:
         nodes = step.values.keys() | step.costs.keys()
         rows = {i: {**step.values.get(i, {}), **push(step.costs.get(i, {}), drawing)} for i in nodes}
         common = common_denominator(x for row in rows.values() for x in row.values())
-        later = push(later, {i: {j: (x * common).p for j, x in row.items()} for i, row in rows.items()})
+        later = push(later, {i: dict(numerators_over(row.items(), common)) for i, row in rows.items()})
     return _variance_at_start(model, {node: fmpq(x, later[one]) for node, x in later.items()}, ZERO)
 
 

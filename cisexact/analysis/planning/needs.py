@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, TypeAlias
 from flint import arb, fmpq, fmpz
 
 from cisexact import budget
-from cisexact.algebra.balls.enclosure import Enclosure, as_number
-from cisexact.algebra.numbers.exact import ZERO
+from cisexact.algebra.balls.enclosure import Enclosure
+from cisexact.algebra.numbers.exact import ZERO, as_number
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import ends
 from cisexact.engines.solver import Solver

@@ -23,7 +23,7 @@ from cisexact.claims.claim import Claim, Stated
 from cisexact.claims.horizons import Onward, read_horizons
 from cisexact.engines.linear.tracing import JointRecurrence, Update
 from cisexact.engines.paths.enumeration import estimates, on_each_path
-from cisexact.engines.paths.replay import statistic_of
+from cisexact.engines.paths.replay import statistic_reader
 from cisexact.engines.paths.trajectories import trajectories, trajectory_graph
 from cisexact.engines.steps import STATE_RATIO, STEP, model_step
 from cisexact.errors import InputError, LimitError, NoAnswerError
@@ -127,7 +127,7 @@ def _rows(model: Model, estimator: Estimator, horizon: int, episodes: int) -> li
         return [{"paths": [path], "value": str(to_exact(value))} for path, value in found]
     samples = comb(len(paths) + episodes - 1, episodes)
     budget.at_most(samples, budget.PATHS, "samples", "the table", budget.FEWER_EPISODES)
-    statistics = on_each_path(estimator, lambda episode: statistic_of(batch.statistic, episode), paths)
+    statistics = on_each_path(estimator, statistic_reader(batch.statistic), paths)
     return [
         {
             "paths": [texts[i] for i in sample],

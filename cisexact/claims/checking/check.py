@@ -131,9 +131,9 @@ def check(
     3
     """
     loaded, own = load(model), own_estimators(estimators)
-    chosen = _chosen(loaded.claims if isinstance(loaded, Model) else (), claims, own, K, gradient)
+    chosen = _chosen(loaded.claims, claims, own, K, gradient)
     warn_of_unused([claim for claim, _ in chosen], own, episodes, gradient, K)
-    assumptions = loaded.premises if isinstance(loaded, Model) else ()
+    assumptions = loaded.premises
     if isinstance(loaded, Model):
         horizons = loaded.check_options.horizons if horizons is None else horizons
         episodes = loaded.check_options.episodes if episodes is None else episodes
@@ -154,7 +154,7 @@ def check(
         found = settle(claim, facts, named=named)
         outcome = found.outcome.exact_when_read()
         judged.append(replace(found, outcome=outcome, assumptions=assumptions, gradient=claim.gradient))
-    rounding = loaded.rounding if isinstance(loaded, Model) else loaded.numbers.rounding
+    rounding = loaded.rounding
     return Check(loaded.name, loaded.source, describe_horizons(bounded), _by_id(judged), rounding, count, assumptions)
 
 

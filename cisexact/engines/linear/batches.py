@@ -5,9 +5,8 @@ from typing import TypeAlias
 
 from flint import fmpq, fmpz, fmpz_poly
 
-from cisexact.algebra.linear.sparse import Rows, common_denominator, push
-from cisexact.algebra.numbers.exact import Exact, total
-from cisexact.algebra.numbers.polynomials import as_number
+from cisexact.algebra.linear.sparse import Rows, push
+from cisexact.algebra.numbers.exact import Exact, as_number, common_denominator, numerators_over, total
 
 Entries: TypeAlias = Mapping[int, Exact]
 
@@ -73,8 +72,8 @@ def batch_for(matrices: Sequence[Rows[Exact]], *, symbolic: bool) -> ExactBatch 
 
 
 def _denominator(values: Iterable[Exact]) -> fmpz:
-    return common_denominator(map(as_number, values)) or fmpz(1)
+    return common_denominator(map(as_number, values))
 
 
 def _cleared(vector: Entries, scale: fmpz) -> dict[int, fmpz]:
-    return {node: (as_number(value) * scale).p for node, value in vector.items()}
+    return dict(numerators_over(vector.items(), scale))

@@ -12,7 +12,7 @@ from typing import TypeAlias, TypeVar
 from cisexact import budget
 from cisexact.algebra.numbers.exact import Number, grouped_totals, to_exact, to_python
 from cisexact.engines.histories.conditioning import Classes, ClassSums
-from cisexact.engines.paths.replay import run_recurrence, statistic_of
+from cisexact.engines.paths.replay import run_recurrence, statistic_reader
 from cisexact.engines.paths.trajectories import LONGEST_PATH, Trajectory
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.estimator import Estimator, blaming
@@ -51,7 +51,7 @@ def distribution(estimator: Estimator, paths: Sequence[Trajectory]) -> dict[Numb
 def statistic_law(
     estimator: Estimator, statistic: StatisticLike, paths: Sequence[Trajectory]
 ) -> dict[Hashable, Number]:
-    value_of = _reader(statistic)
+    value_of = statistic_reader(statistic)
     boxed = on_each_path(estimator, lambda episode: (value_of(episode),), paths)
     return {value: chance for (value,), chance in _law(estimator, boxed, paths).items()}
 
@@ -88,7 +88,7 @@ def conditional_classes(estimator: Estimator, paths: Sequence[Trajectory]) -> li
 def _conditioned(estimator: Estimator, paths: Sequence[Trajectory]) -> list[list[Weighed | None]]:
     """For each conditioning and each path: the statistic, the product of ratios, and what that weighs."""
     assert estimator.conditioning is not None
-    value_of = _reader(estimator.conditioning.statistic)
+    value_of = statistic_reader(estimator.conditioning.statistic)
 
     def whole(episode: Episode) -> Weighed:
         return value_of(episode), prod(episode.ratios, start=Fraction(1)), episode.discounted_return
@@ -111,20 +111,16 @@ def _definition(estimator: Estimator, paths: Sequence[Trajectory]) -> Callable[[
     if estimator.definition is not None:
         return estimator.definition
     if (scaled := estimator.scaled) is not None:
-        value_of = _reader(scaled.statistic)
+        value_of = statistic_reader(scaled.statistic)
         return lambda episode: scaled.factor(value_of(episode)) * episode.discounted_return
     if (batch := estimator.batch) is not None:
-        value_of = _reader(batch.statistic)
+        value_of = statistic_reader(batch.statistic)
         return lambda episode: batch.combine([(value_of(episode), 1)])
     assert estimator.recurrence is not None, "estimators are prepared before they reach an engine"
     horizon = paths[0].episode.horizon
     if horizon > LONGEST_PATH or horizon * len(paths) > budget.ENTRIES:
         raise budget.refusal(f"{estimator.name} would take {horizon:,} steps on every path", budget.SHORTER_HORIZON)
     return partial(run_recurrence, estimator.recurrence)
-
-
-def _reader(statistic: StatisticLike) -> Callable[[Episode], Hashable]:
-    return partial(statistic_of, statistic, constants={})
 
 
 def _taken(paths: Sequence[Trajectory], rows: Sequence[Value | None]) -> Iterable[tuple[Number, Value]]:

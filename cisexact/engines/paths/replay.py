@@ -26,13 +26,16 @@ def run_recurrence(recurrence: Recurrence, episode: Episode) -> Number | Exact:
     return registers[recurrence.output]
 
 
-def statistic_of(statistic: StatisticLike, episode: Episode, constants: Constants | None = None) -> Hashable:
-    """A dataclass may hold a constant float only if all episodes share one record of ``constants``."""
-    if isinstance(statistic, Statistic):
-        value = statistic.of(last_summary(statistic, _steps(episode, _python)))
-    else:
-        value = statistic(episode)
-    return exact_key(value, constants)
+def statistic_reader(statistic: StatisticLike) -> Callable[[Episode], Hashable]:
+    """The statistic as a function of an episode. Values that will be compared must come from one such function."""
+    constants: Constants = {}
+
+    def read(episode: Episode) -> Hashable:
+        if isinstance(statistic, Statistic):
+            return exact_key(statistic.of(last_summary(statistic, _steps(episode, _python))), constants)
+        return exact_key(statistic(episode), constants)
+
+    return read
 
 
 def _steps(episode: Episode, number: Callable[[object], Number]) -> Iterator[StepView]:

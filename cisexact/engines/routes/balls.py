@@ -9,9 +9,9 @@ from typing import Literal
 from flint import arb, ctx
 
 from cisexact import budget
-from cisexact.algebra.balls.enclosure import DIGITS, Enclosure, as_number
+from cisexact.algebra.balls.enclosure import DIGITS, Enclosure
 from cisexact.algebra.linear.powers import terms
-from cisexact.algebra.numbers.exact import to_exact
+from cisexact.algebra.numbers.exact import as_number, to_exact
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.engines.question import Enclosed, Question, Route
 from cisexact.engines.routes.recursion import recursion

@@ -13,8 +13,7 @@ from typing import NamedTuple
 from flint import arb, arb_mat, ctx, fmpq
 
 from cisexact import budget
-from cisexact.algebra.balls.enclosure import as_number
-from cisexact.algebra.numbers.exact import ZERO, to_exact, total
+from cisexact.algebra.numbers.exact import ZERO, as_number, to_exact, total
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.engines.question import Enclosed, Question, Route
 from cisexact.engines.routes.balls import first_precision, refined

@@ -11,8 +11,7 @@ from math import comb, lcm
 from flint import fmpq
 
 from cisexact.algebra.linear.linear_system import LinearSystem, SparseVector
-from cisexact.algebra.numbers.exact import ONE, ZERO
-from cisexact.algebra.numbers.polynomials import as_number
+from cisexact.algebra.numbers.exact import ONE, ZERO, as_number
 from cisexact.algebra.sequences.bounds import Majorant, majorant, periodic_part, reciprocal_majorant, summed
 from cisexact.algebra.sequences.dominance import branches, checked_period
 from cisexact.algebra.sequences.recurrences.recurrent import Recurrent

@@ -10,8 +10,7 @@ from flint import fmpq, nmod
 
 from cisexact.algebra.linear.linear_system import LinearSystem
 from cisexact.algebra.linear.powers import annihilator, terms
-from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction
-from cisexact.algebra.numbers.polynomials import as_number
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, as_number
 from cisexact.algebra.sequences.recurrences.recurrent import UNITY, Recurrent, shortest_annihilator
 from cisexact.caching import cached_property
 from cisexact.model.chains.marginals import state_kernel

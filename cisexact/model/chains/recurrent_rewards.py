@@ -11,8 +11,7 @@ from cisexact.algebra.expressions.evaluation import Evaluator
 from cisexact.algebra.expressions.expression import Expression
 from cisexact.algebra.expressions.tokens import excerpt
 from cisexact.algebra.expressions.tree import Node, Sum
-from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, total
-from cisexact.algebra.numbers.polynomials import as_number
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, as_number, total
 from cisexact.algebra.sequences.recurrences.recurrent import Recurrent, multiplied
 from cisexact.errors import InputError, NoAnswerError
 from cisexact.model.chains.recurrent_ratios import MAX_ORDER

@@ -12,8 +12,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from cisexact import budget
-from cisexact.algebra.balls.enclosure import Enclosure, as_number
-from cisexact.algebra.numbers.exact import Exact
+from cisexact.algebra.balls.enclosure import Enclosure
+from cisexact.algebra.numbers.exact import Exact, as_number
 from cisexact.analysis.planning.needs import Amount, quick_moment
 from cisexact.analysis.setting import require_numbers
 from cisexact.claims.facts import Facts

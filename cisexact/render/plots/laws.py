@@ -8,8 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 from numpy.typing import NDArray
 
-from cisexact.algebra.balls.enclosure import as_number
-from cisexact.algebra.numbers.exact import Number, to_exact
+from cisexact.algebra.numbers.exact import Number, as_number, to_exact
 from cisexact.analysis.explaining.explain import variance_split
 from cisexact.analysis.explaining.paths import paths
 from cisexact.analysis.setting import require_numbers

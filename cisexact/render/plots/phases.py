@@ -12,8 +12,8 @@ from flint import fmpq
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from cisexact.algebra.balls.enclosure import as_number
 from cisexact.algebra.numbers.algebraic import Algebraic
+from cisexact.algebra.numbers.exact import as_number
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.regions.intervals import Interval, Intervals

@@ -12,7 +12,6 @@ from cisexact.algebra.linear.sparse.matrices import (
     Matrix,
     Rows,
     Scalar,
-    common_denominator,
     mapped,
     push,
     without_zeros,
@@ -30,7 +29,6 @@ __all__ = [
     "Rows",
     "Scalar",
     "Vector",
-    "common_denominator",
     "push",
     "without_zeros",
 ]

@@ -14,7 +14,7 @@ from typing import Any, Generic, Protocol, TypeAlias, TypeVar
 
 from flint import arb, arb_mat, fmpq, fmpq_mat, fmpz, fmpz_mat
 
-from cisexact.algebra.numbers.exact import common_denominator as common_denominator
+from cisexact.algebra.numbers.exact import common_denominator
 from cisexact.caching import cached_property
 
 DENSE_ADVANTAGE = 25

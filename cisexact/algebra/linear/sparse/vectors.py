@@ -14,11 +14,10 @@ from cisexact.algebra.linear.sparse.matrices import (
     MAX_SCALE_BITS,
     Matrix,
     N,
-    common_denominator,
     flint_kind,
     without_zeros,
 )
-from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, bit_size, total
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, bit_size, common_denominator, total
 from cisexact.caching import cached_property
 
 _BITS_BETWEEN_GCDS = 128

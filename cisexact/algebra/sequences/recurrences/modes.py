@@ -16,15 +16,8 @@ from typing import NamedTuple, TypeVar
 
 from flint import acb, acb_poly, arb, arb_poly, fmpq, fmpq_mat, fmpq_poly
 
-from cisexact.algebra.numbers.exact import ONE, ZERO, Exact
-from cisexact.algebra.numbers.polynomials import (
-    Coefficients,
-    Irreducible,
-    Polynomial,
-    as_number,
-    inverse_modulo,
-    polynomial,
-)
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, as_number
+from cisexact.algebra.numbers.polynomials import Coefficients, Irreducible, Polynomial, inverse_modulo, polynomial
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import complex_roots, precisions
 from cisexact.algebra.sequences.recurrences.recurrent import Recurrent

@@ -15,15 +15,8 @@ from cisexact.algebra.linear.linear_system import LinearSystem, SparseVector, co
 from cisexact.algebra.linear.powers import generating_function
 from cisexact.algebra.linear.powers.cleared import ClearedSystem, Scaling
 from cisexact.algebra.linear.powers.stepping import Stepping, multiply
-from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, common_denominator, numerators_over, total
-from cisexact.algebra.numbers.polynomials import (
-    Irreducible,
-    as_number,
-    is_numeric,
-    monic_factors,
-    rational_polynomial,
-    stripped,
-)
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, as_number, common_denominator, numerators_over, total
+from cisexact.algebra.numbers.polynomials import Irreducible, is_numeric, monic_factors, rational_polynomial, stripped
 from cisexact.algebra.sequences.recurrences.recurrent import ROOT_ZERO, Powers, Recurrent, expanded, scaled
 from cisexact.progress import track
 

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from flint import fmpq
 
-from cisexact.algebra.balls.enclosure import Bound, Enclosure, as_number
+from cisexact.algebra.balls.enclosure import Bound, Enclosure
 from cisexact.algebra.expressions.evaluation import Evaluator
 from cisexact.algebra.expressions.tree import Call, Name, Node, Number, Power, Product, Sum, walk
 from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.algebra.numbers.decimals import decimal_text, split_decimal
-from cisexact.algebra.numbers.exact import ONE, ZERO, bit_size, to_exact
+from cisexact.algebra.numbers.exact import ONE, ZERO, as_number, bit_size, to_exact
 from cisexact.algebra.numbers.polynomials import Irreducible
 from cisexact.algebra.numbers.roots import ends, real_balls
 from cisexact.algebra.printing import trees

@@ -7,8 +7,7 @@ A power such as M^(T - 2) divides by its base at the first horizons.
 from collections.abc import Iterator
 
 from cisexact.algebra.expressions.tree import Call, Name, Node, Power, Product, Sum
-from cisexact.algebra.numbers.exact import ONE, RationalFunction
-from cisexact.algebra.numbers.polynomials import as_number
+from cisexact.algebra.numbers.exact import ONE, RationalFunction, as_number
 from cisexact.algebra.printing import trees
 from cisexact.algebra.regions.region import Region
 from cisexact.analysis.horizon.readable.checking import evaluated

@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 from flint import arb, fmpq, fmpz
 
-from cisexact.algebra.balls.enclosure import as_number
 from cisexact.algebra.expressions.tree import Call, Name, Node, Power
 from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.algebra.numbers.decimals import decimal_text
-from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, bit_size, common_denominator
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, as_number, bit_size, common_denominator
 from cisexact.algebra.numbers.polynomials import Coefficients, Irreducible, rational_polynomial
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import ends, precisions, real_balls, value_at

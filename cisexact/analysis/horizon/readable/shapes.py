@@ -13,7 +13,7 @@ from flint import fmpq, fmpz_mpoly
 from cisexact.algebra.expressions.tree import Name, Node, names_in
 from cisexact.algebra.numbers.exact import ONE, Exact, RationalFunction
 from cisexact.algebra.numbers.factoring import factor
-from cisexact.algebra.numbers.rational_function import quotient, variable
+from cisexact.algebra.numbers.rational_function import as_function, quotient, variable
 from cisexact.algebra.printing.trees import added, is_negative, multiplied, negated, number, raised, size, terms_of
 from cisexact.algebra.regions.conditions import value_at
 from cisexact.analysis.horizon.readable.residues import INDEX, ROOT
@@ -61,7 +61,7 @@ class Shapes:
         content, found = factor(value)
         parts = []
         for polynomial, power in found:
-            part = quotient(value.names, polynomial, polynomial.context().constant(1))
+            part = as_function(value.names, polynomial)
             sign = -1 if min(polynomial.coeffs()) < 0 and self.sample(part) < 0 else 1
             content *= sign ** abs(power)
             parts.append((part * sign, power))

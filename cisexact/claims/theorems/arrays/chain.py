@@ -16,8 +16,7 @@ from scipy.sparse import csgraph, csr_array, eye_array, linalg
 from cisexact import budget
 from cisexact.algebra.balls.ball_array import BallArray
 from cisexact.algebra.balls.scaled_balls import BallMatrix, ScaledBalls
-from cisexact.algebra.numbers.exact import ONE, Exact, to_fraction
-from cisexact.algebra.numbers.polynomials import as_number
+from cisexact.algebra.numbers.exact import ONE, Exact, as_number, to_fraction
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.errors import NoAnswerError
 from cisexact.model.arrays.array_model import ArrayModel
