@@ -67,6 +67,19 @@ def test_the_checker_stands_apart():
     assert imported_modules(SOURCES["cisexact.checker"].read_text(encoding="utf-8"), "cisexact") == []
 
 
+def test_the_engines_import_no_built_in_estimator():
+    found = [
+        f"{name} imports {imported}"
+        for name, path in SOURCES.items()
+        if name.startswith("cisexact.engines")
+        for imported in imported_modules(
+            path.read_text(encoding="utf-8"), ".".join(path.parent.relative_to(ROOT).parts)
+        )
+        if imported.startswith(("cisexact.estimators.builtin", "cisexact.estimators.registry"))
+    ]
+    assert found == []
+
+
 def test_only_the_budget_makes_a_limit_error():
     """So every refusal has one form. A worker has errors of its own for a timeout and a lost process."""
     makers = [

@@ -27,8 +27,8 @@ from cisexact.claims.guarded import Guarded
 from cisexact.claims.horizons import Horizons, Onward
 from cisexact.claims.statement import HORIZON, VALUE, Statement
 from cisexact.engines.normalized import linearized
-from cisexact.engines.question import Engine, Memory
-from cisexact.engines.sequences import MomentSequences, moment_sequences
+from cisexact.engines.question import Engine, Memory, MomentSequences
+from cisexact.engines.sequences import moment_sequences
 from cisexact.engines.solver import Solver
 from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.estimators.builtin.classical import ON

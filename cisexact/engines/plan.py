@@ -1,20 +1,21 @@
 """The one place that chooses a route for a question, predicts its cost and words a refusal.
 
 A route is a file in `cisexact.engines.routes` and a line in one of the lists below. An exact question takes the first
-route that applies. An enclosure takes the cheapest, and goes on to the next if that one fails or is too wide.
+route that applies. An enclosure takes the cheapest, and goes on to the next if that one fails or is too wide. A
+question about all horizons takes the first that applies and is not refused.
 """
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from cisexact import budget
 from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.algebra.numbers.watching import is_users
-from cisexact.engines.question import Enclosed, MomentSystems, Question, RawMoments, Route, run_once
+from cisexact.engines.question import Enclosed, Engine, MomentSequences, Question, RawMoments, Route, run_once
 from cisexact.engines.routes.arrays import making_exact, on_arrays
 from cisexact.engines.routes.balls import (
     BALLS,
@@ -34,11 +35,13 @@ from cisexact.engines.routes.rounded import rounded
 from cisexact.engines.routes.samples import LISTED_SAMPLES, MERGED_SAMPLES
 from cisexact.engines.routes.scaled import SCALED
 from cisexact.engines.routes.systems import MATRIX, at_all_horizons, settling
+from cisexact.engines.routes.varying import TRUE_Q, VARYING
 from cisexact.errors import CisexactError, InputError, LimitError, NoAnswerError
 from cisexact.estimators.estimator import Estimator
 from cisexact.model.model import Model, arrays_of
 
 if TYPE_CHECKING:
+    from cisexact.algebra.sequences import sequence
     from cisexact.model.arrays.array_model import ArrayModel
 
 Answer = TypeVar("Answer")
@@ -54,7 +57,7 @@ ENCLOSED = (  # A route in hand limits the work of predicting the next, so those
     *map(rounded, (SCALED, CONDITIONAL, MERGED_SAMPLES, LISTED_SAMPLES, PATHS)),
 )
 KURTOSIS = (on_arrays(KURTOSIS_IN_FLOATS), KURTOSIS_IN_FLOATS, KURTOSIS_IN_BALLS)
-ALL_HORIZONS = (settling(lambda question: exact_moments(question)), MATRIX)
+ALL_HORIZONS = (TRUE_Q, settling(lambda question: exact_moments(question)), MATRIX, VARYING)
 
 QUICK_SECONDS = 0.25
 """Among routes that are predicted to take less than this, the most precise is chosen."""
@@ -73,7 +76,8 @@ class Plan:
     """How a question would be answered, or why it would not be.
 
     ``route`` is None if there is a ``refusal``. ``fallbacks`` are the routes that would be tried next, in order.
-    ``exact`` says whether the route computes exact fractions, even if only to round them.
+    ``exact`` says whether the route computes exact fractions, even if only to round them. ``cost`` is empty where none
+    is predicted.
     """
 
     route: str | None
@@ -85,18 +89,25 @@ class Plan:
     def __str__(self) -> str:
         if self.route is None:
             return f"refused: {self.refusal}"
+        if self.cost == budget.Cost():
+            return self.route
         time = "under 0.1" if self.cost.seconds < 0.1 else f"about {self.cost.seconds:,.1f}"
         return f"{self.route}, in {time} s{''.join(f'; or else {name}' for name in self.fallbacks)}"
 
 
 def plan(question: Question) -> Plan:
-    """The route to the answer and its predicted cost. Histories are merged to be counted, and that work is kept."""
+    """The route to the answer and its predicted cost. Histories are merged to be counted, and that work is kept.
+
+    For all horizons the route is known only once its systems are built, and no cost is predicted.
+    """
     try:
         with budget.forewarning(None):
             if question.arithmetic == "interval":
                 (first, cost), *others = _by_cost(question, _applicable(question, ENCLOSED))
                 return Plan(first.name, cost, tuple(other.name for other, _ in others), exact=first.rounds)
-            route = exact_route(question) if question.horizon else _lasting_route(question)
+            if question.horizon is None:
+                return Plan(_lasting(question)[0].name)
+            route = exact_route(question)
             return Plan(route.name, _checked(question, _worded(question, route, route.cost)))
     except (LimitError, NoAnswerError) as error:
         return plan(_on_tables(question)) if question.on_tables else Plan(None, refusal=str(error))
@@ -110,6 +121,22 @@ def arrays_to_prepare_on(model: "Model | ArrayModel", estimator: Estimator, digi
     if estimator.prepare is None or is_users(estimator.prepare) or estimator.derivative:
         return None
     return arrays_of(model) if isinstance(model, Model) and (digits or 0) <= FLOAT_DIGITS else None
+
+
+def for_one_pass(
+    model: "Model | ArrayModel", estimator: Estimator, count: int, last: int, engine: Engine
+) -> Estimator | None:
+    """The one recurrence that gives every horizon up to the ``last``, if that pays for the ``count`` that are asked."""
+    if engine == "paths" or count <= max(1, last // 10):
+        return None
+    try:
+        prepared = estimator.on(cast(Model, model), None)
+    except (NoAnswerError, InputError, LimitError):  # It may still have an answer at each horizon.
+        return None
+    if prepared.recurrence is None:
+        return None
+    # Carrying the true Q takes a register for each state, which pays only over many horizons.
+    return None if estimator.true_q_weights and len(prepared.recurrence.start) ** 2 > 4 * count else prepared
 
 
 def exact_route(question: Question) -> Route[RawMoments]:
@@ -155,23 +182,19 @@ def enclosed_kurtosis(question: Question) -> Enclosure:
     return _narrow_enough(question, KURTOSIS, lambda found: found.digits)
 
 
-def moment_systems(model: Model, estimator: Estimator) -> MomentSystems:
-    """The moments on one episode at all horizons, for a batch estimator too.
-
-    Raises `NoAnswerError`, with the reason, unless they provably obey a linear recurrence in the horizon.
-    """
-    from cisexact.algebra.regions.branches import active, recording
+def lasting_moments(question: Question) -> MomentSequences:
+    """The moments on one episode at all horizons, for a batch estimator too, and where they hold."""
+    from cisexact.algebra.regions.branches import recording
     from cisexact.algebra.regions.conditions import Condition
 
-    question = Question(model, estimator, None, splits_classes=active() is not None)
+    model, estimator = question.exact_model, question.estimator
     with recording() as branches:
-        route = _lasting_route(question)
-        found = route.run(question)
+        route, found = _lasting(question)
     assumed = branches.assumptions
     if not (conditions := (*found.conditions, *(Condition(formula, "!=") for formula in assumed.nonzero))):
-        return found._replace(valid_where=(*found.valid_where, *assumed.unlisted))
-    strict = estimator.needs_positive_target or (route is MATRIX and at_all_horizons(question).needs_positive_target)
-    region = model.region(1, strict_target=strict)
+        return replace(found, valid_where=(*found.valid_where, *assumed.unlisted))
+    prepared = at_all_horizons(question) if route in (MATRIX, VARYING) else estimator
+    region = model.region(1, strict_target=estimator.needs_positive_target or prepared.needs_positive_target)
     if (narrowed := region.where(*conditions)) is None:
         if region.where(*found.conditions) is not None:
             raise NoAnswerError(
@@ -180,7 +203,7 @@ def moment_systems(model: Model, estimator: Estimator) -> MomentSystems:
             )
         raise InputError(f"{model.source}: a reward divides by zero at some step, whatever the parameters. Correct it.")
     further = [text for text in found.valid_where if text not in region.describe()]
-    return found._replace(valid_where=(*narrowed.describe(), *further, *assumed.unlisted), conditions=conditions)
+    return replace(found, valid_where=(*narrowed.describe(), *further, *assumed.unlisted), conditions=conditions)
 
 
 def step_by_step(name: str) -> str:
@@ -191,16 +214,36 @@ def step_by_step(name: str) -> str:
     )
 
 
-def _lasting_route(question: Question) -> Route[MomentSystems]:
+def _lasting(question: Question) -> tuple[Route[MomentSequences], MomentSequences]:
     if question.exact_model.probabilities_depend_on_step:
         raise NoAnswerError(
             "the model depends on the step in its policies or transition probabilities, "
             "so no linear recurrence in the horizon is proved"
         )
+    refusals: list[CisexactError] = []
     for route in ALL_HORIZONS:
-        if route.applies(question):
-            return route
-    estimator = at_all_horizons(question)
+        try:
+            if route.applies(question):
+                found = route.run(question)
+                return route, _after(str(refusals[0]).rstrip("."), found) if refusals else found
+        except (LimitError, NoAnswerError) as error:
+            refusals.append(error)
+    raise refusals[0] if refusals else _no_closed_form(at_all_horizons(question))
+
+
+def _after(refusal: str, found: MomentSequences) -> MomentSequences:
+    """Should these sequences be refused too, the reason begins with that of the route before."""
+
+    def power(k: int) -> "sequence.Sequence":
+        try:
+            return found.power(k)
+        except NoAnswerError as error:
+            raise NoAnswerError(f"{refusal}. Nor is an expansion: {error}") from None
+
+    return replace(found, power=power)
+
+
+def _no_closed_form(estimator: Estimator) -> NoAnswerError:
     if estimator.batch:
         reason = "is not linear in the episodes of its batch"
     elif estimator.conditioning:
@@ -209,7 +252,7 @@ def _lasting_route(question: Question) -> Route[MomentSystems]:
         reason = "weighs the return by a function of the whole episode"
     else:
         reason = "is given only as a function of a whole episode"
-    raise NoAnswerError(
+    return NoAnswerError(
         f"{estimator.name} {reason}; it is not a linear recurrence along the episode, so no closed form is proved"
     )
 

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Generic, Literal, NamedTuple, TypeAlias, TypeVar, cast
 
 from cisexact import budget
 from cisexact.algebra.numbers.exact import Exact
+from cisexact.caching import cached_property
 from cisexact.errors import LimitError, NoAnswerError
-from cisexact.estimators.builtin.classical import ON
 from cisexact.estimators.estimator import Estimator
+from cisexact.estimators.value import RETURN
 from cisexact.model.chains.reachability import coverage_gaps
 from cisexact.model.model import Model
 
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from cisexact.algebra.balls.enclosure import Enclosure
     from cisexact.algebra.linear.linear_system import LinearSystem
     from cisexact.algebra.regions.conditions import Condition
+    from cisexact.algebra.sequences.sequence import Sequence
+    from cisexact.engines.linear.tracing import Trace
     from cisexact.model.arrays.array_model import ArrayModel
 
 Engine: TypeAlias = Literal["auto", "paths", "recursion"]
@@ -104,7 +107,7 @@ class Question:
     def of_value(self) -> Question:
         """The question whose mean is the value of the target policy, or for a gradient its derivative."""
         if self.estimator.derivative is None:
-            return replace(self, estimator=ON, episodes=1, order=1)
+            return replace(self, estimator=RETURN, episodes=1, order=1)
         key = "slope", self.estimator.derivative, self.horizon
         slope = self.memory.once(key, lambda: truth(self.estimator).on(self.exact_model, self.horizon))
         return replace(self, estimator=slope, episodes=1, order=1, through=None)
@@ -141,16 +144,45 @@ class Enclosed(NamedTuple):
 
 
 class MomentSystems(NamedTuple):
-    """Linear systems whose n-th terms are E[X] and E[X²] on one episode at horizon n.
-
-    ``valid_where`` says for which values of the free parameters they hold. ``conditions`` are those among them that
-    the model does not impose itself.
-    """
+    """Linear systems whose n-th terms are E[X] and E[X²] on one episode at horizon n."""
 
     mean: LinearSystem
     second: LinearSystem
-    valid_where: tuple[str, ...] = ()
+
+    def sequence(self, power: int) -> Sequence:
+        from cisexact.algebra.sequences.sequence import Sequence
+
+        return Sequence.of_system(self.mean if power == 1 else self.second)
+
+
+@dataclass(frozen=True, eq=False)
+class MomentSequences:
+    """The moments of one estimator on one episode, for every horizon T ≥ 0. ``power(k)`` is E[X^k].
+
+    Each is found on first use, and may raise `NoAnswerError` or `LimitError`. With parameters they hold where
+    ``valid_where`` says, and ``conditions`` is what that adds to the model's own region. ``systems`` gives the two
+    moments as powers of matrices, where they are. ``trace`` is that of a recurrence which changes with the step.
+    A route with a ``known_variance`` is asked for the first power only.
+    """
+
+    power: Callable[[int], Sequence]
+    valid_where: tuple[str, ...]
     conditions: tuple[Condition, ...] = ()
+    systems: MomentSystems | None = None
+    trace: Trace | None = None
+    known_variance: Callable[[], Sequence] | None = None
+
+    @cached_property
+    def mean(self) -> Sequence:
+        return self.power(1)
+
+    @cached_property
+    def second(self) -> Sequence:
+        return self.variance + self.mean**2 if self.known_variance else self.power(2)
+
+    @cached_property
+    def variance(self) -> Sequence:
+        return self.known_variance() if self.known_variance else self.second - self.mean**2
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,18 +207,18 @@ class Route(Generic[Found]):
 def truth(estimator: Estimator) -> Estimator:
     """The estimator whose mean is the value, or for a gradient its derivative."""
     if estimator.derivative is None:
-        return ON
+        return RETURN
     from cisexact.estimators.gradients import gradient
 
     return gradient.truth(estimator)
 
 
-def uncovered(model: Model | ArrayModel, horizon: int | None) -> Sequence[tuple[int, int]]:
+def uncovered(model: Model | ArrayModel, horizon: int | None) -> tuple[tuple[int, int], ...]:
     """The pairs of a state and an action at which the target first leaves what the behavior can do."""
     if isinstance(model, Model):
         return coverage_gaps(model, horizon)
     reached = model.reachable(("target", "behavior"), horizon or len(model.states))
-    return list(zip(*(reached[:, None] & (model.target > 0) & (model.behavior == 0)).nonzero(), strict=True))
+    return tuple(zip(*(reached[:, None] & (model.target > 0) & (model.behavior == 0)).nonzero(), strict=True))
 
 
 def run_once(route: Route[RawMoments], question: Question) -> RawMoments:

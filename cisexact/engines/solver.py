@@ -21,6 +21,7 @@ from cisexact.engines.plan import (
     enclosed_moments,
     exact_moments,
     exact_route,
+    for_one_pass,
     plan,
     product_moment,
 )
@@ -28,8 +29,8 @@ from cisexact.engines.question import Arithmetic, Enclosed, Engine, Memory, Ques
 from cisexact.engines.routes.histories import merged
 from cisexact.engines.routes.paths import all_paths, listed_classes
 from cisexact.errors import CisexactError, InputError, LimitError, NoAnswerError, suggestion
-from cisexact.estimators.builtin.classical import ON
-from cisexact.estimators.estimator import Estimator
+from cisexact.estimators.estimator import Estimator, require_tables
+from cisexact.estimators.value import RETURN
 from cisexact.model.loading import ModelSource, load
 from cisexact.model.model import Model, arrays_of
 
@@ -112,9 +113,8 @@ class Solver:
         self.horizon = self.source.resolve_horizon(listed[0] if len(listed) == 1 else max(filter(None, listed)))
         if self.horizon > budget.HORIZON:
             raise budget.refusal("the horizon is past the limit of 10^100", budget.SHORTER_HORIZON)
-        # One pass gives every horizon up to the last, which is wasted on a few.
-        self._in_one_pass = len(listed) if engine != "paths" and 1 < len(listed) > self.horizon // 10 else 0
         self.engine, self._splits_classes, self._memory = engine, splits_classes, Memory()
+        self._count = len(listed)
 
     @property
     def model(self) -> Model:
@@ -145,7 +145,7 @@ class Solver:
         return self._memory.once(key, lambda: enclosed_moments(question))
 
     def enclosed_mean(
-        self, estimator: Estimator = ON, horizon: int | None = None, digits: int | None = None
+        self, estimator: Estimator = RETURN, horizon: int | None = None, digits: int | None = None
     ) -> Enclosure:
         """Proved bounds on the mean of one episode alone. By default that is the value of the target policy."""
         return enclosed_moments(replace(self._question(estimator, horizon, 1, "interval", digits), order=1)).mean
@@ -204,10 +204,6 @@ class Solver:
         """The estimator as `enclosed` first tries it, which may spare making a model's floats exact."""
         return self._question(estimator, None, 1, "interval").estimator
 
-    def raw_moments(self, estimator: Estimator, episodes: int = 1) -> RawMoments:
-        """The moments about 0 on one episode; or, for a batch estimator, on all ``episodes``."""
-        return exact_moments(self._question(estimator, None, episodes))
-
     def product_moment(self, first: Estimator, second: Estimator) -> Exact:
         """E[XY] on one episode."""
         return product_moment(self._question(first, None, 1), self._question(second, None, 1))
@@ -223,11 +219,11 @@ class Solver:
     @property
     def value(self) -> Exact:
         """v, the target policy's expected return."""
-        return self.exact(ON).mean
+        return self.exact(RETURN).mean
 
     @property
     def paths(self) -> list[Trajectory]:
-        return all_paths(self._question(ON, None, 1))
+        return all_paths(self._question(RETURN, None, 1))
 
     def _question(
         self,
@@ -253,7 +249,9 @@ class Solver:
             _ = self.model
         else:
             _check_enclosable(self.source.source, self.source.free_parameters, digits)
-        lasting = self._lasting(estimator) if self._in_one_pass and steps <= self.horizon else None
+        one_pass = partial(for_one_pass, self.source, estimator, self._count, self.horizon, self.engine)
+        key = "one pass", self._memory.identity(estimator)
+        lasting = self._memory.once(key, one_pass) if steps <= self.horizon else None
         chosen, through = (self.prepared(estimator, steps), None) if lasting is None else (lasting, self.horizon)
         engine = self.engine if arithmetic == "exact" else "auto"
         exact_tables = estimator.prepare or estimator.derivative
@@ -266,26 +264,9 @@ class Solver:
             return estimator.on(cast(Model, self.source), horizon)
         except InputError as error:
             # On an array model, a failure inside ``prepare`` means that it took the model for an exact one.
-            if isinstance(self.source, Model) or error.__cause__ is None:
-                raise
-            reason = f"{estimator.name} is made from a model's exact tables, and a model of this size has only arrays"
-            raise budget.refusal(reason, budget.SMALLER_MODEL) from error
-
-    def _lasting(self, estimator: Estimator) -> Estimator | None:
-        """The one recurrence that serves all horizons, if there is one."""
-
-        def prepare() -> Estimator | None:
-            try:
-                prepared = self._on(estimator, None)
-            except (NoAnswerError, InputError, LimitError):  # It may still have an answer at each horizon.
-                return None
-            if prepared.recurrence is None:
-                return None
-            # Carrying the true Q takes a register for each state, which pays only over many horizons.
-            dear = estimator.true_q_weights and len(prepared.recurrence.start) ** 2 > 4 * self._in_one_pass
-            return None if dear else prepared
-
-        return self._memory.once(("lasting", self._memory.identity(estimator)), prepare)
+            if error.__cause__ is not None:
+                require_tables(self.source, estimator.name, "")
+            raise
 
 
 def _check_enclosable(source: str, parameters: Sequence[str], digits: int | None) -> None:

@@ -136,6 +136,12 @@ class Statistic:
         return summary if self.value is None else self.value(summary)
 
 
+def _times_ratio(weight: Number, step: Step) -> Number:
+    return weight * step.ratio
+
+
+WEIGHT = Statistic(1, _times_ratio)
+"""The product of the ratios so far."""
 StatisticLike: TypeAlias = Statistic | Callable[[Episode], Hashable]
 
 

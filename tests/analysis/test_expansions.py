@@ -17,7 +17,7 @@ from cisexact.algebra.sequences.orders import UNIT, Order
 from cisexact.algebra.sequences.sequence import INDEX
 from cisexact.cli import main
 from cisexact.engines.linear.recursion import Recursion
-from cisexact.engines.sequences import expected_sum, moment_sequences
+from cisexact.engines.sequences import moment_sequences
 from cisexact.engines.solver import Solver
 from cisexact.estimators.registry import resolve
 from support.models import random_model, ring
@@ -201,9 +201,14 @@ def test_signs_use_the_expansion():
 
 
 def test_sums_over_steps():
-    loaded = cx.load(MODELS["periodic and mixed"])
-    square = lambda step: step.marginal_ratio**2  # noqa: E731
-    plain, summed = expected_sum(loaded, square), expected_sum(loaded, square, fmpq(1, 2))
+    def squared_ratios(discount):
+        def update(x, step):
+            return {"scale": x["scale"] * discount, "total": x["total"] + x["scale"] * step.marginal_ratio**2}
+
+        own = cx.Estimator("OWN", recurrence=cx.Recurrence({"scale": 1, "total": 0}, update, "total", flint=True))
+        return moment_sequences(cx.load(MODELS["periodic and mixed"]), own).mean
+
+    plain, summed = squared_ratios(1), squared_ratios(fmpq(1, 2))
     assert plain.at(1) == fmpq(9, 16) * 3 + fmpq(1, 16) * fmpq(3, 2)
     assert summed.at(6) == sum((plain.at(t) - plain.at(t - 1)) / 2 ** (t - 1) for t in range(1, 7))
     with working_precision(BITS):

@@ -9,7 +9,7 @@ from sympy import Rational
 import cisexact as cx
 from cisexact.algebra.linear.powers import terms
 from cisexact.engines.normalized import linearized, with_episodes
-from cisexact.engines.plan import moment_systems
+from cisexact.engines.sequences import moment_sequences
 from cisexact.engines.solver import Solver
 from cisexact.estimators.registry import resolve
 from support.models import random_model, with_step
@@ -86,7 +86,7 @@ def test_parameters_stay_free():
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_one_recurrence_serves_all_horizons(model, name):
     model, estimator = cx.load(model), resolve(ESTIMATORS[name])
-    systems, solver = moment_systems(model, linearized(estimator)), Solver(model, 6)
+    systems, solver = moment_sequences(model, linearized(estimator)).systems, Solver(model, 6)
     variances = [b - a * a for a, b in zip(terms(systems.mean, 6), terms(systems.second, 6), strict=True)]
     assert [variances[n] for n in (1, 2, 6)] == [solver.asymptotic(estimator, n).variance for n in (1, 2, 6)]
 
@@ -127,7 +127,7 @@ def test_what_does_not_go_with_the_limit(options, message):
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_the_limit_at_all_horizons_has_the_mean_too(model, name):
     model, estimator = cx.load(model), resolve(ESTIMATORS[name])
-    systems = moment_systems(model, *with_episodes([estimator], "inf"))
+    systems = moment_sequences(model, *with_episodes([estimator], "inf")).systems
     mean, second = terms(systems.mean, 3)[3], terms(systems.second, 3)[3]
     expected = Solver(model, 3).asymptotic(estimator)
     assert (mean, second - mean**2) == (expected.mean, expected.variance)

@@ -4,20 +4,23 @@ import re
 import shlex
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from math import comb
 
 import pytest
 from click.testing import CliRunner
-from flint import fmpq
+from flint import arb, fmpq
 
 import cisexact as cx
 from cisexact import budget
 from cisexact.algebra.balls.enclosure import Enclosure
+from cisexact.algebra.numbers.precision import working_precision
 from cisexact.cli import main
 from cisexact.engines import plan
 from cisexact.engines.forecast import Forecast
-from cisexact.engines.question import Enclosed, Route
+from cisexact.engines.question import Enclosed, Question, Route
 from cisexact.engines.routes.balls import BALLS, FLOATS
+from cisexact.engines.sequences import moment_sequences
 from cisexact.engines.solver import Solver
 from cisexact.errors import IgnoredOptionWarning
 from cisexact.estimators.registry import resolve
@@ -54,6 +57,52 @@ def test_the_route_follows_from_the_form_of_the_estimator(estimator, episodes, a
     assert found.route == route
     assert str(found).startswith(f"{route}, in ")
     assert pickle.loads(pickle.dumps(found)) == found
+
+
+MATRIX, VARYING = "the matrix of the moment recursion", "the recursion that changes with the step"
+TRUE_Q, SETTLING = "the variances of the true Q's errors", "each horizon up to the longest episode"
+ON_THE_RING = {
+    **dict.fromkeys(["IS", "PDIS", "ON", "CLIP:1", "ASIS"], MATRIX),
+    **dict.fromkeys(["SIS", "SOPE:0", "SOPE:1"], VARYING),
+    **dict.fromkeys(["DR", "DRL"], TRUE_Q),
+    **dict.fromkeys(["RCIS", "TIS:2", "WIS", "WPDIS", "WDR"]),
+}
+
+
+@pytest.mark.parametrize(
+    ("model", "name", "expected"),
+    [
+        *(("ring-5", name, route) for name, route in ON_THE_RING.items()),
+        *(("counterexample-a", name, SETTLING) for name in ON_THE_RING),
+        ("periodic", "SIS", MATRIX),
+    ],
+)
+def test_the_planned_route_answers_for_all_horizons(monkeypatch, model, name, expected):
+    answered = []
+
+    def run(route, question):
+        found = route.run(question)
+        answered.append(route.name)
+        return found
+
+    model, estimator = cx.load(model), resolve(name)
+    planned = plan.plan(Question(model, estimator, None))
+    assert (planned.route, str(planned)) == (expected, expected or f"refused: {planned.refusal}")
+    monkeypatch.setattr(plan, "ALL_HORIZONS", [replace(one, run=partial(run, one)) for one in plan.ALL_HORIZONS])
+    if expected is None:
+        with pytest.raises(cx.NoAnswerError, match=re.escape(planned.refusal)):
+            moment_sequences(model, estimator)
+        return
+    variance = moment_sequences(model, estimator).variance
+    assert answered == [expected]
+    with working_precision(100):
+        assert variance.ball(3).overlaps(arb(Solver(model, 3, "paths").exact(estimator).variance))
+
+
+def test_a_refused_expansion_says_why_there_is_no_closed_form_either():
+    model = cx.load(ring(3, "p", parameters={"p": "(0, 1)"}))
+    with pytest.raises(cx.NoAnswerError, match=r"no closed form is proved\. Nor is an expansion: .* each parameter"):
+        _ = moment_sequences(model, SIS).variance
 
 
 def test_a_plan_refuses_before_the_work():

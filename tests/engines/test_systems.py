@@ -7,7 +7,9 @@ from flint import fmpq
 import cisexact
 from cisexact.algebra.expressions.symbolic import to_sympy
 from cisexact.algebra.linear.powers import terms
-from cisexact.engines.plan import moment_systems
+from cisexact.engines import plan
+from cisexact.engines.routes.varying import TRUE_Q, VARYING
+from cisexact.engines.sequences import moment_sequences
 from cisexact.errors import NoAnswerError
 from cisexact.estimators.builtin.doubly_robust import drl
 from cisexact.estimators.estimator import Estimator
@@ -23,8 +25,13 @@ SOLVED = ["circle", "infinite-variance", "periodic", "two-classes", "vanishing-v
 REWARDS = ["(1/2)^t", "1 + t*(9/10)^t", "(t - 2)^2 / 3^(2*t - 1)", "(-1)^t - 0^(t-1)", "t - t", "2^(3-t)"]
 
 
+@pytest.fixture(autouse=True)
+def no_expansions(monkeypatch):
+    monkeypatch.setattr(plan, "ALL_HORIZONS", [route for route in plan.ALL_HORIZONS if route not in (TRUE_Q, VARYING)])
+
+
 def variances(model, estimator, last):
-    systems = moment_systems(load(model), resolve(estimator))
+    systems = moment_sequences(load(model), resolve(estimator)).systems
     means = terms(systems.mean, last)
     return means, [second - mean**2 for mean, second in zip(means, terms(systems.second, last), strict=True)]
 
@@ -122,7 +129,7 @@ def test_rewards_that_depend_on_the_step(estimator):
 
 def test_a_base_with_a_falling_exponent_must_not_vanish():
     model = rewarded("periodic", "g^(9-t)", g="[0, 1]")
-    assert moment_systems(model, resolve("IS")).valid_where == ("0 < g <= 1",)
+    assert moment_sequences(model, resolve("IS")).valid_where == ("0 < g <= 1",)
 
 
 @pytest.mark.parametrize("reward", ["1/t", "t^t", "(1/2)^(t*t)", "1/(1 + 2^t)"])

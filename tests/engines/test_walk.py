@@ -12,6 +12,8 @@ from cisexact.algebra.linear.powers import terms
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.engines.linear import arrays, walk
 from cisexact.engines.linear.recursion import Recursion
+from cisexact.engines.plan import exact_moments
+from cisexact.engines.question import Question
 from cisexact.engines.solver import Solver
 from cisexact.engines.steps import STATE_RATIO, STEP
 from cisexact.estimators.builtin.array_efficiency import enclosed_bound
@@ -73,7 +75,7 @@ OWN = {
 
 
 def by_paths(model, estimator, horizon):
-    raw = Solver(model, horizon, "paths").raw_moments(estimator)
+    raw = exact_moments(Question(model, estimator.on(model, horizon), horizon, engine="paths"))
     return [raw.power(k) for (k,) in POWERS]
 
 

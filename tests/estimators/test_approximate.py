@@ -19,8 +19,8 @@ VARIANTS = (dict, with_step, with_parameters)
 
 
 def raw(model, estimator, horizon, engine="recursion"):
-    moment = Solver(model, horizon, engine).raw_moments(estimator.on(model, horizon)).power
-    return moment(1), moment(2)
+    found = Solver(model, horizon, engine).exact(estimator)
+    return found.mean, found.variance + found.mean**2
 
 
 def switch(p="3/4", slip=0, **extra):

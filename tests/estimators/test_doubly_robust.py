@@ -39,9 +39,8 @@ DEPENDENT = {
 
 
 def moments(document, estimator, horizon, engine="recursion"):
-    solver = Solver(cx.load(document), horizon, engine)
-    power = solver.raw_moments(estimator.on(solver.model, horizon)).power
-    return power(1), power(2) - power(1) ** 2
+    found = Solver(document, horizon, engine).exact(estimator)
+    return found.mean, found.variance
 
 
 def assert_bounds_are_variances(document, horizon):

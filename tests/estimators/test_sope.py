@@ -12,9 +12,8 @@ from support.models import documents, random_model, ring, seeds, with_parameters
 
 
 def raw(document, estimator, horizon, engine):
-    solver = Solver(cx.load(document), horizon, engine)
-    power = solver.raw_moments(estimator.on(solver.model, horizon)).power
-    return power(1), power(2)
+    found = Solver(document, horizon, engine).exact(estimator)
+    return found.mean, found.variance + found.mean**2
 
 
 @pytest.mark.parametrize("engine", ["paths", "recursion"])

@@ -16,7 +16,8 @@ from cisexact.analysis.horizon.weighted_sums import WeightedSum
 from cisexact.analysis.setting import Unanswered, aim, lasting_cautions, require_numbers, warn
 from cisexact.deadline import timed
 from cisexact.engines.normalized import with_episodes
-from cisexact.engines.sequences import MomentSequences, moment_sequences
+from cisexact.engines.question import MomentSequences
+from cisexact.engines.sequences import moment_sequences
 from cisexact.errors import InputError
 from cisexact.estimators.estimator import Estimator, declared
 from cisexact.estimators.registry import EstimatorLike, resolve, resolve_all

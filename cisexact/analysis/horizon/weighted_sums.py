@@ -20,9 +20,9 @@ from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.analysis.horizon.orders import Bounds
 from cisexact.caching import cached_property
 from cisexact.engines.linear.tracing import Trace
-from cisexact.engines.sequences import traced_moment
 from cisexact.engines.steps import STATE_RATIO
 from cisexact.engines.varying.marginals import Marginals
+from cisexact.engines.varying.solving import traced_moment
 
 
 class _Term(NamedTuple):

@@ -17,6 +17,7 @@ from cisexact.algebra.numbers.exact import ZERO, as_number, to_exact, total
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.engines.question import Enclosed, Question, Route
 from cisexact.engines.routes.balls import first_precision, refined
+from cisexact.estimators.forms import WEIGHT
 from cisexact.model.model import Model
 from cisexact.progress import track
 
@@ -60,7 +61,6 @@ class Sums(NamedTuple):
 
 def weight_law(question: Question) -> WeightLaw:
     from cisexact.engines.histories.conditioning import MergedHistories
-    from cisexact.estimators.builtin.clipped import WEIGHT
 
     batch = question.estimator.batch
     assert batch is not None and batch.normalized is not None

@@ -11,7 +11,7 @@ from cisexact.algebra.linear.linear_system import LinearSystem
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction
 from cisexact.algebra.regions.conditions import Condition
 from cisexact.engines.linear.recursion import Recursion
-from cisexact.engines.question import MomentSystems, Question, RawMoments, Route
+from cisexact.engines.question import MomentSequences, MomentSystems, Question, RawMoments, Route
 from cisexact.engines.routes.recursion import recursion
 from cisexact.estimators.estimator import Estimator
 from cisexact.progress import track
@@ -21,10 +21,23 @@ def at_all_horizons(question: Question) -> Estimator:
     return question.once(_prepared)
 
 
-def settling(exact: Callable[[Question], RawMoments]) -> Route[MomentSystems]:
+def traced(question: Question) -> Recursion:
+    return recursion(replace(question, estimator=at_all_horizons(question)))
+
+
+def validity(question: Question) -> tuple[str, ...]:
+    return question.exact_model.validity(1, strict_target=at_all_horizons(question).needs_positive_target)
+
+
+def unpredicted(_: Question) -> budget.Cost:
+    """The cost of a sequence shows only as it is solved, and each kernel checks its own."""
+    return budget.Cost()
+
+
+def settling(exact: Callable[[Question], RawMoments]) -> Route[MomentSequences]:
     """Where every episode ends: the ``exact`` moments at each horizon up to the longest, and then the last for ever."""
 
-    def run(question: Question) -> MomentSystems:
+    def run(question: Question) -> MomentSequences:
         model, longest = question.exact_model, _longest(question) or 1
         means: list[Exact] = [ZERO]
         seconds: list[Exact] = [ZERO]
@@ -35,18 +48,15 @@ def settling(exact: Callable[[Question], RawMoments]) -> Route[MomentSystems]:
             seconds.append(moments.power(2))
             means.append(moments.power(1))
             conditions |= dict.fromkeys(moments.conditions)
-        validity = model.validity(longest, strict_target=prepared.needs_positive_target)
-        return MomentSystems(_settling(means), _settling(seconds), (*validity, *conditions))
+        region = model.validity(longest, strict_target=prepared.needs_positive_target)
+        systems = MomentSystems(_settling(means), _settling(seconds))
+        return MomentSequences(systems.sequence, (*region, *conditions), systems=systems)
 
-    return Route("each horizon up to the longest episode", _settles, lambda _: budget.Cost(), run)
+    return Route("each horizon up to the longest episode", lambda q: q.once(_settles), unpredicted, run)
 
 
 def _prepared(question: Question) -> Estimator:
     return question.estimator.on(question.exact_model, None)
-
-
-def _traced(question: Question) -> Recursion:
-    return recursion(replace(question, estimator=at_all_horizons(question)))
 
 
 def _longest(question: Question) -> int | None:
@@ -60,7 +70,7 @@ def _settles(question: Question) -> bool:
     estimator = question.estimator
     if _longest(question) is None:
         return False
-    return estimator.settles or (estimator.recurrence is not None and _traced(question).trace.settles)
+    return estimator.settles or (estimator.recurrence is not None and traced(question).trace.settles)
 
 
 def _settling(values: Sequence[Exact]) -> LinearSystem:
@@ -68,17 +78,17 @@ def _settling(values: Sequence[Exact]) -> LinearSystem:
     return LinearSystem(((0, ONE),), rows, tuple((n, value) for n, value in enumerate(values) if value))
 
 
-def _from_recurrence(question: Question) -> MomentSystems:
-    traced = _traced(question)
-    mean, second = traced.system(1), traced.system(2)
-    validity = question.exact_model.validity(1, strict_target=at_all_horizons(question).needs_positive_target)
-    defined = tuple(Condition(value, "!=") for value in traced.divisors if isinstance(value, RationalFunction))
-    return MomentSystems(mean, second, validity, defined)
+def _from_recurrence(question: Question) -> MomentSequences:
+    found = traced(question)
+    systems = MomentSystems(found.system(1), found.system(2))
+    defined = tuple(Condition(value, "!=") for value in found.divisors if isinstance(value, RationalFunction))
+    return MomentSequences(systems.sequence, validity(question), defined, systems)
 
 
 MATRIX = Route(
     "the matrix of the moment recursion",
-    lambda q: at_all_horizons(q).recurrence is not None,
-    lambda _: budget.Cost(),
+    lambda q: not q.once(_settles) and at_all_horizons(q).recurrence is not None,
+    unpredicted,
     _from_recurrence,
 )
+"""It is no fallback where every episode ends, since it would take more work than the horizons that were refused."""

@@ -23,10 +23,13 @@ from cisexact.algebra.sequences.recurrences.recurrent import NOTHING, Recurrent,
 from cisexact.algebra.sequences.recurrences.systems import reached, recurrents_of, transposed
 from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.caching import cached_property
+from cisexact.engines.linear.lifting import lift
+from cisexact.engines.linear.tracing import Trace
 from cisexact.engines.varying.marginals import Marginals, StateLaws
-from cisexact.engines.varying.system import VaryingFlow, VaryingSystem
+from cisexact.engines.varying.system import VaryingFlow, VaryingSystem, builder_of
 from cisexact.errors import NoAnswerError
 from cisexact.model.chains.marginals import law_vectors
+from cisexact.model.model import Model
 from cisexact.progress import track
 
 _MOST_STEPS = 200_000
@@ -39,6 +42,19 @@ class _Excess(NamedTuple):
     laws: StateLaws
     power: int
     response: Recurrent
+
+
+def traced_moment(trace: Trace, power: int, *, at_limits: bool = False) -> Sequence:
+    """E[X^power]. With ``at_limits``, X reads the periodic limits of the ratios in place of the ratios."""
+    wanted = (trace.outputs[0],) * power
+    builder = builder_of(trace, lift(trace, wanted, pool=True), absorb=not at_limits)
+    system = builder.built(((wanted, state) for state in range(len(trace.model.states))), trace.name)
+    return solved(system, trace.model, at_limits=at_limits)
+
+
+def solved(system: VaryingSystem, model: Model, *, at_limits: bool = False) -> Sequence:
+    marginals = Marginals(model, (flow.scale.state for flow in system.flows if flow.scale.power))
+    return Solution(system, marginals, at_limits=at_limits).sequence()
 
 
 class Solution:

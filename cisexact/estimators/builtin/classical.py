@@ -5,15 +5,15 @@ In each recurrence, ``weight`` carries the discount so far as well as any ratios
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from itertools import accumulate
 from math import prod
 from operator import mul
 
 from cisexact.algebra.numbers.exact import Number
 from cisexact.estimators.episode import Episode
-from cisexact.estimators.estimator import NOT_STATED, TRUE_MARGINALS, Estimator
+from cisexact.estimators.estimator import TRUE_MARGINALS, Estimator
 from cisexact.estimators.forms import Recurrence, Registers, Step, Update
+from cisexact.estimators.value import RETURN
 
 START = {"weight": 1, "total": 0}
 
@@ -51,14 +51,6 @@ def _sis_update(x: Registers, step: Step) -> Registers:
     return {"weight": x["weight"] * step.discount, "total": x["total"] + x["weight"] * term}
 
 
-def _on(episode: Episode) -> Number:
-    return episode.discounted_return
-
-
-def _on_update(x: Registers, step: Step) -> Registers:
-    return {"weight": x["weight"] * step.discount, "total": x["total"] + x["weight"] * step.reward}
-
-
 def _unbiased(name: str, definition: Callable[[Episode], Number], update: Update, needs: str | None) -> Estimator:
     recurrence = Recurrence(START, update, "total", flint=True)
     return Estimator(name, definition, recurrence, unbiased=True, settles=True, needs=needs)
@@ -67,4 +59,4 @@ def _unbiased(name: str, definition: Callable[[Episode], Number], update: Update
 IS = _unbiased("IS", _is, _is_update, needs=None)
 PDIS = _unbiased("PDIS", _pdis, _pdis_update, needs=None)
 SIS = _unbiased("SIS", _sis, _sis_update, needs=TRUE_MARGINALS)
-ON = replace(_unbiased("ON", _on, _on_update, needs=NOT_STATED), policy="target")
+ON = RETURN

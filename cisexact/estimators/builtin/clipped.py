@@ -18,7 +18,7 @@ from cisexact.errors import InputError
 from cisexact.estimators.builtin.classical import START, weighted_return
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.estimator import Estimator
-from cisexact.estimators.forms import Recurrence, Registers, Scaled, Statistic, Step
+from cisexact.estimators.forms import WEIGHT, Recurrence, Registers, Scaled, Step
 from cisexact.estimators.settings import exact_setting, read_setting
 from cisexact.model.io.parameters import RESERVED
 from cisexact.model.model import Model
@@ -119,10 +119,6 @@ def _tis(c: Number, episode: Episode) -> Number:
     return min(c, prod(episode.ratios)) * episode.discounted_return
 
 
-def _times_ratio(weight: Number, step: Step) -> Number:
-    return weight * step.ratio
-
-
 def _clipped(name: str, c: Exact) -> Estimator:
     recurrence = Recurrence(START, partial(_clip_update, c), "total", flint=True)
     return Estimator(name, partial(_clip, to_python(c)), recurrence, settles=True, needs=None)
@@ -137,6 +133,3 @@ def _clip_update(c: Exact, x: Registers, step: Step) -> Registers:
         return {}
     weight = x["weight"] * min(step.ratio, c)
     return {"weight": weight * step.discount, "total": x["total"] + weight * step.reward}
-
-
-WEIGHT = Statistic(1, _times_ratio)
