@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 import pytest
+from matplotlib.figure import Figure
 
 import cisexact as cx
 from cisexact.estimators.registry import resolve
-from support.rewrites import pairs
+from support.rewrites import REWRITES, pairs
 
 TWO_STATES = cx.load(
     {
@@ -47,3 +48,42 @@ def test_a_rewrite_gets_the_same_answer(built_in, rewrite, question):
     if built_in.name == "ASIS" and question == "variance":  # It alone states its weights, and so has their error.
         first, second = ({key: one["estimators"]["X"][key] for key in ("mean", "variance")} for one in (first, second))
     assert first == second
+
+
+def lines(model, kind, estimator, **options):
+    """What is drawn for the estimator, with X for its name."""
+    estimator = resolve(estimator)
+    ax = cx.plot(model, kind, [estimator], ax=Figure().add_subplot(), **options)
+    return {line.get_label().replace(estimator.name, "X", 1): line.get_xydata().tolist() for line in ax.lines}
+
+
+@pytest.mark.parametrize(
+    ("built_in", "other", "horizon"),
+    [
+        *((name, REWRITES[name], 6) for name in ("IS", "PDIS", "SIS")),
+        ("SIS", "SOPE:0", 6),
+        ("PDIS", REWRITES["PDIS"], 9),
+    ],
+)
+def test_an_equal_estimator_gets_the_same_bounds_in_a_plot(monkeypatch, built_in, other, horizon):
+    monkeypatch.setattr("cisexact.render.plots.horizon.EXACT_HORIZONS", 6)
+    expected = lines("ring-5", "horizon", built_in, horizon=horizon)
+    assert any("upper bound" in label for label in expected)
+    assert lines("ring-5", "horizon", other, horizon=horizon) == expected
+
+
+def test_a_bound_is_drawn_only_as_far_as_the_estimators_are_equal(monkeypatch):
+    monkeypatch.setattr("cisexact.render.plots.horizon.EXACT_HORIZONS", 4)
+    assert list(lines("ring-5", "horizon", "SOPE:2", horizon=4)) == ["X"]
+    bound = lines("ring-5", "horizon", "SOPE:5", horizon=9)["X upper bound (pdis-upper)"]
+    assert [n for n, _ in bound] == [1, 2, 3, 4, 5, 6]  # At T = 6, w_1 is still the first ratio.
+
+
+def test_an_equal_estimator_gets_the_corollaries_in_a_map(monkeypatch):
+    monkeypatch.setattr("cisexact.render.plots.phases._LINES", 4)
+    monkeypatch.setattr("cisexact.render.plots.phases._BOUND_POINTS", 4)
+    model = cx.load("coin").free("p").declare("g", "(0, 1]").replace(discount="g")
+    marked = [
+        any("Corollary" in label for label in lines(model, "phases", one)) for one in (REWRITES["PDIS"], REWRITES["IS"])
+    ]
+    assert marked == [True, False]

@@ -28,8 +28,7 @@ from cisexact.claims.horizons import Horizons, Onward
 from cisexact.claims.statement import HORIZON, VALUE, Statement
 from cisexact.engines.normalized import linearized
 from cisexact.engines.question import Engine, Memory, MomentSequences
-from cisexact.engines.sequences import moment_sequences
-from cisexact.engines.solver import Solver
+from cisexact.engines.solver import Solver, moment_sequences
 from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.estimators.builtin.classical import ON
 from cisexact.estimators.estimator import Estimator

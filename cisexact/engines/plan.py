@@ -1,8 +1,7 @@
-"""The one place that chooses a route for a question, predicts its cost and words a refusal.
+"""The one place that chooses a route for a question, checks its predicted cost, and says why if none applies.
 
-A route is a file in `cisexact.engines.routes` and a line in one of the lists below. An exact question takes the first
-route that applies. An enclosure takes the cheapest, and goes on to the next if that one fails or is too wide. A
-question about all horizons takes the first that applies and is not refused.
+The routes are listed below. An exact question takes the first that applies, and one about all horizons the first that
+is not refused. An enclosure takes the cheapest, and goes on to the next if that one fails or is too wide.
 """
 
 from collections.abc import Callable, Sequence
@@ -15,7 +14,7 @@ from cisexact import budget
 from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.algebra.numbers.watching import is_users
-from cisexact.engines.question import Enclosed, Engine, MomentSequences, Question, RawMoments, Route, run_once
+from cisexact.engines.question import Enclosed, Engine, MomentSequences, Question, RawMoments, Route, prefaced, run_once
 from cisexact.engines.routes.arrays import making_exact, on_arrays
 from cisexact.engines.routes.balls import (
     BALLS,
@@ -29,19 +28,18 @@ from cisexact.engines.routes.balls import (
 )
 from cisexact.engines.routes.histories import CONDITIONAL
 from cisexact.engines.routes.integrals import INTEGRALS
-from cisexact.engines.routes.paths import PATHS, listed_product
+from cisexact.engines.routes.paths import PATHS, all_paths, listed_product, listed_terms
 from cisexact.engines.routes.recursion import KNOWN_VARIANCE, RECURSION, joint_moment
 from cisexact.engines.routes.rounded import rounded
 from cisexact.engines.routes.samples import LISTED_SAMPLES, MERGED_SAMPLES
 from cisexact.engines.routes.scaled import SCALED
-from cisexact.engines.routes.systems import MATRIX, at_all_horizons, settling
-from cisexact.engines.routes.varying import TRUE_Q, VARYING
+from cisexact.engines.routes.systems import MATRIX, TRUE_Q, VARYING, at_all_horizons, settling
 from cisexact.errors import CisexactError, InputError, LimitError, NoAnswerError
 from cisexact.estimators.estimator import Estimator
 from cisexact.model.model import Model, arrays_of
 
 if TYPE_CHECKING:
-    from cisexact.algebra.sequences import sequence
+    from cisexact.engines.linear.terms import TermMoments
     from cisexact.model.arrays.array_model import ArrayModel
 
 Answer = TypeVar("Answer")
@@ -76,8 +74,7 @@ class Plan:
     """How a question would be answered, or why it would not be.
 
     ``route`` is None if there is a ``refusal``. ``fallbacks`` are the routes that would be tried next, in order.
-    ``exact`` says whether the route computes exact fractions, even if only to round them. ``cost`` is empty where none
-    is predicted.
+    ``exact`` says whether the route computes exact fractions, even if only to round them.
     """
 
     route: str | None
@@ -96,10 +93,7 @@ class Plan:
 
 
 def plan(question: Question) -> Plan:
-    """The route to the answer and its predicted cost. Histories are merged to be counted, and that work is kept.
-
-    For all horizons the route is known only once its systems are built, and no cost is predicted.
-    """
+    """The route to the answer and its predicted cost. It may merge histories or build systems, which are then kept."""
     try:
         with budget.forewarning(None):
             if question.arithmetic == "interval":
@@ -140,12 +134,7 @@ def for_one_pass(
 
 
 def exact_route(question: Question) -> Route[RawMoments]:
-    if not isinstance(question.model, Model):
-        raise question.model.too_large()
-    for route in EXACT:
-        if route.applies(question):
-            return route
-    raise _no_route(question)
+    return _applicable(question, EXACT)[0]
 
 
 def exact_moments(question: Question) -> RawMoments:
@@ -162,6 +151,21 @@ def product_moment(first: Question, second: Question) -> Exact:
         lacking = second if RECURSION.applies(first) else first
         raise InputError(f"{lacking.estimator.name} has no linear recurrence, so this needs the paths engine")
     return listed_product(first, second)
+
+
+def moments_of_terms(question: Question) -> "TermMoments":
+    """A conditional estimator's terms are summed over the paths, and any other's follow its recurrence."""
+    from cisexact.engines.linear.terms import term_moments
+
+    estimator, horizon = question.estimator, question.steps
+    if estimator.conditioning is None:
+        return term_moments(question.exact_model, estimator, horizon)
+    try:
+        all_paths(question)
+    except LimitError as error:
+        reason = f"the covariances of {estimator.name} are summed over the paths, and there are too many to list"
+        raise budget.refusal(f"{reason} at T = {horizon}", budget.SHORTER_HORIZON) from error
+    return listed_terms(question)
 
 
 def enclosed_moments(question: Question) -> Enclosed:
@@ -182,12 +186,12 @@ def enclosed_kurtosis(question: Question) -> Enclosure:
     return _narrow_enough(question, KURTOSIS, lambda found: found.digits)
 
 
-def lasting_moments(question: Question) -> MomentSequences:
+def lasting_moments(model: Model, estimator: Estimator) -> MomentSequences:
     """The moments on one episode at all horizons, for a batch estimator too, and where they hold."""
-    from cisexact.algebra.regions.branches import recording
+    from cisexact.algebra.regions.branches import active, recording
     from cisexact.algebra.regions.conditions import Condition
 
-    model, estimator = question.exact_model, question.estimator
+    question = Question(model, estimator, None, splits_classes=active() is not None)
     with recording() as branches:
         route, found = _lasting(question)
     assumed = branches.assumptions
@@ -225,25 +229,15 @@ def _lasting(question: Question) -> tuple[Route[MomentSequences], MomentSequence
         try:
             if route.applies(question):
                 found = route.run(question)
-                return route, _after(str(refusals[0]).rstrip("."), found) if refusals else found
+                if refusals:  # Should these sequences be refused too, the reason tells of both.
+                    words = f"{str(refusals[0]).rstrip('.')}. Nor is an expansion"
+                    found = replace(found, power=partial(prefaced, words, found.power))
+                return route, found
         except (LimitError, NoAnswerError) as error:
             refusals.append(error)
-    raise refusals[0] if refusals else _no_closed_form(at_all_horizons(question))
-
-
-def _after(refusal: str, found: MomentSequences) -> MomentSequences:
-    """Should these sequences be refused too, the reason begins with that of the route before."""
-
-    def power(k: int) -> "sequence.Sequence":
-        try:
-            return found.power(k)
-        except NoAnswerError as error:
-            raise NoAnswerError(f"{refusal}. Nor is an expansion: {error}") from None
-
-    return replace(found, power=power)
-
-
-def _no_closed_form(estimator: Estimator) -> NoAnswerError:
+    if refusals:
+        raise refusals[0]
+    estimator = at_all_horizons(question)
     if estimator.batch:
         reason = "is not linear in the episodes of its batch"
     elif estimator.conditioning:
@@ -252,7 +246,7 @@ def _no_closed_form(estimator: Estimator) -> NoAnswerError:
         reason = "weighs the return by a function of the whole episode"
     else:
         reason = "is given only as a function of a whole episode"
-    return NoAnswerError(
+    raise NoAnswerError(
         f"{estimator.name} {reason}; it is not a linear recurrence along the episode, so no closed form is proved"
     )
 
@@ -331,7 +325,7 @@ def _worded(question: Question, route: Route[object], work: Callable[[Question],
         estimator = question.estimator
         if route.engine != "paths":
             raise
-        if any(other.engine != "paths" and other.applies(_on_any_engine(question)) for other in EXACT):
+        if any(other.engine != "paths" and other.applies(replace(question, engine="auto")) for other in EXACT):
             advice = "The recursion engine, which is the default, lists none."
         elif estimator.conditioning or estimator.batch:
             advice = f"To go further, give the statistic of {estimator.name} as a running summary: {AS_STATISTIC}."
@@ -342,10 +336,6 @@ def _worded(question: Question, route: Route[object], work: Callable[[Question],
 
 def _on_tables(question: Question) -> Question:
     return replace(question.on_tables(), order=question.order) if question.on_tables else question
-
-
-def _on_any_engine(question: Question) -> Question:
-    return replace(question, engine="auto")
 
 
 def _no_route(question: Question) -> CisexactError:

@@ -10,8 +10,7 @@ from cisexact import budget
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.caching import cached_property
 from cisexact.errors import LimitError, NoAnswerError
-from cisexact.estimators.estimator import Estimator
-from cisexact.estimators.value import RETURN
+from cisexact.estimators.estimator import RETURN, Estimator
 from cisexact.model.chains.reachability import coverage_gaps
 from cisexact.model.model import Model
 
@@ -224,3 +223,11 @@ def uncovered(model: Model | ArrayModel, horizon: int | None) -> tuple[tuple[int
 def run_once(route: Route[RawMoments], question: Question) -> RawMoments:
     """An exact route's answer. Unless the estimator pools its episodes, one answer serves any number of them."""
     return question.once(route.run, question.episodes // question.draws)
+
+
+def prefaced(words: str, compute: Callable[..., Answer], *arguments: object) -> Answer:
+    """``compute(*arguments)``. If it has no answer, the reason begins with these words."""
+    try:
+        return compute(*arguments)
+    except NoAnswerError as error:
+        raise NoAnswerError(f"{words}: {error}") from None

@@ -2,44 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from copy import copy
 from dataclasses import replace
 from functools import cache, partial
 from numbers import Integral
-from typing import TYPE_CHECKING, NamedTuple, cast, get_args
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias, cast, get_args
+
+from flint import fmpq
 
 from cisexact import budget
 from cisexact.algebra.balls.enclosure import Enclosure
-from cisexact.algebra.numbers.exact import ZERO, Exact
+from cisexact.algebra.numbers.exact import ZERO, Exact, as_number
 from cisexact.caching import cached_property
-from cisexact.engines.plan import (
-    Plan,
-    arrays_to_prepare_on,
-    enclosed_kurtosis,
-    enclosed_moments,
-    exact_moments,
-    exact_route,
-    for_one_pass,
-    plan,
-    product_moment,
-)
-from cisexact.engines.question import Arithmetic, Enclosed, Engine, Memory, Question, RawMoments, truth
+from cisexact.engines import plan
+from cisexact.engines.plan import Plan
+from cisexact.engines.question import Arithmetic, Enclosed, Engine, Memory, MomentSequences, Question, truth
 from cisexact.engines.routes.histories import merged
 from cisexact.engines.routes.paths import all_paths, listed_classes
 from cisexact.errors import CisexactError, InputError, LimitError, NoAnswerError, suggestion
-from cisexact.estimators.estimator import Estimator, require_tables
-from cisexact.estimators.value import RETURN
+from cisexact.estimators.estimator import RETURN, Estimator, require_tables
 from cisexact.model.loading import ModelSource, load
 from cisexact.model.model import Model, arrays_of
 
 if TYPE_CHECKING:
     from cisexact.engines.histories.conditioning import Classes
+    from cisexact.engines.linear.terms import TermMoments
     from cisexact.engines.normalized import ManyEpisodes
     from cisexact.engines.paths.trajectories import Trajectory
 
 MOST_DIGITS = 1000
+
+Amount: TypeAlias = fmpq | Enclosure
+_shared: ContextVar[Memory | None] = ContextVar("shared", default=None)
 
 
 class Asymptotic(NamedTuple):
@@ -53,10 +50,11 @@ class Asymptotic(NamedTuple):
 class Solved:
     """The exact moments of the estimate from all the episodes. Each is computed on first use."""
 
-    def __init__(self, question: Question, raw: RawMoments, value: Callable[[], Exact]) -> None:
+    def __init__(self, question: Question, value: Callable[[], Exact]) -> None:
+        raw = plan.exact_moments(question)
         self.estimator, self.conditions = question.estimator, raw.conditions
         self.needs_positive_target = question.estimator.needs_positive_target
-        self.engine = exact_route(question).engine
+        self.engine = plan.exact_route(question).engine
         self._power, self._value, self._draws = cache(raw.power), value, question.draws
         self._is_unbiased = raw.is_unbiased
 
@@ -131,10 +129,8 @@ class Solver:
     def exact(self, estimator: Estimator, horizon: int | None = None, episodes: int = 1) -> Solved:
         """The exact moments. `LimitError` may come from here, or from the first use of one of them."""
         question = self._question(estimator, horizon, episodes)
-        return self._memory.once(
-            ("exact", self._memory.identity(estimator), question.horizon, episodes),
-            lambda: Solved(question, exact_moments(question), lambda: self.exact(self.truth(estimator), horizon).mean),
-        )
+        key = "exact", self._memory.identity(estimator), question.horizon, episodes
+        return self._memory.once(key, lambda: Solved(question, lambda: self.exact(self.truth(estimator), horizon).mean))
 
     def enclosed(
         self, estimator: Estimator, horizon: int | None = None, episodes: int = 1, digits: int | None = None
@@ -142,17 +138,38 @@ class Solver:
         """Proved bounds on the moments: to ``digits`` digits, or by default to 15 unless floats are much quicker."""
         question = self._question(estimator, horizon, episodes, "interval", digits)
         key = "enclosed", self._memory.identity(estimator), question.horizon, episodes, digits
-        return self._memory.once(key, lambda: enclosed_moments(question))
+        return self._memory.once(key, lambda: plan.enclosed_moments(question))
 
     def enclosed_mean(
         self, estimator: Estimator = RETURN, horizon: int | None = None, digits: int | None = None
     ) -> Enclosure:
         """Proved bounds on the mean of one episode alone. By default that is the value of the target policy."""
-        return enclosed_moments(replace(self._question(estimator, horizon, 1, "interval", digits), order=1)).mean
+        return plan.enclosed_moments(replace(self._question(estimator, horizon, 1, "interval", digits), order=1)).mean
 
-    def enclosed_kurtosis(self, estimator: Estimator) -> Enclosure:
-        """A few proved digits of the kurtosis of a linear recurrence on one episode."""
-        return enclosed_kurtosis(self._question(estimator, None, 1, "interval"))
+    def exact_if_quick(
+        self,
+        estimator: Estimator,
+        seconds: float,
+        horizon: int | None = None,
+        episodes: int = 1,
+        digits: int | None = None,
+        figures: Sequence[str] = ("variance", "bias"),
+    ) -> list[Amount]:
+        """The named figures of a model of numbers: exact if that takes at most ``seconds``, and otherwise enclosed."""
+        with suppress(LimitError), budget.allowing(seconds):
+            return [as_number(getattr(self.exact(estimator, horizon, episodes), name)) for name in figures]
+        return [getattr(self.enclosed(estimator, horizon, episodes, digits), name) for name in figures]
+
+    def kurtosis(self, estimator: Estimator, seconds: float | None) -> Amount | None:
+        """That of one episode, if it is found: exact within ``seconds``, if any, or else to a few proved digits."""
+        if seconds is not None:
+            with suppress(LimitError), budget.allowing(seconds):
+                exact = self.exact(estimator)
+                return as_number(exact.central(4) / exact.variance**2) if exact.variance else None
+        with suppress(LimitError, NoAnswerError):
+            if self.prepared(estimator).recurrence is not None:
+                return plan.enclosed_kurtosis(self._question(estimator, None, 1, "interval"))
+        return None
 
     def many_episodes(self, estimator: Estimator, horizon: int | None = None) -> tuple[ManyEpisodes, int]:
         """The estimators whose moments are the limits in the number of episodes, and the horizon to ask them at."""
@@ -176,19 +193,14 @@ class Solver:
         return Asymptotic(self.exact(mean, steps).mean, self.exact(bias, steps).mean if bias else ZERO, variance)
 
     def plan(
-        self,
-        estimator: Estimator,
-        horizon: int | None = None,
-        episodes: int = 1,
-        arithmetic: Arithmetic = "exact",
-        order: int = 2,
+        self, estimator: Estimator, horizon: int | None = None, episodes: int = 1, arithmetic: Arithmetic = "exact"
     ) -> Plan:
         """The route that `exact` or `enclosed` would take, and its cost."""
         try:
             question = self._question(estimator, horizon, episodes, arithmetic)
         except (LimitError, NoAnswerError) as error:
             return Plan(None, refusal=str(error))
-        return plan(replace(question, order=order))
+        return plan.plan(question)
 
     def truth(self, estimator: Estimator) -> Estimator:
         """The estimator whose mean is the value, or for a gradient its derivative."""
@@ -198,7 +210,13 @@ class Solver:
         """The estimator as the engines run it at this horizon."""
         steps = horizon or self.horizon
         key = "prepared", self._memory.identity(estimator), steps
-        return self._memory.once(key, lambda: self._on(estimator, steps))
+        try:
+            return self._memory.once(key, lambda: estimator.on(cast(Model, self.source), steps))
+        except InputError as error:
+            # On an array model, a failure inside ``prepare`` means that it took the model for an exact one.
+            if error.__cause__ is not None:
+                require_tables(self.source, estimator.name, "")
+            raise
 
     def prepared_to_enclose(self, estimator: Estimator) -> Estimator:
         """The estimator as `enclosed` first tries it, which may spare making a model's floats exact."""
@@ -206,12 +224,16 @@ class Solver:
 
     def product_moment(self, first: Estimator, second: Estimator) -> Exact:
         """E[XY] on one episode."""
-        return product_moment(self._question(first, None, 1), self._question(second, None, 1))
+        return plan.product_moment(self._question(first, None, 1), self._question(second, None, 1))
+
+    def terms(self, estimator: Estimator) -> TermMoments:
+        """The means and covariances of the per-step terms. `NoAnswerError` if the estimator has none."""
+        return plan.moments_of_terms(self._question(estimator, None, 1))
 
     def classes(self, estimator: Estimator) -> list[Classes]:
         """The sums over the classes of a conditional estimator's statistic."""
         question = self._question(estimator, None, 1)
-        return listed_classes(question) if exact_route(question).engine == "paths" else merged(question).classes()
+        return listed_classes(question) if plan.exact_route(question).engine == "paths" else merged(question).classes()
 
     def validity(self, estimator: Estimator, conditions: tuple[str, ...] = ()) -> tuple[str, ...]:
         return (*self.model.validity(self.horizon, strict_target=estimator.needs_positive_target), *conditions)
@@ -234,7 +256,7 @@ class Solver:
         digits: int | None = None,
     ) -> Question:
         ask = partial(self._asked, estimator, horizon, episodes, arithmetic, digits)
-        if arithmetic == "interval" and (arrays := arrays_to_prepare_on(self.source, estimator, digits)):
+        if arithmetic == "interval" and (arrays := plan.arrays_to_prepare_on(self.source, estimator, digits)):
             moved = copy(self)
             moved.source, moved._memory = arrays, self._memory.once("arrays", Memory)
             with suppress(CisexactError):
@@ -249,7 +271,7 @@ class Solver:
             _ = self.model
         else:
             _check_enclosable(self.source.source, self.source.free_parameters, digits)
-        one_pass = partial(for_one_pass, self.source, estimator, self._count, self.horizon, self.engine)
+        one_pass = partial(plan.for_one_pass, self.source, estimator, self._count, self.horizon, self.engine)
         key = "one pass", self._memory.identity(estimator)
         lasting = self._memory.once(key, one_pass) if steps <= self.horizon else None
         chosen, through = (self.prepared(estimator, steps), None) if lasting is None else (lasting, self.horizon)
@@ -259,14 +281,23 @@ class Solver:
         asked = steps, episodes, arithmetic, engine, 2, digits
         return Question(self.source, chosen, *asked, through, self._splits_classes, arrays, self._memory)
 
-    def _on(self, estimator: Estimator, horizon: int | None) -> Estimator:
-        try:
-            return estimator.on(cast(Model, self.source), horizon)
-        except InputError as error:
-            # On an array model, a failure inside ``prepare`` means that it took the model for an exact one.
-            if error.__cause__ is not None:
-                require_tables(self.source, estimator.name, "")
-            raise
+
+@contextmanager
+def sharing(memory: Memory) -> Iterator[None]:
+    """Within this, questions about one model with no free parameter find each estimator's sequences only once."""
+    token = _shared.set(memory)
+    try:
+        yield
+    finally:
+        _shared.reset(token)
+
+
+def moment_sequences(model: Model, estimator: Estimator) -> MomentSequences:
+    """The moments at all horizons. `NoAnswerError` gives the reason if the estimator's form has no such sequences."""
+    if (memory := _shared.get()) is None or model.free_parameters:  # With parameters, each run records its branches.
+        return plan.lasting_moments(model, estimator)
+    key = memory.identity(model), memory.identity(estimator)
+    return memory.once(key, lambda: plan.lasting_moments(model, estimator))
 
 
 def _check_enclosable(source: str, parameters: Sequence[str], digits: int | None) -> None:

@@ -16,7 +16,7 @@ from cisexact.algebra.numbers.watching import called, is_users
 from cisexact.errors import CisexactError, InputError
 from cisexact.estimators.confirming import confirmed
 from cisexact.estimators.episode import Episode
-from cisexact.estimators.forms import Batch, Conditioning, Recurrence, Scaled
+from cisexact.estimators.forms import Batch, Conditioning, Recurrence, Registers, Scaled, Step
 from cisexact.estimators.settings import exact_setting, is_written
 from cisexact.model.model import Model
 from cisexact.model.parts.definition import TableName
@@ -190,3 +190,16 @@ def blaming(name: str, place: Callable[[], str]) -> Iterator[None]:
         raise
     except Exception as error:
         raise InputError(f"the estimator {name} failed {place()}: {type(error).__name__}: {error}") from error
+
+
+def _add_reward(x: Registers, step: Step) -> Registers:
+    return {"weight": x["weight"] * step.discount, "total": x["total"] + x["weight"] * step.reward}
+
+
+def _return(episode: Episode) -> Number:
+    return episode.discounted_return
+
+
+_RECURRENCE = Recurrence({"weight": 1, "total": 0}, _add_reward, "total", flint=True)
+RETURN = Estimator("ON", _return, _RECURRENCE, policy="target", unbiased=True, settles=True)
+"""The return of the target policy. Its mean is the model's value, against which every bias is measured."""

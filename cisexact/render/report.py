@@ -17,7 +17,7 @@ from cisexact.analysis.setting import positive_integer
 from cisexact.claims.checking.check import check
 from cisexact.deadline import checked_seconds
 from cisexact.engines.question import Memory
-from cisexact.engines.sequences import sharing
+from cisexact.engines.solver import sharing
 from cisexact.errors import CisexactError
 from cisexact.estimators.estimator import Estimator, declared
 from cisexact.estimators.registry import EstimatorLike, resolve_all

@@ -20,7 +20,7 @@ from cisexact.algebra.sequences.recurrences.modes import modes
 from cisexact.algebra.sequences.recurrences.recurrent import Recurrent
 from cisexact.algebra.sequences.sequence import INDEX, Sequence
 from cisexact.algebra.sequences.signs import SignPattern
-from cisexact.engines.sequences import moment_sequences
+from cisexact.engines.solver import moment_sequences
 from cisexact.errors import LimitError, NoAnswerError
 from cisexact.estimators.registry import resolve
 from cisexact.model.loading import load

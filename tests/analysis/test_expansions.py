@@ -17,8 +17,7 @@ from cisexact.algebra.sequences.orders import UNIT, Order
 from cisexact.algebra.sequences.sequence import INDEX
 from cisexact.cli import main
 from cisexact.engines.linear.recursion import Recursion
-from cisexact.engines.sequences import moment_sequences
-from cisexact.engines.solver import Solver
+from cisexact.engines.solver import Solver, moment_sequences
 from cisexact.estimators.registry import resolve
 from support.models import random_model, ring
 

@@ -10,7 +10,7 @@ from sympy import Rational
 import cisexact as cx
 from cisexact.analysis.horizon.readable.residues import has_short_modes
 from cisexact.cli import main
-from cisexact.engines.sequences import moment_sequences
+from cisexact.engines.solver import moment_sequences
 from cisexact.estimators.builtin.classical import PDIS
 from support.models import random_model, ring, seeds, with_parameters
 

@@ -10,7 +10,7 @@ from sympy import Rational, oo
 import cisexact as cx
 from cisexact.analysis.horizon.divergence import variance_explodes
 from cisexact.analysis.horizon.limits import limit, limits
-from cisexact.engines.sequences import moment_sequences
+from cisexact.engines.solver import moment_sequences
 from cisexact.estimators.builtin import doubly_robust
 from cisexact.estimators.registry import resolve
 from cisexact.render import FORMATS

@@ -9,8 +9,7 @@ from sympy import Rational
 import cisexact as cx
 from cisexact.algebra.linear.powers import terms
 from cisexact.engines.normalized import linearized, with_episodes
-from cisexact.engines.sequences import moment_sequences
-from cisexact.engines.solver import Solver
+from cisexact.engines.solver import Solver, moment_sequences
 from cisexact.estimators.registry import resolve
 from support.models import random_model, with_step
 

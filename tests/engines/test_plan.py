@@ -20,8 +20,7 @@ from cisexact.engines import plan
 from cisexact.engines.forecast import Forecast
 from cisexact.engines.question import Enclosed, Question, Route
 from cisexact.engines.routes.balls import BALLS, FLOATS
-from cisexact.engines.sequences import moment_sequences
-from cisexact.engines.solver import Solver
+from cisexact.engines.solver import Solver, moment_sequences
 from cisexact.errors import IgnoredOptionWarning
 from cisexact.estimators.registry import resolve
 from support.models import random_model, ring
@@ -60,7 +59,7 @@ def test_the_route_follows_from_the_form_of_the_estimator(estimator, episodes, a
 
 
 MATRIX, VARYING = "the matrix of the moment recursion", "the recursion that changes with the step"
-TRUE_Q, SETTLING = "the variances of the true Q's errors", "each horizon up to the longest episode"
+TRUE_Q, SETTLING = "the system of the true Q", "each horizon up to the longest episode"
 ON_THE_RING = {
     **dict.fromkeys(["IS", "PDIS", "ON", "CLIP:1", "ASIS"], MATRIX),
     **dict.fromkeys(["SIS", "SOPE:0", "SOPE:1"], VARYING),
@@ -73,7 +72,8 @@ ON_THE_RING = {
     ("model", "name", "expected"),
     [
         *(("ring-5", name, route) for name, route in ON_THE_RING.items()),
-        *(("counterexample-a", name, SETTLING) for name in ON_THE_RING),
+        *(("counterexample-a", name, SETTLING) for name in ON_THE_RING if name != "ASIS"),
+        ("counterexample-a", "ASIS", None),
         ("periodic", "SIS", MATRIX),
     ],
 )

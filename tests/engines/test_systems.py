@@ -8,8 +8,8 @@ import cisexact
 from cisexact.algebra.expressions.symbolic import to_sympy
 from cisexact.algebra.linear.powers import terms
 from cisexact.engines import plan
-from cisexact.engines.routes.varying import TRUE_Q, VARYING
-from cisexact.engines.sequences import moment_sequences
+from cisexact.engines.routes.systems import TRUE_Q, VARYING
+from cisexact.engines.solver import moment_sequences
 from cisexact.errors import NoAnswerError
 from cisexact.estimators.builtin.doubly_robust import drl
 from cisexact.estimators.estimator import Estimator

@@ -1,14 +1,13 @@
 """Why one estimator has less variance than another."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from itertools import combinations, product
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
-from cisexact import budget
-from cisexact.algebra.numbers.exact import Exact, total
+from cisexact.algebra.numbers.exact import Exact
 from cisexact.algebra.regions.branches import DISTINCT, recording
 from cisexact.analysis.explaining.efficiency import EfficiencyBounds, efficiency_bounds
 from cisexact.analysis.explaining.marginals import Marginals, stationary_marginals, step_marginals
@@ -17,7 +16,7 @@ from cisexact.analysis.explaining.total_variance import TotalVariance, total_var
 from cisexact.analysis.moments.pieces import solver_for
 from cisexact.analysis.setting import Notes, Unanswered, aims, coverage_problem, notes_field, warn
 from cisexact.deadline import timed
-from cisexact.engines.linear.terms import check_horizon, listed_term_moments, term_moments
+from cisexact.engines.linear.terms import check_horizon
 from cisexact.engines.solver import Solver
 from cisexact.errors import InputError, LimitError, NoAnswerError, suggestion
 from cisexact.estimators.builtin.classical import IS, PDIS, SIS
@@ -29,6 +28,9 @@ from cisexact.result import Result
 
 if TYPE_CHECKING:
     import sympy
+
+SHORT_TRIAL = 3
+"""A horizon at which most estimators that differ are quickly told apart."""
 
 # With coverage, each term of the second is the expectation of that of the first, given this.
 _CONDITIONINGS = ((IS, PDIS, "the history up to its reward"), (PDIS, SIS, "its state, action and reward"))
@@ -176,11 +178,11 @@ def explain(
     with recording() as branches:
         for estimator in track(chosen, "Splitting the variances"):
             name = estimator.name
-            prepared = Unanswered.attempt(name, partial(estimator.on, model, horizon))
+            prepared = Unanswered.attempt(name, partial(solver.prepared, estimator))
             if isinstance(prepared, Unanswered):
                 splits[name] = prepared
                 continue
-            splits[name] = Unanswered.attempt(name, partial(variance_split, solver, prepared))
+            splits[name] = Unanswered.attempt(name, partial(_split, solver, estimator))
             strict |= prepared.needs_positive_target
             if prepared.conditioning:
                 totals[name] = Unanswered.attempt(name, partial(total_variance, model, prepared, horizon))
@@ -213,19 +215,27 @@ def explain(
     )
 
 
-def variance_split(solver: Solver, estimator: Estimator) -> VarianceSplit:
-    if estimator.conditioning is None:
-        return VarianceSplit.of(estimator.name, term_moments(solver.model, estimator, solver.horizon))
-    from cisexact.engines.paths.enumeration import conditional_terms
+def equal_to(solver: Solver, known: Estimator, estimators: Sequence[Estimator]) -> list[Estimator]:
+    """``known`` if it is among them, or else the recurrences that are proved to equal it on every episode.
 
-    try:
-        paths = solver.paths
-    except LimitError as error:
-        reason = f"the covariances of {estimator.name} are summed over the paths, and there are too many to list"
-        raise budget.refusal(f"{reason} at T = {solver.horizon}", budget.SHORTER_HORIZON) from error
-    rows = zip(paths, conditional_terms(estimator, paths), strict=True)
-    law = [(path.probability, terms) for path, terms in rows if terms is not None]
-    return VarianceSplit.of(estimator.name, listed_term_moments(law, solver.horizon))
+    That holds at the solver's horizon. IS, PDIS and SIS each have theorems of their own, so none stands for another.
+    """
+    if known in estimators:
+        return [known]
+    found = []
+    for one in (one for one in estimators if one not in (IS, PDIS, SIS) and one.policy == known.policy):
+        with suppress(LimitError, NoAnswerError), recording():
+            if solver.prepared(one).recurrence is None:
+                continue
+            ours, theirs = solver.exact(one), solver.exact(known)
+            same_moments = ours.mean == theirs.mean and ours.variance == theirs.variance
+            if same_moments and solver.product_moment(one, known) == ours.variance + ours.mean**2:  # E[(X - Y)²] = 0
+                found.append(one)
+    return found
+
+
+def _split(solver: Solver, estimator: Estimator) -> VarianceSplit:
+    return VarianceSplit.of(estimator.name, solver.terms(estimator))
 
 
 def _bounds(solver: Solver, estimator: Estimator) -> EfficiencyBounds:
@@ -238,18 +248,11 @@ def _equal_to(
     solver: Solver, known: Estimator, answered: list[Estimator], splits: Mapping[str, VarianceSplit]
 ) -> list[str]:
     """Those that are this estimator of the theorem, or equal it on every episode and have terms of the same moments."""
-    if known in answered:
-        return [known.name]
-    found = []
-    for one in (one for one in answered if one not in (IS, PDIS, SIS) and one.policy == known.policy):
-        with suppress(LimitError, NoAnswerError), recording():
-            split, prepared = splits[one.name], solver.prepared(one)
-            if prepared.recurrence is None or solver.exact(known).variance != split.variance:
-                continue
-            theirs, square = variance_split(solver, known), split.variance + total(split.means) ** 2
-            if replace(theirs, estimator=one.name) == split and solver.product_moment(prepared, known) == square:
-                found.append(one.name)
-    return found
+    found = equal_to(solver, known, answered)
+    if found in ([], [known]):
+        return [one.name for one in found]
+    theirs = Unanswered.attempt(known.name, partial(_split, solver, known))
+    return [one.name for one in found if replace(splits[one.name], estimator=known.name) == theirs]
 
 
 def _conditionings(

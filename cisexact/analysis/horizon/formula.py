@@ -18,7 +18,7 @@ from cisexact.analysis.horizon.special_cases import Where, degenerate_values, sp
 from cisexact.analysis.setting import Unanswered, aim, coverage_cautions, lasting_cautions, warn
 from cisexact.deadline import timed
 from cisexact.engines.normalized import with_episodes
-from cisexact.engines.sequences import moment_sequences
+from cisexact.engines.solver import moment_sequences
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.registry import EstimatorLike, resolve, resolve_all
 from cisexact.model.loading import ModelSource, exact_model

@@ -17,7 +17,7 @@ from cisexact.analysis.setting import Unanswered, aim, lasting_cautions, require
 from cisexact.deadline import timed
 from cisexact.engines.normalized import with_episodes
 from cisexact.engines.question import MomentSequences
-from cisexact.engines.sequences import moment_sequences
+from cisexact.engines.solver import moment_sequences
 from cisexact.errors import InputError
 from cisexact.estimators.estimator import Estimator, declared
 from cisexact.estimators.registry import EstimatorLike, resolve, resolve_all

@@ -23,8 +23,7 @@ from cisexact.analysis.moments.limit_results import Limit, Limits
 from cisexact.analysis.setting import Unanswered, aim, lasting_cautions, positive_integer, require_one_aim, warn
 from cisexact.caching import cached_property
 from cisexact.engines.question import MomentSequences
-from cisexact.engines.sequences import moment_sequences
-from cisexact.engines.solver import Solver
+from cisexact.engines.solver import Solver, moment_sequences
 from cisexact.errors import LimitError, NoAnswerError
 from cisexact.estimators.builtin.classical import ON
 from cisexact.estimators.estimator import Estimator

@@ -11,7 +11,7 @@ from flint import fmpq, fmpz
 from cisexact import budget
 from cisexact.algebra.numbers.exact import ZERO, as_number
 from cisexact.analysis.moments.pieces import solver_for
-from cisexact.analysis.planning.crossover import Crossover, crossover, unnormalized
+from cisexact.analysis.planning.crossover import Crossover, crossover
 from cisexact.analysis.planning.needs import Goal, Need, average_mse, bounds, count_in_json, counts, need, quick_moment
 from cisexact.analysis.setting import Notes, Unanswered, aims, coverage_cautions, notes_field, require_numbers, warn
 from cisexact.deadline import timed
@@ -19,6 +19,7 @@ from cisexact.engines.routes.arrays import making_exact
 from cisexact.engines.solver import Solver
 from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.estimators.builtin.efficiency import efficiency_bound
+from cisexact.estimators.builtin.normalized import unnormalized
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.registry import EstimatorLike, resolve_all
 from cisexact.model.io.entries import EntryReader

@@ -15,9 +15,7 @@ from flint import fmpq
 from cisexact.analysis.planning.needs import Need, average_mse, bounds, quick_moment, squared
 from cisexact.engines.solver import Solver
 from cisexact.errors import LimitError, NoAnswerError
-from cisexact.estimators.builtin.classical import IS, PDIS
 from cisexact.estimators.estimator import Estimator
-from cisexact.estimators.forms import Recurrence, Registers, SelfNormalized, Step
 from cisexact.progress import track
 
 _TRIED = (*range(1, 9), *(4**k for k in range(2, 21)))
@@ -58,18 +56,6 @@ class Crossover(NamedTuple):
             "eventually": self.eventually,
             "tried": [{"episodes": n, "lower": name} for n, name in self.lower],
         }
-
-
-def unnormalized(terms: SelfNormalized) -> Estimator:
-    """The estimator with the same products of ratios, and no normalisers."""
-    if (baseline := terms.baseline) is None or not terms.per_step:
-        return PDIS if terms.per_step else IS
-
-    def update(x: Registers, step: Step) -> Registers:
-        gained = baseline(step) + step.ratio * terms.gain(step)
-        return {"weight": x["weight"] * step.ratio * step.discount, "total": x["total"] + x["weight"] * gained}
-
-    return Estimator("DR", recurrence=Recurrence({"weight": 1, "total": 0}, update, "total", flint=True))
 
 
 def crossover(solver: Solver, estimator: Estimator, own: Need, other: str, theirs: Need) -> Crossover:

@@ -4,17 +4,16 @@ An average over episodes has its count from its variance and bias on one episode
 has no such formula. Its count is a number at which its MSE is proved to be small enough, where that can be enclosed.
 """
 
-from contextlib import suppress
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from flint import arb, fmpq, fmpz
 
 from cisexact import budget
 from cisexact.algebra.balls.enclosure import Enclosure
-from cisexact.algebra.numbers.exact import ZERO, as_number
+from cisexact.algebra.numbers.exact import ZERO
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import ends
-from cisexact.engines.solver import Solver
+from cisexact.engines.solver import Amount, Solver
 from cisexact.errors import LimitError, NoAnswerError
 from cisexact.estimators.estimator import Estimator
 from cisexact.progress import track
@@ -25,8 +24,6 @@ SAFE_EPISODES_PER_KURTOSIS = 10
 _LONGEST_COUNT_BITS = 13_000  # Python writes no integer of over 4,300 digits, in JSON or anywhere.
 _TRIES, _REFUSALS = 40, 3
 _TOO_WIDE = "the enclosure of its bias is too wide for a guarantee of so small an error"
-
-Amount: TypeAlias = fmpq | Enclosure
 
 
 class Goal(NamedTuple):
@@ -141,43 +138,22 @@ def quick_moment(
 ) -> Amount:
     """The MSE or the variance: exact if that is quick, and otherwise enclosed. `LimitError` if neither is quick."""
     budget.at_most(episodes, budget.HORIZON, "episodes", "the estimate")
-    with suppress(LimitError), budget.allowing(budget.PATIENCE / 40):
-        return as_number(getattr(solver.exact(estimator, None, episodes), quantity))
     with budget.allowing(budget.PATIENCE):
-        enclosed = solver.enclosed(estimator, None, episodes, digits)
-    return enclosed.mse if quantity == "mse" else enclosed.variance
-
-
-def one_episode(
-    solver: Solver, estimator: Estimator, seconds: float, horizon: int | None = None
-) -> tuple[Amount, Amount]:
-    """The variance and the bias, enclosed if the exact ones would take over ``seconds``."""
-    try:
-        with budget.allowing(seconds):
-            exact = solver.exact(estimator, horizon)
-            return as_number(exact.variance), as_number(exact.bias)
-    except LimitError:
-        enclosed = solver.enclosed(estimator, horizon)
-        return enclosed.variance, enclosed.bias
+        return solver.exact_if_quick(estimator, budget.PATIENCE / 40, None, episodes, digits, [quantity])[0]
 
 
 def _averaged(solver: Solver, estimator: Estimator, goal: Goal, seconds: float) -> Need:
-    found = counts(*one_episode(solver, estimator, seconds), goal)
-    if isinstance(found.variance, fmpq):
-        with suppress(LimitError), budget.allowing(seconds):
-            fourth = found.variance and as_number(solver.exact(estimator).central(4))
-            return found._replace(kurtosis=fourth / found.variance**2 if fourth else None)
-    with suppress(LimitError, NoAnswerError):
-        if solver.prepared(estimator).recurrence is not None:
-            return found._replace(kurtosis=solver.enclosed_kurtosis(estimator))
-    return found
+    variance, bias = solver.exact_if_quick(estimator, seconds)
+    found = counts(variance, bias, goal)
+    return found._replace(kurtosis=solver.kurtosis(estimator, seconds if isinstance(variance, fmpq) else None))
 
 
 def _pooled(solver: Solver, estimator: Estimator, goal: Goal, seconds: float) -> Need:
     """By Markov's inequality, an MSE of at most (1 - confidence) · error² is a guarantee."""
     limits, steps = solver.many_episodes(estimator)
-    variance = one_episode(solver, limits.linear, seconds, steps)[0]
-    found = counts(variance, one_episode(solver, limits.mean, seconds, steps)[1], goal)._replace(asymptotic=True)
+    variance, _ = solver.exact_if_quick(limits.linear, seconds, steps)
+    _, bias = solver.exact_if_quick(limits.mean, seconds, steps)
+    found = counts(variance, bias, goal)._replace(asymptotic=True)
     if found.chebyshev is None:
         return found
     enough = (1 - goal.confidence) * goal.error**2

@@ -14,6 +14,7 @@ from cisexact.model.chains.values import longest_episode
 
 if TYPE_CHECKING:
     from cisexact.engines.histories.conditioning import Classes
+    from cisexact.engines.linear.terms import TermMoments
     from cisexact.engines.paths.trajectories import Trajectory
 
 Value = TypeVar("Value", Exact, Number)
@@ -65,6 +66,15 @@ def listed_product(first: Question, second: Question) -> Exact:
     return to_exact(
         total(path.probability_under(policy) * x * y for path, x, y in rows if x is not None and y is not None)
     )
+
+
+def listed_terms(question: Question) -> "TermMoments":
+    from cisexact.engines.linear.terms import listed_term_moments
+    from cisexact.engines.paths.enumeration import conditional_terms
+
+    paths = all_paths(question)
+    rows = zip(paths, conditional_terms(question.estimator, paths), strict=True)
+    return listed_term_moments([(path.probability, terms) for path, terms in rows if terms is not None], question.steps)
 
 
 def moments_of(law: Mapping[Value, Value], conditions: tuple[str, ...] = ()) -> RawMoments:

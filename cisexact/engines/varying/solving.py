@@ -49,18 +49,14 @@ def traced_moment(trace: Trace, power: int, *, at_limits: bool = False) -> Seque
     wanted = (trace.outputs[0],) * power
     builder = builder_of(trace, lift(trace, wanted, pool=True), absorb=not at_limits)
     system = builder.built(((wanted, state) for state in range(len(trace.model.states))), trace.name)
-    return solved(system, trace.model, at_limits=at_limits)
-
-
-def solved(system: VaryingSystem, model: Model, *, at_limits: bool = False) -> Sequence:
-    marginals = Marginals(model, (flow.scale.state for flow in system.flows if flow.scale.power))
-    return Solution(system, marginals, at_limits=at_limits).sequence()
+    return Solution(system, trace.model, at_limits=at_limits).sequence()
 
 
 class Solution:
     """The sequences of one system. With ``at_limits`` every ratio is replaced by its periodic limit."""
 
-    def __init__(self, system: VaryingSystem, marginals: Marginals, *, at_limits: bool = False) -> None:
+    def __init__(self, system: VaryingSystem, model: Model, *, at_limits: bool = False) -> None:
+        marginals = Marginals(model, (flow.scale.state for flow in system.flows if flow.scale.power))
         self._system, self._marginals = system, marginals
         reads = any(flow.scale.power for flow in system.flows)
         self._recurrent = marginals.recurrent if reads and not at_limits else {}

@@ -11,9 +11,8 @@ from operator import mul
 
 from cisexact.algebra.numbers.exact import Number
 from cisexact.estimators.episode import Episode
-from cisexact.estimators.estimator import TRUE_MARGINALS, Estimator
+from cisexact.estimators.estimator import RETURN, TRUE_MARGINALS, Estimator
 from cisexact.estimators.forms import Recurrence, Registers, Step, Update
-from cisexact.estimators.value import RETURN
 
 START = {"weight": 1, "total": 0}
 

@@ -10,11 +10,12 @@ from typing import NoReturn, TypeAlias
 
 from cisexact.algebra.numbers.exact import ZERO, Number, to_python
 from cisexact.errors import NoAnswerError
+from cisexact.estimators.builtin.classical import IS, PDIS, START
 from cisexact.estimators.builtin.conditional import add_reward
 from cisexact.estimators.builtin.critic import Critic, QLike, exact_q, given_critic, true_critic, uses_true_q
 from cisexact.estimators.builtin.doubly_robust import dr
 from cisexact.estimators.estimator import Estimator, require_tables
-from cisexact.estimators.forms import Batch, SelfNormalized, Statistic, Step
+from cisexact.estimators.forms import Batch, Recurrence, Registers, SelfNormalized, Statistic, Step
 from cisexact.model.chains.values import TargetValues
 from cisexact.model.model import Model
 
@@ -48,6 +49,18 @@ def wdr(q: QLike | None = None, name: str = "WDR") -> Estimator:
     """
     prepare = partial(_prepare_wdr, exact_q(q, name), name)
     return Estimator(name, prepare=prepare, settles=True, tables=("q_estimate",) if q is None else ())
+
+
+def unnormalized(terms: SelfNormalized) -> Estimator:
+    """The estimator with the same products of ratios, and no normalisers."""
+    if (baseline := terms.baseline) is None or not terms.per_step:
+        return PDIS if terms.per_step else IS
+
+    def update(x: Registers, step: Step) -> Registers:
+        gained = baseline(step) + step.ratio * terms.gain(step)
+        return {"weight": x["weight"] * step.ratio * step.discount, "total": x["total"] + x["weight"] * gained}
+
+    return Estimator("DR", recurrence=Recurrence(START, update, "total", flint=True))
 
 
 def _weighted_mean(sample: Iterable[tuple[Pair, int]]) -> Number:

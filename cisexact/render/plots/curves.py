@@ -17,9 +17,9 @@ from cisexact.algebra.regions.ranges import Range
 from cisexact.algebra.regions.region import Region
 from cisexact.analysis.moments.exact import moments
 from cisexact.analysis.moments.figures import ExactFigure, Piecewise
-from cisexact.analysis.planning.needs import Amount, average_mse, one_episode, quick_moment
+from cisexact.analysis.planning.needs import average_mse, quick_moment
 from cisexact.analysis.setting import require_numbers
-from cisexact.engines.solver import Solver
+from cisexact.engines.solver import Amount, Solver
 from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.estimators.estimator import Estimator
 from cisexact.model.model import Model
@@ -127,7 +127,7 @@ def episodes(subject: Subject) -> Drawing:
 
 
 def _by_episodes(solver: Solver, counts: list[int], with_bias: bool, estimator: Estimator) -> list[Amount]:
-    variance, bias = one_episode(solver, estimator, budget.PATIENCE)
+    variance, bias = solver.exact_if_quick(estimator, budget.PATIENCE)
     average: Callable[[int], Amount] = partial(average_mse, variance, bias if with_bias else fmpq(0))
     if not solver.prepared(estimator).batch:
         return list(map(average, counts))

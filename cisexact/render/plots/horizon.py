@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import combinations
+from itertools import combinations, takewhile
 from math import isfinite, log10
 from typing import cast
 
@@ -14,12 +14,13 @@ from matplotlib.ticker import MaxNLocator
 from cisexact import budget
 from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.algebra.numbers.exact import Exact, as_number
-from cisexact.analysis.planning.needs import Amount, quick_moment
+from cisexact.analysis.explaining.explain import SHORT_TRIAL, equal_to
+from cisexact.analysis.planning.needs import quick_moment
 from cisexact.analysis.setting import require_numbers
 from cisexact.claims.facts import Facts
 from cisexact.claims.judgment import judge
 from cisexact.claims.registry import theorems
-from cisexact.engines.solver import Solver
+from cisexact.engines.solver import Amount, Solver
 from cisexact.errors import LimitError, NoAnswerError
 from cisexact.estimators.builtin.classical import IS, PDIS, SIS
 from cisexact.estimators.estimator import Estimator
@@ -41,14 +42,11 @@ from cisexact.render.plots.style import (
 EXACT_HORIZONS = 200
 """Up to here every horizon is exact, and changes of ranking are found. Later ones are sampled and enclosed."""
 _SAMPLES = 16
-_LONGEST_BOUND = 5_000
-_BOUNDS = {
-    "theorem-4-upper": (IS, "upper"),
-    "theorem-4-lower": (IS, "lower"),
-    "pdis-upper": (PDIS, "upper"),
-    "theorem-5": (PDIS, "lower"),
-    "theorem-6-repaired": (SIS, "upper"),
-}
+_BOUNDS = (  # The estimator of some theorems, the longest horizon at which they are quick, and the side of each.
+    (IS, 5_000, {"theorem-4-upper": "upper", "theorem-4-lower": "lower"}),
+    (PDIS, 5_000, {"pdis-upper": "upper", "theorem-5": "lower"}),
+    (SIS, EXACT_HORIZONS, {"theorem-6-repaired": "upper"}),
+)
 
 
 def horizon(subject: Subject) -> Drawing:
@@ -61,13 +59,13 @@ def horizon(subject: Subject) -> Drawing:
     for name, values in found.items():
         curve = {float(n): logarithm(value) for n, value in values.items()}
         curves.append((entry(name) + ("" if all(map(isfinite, curve.values())) else " (0 not drawn)"), curve))
-    bounds = {
-        (claim, side, one.name, list(found).index(one.name)): {
-            n: height - log10(episodes) for n, height in bound.items()
-        }
-        for claim, (one, side) in _BOUNDS.items()
-        if one.name in found and one in estimators and (bound := _bound(facts, later, claim, quick=one is not SIS))
-    }
+    bounds = {}
+    for known, longest, claims in _BOUNDS:
+        one, beyond = _standing_for(known, [x for x in estimators if x.name in found], facts, later, longest)
+        for claim, side in claims.items():
+            if one and (bound := _bound(facts, beyond, claim)):
+                key = claim, side, one.name, list(found).index(one.name)
+                bounds[key] = {n: height - log10(episodes) for n, height in bound.items()}
     changes, changed = list(_changes(found, facts.horizons)), "ranking changes" + f" (T ≤ {facts.last})" * bool(later)
     if sampled := [name for name in found if not all(isinstance(found[name].get(n), fmpq) for n in facts.horizons)]:
         changed += f", not all of {', '.join(map(entry, sampled))}"
@@ -105,9 +103,23 @@ def _curve(subject: Subject, facts: Facts, later: Sequence[int], estimator: Esti
     return values
 
 
-def _bound(facts: Facts, later: Sequence[int], claim: str, *, quick: bool) -> dict[int, float]:
+def _standing_for(
+    known: Estimator, estimators: Sequence[Estimator], facts: Facts, later: Sequence[int], longest: int
+) -> tuple[Estimator | None, list[int]]:
+    """The first that equals ``known``, and the later horizons at which it still does. SOPE:n is PDIS only up to n."""
+
+    def equal(among: Sequence[Estimator], n: int) -> list[Estimator]:
+        return equal_to(Solver(facts.model, n), known, among) if n <= longest else []
+
+    with suppress(LimitError), budget.allowing(budget.SECONDS / 10):
+        for one in equal(equal(estimators, min(facts.last, SHORT_TRIAL)), facts.last):
+            if one == known or all(facts.variance(one, n) == facts.variance(known, n) for n in facts.horizons):
+                return one, list(takewhile(partial(equal, [one]), later))
+    return None, []
+
+
+def _bound(facts: Facts, beyond: Sequence[int], claim: str) -> dict[int, float]:
     """The logarithms of a bound that applies, where it is positive."""
-    beyond = [n for n in later if n <= _LONGEST_BOUND] if quick else []
     judgments = (judge(theorems()[claim], one) for one in (facts, *([Facts(facts.model, beyond)] if beyond else [])))
     sides = (one for judgment in judgments if judgment.verdict == "holds" for one in judgment.outcome.quick.sides)
     rights = {one.horizon: one.right for one in sides if one.horizon and one.holds}

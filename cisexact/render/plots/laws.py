@@ -9,7 +9,6 @@ from matplotlib.patches import Rectangle
 from numpy.typing import NDArray
 
 from cisexact.algebra.numbers.exact import Number, as_number, to_exact
-from cisexact.analysis.explaining.explain import variance_split
 from cisexact.analysis.explaining.paths import paths
 from cisexact.analysis.setting import require_numbers
 from cisexact.engines.solver import Solver
@@ -53,7 +52,7 @@ def covariance(subject: Subject) -> Drawing:
     """The matrices side by side, on one scale. Negative entries are marked too, since grey hides a colour's sign."""
     model, estimators, *_ = subject
     solver = Solver(require_numbers(model, "a heat map"), None)
-    found, missing = answers(estimators, lambda one: variance_split(solver, one.on(model, solver.horizon)).covariance)
+    found, missing = answers(estimators, lambda one: solver.terms(one).covariance)
     exact = np.array([[list(map(as_number, row)) for row in matrix] for matrix in found.values()], dtype=object)
     largest, steps = abs(exact).max() or fmpq(1), solver.horizon
     (unit, scale), pitch = _unit(largest, 3), steps * 1.15

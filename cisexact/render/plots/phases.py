@@ -20,14 +20,17 @@ from cisexact.algebra.regions.intervals import Interval, Intervals
 from cisexact.algebra.regions.ranges import Range
 from cisexact.algebra.regions.region import Region
 from cisexact.algebra.sequences.recurrences.recurrent import ROOT_ZERO
+from cisexact.analysis.explaining.explain import SHORT_TRIAL, equal_to
 from cisexact.analysis.horizon.phases.cells import Cell
 from cisexact.analysis.horizon.phases.diagram import Phases, phases as find_phases
 from cisexact.claims.facts import Facts
 from cisexact.claims.hypotheses import ASYMPTOTIC
 from cisexact.claims.theorems.ergodic import constants
 from cisexact.claims.theorems.quantities import largest_ratio, number, reward_sequence
-from cisexact.errors import InputError, NoAnswerError
+from cisexact.engines.solver import Solver, moment_sequences
+from cisexact.errors import CisexactError, InputError, NoAnswerError
 from cisexact.estimators.builtin.classical import PDIS
+from cisexact.estimators.estimator import Estimator
 from cisexact.model.model import Model
 from cisexact.progress import track
 from cisexact.render.plots.style import Drawing, Size, Subject, entry, finish, heading, label, span, steps_across
@@ -40,23 +43,33 @@ _OTHER_HATCHES, _OTHER_MARKERS = ("--", "||", "oo", "++", "\\\\", "**", "OO"), "
 
 
 def phases(subject: Subject) -> Drawing:
-    """With one parameter, a band for each estimator. With two, the map of PDIS if it is named, or else of the first."""
+    """With one parameter, a band for each estimator. With two, the map of PDIS if it is there, or else of the first."""
     model, estimators = subject.model, subject.estimators
     if len(model.free_parameters) != 2:
         return _bands(model, find_phases(model, estimators))
-    estimator = PDIS if PDIS in estimators else estimators[0]
+    pdis = _pdis_among(model, estimators)
+    estimator = pdis or estimators[0]
     found = find_phases(model, [estimator])
     if all(cell.kind == "undecided" for cell in found.estimators[estimator.name]):
         raise found.unanswered[0].error
     x, y = sorted(found.parameters, key=lambda name: model.discount == variable(name))  # The discount goes up.
     box, cells = found.region.ranges, sorted(found.estimators[estimator.name], key=lambda one: -one.dimension)
     strokes = [one for cell in track(cells, "Drawing the cells") for one in _strokes(cell, (x, box[x]), (y, box[y]))]
-    if estimator == PDIS and _is_only_the_discount(model, y):
+    if pdis and _is_only_the_discount(model, y):
         strokes += _corollaries(model.at({y: 1}), x, box[x])
     strokes.append(methodcaller("set", xlim=tuple(map(float, span(box[x]))), ylim=tuple(map(float, span(box[y])))))
     upward = "discount" + f" {label(y)}" * (y != "discount") if model.discount == variable(y) else label(y)
     title = f"Growth of Var {entry(estimator.name)} in the horizon: {heading(model)}"
     return partial(_draw, strokes, (title, label(x), upward), 3.9)
+
+
+def _pdis_among(model: Model, estimators: Sequence[Estimator]) -> Estimator | None:
+    """The first that equals PDIS on a short horizon, and has its variance at all horizons."""
+    with suppress(CisexactError):
+        for one in equal_to(Solver(model, SHORT_TRIAL), PDIS, estimators):
+            if one == PDIS or (moment_sequences(model, one).variance - moment_sequences(model, PDIS).variance).is_zero:
+                return one
+    return None
 
 
 def _bands(model: Model, found: Phases) -> Drawing:

@@ -9,7 +9,8 @@ from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.analysis.planning.advice import Advice
 from cisexact.analysis.planning.behavior import BestBehavior
 from cisexact.analysis.planning.crossover import Crossover
-from cisexact.analysis.planning.needs import Amount, Need, bounds
+from cisexact.analysis.planning.needs import Need, bounds
+from cisexact.engines.solver import Amount
 from cisexact.render.document import Cell, Document, Inline, Note, Paragraph, Rounded, Table, Value
 from cisexact.render.views.common import noted, outward, reasons, tidy, title
 

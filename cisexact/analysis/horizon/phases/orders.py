@@ -26,7 +26,7 @@ from cisexact.algebra.sequences.recurrences.systems import period_of, recurrent_
 from cisexact.analysis.horizon.phases.cells import Behavior, Term
 from cisexact.analysis.horizon.phases.poles import Pole, Transform
 from cisexact.caching import cached_property
-from cisexact.engines.sequences import moment_sequences
+from cisexact.engines.solver import moment_sequences
 from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.pieces import by_pieces
