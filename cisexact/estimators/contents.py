@@ -1,7 +1,7 @@
 """What a user's summary holds, object by object."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, MutableSequence, MutableSet
-from dataclasses import is_dataclass
+from dataclasses import dataclass, field, is_dataclass
 from enum import Enum
 from fractions import Fraction
 from functools import partial
@@ -15,6 +15,14 @@ from cisexact.algebra.numbers.watching import is_users
 
 PLAIN = frozenset({int, bool, str, bytes, Fraction, NoneType})
 CONTAINERS = (Mapping, MutableSequence, MutableSet)
+
+
+@dataclass(frozen=True)
+class Elements:
+    """Those of an array, which makes new ones whenever it is read. So they are compared by their text."""
+
+    text: str
+    listed: object = field(compare=False)
 
 
 def is_flat(value: object) -> bool:
@@ -33,22 +41,24 @@ def within(value: object, opened: Callable[[object], list[object]]) -> Iterator[
 
 
 def parts_of(value: object, *, ours: bool = False) -> list[object]:
-    """Each key or attribute's name comes before its value. The package's dataclasses are opened only if ``ours``."""
+    """Each key or attribute's name comes before its value. A container's attributes come last, as one dict.
+
+    The package's dataclasses are opened only if ``ours``.
+    """
     kind = type(value)
     if issubclass(kind, (tuple, frozenset)):
         return list(cast(Collection[object], value))
-    if issubclass(kind, (str, Number, Enum, type)) or hasattr(kind, "free_symbols"):
+    if issubclass(kind, (str, Number, Enum, type)):
         return []
-    if isinstance(value, Mapping):
-        return [*chain(*value.items())]
-    if hasattr(kind, "tolist"):  # An array makes new elements whenever it is read.
-        return [repr(cast(Any, value).tolist())]
+    if hasattr(kind, "tolist"):
+        return [Elements(repr(listed := cast(Any, value).tolist()), listed)]
     if isinstance(value, CONTAINERS):
-        return list(value)
-    if not (is_users(kind) or (ours and is_dataclass(kind))):
+        items = chain(*value.items()) if isinstance(value, Mapping) else value
+        return [*items, vars(value)] if hasattr(value, "__dict__") else [*items]
+    if hasattr(kind, "free_symbols") or not (is_users(kind) or (ours and is_dataclass(kind))):
         return []
     names = (name for base in kind.__mro__ for name, one in vars(base).items() if type(one) is MemberDescriptorType)
-    slots = ((name, getattr(value, name)) for name in names if hasattr(value, name))
+    slots = ((name, getattr(value, name)) for name in names if name != "__dict__" and hasattr(value, name))
     return [*chain(*slots, *getattr(value, "__dict__", {}).items())]
 
 

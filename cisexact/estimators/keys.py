@@ -72,7 +72,7 @@ def summary_key(summary: Key, constants: Constants) -> tuple[Key, Hashable]:
 
 
 def typed(value: Key) -> tuple[Key, Hashable]:
-    """With what ``==`` overlooks and a function may not: that False is not 0, and the class of a named tuple."""
+    """With what ``==`` overlooks and a function may not: that False is not 0, a tuple's class, a dict's order."""
     return value, _kinds(value)
 
 
@@ -128,6 +128,9 @@ def _kinds(value: object) -> Hashable:
         return id(kind), *map(_kinds, value)
     if isinstance(value, frozenset):
         return frozenset(map(typed, value))
+    if isinstance(value, dict) and not isinstance(value, Hashable):
+        # The order breaks ties in ``max``, and a Counter's equality leaves out counts of 0.
+        return tuple((key, _kinds(part)) for key, part in value.items())
     if is_users(kind) and (compared := compared_fields(value)):
         return tuple(_kinds(getattr(value, one.name)) for one in compared)
     return False

@@ -5,6 +5,7 @@ a copy, and undone. That is right for an object that is known by its contents. O
 meant to be shared, as a node of a growing tree is, so it may change only while a single episode holds it.
 """
 
+from collections import Counter
 from collections.abc import Callable, Container, Hashable, Iterable, Mapping, MutableSequence, MutableSet
 from contextlib import suppress
 from contextvars import ContextVar
@@ -17,12 +18,13 @@ from types import FunctionType
 from typing import Any, TypeAlias
 
 from cisexact.algebra.numbers.watching import compared_fields, is_users
-from cisexact.estimators.contents import CONTAINERS, PLAIN, is_flat, kept_by, parts_of, within
+from cisexact.estimators.contents import CONTAINERS, PLAIN, Elements, is_flat, kept_by, parts_of, within
 from cisexact.estimators.forms import Statistic, Step
 
 Snapshot: TypeAlias = list[tuple[object, list[object]]]
 """Objects, each with the parts that it had."""
 
+_BY_VALUE = PLAIN | {Elements}
 _CHANGED: ContextVar[Snapshot | None] = ContextVar("changed", default=None)
 """While a single episode is summarised, the objects that were changed and could not be copied."""
 
@@ -41,16 +43,22 @@ class PureUpdate:
         try:
             found = self.function(summary, step)
         except Exception:  # With formulas there may be a second try.
-            _undo(_changed(before))
+            _undo(before)
             raise
-        if not (changed := _changed(before)) or (former is not None and former == summary):
+        changed = [(one, parts) for one, parts in before if not _same(_uncached(one, len(parts)), parts)]
+        if not changed or (former is not None and _is_cache(changed, former, summary)):
             return found
         # Beside a change that equality sees there may be one to a table that it leaves out, and that all must share.
         if (former is None or len(changed) == 1) and (copies := _copies(summary, found, changed)):
-            _undo(changed)
-            return copies[1]
+            after = [(one, parts_of(one)) for one, _ in changed]
+            _undo(before)
+            # The former summary is never equal if it holds an object that is compared by identity. This copy can be.
+            if former is None or not _is_cache(changed, summary, copies[0]):
+                return copies[1]
+            _undo(after)
+            return found
         if (noted := _CHANGED.get()) is None:
-            _undo(changed)
+            _undo(before)
             raise _refusal(changed[0][0])
         noted += changed
         return found
@@ -76,65 +84,79 @@ def last_summary(statistic: Statistic, steps: Iterable[Step]) -> Hashable:
 def _former(summary: object, before: Snapshot) -> object:
     """A copy, if a user's class in it leaves something out of its equality. That may be a cache, which may change."""
     for one, parts in before:
-        kind = type(one)
-        if is_users(kind) and type(kind.__eq__) is FunctionType and 2 * len(compared_fields(one) or ()) < len(parts):
+        if _has_equality(one) and type(one) is not Counter and 2 * len(compared_fields(one) or ()) < len(parts):
             with suppress(Exception):
                 return deepcopy(summary, {id(x): x for x, held in before if not (held or isinstance(x, CONTAINERS))})
             break
     return None
 
 
-def _changed(before: Snapshot) -> Snapshot:
-    return [(one, parts) for one, parts in before if not _still_has(one, parts)]
+def _has_equality(value: object) -> bool:
+    return is_users(type(value)) and type(type(value).__eq__) is FunctionType
 
 
-def _still_has(value: object, parts: list[object]) -> bool:
-    """An object may have gained the values of its cached properties."""
-    now = parts_of(value)
-    if len(now) > len(parts) and not isinstance(value, CONTAINERS):
-        gained = (getattr_static(type(value), str(name), None) for name in now[len(parts) :: 2])
-        now = now[: len(parts)] if all(map(ismethoddescriptor, gained)) else now
+def _is_cache(changed: Snapshot, old: object, new: object) -> bool:
+    """Whether equality overlooks the change. One to a Counter or to a summary's attributes alone is no cache."""
+    (one, _), *others = changed
+    own = isinstance(one, Counter) if isinstance(one, CONTAINERS) else _has_equality(one)
+    return bool(others or not own) and bool(old == new)
+
+
+def _uncached(value: object, count: int) -> list[object]:
+    """Its parts, or the first ``count`` if the others are the values of cached properties."""
+    parts = parts_of(value)
+    gained = (getattr_static(type(value), str(name), None) for name in parts[count::2])
+    return parts if isinstance(value, CONTAINERS) or not all(map(ismethoddescriptor, gained)) else parts[:count]
+
+
+def _same(now: list[object], parts: list[object]) -> bool:
     return len(parts) == len(now) and all(
-        a is b or (type(a) in PLAIN and type(a) is type(b) and a == b) for a, b in zip(parts, now, strict=True)
+        a is b or (type(a) in _BY_VALUE and type(a) is type(b) and a == b) for a, b in zip(parts, now, strict=True)
     )
 
 
 def _copies(summary: object, found: object, changed: Snapshot) -> tuple[object, object] | None:
     """Both, with a copy of each object that has changed or holds one that has. None unless they equal the originals."""
-    if any(hasattr(one, "tolist") for one, _ in changed):
-        return None
-    both, ids = (summary, found), {id(one) for one, _ in changed}
+    both, ids, shared = (summary, found), {id(one) for one, _ in changed}, {}
+    for one, _ in within(both, kept_by):
+        if not _held(one, ids):
+            shared[id(one)] = one
+        elif hasattr(one, "tolist") or (isinstance(one, CONTAINERS) and getattr(one, "__dict__", None)):
+            return None  # A copy of an array loses its views, and one of a container may lose its attributes.
     with suppress(Exception):
-        copies = deepcopy(both, {id(one): one for one, _ in within(both, kept_by) if not _held(one, ids)})
+        copies = deepcopy(both, shared)
         if copies == both and not _held(copies, ids):
             return copies
     return None
 
 
-def _undo(changed: Snapshot) -> None:
+def _undo(snapshot: Snapshot) -> None:
     """Also before a refusal, since a later question that found the changes already made would not see them."""
-    for one, parts in reversed(changed):
-        if hasattr(one, "tolist") or not _restore(one, parts):  # Of an array only the text was kept.
-            raise _refusal(one)
+    if lost := [one for one, parts in reversed(snapshot) if not (_same(parts_of(one), parts) or _restore(one, parts))]:
+        raise _refusal(lost[0])
 
 
 def _restore(value: Any, parts: list[Any]) -> bool:
-    pairs = zip(parts[::2], parts[1::2], strict=True)
-    with suppress(AttributeError):  # A view has no such methods, and fails the test below.
-        if isinstance(value, CONTAINERS):
-            value.clear()  # type: ignore[union-attr]
-        if isinstance(value, Mapping):
+    items = parts[:-1] if isinstance(value, CONTAINERS) and hasattr(value, "__dict__") else parts
+    pairs = zip(items[::2], items[1::2], strict=True)
+    with suppress(Exception):  # A view has no such methods, and fails the test below.
+        if hasattr(value, "tolist"):
+            value[...] = parts[0].listed
+        elif isinstance(value, Mapping):
+            value.clear()  # type: ignore[attr-defined]
             value.update(dict(pairs))  # type: ignore[attr-defined]
         elif isinstance(value, MutableSequence):
-            value.extend(parts)
+            value.clear()
+            value.extend(items)
         elif isinstance(value, MutableSet):
-            value |= set(parts)
-            parts = list(value)  # The order may be another.
+            value.clear()
+            value |= set(items)
+            return len(value) == len(items)  # The order may be another.
         else:
             getattr(value, "__dict__", {}).clear()
             for name, part in pairs:
                 object.__setattr__(value, name, part)
-    return len(parts_of(value)) == len(parts) and _still_has(value, parts)
+    return _same(parts_of(value), parts)
 
 
 def _held(value: object, ids: Container[int]) -> list[object]:

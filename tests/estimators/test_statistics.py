@@ -1,10 +1,12 @@
 """Statistics and episodes as keys: each way to write one statistic gives the answer of plain enumeration."""
 
-from collections import Counter, defaultdict, namedtuple
+from collections import Counter, defaultdict, deque, namedtuple
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cache, partial
+from itertools import pairwise
 from math import inf, prod
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -229,6 +231,107 @@ def count_of_a(path):
 def test_each_history_has_its_own_copy_of_what_an_update_changes(start, update, value, engine):
     assert_conditions_on(statistic := cx.Statistic(start(), update, value), count_of_a, engine)
     assert statistic.start == start()
+
+
+@dataclass(unsafe_hash=True)
+class Tally:
+    counts: Counter = field(default_factory=Counter, hash=False)
+    steps: int = 0
+
+
+def _tally(tally, step):
+    tally.counts[step.action] += 1
+    tally.steps += step.action is not None
+    return tally
+
+
+def _earn(held, step):
+    held.content[step.action] += step.reward
+    return held
+
+
+def _earned(path):
+    return frozenset((a, sum(step[4] for step in path if step[0] == a)) for a, *_ in path if a)
+
+
+@dataclass(frozen=True)
+class Summed:
+    rewards: list = field(hash=False)
+    latest: object = 0
+
+    @cached_property
+    def total(self):
+        return sum(self.rewards)
+
+
+@ENGINES
+@pytest.mark.parametrize(
+    ("start", "update", "value", "meant"),
+    [
+        (Tally, _tally, lambda x: x.counts["a"], count_of_a),
+        (Tally, _tally, lambda x: next(iter(x.counts)), lambda path: path[0][0]),
+        (lambda: Held(Counter()), _earn, lambda x: frozenset(x.content.items()), _earned),
+        (
+            lambda: Held(SimpleNamespace(content=0)),
+            lambda x, step: Held(_set(x.content, step)),
+            lambda x: x.content.content,
+            count_of_a,
+        ),
+        (
+            lambda: Summed([]),
+            lambda x, step: x.rewards.append(step.reward) or Summed(x.rewards, x.total),
+            lambda x: x.latest,
+            lambda path: sum(step[4] for step in path),
+        ),
+    ],
+)
+def test_nothing_of_one_history_is_left_for_the_next(start, update, value, meant, engine):
+    assert_conditions_on(cx.Statistic(start(), update, value), meant, engine)
+
+
+@dataclass(unsafe_hash=True)
+class Switches:
+    count: int = 0
+    last: object = field(default=None, compare=False)
+
+
+def test_enumerated_episodes_do_not_share_an_attribute_that_equality_leaves_out():
+    def update(one, step):
+        one.count, one.last = one.count + (one.last not in (None, step.action)), step.action
+        return one
+
+    found = cx.moments(model(), cx.conditional_is(cx.Statistic(Switches(), update)), engine="paths").mean
+    assert found == conditional_mean(lambda x: sum(b[0] not in (None, a[0]) for a, b in pairwise(x)))
+
+
+@ENGINES
+def test_a_table_stays_shared_beside_an_object_that_is_compared_by_identity(engine):
+    def update(summary, step):
+        memo, settings = summary
+        return replace(memo, count=memo.known.setdefault((memo.count, step.action), len(memo.known) + 1)), settings
+
+    numbered = cx.Statistic((Memo(0, {}), Box(2)), update)
+    assert_conditions_on(numbered, lambda path: tuple(step[0] for step in path), engine)
+
+
+class Window(deque):
+    content = 0
+
+    def __hash__(self):
+        return hash(tuple(self))
+
+
+@ENGINES
+def test_a_refusal_leaves_the_start_as_it_was(engine):
+    window, counts = Window(), np.zeros(1, int)
+    for start, update in (
+        (window, lambda x, step: x.append(step.action) or _set(x, step)),
+        (Held(counts), lambda x, step: Held(_count(x.content, step))),
+        (Held(sympy.zeros(1)), lambda x, step: x.content.fill(step.t) or x),
+    ):
+        with pytest.raises(cx.InputError, match="in place"):
+            cx.moments(model(), cx.conditional_is(cx.Statistic(start, update, lambda _: 0)), engine=engine)
+    assert not window and not vars(window) and not counts.any()
 
 
 @ENGINES
