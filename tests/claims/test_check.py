@@ -210,3 +210,12 @@ def test_a_run_without_verdicts_does_not_pass(tmp_path):
 def test_an_option_that_is_overridden_is_told():
     done = run("coin", "--claim", "Var(IS) < 1", "--claim", "T > 0", "--horizons", "all", "--horizons=1")
     assert done.stderr == "Warning: --horizons is given 2 times, and only the last has an effect.\n"
+
+
+def test_equal_statements_about_two_estimators_of_one_name_are_both_judged():
+    constant, varying = (cx.Estimator("E", one) for one in (lambda _: 0, lambda episode: episode.discounted_return))
+    true, false = (cx.prove("coin", "Var(E) <= 0", estimators=[one]).claim for one in (constant, varying))
+    for claims, last in (([true, false], "violated"), ([false, true], "holds"), ([true, false, true], "holds")):
+        result = cx.check("coin", claims)
+        assert not result.passed
+        assert result.claims["Var(E) <= 0"].verdict == last

@@ -171,8 +171,9 @@ def _chosen(
     if claims is not None and not named:
         raise InputError("no claim is named. Name one, or leave the claims out to check all twelve")
     asked = [resolve_claim(one, known, own, gradient) for one in named]
-    every = [*known.values(), *asked] if claims is None else asked
-    return [(claim, claim in asked) for place, claim in enumerate(every) if claim not in every[:place]]
+    usual = list(known.values()) if claims is None else []
+    # Equal statements are all judged, since they may give one name to different estimators.
+    return [(claim, claim in asked) for claim in usual] + [(claim, True) for claim in asked if claim not in usual]
 
 
 def _by_id(judgments: Iterable[Judgment]) -> dict[str, Judgment]:
