@@ -1,4 +1,4 @@
-"""The limits on work, memory and digits, and the wording of a refusal.
+"""This module holds the limits on work, memory, digits and input, and words a refusal.
 
 Code that is about to do something large describes it as a `Cost` and calls `Cost.check`. A cost is predicted from
 sizes and never read from a clock, so the same input is refused on every machine. The floats here decide only whether
@@ -37,6 +37,85 @@ PATIENCE = 2.0
 ATTEMPT = 10.0
 """Seconds on the clock for a step whose cost cannot be predicted, such as a call of the solver. If they run out, the
 answer says what is undecided."""
+
+# The limits below each belong to one format or method. Past one, there is a refusal or a weaker answer that says so.
+
+# Files and text
+MODEL_BYTES = 16 * 2**20
+TABLE_BYTES = 400 * 2**20
+TABLE_ROWS = 2_500_000
+CERTIFICATE_BYTES = 2**28
+EXACT_TRANSITIONS = 50_000  # A model with more stays in arrays of floats.
+STATEMENT_CHARACTERS = 10_000  # Of a claim or an assumption.
+NESTING = 50  # Levels of brackets in an expression.
+DECIMAL_EXPONENT = 1_000_000
+POWER_BITS = 2**23  # Of all the powers in an expression, together.
+EXPRESSION_DEGREE = 100_000
+EXPRESSION_TERMS = 200_000
+RADICAND_BITS = 8_192  # Of the numbers under the roots of an expression.
+EXPANDED_ORDER = 1_000  # Of whatever SymPy expands term by term.
+
+# Moments
+PATH_STEPS = 2_000  # Of one path that is listed.
+SAMPLE_BITS = 10**9  # The probabilities of all samples, together.
+ENCLOSURE_DIGITS = 1000  # That may be asked for.
+ENCLOSURE_BITS = 2**16  # The working precision at which an enclosure is left as it is.
+VALUE_BITS = 10**9  # The target's values at all steps, together.
+SYMBOLIC_VALUE_BITS = 10**7
+RATIO_BITS = 2 * 10**7  # The distinct denominators of the marginal ratios, which all meet in the MDP bound.
+SYMBOLIC_RATIO_BITS = 10**5
+WORLD_RATIO_BITS = 70_000_000  # A world's ratios at all steps, together.
+WINDOWS = 50  # SOPE's products of ratios that are open at once. The variance follows every pair.
+AUDIT_SAMPLES = 200_000
+AUDIT_EPISODES = 1_000  # In one sample.
+
+# Every horizon
+UNROLLED_REGISTERS = 100  # Of a recurrence that is rewritten to be constant in time.
+LIMIT_REGISTERS = 60  # Of the recurrence for a pooled estimator's limit in the episodes.
+TRUE_Q_STATES = 12  # The true Q takes a register for each, and the variance follows every pair.
+UNKNOWN_ORDER = 40  # Of the recurrence of a marginal ratio or a changing reward.
+SUPPORTS = 500  # Sets of states that a law runs through before one repeats.
+WRITTEN_ORDER = 300  # Of a variance's recurrence, before cancellation, if it is to be written out.
+SYMBOLIC_WRITTEN_ORDER = 16
+REMAINDER_STEPS = 200_000  # That are walked to enclose a remainder.
+REMAINDER_BITS = 8192  # The working precision for its constants.
+EXPANSION_DIGITS = 12  # The fewest that a constant of an expansion is given with.
+SEQUENCE_POWER = 64  # To which a quantity that depends on T is raised.
+PERIOD = 2520  # Of the leading roots of a sequence of numbers.
+SYMBOLIC_PERIOD = 12  # The residue classes into which T is split while parameters are free.
+COMPARED_TERMS = 20_000  # Looked at one by one, before those that a dominant root covers.
+ROOT_PRODUCTS = 600  # The degree of a polynomial whose roots are products of other roots.
+IMAGE_SIZE = 10**7  # The squared degree of a number times the bits of a polynomial applied to it.
+PIVOT_BITS = 100_000  # In the condition for convergence.
+
+# Every parameter
+CUTS = 1_000  # The points at which one range is cut.
+STRATA = 2_000  # The faces and pieces of a region.
+KEY_PAIRS = 5_000  # Values of a statistic that are compared, to say where they meet.
+BOX_WORK = 50_000  # Coefficients times degree, for the sign of a polynomial on a box.
+SIGN_BITS = 200_000  # Of a formula whose sign an explanation seeks.
+PHASE_DEGREE = {1: 1_000, 2: 150}  # Of a boundary between orders of growth, by the number of parameters.
+BOUNDARY_DEGREE = 250  # Of a polynomial whose roots cut the first of two parameters.
+BOUNDARY_BITS = 1 << 19  # The precision at which a value on a boundary is shown to be 0.
+
+# Claims
+LISTED_HORIZONS = 10_000
+GAP = 5_000  # Horizons compared one by one. In a longer gap, T0 rises to where the comparisons stop.
+BLOCK_STATES = 12  # Of one class of a chain. Elimination in formulas is slow past that.
+ERGODIC_BITS = 1 << 13  # The working precision for the rates of a chain.
+PROOF_BITS = 10**8  # About the size of the last term that a proof for all T computes.
+LAG = 400  # Steps between the terms that a proof of positivity relates.
+CERTIFICATE_CASES = 100
+SCREENED_PATHS = 300  # Of each model that a search screens in bulk.
+SEARCHED_STATES, SEARCHED_ACTIONS, SEARCHED_STEPS = 5, 4, 50
+SEARCHED_LAWS = 100_000  # Rows or outcomes of one state.
+JOBS = 1_024
+
+# What a person can read
+PROOF_CHARACTERS = 10**6
+PICTURE_STATES = 8
+PICTURE_ARROWS = 20
+PICTURE_PATHS = 32
 
 SHORTER_HORIZON = "use a shorter horizon"
 SMALLER_MODEL = "use a smaller model"

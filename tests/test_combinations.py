@@ -13,8 +13,8 @@ import pytest
 import sympy
 
 import cisexact as cx
+from cisexact import budget
 from cisexact.claims.proofs import all_horizons, prove as proving
-from cisexact.model.loading import arrays as importer
 from support.plain_estimators import Plain, Slope
 from support.rewrites import REWRITES
 
@@ -146,7 +146,7 @@ def arrays(estimator, name):
     moves = np.array([np.eye(2), [[0.5, 0.5], [1, 0]]])
     policies = {"target": [[0.6, 0.4], [1 / 3, 2 / 3]], "behavior": [[0.5, 0.5], [0.25, 0.75]]}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(importer, "MAX_EXACT_TRANSITIONS", 0)
+        patch.setattr(budget, "EXACT_TRANSITIONS", 0)
         model = cx.from_arrays(moves, np.eye(2), layout="SAS", start=[1, 0], discount=0.5, horizon=T, **policies)
     assert isinstance(model, cx.ArrayModel)
     assert holds(cx.variance(model, estimator, arithmetic="interval"), truth(name)[1])

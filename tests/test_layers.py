@@ -92,6 +92,27 @@ def test_only_the_budget_makes_a_limit_error():
     assert makers == ["cisexact.budget"]
 
 
+def limits_of(source):
+    """The numbers that a module defines, and that decide a refusal."""
+    tree = ast.parse(source)
+    numbers = [one for one in tree.body if isinstance(one, ast.Assign) and re.match(r"\W*\d", ast.unparse(one.value))]
+    targets = [one for node in numbers for one in ast.walk(node.targets[0])]
+    deciding = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Call) and ast.unparse(node.func) == "budget.at_most":
+            deciding += ast.walk(node.args[1])
+        elif isinstance(node, ast.If) and ast.unparse(node.body[-1]).startswith("raise budget.refusal"):
+            deciding += ast.walk(node.test)
+    own = {one.id for one in targets if isinstance(one, ast.Name) and one.id.isupper()}
+    return own & {one.id for one in deciding if isinstance(one, ast.Name)}
+
+
+def test_the_limits_that_refuse_are_in_the_budget():
+    assert limits_of("MOST = 3\nbudget.at_most(n, MOST, 'states', 'it')") == {"MOST"}
+    found = {name: limits_of(text) for name, path in SOURCES.items() if "budget." in (text := path.read_text("utf-8"))}
+    assert {name: limits for name, limits in found.items() if limits} == {}
+
+
 def test_imports_point_down():
     upward = []
     for path in sorted((ROOT / "cisexact").rglob("*.py")):

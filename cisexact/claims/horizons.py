@@ -21,8 +21,6 @@ class Onward:
 Horizons: TypeAlias = tuple[int, ...] | Onward
 HorizonsLike: TypeAlias = str | int | Iterable[int] | Onward
 
-MAX_HORIZONS = 10_000
-
 
 def read_horizons(horizons: HorizonsLike) -> Horizons:
     """``"all"``, ``"5.."``, or whatever `finite_horizons` reads.
@@ -41,10 +39,10 @@ def finite_horizons(horizons: str | int | Iterable[int]) -> tuple[int, ...]:
     """``"1..50"``, ``"2,5,10..20"``, one number, or any iterable of numbers; sorted, and each once."""
     if isinstance(horizons, str):
         horizons = (horizon for part in horizons.split(",") for horizon in _span(part))
-    found = list(islice(horizons, MAX_HORIZONS + 1)) if isinstance(horizons, Iterable) else [horizons]
-    if len(found) > MAX_HORIZONS:
+    found = list(islice(horizons, budget.LISTED_HORIZONS + 1)) if isinstance(horizons, Iterable) else [horizons]
+    if len(found) > budget.LISTED_HORIZONS:
         raise budget.refusal(
-            f"that is over {MAX_HORIZONS:,} horizons", "ask for fewer", "for every one with --horizons all"
+            f"that is over {budget.LISTED_HORIZONS:,} horizons", "ask for fewer", "for every one with --horizons all"
         )
     if not found:
         raise InputError("there are no horizons. Give some, such as 1..50")

@@ -25,7 +25,6 @@ Value = TypeVar("Value")
 RELATIONS = {sign: compare for sign, compare in COMPARISONS.items() if sign != "!="}
 QUANTITIES = {"Var": "variance", "Mean": "mean", "Bias": "bias", "MSE": "mse", "AVar": "asymptotic_variance"}
 HORIZON, VALUE = "T", "value"
-MAX_LENGTH = 10_000
 
 _SPELLINGS = {spelling: name for name in QUANTITIES for spelling in (name, name.lower(), name.upper())}
 
@@ -88,7 +87,7 @@ def quantity_of(call: Call) -> str:
 
 def parse_statement(text: str, own: Mapping[str, Estimator] | None = None, gradient: str | None = None) -> Statement:
     """``own`` has users' estimators, by the names that the statement may use for them."""
-    budget.at_most(len(text), MAX_LENGTH, "characters", "the statement", "split it")
+    budget.at_most(len(text), budget.STATEMENT_CHARACTERS, "characters", "the statement", "split it")
     parser = Parser(text, text_calls=_SPELLINGS)
     links = (link for chain in parser.chains(RELATIONS, stop="or") for link in chain.links)
     relations = [Relation(left.tree, relation, right.tree, left.text, right.text) for left, relation, right in links]
@@ -106,5 +105,5 @@ def parse_statement(text: str, own: Mapping[str, Estimator] | None = None, gradi
 
 def parse_objective(text: str, own: Mapping[str, Estimator] | None = None, gradient: str | None = None) -> Statement:
     """One expression, as the statement that it is at least 0."""
-    Parser(text[: MAX_LENGTH + 1], text_calls=_SPELLINGS).whole()
+    Parser(text[: budget.STATEMENT_CHARACTERS + 1], text_calls=_SPELLINGS).whole()
     return parse_statement(f"{text} >= 0", own, gradient)

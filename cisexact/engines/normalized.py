@@ -25,7 +25,6 @@ from cisexact.model.model import Model
 
 _LISTED_STEPS = 200
 """Past this horizon it pays to carry the recurrence of the c, and not a list of them."""
-_MOST_REGISTERS = 60
 
 
 class ManyEpisodes(NamedTuple):
@@ -166,7 +165,9 @@ def _carried(name: str, model: Model, term: _Term, covered: bool) -> _Parts:
     system = recursion.system(1)
     *lower, _ = annihilator(system)
     lower = lower[1:] if lower and not lower[0] else lower  # The sequence is needed only from step 1 on.
-    budget.at_most(len(lower), _MOST_REGISTERS, "registers", f"the limit of {name} at all horizons", "give a horizon")
+    budget.at_most(
+        len(lower), budget.LIMIT_REGISTERS, "registers", f"the limit of {name} at all horizons", "give a horizon"
+    )
     names = [f"c{j}" for j in range(len(lower))]
     first = dict(zip(names, terms(system, len(names))[1:], strict=True))
 

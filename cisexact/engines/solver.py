@@ -33,7 +33,6 @@ if TYPE_CHECKING:
     from cisexact.engines.normalized import ManyEpisodes
     from cisexact.engines.paths.trajectories import Trajectory
 
-MOST_DIGITS = 1000
 
 Amount: TypeAlias = fmpq | Enclosure
 _shared: ContextVar[Memory | None] = ContextVar("shared", default=None)
@@ -309,4 +308,6 @@ def _check_enclosable(source: str, parameters: Sequence[str], digits: int | None
     if digits is not None:
         if isinstance(digits, bool) or not isinstance(digits, Integral) or digits < 1:
             raise InputError(f"digits is {digits!r}; expected a whole number of at least 1")
-        budget.at_most(digits, MOST_DIGITS, "digits", "the enclosure", "ask for fewer", "use exact arithmetic")
+        budget.at_most(
+            digits, budget.ENCLOSURE_DIGITS, "digits", "the enclosure", "ask for fewer", "use exact arithmetic"
+        )

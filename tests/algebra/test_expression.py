@@ -5,9 +5,10 @@ import pytest
 from flint import arb, fmpq
 from hypothesis import given, settings, strategies as st
 
+from cisexact import budget
 from cisexact.algebra.expressions.evaluation import Evaluator
 from cisexact.algebra.expressions.expression import constant, parse_expression
-from cisexact.algebra.expressions.parser import MAX_NESTING, Parser
+from cisexact.algebra.expressions.parser import Parser
 from cisexact.algebra.expressions.tree import Call, Name, Number
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.errors import InputError, LimitError
@@ -107,8 +108,8 @@ def test_limits(text):
 def test_large_input_within_the_limits():
     assert parse_expression("(1/2)^t").evaluate({"t": fmpq(10**5)}) == fmpq(1, 2**10**5)
     assert symbolic("+".join(["1"] * 20_000)) == 20_000
-    deepest = parse_expression("1+2*-(" * MAX_NESTING + "0" + ")^1" * MAX_NESTING)
-    assert pickle.loads(pickle.dumps(deepest)).evaluate({}) == (1 - (-2) ** MAX_NESTING) // 3
+    deepest = parse_expression("1+2*-(" * budget.NESTING + "0" + ")^1" * budget.NESTING)
+    assert pickle.loads(pickle.dumps(deepest)).evaluate({}) == (1 - (-2) ** budget.NESTING) // 3
 
 
 def test_constants_survive_pickling():

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 from flint import arb, fmpq, fmpq_poly
 
+from cisexact import budget
 from cisexact.algebra.linear.linear_system import LinearSystem
 from cisexact.algebra.linear.powers import terms
-from cisexact.algebra.numbers import algebraic
 from cisexact.algebra.numbers.algebraic import Algebraic, real_roots
 from cisexact.algebra.numbers.exact import sign_of
 from cisexact.algebra.numbers.polynomials import monic_factors, power_sums
@@ -218,7 +218,7 @@ def test_a_false_bound_on_a_model_with_close_roots_fails_where_it_should():
 
 
 def test_a_huge_constant_is_refused_and_its_order_is_kept(monkeypatch):
-    monkeypatch.setattr(algebraic, "MAX_IMAGE_SIZE", 1000)
+    monkeypatch.setattr(budget, "IMAGE_SIZE", 1000)
     document = ring(9)
     document["target"]["s1"] = {"right": "1/5", "left": "4/5"}
     sequence = variance(document, "PDIS", 1)[0]

@@ -8,10 +8,10 @@ import sympy
 from sympy import Rational, oo
 
 import cisexact as cx
+from cisexact import budget
 from cisexact.analysis.horizon.divergence import variance_explodes
 from cisexact.analysis.horizon.limits import limit, limits
 from cisexact.engines.solver import moment_sequences
-from cisexact.estimators.builtin import doubly_robust
 from cisexact.estimators.registry import resolve
 from cisexact.render import FORMATS
 from tests.support.models import random_model, ring, with_parameters
@@ -172,7 +172,7 @@ def holds(inequalities, **values):
 
 
 def test_the_true_q_needs_no_register_for_each_state(monkeypatch):
-    monkeypatch.setattr(doubly_robust, "MAX_STATES", 2)
+    monkeypatch.setattr(budget, "TRUE_Q_STATES", 2)
     assert limit("ring-5", "DR").variance == oo
     discounted = cx.load("ring-5").replace(discount="9/10")
     assert abs(2 * limit(discounted, "DR", episodes=2).variance - Rational("0.2123573551979826442572")) < 1e-21

@@ -110,7 +110,7 @@ def test_only_the_curves_of_high_degree_are_left_out(monkeypatch):
     high = 3 * g**7 + p**7 - 1
     assert found(high) == {(2, 2, (high,))}
     assert found(p - 2 * g) >= {(2, 2, ()), (1, 1, ())}
-    monkeypatch.setattr(poles, "MAX_DEGREE", {2: 5})
+    monkeypatch.setattr("cisexact.budget.PHASE_DEGREE", {2: 5})
     with pytest.raises(cx.LimitError, match="a polynomial for a boundary"):
         found(high, leaves_out=False)
 

@@ -176,7 +176,7 @@ def test_a_boundary_of_high_degree_is_left_out(monkeypatch):
 def test_what_is_not_settled_says_why(monkeypatch):
     done = CliRunner().invoke(main, ["growth", "ring-5", "--free", "discount", "-e", "SIS"])
     assert (done.exit_code, "no closed form" in " ".join(done.stdout.split())) == (3, True)
-    monkeypatch.setattr("cisexact.algebra.plane.cylinders.MAX_DEGREE", 3)
+    monkeypatch.setattr("cisexact.budget.BOUNDARY_DEGREE", 3)
     (cell,) = cx.growth(discounted(COIN), "PDIS").estimators["PDIS"]
     assert (cell.kind, cell.behavior.limit, cell.contains({"p": fmpq(1, 2), "g": fmpq(1)})) == ("undecided", True, True)
     with pytest.raises(cx.InputError, match="one or two free parameters, and there are 3"):

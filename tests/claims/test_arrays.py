@@ -18,7 +18,7 @@ def twins(transitions, rewards, start, target, behavior, **more):
     arguments = transitions, rewards, start, target, behavior
     exact = cx.from_arrays(*arguments, layout="SAS", horizon=3, **more)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("cisexact.model.loading.arrays.MAX_EXACT_TRANSITIONS", 0)
+        patch.setattr("cisexact.budget.EXACT_TRANSITIONS", 0)
         in_arrays = cx.from_arrays(*arguments, layout="SAS", horizon=3, **more)
     assert not isinstance(in_arrays, cx.Model)
     return exact, in_arrays

@@ -8,6 +8,7 @@ import pytest
 from flint import arb, fmpq
 
 import cisexact as cx
+from cisexact import budget
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.claims.facts import Facts
 from cisexact.claims.guarded import Guarded
@@ -91,7 +92,7 @@ def test_theorem_5_compares_terms_until_the_surplus_pays_for_the_rest():
 
 
 def test_a_gap_that_is_too_long_to_compare_raises_t0():
-    assert tails._close_gap(Facts(cx.load("coin"), [1]), lambda horizon: True, 10, tails.MAX_GAP + 500)[0] == 500
+    assert tails._close_gap(Facts(cx.load("coin"), [1]), lambda horizon: True, 10, budget.GAP + 500)[0] == 500
 
 
 def test_a_first_term_that_is_too_large_raises_t0():

@@ -7,6 +7,7 @@ import pytest
 from flint import arb, fmpq
 
 import cisexact as cx
+from cisexact import budget
 from cisexact.algebra.balls.scaled_balls import float_arithmetic
 from cisexact.algebra.linear.powers import terms
 from cisexact.algebra.numbers.precision import working_precision
@@ -20,7 +21,6 @@ from cisexact.estimators.builtin.array_efficiency import enclosed_bound
 from cisexact.estimators.builtin.classical import IS, ON, PDIS, SIS
 from cisexact.estimators.registry import resolve
 from cisexact.model.arrays import branches
-from cisexact.model.loading import arrays as array_reader
 from support.models import random_model, ring, with_step
 
 pytestmark = pytest.mark.filterwarnings("ignore::cisexact.CoverageWarning")
@@ -88,7 +88,7 @@ def assert_holds(balls, values, bits):
 
 def in_arrays(monkeypatch, **fields):
     with monkeypatch.context() as patch:
-        patch.setattr(array_reader, "MAX_EXACT_TRANSITIONS", 0)
+        patch.setattr(budget, "EXACT_TRANSITIONS", 0)
         return cx.from_arrays(**fields, layout="SAS")
 
 

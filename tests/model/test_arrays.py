@@ -11,11 +11,11 @@ from scipy import sparse
 from sympy import Rational, Symbol
 
 import cisexact as cx
+from cisexact import budget
 from cisexact.algebra.numbers.decimals import read_decimal
 from cisexact.algebra.numbers.exact import to_exact, to_python
 from cisexact.cli import main
 from cisexact.model.arrays.columns import RELATIVE_ERROR, as_read
-from cisexact.model.loading import arrays
 
 pytestmark = pytest.mark.filterwarnings("ignore::cisexact.CoverageWarning")
 
@@ -53,7 +53,7 @@ def random_arrays(seed, states=4, actions=3):
 def large(monkeypatch):
     def build(**fields):
         with monkeypatch.context() as patch:
-            patch.setattr(arrays, "MAX_EXACT_TRANSITIONS", 0)
+            patch.setattr(budget, "EXACT_TRANSITIONS", 0)
             return cx.from_arrays(**fields)
 
     return build
@@ -303,7 +303,7 @@ def test_quantecons_two_forms_and_its_missing_action():
 
 
 def test_the_states_that_a_long_chain_reaches(monkeypatch):
-    monkeypatch.setattr(arrays, "MAX_EXACT_TRANSITIONS", 0)
+    monkeypatch.setattr(budget, "EXACT_TRANSITIONS", 0)
     moves = np.stack([np.eye(6), np.eye(6, k=1)], axis=1)
     model = cx.from_arrays(moves, np.ones(6), 1, "uniform", [[1, 0]] * 6, layout="SAS", terminal=[5])
     found = [np.flatnonzero(model.reachable(("target",), steps)).tolist() for steps in (1, 3, 10**100)]
@@ -344,7 +344,7 @@ def test_a_pandas_policy_goes_by_labels_that_are_names_and_otherwise_by_order(po
         return model.target.tolist() if isinstance(model, cx.ArrayModel) else model
 
     given = policy(pytest.importorskip("pandas"))
-    monkeypatch.setattr(arrays, "MAX_EXACT_TRANSITIONS", most)
+    monkeypatch.setattr(budget, "EXACT_TRANSITIONS", most)
     for route in (made, lambda target: made("uniform").replace(target=target)):
         if expected is None:
             with pytest.raises(cx.InputError, match="target: the labels"):
@@ -359,7 +359,7 @@ def counting(test):
 
 def test_a_large_model_is_traced_with_the_exact_numbers_of_its_tables(monkeypatch):
     """Their floats would be read as other fractions."""
-    monkeypatch.setattr(arrays, "MAX_EXACT_TRANSITIONS", 0)
+    monkeypatch.setattr(budget, "EXACT_TRANSITIONS", 0)
     q, near = Fraction(1, 1_000_003), Fraction(1, 10**6) + Fraction(1, 3 * 10**15)
     model = cx.from_arrays([[[1], [1]]], [[1, 0]], 0, [2 * q, 1 - 2 * q], [q, 1 - q], layout="SAS", horizon=1)
     model = pickle.loads(pickle.dumps(model.replace(start=0)))
@@ -369,7 +369,7 @@ def test_a_large_model_is_traced_with_the_exact_numbers_of_its_tables(monkeypatc
 
 
 def test_rewards_that_are_read_apart_stay_apart(monkeypatch):
-    monkeypatch.setattr(arrays, "MAX_EXACT_TRANSITIONS", 0)
+    monkeypatch.setattr(budget, "EXACT_TRANSITIONS", 0)
     short = next(x for q in range(900_000, 10**6) if float(f"{(x := 654_321 / q):.12g}") == x and q % 10 == 1)
     rewards = [[short, np.nextafter(short, 1)]]
     model = cx.from_arrays([[[1], [1]]], rewards, 0, "uniform", "uniform", layout="SAS", horizon=1)
@@ -398,7 +398,7 @@ def test_a_given_q_or_weights_on_a_large_model(estimator, monkeypatch):
     given = rng.dirichlet(np.ones(3), (3, 2)), rng.random((3, 2)), 0, *rng.dirichlet(np.ones(2), (2, 3))
     rest = {"layout": "SAS", "terminal": [2], "discount": 0.9, "horizon": 3}
     exact = cx.moments(cx.from_arrays(*given, **rest), estimator, engine="paths").exact
-    monkeypatch.setattr(arrays, "MAX_EXACT_TRANSITIONS", 0)
+    monkeypatch.setattr(budget, "EXACT_TRANSITIONS", 0)
     found = cx.moments(cx.from_arrays(*given, **rest), estimator, arithmetic="interval")
     assert (exact.mean in found.mean, exact.variance in found.variance, found.variance.digits > 9) == (True,) * 3
 
@@ -472,7 +472,7 @@ def test_labelled_arrays_go_by_their_labels():
 
 @pytest.mark.parametrize("most", [0, 99])
 def test_columns_keep_their_order_when_the_first_state_lacks_an_action(most, monkeypatch):
-    monkeypatch.setattr(arrays, "MAX_EXACT_TRANSITIONS", most)
+    monkeypatch.setattr(budget, "EXACT_TRANSITIONS", most)
     moves, rest = np.full((2, 3, 2), 0.5), {"layout": "SAS", "actions": "abc", "horizon": 1}
     model = cx.from_arrays(moves, [[-np.inf, 0, 0], [5, 3, 5]], 1, "uniform", "0,1/2,1/2", **rest)
     model = pickle.loads(pickle.dumps(model.replace(behavior="uniform")))

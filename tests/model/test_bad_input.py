@@ -2,9 +2,9 @@
 
 import pytest
 
+from cisexact import budget
 from cisexact.errors import InputError, LimitError
 from cisexact.model.catalog import catalog
-from cisexact.model.io.files import MAX_FILE_BYTES
 from cisexact.model.loading import load
 
 GOOD = """\
@@ -118,7 +118,7 @@ def test_unreadable_file_is_explained(name, content, part, tmp_path):
 
 
 def test_limits_are_refused(tmp_path):
-    assert "16 MiB" in refusal(tmp_path / "m.toml", b"#" * (MAX_FILE_BYTES + 1), LimitError)
+    assert "16 MiB" in refusal(tmp_path / "m.toml", b"#" * (budget.MODEL_BYTES + 1), LimitError)
     assert "nest" in refusal(tmp_path / "m.json", "[" * 100_000, LimitError)
     assert "exponent" in refusal(tmp_path / "m.toml", GOOD.replace("reward = 1", "reward = 1e10000000"), LimitError)
     assert "quotes" in refusal(tmp_path / "m.toml", GOOD.replace("reward = 1", "reward = " + "9" * 5000), LimitError)

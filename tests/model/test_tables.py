@@ -9,8 +9,8 @@ import pytest
 from sympy import Rational
 
 import cisexact as cx
+from cisexact import budget
 from cisexact.algebra.numbers.exact import to_python
-from cisexact.model.loading import arrays
 
 RIVER = Path(__file__).parents[1] / "samples" / "river.csv"
 TEXT = RIVER.read_text()
@@ -121,7 +121,7 @@ def test_a_large_table_holds_the_small_ones_numbers(read, monkeypatch):
     text = HEADER + "y,b,x,1/3,1000.25\nx,a,y,1,0.30000000000000004\ny,b,x,0.6666666666666666,-2\n"
     text += "y,a,end,1,0.000001000000000000033333333333\ny,a,x,0,7\n"
     small = read(text)
-    monkeypatch.setattr(arrays, "MAX_EXACT_TRANSITIONS", 0)
+    monkeypatch.setattr(budget, "EXACT_TRANSITIONS", 0)
     model = read(text)
     assert (model.states, model.actions, model.notes, model.parallel) == (small.states, small.actions, small.notes, 2)
     assert model.numbers.reward.tolist() == [float(reward) for reward in rewards(small)[:-1]]
@@ -131,7 +131,7 @@ def test_a_large_table_holds_the_small_ones_numbers(read, monkeypatch):
 
 def test_a_large_table_is_traced_with_its_exact_rewards(read, monkeypatch):
     """Both rewards have the nearest float of 1/3."""
-    monkeypatch.setattr(arrays, "MAX_EXACT_TRANSITIONS", 0)
+    monkeypatch.setattr(budget, "EXACT_TRANSITIONS", 0)
     model = read(HEADER + "y,a,x,1,2\nx,a,y,0,1/7\nx,a,y,1/4,1/3\nx,a,y,3/4,0.33333333333333333333333\n")
     below = cx.Recurrence({"n": 0}, lambda x, step: {"n": x["n"] + (3 * step.reward < 1)}, "n")
     assert Fraction(3, 4) in cx.moments(model, cx.Estimator("X", recurrence=below), 2, arithmetic="interval").mean

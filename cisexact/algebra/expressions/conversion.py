@@ -9,7 +9,6 @@ from flint import fmpq, fmpz, fmpz_mpoly
 
 from cisexact import budget
 from cisexact.algebra.expressions.expression import Expression, parse_expression
-from cisexact.algebra.expressions.parser import MAX_NESTING
 from cisexact.algebra.expressions.tokens import excerpt, read_token
 from cisexact.algebra.numbers.decimals import read_decimal
 from cisexact.algebra.numbers.rational_function import Exact, RationalFunction
@@ -53,8 +52,10 @@ def _spell(expr: "sympy.Expr", context: int, depth: int) -> str:
     """The text of ``expr``, in parentheses if it binds less tightly than its ``context``."""
     import sympy
 
-    if depth > 3 * MAX_NESTING:
-        raise budget.refusal(f"a SymPy expression is nested past the limit of {MAX_NESTING} levels. Expand it first.")
+    if depth > 3 * budget.NESTING:
+        raise budget.refusal(
+            f"a SymPy expression is nested past the limit of {budget.NESTING} levels. Expand it first."
+        )
     if isinstance(expr, sympy.Rational | sympy.Float):
         text = str(fmpq(expr.p, expr.q) if expr.is_Rational else _read_float(expr))
         binding = _ATOM if text.isdigit() else _PRODUCT

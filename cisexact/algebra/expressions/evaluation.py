@@ -6,7 +6,8 @@ from typing import Any, TypeAlias, TypeVar
 
 from flint import fmpq
 
-from cisexact.algebra.expressions.sizes import MAX_POWER_BITS, PowerBudget, check_product, check_sum
+from cisexact import budget
+from cisexact.algebra.expressions.sizes import PowerBudget, check_product, check_sum
 from cisexact.algebra.expressions.tokens import excerpt
 from cisexact.algebra.expressions.tree import Call, Name, Node, Number, Power, Product, Sum
 from cisexact.algebra.numbers.decimals import decimal_text
@@ -24,7 +25,7 @@ class Evaluator:
     A subclass may replace any of the operations.
     """
 
-    def __init__(self, values: Mapping[str, Any], call: CallHook | None = None, bits: int = MAX_POWER_BITS) -> None:
+    def __init__(self, values: Mapping[str, Any], call: CallHook | None = None, bits: int = budget.POWER_BITS) -> None:
         self.values = values
         self.budget = PowerBudget(bits)
         self._call = call

@@ -19,7 +19,6 @@ from cisexact.algebra.expressions.tree import Call, Name, Node, Number, Power, P
 from cisexact.algebra.numbers.decimals import split_decimal
 from cisexact.errors import InputError, suggestion
 
-MAX_NESTING = 50
 _SMALL_EXPONENT = 400
 
 
@@ -118,9 +117,9 @@ class Parser:
         return Product(tuple(factors), tuple(divisors)) if divisors or len(factors) > 1 else factors[0]
 
     def _signed(self) -> Node:
-        if self._depth > MAX_NESTING:
+        if self._depth > budget.NESTING:
             raise budget.refusal(
-                f"{self._place(self.token)}: it is nested past the limit of {MAX_NESTING} levels. "
+                f"{self._place(self.token)}: it is nested past the limit of {budget.NESTING} levels. "
                 "Write it with fewer parentheses and powers."
             )
         negative = False

@@ -7,16 +7,13 @@ from flint import fmpq, fmpz, fmpz_mpoly
 from cisexact import budget
 from cisexact.algebra.numbers.rational_function import Exact, RationalFunction
 
-MAX_POWER_BITS = 2**23
-MAX_DEGREE = 100_000
-MAX_TERMS = 200_000
 _FREE_BITS = 256  # A power this small takes no more room than the syntax tree that asks for it.
 
 
 class PowerBudget:
     """The room for the powers of one expression. It is shared, so many large powers are refused like one huge one."""
 
-    def __init__(self, bits: int = MAX_POWER_BITS) -> None:
+    def __init__(self, bits: int = budget.POWER_BITS) -> None:
         self._limit = bits
         self._spent = 0.0
 
@@ -34,8 +31,10 @@ class PowerBudget:
             self.charge(exponent * (magnitude(base.p) + magnitude(base.q)))
             return
         for part in (base.numerator, base.denominator):
-            if exponent * int(part.total_degree()) > MAX_DEGREE:
-                raise budget.refusal(f"a power would pass the limit of degree {MAX_DEGREE:,}. Use smaller exponents.")
+            if exponent * int(part.total_degree()) > budget.EXPRESSION_DEGREE:
+                raise budget.refusal(
+                    f"a power would pass the limit of degree {budget.EXPRESSION_DEGREE:,}. Use smaller exponents."
+                )
             terms = _power_terms(part, exponent)
             _check_terms(terms)
             self.charge(terms * exponent * magnitude(sum(map(abs, part.coeffs()))))
@@ -62,7 +61,7 @@ def check_product(first: object, second: object) -> None:
 
 
 def _check_expansion(first: RationalFunction, left: fmpz_mpoly, second: RationalFunction, right: fmpz_mpoly) -> None:
-    if len(left) * len(right) <= MAX_TERMS or min(len(left), len(right)) == 1:
+    if len(left) * len(right) <= budget.EXPRESSION_TERMS or min(len(left), len(right)) == 1:
         return
     degrees = dict(zip(first.names, left.degrees(), strict=True))
     for name, degree in zip(second.names, right.degrees(), strict=True):
@@ -79,8 +78,8 @@ def _power_terms(polynomial: fmpz_mpoly, exponent: int) -> int:
 
 
 def _check_terms(terms: int) -> None:
-    if terms > MAX_TERMS:
+    if terms > budget.EXPRESSION_TERMS:
         raise budget.refusal(
-            f"it could expand past the limit of {MAX_TERMS:,} terms. "
+            f"it could expand past the limit of {budget.EXPRESSION_TERMS:,} terms. "
             "Use smaller exponents, or give some parameters a value."
         )

@@ -14,7 +14,7 @@ from cisexact.algebra.expressions.condition_parser import RELATIONS, ConditionPa
 from cisexact.algebra.expressions.conversion import to_sympy
 from cisexact.algebra.expressions.evaluation import Evaluator
 from cisexact.algebra.expressions.root_sums import root_sum
-from cisexact.algebra.expressions.sizes import MAX_POWER_BITS, magnitude
+from cisexact.algebra.expressions.sizes import magnitude
 from cisexact.algebra.expressions.tokens import excerpt
 from cisexact.algebra.expressions.tree import Call, Name, Node, Product, Sum, names_in, walk
 from cisexact.algebra.numbers.rational_function import RationalFunction, variable
@@ -22,8 +22,6 @@ from cisexact.errors import InputError, LimitError
 
 Value: TypeAlias = "fmpq | sympy.Expr"
 
-MAX_RADICAND_BITS = 8_192
-MAX_ORDER = 1_000  # For whatever SymPy expands term by term.
 _ARITIES = {"sqrt": 1, "exp": 1, "log": 1, "Abs": 1, "Mod": 2, "binomial": 2, "RootSum": 2, "Lambda": 2, "CRootOf": 2}
 _ARITIES |= {"sign": 1, "floor": 1, "re": 1, "im": 1, "conjugate": 1, "KroneckerDelta": 2}
 _CONDITIONS = {"And", "Or", "Not", "ITE", *RELATIONS.values()}
@@ -36,7 +34,7 @@ def read(text: str) -> sympy.Basic:
     if text.strip() in _INFINITIES:
         return _INFINITIES[text.strip()]
     tree = ConditionParser(text, calls=_FUNCTIONS).whole()
-    reader = _Reader(MAX_POWER_BITS + 8 * len(text))
+    reader = _Reader(budget.POWER_BITS + 8 * len(text))
     try:
         result = reader.condition(tree) if _is_condition(tree) else _lift(reader.evaluate(tree))
         if result.has(sympy.zoo, sympy.nan):
@@ -132,17 +130,17 @@ class _Reader(Evaluator):
     def _check_root(self, base: sympy.Expr, exponent: sympy.Expr) -> None:
         """SymPy tries to factor the numbers under a root, and multiplies roots together."""
         self._radicands.add(base.as_coeff_Mul()[0])
-        if sum(map(_bits, self._radicands)) > MAX_RADICAND_BITS:
-            raise budget.refusal(f"the numbers under its roots pass the limit of {MAX_RADICAND_BITS:,} bits.")
-        if base.is_Add and _height(exponent) > MAX_ORDER:
-            raise budget.refusal(f"a fractional power of a sum passes the limit of {MAX_ORDER:,}.")
+        if sum(map(_bits, self._radicands)) > budget.RADICAND_BITS:
+            raise budget.refusal(f"the numbers under its roots pass the limit of {budget.RADICAND_BITS:,} bits.")
+        if base.is_Add and _height(exponent) > budget.EXPANDED_ORDER:
+            raise budget.refusal(f"a fractional power of a sum passes the limit of {budget.EXPANDED_ORDER:,}.")
 
     def _binomial(self, top: sympy.Expr, bottom: sympy.Expr) -> Value:
         if top.is_number and bottom.is_number:
             if not (top.is_Rational and bottom.is_Integer):
                 raise InputError("binomial(n, k) of numbers needs a rational n and an integer k.")
-            if bottom > MAX_ORDER:
-                raise budget.refusal(f"binomial(n, k) passes the limit of k = {MAX_ORDER:,}.")
+            if bottom > budget.EXPANDED_ORDER:
+                raise budget.refusal(f"binomial(n, k) passes the limit of k = {budget.EXPANDED_ORDER:,}.")
             self.budget.charge(_bits(top) * max(int(bottom), 0))
         return _lower(sympy.binomial(top, bottom))
 
@@ -190,8 +188,8 @@ class _Reader(Evaluator):
         value = exact.evaluate(node)
         if isinstance(value, RationalFunction):
             degree = max(value.numerator.total_degree(), value.denominator.total_degree())
-            if degree > MAX_ORDER:
-                raise budget.refusal(f"a polynomial in a call passes the limit of degree {MAX_ORDER:,}.")
+            if degree > budget.EXPANDED_ORDER:
+                raise budget.refusal(f"a polynomial in a call passes the limit of degree {budget.EXPANDED_ORDER:,}.")
             if len(names) == 1 and not value.denominator.is_constant():
                 raise InputError("Mod, CRootOf and RootSum take a polynomial, not a quotient of polynomials.")
         return to_sympy(value)

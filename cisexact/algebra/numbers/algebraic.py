@@ -26,8 +26,6 @@ from cisexact.algebra.numbers.roots import ends, images, precisions, products, r
 if TYPE_CHECKING:
     import sympy
 
-MAX_IMAGE_SIZE = 10**7
-"""The squared degree of a number times the bits of a polynomial that is applied to it."""
 
 _SMALL_PRIMES = [p for p in range(2, 1000) if fmpz(p).is_prime()]
 
@@ -154,7 +152,7 @@ class Algebraic:
         reduced = function % rational_polynomial(self.minimal)
         if reduced.degree() < 1:
             return Algebraic.of(reduced[0])
-        if self.degree**2 * max(reduced.numer().height_bits(), reduced.denom().bit_length()) > MAX_IMAGE_SIZE:
+        if self.degree**2 * max(reduced.numer().height_bits(), reduced.denom().bit_length()) > budget.IMAGE_SIZE:
             raise budget.refusal(
                 f"the minimal polynomial of a number of degree up to {self.degree} is too large to find"
             )

@@ -9,7 +9,6 @@ from flint import fmpq, fmpz
 from cisexact import budget
 from cisexact.errors import InputError
 
-MAX_DECIMAL_EXPONENT = 1_000_000
 _DECIMAL = re.compile(r"([-+]?)(?=\.?[0-9])([0-9]*)(?:\.([0-9]*))?(?:[eE]([-+]?)([0-9]+))?")
 
 
@@ -32,9 +31,9 @@ def split_decimal(text: str) -> tuple[fmpz, int]:
     if (match := _DECIMAL.fullmatch(text)) is None:
         raise InputError(f'{text[:60]!r} is not a finite number. Write a number such as 0.25 or "1/3".')
     sign, whole, fraction, exponent_sign, exponent = match.groups("")
-    if (size := fmpz(exponent or "0")) > MAX_DECIMAL_EXPONENT:
+    if (size := fmpz(exponent or "0")) > budget.DECIMAL_EXPONENT:
         raise budget.refusal(
-            f"the exponent of {text[:60]!r} is past the limit of {MAX_DECIMAL_EXPONENT:,}. Rescale the number."
+            f"the exponent of {text[:60]!r} is past the limit of {budget.DECIMAL_EXPONENT:,}. Rescale the number."
         )
     digits = fmpz(whole + fraction)
     return -digits if sign == "-" else digits, int(-size if exponent_sign == "-" else size) - len(fraction)

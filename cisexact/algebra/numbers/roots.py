@@ -22,9 +22,6 @@ from cisexact.algebra.numbers.polynomials import (
 )
 from cisexact.algebra.numbers.precision import working_precision
 
-MAX_DEGREE = 600
-"""Of a polynomial whose roots are products of other roots."""
-
 _FIRST_BITS = 64
 _NEWTON_STEPS = 5
 
@@ -133,5 +130,5 @@ def images(factor: Coefficients, function: Polynomial) -> Coefficients:
 
 
 def _checked(degree: int) -> int:
-    budget.at_most(degree, MAX_DEGREE, "roots", "a polynomial for the products of roots")
+    budget.at_most(degree, budget.ROOT_PRODUCTS, "roots", "a polynomial for the products of roots")
     return degree

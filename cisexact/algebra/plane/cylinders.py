@@ -26,9 +26,6 @@ from cisexact.algebra.regions.ranges import Range
 from cisexact.algebra.regions.region import Region
 from cisexact.progress import track
 
-MAX_DEGREE = 250
-"""Of a polynomial whose roots cut the first parameter."""
-
 Label = TypeVar("Label")
 
 
@@ -161,7 +158,9 @@ class Plane:
         groups: list[tuple[RationalFunction, ...]] = [*((one,) for one in curves), *combinations(curves, 2)]
         for curve in curves:  # First, so that a refusal is quick.
             a, b, _ = self.cuts[curve].degrees()
-            budget.at_most(int(2 * a * b), MAX_DEGREE, "roots", "a polynomial for the points where a boundary turns")
+            budget.at_most(
+                int(2 * a * b), budget.BOUNDARY_DEGREE, "roots", "a polynomial for the points where a boundary turns"
+            )
         for group in track([one for one in groups if one not in self._projected], "Projecting the boundaries"):
             first, second = self.cuts[group[0]], self.cuts[group[-1]]
             second = second if len(group) == 2 else first.derivative(1)

@@ -26,8 +26,6 @@ from cisexact.algebra.regions.intervals import simplest_between
 if TYPE_CHECKING:
     from _typeshed import SupportsRichComparison
 
-MAX_BITS = 1 << 19
-"""Of the precision at which a value is shown to be 0."""
 _CLOSE = 256
 """A value whose ball still holds 0 at this precision is tested exactly."""
 
@@ -185,7 +183,7 @@ def _vanishes(polynomial: fmpq_mpoly, point: Point) -> bool:
     least = prod(one.degree for one in point) * _height([polynomial], point)
     whole = polynomial * common_denominator(polynomial.coeffs())
     for bits in precisions(least + least // 8):
-        budget.at_most(bits, MAX_BITS, "bits", "the sign at a point of a boundary")
+        budget.at_most(bits, budget.BOUNDARY_BITS, "bits", "the sign at a point of a boundary")
         with working_precision(bits + 64):
             if not (value := _value(whole, point, bits)).contains(0) or abs(value) < arb(2) ** -least:
                 break

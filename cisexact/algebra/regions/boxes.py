@@ -11,9 +11,9 @@ from typing import NamedTuple, TypeAlias
 
 from flint import fmpq, fmpq_poly, fmpz_mpoly
 
+from cisexact import budget
 from cisexact.algebra.regions.ranges import Range
 
-_MAX_WORK = 50_000
 _Terms: TypeAlias = dict[tuple[int, ...], fmpq]
 
 
@@ -27,7 +27,7 @@ class BoxSign(NamedTuple):
 def proved_sign(polynomial: fmpz_mpoly, box: Sequence[Range]) -> BoxSign | None:
     """The sign on ``box``, which has a range for each variable, or None if this test does not find one."""
     degrees = [int(degree) for degree in polynomial.degrees()]
-    if polynomial.is_zero() or prod(degree + 1 for degree in degrees) * max(degrees, default=0) > _MAX_WORK:
+    if polynomial.is_zero() or prod(degree + 1 for degree in degrees) * max(degrees, default=0) > budget.BOX_WORK:
         return None
     terms = {tuple(map(int, exponents)): fmpq(coefficient) for exponents, coefficient in polynomial.terms()}
     ends: dict[int, list[int]] = {}  # For each variable, the exponents whose terms survive at its closed ends.

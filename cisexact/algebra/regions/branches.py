@@ -17,6 +17,7 @@ from typing import cast
 
 from flint import fmpq, fmpq_poly, fmpz, fmpz_mpoly
 
+from cisexact import budget
 from cisexact.algebra.numbers.algebraic import Algebraic, real_roots
 from cisexact.algebra.numbers.exact import RationalFunction, parameters_of, to_exact, total
 from cisexact.algebra.numbers.factoring import factor
@@ -26,9 +27,6 @@ from cisexact.algebra.regions.conditions import univariate
 from cisexact.algebra.regions.intervals import simplest_between
 from cisexact.algebra.regions.ranges import Range
 from cisexact.errors import NoAnswerError
-
-MAX_PAIRS = 5_000
-"""The pairs of keys that `assume_distinct` compares."""
 
 DISTINCT = "distinct values of the statistic stay distinct"
 HASHED = "a formula that the estimator uses as a key equals no other key"
@@ -189,7 +187,7 @@ def assume_distinct(keys: Iterable[Hashable]) -> None:
         groups.setdefault(_shape(key, numbers), []).append(numbers)
         listed = any(isinstance(number, RationalFunction) for number in numbers)
         symbolic, opaque = symbolic or listed, opaque or _hides_formula(key)
-    if opaque or (symbolic and sum(len(group) * (len(group) - 1) // 2 for group in groups.values()) > MAX_PAIRS):
+    if opaque or (symbolic and sum(len(group) * (len(group) - 1) // 2 for group in groups.values()) > budget.KEY_PAIRS):
         branches.note(DISTINCT)
     elif symbolic:
         for first, second in (pair for group in groups.values() for pair in combinations(group, 2)):

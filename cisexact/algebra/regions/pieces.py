@@ -31,9 +31,6 @@ from cisexact.algebra.regions.ranges import Range
 from cisexact.errors import InputError
 from cisexact.progress import track
 
-MAX_POINTS = 1_000
-"""The points at which one range is cut."""
-
 Value = TypeVar("Value")
 
 
@@ -114,7 +111,7 @@ class _Sweep(Generic[Value]):
             if lower == end:
                 return
             closed = False
-        for _ in range(MAX_POINTS):
+        for _ in range(budget.CUTS):
             cut = min((x for x in cuts if (lower is None or x > lower) and x in allowed), default=None)
             interval = (
                 Interval(lower, end, closed, allowed.upper_closed) if cut is None else Interval(lower, cut, closed)
@@ -130,7 +127,7 @@ class _Sweep(Generic[Value]):
                 with recording(position) as branches:
                     value = self._compute({})
                 cuts = self._cuts(branches)
-        reason = f"the range of {name} falls into more than {MAX_POINTS:,} pieces"
+        reason = f"the range of {name} falls into more than {budget.CUTS:,} pieces"
         raise budget.refusal(reason, "narrow it", budget.SHORTER_HORIZON)
 
     def _cuts(self, branches: Branches) -> set[Algebraic]:

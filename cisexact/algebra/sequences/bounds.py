@@ -22,7 +22,7 @@ from cisexact.algebra.sequences.parts import MAIN, Parts, Symbol, symbols_of
 from cisexact.algebra.sequences.recurrences.modes import as_ball, ball_at
 from cisexact.algebra.sequences.recurrences.recurrent import Recurrent
 from cisexact.algebra.sequences.remainder import Enclosed, Tail
-from cisexact.algebra.sequences.signs import MAX_COMPARED, WEIGHT_BITS, Decay, term_sizes, threshold
+from cisexact.algebra.sequences.signs import WEIGHT_BITS, Decay, term_sizes, threshold
 from cisexact.errors import NoAnswerError
 
 BITS = WEIGHT_BITS
@@ -81,7 +81,9 @@ def reciprocal_majorant(sequence: Recurrent) -> Majorant:
     if others:
         raise NoAnswerError("no one root is proved to lead the probability of a state")
     first = max(sequence.valid_from, threshold(branch, fmpq(1, 2)))
-    budget.at_most(first, MAX_COMPARED, "steps", "the expansion of a chain that mixes so slowly", "give a horizon")
+    budget.at_most(
+        first, budget.COMPARED_TERMS, "steps", "the expansion of a chain that mixes so slowly", "give a horizon"
+    )
     with working_precision(BITS):
         rate, size = arb(1), arb(0)
         if branch.dominant is not None:

@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeVar
 
 from flint import acb, arb
 
+from cisexact import budget
 from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.algebra.numbers.exact import ONE, bit_size
 from cisexact.algebra.numbers.polynomials import Irreducible
@@ -34,7 +35,6 @@ from cisexact.caching import cached_property
 from cisexact.errors import LimitError, NoAnswerError
 from cisexact.progress import track
 
-MAX_PERIOD = 2520
 _BITS = 64
 _TIE_BITS = 1024
 """Moduli that agree to this many bits, and to four times the size of their polynomials' numbers, count as tied."""
@@ -219,7 +219,7 @@ def _dominant_or_period(factors: Sequence[Irreducible]) -> Root | int:
         raise NoAnswerError(f"the two largest roots of the recurrence agree to about {bits:,} bits")
     raise NoAnswerError(
         "the largest roots of the recurrence include complex ones whose angle is no fraction of a turn with a "
-        f"denominator up to {MAX_PERIOD:,}, so no single term is proved to dominate"
+        f"denominator up to {budget.PERIOD:,}, so no single term is proved to dominate"
     )
 
 
@@ -228,11 +228,11 @@ def _order(root: acb) -> int | None:
     if root.imag.is_zero():
         return 1 if root.real > 0 else 2
     turn = root.arg() / (2 * arb.pi())
-    order = next((q for q in range(1, MAX_PERIOD + 1) if (turn * q).contains_integer()), 0)
+    order = next((q for q in range(1, budget.PERIOD + 1) if (turn * q).contains_integer()), 0)
     return order if order > 2 else None
 
 
 def checked_period(period: int) -> int:
-    if period > MAX_PERIOD:
-        raise NoAnswerError(f"the leading terms may have period {period:,}, and the limit is {MAX_PERIOD:,}")
+    if period > budget.PERIOD:
+        raise NoAnswerError(f"the leading terms may have period {period:,}, and the limit is {budget.PERIOD:,}")
     return period

@@ -38,7 +38,6 @@ if TYPE_CHECKING:
 
 _MOST_LISTED = 12
 """Roots of one factor that are all written out. More are a RootSum, which is far shorter."""
-_LEAST_DIGITS = 12
 _NEGLIGIBLE = fmpq(1, 10**60)
 
 
@@ -191,7 +190,7 @@ def _enclosure(constants: dict[Product, Exact]) -> Enclosure:
     if found.enclosure is None:
         return Enclosure.exact(as_number(found.value))
     # A constant that is exactly 0 never gains a digit, but its enclosure does become narrow.
-    if found.enclosure.digits < _LEAST_DIGITS and not found.enclosure.ball().rad() < _NEGLIGIBLE:
+    if found.enclosure.digits < budget.EXPANSION_DIGITS and not found.enclosure.ball().rad() < _NEGLIGIBLE:
         reason = "the constant in the expansion of a chain that mixes so slowly cannot be enclosed closely"
         raise budget.refusal(reason, "give a horizon")
     return found.enclosure

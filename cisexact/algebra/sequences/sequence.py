@@ -9,6 +9,7 @@ from typing import TypeAlias
 
 from flint import arb, fmpq
 
+from cisexact import budget
 from cisexact.algebra.linear.linear_system import LinearSystem
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, as_number, sign_of, to_exact, total
 from cisexact.algebra.numbers.precision import working_precision
@@ -32,7 +33,7 @@ from cisexact.algebra.sequences.recurrences.modes import ball_at
 from cisexact.algebra.sequences.recurrences.recurrent import NOTHING, UNITY, Recurrent, product_of
 from cisexact.algebra.sequences.recurrences.systems import recurrent_of
 from cisexact.algebra.sequences.remainder import Enclosed, Source, Tail
-from cisexact.algebra.sequences.signs import MAX_COMPARED, SignPattern, exceptions, sign_pattern
+from cisexact.algebra.sequences.signs import SignPattern, exceptions, sign_pattern
 from cisexact.caching import cached_property
 from cisexact.errors import NoAnswerError
 from cisexact.progress import track
@@ -40,7 +41,6 @@ from cisexact.progress import track
 Operand: TypeAlias = "Sequence | Recurrent | Exact | int"
 
 _SEARCHED = 1_000
-_MAX_POWER = 64
 _SIGN_BITS = (64, 256)
 
 
@@ -101,7 +101,7 @@ class Sequence:
     @property
     def most_compared(self) -> int:
         """How many terms may be looked at one by one."""
-        return min([MAX_COMPARED, *(source.reach for source in sources_of(self.parts))])
+        return min([budget.COMPARED_TERMS, *(source.reach for source in sources_of(self.parts))])
 
     def recurrent(self) -> Recurrent:
         """The same sequence with every product multiplied out, which gives its shortest recurrence."""
@@ -208,15 +208,18 @@ class Sequence:
 
     def __pow__(self, exponent: object) -> Sequence:
         whole = int(exponent.p) if isinstance(exponent, fmpq) and exponent.q == 1 else exponent
-        if not isinstance(whole, int) or abs(whole) > _MAX_POWER:
-            raise NoAnswerError(f"a quantity that depends on T can be raised only to whole powers up to {_MAX_POWER}")
+        if not isinstance(whole, int) or abs(whole) > budget.SEQUENCE_POWER:
+            raise NoAnswerError(
+                f"a quantity that depends on T can be raised only to whole powers up to {budget.SEQUENCE_POWER}"
+            )
         return prod([self if whole >= 0 else self._reciprocal()] * abs(whole), start=Sequence.of(1))
 
     def __rpow__(self, base: Exact | int) -> Sequence:
         """base^(an + b)."""
         offset, slope = self.at(0), self.at(1) - self.at(0)
         a, b = (
-            int(v.p) if isinstance(v, fmpq) and v.q == 1 and abs(v) <= _MAX_POWER else None for v in (slope, offset)
+            int(v.p) if isinstance(v, fmpq) and v.q == 1 and abs(v) <= budget.SEQUENCE_POWER else None
+            for v in (slope, offset)
         )
         if a is None or b is None or self != INDEX * a + b or (not base and min(a, b) < 0):
             raise NoAnswerError("an exponent that depends on T must be a·T + b, with small whole a and b")

@@ -31,8 +31,6 @@ from cisexact.algebra.sequences.recurrences.recurrent import Recurrent
 from cisexact.algebra.sequences.remainder import Tail
 
 WEIGHT_BITS = 96
-MAX_COMPARED = 20_000
-"""Terms that are looked at one by one, before those that a dominant root covers."""
 
 
 @dataclass(frozen=True)

@@ -39,8 +39,6 @@ from cisexact.model.parts.tables import PolicyRole
 from cisexact.progress import track
 from cisexact.result import Result
 
-MAX_SAMPLES = 200_000
-MAX_EPISODES = 1_000
 _STEPS_SIZED = 100
 FIELDS = ("mean", "bias", "variance", "mse")
 
@@ -204,12 +202,14 @@ def all_samples(
 ) -> list[tuple[Sample, Scalar]]:
     """Each sample with its probability, the shortest first. A ``symmetric`` estimator gets multisets if need be."""
     taken = sorted((path for path in paths if path.probability_under(policy)), key=lambda path: len(path.episode))
-    budget.at_most(count, MAX_EPISODES, "episodes", "a sample of an audit", "use fewer episodes")
+    budget.at_most(count, budget.AUDIT_EPISODES, "episodes", "a sample of an audit", "use fewer episodes")
     tuples, multisets = len(taken) ** count, math.comb(len(taken) + count - 1, count)
-    ordered = ordered and not (symmetric and tuples > MAX_SAMPLES)
-    remedies = ["pass ordered=False if the order of the episodes does not matter"] * (multisets <= MAX_SAMPLES)
+    ordered = ordered and not (symmetric and tuples > budget.AUDIT_SAMPLES)
+    remedies = ["pass ordered=False if the order of the episodes does not matter"] * (multisets <= budget.AUDIT_SAMPLES)
     amount = tuples if ordered else multisets
-    budget.at_most(amount, MAX_SAMPLES, "samples", "the audit", *remedies, "use fewer episodes or a shorter horizon")
+    budget.at_most(
+        amount, budget.AUDIT_SAMPLES, "samples", "the audit", *remedies, "use fewer episodes or a shorter horizon"
+    )
     numbers, found = range(len(taken)), []
     for drawn in product(numbers, repeat=count) if ordered else combinations_with_replacement(numbers, count):
         repeats = Counter(drawn)

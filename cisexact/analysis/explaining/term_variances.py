@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+from cisexact import budget
 from cisexact.algebra.numbers.exact import Exact, RationalFunction, bit_size, total
 from cisexact.engines.linear.terms import TermMoments
 
@@ -12,8 +13,6 @@ Relation: TypeAlias = Literal["<", "<=", "==", ">=", ">"]
 SignOf: TypeAlias = Callable[[RationalFunction], Relation | None]
 """How a formula compares with 0 wherever the model is valid."""
 
-MAX_SIGN_BITS = 200_000
-"""No sign is sought for a larger formula."""
 
 MIRRORED: dict[Relation | None, Relation | None] = {"<": ">", "<=": ">=", "==": "==", ">=": "<=", ">": "<", None: None}
 _AT_MOST = ("<", "<=", "==")
@@ -94,7 +93,7 @@ def rank_pair(first: VarianceSplit, second: VarianceSplit, sign: SignOf) -> Pair
 def relation(left: Exact, right: Exact, sign: SignOf) -> Relation | None:
     """The strongest relation that is proved to hold all over the region."""
     if isinstance(gap := left - right, RationalFunction):
-        return None if bit_size(gap) > MAX_SIGN_BITS else sign(gap)
+        return None if bit_size(gap) > budget.SIGN_BITS else sign(gap)
     return "==" if not gap else ">" if gap > 0 else "<"
 
 

@@ -35,10 +35,6 @@ from cisexact.result import Result
 
 FIELDS = ("mean", "variance", "valid_from", "expansions", "readable")
 
-MAX_ORDER = 300
-MAX_SYMBOLIC_ORDER = 16
-"""Of a variance's recurrence, before cancellation, if it is to be written out."""
-
 
 @dataclass(frozen=True, repr=False)
 class Formula(Result):
@@ -225,7 +221,7 @@ class Formula(Result):
         for key, coefficient in self.spread.parts.items():
             orders = (comb(one.order + power - 1, power) for one, power in key if isinstance(one, Recurrent))
             order += prod(orders, start=coefficient.order)
-        most = MAX_ORDER if self.spread.is_numeric else MAX_SYMBOLIC_ORDER
+        most = budget.WRITTEN_ORDER if self.spread.is_numeric else budget.SYMBOLIC_WRITTEN_ORDER
         budget.at_most(order * self.spread.is_exact, most, "terms", "the recurrence of the variance")
         return self.spread.recurrent().generating_function()
 

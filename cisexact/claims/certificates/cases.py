@@ -11,8 +11,6 @@ from cisexact.deadline import within
 from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.model.model import Model
 
-_MOST_CASES = 100
-
 
 def cases(document: Certificate) -> Certificate:
     """The ``points`` and the ``smtlib`` of a certificate's argument, or nothing if they cannot be found.
@@ -51,7 +49,7 @@ def _covering(question: checker.Question) -> Certificate:
     context = z3.Context()
     solver, found = z3.SolverFor("QF_NRA", ctx=context), []
     points: list[dict[str, str]] = []
-    while (answer := solver.check()) == z3.sat and len(points) < _MOST_CASES:
+    while (answer := solver.check()) == z3.sat and len(points) < budget.CERTIFICATE_CASES:
         values = (solver.model().eval(z3.Real(x, context), model_completion=True) for x in question.symbols)
         texts = ((x if z3.is_rational_value(x) else x.approx(20)).as_string() for x in values)
         if (point := dict(zip(question.free, texts, strict=True))) in points:

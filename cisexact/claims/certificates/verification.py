@@ -28,8 +28,6 @@ from cisexact.model.model import Model
 from cisexact.model.parts.messages import located, shown
 from cisexact.result import Result
 
-_MOST_BYTES = 2**28
-
 _INPUTS = {"model": dict, "statement": str, "horizons": str}
 FIELDS = {1: {"kind", "format", *_INPUTS, "digest", "verdict", "witness", "horizon", "region", "values"}}
 FIELDS[2] = FIELDS[1] | {*DIGESTS["argument_digest"], *checker.REGIONS, "argument_digest"}
@@ -279,7 +277,7 @@ def _scope(given: Certificate, model: Model) -> str:
 def _read(source: str | os.PathLike[str] | Mapping[str, object]) -> Certificate:
     try:
         if not isinstance(source, Mapping):
-            budget.at_most(os.path.getsize(source), _MOST_BYTES, "bytes", "reading it")
+            budget.at_most(os.path.getsize(source), budget.CERTIFICATE_BYTES, "bytes", "reading it")
         text = json.dumps(source) if isinstance(source, Mapping) else Path(source).read_text("utf-8-sig")
         given = json.loads(text, object_pairs_hook=checker.unambiguous)
     except (OSError, ValueError, TypeError, RecursionError) as error:

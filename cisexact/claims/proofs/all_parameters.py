@@ -33,7 +33,6 @@ BY_PEELING = "peeling the roots of its recurrence"
 
 _DELAYS = (0, 1, 2, 4, 8, 16, 32, 64, 128, 256)
 _AHEAD, _EARLY, _DELAY_IN_SPACE = 3, 32, 8
-_MAX_BITS = 10**8  # About the size of the last term.
 _POINTS_SOUGHT = 12
 
 
@@ -70,7 +69,7 @@ class _Rounds:
         for delay in _DELAYS:
             start = max(earliest, self.first) + delay
             size = sum(bit_size(value) for one in every for factor in one.powers for value in factor) * start**2
-            if size > _MAX_BITS or (delay and not self.has_time()):
+            if size > budget.PROOF_BITS or (delay and not self.has_time()):
                 return
             last = max(start, self.first + ahead - 1)
             terms = [[one.sequence.terms(last + 1) for one in clause] for clause in self.clauses]

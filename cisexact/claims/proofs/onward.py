@@ -10,7 +10,6 @@ from cisexact import budget
 from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.claims.claim import Bound, Claim
 from cisexact.claims.facts import Facts
-from cisexact.claims.horizons import MAX_HORIZONS
 from cisexact.claims.judgment import Judgment, judge
 from cisexact.claims.outcome import Comparison, Outcome
 from cisexact.claims.statement import RELATIONS
@@ -26,7 +25,7 @@ def _outcome(claim: Claim, facts: Facts) -> Outcome:
     bound, first = claim.conclusion, facts.onward or 1
     if not isinstance(bound, Bound) or facts.model.free_parameters or (settled := _settled(bound, facts)) is None:
         raise NoAnswerError("no argument covers the long horizons")
-    if settled - first > MAX_HORIZONS:
+    if settled - first > budget.LISTED_HORIZONS:
         raise NoAnswerError(f"it holds from T = {settled:,} on, and the horizons before that are too many to compare")
     view = facts.at(range(first, max(settled, first + 1)))
     view.patience = budget.PATIENCE / 20  # These horizons are not shown, so enclosures serve as well.

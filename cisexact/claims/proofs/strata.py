@@ -13,6 +13,7 @@ from typing import Generic, TypeVar
 
 from flint import fmpq
 
+from cisexact import budget
 from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.algebra.numbers.exact import Exact, RationalFunction
 from cisexact.algebra.printing.formatting import shorten
@@ -27,8 +28,6 @@ from cisexact.model.model import Model
 from cisexact.model.parts.evaluation import ModelNumbers
 from cisexact.model.parts.validity import Validity, validity
 from cisexact.model.substitution import tied, without_vanishing
-
-MAX_STRATA = 2_000
 
 Value = TypeVar("Value")
 
@@ -105,7 +104,7 @@ def strata(model: Model, question: Question[Value], *, at_points: bool = True) -
     An error in the interior is raised. On a face or a piece it becomes the reason.
     """
     pending = deque([Place(model, valid_set(model, question.steps).region)])
-    for _ in range(MAX_STRATA):
+    for _ in range(budget.STRATA):
         if not pending:
             return
         place = pending.popleft()
@@ -118,7 +117,7 @@ def strata(model: Model, question: Question[Value], *, at_points: bool = True) -
             found, rest = [Stratum(place, reason=place.located(error))], []
         pending += rest
         yield from found
-    raise NoAnswerError(f"the parameters fall into over {MAX_STRATA:,} faces and pieces. Narrow them, or set some")
+    raise NoAnswerError(f"the parameters fall into over {budget.STRATA:,} faces and pieces. Narrow them, or set some")
 
 
 def _reduced(place: Place) -> Place:

@@ -13,6 +13,7 @@ import numpy as np
 from flint import fmpq
 from numpy.typing import NDArray
 
+from cisexact import budget
 from cisexact.algebra.balls.ball_array import BallArray
 from cisexact.algebra.linear.linear_form import NeedsValueError, Unknowns
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact
@@ -25,8 +26,6 @@ from cisexact.errors import InputError
 from cisexact.estimators.builtin.classical import ON
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.registry import EstimatorLike, resolve
-
-MAX_PATHS = 300
 
 Column: TypeAlias = BallArray | NDArray[np.object_]
 """One number for each model: balls, or exact fractions."""
@@ -55,7 +54,7 @@ class BatchFacts:
     """The part of `Facts` that statements and the finite bounds use, at the block's horizon."""
 
     def __init__(self, block: Block, digits: Digits, episodes: int, *, exact: bool) -> None:
-        if (block.space.actions * (1 + block.space.random)) ** block.horizon > MAX_PATHS:
+        if (block.space.actions * (1 + block.space.random)) ** block.horizon > budget.SCREENED_PATHS:
             raise CannotScreenError
         self.discount, self.digits = block.space.discount, None
         self._block, self._digits, self._exact, self._episodes = block, digits, exact, episodes

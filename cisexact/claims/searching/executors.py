@@ -17,8 +17,6 @@ from cisexact.worker import LostWorkerError, Worker
 if TYPE_CHECKING:
     import distributed
 
-MAX_JOBS = 1_024
-
 
 class Pending(Protocol):
     def result(self) -> Scanned: ...
@@ -36,8 +34,8 @@ def submitting(
     """None for one job, which runs in this process."""
     if executor is not None and (jobs != 1 or scheduler is not None):
         raise InputError("give an executor, or jobs, or a scheduler, and only one of them")
-    if positive_integer("jobs", jobs) > MAX_JOBS or (jobs > 1 and scheduler is not None):
-        raise InputError(f"give up to {MAX_JOBS:,} jobs or a scheduler, and not both")
+    if positive_integer("jobs", jobs) > budget.JOBS or (jobs > 1 and scheduler is not None):
+        raise InputError(f"give up to {budget.JOBS:,} jobs or a scheduler, and not both")
     if isinstance(executor, ProcessPoolExecutor):
         try:
             pickle.dumps(scan)

@@ -23,8 +23,6 @@ from cisexact.model.io.entries import EntryReader
 from cisexact.model.model import Model
 from cisexact.model.parts.messages import located
 
-_MOST_LAWS = 100_000
-
 Indices: TypeAlias = NDArray[np.int64]
 Mask: TypeAlias = NDArray[np.bool_]
 Branch = tuple[int, int, int]
@@ -48,12 +46,15 @@ class Space:
     discount: fmpq
 
     def __post_init__(self) -> None:
-        for name, limit, unit in (("states", 5, "states"), ("actions", 4, "actions"), ("horizon", 50, "steps")):
+        limits = (budget.SEARCHED_STATES, budget.SEARCHED_ACTIONS, budget.SEARCHED_STEPS)
+        for name, limit, unit in zip(
+            ("states", "actions", "horizon"), limits, ("states", "actions", "steps"), strict=True
+        ):
             budget.at_most(positive_integer(name, getattr(self, name)), limit, unit, "the search", "ask for fewer")
         if not all(0 <= value <= 1 for value in (*self.probabilities, self.discount)):
             raise InputError("probabilities and the discount must lie in [0, 1]")
         digit = max(len(self.probabilities) ** (self.actions - 1), self._most_laws)
-        budget.at_most(digit, _MOST_LAWS, "rows or outcomes", "a state", "use fewer numbers")
+        budget.at_most(digit, budget.SEARCHED_LAWS, "rows or outcomes", "a state", "use fewer numbers")
         if not self.rows:
             raise InputError(f"no {self.actions} of the probabilities add up to 1. Add some, such as 1/{self.actions}")
         if any(block.size > 2**62 for block in self.blocks):

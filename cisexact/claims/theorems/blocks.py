@@ -20,8 +20,6 @@ from cisexact.algebra.regions.line import sign_at
 
 Block: TypeAlias = list[list[Exact]]
 
-MAX_STATES = 12
-"""Of one block. Elimination in formulas is slow past that."""
 _HALVINGS = 40
 _ROOT = "an eigenvalue"  # No parameter can have this name.
 
@@ -32,7 +30,7 @@ def blocks(rows: Mapping[int, Mapping[int, Exact]]) -> Iterator[Block]:
     system = LinearSystem((), tuple(tuple(pair for pair in row if pair[0] in rows) for row in listed), ())
     for states in components(system):
         if states[0] in rows and (len(states) > 1 or states[0] in rows[states[0]]):
-            budget.at_most(len(states), MAX_STATES, "states in one class", "a matrix of formulas", "use --set")
+            budget.at_most(len(states), budget.BLOCK_STATES, "states in one class", "a matrix of formulas", "use --set")
             yield [[rows[i].get(j, ZERO) for j in states] for i in states]
 
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from flint import arb, arb_mat, fmpq
 
+from cisexact import budget
 from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.algebra.expressions.expression import parse_expression
 from cisexact.algebra.numbers.exact import Exact
@@ -28,8 +29,6 @@ from cisexact.model.chains.marginals import state_kernel
 from cisexact.model.chains.reachability import reachable_states
 from cisexact.model.model import Model
 from cisexact.model.parts.tables import Choice
-
-_MOST_BITS = 1 << 13
 
 
 class Constants(NamedTuple):
@@ -83,7 +82,9 @@ def constants(facts: Facts, own_k: fmpq | None = None) -> Constants:
     if not all(hypothesis.finding(facts).holds for hypothesis in (STATIONARY, LASTING_COVERAGE, ERGODIC)):
         raise NoAnswerError("κ is defined only for an ergodic model with coverage")
     # In arrays the working precision is that of floats, so one attempt with fewer digits has to do.
-    attempts, accurate = ((128,), 4) if in_arrays(facts) else (takewhile(_MOST_BITS.__ge__, precisions(128)), 80)
+    attempts, accurate = (
+        ((128,), 4) if in_arrays(facts) else (takewhile(budget.ERGODIC_BITS.__ge__, precisions(128)), 80)
+    )
     for bits in attempts:
         with working_precision(bits):
             c, sigma = facts.lasting(_solve, bits)

@@ -9,6 +9,7 @@ from typing import NamedTuple, cast
 
 from flint import arb, fmpq
 
+from cisexact import budget
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import ends
 from cisexact.algebra.sequences.sequence import Sequence
@@ -19,9 +20,6 @@ from cisexact.claims.theorems.ergodic import Constants, is_nonnegative
 from cisexact.claims.theorems.quantities import chain_of, early_value, number, reward_sequence, reward_terms
 from cisexact.errors import NoAnswerError
 from cisexact.progress import track
-
-MAX_GAP = 5_000
-"""Horizons compared one by one. In a longer gap, T0 rises to where the comparisons stop."""
 
 _SURPLUS_STEPS = 64
 _NO_VALUE = "The value is 0 at every horizon, and so is the bound."
@@ -146,7 +144,7 @@ def _close_gap(facts: Facts, holds: Callable[[int], bool | None], low: int, high
     """The largest horizon in (low, high] at which ``holds`` is not shown to be true, or 0; and what was done."""
     if in_arrays(facts) and high > low:
         return high, " In arrays the horizons between are not compared, so a smaller T0 may also be true."
-    stop = max(low, high - MAX_GAP)
+    stop = max(low, high - budget.GAP)
     for horizon in track(range(high, stop, -1), "Closing the gap", max(high - stop, 0)):
         if not holds(horizon):
             return horizon, f" Compared one by one down from {high}, it is first not shown to hold at {horizon}."

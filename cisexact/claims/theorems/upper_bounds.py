@@ -5,6 +5,7 @@ from functools import partial
 
 from flint import fmpq
 
+from cisexact import budget
 from cisexact.algebra.linear.solving import solve
 from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact
@@ -14,7 +15,6 @@ from cisexact.algebra.sequences.sequence import INDEX
 from cisexact.claims.claim import Bound, Claim, Comparison, Largest, Sufficient
 from cisexact.claims.facts import EVERY, Facts, Quantity, Time, step_sum
 from cisexact.claims.guarded import as_ball
-from cisexact.claims.horizons import MAX_HORIZONS
 from cisexact.claims.hypotheses import BOUNDED_REWARDS, COVERAGE, NONNEGATIVE_REWARDS, changes
 from cisexact.claims.theorems.quantities import (
     largest_ratio,
@@ -94,7 +94,7 @@ class WeightBound:
         rest = facts.expected_sum(lambda step: lasting_weight(step) ** 2 - self.base, factor, EVERY)
         cost = _transient_factor(facts, transient) / self.scale
         start = max(8, int((4 * cost).ceil()))
-        while start <= MAX_HORIZONS:
+        while start <= budget.LISTED_HORIZONS:
             half = fmpq(start, 2)
             with working_precision(64):
                 share, _ = ends(as_ball(facts.at([start]).enclosed().expected_sum(passing_share, factor, start)))

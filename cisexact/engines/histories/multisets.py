@@ -13,14 +13,12 @@ from cisexact.progress import track
 Sample = Sequence[tuple[Hashable, int]]
 
 _SAMPLE_SECONDS = 3e-5
-_PROBABILITY_BITS = 10**9
-"""The sizes of the probabilities of all samples, added up."""
 
 
 def counting_cost(outcomes: Mapping[Hashable, Exact], episodes: int, name: str) -> budget.Cost:
     """Raises `LimitError` if there are too many samples."""
     number = _count(len(outcomes), episodes)
-    if number > budget.PATHS or number * episodes * max(map(bit_size, outcomes.values())) > _PROBABILITY_BITS:
+    if number > budget.PATHS or number * episodes * max(map(bit_size, outcomes.values())) > budget.SAMPLE_BITS:
         raise budget.refusal(
             f"{name} on {episodes:,} episodes with {len(outcomes):,} distinct outcomes has too many samples to count "
             f"(the limit is {budget.PATHS:,}, and fewer if they are long)",

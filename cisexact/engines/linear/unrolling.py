@@ -23,11 +23,9 @@ from cisexact.engines.linear.lifting import Monomial, expand, needed_monomials
 from cisexact.engines.linear.tracing import Branches, Trace, Update, unknowns_in, updates_of
 from cisexact.engines.steps import STATE_RATIO, STEP
 from cisexact.errors import NoAnswerError
-from cisexact.model.chains.recurrent_ratios import MAX_ORDER, RecurrentRatios
+from cisexact.model.chains.recurrent_ratios import RecurrentRatios
 from cisexact.model.chains.recurrent_rewards import recurrent_reward
 from cisexact.model.parts.evaluation import ModelNumbers
-
-MAX_REGISTERS = 100
 
 _Rows: TypeAlias = dict[int, Terms]
 """The rows of an update that matter, in which each unknown has the name of its sequence."""
@@ -118,8 +116,8 @@ class _Sequences:
         if (sequence := self._ratios.of(state)) is None:
             raise NoAnswerError(
                 f"{self._trace.name} reads the marginal ratio w_t in state {self._trace.model.states[state]!r}, and no "
-                f"linear recurrence in t of order up to {MAX_ORDER} was found for it (it would have one if it were "
-                "eventually periodic or geometric), so no closed form is proved"
+                f"linear recurrence in t of order up to {budget.UNKNOWN_ORDER} was found for it "
+                "(it would have one if it were eventually periodic or geometric), so no closed form is proved"
             )
         return sequence
 
@@ -185,4 +183,4 @@ def _check_acyclic(updates: Sequence[_Rows], size: int, name: str) -> None:
 
 def _check_size(size: int, name: str) -> None:
     what = f"a closed form with the rewards and marginal ratios that {name} reads"
-    budget.at_most(size, MAX_REGISTERS, "registers", what, "give a horizon")
+    budget.at_most(size, budget.UNROLLED_REGISTERS, "registers", what, "give a horizon")

@@ -13,7 +13,7 @@ from cisexact import budget
 from cisexact.algebra.numbers.exact import Number, grouped_totals, to_exact, to_python
 from cisexact.engines.histories.conditioning import Classes, ClassSums
 from cisexact.engines.paths.replay import run_recurrence, statistic_reader
-from cisexact.engines.paths.trajectories import LONGEST_PATH, Trajectory
+from cisexact.engines.paths.trajectories import Trajectory
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.estimator import Estimator, blaming
 from cisexact.estimators.forms import StatisticLike
@@ -118,7 +118,7 @@ def _definition(estimator: Estimator, paths: Sequence[Trajectory]) -> Callable[[
         return lambda episode: batch.combine([(value_of(episode), 1)])
     assert estimator.recurrence is not None, "estimators are prepared before they reach an engine"
     horizon = paths[0].episode.horizon
-    if horizon > LONGEST_PATH or horizon * len(paths) > budget.ENTRIES:
+    if horizon > budget.PATH_STEPS or horizon * len(paths) > budget.ENTRIES:
         raise budget.refusal(f"{estimator.name} would take {horizon:,} steps on every path", budget.SHORTER_HORIZON)
     return partial(run_recurrence, estimator.recurrence)
 

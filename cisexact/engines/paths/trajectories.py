@@ -16,7 +16,6 @@ from cisexact.progress import track
 if TYPE_CHECKING:
     from networkx import DiGraph
 
-LONGEST_PATH = 2_000
 ROOT = 0
 
 
@@ -47,10 +46,14 @@ def count_paths(model: Model, horizon: int, remedy: str = "") -> int:
                     live[outcome.next, *takers] += number
         if not live:
             break
-        if ended + live.total() > budget.PATHS or ended_steps + t * live.total() > budget.ENTRIES or t > LONGEST_PATH:
+        if (
+            ended + live.total() > budget.PATHS
+            or ended_steps + t * live.total() > budget.ENTRIES
+            or t > budget.PATH_STEPS
+        ):
             raise budget.refusal(
                 f"{model.source} has too many paths to list at T = {horizon} (the limits are {budget.PATHS:,} paths, "
-                f"{LONGEST_PATH:,} steps in one and {budget.ENTRIES:,} in all)",
+                f"{budget.PATH_STEPS:,} steps in one and {budget.ENTRIES:,} in all)",
                 f"use a horizon of at most {t - 1}" if t > 1 else budget.SMALLER_MODEL,
                 remedy,
             )

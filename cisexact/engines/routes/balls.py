@@ -28,7 +28,6 @@ FLOAT_DIGITS = 12  # Floats are not tried for more.
 _IN_FLOATS = "floats with error bounds were quicker here, and give fewer than 15 digits"
 _TRANSITIONS_COMPARED = 10_000
 _WORD = 64
-_MOST_BITS = 2**16
 _SECONDS_NEAR_ZERO = 0.5
 _NODES_COMPARED = 200
 _FIGURES = ("mean", "bias", "variance", "MSE")
@@ -49,12 +48,12 @@ def refined(question: Question, moments: MeanAndVariance, seconds: float) -> Enc
     with working_precision(bits):
         found = _enclosed(question, moments, "arb")
     tries = 1
-    while (short := [one for one in found[:5] if one.digits < digits]) and bits < _MOST_BITS:
+    while (short := [one for one in found[:5] if one.digits < digits]) and bits < budget.ENCLOSURE_BITS:
         # What is exactly 0 never gains a digit, so little is spent on it.
         near_zero = all(0 in one for one in short)
         if near_zero and tries > 1 and seconds * 3**tries > _SECONDS_NEAR_ZERO:
             break
-        bits, tries = min(3 * bits, _MOST_BITS), tries + 1
+        bits, tries = min(3 * bits, budget.ENCLOSURE_BITS), tries + 1
         try:
             with working_precision(bits), budget.allowing(5 * budget.PATIENCE if near_zero else budget.SECONDS):
                 found = _enclosed(question, moments, "arb")

@@ -32,9 +32,6 @@ from cisexact.model.chains.marginals import law_vectors
 from cisexact.model.model import Model
 from cisexact.progress import track
 
-_MOST_STEPS = 200_000
-_MOST_BITS = 8192
-
 
 class _Excess(NamedTuple):
     """The convolution of ``response`` with a multiple of ratio^power - limit^power, in a state with these laws."""
@@ -125,7 +122,7 @@ class Remainder:
             raise NoAnswerError("the weights do not settle geometrically, or not fast enough for what they multiply")
         self.tail, self.period, self.degree = convolution_tail(pairs)
         self._entries = sum(map(len, (*system.fixed.rows, *(flow.row for flow in system.flows))))
-        self.reach = min(_MOST_STEPS, budget.OPERATIONS // (self._entries + 10))
+        self.reach = min(budget.REMAINDER_STEPS, budget.OPERATIONS // (self._entries + 10))
         self._walks: dict[int, tuple[list[Exact | arb], Iterator[Exact | arb]]] = {}
 
     def at(self, n: int) -> Exact:
@@ -142,7 +139,7 @@ class Remainder:
                 with working_precision(working):
                     term = self._term(n, working)
                     value = (term if isinstance(term, arb) else as_ball(term)) - ball_at(self._exact, n, working - 64)
-                    if value.rad() < arb(2) ** -bits or working >= _MOST_BITS:
+                    if value.rad() < arb(2) ** -bits or working >= budget.REMAINDER_BITS:
                         return value
             working *= 2
 

@@ -27,8 +27,6 @@ WeightSource: TypeAlias = (
 )
 
 _OBJECTS_AN_ENTRY = 10
-MAX_RATIO_BITS = 70_000_000
-"""A world's ratios at all steps, together."""
 
 _OWN_WEIGHTS = "Give ASIS its weights in a [weights] table (asis(weights=...) in Python), or use SIS."
 
@@ -224,7 +222,9 @@ def _from_step_laws(model: Model, chain: Model, numbering: Mapping[int, int]) ->
         nonlocal bits
         while len(ratios) < t:
             what = f"the weights from {chain.source} at step {len(ratios):,}"
-            budget.at_most(bits, MAX_RATIO_BITS, "bits", what, budget.SHORTER_HORIZON, "its stationary weights")
+            budget.at_most(
+                bits, budget.WORLD_RATIO_BITS, "bits", what, budget.SHORTER_HORIZON, "its stationary weights"
+            )
             ratios.append(_state_ratios(*next(laws), numbering))
             bits += sum(map(bit_size, ratios[-1].values()))
         return _pair_ratio(model, ratios[t - 1], t, state, action)

@@ -26,9 +26,6 @@ from cisexact.model.model import Model
 if TYPE_CHECKING:
     from cisexact.model.arrays.array_model import ArrayModel
 
-MAX_STATES = 12
-"""For the true Q at all horizons at once, which takes a register for each state. The variance follows every pair."""
-
 
 def dr(q: QLike | None = None, name: str = "DR") -> Estimator:
     """The doubly robust estimator: PDIS with Q as a control variate.
@@ -181,7 +178,7 @@ def _for_all_horizons(name: str, model: Model, markov: bool) -> Recurrence:
     table = model.table(1)
     owed = {state: f"V {state}" for state in range(len(table)) if state not in model.terminal}
     remedies = "give a finite horizon", "a Q of your own in [q_estimate]"
-    budget.at_most(len(owed), MAX_STATES, "states", f"{name} with the true Q at all horizons", *remedies)
+    budget.at_most(len(owed), budget.TRUE_Q_STATES, "states", f"{name} with the true Q at all horizons", *remedies)
     kernel = state_kernel(table, "target")
     rewards = [total(one.target * p * reward for one in choices for _, p, reward in one.outcomes) for choices in table]
     places = {(model.states[s], model.actions[one.action]): (s, one) for s in owed for one in table[s]}

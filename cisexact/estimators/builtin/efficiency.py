@@ -11,6 +11,7 @@ from operator import itemgetter, matmul
 
 from flint import fmpq
 
+from cisexact import budget
 from cisexact.algebra.linear.sparse import Matrix, Vector, without_zeros
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, bit_size, to_exact, total
 from cisexact.errors import NoAnswerError
@@ -20,10 +21,6 @@ from cisexact.model.chains.values import TargetValues, by_step, check_operations
 from cisexact.model.model import Model
 from cisexact.model.parts.tables import Choice, StepTable
 from cisexact.progress import track
-
-MAX_RATIO_BITS = 2 * 10**7
-MAX_SYMBOLIC_RATIO_BITS = 10**5
-"""The sizes of the distinct denominators of the marginal ratios, added up: they all meet in the MDP bound."""
 
 _STEPS_BEFORE_JUDGING = 64
 
@@ -63,7 +60,7 @@ def _history_sum(values: TargetValues) -> Exact:
 
 def _markov_sum(values: TargetValues) -> Exact:
     model = values.model
-    limit = MAX_SYMBOLIC_RATIO_BITS if model.free_parameters else MAX_RATIO_BITS
+    limit = budget.SYMBOLIC_RATIO_BITS if model.free_parameters else budget.RATIO_BITS
     targets, behaviors = _forward(values, "target"), _forward(values, "behavior")
     terms: list[Vector[Exact]] = []
     spent, size, discount = 0, 0, to_exact(1)

@@ -16,9 +16,6 @@ from cisexact.model.chains.values import longest_episode
 from cisexact.model.model import Model
 from cisexact.model.parts.messages import shown
 
-MAX_WINDOWS = 50
-"""Products of ratios that are open at once. The variance follows every pair of them."""
-
 
 def sope(n: int) -> Estimator:
     """The last ``n`` ratios in full, and the marginal ratio before them.
@@ -61,7 +58,7 @@ def _prepare(n: int, model: Model, horizon: int | None) -> Estimator:
         return Estimator("SOPE", definition, PDIS.recurrence, needs=None)
     recurrence = (
         _few_windows(n, horizon)
-        if horizon is not None and n > min(MAX_WINDOWS, 2 * (horizon - n))
+        if horizon is not None and n > min(budget.WINDOWS, 2 * (horizon - n))
         else _shifting_windows(n)
     )
     return Estimator("SOPE", definition, recurrence, needs=TRUE_MARGINALS)
@@ -115,6 +112,6 @@ def _few_windows(n: int, horizon: int) -> Recurrence:
 
 
 def _windows(n: int, count: int) -> list[str]:
-    remedy = f"use an n of at most {MAX_WINDOWS}, or within {MAX_WINDOWS} of the horizon"
-    budget.at_most(count, MAX_WINDOWS, "products of ratios at once", f"SOPE:{n}", remedy)
+    remedy = f"use an n of at most {budget.WINDOWS}, or within {budget.WINDOWS} of the horizon"
+    budget.at_most(count, budget.WINDOWS, "products of ratios at once", f"SOPE:{n}", remedy)
     return [f"window {i}" for i in range(count)]

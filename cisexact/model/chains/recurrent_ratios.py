@@ -8,6 +8,7 @@ from collections.abc import Mapping
 
 from flint import fmpq, nmod
 
+from cisexact import budget
 from cisexact.algebra.linear.linear_system import LinearSystem
 from cisexact.algebra.linear.powers import annihilator, terms
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, as_number
@@ -17,9 +18,7 @@ from cisexact.model.chains.marginals import state_kernel
 from cisexact.model.chains.reachability import coverage_gaps
 from cisexact.model.model import Model
 
-MAX_ORDER = 40
 _SPARE_TERMS = 8
-_MAX_SUPPORTS = 500
 _PRIME = 2**62 - 57
 
 
@@ -59,12 +58,12 @@ class RecurrentRatios:
         """The order at one value of the parameters, modulo a prime. It only chooses what to try to prove."""
         point = {name: fmpq(1009 + 101 * i**2, 2741 + 2 * i) for i, name in enumerate(self._model.free_parameters)}
         try:
-            ratios = _ratios([_at(law, point) for law in laws], 2 * MAX_ORDER + _SPARE_TERMS)
+            ratios = _ratios([_at(law, point) for law in laws], 2 * budget.UNKNOWN_ORDER + _SPARE_TERMS)
             residues = [nmod(ratio.p, _PRIME) / nmod(ratio.q, _PRIME) for ratio in map(as_number, ratios)]
         except ZeroDivisionError:
             return None
         order = len(shortest_annihilator(residues, nmod(1, _PRIME))) - 1
-        return order if order <= MAX_ORDER else None
+        return order if order <= budget.UNKNOWN_ORDER else None
 
     @cached_property
     def _supports(self) -> tuple[list[frozenset[int]], int] | None:
@@ -72,7 +71,7 @@ class RecurrentRatios:
         support = frozenset(state for state, _ in self._model.start)
         seen: dict[frozenset[int], int] = {}
         while support not in seen:
-            if len(seen) > _MAX_SUPPORTS:
+            if len(seen) > budget.SUPPORTS:
                 return None
             seen[support] = len(seen)
             support = frozenset(following for state in support for following, _ in self._rows[1][state])

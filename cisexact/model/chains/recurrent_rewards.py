@@ -14,7 +14,6 @@ from cisexact.algebra.expressions.tree import Node, Sum
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, as_number, total
 from cisexact.algebra.sequences.recurrences.recurrent import Recurrent, multiplied
 from cisexact.errors import InputError, NoAnswerError
-from cisexact.model.chains.recurrent_ratios import MAX_ORDER
 from cisexact.model.parts.definition import STEP
 
 Terms: TypeAlias = dict[tuple[Exact, int], Exact]
@@ -63,7 +62,9 @@ class _Reader(Evaluator):
                 sums[key] = sums.get(key, ZERO) + weight
         sums = {key: weight for key, weight in sums.items() if weight}
         order = sum(_multiplicities(sums).values())
-        budget.at_most(order, MAX_ORDER, "terms in its recurrence", f"the reward {self._text}", "give a horizon")
+        budget.at_most(
+            order, budget.UNKNOWN_ORDER, "terms in its recurrence", f"the reward {self._text}", "give a horizon"
+        )
         return sums
 
     def product(self, factors: list[Terms]) -> Terms:

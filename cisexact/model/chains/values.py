@@ -13,10 +13,6 @@ from cisexact.model.model import Model
 from cisexact.model.parts.tables import Choice, StepTable
 from cisexact.progress import track
 
-MAX_BITS = 10**9
-MAX_SYMBOLIC_BITS = 10**7
-"""The sizes of all the values, added up."""
-
 _COST_OF_A_NEW_TABLE = 30
 _STEPS_BEFORE_JUDGING = 64
 
@@ -93,7 +89,10 @@ def too_large(model: Model, reason: str, steps: int) -> LimitError:
 
 def _backward(model: Model, steps: int) -> Iterator[Vector[Exact]]:
     """The values with 0, 1, ... steps to go, until the horizon or until they stop changing."""
-    limit, varies = MAX_SYMBOLIC_BITS if model.free_parameters else MAX_BITS, model.dynamics_depend_on_step
+    limit, varies = (
+        budget.SYMBOLIC_VALUE_BITS if model.free_parameters else budget.VALUE_BITS,
+        model.dynamics_depend_on_step,
+    )
     backup = by_step(model, lambda table: backup_matrix(table, model.discount))
     vector = Vector[Exact]({len(model.states): ONE})
     yield vector

@@ -16,7 +16,6 @@ from cisexact.model.io.entries import bare_decimal
 from cisexact.model.io.plain_rows import with_plain_rows
 from cisexact.model.parts.messages import shown
 
-MAX_FILE_BYTES = 16 * 2**20
 SUFFIXES = (".toml", ".json")
 
 _BARE_FRACTION = re.compile(r"""[=:]\s*(-?\d[\d.]*\s*/\s*\d+)""")
@@ -36,11 +35,11 @@ def read_document(path: Path) -> object:
     kind = file_kind(path)
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
+            data = file.read(budget.MODEL_BYTES + 1)
     except OSError as error:
         raise InputError(f"cannot read the file: {error.strerror}. Check its path and permissions.") from None
-    if len(data) > MAX_FILE_BYTES:
-        reason = f"the file is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB"
+    if len(data) > budget.MODEL_BYTES:
+        reason = f"the file is larger than the limit of {budget.MODEL_BYTES // 2**20} MiB"
         raise budget.refusal(reason, "build a model of this size in Python, with Model.from_dict")
     try:
         text = data.decode("utf-8-sig")

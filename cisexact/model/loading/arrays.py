@@ -16,6 +16,7 @@ import numpy as np
 from flint import fmpq
 from numpy.typing import ArrayLike
 
+from cisexact import budget
 from cisexact.errors import InputError, LimitError
 from cisexact.model.arrays.array_model import ArrayModel, offered_actions, policy_rows, read_discount, uniform_policy
 from cisexact.model.arrays.columns import Floats, Mask, Transitions, exact_array, nearest_float, real_array
@@ -33,7 +34,6 @@ from cisexact.model.parts.tables import Name
 from cisexact.model.policies.forms import in_order, unpacked
 from cisexact.model.policies.reading import exploration, read_policy
 
-MAX_EXACT_TRANSITIONS = 50_000
 MAX_FLOATS_READ_AT_ONCE = 2_000
 """With more distinct probabilities, a model is made exact only when a question needs that."""
 
@@ -129,7 +129,7 @@ def from_arrays(
                 tables[role] = read_policy(role, given[role], model.layout, entries, by_position=True)
             else:
                 greedy[role] = given[role]  # It needs the finished model.
-        is_large = len(columns.state) > MAX_EXACT_TRANSITIONS
+        is_large = len(columns.state) > budget.EXACT_TRANSITIONS
         large = _with_fractions(_with_tables(model, tables), exact, fractions) if is_large else None
     read = partial(_definition, model, exact, tables, entries.rounding)
     if not (large or greedy or fractions) and named is None and (held := _standing_for_it(model, tables)):

@@ -18,9 +18,6 @@ from cisexact.model.loading.cells import is_blank
 from cisexact.model.parts.messages import clipped, shown
 from cisexact.progress import track
 
-MAX_ROWS = 2_500_000
-MAX_FILE_BYTES = 400 * 2**20
-
 _SPELLINGS = {
     "state": "state s from fromstate statefrom idstatefrom idstate stateid source src sourcestate currentstate st obs "
     "observation",
@@ -103,7 +100,7 @@ def _find(headings: Sequence[object]) -> tuple[dict[str, int], list[str]]:
 
 def _from_file(path: str | os.PathLike[str]) -> Sheet:
     try:
-        budget.at_most(os.path.getsize(path), MAX_FILE_BYTES, "bytes", "the table", budget.SMALLER_MODEL)
+        budget.at_most(os.path.getsize(path), budget.TABLE_BYTES, "bytes", "the table", budget.SMALLER_MODEL)
         with open(path, encoding="utf-8-sig", newline="") as file:
             return _from_lines(file)
     except OSError as error:
@@ -129,8 +126,8 @@ def _from_lines(file: Iterator[str]) -> Sheet:
             if usual or _is_a_transition(row, headings, least, line, delimiter):
                 cells += pick(row)
                 lines.append(line)
-                if len(lines) > MAX_ROWS:
-                    raise budget.refusal(f"the table has over {MAX_ROWS:,} rows", "give arrays to from_arrays")
+                if len(lines) > budget.TABLE_ROWS:
+                    raise budget.refusal(f"the table has over {budget.TABLE_ROWS:,} rows", "give arrays to from_arrays")
             line = skipped + reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"line {line}: {error}. Check that its quotes are closed.") from None

@@ -26,7 +26,6 @@ from cisexact.model.io.plain_rows import DEFAULTS
 from cisexact.model.io.policies import is_uniform
 from cisexact.model.io.reader import read_definition
 from cisexact.model.io.transitions import read_column
-from cisexact.model.loading import arrays
 from cisexact.model.loading.cells import NumberReader, as_spelled, cell_name, is_blank
 from cisexact.model.loading.kernels import selected
 from cisexact.model.loading.sheets import Sheet, read_sheet
@@ -102,7 +101,7 @@ def from_table(
         notes.append(Note("terminal", f"These states have no rows, so they end an episode: {_listed(ends)}."))
     notes.append(Note("start", f"Episodes start in state {graph.states[0]!r}, the first that the table names."))
     notes += uniform_notes("A table")
-    if np.count_nonzero(rough) > arrays.MAX_EXACT_TRANSITIONS:
+    if np.count_nonzero(rough) > budget.EXACT_TRANSITIONS:
         model: Model | ArrayModel = _large(sheet, graph, numbers, probability, source, tuple(notes))
     else:
         model = _exact(sheet, graph, numbers, source, tuple(notes))

@@ -18,7 +18,6 @@ from cisexact.algebra.regions.conditions import Condition
 from cisexact.errors import DivisionError, InputError, suggestion
 from cisexact.model.parts.messages import clipped, located, shown
 
-MAX_LENGTH = 10_000
 _RELATIONS = ("<", "<=", ">", ">=", "==", "!=")
 
 
@@ -70,7 +69,7 @@ def read_assumptions(text: object, parameters: Collection[str]) -> list[Assumpti
     """The chains of comparisons in ``text``, which ``and`` joins."""
     if not isinstance(text, str):
         raise InputError(f'{shown(text)} is not an assumption. Write one as text, such as "1/2 <= p < 1".')
-    budget.at_most(len(text), MAX_LENGTH, "characters", "the assumption", "split it")
+    budget.at_most(len(text), budget.STATEMENT_CHARACTERS, "characters", "the assumption", "split it")
     found = [
         Assumption(tuple(parse_expression(side.text) for side in sides), relations)
         for sides, relations in Parser(text).chains(_RELATIONS)

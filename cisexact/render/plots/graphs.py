@@ -14,8 +14,6 @@ from cisexact.engines.paths.trajectories import ROOT, count_paths, trajectory_gr
 from cisexact.model.model import Model
 from cisexact.render.plots.style import Drawing, Size, Subject, heading, label
 
-_MOST_STATES, _MOST_ARROWS, _MOST_LEAVES = 8, 20, 32
-
 _RADIUS = 0.3  # The unit is about an inch.
 _PLAIN = {"facecolor": "white", "edgecolor": "none", "pad": 1}
 
@@ -31,8 +29,8 @@ def mdp(subject: Subject) -> Drawing:
                 lines.setdefault((state, following), []).append(
                     f"{label(model.actions[choice.action])}: {sure}r={_text(reward)}"
                 )
-    budget.at_most(len(model.states), _MOST_STATES, "states", "a legible picture", budget.SMALLER_MODEL)
-    budget.at_most(len(lines), _MOST_ARROWS, "arrows", "a legible picture", budget.SMALLER_MODEL)
+    budget.at_most(len(model.states), budget.PICTURE_STATES, "states", "a legible picture", budget.SMALLER_MODEL)
+    budget.at_most(len(lines), budget.PICTURE_ARROWS, "arrows", "a legible picture", budget.SMALLER_MODEL)
     count = len(model.states)
     angles = np.pi - 2 * np.pi * np.arange(count) / count
     outward = np.column_stack([np.cos(angles), np.sin(angles)])
@@ -66,10 +64,10 @@ def paths(subject: Subject) -> Drawing:
     """The tree of histories, for as many steps as fit."""
     model = subject.model
     horizon, steps = model.resolve_horizon(), 0
-    while steps < min(horizon, 5) and count_paths(model, steps + 1) <= _MOST_LEAVES:
+    while steps < min(horizon, 5) and count_paths(model, steps + 1) <= budget.PICTURE_PATHS:
         steps += 1
     if not steps:
-        raise budget.refusal(f"a legible tree has at most {_MOST_LEAVES} paths, and even one step has more")
+        raise budget.refusal(f"a legible tree has at most {budget.PICTURE_PATHS} paths, and even one step has more")
     graph = trajectory_graph(model, steps)
     leaves = [node for node in nx.dfs_preorder_nodes(graph, ROOT) if not graph[node]]
     heights: dict[int, float] = {node: -row for row, node in enumerate(leaves)}

@@ -21,7 +21,6 @@ from cisexact.algebra.regions.region import Region
 from cisexact.errors import NoAnswerError
 from cisexact.progress import track
 
-_MAX_PIVOT_BITS = 100_000
 NEVER = Condition(ZERO, ">")
 
 
@@ -60,7 +59,7 @@ def is_positive(value: Exact, region: Region, *, strictly: bool = True) -> bool:
 
 def check_condition_size(value: Exact) -> None:
     remedy = budget.set_values(value.parameters if isinstance(value, RationalFunction) else ())
-    budget.at_most(bit_size(value), _MAX_PIVOT_BITS, "bits", "the condition for convergence", remedy)
+    budget.at_most(bit_size(value), budget.PIVOT_BITS, "bits", "the condition for convergence", remedy)
 
 
 class Series:

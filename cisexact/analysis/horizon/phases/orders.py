@@ -11,6 +11,7 @@ from functools import lru_cache
 from math import lcm
 from typing import NamedTuple
 
+from cisexact import budget
 from cisexact.algebra.linear.linear_system import LinearSystem, components, restrict, trim
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction
 from cisexact.algebra.numbers.polynomials import Coefficients, Irreducible, monic_factors
@@ -36,8 +37,6 @@ from cisexact.model.parts.evaluation import ModelNumbers
 from cisexact.model.parts.validity import Validity, validity
 from cisexact.model.substitution import tied, without_vanishing
 
-MAX_PERIOD = 12
-"""Of the residue classes into which T is split."""
 _FIRST_STEPS = 4
 
 
@@ -214,7 +213,7 @@ class Orders:
                 return None
             rows = tuple(tuple((j, ONE) for j, value in row if signs[value]) for row in system.rows)
             period = lcm(period, *(period_of(one.system) for one in _parts(LinearSystem((), rows, ()), 1)))
-        return period if period <= MAX_PERIOD else None
+        return period if period <= budget.SYMBOLIC_PERIOD else None
 
     def _term(self, pole: Pole, step: int, sample: Sample) -> Term:
         """From a pole along every ``step``-th horizon. A rational one is written with the lowest root that it needs."""

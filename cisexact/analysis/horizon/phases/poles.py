@@ -21,8 +21,6 @@ from cisexact.algebra.plane.cylinders import Plane, Sample
 from cisexact.algebra.plane.points import Coordinate
 from cisexact.algebra.sequences.recurrences.recurrent import ROOT_ONE, ROOT_ZERO, Recurrent
 
-MAX_DEGREE = {1: 1_000, 2: 150}
-"""Of a polynomial for a boundary in each parameter, by the number of parameters."""
 _LOW_DEGREE = 6
 
 
@@ -85,7 +83,7 @@ class Transform:
         for part, _ in [] if polynomial.is_constant() else polynomial.factor()[1]:
             (*ours, a), (*theirs, b) = own.degrees(), part.degrees()
             degree = int(max(x * b + y * a for x, y in zip(ours, theirs, strict=True)))
-            budget.at_most(degree, MAX_DEGREE[self._index], "roots", "a polynomial for a boundary")
+            budget.at_most(degree, budget.PHASE_DEGREE[self._index], "roots", "a polynomial for a boundary")
             yield own.resultant(part, self._index) if b else part
 
     def _cancelled(self, place: "_Place", most: int) -> tuple[int, tuple[Exact, ...]]:

@@ -40,8 +40,6 @@ from cisexact.claims.proofs.positivity.sampling import samples
 from cisexact.claims.proofs.positivity.small_roots import Split, Splitter
 from cisexact.errors import NoAnswerError
 
-MAX_PERIOD = 12
-
 _EXACT_ENDS = 17  # From later starts the formulas are long, so a cell is proved whole or not at all.
 _LATE = 8  # Before this start, a failure more likely means that the start is too early.
 _HALVINGS = 4
@@ -198,7 +196,7 @@ def goals(
 def _period(sequence: Recurrent, region: Region) -> int:
     """A step in T that removes the roots of unity, and makes the real roots that are formulas non-negative."""
     period = lcm(*(_turns(factor) for factor, _ in sequence.factors))
-    if period > MAX_PERIOD:
+    if period > budget.SYMBOLIC_PERIOD:
         return 1
     clauses: list[Clause] = []
     for factor, _ in (sequence.along(period, 0) if period > 1 else sequence).factors:
@@ -216,7 +214,7 @@ def _period(sequence: Recurrent, region: Region) -> int:
 def _turns(factor: Irreducible) -> int:
     """The least power that makes all the roots equal, or else the one that merges those that differ by a turn."""
     modulus = polynomial(factor, numeric=is_numeric(factor))
-    equal = (k for k in range(len(factor) - 1, MAX_PERIOD + 1) if unknown_power(k, modulus).degree() < 1)
+    equal = (k for k in range(len(factor) - 1, budget.SYMBOLIC_PERIOD + 1) if unknown_power(k, modulus).degree() < 1)
     return next(equal, gcd(*(k for k, value in enumerate(factor) if value)))
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from flint import fmpq, fmpq_poly
 
+from cisexact import budget
 from cisexact.algebra.numbers.exact import ZERO
 from cisexact.algebra.numbers.polynomials import Irreducible
 from cisexact.algebra.numbers.precision import working_precision
@@ -13,7 +14,6 @@ from cisexact.algebra.regions.intervals import Interval
 from cisexact.algebra.regions.solver import nearest_fraction
 from cisexact.algebra.sequences.recurrences.recurrent import Recurrent
 
-MAX_LAG = 400
 _SAMPLES = 8
 _MARGIN = fmpq(1, 1024)
 
@@ -42,7 +42,7 @@ def least_lag(lag: int, tests: Sequence[Callable[[int], bool]]) -> int | None:
     """About the first number from ``lag`` on that passes each test, and a little more for the points not tested."""
     for passes in tests:
         while not passes(lag):
-            if (lag := lag + 1 + lag // 6) > MAX_LAG:
+            if (lag := lag + 1 + lag // 6) > budget.LAG:
                 return None
     return lag + 2 + lag // 6
 

@@ -42,7 +42,6 @@ from cisexact.render.text import latex_words
 
 _MOST_PATHS, _MOST_SAMPLES = 64, 256
 _MOST_COVARIANCES = 120
-_MOST_CHARACTERS = 10**6
 _PREAMBLE = r"""\documentclass{article}
 \usepackage{amsmath,amsthm,booktabs}
 \usepackage[margin=2cm]{geometry}
@@ -90,7 +89,7 @@ def latex_proof(proof: Proof, *, timeout: float | None = None) -> str:
     except (checker.Rejected, checker.Excluded) as reason:
         raise NoAnswerError(f"the checker rejects the argument: {reason}") from None
     budget.at_most(
-        len(text), _MOST_CHARACTERS, "characters", "the written proof", "use fewer horizons", "write a script"
+        len(text), budget.PROOF_CHARACTERS, "characters", "the written proof", "use fewer horizons", "write a script"
     )
     return text
 
