@@ -11,8 +11,8 @@ from flint import fmpq
 import cisexact as cx
 from cisexact.algebra.printing.breaking import UNBROKEN, breakable, pieces, width
 from cisexact.algebra.printing.prose import spans
-from cisexact.analysis.horizon import sequences
 from cisexact.cli import main
+from cisexact.engines import plan
 from cisexact.model.catalog import catalog_names
 from cisexact.render import write
 from cisexact.render.document import Document, Equation, Math, Paragraph, Statement, Value
@@ -122,9 +122,9 @@ def test_a_report_with_many_episodes(monkeypatch):
 
 
 def test_the_report_finds_each_sequence_once(monkeypatch):
-    found, find = [], sequences._sequences
+    found, find = [], plan.lasting_moments
     monkeypatch.setattr("cisexact.render.report.kinds_for", lambda _: [])
-    monkeypatch.setattr(sequences, "_sequences", lambda model, one: found.append(one.name) or find(model, one))
+    monkeypatch.setattr(plan, "lasting_moments", lambda model, one: found.append(one.name) or find(model, one))
     cx.report("coin", estimators="PDIS", timeout=None)
     assert found.count("PDIS") == 1
 
