@@ -30,7 +30,10 @@ def test_the_law_of_total_variance_knows_them_by_their_terms():
     expected = json.dumps(cx.explain(MODEL, names).to_dict())
     for name in names:
         expected = expected.replace(f'"{name}"', f'"{REWRITES[name].name}"')
-    assert cx.explain(MODEL, [REWRITES[name] for name in names]).to_dict() == json.loads(expected)
+    expected = json.loads(expected)
+    for one, theorem in zip(expected["conditionings"], (["IS", "PDIS"], ["PDIS", "SIS"]), strict=True):
+        one["theorem"] = theorem
+    assert cx.explain(MODEL, [REWRITES[name] for name in names]).to_dict() == expected
     assert cx.explain(MODEL, "PDIS,SOPE:1").conditionings == ()
 
 
