@@ -11,7 +11,7 @@ Answer = TypeVar("Answer")
 Arguments = ParamSpec("Arguments")
 
 
-def within(seconds: float | None, work: Callable[[], Answer]) -> Answer:
+def with_timeout(seconds: float | None, work: Callable[[], Answer]) -> Answer:
     """``work()``, or `TimeLimitError` after ``seconds``. None is no limit. The answer must be able to be pickled."""
     if checked_seconds(seconds) is None:
         return work()
@@ -28,7 +28,7 @@ def timed(function: Callable[Arguments, Answer]) -> Callable[Arguments, Answer]:
     def limited(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Answer:
         if (seconds := cast("float | None", kwargs.pop("timeout", None))) is None:
             return function(*args, **kwargs)
-        return within(seconds, partial(limited, *args, **kwargs))
+        return with_timeout(seconds, partial(limited, *args, **kwargs))
 
     return limited
 

@@ -40,7 +40,7 @@ def track(items: Iterable[Item], description: str, total: int | None = None) -> 
     return _tracked(audience, items, description, len(items) if total is None and isinstance(items, Sized) else total)
 
 
-def report(inner: tuple[Stage, ...] = ()) -> None:
+def notify(inner: tuple[Stage, ...] = ()) -> None:
     """Tell the listener of this process's loops, and of the ``inner`` ones that a worker runs for it."""
     if (audience := _audience.get()) is not None:
         audience.due = monotonic() + audience.seconds_apart
@@ -66,7 +66,7 @@ def _tracked(audience: _Audience, items: Iterable[Item], description: str, total
         for done, item in enumerate(items):
             audience.stages[key] = Stage(description, done, total)
             if monotonic() >= audience.due:
-                report()
+                notify()
             yield item
     finally:
         audience.stages.pop(key, None)

@@ -20,7 +20,7 @@ from time import monotonic, sleep
 from typing import IO, TYPE_CHECKING, Generic, Literal, NoReturn, TypeAlias, TypeVar
 
 from cisexact.errors import CisexactError, InputError, LimitError, TimeLimitError
-from cisexact.progress import Stage, has_listener, report, reporting_to
+from cisexact.progress import Stage, has_listener, notify, reporting_to
 
 if TYPE_CHECKING:
     from subprocess import Popen
@@ -187,12 +187,12 @@ def _last_message(messages: SimpleQueue[_Message], seconds: float) -> _Message:
         try:
             kind, pickled = messages.get(timeout=_TICK_SECONDS)
         except Empty:
-            report(stages)
+            notify(stages)
             continue
         if kind == "working":
             working, end = True, monotonic() + seconds
         elif kind == "stages":
-            report(stages := pickle.loads(pickled))
+            notify(stages := pickle.loads(pickled))
         elif kind == "call":
             pickle.loads(pickled)()
         else:

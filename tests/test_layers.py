@@ -1,7 +1,8 @@
-"""Imports point only down the layers, with no cycle."""
+"""Imports point only down the layers, with no cycle, and each type has its own name."""
 
 import ast
 import re
+from collections import defaultdict
 from functools import cache
 from importlib.util import resolve_name
 from pathlib import Path
@@ -111,6 +112,28 @@ def test_the_limits_that_refuse_are_in_the_budget():
     assert limits_of("MOST = 3\nbudget.at_most(n, MOST, 'states', 'it')") == {"MOST"}
     found = {name: limits_of(text) for name, path in SOURCES.items() if "budget." in (text := path.read_text("utf-8"))}
     assert {name: limits for name, limits in found.items() if limits} == {}
+
+
+def types_of(source):
+    """The classes and type aliases that a module defines. A type variable means nothing outside its signature."""
+    for node in ast.parse(source).body:
+        if isinstance(node, ast.ClassDef):
+            yield node.name
+        elif isinstance(node, ast.Assign | ast.AnnAssign) and (
+            alias := re.match(r"(_?[A-Z]\w*[a-z]\w*)(: TypeAlias)? = (?!TypeVar\()", ast.unparse(node))
+        ):
+            yield alias[1]
+
+
+def test_no_two_types_share_a_name():
+    sample = "class A: ...\nRow: TypeAlias = list\n_Pair = tuple\nKey = TypeVar('Key')\nMOST = 3"
+    assert list(types_of(sample)) == ["A", "Row", "_Pair"]
+    modules = defaultdict(list)
+    for module, path in SOURCES.items():
+        if module != "cisexact.checker":
+            for name in types_of(path.read_text(encoding="utf-8")):
+                modules[name].append(module)
+    assert {name: found for name, found in modules.items() if len(found) > 1} == {}
 
 
 def test_imports_point_down():

@@ -21,7 +21,7 @@ import cisexact as cx
 from cisexact import worker
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.caching import cached_property
-from cisexact.deadline import within
+from cisexact.deadline import with_timeout
 from cisexact.progress import reporting_to, track
 
 PROVE = 'cx.prove("counterexample-a", "theorem-6-repaired", timeout=100).verdict'
@@ -92,7 +92,7 @@ def test_a_command_stops_inside_flint_and_leaves_no_worker(line, stop, status, t
 def test_a_timeout_ends_the_worker():
     before = psutil.Process().children()
     with pytest.raises(cx.TimeLimitError):
-        within(0.2, lambda: time.sleep(1000))
+        with_timeout(0.2, lambda: time.sleep(1000))
     assert set(psutil.Process().children()) <= set(before)
 
 
@@ -118,12 +118,12 @@ def test_a_worker_that_is_never_ready_is_a_clear_error(monkeypatch):
     monkeypatch.setattr(worker, "_START", "import time; time.sleep(1000)")
     monkeypatch.setattr(worker, "STARTING_SECONDS", 0.1)
     with pytest.raises(cx.LimitError, match="was not ready"):
-        within(600, int)
+        with_timeout(600, int)
 
 
 def test_a_killed_worker_is_a_clear_error():
     with pytest.raises(cx.LimitError, match="was killed"):
-        within(100, lambda: os.kill(os.getpid(), signal.SIGKILL))
+        with_timeout(100, lambda: os.kill(os.getpid(), signal.SIGKILL))
 
 
 def test_warnings_and_progress_come_back():
@@ -133,7 +133,7 @@ def test_warnings_and_progress_come_back():
 
     seen = []
     with pytest.warns(cx.CoverageWarning, match="from afar"), reporting_to(seen.extend):
-        assert within(100, work) == 6
+        assert with_timeout(100, work) == 6
     assert ("Adding", 0, 3) in seen
 
 

@@ -119,7 +119,7 @@ def coverage_cautions(
     return () if problem is None else (f"{problem}. Off-policy estimators may be biased.",)
 
 
-def lasting_cautions(model: Model, estimators: Iterable[Estimator]) -> tuple[str, ...]:
+def all_horizon_cautions(model: Model, estimators: Iterable[Estimator]) -> tuple[str, ...]:
     """`coverage_cautions` over all horizons. Where that has no answer, no estimator has one either."""
     with suppress(NoAnswerError):
         return coverage_cautions(model, None, estimators)

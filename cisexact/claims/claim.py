@@ -18,18 +18,18 @@ from cisexact.claims.deferred import deferred
 from cisexact.claims.facts import Facts, Quantity, When
 from cisexact.claims.guarded import Guarded, unguarded
 from cisexact.claims.outcome import (
-    Comparison as Comparison,
+    ClaimedRelation as ClaimedRelation,
     Outcome as Outcome,
     Sides as Sides,
     as_side,
-    compare,
+    compare_sides,
     sides_of,
 )
 from cisexact.claims.statement import RELATIONS, Statement
 from cisexact.errors import DivisionError, InputError, LimitError, NoAnswerError, suggestion
 from cisexact.model.model import Model
 
-Clause: TypeAlias = tuple[Comparison, ...]
+Alternatives: TypeAlias = tuple[ClaimedRelation, ...]
 """It holds when one of its comparisons does."""
 
 
@@ -101,11 +101,11 @@ class Largest:
     formulas: tuple[Quantity, ...]
 
 
-Sufficient: TypeAlias = Iterator[tuple[int, Comparison]]
+Sufficient: TypeAlias = Iterator[tuple[int, ClaimedRelation]]
 """Horizons N with comparisons of sequences. Each comparison implies a bound at any T ≥ N where it is true."""
 
 
-class Argument(NamedTuple):
+class SufficientConditions(NamedTuple):
     """Sufficient conditions, with the sides and the relation that they are about."""
 
     about: tuple[object, ...]
@@ -141,7 +141,7 @@ class Bound:
     bound: Callable[[Facts, Any], Quantity | Largest]
     constants: Callable[[Facts], Mapping[str, object]] | None = None
     last_only: bool = False
-    argument: Argument | None = None
+    argument: SufficientConditions | None = None
 
     def __post_init__(self) -> None:
         if self.relation not in RELATIONS:
@@ -149,14 +149,14 @@ class Bound:
 
     def argued(self, conditions: Callable[[Facts], Sufficient]) -> "Bound":
         """The bound with an argument for long horizons, which lapses if a side is ever replaced."""
-        return replace(self, argument=Argument((self.truth, self.relation, self.bound), conditions))
+        return replace(self, argument=SufficientConditions((self.truth, self.relation, self.bound), conditions))
 
     def sufficient(self, facts: Facts) -> Sufficient:
         """The conditions of its argument, unless a side has been replaced since."""
         if self.argument and self.argument.about == (self.truth, self.relation, self.bound):
             yield from self.argument.conditions(facts)
 
-    def clauses(self, facts: Facts, horizon: When) -> list[Clause]:
+    def clauses(self, facts: Facts, horizon: When) -> list[Alternatives]:
         """The bound at a horizon, or for all of them, as clauses that must all hold."""
         exact = isinstance(horizon, int) and facts.digits is None
         view, time = (facts, horizon) if isinstance(horizon, int) else (facts.endless, Guarded(INDEX))
@@ -171,7 +171,7 @@ class Bound:
             raise NoAnswerError(f"the bound needs exact numbers at one horizon: {error}") from None
         try:
             bounds = bound.formulas if isinstance(bound, Largest) else (bound,)
-            each = [Comparison(unguarded(truth), self.relation, unguarded(one)) for one in bounds]
+            each = [ClaimedRelation(unguarded(truth), self.relation, unguarded(one)) for one in bounds]
         except TypeError as error:
             raise InputError(f"a side of a bound at T = {horizon if exact else facts.last}: {error}") from None
         # The truth is below the largest of the bounds if it is below any, and above it only if it is above all.
@@ -188,7 +188,7 @@ class Bound:
 
     def __call__(self, facts: Facts) -> Outcome:
         view = facts.at([facts.last]) if self.last_only and not facts.onward else facts
-        outcome = compare(view, self._sides)
+        outcome = compare_sides(view, self._sides)
         if self.constants is None:
             return outcome
         enclosed = any(isinstance(side, Enclosure) for one in outcome.sides for side in (one.left, one.right))
@@ -220,22 +220,22 @@ class Stated:
 
     statement: Statement
 
-    def clauses(self, facts: Facts, horizon: When) -> list[Clause]:
+    def clauses(self, facts: Facts, horizon: When) -> list[Alternatives]:
         """A statement is not true where it divides by zero, even if the divisor then cancels."""
         divisors: list[Quantity] = []
         sides = facts.sides(self.statement, horizon, partial(_FromFirst, facts.horizons[0], divisors))
-        defined = [Comparison(one, "!=", ZERO, "a divisor") for one in divisors if not isinstance(one, fmpq)]
+        defined = [ClaimedRelation(one, "!=", ZERO, "a divisor") for one in divisors if not isinstance(one, fmpq)]
         pairs = zip(self.statement.relations, sides, strict=True)
-        return [(one,) for one in (*defined, *(Comparison(a, one.relation, b, str(one)) for one, (a, b) in pairs))]
+        return [(one,) for one in (*defined, *(ClaimedRelation(a, one.relation, b, str(one)) for one, (a, b) in pairs))]
 
     def at(self, facts: Facts, horizon: int) -> list[Sides]:
         """Each relation, on a model with no free parameter."""
         pairs = zip(self.statement.relations, facts.sides(self.statement, horizon), strict=True)
-        compared = (Comparison(unguarded(a), one.relation, unguarded(b), str(one)) for one, (a, b) in pairs)
+        compared = (ClaimedRelation(unguarded(a), one.relation, unguarded(b), str(one)) for one, (a, b) in pairs)
         return [sides_of(one, horizon, facts.digits) for one in compared]
 
     def __call__(self, facts: Facts) -> Outcome:
-        return compare(facts, lambda view, horizon: min(self.at(view, horizon), key=_failures_first))
+        return compare_sides(facts, lambda view, horizon: min(self.at(view, horizon), key=_failures_first))
 
 
 class _FromFirst(DivisorRecorder):
@@ -306,7 +306,7 @@ class Claim:
         """Whether a hypothesis that holds at the first horizons could fail at a later one."""
         return any(one.per_horizon or model.dynamics_depend_on_step for one in self.hypotheses)
 
-    def clauses(self, facts: Facts, horizon: When) -> list[Clause]:
+    def clauses(self, facts: Facts, horizon: When) -> list[Alternatives]:
         """The conclusion at one horizon, or as sequences in T if ``horizon`` is `EVERY`. Every clause must hold."""
         if not isinstance(self.conclusion, Bound | Stated):
             raise NoAnswerError(f"{self.id} is not a comparison at each horizon")

@@ -17,7 +17,7 @@ Value = TypeVar("Value")
 
 
 @dataclass(frozen=True, repr=False)
-class Deferred(Enclosure):
+class DeferredFraction(Enclosure):
     """An enclosure of a fraction. ``find(None)`` computes the fraction, and ``find(digits)`` a closer enclosure."""
 
     find: Callable[[int | None], object] = field(compare=False)
@@ -34,9 +34,9 @@ class Deferred(Enclosure):
         return True
 
 
-def deferred(value: Value, find: Callable[[int | None], object]) -> Value | Deferred:
+def deferred(value: Value, find: Callable[[int | None], object]) -> Value | DeferredFraction:
     """The value, which if it is an enclosure can later be made exact by ``find``."""
-    return Deferred(value.lower, value.upper, find) if isinstance(value, Enclosure) else value
+    return DeferredFraction(value.lower, value.upper, find) if isinstance(value, Enclosure) else value
 
 
 def resolved(value: Value) -> Value | fmpq | Enclosure:
@@ -44,7 +44,7 @@ def resolved(value: Value) -> Value | fmpq | Enclosure:
 
     It also does if a user's function no longer gives the value that was judged, as one made in a loop may not.
     """
-    if not isinstance(value, Deferred):
+    if not isinstance(value, DeferredFraction):
         return value
     with suppress(LimitError):
         if isinstance(found := value.find(None), fmpq) and found in value:

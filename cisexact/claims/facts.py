@@ -60,7 +60,7 @@ When: TypeAlias = Time | Every
 Quantity: TypeAlias = Number
 """An exact value, a `Sequence`, a `Guarded` ball or sequence, or a search's array. Only the first can be compared."""
 
-Moment: TypeAlias = Literal["mean", "variance"]
+MomentName: TypeAlias = Literal["mean", "variance"]
 
 
 @dataclass
@@ -172,7 +172,7 @@ class Facts:
         """``function(self, *arguments)``, computed once for this view."""
         return self._memory.once((function, arguments), lambda: function(self, *arguments))
 
-    def lasting(self, function: Callable[..., Fact], *arguments: Hashable) -> Fact:
+    def per_model(self, function: Callable[..., Fact], *arguments: Hashable) -> Fact:
         """`once` for what depends on the model alone, and so serves every view."""
         return self._shared.memory.once((function, arguments), lambda: function(self, *arguments))
 
@@ -312,7 +312,7 @@ class Facts:
             self._shared.memory.once((gradient, derivative), lambda: truth(gradient(ON, derivative))), horizon
         )
 
-    def _moment(self, moment: Moment, estimator: EstimatorLike, horizon: When) -> Quantity:
+    def _moment(self, moment: MomentName, estimator: EstimatorLike, horizon: When) -> Quantity:
         chosen = self._resolved(estimator)
         with self.watching():
             if isinstance(horizon, Guarded):
@@ -330,7 +330,7 @@ class Facts:
                     raise
                 return self._exact(moment, chosen, int(horizon))
 
-    def _enclosure(self, moment: Moment, estimator: Estimator, horizon: int) -> Enclosure:
+    def _enclosure(self, moment: MomentName, estimator: Estimator, horizon: int) -> Enclosure:
         digits = None if self.digits == DIGITS else self.digits  # By default the plan may prefer quicker floats.
         may_pool = estimator.batch or (estimator.prepare and self.episodes > 1)
         if moment == "mean" and not may_pool:
@@ -338,14 +338,14 @@ class Facts:
         found = self._solver.enclosed(estimator, horizon, self.episodes, digits)
         return found.mean if moment == "mean" else found.variance
 
-    def _exact(self, moment: Moment, estimator: Estimator, horizon: int) -> Exact:
+    def _exact(self, moment: MomentName, estimator: Estimator, horizon: int) -> Exact:
         found = self._solver.exact(estimator, horizon, self.episodes)
         value: Exact = getattr(found, moment)
         self._shared.positive_target |= found.needs_positive_target
         self.conditions.update(found.conditions)
         return value
 
-    def _sequence(self, moment: Moment, estimator: Estimator) -> Sequence:
+    def _sequence(self, moment: MomentName, estimator: Estimator) -> Sequence:
         if self.episodes > 1 and self._pools(estimator):
             raise NoAnswerError(f"{estimator.name} on {self.episodes} episodes has no closed form in T")
         key = moment_sequences, id(estimator)

@@ -68,7 +68,7 @@ def unguarded(value: object) -> Any:
     return value.value if isinstance(value, Guarded) else to_exact(value)
 
 
-def as_ball(value: object) -> arb:
+def unguarded_ball(value: object) -> arb:
     """A guarded ball or an exact number, as a ball."""
     return arb(unguarded(value))
 

@@ -50,15 +50,15 @@ def in_arrays(facts: Facts) -> bool:
     return not isinstance(facts.any_model, Model)
 
 
-def policy_rows(facts: Facts) -> list[tuple[Choice, ...]]:
+def behavior_choices(facts: Facts) -> list[tuple[Choice, ...]]:
     """The choices that the behavior takes in each state that it can ever reach, and at each step if they change."""
     if in_arrays(facts) or (facts.onward and not facts.model.probabilities_depend_on_step):
-        return list(facts.lasting(taken).values())
+        return list(facts.per_model(taken).values())
     return [visit.choices for visit in facts.once(visits, True)]
 
 
 def taken(facts: Facts) -> dict[int, tuple[Choice, ...]]:
-    """`policy_rows` by state, where the policies do not change. In arrays the choices have no outcomes."""
+    """`behavior_choices` by state, where the policies do not change. In arrays the choices have no outcomes."""
     if isinstance(model := facts.any_model, Model):
         return {visit.state: visit.choices for visit in behavior_visits(model, None, by_step=False)}
 
@@ -140,6 +140,6 @@ def _standing(ever: bool) -> tuple[Hypothesis, Hypothesis, Hypothesis]:
 COVERAGE, NONNEGATIVE_REWARDS, BOUNDED_REWARDS = _standing(ever=False)
 
 # For claims about every state or every horizon, what lies beyond the last horizon that was asked for counts too.
-LASTING_COVERAGE, LASTING_NONNEGATIVE_REWARDS, _LASTING_BOUNDED_REWARDS = _standing(ever=True)
+ALWAYS_COVERED, ALWAYS_NONNEGATIVE, _ALWAYS_BOUNDED = _standing(ever=True)
 STATIONARY = SignHypothesis("stationary", "the model does not depend on the step", lambda facts: not changes(facts))
-ASYMPTOTIC = (LASTING_COVERAGE, LASTING_NONNEGATIVE_REWARDS, _LASTING_BOUNDED_REWARDS, STATIONARY)
+ASYMPTOTIC = (ALWAYS_COVERED, ALWAYS_NONNEGATIVE, _ALWAYS_BOUNDED, STATIONARY)

@@ -15,10 +15,10 @@ from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.printing.formatting import shorten
 from cisexact.algebra.regions.intervals import Intervals
 from cisexact.claims.claim import Claim, Finding, Hypothesis
-from cisexact.claims.deferred import Deferred, resolved
+from cisexact.claims.deferred import DeferredFraction, resolved
 from cisexact.claims.facts import Facts
 from cisexact.claims.horizons import Horizons, describe_horizons
-from cisexact.claims.outcome import Outcome, Side, Sides, plain
+from cisexact.claims.outcome import Outcome, Side, Sides, json_value
 from cisexact.errors import InputError, LimitError, NoAnswerError
 
 Verdict: TypeAlias = Literal["holds", "violated", "not-applicable", "undecided"]
@@ -214,10 +214,10 @@ class Judgment:
                 "fails_at": outcome.witness and outcome.witness.horizon,
                 "holds_from": outcome.holds_from,
             },
-            "constants": {name: plain(resolved(value)) for name, value in outcome.constants.items()},
+            "constants": {name: json_value(resolved(value)) for name, value in outcome.constants.items()},
             "sides": [
                 {"horizon": one.horizon, **_pair(one, whole=False), "holds": one.holds}
-                | {"ratio": plain(tightness(one)), "vacuous": one.vacuous}
+                | {"ratio": json_value(tightness(one)), "vacuous": one.vacuous}
                 for one in outcome.sides
             ],
             "notes": list(outcome.notes),
@@ -300,10 +300,10 @@ def _spoken(side: Side) -> str:
 
 def _pair(sides: Sides, *, whole: bool) -> dict[str, object]:
     left, right = (side if whole else _brief(side) for side in (sides.left, sides.right))
-    return {"left": plain(left), "relation": sides.relation, "right": plain(right)}
+    return {"left": json_value(left), "relation": sides.relation, "right": json_value(right)}
 
 
 def _brief(side: Side) -> Side:
-    if isinstance(side, Deferred) and side.may_be_short(_LONGEST_BITS):
+    if isinstance(side, DeferredFraction) and side.may_be_short(_LONGEST_BITS):
         side = resolved(side)
     return Enclosure.exact(side) if isinstance(side, fmpq) and bit_size(side) > _LONGEST_BITS else side

@@ -17,7 +17,7 @@ from cisexact import budget
 from cisexact.algebra.balls.enclosure import DIGITS, Enclosure
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.algebra.numbers.precision import working_precision
-from cisexact.claims.deferred import Deferred, deferred, resolved
+from cisexact.claims.deferred import DeferredFraction, deferred, resolved
 from cisexact.claims.facts import Facts
 from cisexact.claims.statement import RELATIONS
 from cisexact.errors import LimitError, NoAnswerError
@@ -31,7 +31,7 @@ _DIGITS = (DIGITS, 60)
 _OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 
 
-class Comparison(NamedTuple):
+class ClaimedRelation(NamedTuple):
     """Two exact values, balls or sequences in T, and the relation that is claimed between them."""
 
     left: Any
@@ -56,7 +56,7 @@ class Sides(NamedTuple):
 
     def to_dict(self) -> dict[str, object]:
         fields = {"horizon": self.horizon, "comparison": self.text, "holds": self.holds}
-        return fields | {"left": plain(self.left), "relation": self.relation, "right": plain(self.right)}
+        return fields | {"left": json_value(self.left), "relation": self.relation, "right": json_value(self.right)}
 
 
 At: TypeAlias = Callable[[Facts, int], Sides]
@@ -67,12 +67,12 @@ class _HasFields(Protocol):
     def to_dict(self) -> Mapping[str, object]: ...
 
 
-def plain(value: object) -> object:
+def json_value(value: object) -> object:
     """A side or a constant as JSON."""
     if value is None or isinstance(value, bool | int | str):
         return value
     if isinstance(value, Mapping):
-        return {key: plain(part) for key, part in value.items()}
+        return {key: json_value(part) for key, part in value.items()}
     return value.to_dict() if isinstance(value, _HasFields) else str(value)
 
 
@@ -130,7 +130,7 @@ class Outcome:
     def exact_when_read(self) -> "Outcome":
         """The same outcome, whose deferred exact values are computed when they are read."""
         values = (*self.constants.values(), *(side for one in self.sides for side in (one.left, one.right)))
-        return _ExactWhenRead(**vars(self)) if any(isinstance(value, Deferred) for value in values) else self
+        return _ExactWhenRead(**vars(self)) if any(isinstance(value, DeferredFraction) for value in values) else self
 
 
 class _ExactWhenRead(Outcome):
@@ -159,7 +159,7 @@ def _whole(sides: Sides) -> Sides:
     return sides._replace(left=resolved(sides.left), right=resolved(sides.right))
 
 
-def sides_of(comparison: Comparison, horizon: int, digits: int | None = None) -> Sides:
+def sides_of(comparison: ClaimedRelation, horizon: int, digits: int | None = None) -> Sides:
     """The comparison decided. Balls that overlap leave it undecided, unless they are one and the same."""
     left, relation, right, text = comparison
     if isinstance(left, arb) or isinstance(right, arb):
@@ -182,7 +182,7 @@ def as_side(value: Exact | arb, digits: int | None = None) -> Exact | Enclosure:
     return Enclosure.from_ball(value, digits or DIGITS) if isinstance(value, arb) else value
 
 
-def compare(facts: Facts, at: At, truth: At | None = None) -> Outcome:
+def compare_sides(facts: Facts, at: At, truth: At | None = None) -> Outcome:
     """``at(view, T)`` at each horizon of the facts. It raises `LimitError` if a horizon that matters stays open.
 
     If the right side has no exact value, ``truth`` gives the left alone, for when it is read.

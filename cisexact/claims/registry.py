@@ -54,7 +54,7 @@ def theorems(K: object = None) -> dict[str, Claim]:
     return {claim.id: replace(claim, one_episode=True) for claim in claims}
 
 
-def own_estimators(estimators: Iterable[EstimatorLike]) -> dict[str, Estimator]:
+def estimators_by_name(estimators: Iterable[EstimatorLike]) -> dict[str, Estimator]:
     """Users' estimators, by the names that statements use."""
     return {one.name: one for one in resolve_all(listed)} if (listed := list(estimators)) else {}
 

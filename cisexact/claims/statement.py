@@ -13,7 +13,7 @@ from typing import NamedTuple, TypeVar
 from cisexact import budget
 from cisexact.algebra.expressions.evaluation import Evaluator
 from cisexact.algebra.expressions.parser import Parser
-from cisexact.algebra.expressions.tree import Call, Node, names_in, walk
+from cisexact.algebra.expressions.tree import Call, Node, names_in, nodes_of
 from cisexact.algebra.regions.conditions import COMPARISONS
 from cisexact.errors import InputError
 from cisexact.estimators.estimator import Estimator
@@ -29,7 +29,7 @@ HORIZON, VALUE = "T", "value"
 _SPELLINGS = {spelling: name for name in QUANTITIES for spelling in (name, name.lower(), name.upper())}
 
 
-class Relation(NamedTuple):
+class StatedRelation(NamedTuple):
     """One comparison of a statement, with the text of each side."""
 
     left: Node
@@ -50,7 +50,7 @@ class Statement:
     """
 
     text: str
-    relations: tuple[Relation, ...] = field(compare=False, repr=False)
+    relations: tuple[StatedRelation, ...] = field(compare=False, repr=False)
     estimators: Mapping[str, Estimator] = field(compare=False, repr=False)
     gradient: str | None = None
 
@@ -90,12 +90,14 @@ def parse_statement(text: str, own: Mapping[str, Estimator] | None = None, gradi
     budget.at_most(len(text), budget.STATEMENT_CHARACTERS, "characters", "the statement", "split it")
     parser = Parser(text, text_calls=_SPELLINGS)
     links = (link for chain in parser.chains(RELATIONS, stop="or") for link in chain.links)
-    relations = [Relation(left.tree, relation, right.tree, left.text, right.text) for left, relation, right in links]
+    relations = [
+        StatedRelation(left.tree, relation, right.tree, left.text, right.text) for left, relation, right in links
+    ]
     if parser.token.text == "or":
         place = f"{text!r:.80} at position {parser.token.start + 1}"
         raise InputError(f"cannot read {place}: a statement has no 'or'. Judge each comparison on its own")
     sides = (side for one in relations for side in (one.left, one.right))
-    named = dict.fromkeys(node.text for side in sides for node in walk(side) if isinstance(node, Call))
+    named = dict.fromkeys(node.text for side in sides for node in nodes_of(side) if isinstance(node, Call))
     estimators = {name: (own or {}).get(name) or resolve(name) for name in named}
     if gradient is not None:
         estimators = {name: differentiated(estimator, gradient) for name, estimator in estimators.items()}

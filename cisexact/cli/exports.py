@@ -13,7 +13,7 @@ from cisexact.claims.claim import Claim
 from cisexact.claims.proofs.proof import Proof
 from cisexact.cli.options import OUTPUT, Command
 from cisexact.cli.streams import save, tell
-from cisexact.deadline import within
+from cisexact.deadline import with_timeout
 from cisexact.errors import InputError, LimitError, NoAnswerError
 
 
@@ -48,7 +48,7 @@ class Exports:
         """A form that this proof lacks, or that takes longer, is skipped with a warning. The verdict still stands."""
         for form, path in self.paths.items():
             try:
-                text = within(seconds, partial(_text, form, proof, proof.claim))
+                text = with_timeout(seconds, partial(_text, form, proof, proof.claim))
             except (InputError, LimitError, NoAnswerError) as error:
                 tell("Warning", f"{path} is not written: {error}")
             else:

@@ -13,7 +13,7 @@ from cisexact.cli.options import shaped_by_horizon
 from cisexact.cli.outputs import check_outputs, outputs_of
 from cisexact.cli.progress import progress_on_terminal
 from cisexact.cli.streams import warn_ignored
-from cisexact.deadline import within
+from cisexact.deadline import with_timeout
 from cisexact.errors import InputError, warn_unused
 
 
@@ -46,7 +46,7 @@ def framed(job: str, name: str, example: str, *, computes: bool) -> click.Comman
                 warn_unused("--horizon", f"{name}, which answers for every horizon")
         seconds = {one.name: given.pop(str(one.name)) for one in added}.get("timeout")
         with progress_on_terminal():
-            return within(seconds, partial(_invoke, job, name, given))
+            return with_timeout(seconds, partial(_invoke, job, name, given))
 
     command.params, command.callback = [*bare.params, *added], run
     command.epilog = f"\b\nExample:\n  cisexact {name} {example}"

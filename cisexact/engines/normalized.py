@@ -39,7 +39,7 @@ class ManyEpisodes(NamedTuple):
     placed: Estimator | None = None
 
 
-class _Term(NamedTuple):
+class _WeightedTerm(NamedTuple):
     """``amount`` is weighed by the ratios up to the step before, up to this step, or of the whole episode."""
 
     amount: Callable[[Step], Number]
@@ -114,12 +114,12 @@ def many_episodes(estimator: Estimator, model: Model, horizon: int | None) -> Ma
     return ManyEpisodes(*(Estimator(estimator.name, recurrence=_summed(*one), jumps=True) for one in sums))
 
 
-def _terms(normalized: SelfNormalized) -> list[_Term]:
-    baseline = [] if normalized.baseline is None else [_Term(normalized.baseline, before=True)]
-    return [_Term(normalized.gain, whole=not normalized.per_step), *baseline]
+def _terms(normalized: SelfNormalized) -> list[_WeightedTerm]:
+    baseline = [] if normalized.baseline is None else [_WeightedTerm(normalized.baseline, before=True)]
+    return [_WeightedTerm(normalized.gain, whole=not normalized.per_step), *baseline]
 
 
-def _listed(model: Model, horizon: int, term: _Term, covered: bool) -> _Parts:
+def _listed(model: Model, horizon: int, term: _WeightedTerm, covered: bool) -> _Parts:
     """With the m and c of one horizon in a list."""
     weight = Recurrence({"w": 1}, lambda x, step: {"w": x["w"] * step.ratio}, "w", flint=True)
     if term.whole:
@@ -152,7 +152,7 @@ def _constant(value: Exact) -> _Centring:
     return _Centring({"total": value}, lambda x, _: x)
 
 
-def _carried(name: str, model: Model, term: _Term, covered: bool) -> _Parts:
+def _carried(name: str, model: Model, term: _WeightedTerm, covered: bool) -> _Parts:
     """As `_listed`, for all horizons. The c obey a linear recurrence, so registers can carry the next few of them."""
     if not covered:
         raise NoAnswerError(
@@ -186,7 +186,7 @@ def _carried(name: str, model: Model, term: _Term, covered: bool) -> _Parts:
 
 
 def _weighed(
-    term: _Term,
+    term: _WeightedTerm,
     power: int,
     *,
     start: Exact = ZERO,
@@ -205,7 +205,7 @@ def _weighed(
     return _Centring({"w": ONE, "dw": ONE, "total": start}, update)
 
 
-def _last(term: _Term) -> Recurrence:
+def _last(term: _WeightedTerm) -> Recurrence:
     """The term w x of the latest step alone."""
     part = _weighed(term._replace(whole=False), 1)
     return Recurrence(part.start, lambda x, step: part.update({**x, "total": ZERO}, step), "total", flint=True)

@@ -30,7 +30,7 @@ from cisexact.engines.routes.histories import CONDITIONAL
 from cisexact.engines.routes.integrals import INTEGRALS
 from cisexact.engines.routes.paths import PATHS, all_paths, listed_product, listed_terms
 from cisexact.engines.routes.recursion import KNOWN_VARIANCE, RECURSION, joint_moment
-from cisexact.engines.routes.rounded import rounded
+from cisexact.engines.routes.rounded import rounded_route
 from cisexact.engines.routes.samples import LISTED_SAMPLES, MERGED_SAMPLES
 from cisexact.engines.routes.scaled import SCALED
 from cisexact.engines.routes.systems import MATRIX, TRUE_Q, VARYING, at_all_horizons, settling
@@ -47,12 +47,12 @@ Answer = TypeVar("Answer")
 EXACT = (KNOWN_VARIANCE, RECURSION, SCALED, CONDITIONAL, MERGED_SAMPLES, LISTED_SAMPLES, PATHS)
 ENCLOSED = (  # A route in hand limits the work of predicting the next, so those that need no trace come first.
     on_arrays(FLOATS, as_on_arrays),
-    rounded(KNOWN_VARIANCE),
+    rounded_route(KNOWN_VARIANCE),
     FLOATS,
     KNOWN_IN_FLOATS,
     BALLS,
     INTEGRALS,
-    *map(rounded, (SCALED, CONDITIONAL, MERGED_SAMPLES, LISTED_SAMPLES, PATHS)),
+    *map(rounded_route, (SCALED, CONDITIONAL, MERGED_SAMPLES, LISTED_SAMPLES, PATHS)),
 )
 KURTOSIS = (on_arrays(KURTOSIS_IN_FLOATS), KURTOSIS_IN_FLOATS, KURTOSIS_IN_BALLS)
 ALL_HORIZONS = (TRUE_Q, settling(lambda question: exact_moments(question)), MATRIX, VARYING)
@@ -100,7 +100,7 @@ def plan(question: Question) -> Plan:
                 (first, cost), *others = _by_cost(question, _applicable(question, ENCLOSED))
                 return Plan(first.name, cost, tuple(other.name for other, _ in others), exact=first.rounds)
             if question.horizon is None:
-                return Plan(_lasting(question)[0].name)
+                return Plan(_all_horizon_route(question)[0].name)
             route = exact_route(question)
             return Plan(route.name, _checked(question, _worded(question, route, route.cost)))
     except (LimitError, NoAnswerError) as error:
@@ -186,14 +186,14 @@ def enclosed_kurtosis(question: Question) -> Enclosure:
     return _narrow_enough(question, KURTOSIS, lambda found: found.digits)
 
 
-def lasting_moments(model: Model, estimator: Estimator) -> MomentSequences:
+def all_horizon_moments(model: Model, estimator: Estimator) -> MomentSequences:
     """The moments on one episode at all horizons, for a batch estimator too, and where they hold."""
     from cisexact.algebra.regions.branches import active, recording
     from cisexact.algebra.regions.conditions import Condition
 
     question = Question(model, estimator, None, splits_classes=active() is not None)
     with recording() as branches:
-        route, found = _lasting(question)
+        route, found = _all_horizon_route(question)
     assumed = branches.assumptions
     if not (conditions := (*found.conditions, *(Condition(formula, "!=") for formula in assumed.nonzero))):
         return replace(found, valid_where=(*found.valid_where, *assumed.unlisted))
@@ -218,7 +218,7 @@ def step_by_step(name: str) -> str:
     )
 
 
-def _lasting(question: Question) -> tuple[Route[MomentSequences], MomentSequences]:
+def _all_horizon_route(question: Question) -> tuple[Route[MomentSequences], MomentSequences]:
     if question.exact_model.probabilities_depend_on_step:
         raise NoAnswerError(
             "the model depends on the step in its policies or transition probabilities, "

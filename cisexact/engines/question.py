@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from cisexact.model.arrays.array_model import ArrayModel
 
 Engine: TypeAlias = Literal["auto", "paths", "recursion"]
-Arithmetic: TypeAlias = Literal["exact", "interval"]
+ArithmeticName: TypeAlias = Literal["exact", "interval"]
 
 Answer = TypeVar("Answer")
 Found = TypeVar("Found", covariant=True)
@@ -69,7 +69,7 @@ class Question:
     estimator: Estimator
     horizon: int | None
     episodes: int = 1
-    arithmetic: Arithmetic = "exact"
+    arithmetic: ArithmeticName = "exact"
     engine: Engine = "auto"
     order: int = 2
     digits: int | None = None

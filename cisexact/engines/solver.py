@@ -19,8 +19,8 @@ from cisexact.algebra.numbers.exact import ZERO, Exact, as_number
 from cisexact.caching import cached_property
 from cisexact.engines import plan
 from cisexact.engines.plan import Plan
-from cisexact.engines.question import Arithmetic, Enclosed, Engine, Memory, MomentSequences, Question, truth
-from cisexact.engines.routes.histories import merged
+from cisexact.engines.question import ArithmeticName, Enclosed, Engine, Memory, MomentSequences, Question, truth
+from cisexact.engines.routes.histories import histories_of
 from cisexact.engines.routes.paths import all_paths, listed_classes
 from cisexact.errors import CisexactError, InputError, LimitError, NoAnswerError, suggestion
 from cisexact.estimators.estimator import RETURN, Estimator, require_tables
@@ -192,7 +192,7 @@ class Solver:
         return Asymptotic(self.exact(mean, steps).mean, self.exact(bias, steps).mean if bias else ZERO, variance)
 
     def plan(
-        self, estimator: Estimator, horizon: int | None = None, episodes: int = 1, arithmetic: Arithmetic = "exact"
+        self, estimator: Estimator, horizon: int | None = None, episodes: int = 1, arithmetic: ArithmeticName = "exact"
     ) -> Plan:
         """The route that `exact` or `enclosed` would take, and its cost."""
         try:
@@ -232,7 +232,11 @@ class Solver:
     def classes(self, estimator: Estimator) -> list[Classes]:
         """The sums over the classes of a conditional estimator's statistic."""
         question = self._question(estimator, None, 1)
-        return listed_classes(question) if plan.exact_route(question).engine == "paths" else merged(question).classes()
+        return (
+            listed_classes(question)
+            if plan.exact_route(question).engine == "paths"
+            else histories_of(question).classes()
+        )
 
     def validity(self, estimator: Estimator, conditions: tuple[str, ...] = ()) -> tuple[str, ...]:
         return (*self.model.validity(self.horizon, strict_target=estimator.needs_positive_target), *conditions)
@@ -251,7 +255,7 @@ class Solver:
         estimator: Estimator,
         horizon: int | None,
         episodes: int,
-        arithmetic: Arithmetic = "exact",
+        arithmetic: ArithmeticName = "exact",
         digits: int | None = None,
     ) -> Question:
         ask = partial(self._asked, estimator, horizon, episodes, arithmetic, digits)
@@ -263,7 +267,7 @@ class Solver:
         return ask()
 
     def _asked(
-        self, estimator: Estimator, horizon: int | None, episodes: int, arithmetic: Arithmetic, digits: int | None
+        self, estimator: Estimator, horizon: int | None, episodes: int, arithmetic: ArithmeticName, digits: int | None
     ) -> Question:
         steps = horizon or self.horizon
         if arithmetic == "exact":
@@ -272,8 +276,8 @@ class Solver:
             _check_enclosable(self.source.source, self.source.free_parameters, digits)
         one_pass = partial(plan.for_one_pass, self.source, estimator, self._count, self.horizon, self.engine)
         key = "one pass", self._memory.identity(estimator)
-        lasting = self._memory.once(key, one_pass) if steps <= self.horizon else None
-        chosen, through = (self.prepared(estimator, steps), None) if lasting is None else (lasting, self.horizon)
+        for_all = self._memory.once(key, one_pass) if steps <= self.horizon else None
+        chosen, through = (self.prepared(estimator, steps), None) if for_all is None else (for_all, self.horizon)
         engine = self.engine if arithmetic == "exact" else "auto"
         exact_tables = estimator.prepare or estimator.derivative
         arrays = arrays_of(self.source) if isinstance(self.source, Model) and not exact_tables else None
@@ -294,9 +298,9 @@ def sharing(memory: Memory) -> Iterator[None]:
 def moment_sequences(model: Model, estimator: Estimator) -> MomentSequences:
     """The moments at all horizons. `NoAnswerError` gives the reason if the estimator's form has no such sequences."""
     if (memory := _shared.get()) is None or model.free_parameters:  # With parameters, each run records its branches.
-        return plan.lasting_moments(model, estimator)
+        return plan.all_horizon_moments(model, estimator)
     key = memory.identity(model), memory.identity(estimator)
-    return memory.once(key, lambda: plan.lasting_moments(model, estimator))
+    return memory.once(key, lambda: plan.all_horizon_moments(model, estimator))
 
 
 def _check_enclosable(source: str, parameters: Sequence[str], digits: int | None) -> None:

@@ -36,11 +36,11 @@ from cisexact.model.parts.messages import clipped
 from cisexact.model.substitution import tied
 
 if TYPE_CHECKING:
-    from cisexact.algebra.regions.branches import Branches
+    from cisexact.algebra.regions.branches import BranchRecord
 
 Part = TypeVar("Part")
 Inner = TypeVar("Inner")
-Point: TypeAlias = Mapping[str, fmpq]
+RationalPoint: TypeAlias = Mapping[str, fmpq]
 
 _FORMS = (Recurrence, Scaled, Conditioning, Batch, Statistic)
 _FUNCTIONS = ("definition", "update", "value", "factor", "combine")
@@ -85,7 +85,7 @@ def confirmed(prepared: Part, name: str, model: Model, prepare: Callable[[Model]
 class _Plain:
     """A point, and the estimator for it. The episodes share their formulas, so each is evaluated once."""
 
-    point: Point
+    point: RationalPoint
     estimator: object
     known: dict[int, tuple[RationalFunction, object]] = field(default_factory=dict)
 
@@ -132,7 +132,7 @@ class _Points:
         self._run, self._checked = record.run, len(record.signs)
         return self._found
 
-    def _plain_at(self, point: Point) -> _Plain | None:
+    def _plain_at(self, point: RationalPoint) -> _Plain | None:
         if self._prepare is None:
             return _Plain(point, self._prepared)
         with suppress(*_FAILURES):
@@ -234,16 +234,16 @@ def _has(formula: RationalFunction, sign: int) -> Condition:
     return Condition.having(formula, frozenset([sign]))
 
 
-def _outermost() -> Branches:
-    from cisexact.algebra.regions.branches import Branches, active
+def _outermost() -> BranchRecord:
+    from cisexact.algebra.regions.branches import BranchRecord, active
 
-    record = active() or Branches(run=0)
+    record = active() or BranchRecord(run=0)
     while record.outer is not None:
         record = record.outer
     return record
 
 
-def _generic_points(model: Model, signs: list[Condition]) -> Iterator[Point]:
+def _generic_points(model: Model, signs: list[Condition]) -> Iterator[RationalPoint]:
     """Points of the model that have these signs: one near the lower ends, one near the upper, and then any."""
     from cisexact.algebra.regions.region import Region
 

@@ -30,7 +30,7 @@ def is_flat(value: object) -> bool:
     return PLAIN.issuperset(map(type, value)) if type(value) is tuple else type(value) in PLAIN
 
 
-def within(value: object, opened: Callable[[object], list[object]]) -> Iterator[tuple[object, list[object]]]:
+def nested_objects(value: object, opened: Callable[[object], list[object]]) -> Iterator[tuple[object, list[object]]]:
     """All that it holds but plain values, each with its own parts."""
     pending, seen = [value], dict[int, object]()
     while pending:

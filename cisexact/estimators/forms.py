@@ -56,7 +56,7 @@ class Step(Protocol):
 
 Registers: TypeAlias = Mapping[str, Any]
 """By name. While an update is traced they are unknowns, and not numbers."""
-Update: TypeAlias = Callable[[Registers, Step], Registers]
+UpdateFunction: TypeAlias = Callable[[Registers, Step], Registers]
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class Recurrence:
     """
 
     start: Mapping[str, Number]
-    update: Update
+    update: UpdateFunction
     output: str
     flint: bool = False
 

@@ -17,10 +17,10 @@ from flint import fmpq
 
 from cisexact.algebra.numbers.exact import Key, Number, RationalFunction, to_exact, to_python
 from cisexact.algebra.numbers.watching import compared_fields, is_users
-from cisexact.estimators.contents import PLAIN, is_flat, kept_by, parts_of, within
+from cisexact.estimators.contents import PLAIN, is_flat, kept_by, nested_objects, parts_of
 from cisexact.model.parts.tables import Name
 
-Constants: TypeAlias = dict[tuple[type, str], object]
+InternedConstants: TypeAlias = dict[tuple[type, str], object]
 """For each field of a user's dataclass, the one object that it has held in all keys so far.
 
 Such a field neither splits nor merges classes, so it may hold a float. A float that is computed is a new object.
@@ -58,14 +58,14 @@ class KeptStep(ComparedStep):
         return getattr(self.source, name)
 
 
-def exact_key(value: Key, constants: Constants | None) -> Key:
+def exact_key(value: Key, constants: InternedConstants | None) -> Key:
     """The value of a statistic, checked, with every fraction a ``Fraction``, since the others hash differently."""
     key = _compared_parts(value, _as_value, constants)
     hash(key)
     return cast(Key, key)
 
 
-def summary_key(summary: Key, constants: Constants) -> tuple[Key, Hashable]:
+def summary_key(summary: Key, constants: InternedConstants) -> tuple[Key, Hashable]:
     """A running summary, checked and `typed`."""
     _compared_parts(summary, _as_summary, constants)
     return typed(summary)
@@ -77,7 +77,7 @@ def typed(value: Key) -> tuple[Key, Hashable]:
 
 
 def holds_formula(value: object) -> bool:
-    return any(isinstance(one, RationalFunction) for one, _ in within(value, partial(parts_of, ours=True)))
+    return any(isinstance(one, RationalFunction) for one, _ in nested_objects(value, partial(parts_of, ours=True)))
 
 
 def _alike(first: Any, second: Any) -> bool:
@@ -90,7 +90,7 @@ def _alike(first: Any, second: Any) -> bool:
 
 
 def _compared_parts(
-    value: object, change: Callable[[object], object], constants: Constants | None, *, constant: bool = False
+    value: object, change: Callable[[object], object], constants: InternedConstants | None, *, constant: bool = False
 ) -> object:
     """With ``change`` applied to each part by which it is compared, other than plain ones."""
     if is_flat(value):
@@ -144,7 +144,7 @@ def _as_value(part: Any) -> object:
 
 def _as_summary(part: object) -> object:
     # A step that is kept may be asked anything later, so it must count as read in full. The engines note this reading.
-    for one, _ in within(part, kept_by):
+    for one, _ in nested_objects(part, kept_by):
         if isinstance(one, ComparedStep):
             _PLACE(one)
     return part

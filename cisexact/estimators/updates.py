@@ -18,7 +18,7 @@ from types import FunctionType
 from typing import Any, TypeAlias
 
 from cisexact.algebra.numbers.watching import compared_fields, is_users
-from cisexact.estimators.contents import CONTAINERS, PLAIN, Elements, is_flat, kept_by, parts_of, within
+from cisexact.estimators.contents import CONTAINERS, PLAIN, Elements, is_flat, kept_by, nested_objects, parts_of
 from cisexact.estimators.forms import Statistic, Step
 
 Snapshot: TypeAlias = list[tuple[object, list[object]]]
@@ -38,7 +38,7 @@ class PureUpdate:
     def __call__(self, summary: object, step: object) -> object:
         if is_flat(summary):
             return self.function(summary, step)
-        before = [(one, parts) for one, parts in within(summary, parts_of) if type(one) is not tuple]
+        before = [(one, parts) for one, parts in nested_objects(summary, parts_of) if type(one) is not tuple]
         former = _former(summary, before)
         try:
             found = self.function(summary, step)
@@ -118,7 +118,7 @@ def _same(now: list[object], parts: list[object]) -> bool:
 def _copies(summary: object, found: object, changed: Snapshot) -> tuple[object, object] | None:
     """Both, with a copy of each object that has changed or holds one that has. None unless they equal the originals."""
     both, ids, shared = (summary, found), {id(one) for one, _ in changed}, {}
-    for one, _ in within(both, kept_by):
+    for one, _ in nested_objects(both, kept_by):
         if not _held(one, ids):
             shared[id(one)] = one
         elif hasattr(one, "tolist") or (isinstance(one, CONTAINERS) and getattr(one, "__dict__", None)):
@@ -160,7 +160,7 @@ def _restore(value: Any, parts: list[Any]) -> bool:
 
 
 def _held(value: object, ids: Container[int]) -> list[object]:
-    return [one for one, _ in within(value, kept_by) if id(one) in ids]
+    return [one for one, _ in nested_objects(value, kept_by) if id(one) in ids]
 
 
 def _refusal(changed: object) -> ValueError:

@@ -9,7 +9,7 @@ from cisexact.model.io.parameters import assign, read_parameters
 from cisexact.model.io.policies import TableReader
 from cisexact.model.io.reader import other_start
 from cisexact.model.parts.assumptions import read_assumptions
-from cisexact.model.parts.definition import POLICIES, STEP, Definition, Table, notes_left
+from cisexact.model.parts.definition import POLICIES, STEP, Definition, ScheduleTable, notes_left
 from cisexact.model.parts.messages import located
 from cisexact.model.policies.reading import exploration, read_policy
 
@@ -20,7 +20,7 @@ def with_parts(old: Definition, given: Mapping[str, object], best_actions: Calla
     old = with_declared(old, {name: "[0, 1]" for epsilon in epsilons for name in epsilon.names - {STEP}})
     entries = _entries(old)
 
-    def table(role: str) -> Table | None:
+    def table(role: str) -> ScheduleTable | None:
         if given[role] is None:
             return None
         if role in POLICIES:

@@ -29,7 +29,7 @@ from cisexact.model.policies.optimal import best_actions
 if TYPE_CHECKING:
     from cisexact.algebra.regions.region import Region
     from cisexact.model.arrays.array_model import ArrayModel
-    from cisexact.model.arrays.deferred import Deferred
+    from cisexact.model.arrays.deferred import DeferredDefinition
 
 
 @dataclass(frozen=True, repr=False)
@@ -352,7 +352,7 @@ class Model:
         return (deferred_model, (self._deferred,)) if self._deferred else (type(self), (self.definition, self.source))
 
     @cached_property
-    def _deferred(self) -> Deferred | None:
+    def _deferred(self) -> DeferredDefinition | None:
         return None  # unless `deferred_model` has set it
 
     @property
@@ -369,7 +369,7 @@ class Model:
         return self if definition is self.definition else Model(definition, self.source)
 
 
-def deferred_model(deferred: Deferred) -> Model:
+def deferred_model(deferred: DeferredDefinition) -> Model:
     """A model whose definition is read on first use. Its arrays must have been checked as a `Model` is when built."""
     model = object.__new__(Model)
     vars(model).update(source=deferred.arrays.source, _deferred=deferred)

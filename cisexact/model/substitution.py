@@ -10,7 +10,7 @@ from cisexact.algebra.expressions.expression import Expression, constant, parse_
 from cisexact.algebra.numbers.exact import ZERO, Exact, RationalFunction
 from cisexact.errors import InputError, suggestion
 from cisexact.model.model import Model
-from cisexact.model.parts.definition import STEP, Row, Table
+from cisexact.model.parts.definition import STEP, Row, ScheduleTable
 from cisexact.model.parts.evaluation import ModelNumbers
 
 Part = TypeVar("Part")
@@ -80,7 +80,7 @@ def without_vanishing(model: Model, vanishes: Callable[[Exact], bool]) -> Model:
     def row(listed: Row) -> Row:
         return tuple(zip((index for index, _ in listed), law([entry for _, entry in listed]), strict=True))
 
-    def policy(table: Table) -> Table:
+    def policy(table: ScheduleTable) -> ScheduleTable:
         return tuple(schedule and schedule._replace(rows=tuple(map(row, schedule.rows))) for schedule in table)
 
     transitions = []

@@ -8,7 +8,7 @@ from cisexact.algebra.numbers.exact import Exact, RationalFunction
 from cisexact.algebra.printing.formatting import shorten, shorten_latex
 from cisexact.algebra.printing.prose import spans
 from cisexact.algebra.printing.trees import decimal_latex
-from cisexact.render.document import Cell, Math, Rounded, Statement, Value
+from cisexact.render.document import ClaimText, Math, Rounded, TableCell, Value
 from cisexact.render.text import visible
 
 NUMBER_WIDTH = 60
@@ -22,13 +22,13 @@ def is_long(text: str) -> bool:
     return len(text) > _COLUMN_WIDTH
 
 
-def as_text(cell: Cell, about: str = "~") -> str:
+def as_text(cell: TableCell, about: str = "~") -> str:
     """``about`` marks a decimal that is not equal to its value."""
     if cell is None:
         return "-"
     if isinstance(cell, Enclosure):
         return str(cell.lower) if cell.is_point else f"[{cell.lower}, {cell.upper}]"
-    if isinstance(cell, str | Math | Statement):
+    if isinstance(cell, str | Math | ClaimText):
         return visible(cell if isinstance(cell, str) else cell.text)
     if isinstance(cell, Rounded) and isinstance(cell.exact, fmpq):
         decimal, equal = _decimal(cell.exact, cell.digits)
@@ -40,11 +40,11 @@ def as_text(cell: Cell, about: str = "~") -> str:
     return text
 
 
-def as_parts(cell: Cell) -> list[str | Math]:
+def as_parts(cell: TableCell) -> list[str | Math]:
     """The cell as plain text and mathematics, for the formats that typeset. Only its LaTeX is filled in."""
     if cell is None or isinstance(cell, str | Math):
         return ["–" if cell is None else cell]
-    if isinstance(cell, Statement):
+    if isinstance(cell, ClaimText):
         parts: list[str | Math] = []
         for text, math in spans(cell.text):
             if math is None and parts and isinstance(parts[-1], str):

@@ -42,14 +42,14 @@ class Math:
 
 
 @dataclass(frozen=True)
-class Statement:
+class ClaimText:
     """Any text, in which the notation of claims is set as mathematics where the format can do that."""
 
     text: str
 
 
-Inline: TypeAlias = str | Value | Rounded | Math | Statement | Enclosure
-Cell: TypeAlias = Inline | None  # None: no answer
+Inline: TypeAlias = str | Value | Rounded | Math | ClaimText | Enclosure
+TableCell: TypeAlias = Inline | None  # None: no answer
 
 
 @dataclass(frozen=True, init=False)
@@ -70,7 +70,7 @@ class Equation(Paragraph):
     """A formula that is displayed on lines of its own."""
 
 
-class Note(Paragraph):
+class Remark(Paragraph):
     """A paragraph that qualifies the result, such as where it is valid."""
 
 
@@ -79,9 +79,9 @@ class Table:
     """The first cell of a row names it."""
 
     columns: tuple[Inline, ...]
-    rows: tuple[tuple[Cell, ...], ...]
+    rows: tuple[tuple[TableCell, ...], ...]
 
-    def __init__(self, columns: Iterable[Inline], rows: Iterable[Iterable[Cell]]) -> None:
+    def __init__(self, columns: Iterable[Inline], rows: Iterable[Iterable[TableCell]]) -> None:
         object.__setattr__(self, "columns", tuple(columns))
         object.__setattr__(self, "rows", tuple(map(tuple, rows)))
         if any(len(row) != len(self.columns) for row in self.rows):

@@ -11,7 +11,7 @@ from itertools import islice
 
 from cisexact.analysis.horizon.formula import formulas
 from cisexact.analysis.horizon.growth import growth
-from cisexact.analysis.moments.exact import compare
+from cisexact.analysis.moments.exact import compare_exactly
 from cisexact.analysis.planning.advice import advise
 from cisexact.analysis.setting import positive_integer
 from cisexact.claims.checking.check import check
@@ -26,10 +26,10 @@ from cisexact.model.loading import ModelSource, exact_model
 from cisexact.model.model import Model
 from cisexact.progress import track
 from cisexact.render import view
-from cisexact.render.document import Document, Note, Paragraph, Statement, Table
+from cisexact.render.document import ClaimText, Document, Paragraph, Remark, Table
 from cisexact.render.plots import KINDS, kinds_for, picture
 from cisexact.render.text import visible
-from cisexact.render.views.claims.check import covers, details, setting
+from cisexact.render.views.claims.check import check_setting, covers, details
 from cisexact.render.views.common import gradients_of
 from cisexact.render.views.model import model_table
 from cisexact.render.writers import html
@@ -110,10 +110,10 @@ def report(
     with suppress(ImportError):  # Once here, and not again in the process of each part.
         import latex2mathml.converter  # noqa: F401
         import matplotlib.figure  # noqa: F401
-    single = [Note("These are for one episode.")] * (episodes > 1)
+    single = [Remark("These are for one episode.")] * (episodes > 1)
     sections: dict[str, list[Callable[[], str]]] = {
         "Model": [partial(_model, model)],
-        "Variances": [partial(_answer, partial(compare, model, chosen, episodes=episodes))],
+        "Variances": [partial(_answer, partial(compare_exactly, model, chosen, episodes=episodes))],
         "Formulas": [partial(_answer, partial(formulas, model, chosen), *single)],
         "Growth": [partial(_answer, partial(growth, model, chosen), *single)],
         "Claims": [partial(_claims, model, episodes)],
@@ -121,7 +121,7 @@ def report(
         "Pictures": [partial(_figure, model, kind, chosen, episodes) for kind in kinds_for(model)],
     }
     if model.free_parameters:
-        sections["Pictures"].append(partial(html.write, Document(Note(_NEED_VALUES))))
+        sections["Pictures"].append(partial(html.write, Document(Remark(_NEED_VALUES))))
     name, description = escape(visible(model.name)), escape(visible(model.description))
     links = "".join(f'<a href="#{section.lower()}">{section}</a>' for section in sections)
     count = f"Each estimate reads n = {episodes} episode{'s' * (episodes > 1)}."
@@ -167,7 +167,7 @@ def _written(parts: Sequence[Callable[[], str]], timeout: float | None) -> Gener
 
 
 def _left_out(error: CisexactError) -> str:
-    return html.write(Document(Note(f"Left out: {str(error).rstrip('.')}.")))
+    return html.write(Document(Remark(f"Left out: {str(error).rstrip('.')}.")))
 
 
 def _model(model: Model) -> str:
@@ -175,31 +175,31 @@ def _model(model: Model) -> str:
     table, *notes, facts = model_table(model)
     size = f"There {'is 1 state' if len(model.states) == 1 else f'are {len(model.states):,} states'}."
     ranges = ", ".join(f"{one.name} in {one.range}" for one in model.parameters if one.name in model.free_parameters)
-    free = [Paragraph(Statement(f"Left free: {', '.join([ranges, *model.assumptions])}"), ".")] if ranges else []
+    free = [Paragraph(ClaimText(f"Left free: {', '.join([ranges, *model.assumptions])}"), ".")] if ranges else []
     listed = html.write(Document(table, *notes))
     if isinstance(table, Table) and len(table.rows) > _UNFOLDED_ROWS:
         listed = f"<details><summary>The transitions and the policies</summary>{listed}</details>"
     return html.write(Document(Paragraph(size), facts, *free)) + listed
 
 
-def _answer(question: Callable[[], Result], *notes: Note) -> str:
+def _answer(question: Callable[[], Result], *notes: Remark) -> str:
     """Without its title, which would repeat the model's name."""
     result = question()
     _, *blocks = view(result).blocks
     horizon = [Paragraph(f"The horizon is T = {steps}.")] if (steps := getattr(result, "horizon", None)) else []
-    return html.write(Document(*notes, *horizon, *map(Note, getattr(result, "warnings", ())), *blocks))
+    return html.write(Document(*notes, *horizon, *map(Remark, getattr(result, "warnings", ())), *blocks))
 
 
 def _claims(model: Model, episodes: int) -> str:
     """Each statement with its verdict, which opens to the hypotheses and the numbers. A violated one starts open."""
     result = check(model, episodes=episodes if episodes > 1 and model.claims else None)
-    lines = [html.write(Document(*setting(result)))]
+    lines = [html.write(Document(*check_setting(result)))]
     for one in result.claims.values():
         title, *blocks = details(one)
         assert isinstance(title, Paragraph)
         scope = "" if one.verdict == "undecided" else f": {covers(one)}"
         remark = " (known to be false in this form)" * one.known_false
-        verdict = f'<b class="{one.verdict}">{one.verdict.replace("-", " ")}</b>{html.inline(Statement(scope), remark)}'
+        verdict = f'<b class="{one.verdict}">{one.verdict.replace("-", " ")}</b>{html.inline(ClaimText(scope), remark)}'
         summary = f'<summary><h3>{html.inline(*title.parts)}</h3><span class="verdict">{verdict}</span></summary>'
         body = html.write(Document(*blocks))
         lines.append(f'<details class="claim"{" open" * (one.verdict == "violated")}>{summary}{body}</details>')

@@ -12,7 +12,7 @@ from cisexact.algebra.numbers import roots
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.sequences.bounds import convolution_tail, majorant, reciprocal_majorant
 from cisexact.algebra.sequences.recurrences.recurrent import Recurrent
-from cisexact.algebra.sequences.remainder import Enclosed, Tail
+from cisexact.algebra.sequences.remainder import EnclosedCoefficient, Tail
 from cisexact.algebra.sequences.sequence import INDEX, Sequence
 from cisexact.engines.varying.marginals import StateLaws
 from cisexact.errors import NoAnswerError
@@ -105,15 +105,15 @@ def test_a_convolution_settles_within_its_tail(response):
     force = power(fmpq(9, 10))
     tail, period, degree = convolution_tail([(majorant(force.parts), response.recurrent())])
     whole = force.recurrent().convolved(response.recurrent())
-    lasting = whole.part(factor for factor, _ in whole.factors if abs(factor[0]) == 1)
-    assert degree == max((k for _, k in lasting.factors), default=0) - 1
+    periodic = whole.part(factor for factor, _ in whole.factors if abs(factor[0]) == 1)
+    assert degree == max((k for _, k in periodic.factors), default=0) - 1
     assert period == (2 if response == power(-1) else 1)
-    assert all(abs(value) <= tail.coefficient * tail.rate**n for n, value in enumerate((whole - lasting).terms(300)))
+    assert all(abs(value) <= tail.coefficient * tail.rate**n for n, value in enumerate((whole - periodic).terms(300)))
 
 
 @pytest.mark.parametrize("reach", [20, 1000])
 def test_an_enclosed_coefficient_allows_for_the_tail(reach):
-    balls = [Enclosed(Known(1, reach), 0, j).ball(64) for j in (0, 1)]
+    balls = [EnclosedCoefficient(Known(1, reach), 0, j).ball(64) for j in (0, 1)]
     assert balls[0].contains(3)
     assert balls[1].contains(1)
     assert (balls[0].rad() < 2**-60) == (reach == 1000)

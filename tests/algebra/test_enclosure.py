@@ -8,7 +8,7 @@ from math import inf
 import pytest
 from flint import arb, ctx, fmpq
 
-from cisexact.algebra.balls.enclosure import Bound, Enclosure
+from cisexact.algebra.balls.enclosure import DecimalBound, Enclosure
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.errors import NoAnswerError
 from cisexact.render import write
@@ -32,6 +32,10 @@ def test_printed_bounds_hold_the_value_to_the_digits_claimed():
             assert upper + abs(value) / 10**60 not in found
             assert lower - abs(value) / 10**60 not in found
             assert found.ball().contains(ball)
+
+
+def test_the_repr_of_an_end_is_stable():
+    assert repr(Enclosure.exact(fmpq(25)).lower) == "Bound(significand=5/2, exponent=1)"
 
 
 def test_huge_exponents_stay_exponents():
@@ -93,8 +97,8 @@ def test_a_ball_holds_both_ends_at_any_precision():
 def test_digits_are_judged_at_the_end_nearest_to_zero():
     # The width 1 is a tenth of 10, but more than a tenth of 9.
     for sign in (1, -1):
-        assert Enclosure(*sorted(Bound.of(fmpq(sign * end)) for end in (9, 10))).digits == 0
-        assert Enclosure(*sorted(Bound.of(fmpq(sign * end)) for end in (10, 11))).digits == 1
+        assert Enclosure(*sorted(DecimalBound.of(fmpq(sign * end)) for end in (9, 10))).digits == 0
+        assert Enclosure(*sorted(DecimalBound.of(fmpq(sign * end)) for end in (10, 11))).digits == 1
 
 
 def test_order_needs_all_of_one_below_all_of_the_other():

@@ -9,7 +9,7 @@ from cisexact import budget
 from cisexact.algebra.expressions.evaluation import Evaluator
 from cisexact.algebra.expressions.expression import constant, parse_expression
 from cisexact.algebra.expressions.parser import Parser
-from cisexact.algebra.expressions.tree import Call, Name, Number
+from cisexact.algebra.expressions.tree import Call, Identifier, Numeral
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.errors import InputError, LimitError
 
@@ -123,9 +123,9 @@ def test_parser_leaves_the_next_token():
     parser = Parser("Var(SOPE:2) < f(T, 1) and T ≥ 3", calls=["f"], text_calls=["Var"])
     assert parser.expression() == Call("Var", text="SOPE:2")
     assert parser.advance().text == "<"
-    assert parser.expression() == Call("f", (Name("T"), Number(fmpq(1))))
+    assert parser.expression() == Call("f", (Identifier("T"), Numeral(fmpq(1))))
     assert parser.accept("and")
-    assert (parser.expression(), parser.token.text) == (Name("T"), ">=")
+    assert (parser.expression(), parser.token.text) == (Identifier("T"), ">=")
 
 
 def test_other_number_types_and_calls():

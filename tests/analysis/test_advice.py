@@ -15,7 +15,7 @@ from sympy import Rational
 
 import cisexact as cx
 from cisexact.analysis.planning.crossover import Crossover
-from cisexact.analysis.planning.needs import Goal, counts
+from cisexact.analysis.planning.needs import AccuracyGoal, counts
 from cisexact.cli import main
 from support.claims import bandit
 from support.models import documents, ring
@@ -247,8 +247,8 @@ def test_a_count_is_found_below_one_that_is_too_much_work():
 
 def test_the_end_of_an_enclosure_is_not_taken_for_the_bias():
     bias = cx.Enclosure(cx.Enclosure.exact(fmpq(-1, 4)).lower, cx.Enclosure.exact(fmpq(1, 4)).upper)
-    assert "too wide" in counts(fmpq(1), bias, Goal(fmpq(1, 10), fmpq(9, 10))).caution
-    assert "uses up" in counts(fmpq(1), fmpq(1, 4), Goal(fmpq(1, 10), fmpq(9, 10))).caution
+    assert "too wide" in counts(fmpq(1), bias, AccuracyGoal(fmpq(1, 10), fmpq(9, 10))).caution
+    assert "uses up" in counts(fmpq(1), fmpq(1, 4), AccuracyGoal(fmpq(1, 10), fmpq(9, 10))).caution
 
 
 def test_the_best_behavior_where_large_rewards_cancel():

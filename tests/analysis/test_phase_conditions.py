@@ -21,7 +21,7 @@ from cisexact.algebra.sequences.recurrences.recurrent import Recurrent
 from cisexact.algebra.sequences.recurrences.systems import recurrent_of
 from cisexact.analysis.horizon.phases import diagram, poles
 from cisexact.analysis.horizon.phases.cells import Behavior, Term
-from cisexact.analysis.horizon.phases.orders import Block, ClosedVariance, Orders
+from cisexact.analysis.horizon.phases.orders import ClosedVariance, MomentBlock, Orders
 from cisexact.estimators.builtin.classical import PDIS
 from cisexact.estimators.pieces import by_pieces
 
@@ -117,7 +117,9 @@ def test_only_the_curves_of_high_degree_are_left_out(monkeypatch):
 
 def block(rows, exponent=1):
     ones = tuple((node, ONE) for node in range(len(rows)))
-    return Block(LinearSystem(ones, tuple(tuple((j, x * ONE) for j, x in row.items()) for row in rows), ones), exponent)
+    return MomentBlock(
+        LinearSystem(ones, tuple(tuple((j, x * ONE) for j, x in row.items()) for row in rows), ones), exponent
+    )
 
 
 LOOP = block([{0: g, 1: 1}, {0: 1}])

@@ -10,7 +10,7 @@ from flint import fmpq
 import cisexact as cx
 from cisexact.algebra.plane.cylinders import Plane
 from cisexact.analysis.horizon.phases.diagram import _on_plane
-from cisexact.analysis.horizon.phases.orders import Orders, valid_set
+from cisexact.analysis.horizon.phases.orders import Orders, valid_for_first_steps
 from cisexact.cli import main
 from cisexact.estimators.builtin.classical import PDIS
 from support.models import ring
@@ -165,7 +165,7 @@ def test_a_boundary_of_high_degree_is_left_out(monkeypatch):
     """On the coin the variance tends to 0 where γ(1 - p) = 1 - q. That curve is not examined, and the rest is."""
     monkeypatch.setattr("cisexact.analysis.horizon.phases.poles._LOW_DEGREE", 1)
     model = discounted(COIN.at(q="3/7"))
-    region = valid_set(model).region
+    region = valid_for_first_steps(model).region
     cells = tuple(_on_plane(plane := Plane(region), Orders(plane, model, PDIS, leaves_out=True)))
     found = cx.Phases("coin", region, {"PDIS": cells}, (), fmpq(0))
     kinds = [found.cell("PDIS", p=x, g="9/10").kind for x in (0.5, "23/63", 0.9)]

@@ -12,14 +12,14 @@ from sympy import Rational
 
 import cisexact as cx
 from cisexact.algebra.expressions.parser import Parser
-from cisexact.algebra.expressions.tree import Name
+from cisexact.algebra.expressions.tree import Identifier
 from cisexact.algebra.printing import trees
 from cisexact.algebra.sequences.recurrences.recurrent import Recurrent
 from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.analysis.horizon.readable import brief, numeric
 from cisexact.analysis.horizon.readable.classes import Class
-from cisexact.analysis.horizon.readable.degeneracies import exceptions
-from cisexact.analysis.horizon.readable.form import Case, Degeneracy, ExactForms, Readable
+from cisexact.analysis.horizon.readable.degeneracies import degenerate_cases
+from cisexact.analysis.horizon.readable.form import Degeneracy, ExactForms, Readable, ResidueCase
 from cisexact.analysis.horizon.readable.residues import INDEX
 from cisexact.analysis.horizon.readable.shapes import Shapes
 from cisexact.cli import main
@@ -156,9 +156,9 @@ def test_a_gradient_has_one_term_for_each_order():
 def test_a_pole_of_the_readable_form_alone_is_listed():
     """At g = 0 the term T(T - 1) g^(T - 2) has no value when T is 1."""
     model = free("coin").declare("g", "[0, 1)").replace(discount="g")
-    form = Readable((), (Case(Class(1, 0), None, Parser("T*(T - 1)*g^(T - 2)").whole()),), frozenset())
-    form = form.replaced({Name("T"): Name(INDEX)})
-    assert [exceptions(form, model.region(1), first) for first in (1, 2)] == [(Degeneracy("g = 0"),), ()]
+    form = Readable((), (ResidueCase(Class(1, 0), None, Parser("T*(T - 1)*g^(T - 2)").whole()),), frozenset())
+    form = form.replaced({Identifier("T"): Identifier(INDEX)})
+    assert [degenerate_cases(form, model.region(1), first) for first in (1, 2)] == [(Degeneracy("g = 0"),), ()]
 
 
 def test_the_rest_is_within_its_order():
@@ -235,8 +235,8 @@ def test_long_numbers_show_their_first_digits(monkeypatch):
 def test_a_sequence_with_no_largest_real_root_is_written_whole():
     """The roots are (1 ± 2i)/5, whose angle is no fraction of a turn."""
     turning = Sequence.of(Recurrent.starting([fmpq(1, 5), fmpq(-2, 5), fmpq(1)], [fmpq(2), fmpq(2, 5)]))
-    assert brief.brief(ExactForms(Sequence.of(0), turning, 1), None, frozenset()) is None
-    shown = brief.brief(ExactForms(turning, Sequence.of(1), 1), None, frozenset()).spelled()
+    assert brief.brief_form(ExactForms(Sequence.of(0), turning, 1), None, frozenset()) is None
+    shown = brief.brief_form(ExactForms(turning, Sequence.of(1), 1), None, frozenset()).spelled()
     assert [trees.text(x) for x in (shown.cases[0].mean, shown.definitions[0].value)] == [
         "Σ_{χ(λ)=0} [λ**T]",
         "5*λ**2 - 2*λ + 1",
@@ -247,7 +247,7 @@ def test_an_expansion_with_terms_that_grow_geometrically():
     """The roots are 1 ± 2i, and 1 + √2, whose conjugate fades."""
     roots = (([5, -2, 1], [2, 2]), ([-1, -2, 1], [2, 2]))
     variance = sum(Sequence.of(Recurrent.starting(*(list(map(fmpq, x)) for x in one))) for one in roots)
-    shown = brief.brief(ExactForms(Sequence.of(0), variance, 1), variance.expansions(), frozenset()).spelled()
+    shown = brief.brief_form(ExactForms(Sequence.of(0), variance, 1), variance.expansions(), frozenset()).spelled()
     assert trees.text(shown.cases[0].variance).startswith("λ1**T + Σ_{χ2(λ)=0} [λ**T] + O(0.")
 
 

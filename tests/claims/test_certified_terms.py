@@ -13,7 +13,7 @@ from cisexact.algebra.numbers.precision import working_precision
 from cisexact.claims.facts import Facts
 from cisexact.claims.guarded import Guarded
 from cisexact.claims.horizons import Onward
-from cisexact.claims.outcome import Comparison, sides_of
+from cisexact.claims.outcome import ClaimedRelation, sides_of
 from cisexact.claims.theorems import corollaries, lower_bounds, tails, upper_bounds
 from cisexact.claims.theorems.ergodic import Constants, constants, is_nonnegative
 from cisexact.errors import NoAnswerError
@@ -31,9 +31,9 @@ def precision():
 
 @pytest.mark.parametrize("relation", ["<", "<=", "==", ">=", ">"])
 def test_overlapping_balls_decide_nothing(relation):
-    assert sides_of(Comparison(arb(1, 0.1), relation, fmpq(21, 20)), 1).holds is None
-    assert sides_of(Comparison(arb(1, 0.01), relation, fmpq(21, 20)), 1).holds == (relation[0] == "<")
-    assert sides_of(Comparison(arb(1), relation, arb(1)), 1).holds == ("=" in relation)
+    assert sides_of(ClaimedRelation(arb(1, 0.1), relation, fmpq(21, 20)), 1).holds is None
+    assert sides_of(ClaimedRelation(arb(1, 0.01), relation, fmpq(21, 20)), 1).holds == (relation[0] == "<")
+    assert sides_of(ClaimedRelation(arb(1), relation, arb(1)), 1).holds == ("=" in relation)
 
 
 def test_overlapping_balls_give_no_sign_and_refute_no_exponent():
@@ -113,7 +113,7 @@ def test_the_transient_factor_by_hand():
 @pytest.mark.parametrize(("target", "behavior"), [("9/10", "1/2"), ("1/2", "1/4")])
 def test_the_sufficient_condition_of_theorem_6_by_hand(target, behavior):
     """The chain stays with probability μ, where w_t = (π/μ)^(t-1) ρ, and has left with probability 1 - μ^(t-1)."""
-    model, (p, q) = cx.load(leaky(target, behavior, lasting=0)), (Fraction(target), Fraction(behavior))
+    model, (p, q) = cx.load(leaky(target, behavior, recurrent_reward=0)), (Fraction(target), Fraction(behavior))
     (start, comparison), (_, weaker) = islice(
         cx.theorems()["theorem-6"].conclusion.sufficient(Facts(model, Onward())), 2
     )
@@ -128,8 +128,8 @@ def test_the_sufficient_condition_of_theorem_6_by_hand(target, behavior):
     assert not found > fmpq(expected.numerator, expected.denominator)
 
 
-def test_the_lasting_variance_pays_for_being_split_off():
-    """The lasting part is SIS on the model whose transient state earns nothing, and the factor is 4 · 2 · 1."""
+def test_the_recurrent_variance_pays_for_being_split_off():
+    """The recurrent part is SIS on the model whose transient state earns nothing, and the factor is 4 · 2 · 1."""
     model = cx.load(leaky("9/10", "1/2"))
     start, comparison = next(cx.theorems()["theorem-6"].conclusion.sufficient(Facts(model, Onward())))
     plain = cx.variance(leaky("9/10", "1/2", reward=0), "SIS", 6)

@@ -8,9 +8,9 @@ from flint import fmpq
 import cisexact as cx
 from cisexact import budget
 from cisexact.algebra.balls.enclosure import Enclosure
-from cisexact.claims.deferred import Deferred, deferred
+from cisexact.claims.deferred import DeferredFraction, deferred
 from cisexact.claims.facts import Facts
-from cisexact.claims.outcome import Comparison, sides_of
+from cisexact.claims.outcome import ClaimedRelation, sides_of
 from support.claims import bandit, judged
 
 CLAIMS = ["theorem-2", "theorem-4-lower", "theorem-6", "pdis-upper", "corollary-5", "0 < Var(SIS) < 1/2"]
@@ -103,10 +103,12 @@ def test_a_bound_that_has_changed_since_the_verdict_keeps_its_enclosure(monkeypa
 
 def test_a_side_with_no_exact_value_is_not_deferred(pair):
     sides = pair[1].claims["theorem-4-lower"].outcome.quick.sides[-1]
-    assert (type(sides.left), type(sides.right)) == (Deferred, Enclosure)
+    assert (type(sides.left), type(sides.right)) == (DeferredFraction, Enclosure)
 
 
 @pytest.mark.parametrize("gap", (0, fmpq(1, 10**50), fmpq(1, 3)))
 def test_exact_sides_are_told_apart_however_close(gap):
-    found = [sides_of(Comparison(fmpq(1, 3), sign, fmpq(1, 3) + gap), 1).holds for sign in ("<", "<=", "==", ">=", ">")]
+    found = [
+        sides_of(ClaimedRelation(fmpq(1, 3), sign, fmpq(1, 3) + gap), 1).holds for sign in ("<", "<=", "==", ">=", ">")
+    ]
     assert found == [gap > 0, True, gap == 0, gap == 0, False]

@@ -12,9 +12,9 @@ from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.regions.conditions import Condition
 from cisexact.algebra.regions.intervals import Interval, union
 from cisexact.algebra.regions.line import surely_holds
-from cisexact.algebra.sequences.recurrences.recurrent import Recurrent, multiplied
+from cisexact.algebra.sequences.recurrences.recurrent import Recurrent, polynomial_product
 from cisexact.claims.proofs.argument import Peeling
-from cisexact.claims.proofs.positivity.goals import Goal
+from cisexact.claims.proofs.positivity.goals import SignGoal
 from cisexact.claims.proofs.positivity.leading_root import Growing
 from cisexact.claims.proofs.positivity.peeling import Surd, dips, negative_in_the_end, never_negative
 from cisexact.claims.proofs.positivity.small_roots import Split
@@ -140,8 +140,8 @@ GOLDEN = numbers(-1, -1, 1)
 
 
 def growing(others, first, lag, repeats=1, peeled=()):
-    core = multiplied([GOLDEN, *others])
-    whole = multiplied([core, *[GOLDEN] * (repeats - 1), *((-root, fmpq(1)) for root in peeled)])
+    core = polynomial_product([GOLDEN, *others])
+    whole = polynomial_product([core, *[GOLDEN] * (repeats - 1), *((-root, fmpq(1)) for root in peeled)])
     return Growing(Recurrent.starting(whole, first), peeled, GOLDEN, repeats, core, fmpq(1), lag)
 
 
@@ -178,7 +178,7 @@ def test_a_root_that_does_not_lead(method):
 )
 def test_growth_for_a_while_is_not_enough(factor, peeled, rate, lag, first):
     factor, peeled = numbers(*factor), numbers(*peeled)
-    sequence = Recurrent.starting(multiplied([factor, *((-root, fmpq(1)) for root in peeled)]), numbers(*first))
+    sequence = Recurrent.starting(polynomial_product([factor, *((-root, fmpq(1)) for root in peeled)]), numbers(*first))
     assert min(sequence.terms(60)) < 0
     assert not proves(Growing(sequence, peeled, factor, 1, factor, fmpq(rate), lag))
 
@@ -192,16 +192,16 @@ def test_growth_for_a_while_is_not_enough(factor, peeled, rate, lag, first):
 )
 def test_a_rate_that_shows_nothing(factor, others, repeats, rate, lag, first):
     factor = numbers(*factor)
-    core = multiplied([factor, *(numbers(*other) for other in others)])
-    sequence = Recurrent.starting(multiplied([core, *[factor] * (repeats - 1)]), numbers(*first))
+    core = polynomial_product([factor, *(numbers(*other) for other in others)])
+    sequence = Recurrent.starting(polynomial_product([core, *[factor] * (repeats - 1)]), numbers(*first))
     assert min(sequence.terms(60)) < 0
     assert not proves(Growing(sequence, (), factor, repeats, core, fmpq(rate), lag))
 
 
 def test_growth_of_a_higher_level_need_not_carry_down():
     """v is 0 for 59 steps and φ(E)v grows by the rate, yet v then rises once and falls short at the next step."""
-    factor, rate = multiplied([numbers(-10, 1), numbers(6, 1), numbers(6, 1)]), fmpq(8)
-    late = Recurrent.starting(multiplied([factor, (-rate, fmpq(1))]), numbers(0, 0, 0, 1)).terms(5)
+    factor, rate = polynomial_product([numbers(-10, 1), numbers(6, 1), numbers(6, 1)]), fmpq(8)
+    late = Recurrent.starting(polynomial_product([factor, (-rate, fmpq(1))]), numbers(0, 0, 0, 1)).terms(5)
     assert late[4] < rate * late[3]
     method = Growing(Recurrent.starting(factor, numbers(1, 1, 1)), (), factor, 1, factor, rate, 60)
     assert method.suffices(60)
@@ -211,7 +211,7 @@ def test_growth_of_a_higher_level_need_not_carry_down():
 def test_a_repeated_factor_needs_a_small_remainder_of_its_own():
     """The lower levels are divided by the factor, which may leave more than the whole annihilator does."""
     factor, rate = numbers(4, "-9/2", 1), fmpq(3)
-    core = multiplied([factor, numbers(1, 1)])
+    core = polynomial_product([factor, numbers(1, 1)])
     method = Growing(Recurrent.starting(core, numbers(1, 1, 1)), (), factor, 1, core, rate, 4)
     assert method.suffices(4)
     assert not replace(method, repeats=2).suffices(4)
@@ -222,7 +222,7 @@ def test_a_square_root_whose_multiple_has_a_pole():
     factors = [(4 - 2 * (2 * p - 1) ** 2, fmpq(-4), fmpq(1)), numbers(23, -10, 1)]
     powers = {Irreducible(factor): 1 for factor in factors}
     sequence = Recurrent.obeying(powers, lambda _: numbers(1, 10, 100, 1000))
-    goal = Goal(0, 0, 1, False, 1, 0, sequence, lambda: True)
+    goal = SignGoal(0, 0, 1, False, 1, 0, sequence, lambda: True)
     assert [str(part) for part in union(one.interval for one in goal.on_a_line("p", (BOX,), 0))] == [
         "[0, 1/2)",
         "(1/2, 1]",

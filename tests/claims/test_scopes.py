@@ -142,7 +142,7 @@ def test_all_horizons_and_a_parameter_together():
 
 def test_the_corollaries_on_a_chain_that_ends():
     """U = 2 max(p, 1 - p) and the rate of E_π r_t is p. So Uγβ < 1 for p < 1/√2, and w_t is bounded for p ≤ 1/2."""
-    document = leaky("p", "1/2", lasting=0, parameters={"p": "(0, 1)"})
+    document = leaky("p", "1/2", recurrent_reward=0, parameters={"p": "(0, 1)"})
     document["target"]["u"] = "uniform"
     assert sets(judged(document, "corollary-3")) == ["(0, sqrt(2)/2)"] * 2
     assert sets(judged(document, "corollary-4")) == ["(0, 1/2]"] * 2
@@ -248,7 +248,7 @@ def test_junit_is_well_formed_for_any_name(name):
 @pytest.mark.parametrize(("stays", "applies"), [("1 - p^2", "[sqrt(2)/2, 1)"), ("p^2", "(0, sqrt(2)/2]")])
 def test_an_irrational_end_has_the_growth_of_the_side_that_applies(stays, applies):
     """In the first state w_t is (2 · stays)^t, and the rest is on policy."""
-    document = leaky(f"({stays})", "1/2", lasting=0, parameters={"p": "(0, 1)"})
+    document = leaky(f"({stays})", "1/2", recurrent_reward=0, parameters={"p": "(0, 1)"})
     document["target"]["u"] = "uniform"
     found = judged(document, "corollary-4")
     assert (found.verdict, sets(found)) == ("holds", [applies] * 2)

@@ -88,7 +88,7 @@ def test_an_export_has_the_timeout_too(run, monkeypatch, capsys):
 def test_a_command_needs_no_context_of_click(run, monkeypatch):
     """Where there is no fork, a timeout runs it in a new interpreter. A thread has no context either."""
     with ThreadPoolExecutor(1) as pool:
-        monkeypatch.setattr(frame, "within", lambda _, work: pool.submit(work).result())
+        monkeypatch.setattr(frame, "with_timeout", lambda _, work: pool.submit(work).result())
         run('search "Var(IS) > 0" --timeout 60')
 
 

@@ -26,7 +26,7 @@ from cisexact.algebra.numbers.exact import to_exact, to_python, total
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.numbers.watching import INSPECTED, KEPT, THREADED, UNORDERED
 from cisexact.algebra.regions.branches import DISTINCT, HASHED, assume_distinct, recording
-from cisexact.algebra.regions.pieces import joined, split
+from cisexact.algebra.regions.pieces import coalesced, split
 from cisexact.algebra.regions.ranges import parse_range
 from cisexact.errors import NoAnswerError
 from cisexact.estimators.confirming import _generic_points
@@ -41,7 +41,7 @@ class Summary:
 
 def pieces_of(function, allowed="[0, 1]"):
     found = split(lambda values: to_exact(function(to_python(values.get("p", P)))), {"p": parse_range(allowed)})
-    return {str(piece.interval): str(piece.value) for piece in joined(found, lambda value: [value])}
+    return {str(piece.interval): str(piece.value) for piece in coalesced(found, lambda value: [value])}
 
 
 @pytest.mark.parametrize("x", [2 * P, to_python(2 * P)])

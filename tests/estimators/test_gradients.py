@@ -98,8 +98,8 @@ def test_formulas_in_the_horizon():
 @pytest.mark.parametrize("name", ["DR", "DRL"])
 def test_the_true_q_for_all_horizons(name, seed):
     document, model, slopes = moving(seed)
-    lasting = cx.gradient(name, "p").on(cx.load(model), None)
-    assert cx.variance(model, lasting, 3) == Plain(document, 3, slopes).moments(name, read=slope)[1]
+    general = cx.gradient(name, "p").on(cx.load(model), None)
+    assert cx.variance(model, general, 3) == Plain(document, 3, slopes).moments(name, read=slope)[1]
 
 
 @pytest.mark.parametrize("name", ["IS", "SIS", "ON", "SOPE:1"])
@@ -115,9 +115,9 @@ def test_a_users_recurrence_on_a_model_that_depends_on_the_step(name):
 
 def test_a_long_horizon_with_the_true_q():
     model = cx.load("model-win")
-    lasting, short = (cx.gradient(cx.dr(), "p").on(model, horizon) for horizon in (40, 30))
-    assert lasting.definition is None
-    assert cx.variance(model, lasting, 30) == cx.variance(model, short, 30) > 0
+    general, short = (cx.gradient(cx.dr(), "p").on(model, horizon) for horizon in (40, 30))
+    assert general.definition is None
+    assert cx.variance(model, general, 30) == cx.variance(model, short, 30) > 0
 
 
 def test_a_model_of_numbers_is_differentiated_away_from_the_behavior():

@@ -9,11 +9,11 @@ from click.testing import CliRunner
 from flint import fmpq
 
 import cisexact as cx
-from cisexact.algebra.balls.enclosure import Bound
+from cisexact.algebra.balls.enclosure import DecimalBound
 from cisexact.algebra.sequences.orders import UNIT, Order
 from cisexact.cli import main
-from cisexact.render.document import Statement
-from cisexact.render.views.horizon.orders import Names
+from cisexact.render.document import ClaimText
+from cisexact.render.views.horizon.orders import Abbreviations
 from cisexact.render.writers import html
 
 LONG = "12345678901234567890123457"
@@ -111,8 +111,8 @@ def test_a_formula_in_pieces_keeps_its_notes():
 
 @pytest.mark.parametrize("text", ["2**100/{}", "2 ^ -1/{}", "9/{}**2", "1e-3/{}", "T / 2/{}", "(T)-1/{}", "T -1/{}"])
 def test_only_a_whole_fraction_is_folded_into_a_decimal(text):
-    assert "<details" not in html.inline(Statement(f"Var(IS) < {text.format(LONG)}"))
-    assert "<details" in html.inline(Statement(f"Var(IS) < -1/{LONG}"))
+    assert "<details" not in html.inline(ClaimText(f"Var(IS) < {text.format(LONG)}"))
+    assert "<details" in html.inline(ClaimText(f"Var(IS) < -1/{LONG}"))
 
 
 def test_each_row_of_a_chain_says_which_comparison_it_is():
@@ -121,13 +121,13 @@ def test_each_row_of_a_chain_says_which_comparison_it_is():
 
 
 def test_a_wide_enclosure_is_shown_as_one():
-    wide = cx.Enclosure(Bound.of(fmpq(1)), Bound.of(fmpq(3)))
+    wide = cx.Enclosure(DecimalBound.of(fmpq(1)), DecimalBound.of(fmpq(3)))
     claim = cx.Claim("mine", "anything", lambda _: cx.Outcome(True, constants={"c": wide}))
     assert "c in [1, 3]" in cx.check("coin", claim).render("table")
 
 
 def test_a_short_name_is_no_parameter_s():
-    assert Names(["r1", "r_2"])("r", "2").text == "r3"
+    assert Abbreviations(["r1", "r_2"])("r", "2").text == "r3"
     model = costly() | {"horizon": 1, "parameters": {"r1": {"range": "(0, 1)"}}, "discount": "r1"}
     assert "r1 in (0, r2)" in cx.prove(model, "2*r1**2 < 1").render("table")
 

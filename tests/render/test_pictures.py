@@ -145,7 +145,9 @@ def test_a_timeout_stops_the_numbers_and_draws_nothing():
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_picture_is_drawn_from_numbers_that_can_leave_their_process(kind, monkeypatch):
-    monkeypatch.setattr("cisexact.render.plots.within", lambda _, work: cloudpickle.loads(cloudpickle.dumps(work())))
+    monkeypatch.setattr(
+        "cisexact.render.plots.with_timeout", lambda _, work: cloudpickle.loads(cloudpickle.dumps(work()))
+    )
     model = cx.load("coin").free(*{"parameter": "p", "phases": "p", "winner": "pq"}.get(kind, ""))
     assert "coin" in drawn(model, kind, "PDIS").get_title()
 

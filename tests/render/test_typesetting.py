@@ -15,7 +15,7 @@ from cisexact.cli import main
 from cisexact.engines import plan
 from cisexact.model.catalog import catalog_names
 from cisexact.render import write
-from cisexact.render.document import Document, Equation, Math, Paragraph, Statement, Value
+from cisexact.render.document import ClaimText, Document, Equation, Math, Paragraph, Value
 from cisexact.render.report import _written
 
 LONG = " + ".join(f"x^{{{k}}}" for k in range(2, 20))
@@ -57,7 +57,7 @@ def test_no_line_is_too_wide(too_wide):
     ]
     wide += [rf"\begin{{cases}} {LONG} & \text{{for}}\: p < 1 \\ 0 & \text{{otherwise}} \end{{cases}}", "x y " * 90]
     odd = ["x^2^3", "a_", "T0_1 {", "1e5^2", "p²²", "(]", r"$\input{x}$", "x_{1", "#&%"]
-    made = Document(*(Equation(Math("", one)) for one in wide), *(Paragraph(Statement(one)) for one in odd))
+    made = Document(*(Equation(Math("", one)) for one in wide), *(Paragraph(ClaimText(one)) for one in odd))
     body = "\n".join([*(one.stdout for one in results), write(made, "latex")])
     preamble = r"\documentclass{article}\usepackage{amsmath,booktabs}\begin{document}"
     # The last line is the same sum in a group that cannot break, so it alone is too wide.
@@ -122,9 +122,9 @@ def test_a_report_with_many_episodes(monkeypatch):
 
 
 def test_the_report_finds_each_sequence_once(monkeypatch):
-    found, find = [], plan.lasting_moments
+    found, find = [], plan.all_horizon_moments
     monkeypatch.setattr("cisexact.render.report.kinds_for", lambda _: [])
-    monkeypatch.setattr(plan, "lasting_moments", lambda model, one: found.append(one.name) or find(model, one))
+    monkeypatch.setattr(plan, "all_horizon_moments", lambda model, one: found.append(one.name) or find(model, one))
     cx.report("coin", estimators="PDIS", timeout=None)
     assert found.count("PDIS") == 1
 

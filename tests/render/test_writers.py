@@ -9,7 +9,7 @@ from rich.cells import cell_len
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.errors import InputError
 from cisexact.render import write
-from cisexact.render.document import Document, Heading, Math, Note, Paragraph, Rounded, Table, Value
+from cisexact.render.document import Document, Heading, Math, Paragraph, Remark, Rounded, Table, Value
 
 NAMES = [
     "[bold]x[/bold]",
@@ -86,7 +86,7 @@ def test_html_names_stay_text():
     tags, texts = set(), []
     parser = HTMLParser()
     parser.handle_starttag, parser.handle_data = lambda tag, _: tags.add(tag), texts.append
-    parser.feed(write(Document(Heading(NAMES[4]), Note(NAMES[4]), named(NAMES)), "html"))
+    parser.feed(write(Document(Heading(NAMES[4]), Remark(NAMES[4]), named(NAMES)), "html"))
     assert "b" not in tags
     assert texts.count(NAMES[4]) == 3
 
@@ -94,7 +94,7 @@ def test_html_names_stay_text():
 def test_latex_compiles(too_wide):
     values = [HUGE, -HUGE, 1 / HUGE, HUGE * P, (P + GREEK) ** 60 + 1, 1 / (P**300 + GREEK), (1 + P) ** 9 / (P - 7) + P]
     document = Document(
-        *(block(name) for name in NAMES for block in (Heading, Paragraph, Note)),
+        *(block(name) for name in NAMES for block in (Heading, Paragraph, Remark)),
         named(NAMES),
         named(map(str, range(100))),
         Table(NAMES[:2], []),

@@ -18,9 +18,9 @@ def bandit(rewards, target, **extra):
     return {"horizon": 3, "start": "s", "transitions": rows, **policies, **extra}
 
 
-def leaky(target, behavior, reward=1, lasting=1, **extra):
+def leaky(target, behavior, reward=1, recurrent_reward=1, **extra):
     """Action a stays in the first state and earns ``reward``. Action b leads to a bandit, which it never leaves."""
-    moves = [("s", "a", "s", reward), ("s", "b", "u", 0), ("u", "a", "u", lasting), ("u", "b", "u", 0)]
+    moves = [("s", "a", "s", reward), ("s", "b", "u", 0), ("u", "a", "u", recurrent_reward), ("u", "b", "u", 0)]
     return {
         "horizon": 3,
         "start": "s",

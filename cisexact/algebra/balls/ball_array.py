@@ -7,15 +7,12 @@ rounded a few times, which `_SLACK` more than covers. Overflow gives inf or nan,
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cisexact.algebra.numbers.array_types import Floats, Mask
 from cisexact.algebra.numbers.exact import to_exact, to_fraction
-
-Floats: TypeAlias = NDArray[np.floating]
-Mask: TypeAlias = NDArray[np.bool_]
 
 _EPSILON = 2.0**-52
 _SLACK = 1 + 2.0**-48

@@ -20,14 +20,14 @@ GUARD_DIGITS = 2
 
 @total_ordering
 @dataclass(frozen=True)
-class Bound:
+class DecimalBound:
     """``significand · 10^exponent``, with 1 ≤ |significand| < 10 unless both are 0. The power is never expanded."""
 
     significand: fmpq
     exponent: int
 
     @classmethod
-    def of(cls, value: fmpq, exponent: int = 0) -> Bound:
+    def of(cls, value: fmpq, exponent: int = 0) -> DecimalBound:
         """``value · 10^exponent``."""
         if not value:
             return cls(ZERO, 0)
@@ -39,17 +39,21 @@ class Bound:
             value, shift = value / 10, shift + 1
         return cls(value, exponent + shift)
 
-    def rounded(self, digits: int, *, up: bool) -> Bound:
+    def rounded(self, digits: int, *, up: bool) -> DecimalBound:
         scaled = self.significand * fmpz(10) ** (digits - 1)
-        return Bound.of(fmpq(scaled.ceil() if up else scaled.floor()), self.exponent - digits + 1)
+        return DecimalBound.of(fmpq(scaled.ceil() if up else scaled.floor()), self.exponent - digits + 1)
 
     def ball(self) -> arb:
         return arb(self.significand) * arb(10) ** fmpz(self.exponent)
 
-    def __lt__(self, other: Bound) -> bool:
+    def __lt__(self, other: DecimalBound) -> bool:
         if self.significand * other.significand <= 0 or self.exponent == other.exponent:
             return bool(self.significand < other.significand)
         return (self.exponent < other.exponent) == bool(self.significand > 0)
+
+    def __repr__(self) -> str:
+        """Users see this for ``Enclosure.lower`` and ``upper``, so it does not follow the name of the class."""
+        return f"Bound(significand={self.significand!r}, exponent={self.exponent})"
 
     def __str__(self) -> str:
         """Every digit of a bound that has been `rounded`."""
@@ -65,7 +69,7 @@ class Enclosure:
 
     Attributes
     ----------
-    lower, upper : Bound
+    lower, upper : DecimalBound
         Decimals that were rounded outward. ``str`` gives every digit, and the exponent may pass the range of a float.
 
     Examples
@@ -77,8 +81,8 @@ class Enclosure:
     (True, True)
     """
 
-    lower: Bound
-    upper: Bound
+    lower: DecimalBound
+    upper: DecimalBound
 
     @classmethod
     def from_ball(cls, ball: arb, digits: int = DIGITS) -> Enclosure:
@@ -86,17 +90,17 @@ class Enclosure:
         if not ball.is_finite():
             raise NoAnswerError("the interval has no finite bounds")
         middle, radius, exponent = ball.mid_rad_10exp(digits + GUARD_DIGITS + 5)
-        lower, upper = (Bound.of(fmpq(end), int(exponent)) for end in (middle - radius, middle + radius))
+        lower, upper = (DecimalBound.of(fmpq(end), int(exponent)) for end in (middle - radius, middle + radius))
         return cls._outward(lower, upper, digits)
 
     @classmethod
     def exact(cls, value: Exact | int, digits: int = DIGITS) -> Enclosure:
         """An enclosure of a fraction, with at least ``digits`` digits. A short decimal gives a single point."""
-        point = Bound.of(as_number(to_exact(value)))
+        point = DecimalBound.of(as_number(to_exact(value)))
         return cls._outward(point, point, digits)
 
     @classmethod
-    def _outward(cls, lower: Bound, upper: Bound, digits: int) -> Enclosure:
+    def _outward(cls, lower: DecimalBound, upper: DecimalBound, digits: int) -> Enclosure:
         return cls(lower.rounded(digits + GUARD_DIGITS, up=False), upper.rounded(digits + GUARD_DIGITS, up=True))
 
     @property
@@ -112,7 +116,7 @@ class Enclosure:
         if self.lower.significand * self.upper.significand <= 0 or abs(gap) > 1:
             return 0
         low, high = self.lower.significand, self.upper.significand * fmpq(10) ** gap
-        return max(Bound.of(min(abs(low), abs(high)) / (high - low)).exponent, 0)
+        return max(DecimalBound.of(min(abs(low), abs(high)) / (high - low)).exponent, 0)
 
     def ball(self) -> arb:
         """A ball that holds the whole interval, and is hardly wider at any working precision."""
@@ -122,13 +126,13 @@ class Enclosure:
 
     def nonnegative(self) -> Enclosure:
         """The part from 0 up, for a number that is known not to be negative."""
-        return Enclosure(max(self.lower, Bound.of(ZERO)), self.upper)
+        return Enclosure(max(self.lower, DecimalBound.of(ZERO)), self.upper)
 
     def __contains__(self, value: object) -> bool:
         """For an integer, a fraction or another enclosure. A float is a TypeError."""
         if isinstance(value, Enclosure):
             return self.lower <= value.lower and value.upper <= self.upper
-        return self.lower <= Bound.of(as_number(to_exact(value))) <= self.upper
+        return self.lower <= DecimalBound.of(as_number(to_exact(value))) <= self.upper
 
     def __lt__(self, other: Enclosure) -> bool:
         return self.upper < other.lower

@@ -17,8 +17,9 @@ from flint import arb, fmpq
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from cisexact.algebra.balls.ball_array import BallArray, Floats, Mask
+from cisexact.algebra.balls.ball_array import BallArray
 from cisexact.algebra.linear.sparse import EXACT, Arithmetic, Rows
+from cisexact.algebra.numbers.array_types import Floats, Mask
 from cisexact.caching import cached_property
 
 UNIT_ROUNDOFF = 2.0**-53
@@ -61,7 +62,7 @@ class ScaledBalls:
     def times(self, factor: fmpq) -> ScaledBalls:
         if factor == 1:
             return self
-        middle, exponent = rounded([factor])
+        middle, exponent = scaled_floats([factor])
         return ScaledBalls.of(self.balls * _ball(middle), self.support & bool(factor), self.exponent + exponent)
 
     def without(self, other: ScaledBalls) -> ScaledBalls:
@@ -160,7 +161,7 @@ def second_order(error: float) -> float:
     return 1 + 8 * error
 
 
-def rounded(values: Collection[fmpq]) -> tuple[Floats, int]:
+def scaled_floats(values: Collection[fmpq]) -> tuple[Floats, int]:
     """The nearest floats to the values over a power of two that brings the largest near 1, and that exponent."""
     pairs = [(int(value.p), int(value.q)) for value in values]
     exponent = max([p.bit_length() - q.bit_length() for p, q in pairs if p], default=0)
@@ -176,14 +177,14 @@ def float_arithmetic(states: int) -> Arithmetic:
 
 def _vector(count: int, values: Mapping[int, fmpq]) -> ScaledBalls:
     middle, support = np.zeros(count), np.zeros(count, dtype=bool)
-    middle[list(values)], exponent = rounded(values.values())
+    middle[list(values)], exponent = scaled_floats(values.values())
     support[list(values)] = [bool(value) for value in values.values()]
     return ScaledBalls.of(_ball(middle), support, exponent)
 
 
 def _matrix(count: int, rows: Rows[fmpq], height: int | None = None, width: int | None = None) -> BallMatrix:
     shape = count if height is None else height, count if width is None else width
-    values, exponent = rounded([value for row in rows.values() for value in row.values()])
+    values, exponent = scaled_floats([value for row in rows.values() for value in row.values()])
     places = _indices(i for i, row in rows.items() for _ in row), _indices(j for row in rows.values() for j in row)
     return BallMatrix.of(values, places, shape, UNIT_ROUNDOFF, exponent)
 

@@ -9,7 +9,7 @@ from flint import fmpq
 from cisexact import budget
 from cisexact.algebra.expressions.sizes import PowerBudget, check_product, check_sum
 from cisexact.algebra.expressions.tokens import excerpt
-from cisexact.algebra.expressions.tree import Call, Name, Node, Number, Power, Product, Sum
+from cisexact.algebra.expressions.tree import Call, Identifier, Node, Numeral, Power, Product, Sum
 from cisexact.algebra.numbers.decimals import decimal_text
 from cisexact.algebra.numbers.rational_function import RationalFunction
 from cisexact.errors import DivisionError, InputError, suggestion
@@ -32,9 +32,9 @@ class Evaluator:
 
     def evaluate(self, node: Node) -> Any:
         match node:
-            case Number(value):
+            case Numeral(value):
                 return self.number(value)
-            case Name(name):
+            case Identifier(name):
                 return self.name(name)
             case Sum(added, subtracted):
                 return self.sum([self.evaluate(term) for term in added] + [-self.evaluate(t) for t in subtracted])

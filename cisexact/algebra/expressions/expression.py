@@ -8,7 +8,7 @@ from flint import fmpq
 from cisexact.algebra.expressions.evaluation import DivisorRecorder, Evaluator
 from cisexact.algebra.expressions.parser import Parser
 from cisexact.algebra.expressions.tokens import excerpt
-from cisexact.algebra.expressions.tree import Node, Number, names_in
+from cisexact.algebra.expressions.tree import Node, Numeral, names_in
 from cisexact.algebra.numbers.rational_function import Exact
 from cisexact.errors import InputError, LimitError
 
@@ -25,7 +25,7 @@ class Expression:
 
     def evaluate(self, values: Mapping[str, Exact]) -> Exact:
         """The value when each name has the given one. See `Evaluator` for values of other types."""
-        if isinstance(self.tree, Number):
+        if isinstance(self.tree, Numeral):
             return self.tree.value
         try:
             value: Exact = Evaluator(values).evaluate(self.tree)
@@ -54,5 +54,5 @@ def parse_expression(text: str) -> Expression:
 def constant(value: Exact) -> Expression:
     """The expression that spells ``value``. The parameters of a rational function are its names."""
     if isinstance(value, fmpq):
-        return Expression(str(value), Number(value), _NO_NAMES)
+        return Expression(str(value), Numeral(value), _NO_NAMES)
     return parse_expression(str(value))

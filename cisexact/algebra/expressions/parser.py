@@ -15,28 +15,28 @@ from flint import fmpq
 
 from cisexact import budget
 from cisexact.algebra.expressions.tokens import Token, excerpt, read_token
-from cisexact.algebra.expressions.tree import Call, Name, Node, Number, Power, Product, Sum
+from cisexact.algebra.expressions.tree import Call, Identifier, Node, Numeral, Power, Product, Sum
 from cisexact.algebra.numbers.decimals import split_decimal
 from cisexact.errors import InputError, suggestion
 
 _SMALL_EXPONENT = 400
 
 
-class Side(NamedTuple):
+class ComparedSide(NamedTuple):
     """One side of a comparison, with its text as it was written."""
 
     tree: Node
     text: str
 
 
-class Chain(NamedTuple):
+class ComparisonChain(NamedTuple):
     """Comparisons such as ``0 < p <= q``, with one relation between each two neighboring sides."""
 
-    sides: tuple[Side, ...]
+    sides: tuple[ComparedSide, ...]
     relations: tuple[str, ...]
 
     @property
-    def links(self) -> list[tuple[Side, str, Side]]:
+    def links(self) -> list[tuple[ComparedSide, str, ComparedSide]]:
         """Each comparison on its own."""
         return list(zip(self.sides, self.relations, self.sides[1:], strict=False))
 
@@ -70,9 +70,9 @@ class Parser:
             self.fail("an operator or the end")
         return tree
 
-    def chains(self, relations: Collection[str], stop: str = "") -> list[Chain]:
+    def chains(self, relations: Collection[str], stop: str = "") -> list[ComparisonChain]:
         """The chains of comparisons that ``and`` joins. They must reach the end of the source, or the word ``stop``."""
-        found: list[Chain] = []
+        found: list[ComparisonChain] = []
         while not found or self.accept("and"):
             sides, between = [self._side()], []
             while self.token.text in relations:
@@ -80,7 +80,7 @@ class Parser:
                 sides.append(self._side())
             if not between:
                 self.fail(f"a comparison ({' '.join(relations)})")
-            found.append(Chain(tuple(sides), tuple(between)))
+            found.append(ComparisonChain(tuple(sides), tuple(between)))
         if self.token.kind != "end" and self.token.text != stop:
             self.fail("an operator, a comparison, 'and' or the end")
         return found
@@ -105,9 +105,9 @@ class Parser:
     def _place(self, token: Token) -> str:
         return f"cannot read {excerpt(self.source, token.start)} at position {token.start + 1}"
 
-    def _side(self) -> Side:
+    def _side(self) -> ComparedSide:
         start = self.token.start
-        return Side(self.expression(), self.source[start : self.token.start].strip())
+        return ComparedSide(self.expression(), self.source[start : self.token.start].strip())
 
     def _product(self) -> Node:
         factors = [self._signed()]
@@ -137,7 +137,7 @@ class Parser:
             return _number(self.advance().text)
         if self.token.kind == "name":
             name = self.advance()
-            return self._call(name) if self.token.text == "(" else Name(name.text)
+            return self._call(name) if self.token.text == "(" else Identifier(name.text)
         if not self.accept("("):
             self.fail("a number, a name or '('")
         node = self.expression()
@@ -176,9 +176,9 @@ class Parser:
 def _number(text: str) -> Node:
     digits, exponent = split_decimal(text)
     if abs(exponent) <= _SMALL_EXPONENT:
-        return Number(digits * fmpq(10) ** exponent)
+        return Numeral(digits * fmpq(10) ** exponent)
     # Left as a power, so that evaluation counts it against the limit on size.
-    return Product((Number(fmpq(digits)), Power(Number(fmpq(10)), Number(fmpq(exponent)))))
+    return Product((Numeral(fmpq(digits)), Power(Numeral(fmpq(10)), Numeral(fmpq(exponent)))))
 
 
 def _hint(previous: Token, token: Token) -> str:

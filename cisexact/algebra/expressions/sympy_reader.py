@@ -16,11 +16,11 @@ from cisexact.algebra.expressions.evaluation import Evaluator
 from cisexact.algebra.expressions.root_sums import root_sum
 from cisexact.algebra.expressions.sizes import magnitude
 from cisexact.algebra.expressions.tokens import excerpt
-from cisexact.algebra.expressions.tree import Call, Name, Node, Product, Sum, names_in, walk
+from cisexact.algebra.expressions.tree import Call, Identifier, Node, Product, Sum, names_in, nodes_of
 from cisexact.algebra.numbers.rational_function import RationalFunction, variable
 from cisexact.errors import InputError, LimitError
 
-Value: TypeAlias = "fmpq | sympy.Expr"
+_Evaluated: TypeAlias = "fmpq | sympy.Expr"
 
 _ARITIES = {"sqrt": 1, "exp": 1, "log": 1, "Abs": 1, "Mod": 2, "binomial": 2, "RootSum": 2, "Lambda": 2, "CRootOf": 2}
 _ARITIES |= {"sign": 1, "floor": 1, "re": 1, "im": 1, "conjugate": 1, "KroneckerDelta": 2}
@@ -34,7 +34,7 @@ def read(text: str) -> sympy.Basic:
     if text.strip() in _INFINITIES:
         return _INFINITIES[text.strip()]
     tree = ConditionParser(text, calls=_FUNCTIONS).whole()
-    reader = _Reader(budget.POWER_BITS + 8 * len(text))
+    reader = _SympyEvaluator(budget.POWER_BITS + 8 * len(text))
     try:
         result = reader.condition(tree) if _is_condition(tree) else _lift(reader.evaluate(tree))
         if result.has(sympy.zoo, sympy.nan):
@@ -44,7 +44,7 @@ def read(text: str) -> sympy.Basic:
     return result
 
 
-class _Reader(Evaluator):
+class _SympyEvaluator(Evaluator):
     """Values stay FLINT fractions for as long as they are rational, since Python's gcd is quadratic."""
 
     def __init__(self, bits: int) -> None:
@@ -53,7 +53,7 @@ class _Reader(Evaluator):
 
     def condition(self, node: Node) -> sympy.Basic:
         match node:
-            case Name("True" | "False" as word):
+            case Identifier("True" | "False" as word):
                 return sympy.true if word == "True" else sympy.false
             case Call(name, arguments) if name in _CONDITIONS:
                 _check_arity(node)
@@ -61,14 +61,14 @@ class _Reader(Evaluator):
                 return _applied(name, [_lift(part(argument)) for argument in arguments])
         raise InputError("a value stands where a condition such as p < 1/2 is needed.")
 
-    def evaluate(self, node: Node) -> Value:
+    def evaluate(self, node: Node) -> _Evaluated:
         _check_arity(node)
         match node:
             case Call(name) if name in _CONDITIONS:
                 raise InputError("a condition stands where a value is needed.")
             case Call("Piecewise", parts):
                 return self._piecewise(parts)
-            case Call("RootSum", (polynomial, Call("Lambda", (Name(bound), body)))):
+            case Call("RootSum", (polynomial, Call("Lambda", (Identifier(bound), body)))):
                 return self._root_sum(polynomial, bound, body)
             case Call("RootSum" | "Lambda"):
                 raise InputError("a sum over roots is written RootSum(polynomial, Lambda(x, expression)).")
@@ -82,32 +82,32 @@ class _Reader(Evaluator):
                 return self.product([fmpq(-1), *values, *(self.reciprocal(self.evaluate(d)) for d in divisors)])
         return super().evaluate(node)
 
-    def name(self, name: str) -> Value:
+    def name(self, name: str) -> _Evaluated:
         return self.values[name] if name in self.values else sympy.Symbol(name)
 
-    def sum(self, terms: list[Value]) -> Value:
+    def sum(self, terms: list[_Evaluated]) -> _Evaluated:
         numbers, others = _separate(terms)
         number = super().sum(numbers or [fmpq(0)])
         return _lower(sympy.Add(to_sympy(number), *others)) if others else number
 
-    def product(self, factors: list[Value]) -> Value:
+    def product(self, factors: list[_Evaluated]) -> _Evaluated:
         numbers, others = _separate(factors)
         number = super().product(numbers or [fmpq(1)])
         return _lower(sympy.Mul(to_sympy(number), *others)) if others else number
 
-    def power(self, base: Value, exponent: Value) -> Value:
+    def power(self, base: _Evaluated, exponent: _Evaluated) -> _Evaluated:
         if isinstance(base, fmpq) and isinstance(exponent, fmpq) and exponent.q == 1:
             return super().power(base, exponent)
         return self._symbolic_power(_lift(base), _lift(exponent))
 
-    def _symbolic_power(self, base: sympy.Expr, exponent: sympy.Expr) -> Value:
+    def _symbolic_power(self, base: sympy.Expr, exponent: sympy.Expr) -> _Evaluated:
         if exponent.is_number or exponent.has(sympy.log) or not all(p.exp.is_number for p in base.atoms(sympy.Pow)):
             self.budget.charge(_bits(base) * _height(exponent))
         if exponent.is_number and not exponent.is_Integer:
             self._check_root(base, exponent)
         return _lower(sympy.Pow(base, exponent))
 
-    def call(self, node: Call, arguments: list[Value]) -> Value:
+    def call(self, node: Call, arguments: list[_Evaluated]) -> _Evaluated:
         first = _lift(arguments[0])
         match node.name:
             case "sqrt":
@@ -121,7 +121,7 @@ class _Reader(Evaluator):
                 return self._binomial(first, _lift(arguments[1]))
         return _lower(_applied(node.name, [*map(_lift, arguments)]))
 
-    def _piecewise(self, parts: tuple[Node, ...]) -> Value:
+    def _piecewise(self, parts: tuple[Node, ...]) -> _Evaluated:
         outer, self.values = self.values, {**self.values, "oo": sympy.oo}
         values, conditions = [_lift(self.evaluate(one)) for one in parts[::2]], [*map(self.condition, parts[1::2])]
         self.values = outer
@@ -135,7 +135,7 @@ class _Reader(Evaluator):
         if base.is_Add and _height(exponent) > budget.EXPANDED_ORDER:
             raise budget.refusal(f"a fractional power of a sum passes the limit of {budget.EXPANDED_ORDER:,}.")
 
-    def _binomial(self, top: sympy.Expr, bottom: sympy.Expr) -> Value:
+    def _binomial(self, top: sympy.Expr, bottom: sympy.Expr) -> _Evaluated:
         if top.is_number and bottom.is_number:
             if not (top.is_Rational and bottom.is_Integer):
                 raise InputError("binomial(n, k) of numbers needs a rational n and an integer k.")
@@ -144,12 +144,12 @@ class _Reader(Evaluator):
             self.budget.charge(_bits(top) * max(int(bottom), 0))
         return _lower(sympy.binomial(top, bottom))
 
-    def _remainder(self, dividend: Node, divisor: Value) -> Value:
+    def _remainder(self, dividend: Node, divisor: _Evaluated) -> _Evaluated:
         if not isinstance(divisor, fmpq) or divisor == 0:
             raise InputError("Mod(a, m) needs a rational m other than 0.")
         return _lower(sympy.Mod(self._polynomial(dividend), to_sympy(divisor)))
 
-    def _root(self, node: Node, index: Value) -> Value:
+    def _root(self, node: Node, index: _Evaluated) -> _Evaluated:
         polynomial = self._polynomial(node)
         if len(polynomial.free_symbols) != 1 or not isinstance(index, fmpq) or index.q != 1:
             raise InputError("CRootOf needs a polynomial in one variable and an integer.")
@@ -157,8 +157,8 @@ class _Reader(Evaluator):
             raise InputError(f"the roots of this polynomial are numbered from 0 to {degree - 1}.")
         return _lower(sympy.CRootOf(polynomial, int(index.p)))
 
-    def _root_sum(self, node: Node, bound: str, body: Node) -> Value:
-        if any(isinstance(inner, Call) and inner.name == "RootSum" for inner in walk(body)):
+    def _root_sum(self, node: Node, bound: str, body: Node) -> _Evaluated:
+        if any(isinstance(inner, Call) and inner.name == "RootSum" for inner in nodes_of(body)):
             raise InputError("one RootSum cannot stand inside another.")
         polynomial, symbol = self._polynomial(node), sympy.Symbol(bound)
         unknowns = {symbol} & polynomial.free_symbols or polynomial.free_symbols
@@ -175,7 +175,7 @@ class _Reader(Evaluator):
         except BasePolynomialError:
             raise InputError(f"RootSum needs a polynomial in {excerpt(bound)}.") from None
 
-    def _check_substitution(self, body: Node, bound: str, value: Value) -> None:
+    def _check_substitution(self, body: Node, bound: str, value: _Evaluated) -> None:
         outer, self.values = self.values, {**self.values, bound: value}
         self.evaluate(body)
         self.values = outer
@@ -212,15 +212,15 @@ def _applied(name: str, arguments: list[object]) -> sympy.Basic:
         raise InputError(f"{name} is undefined here: only real numbers can be compared.") from None
 
 
-def _separate(values: list[Value]) -> tuple[list[fmpq], list[sympy.Expr]]:
+def _separate(values: list[_Evaluated]) -> tuple[list[fmpq], list[sympy.Expr]]:
     return [v for v in values if isinstance(v, fmpq)], [v for v in values if not isinstance(v, fmpq)]
 
 
-def _lift(value: Value) -> sympy.Expr:
+def _lift(value: _Evaluated) -> sympy.Expr:
     return to_sympy(value) if isinstance(value, fmpq) else value
 
 
-def _lower(expr: sympy.Expr) -> Value:
+def _lower(expr: sympy.Expr) -> _Evaluated:
     return fmpq(expr.p, expr.q) if expr.is_Rational else expr
 
 

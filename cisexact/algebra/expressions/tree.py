@@ -10,12 +10,12 @@ from flint import fmpq
 
 
 @dataclass(frozen=True, slots=True)
-class Number:
+class Numeral:
     value: fmpq
 
 
 @dataclass(frozen=True, slots=True)
-class Name:
+class Identifier:
     name: str
 
 
@@ -46,7 +46,7 @@ class Call:
     text: str = ""
 
 
-Node: TypeAlias = Number | Name | Sum | Product | Power | Call
+Node: TypeAlias = Numeral | Identifier | Sum | Product | Power | Call
 
 
 def children(node: Node) -> tuple[Node, ...]:
@@ -60,7 +60,7 @@ def children(node: Node) -> tuple[Node, ...]:
     return node.arguments if type(node) is Call else ()
 
 
-def walk(tree: Node) -> Iterator[Node]:
+def nodes_of(tree: Node) -> Iterator[Node]:
     """Every node, parents first."""
     pending = [tree]
     while pending:
@@ -69,4 +69,4 @@ def walk(tree: Node) -> Iterator[Node]:
 
 
 def names_in(tree: Node) -> frozenset[str]:
-    return frozenset(node.name for node in walk(tree) if isinstance(node, Name))
+    return frozenset(node.name for node in nodes_of(tree) if isinstance(node, Identifier))

@@ -63,7 +63,7 @@ class Form:
             for (j, second), b in other.terms.items():
                 if i != CONSTANT != j:
                     self._refuse()
-                products.append(((i + j, joined(first, second)), a * b))
+                products.append(((i + j, product_of_unknowns(first, second)), a * b))
         return Form(_collected(products, {}))
 
     __radd__ = __add__
@@ -139,7 +139,7 @@ def terms_of(value: object) -> Terms:
     return {(CONSTANT, ()): number} if number else {}
 
 
-def joined(first: Unknowns, second: Unknowns) -> Unknowns:
+def product_of_unknowns(first: Unknowns, second: Unknowns) -> Unknowns:
     """The product of two products of unknowns."""
     return tuple(sorted(first + second)) if first and second else first or second
 

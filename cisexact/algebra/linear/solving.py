@@ -21,7 +21,7 @@ def solve(matrix: Sequence[Sequence[Exact]], right_side: Sequence[Exact]) -> lis
     size = len(right_side)
     if len(matrix) != size or any(len(row) != size for row in matrix):
         raise InputError(f"the right side has {size} entries, so the matrix must have {size} rows of {size}")
-    check_size(size)
+    check_system_size(size)
     rows = [[*row, value] for row, value in zip(matrix, right_side, strict=True)]
     names = {name for row in rows for value in row if isinstance(value, RationalFunction) for name in value.names}
     if names:
@@ -33,7 +33,7 @@ def solve(matrix: Sequence[Sequence[Exact]], right_side: Sequence[Exact]) -> lis
         raise NoAnswerError(_SINGULAR) from None
 
 
-def check_size(unknowns: int) -> None:
+def check_system_size(unknowns: int) -> None:
     """Refuse a system that is too large, before its matrix is built."""
     budget.Cost(entries=2 * unknowns**2).check(f"a linear system of {unknowns:,} unknowns", budget.SMALLER_MODEL)
 

@@ -21,7 +21,7 @@ from cisexact.algebra.numbers.polynomials import (
     unknown_power,
 )
 from cisexact.algebra.numbers.precision import working_precision
-from cisexact.algebra.numbers.roots import ends, images, precisions, products, real_balls, value_at
+from cisexact.algebra.numbers.roots import ends, images, polynomial_at, precisions, products, real_balls
 
 if TYPE_CHECKING:
     import sympy
@@ -68,7 +68,7 @@ class Algebraic:
         while factors:
             with working_precision(bits):
                 value = ball(bits)
-                factors = [factor for factor in factors if value_at(factor, value).contains(0)]
+                factors = [factor for factor in factors if polynomial_at(factor, value).contains(0)]
             if len(factors) == 1:
                 near = [i for i, root in enumerate(real_balls(factors[0], bits)) if root.overlaps(value)]
                 if len(near) == 1:
@@ -158,7 +158,8 @@ class Algebraic:
             )
         coefficients = tuple(reduced.coeffs())
         return self.identify(
-            images(self.minimal, polynomial(coefficients)), lambda bits: value_at(coefficients, self.ball(bits)).real
+            images(self.minimal, polynomial(coefficients)),
+            lambda bits: polynomial_at(coefficients, self.ball(bits)).real,
         )
 
     def root(self, k: int) -> Algebraic:

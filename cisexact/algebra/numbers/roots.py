@@ -94,7 +94,7 @@ def real_balls(factor: Coefficients, bits: int) -> list[arb]:
     return [root.real for root in complex_roots(factor, bits) if root.imag.is_zero()]
 
 
-def value_at(coefficients: Sequence[Exact], point: acb | arb) -> acb:
+def polynomial_at(coefficients: Sequence[Exact], point: acb | arb) -> acb:
     """At the working precision."""
     return acb_poly(rational_polynomial(coefficients))(acb(point))
 

@@ -20,7 +20,7 @@ from types import CodeType, FrameType, FunctionType
 from typing import Any, Generic, Protocol, TypeVar
 
 Given = TypeVar("Given")
-Result = TypeVar("Result")
+Returned = TypeVar("Returned")
 
 INSPECTED = "the estimator does not branch on how a formula is written, or on what it cannot do"
 UNORDERED = "a comparison that was refused, and whose error the estimator caught, makes no difference"
@@ -56,16 +56,16 @@ _AS_NUMBERS = ContextVar("as_numbers", default=True)
 
 
 @dataclass(frozen=True)
-class UsersCall(Generic[Given, Result]):
+class UsersCall(Generic[Given, Returned]):
     """Stands on the call stack for a callable with no frame of the user's, such as ``bool`` or ``statistics.mode``."""
 
-    function: Callable[[Given], Result]
+    function: Callable[[Given], Returned]
 
-    def __call__(self, value: Given) -> Result:
+    def __call__(self, value: Given) -> Returned:
         return self.function(value)
 
 
-def watched(function: Callable[[Given], Result]) -> Callable[[Given], Result]:
+def watched(function: Callable[[Given], Returned]) -> Callable[[Given], Returned]:
     """The function of one value, in a form whose questions about formulas are seen to be a user's."""
     seen = isinstance(function, FunctionType) and not _is_library(function.__globals__, function.__code__)
     return function if seen or isinstance(function, UsersCall) else UsersCall(function)
@@ -102,7 +102,7 @@ def running() -> Iterator[None]:
             del _RUNNING[thread]
 
 
-def called(function: Callable[..., Result], *arguments: object) -> Result:
+def called(function: Callable[..., Returned], *arguments: object) -> Returned:
     """Call a user's function. To its ``isinstance`` a formula is a number, unless that makes it fail."""
     with running():
         try:

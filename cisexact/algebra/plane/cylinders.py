@@ -30,7 +30,7 @@ Label = TypeVar("Label")
 
 
 @dataclass(eq=False)
-class Sample:
+class SamplePoint:
     """A point that stands for its cell, which lies over ``interval`` of the first parameter."""
 
     point: Point
@@ -54,7 +54,7 @@ class Plane:
         self._kept: set[RationalFunction] = set()
         self._factored: dict[RationalFunction, tuple[int, list[tuple[str, fmpq_mpoly, int]]]] = {}
         self._projected: set[tuple[RationalFunction, ...]] = set()
-        self._stacks: dict[tuple[Interval, int], list[Sample]] = {}
+        self._stacks: dict[tuple[Interval, int], list[SamplePoint]] = {}
         for condition in region.constraints:
             self.cut(*self.fraction(condition.value), always=True)
 
@@ -88,7 +88,7 @@ class Plane:
                 elif len(factor.parameters) == 2:  # It may still vanish at points of the sides.
                     self.cut(*(part.subs({index: end}) for index, end in self._closed_ends()))
 
-    def sign(self, value: Exact, sample: Sample) -> int | None:
+    def sign(self, value: Exact, sample: SamplePoint) -> int | None:
         """The sign at the sample, or None at a pole."""
         if not isinstance(value, RationalFunction):
             return sign_of(value)
@@ -117,9 +117,9 @@ class Plane:
             self._kept.add(value)
             self.cut(*self.fraction(value))
 
-    def labelled(self, label: Callable[[Sample], Label]) -> dict[Sample, Label]:
+    def labelled(self, label: Callable[[SamplePoint], Label]) -> dict[SamplePoint, Label]:
         """Each cell with its label. ``label`` calls `cut` with all that its answer rests on, until nothing is new."""
-        known: dict[Sample, Label] = {}
+        known: dict[SamplePoint, Label] = {}
         while True:
             samples, count = self._samples(), len(self.cuts)
             for dimension in range(len(self.names), -1, -1):  # Points are the dearest, and never ask for more cuts.
@@ -142,7 +142,7 @@ class Plane:
             ends = ((one.lower, one.lower_closed), (one.upper, one.upper_closed))
             yield from ((index, end) for end, closed in ends if closed and end is not None)
 
-    def _samples(self) -> list[Sample]:
+    def _samples(self) -> list[SamplePoint]:
         curves = [factor for factor in self.cuts if set(self.names[1:]) & set(factor.parameters)]
         self._project(curves)
         lines = [factor for factor in self.cuts if factor.parameters == self.names[:1]]
@@ -168,10 +168,10 @@ class Plane:
             self.cut(first.resultant(second, 1) if second.degrees()[1] else second)
             self._projected.add(group)
 
-    def _stack(self, interval: Interval, curves: list[RationalFunction]) -> Iterator[Sample]:
+    def _stack(self, interval: Interval, curves: list[RationalFunction]) -> Iterator[SamplePoint]:
         base, width = (Coordinate.of(interval.sample),), int(not interval.is_point)
         if len(self.names) == 1:
-            yield Sample(base, interval, width)
+            yield SamplePoint(base, interval, width)
             return
         allowed = self.region.ranges[self.names[1]]
         low, high = (None if end is None else Coordinate.of(end) for end in (allowed.lower, allowed.upper))
@@ -182,17 +182,17 @@ class Plane:
             if (not low or points.compared(low, root, base) <= 0)
             and (not high or points.compared(root, high, base) <= 0)
         ]
-        sections: list[Sample] = []
+        sections: list[SamplePoint] = []
         rising = points.ascending(base)
         for root, curve in sorted(crossings, key=lambda pair: rising(pair[0])):
             if not sections or points.compared(sections[-1].point[1], root, base):
-                sections.append(Sample((*base, root), interval, width))
+                sections.append(SamplePoint((*base, root), interval, width))
             elif root.degree < sections[-1].point[1].degree or root.rational is not None:
                 sections[-1].point = (*base, root)
             sections[-1].signs[str(self.cuts[curve])] = 0
         yield from sections
         heights: Iterable[Coordinate | None] = [None] * (not low) + [s.point[1] for s in sections] + [None] * (not high)
-        yield from (Sample((*base, points.between(*pair)), interval, width + 1) for pair in pairwise(heights))
+        yield from (SamplePoint((*base, points.between(*pair)), interval, width + 1) for pair in pairwise(heights))
 
-    def _is_inside(self, sample: Sample) -> bool:
+    def _is_inside(self, sample: SamplePoint) -> bool:
         return all(self.sign(one.value, sample) in one.signs for one in self.region.constraints)

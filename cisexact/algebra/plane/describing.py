@@ -10,7 +10,7 @@ from operator import and_
 from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
 from cisexact.algebra.numbers.exact import RationalFunction, bit_size
-from cisexact.algebra.plane.cylinders import Plane, Sample
+from cisexact.algebra.plane.cylinders import Plane, SamplePoint
 from cisexact.algebra.regions.conditions import Condition
 from cisexact.progress import track
 
@@ -24,10 +24,10 @@ class Union(NamedTuple, Generic[Label]):
 
     label: Label
     conditions: tuple[Condition, ...]
-    sample: Sample
+    sample: SamplePoint
 
 
-def unions(plane: Plane, label: Callable[[Sample], Label]) -> list[Union[Label]]:
+def unions(plane: Plane, label: Callable[[SamplePoint], Label]) -> list[Union[Label]]:
     """They do not overlap, and together they are the region."""
     while True:
         labels = plane.labelled(label)
@@ -40,15 +40,17 @@ def unions(plane: Plane, label: Callable[[Sample], Label]) -> list[Union[Label]]
 
 
 def _joined(
-    labels: Mapping[Sample, Label], cuts: list[RationalFunction], signs: Mapping[Sample, tuple[int | None, ...]]
+    labels: Mapping[SamplePoint, Label],
+    cuts: list[RationalFunction],
+    signs: Mapping[SamplePoint, tuple[int | None, ...]],
 ) -> Iterator[Union[Label]]:
     """Take in cells with one label while their signs together admit no others, and then drop what is not needed."""
     having = [{s: {one for one in labels if signs[one][i] == s} for s in _SIGNS} for i in range(len(cuts))]
 
-    def matching(allowed: _Allowed) -> set[Sample]:
+    def matching(allowed: _Allowed) -> set[SamplePoint]:
         return reduce(and_, (set().union(*(having[i][s] for s in some)) for i, some in allowed.items()), set(labels))
 
-    def shortened(allowed: _Allowed, order: Iterable[int], free: set[Sample]) -> _Allowed:
+    def shortened(allowed: _Allowed, order: Iterable[int], free: set[SamplePoint]) -> _Allowed:
         for i in order:
             if matching(fewer := {k: some for k, some in allowed.items() if k != i}) <= free:
                 allowed = fewer

@@ -9,13 +9,13 @@ from operator import is_
 
 from flint import fmpq
 
-from cisexact.algebra.expressions.tree import Call, Name, Node, Number, Power, Product, Sum, children, walk
+from cisexact.algebra.expressions.tree import Call, Identifier, Node, Numeral, Power, Product, Sum, children, nodes_of
 
-ZERO, ONE = Number(fmpq(0)), Number(fmpq(1))
+ZERO, ONE = Numeral(fmpq(0)), Numeral(fmpq(1))
 
 
 def number(value: fmpq | int) -> Node:
-    return negated(Number(fmpq(-value))) if value < 0 else Number(fmpq(value))
+    return negated(Numeral(fmpq(-value))) if value < 0 else Numeral(fmpq(value))
 
 
 def decimal(text: str) -> Node:
@@ -41,7 +41,7 @@ def is_negative(node: Node) -> bool:
     return isinstance(node, Sum) and not node.added
 
 
-def terms_of(node: Node) -> tuple[Node, ...]:
+def summands(node: Node) -> tuple[Node, ...]:
     return node.added if isinstance(node, Sum) and node.added else () if node == ZERO else (node,)
 
 
@@ -49,7 +49,7 @@ def added(terms: Iterable[Node]) -> Node:
     flat: list[Node] = []
     for term in terms:
         negative, bare = _unsigned(term)
-        flat += map(negated, terms_of(bare)) if negative else terms_of(bare)
+        flat += map(negated, summands(bare)) if negative else summands(bare)
     return Sum(tuple(flat)) if len(flat) > 1 else flat[0] if flat else ZERO
 
 
@@ -61,7 +61,7 @@ def multiplied(factors: Iterable[Node], divisors: Iterable[Node] = ()) -> Node:
         signed, side = pending.pop()
         negative, node = _unsigned(signed)
         scale = -scale if negative else scale
-        if isinstance(node, Number):
+        if isinstance(node, Numeral):
             scale = scale / node.value if side else scale * node.value
         elif isinstance(node, Product):
             pending += [*((one, side) for one in node.factors), *((one, 1 - side) for one in node.divisors)][::-1]
@@ -69,8 +69,8 @@ def multiplied(factors: Iterable[Node], divisors: Iterable[Node] = ()) -> Node:
             sides[side].append(node)
     if not scale or not any(sides):
         return number(scale)
-    above = [Number(fmpq(abs(scale.p)))] * (abs(scale.p) != 1 or not sides[0]) + sides[0]
-    below = [Number(fmpq(scale.q))] * (scale.q != 1) + sides[1]
+    above = [Numeral(fmpq(abs(scale.p)))] * (abs(scale.p) != 1 or not sides[0]) + sides[0]
+    below = [Numeral(fmpq(scale.q))] * (scale.q != 1) + sides[1]
     whole = Product(tuple(above), tuple(below)) if below or len(above) > 1 else above[0]
     return negated(whole) if scale < 0 else whole
 
@@ -82,23 +82,23 @@ def raised(base: Node, exponent: Node | int) -> Node:
 
 def polynomial_in(unknown: str, coefficients: Iterable[Node]) -> Node:
     """The coefficients are given from the constant up, and written from the highest power down."""
-    return added([multiplied([one, raised(Name(unknown), i)]) for i, one in enumerate(coefficients)][::-1])
+    return added([multiplied([one, raised(Identifier(unknown), i)]) for i, one in enumerate(coefficients)][::-1])
 
 
 def calls(node: Node, name: str) -> list[Call]:
-    return [one for one in walk(node) if isinstance(one, Call) and one.name == name]
+    return [one for one in nodes_of(node) if isinstance(one, Call) and one.name == name]
 
 
 def root_sum(polynomial: Node, root: str, body: Node) -> Node:
     """The sum of ``body`` over the values of ``root`` at which the polynomial is 0."""
     negative, summand = _unsigned(body)
-    found = Call("RootSum", (polynomial, Call("Lambda", (Name(root), summand))))
+    found = Call("RootSum", (polynomial, Call("Lambda", (Identifier(root), summand))))
     return negated(found) if negative else found
 
 
 def replaced(node: Node, images: Mapping[Node, Node]) -> Node:
     """The tree with some of its names replaced, and its sums and products flat again."""
-    if isinstance(node, Name):
+    if isinstance(node, Identifier):
         return images.get(node, node)
     old = children(node)
     new = [replaced(one, images) for one in old]
@@ -111,7 +111,7 @@ def replaced(node: Node, images: Mapping[Node, Node]) -> Node:
             return _merged(multiplied(new[: len(factors)], new[len(factors) :]))
         case Power(base, _):
             below, above = new
-            if isinstance(base, Name) and isinstance(below, Product) and isinstance(above, Number):
+            if isinstance(base, Identifier) and isinstance(below, Product) and isinstance(above, Numeral):
                 return multiplied(
                     *([_power(one, above.value) for one in side] for side in (below.factors, below.divisors))
                 )
@@ -123,15 +123,15 @@ def replaced(node: Node, images: Mapping[Node, Node]) -> Node:
 
 def size(node: Node) -> int:
     """About how many marks a reader has to take in."""
-    return sum(map(_marks, walk(node)))
+    return sum(map(_marks, nodes_of(node)))
 
 
 def text(node: Node) -> str:
     """SymPy's notation. Decimals, ``O`` and the roots of a named polynomial are for people only."""
     match node:
-        case Number(value):
+        case Numeral(value):
             return str(value)
-        case Name(name):
+        case Identifier(name):
             return name
         case Sum():
             return _signed_sum((negative, _in_text(one, Sum)) for negative, one in _terms(node))
@@ -153,9 +153,9 @@ def text(node: Node) -> str:
 def latex(node: Node, names: Mapping[str, str]) -> str:
     """For math mode, given the LaTeX of each name."""
     match node:
-        case Number(value):
+        case Numeral(value):
             return str(value) if value.q == 1 else rf"\frac{{{value.p}}}{{{value.q}}}"
-        case Name(name):
+        case Identifier(name):
             return names[name]
         case Sum():
             return _signed_sum((negative, _in_latex(one, names)) for negative, one in _terms(node))
@@ -190,7 +190,7 @@ def _unsigned(node: Node) -> tuple[bool, Node]:
 
 
 def _power(base: Node, exponent: fmpq) -> Node:
-    return Number(base.value ** int(exponent.p)) if isinstance(base, Number) else Power(base, Number(exponent))
+    return Numeral(base.value ** int(exponent.p)) if isinstance(base, Numeral) else Power(base, Numeral(exponent))
 
 
 def _merged(node: Node) -> Node:
@@ -201,13 +201,13 @@ def _merged(node: Node) -> Node:
     bases, powers = list[Node](), list[fmpq]()
     for sign, factor in (*((1, one) for one in product.factors), *((-1, one) for one in product.divisors)):
         base, power = factor, fmpq(1)
-        if isinstance(factor, Power) and isinstance(factor.exponent, Number):
+        if isinstance(factor, Power) and isinstance(factor.exponent, Numeral):
             base, power = factor.base, factor.exponent.value
         if base not in bases:
             bases, powers = [*bases, base], [*powers, fmpq(0)]
         powers[bases.index(base)] += sign * power
     pairs = list(zip(bases, powers, strict=True))
-    above, below = ([raised(x, Number(k * sign)) for x, k in pairs if k * sign > 0] for sign in (1, -1))
+    above, below = ([raised(x, Numeral(k * sign)) for x, k in pairs if k * sign > 0] for sign in (1, -1))
     return multiplied([number(-1 if negative else 1), *above], below)
 
 
@@ -222,7 +222,7 @@ def _signed_sum(terms: Iterable[tuple[bool, str]]) -> str:
 
 def _marks(node: Node) -> int:
     match node:
-        case Number(value):
+        case Numeral(value):
             return 1 + (value.p.bit_length() + value.q.bit_length()) * 3 // 10 + (value.q != 1)
         case Sum(terms, subtracted):
             return len(terms) + len(subtracted) if terms else 0
@@ -234,15 +234,15 @@ def _marks(node: Node) -> int:
 def _is_atom(node: Node) -> bool:
     if isinstance(node, Call):
         return node.name != "RootSum" and "e" not in node.text
-    return isinstance(node, Name) or (isinstance(node, Number) and node.value.q == 1)
+    return isinstance(node, Identifier) or (isinstance(node, Numeral) and node.value.q == 1)
 
 
 def _is_tall(node: Node) -> bool:
     return any(
         (isinstance(one, Product) and bool(one.divisors))
-        or (isinstance(one, Number) and one.value.q != 1)
+        or (isinstance(one, Numeral) and one.value.q != 1)
         or (isinstance(one, Call) and one.name == "RootSum")
-        for one in walk(node)
+        for one in nodes_of(node)
     )
 
 

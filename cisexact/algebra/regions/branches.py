@@ -90,11 +90,11 @@ class Position:
 
 
 @dataclass(eq=False)
-class Branches:
+class BranchRecord:
     """The questions that were asked of formulas in one run. `recording` makes one."""
 
     position: Position | None = None
-    outer: Branches | None = None
+    outer: BranchRecord | None = None
     signs: dict[RationalFunction, int] = field(default_factory=dict)
     tested: dict[RationalFunction, None] = field(default_factory=dict)
     unlisted: dict[str, None] = field(default_factory=dict)
@@ -138,27 +138,27 @@ class Branches:
         for branches in self._chain():
             branches.unlisted[sentence] = None
 
-    def _chain(self) -> Iterator[Branches]:
+    def _chain(self) -> Iterator[BranchRecord]:
         yield self
         if self.outer is not None:
             yield from self.outer._chain()
 
 
-def active() -> Branches | None:
+def active() -> BranchRecord | None:
     """The innermost record that is being kept."""
     watcher = WATCHER.get()
-    return watcher if isinstance(watcher, Branches) else None
+    return watcher if isinstance(watcher, BranchRecord) else None
 
 
 @contextmanager
-def recording(position: Position | None = None) -> Iterator[Branches]:
+def recording(position: Position | None = None) -> Iterator[BranchRecord]:
     """Keep a record of the branches that are taken inside. An enclosing record gets them too, and lends its position.
 
     With a ``position`` the record stands alone. Whatever runs a user's function must be made inside, not taken from a
     cache; or the cache keeps the assumptions, and hands them to `assume` at each use.
     """
     outer = None if position else active()
-    branches = Branches(outer.position, outer, run=outer.run) if outer else Branches(position)
+    branches = BranchRecord(outer.position, outer, run=outer.run) if outer else BranchRecord(position)
     token = WATCHER.set(branches)
     try:
         yield branches

@@ -16,7 +16,7 @@ from cisexact.algebra.regions.conditions import univariate, value_at
 from cisexact.algebra.regions.intervals import Interval, Intervals
 from cisexact.algebra.regions.line import cells, sign_at
 from cisexact.algebra.regions.ranges import Range
-from cisexact.algebra.regions.solver import Point, small_points
+from cisexact.algebra.regions.solver import AlgebraicPoint, small_points
 from cisexact.errors import NoAnswerError
 
 Extended: TypeAlias = Algebraic | str
@@ -36,7 +36,7 @@ class Candidate(NamedTuple):
     cell: Interval | None = None
 
 
-def least(found: Iterable[Candidate]) -> Candidate:
+def least_of(found: Iterable[Candidate]) -> Candidate:
     """Among equal values, one that is attained."""
     return min(found, key=lambda one: (_rank(one.value), not one.attained))
 
@@ -47,16 +47,18 @@ def infimum(function: Exact, name: str, within: Intervals) -> Candidate:
     ends: dict[Extended, Interval] = {}
     for cell in sorted(cells(within, [slope]), key=lambda one: (one.sample.degree, one.is_point)):
         if not slope:
-            return Candidate(limit(function, cell.sample, cell), {name: cell.sample}, True, cell)
+            return Candidate(limit_at_end(function, cell.sample, cell), {name: cell.sample}, True, cell)
         rises = cell.is_point or sign_at(slope, cell.sample) == 1
         end = (cell.lower or "-oo") if rises else (cell.upper or "oo")
-        if cell.is_point or end not in ends or (not ends[end].is_point and limit(function, end, cell) == "-oo"):
+        if cell.is_point or end not in ends or (not ends[end].is_point and limit_at_end(function, end, cell) == "-oo"):
             ends[end] = cell
     kept = _not_ruled_out(function, ends)
-    return least(Candidate(limit(function, end, ends[end]), {name: end}, ends[end].is_point, ends[end]) for end in kept)
+    return least_of(
+        Candidate(limit_at_end(function, end, ends[end]), {name: end}, ends[end].is_point, ends[end]) for end in kept
+    )
 
 
-def limit(function: Exact, end: Extended, cell: Interval) -> Extended:
+def limit_at_end(function: Exact, end: Extended, cell: Interval) -> Extended:
     """The limit of a formula in one parameter at an end of a cell, in which it has no pole."""
     if not isinstance(function, RationalFunction):
         return Algebraic.of(function)
@@ -76,7 +78,7 @@ def best_found(
     function: Exact,
     ranges: Mapping[str, Range],
     contains: Callable[[Mapping[str, fmpq]], bool],
-    any_point: Callable[[], Point | None],
+    any_point: Callable[[], AlgebraicPoint | None],
 ) -> Candidate:
     """Floats propose points, and the choice among them is exact."""
     from scipy.optimize import minimize

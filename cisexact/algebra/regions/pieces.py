@@ -17,7 +17,7 @@ from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.algebra.numbers.exact import Exact, RationalFunction
 from cisexact.algebra.regions.branches import (
     Assumptions,
-    Branches,
+    BranchRecord,
     Position,
     active,
     assume,
@@ -84,7 +84,7 @@ def split(compute: Callable[[Mapping[str, fmpq]], Value], ranges: Mapping[str, R
     return tuple(pieces)
 
 
-def joined(pieces: Sequence[Piece[Value]], numbers: Callable[[Value], Sequence[Exact]]) -> tuple[Piece[Value], ...]:
+def coalesced(pieces: Sequence[Piece[Value]], numbers: Callable[[Value], Sequence[Exact]]) -> tuple[Piece[Value], ...]:
     """The pieces, with neighbours made one where the ``numbers`` of one are right on the other too."""
     found: list[Piece[Value]] = []
     for piece in pieces:
@@ -100,7 +100,7 @@ class _Sweep(Generic[Value]):
         self.undefined = Assumptions()
         """Stays clear of the points at which the computation divides by zero."""
 
-    def pieces(self, value: Value, branches: Branches) -> Iterator[Piece[Value]]:
+    def pieces(self, value: Value, branches: BranchRecord) -> Iterator[Piece[Value]]:
         """``value`` and ``branches`` are those of the run at the start of the range."""
         name, allowed = self._name, self._ranges[self._name]
         lower, end = (None if x is None else Algebraic.of(x) for x in (allowed.lower, allowed.upper))
@@ -130,7 +130,7 @@ class _Sweep(Generic[Value]):
         reason = f"the range of {name} falls into more than {budget.CUTS:,} pieces"
         raise budget.refusal(reason, "narrow it", budget.SHORTER_HORIZON)
 
-    def _cuts(self, branches: Branches) -> set[Algebraic]:
+    def _cuts(self, branches: BranchRecord) -> set[Algebraic]:
         asked = (*branches.signs, *branches.assumptions.nonzero)
         return {x for formula in asked if formula.parameters == (self._name,) for x in zeros_and_poles(formula)}
 
@@ -149,7 +149,7 @@ class _Sweep(Generic[Value]):
         yield Piece(name, Interval(point, point, True, True), value, _remaining(branches, self._ranges, name))
 
 
-def _remaining(branches: Branches, ranges: Mapping[str, Range], name: str | None) -> Assumptions:
+def _remaining(branches: BranchRecord, ranges: Mapping[str, Range], name: str | None) -> Assumptions:
     """The assumptions that neither the pieces nor the ranges settle."""
     assumed = branches.assumptions
     kept = (formula for formula in assumed.nonzero if formula.parameters != (name,) and _vanishes_in(formula, ranges))

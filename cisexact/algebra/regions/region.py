@@ -26,7 +26,7 @@ from cisexact.algebra.regions.minimum import Candidate, best_found, infimum
 from cisexact.algebra.regions.ranges import Range
 from cisexact.algebra.regions.simplification import simplified
 from cisexact.algebra.regions.smtlib import Implication, smtlib, symbols_for
-from cisexact.algebra.regions.solver import Decision, Point, decide, is_satisfiable, plainest
+from cisexact.algebra.regions.solver import AlgebraicPoint, Decision, decide_with_z3, is_satisfiable, plainest
 
 Sign: TypeAlias = Literal["<", "<=", "==", ">=", ">"]
 
@@ -51,7 +51,7 @@ class Region:
         return Region, (dict(self.ranges), self.conditions)
 
     @classmethod
-    def at(cls, point: Point) -> Region:
+    def at(cls, point: AlgebraicPoint) -> Region:
         """The region whose only point this is."""
         ranges, equations = {}, []
         for name, value in point.items():
@@ -103,7 +103,7 @@ class Region:
             return found if Region(ranges, found.conditions).intervals else None
         return found if is_satisfiable(ranges, (*found.conditions, *Region(ranges).constraints)) else None
 
-    def point(self) -> Point | None:
+    def point(self) -> AlgebraicPoint | None:
         """One of its points, in simple fractions if possible, or None if it is empty."""
         return self.decide([()]).counterexample
 
@@ -136,7 +136,7 @@ class Region:
             return Decision(BY_ROOTS, dict.fromkeys(region.ranges, plainest(false)) if false else None)
         if not (left := tuple(clause for clause in clauses if not any(map(region.implies, clause)))):
             return Decision(BY_FACTORS)
-        return decide(region.ranges, Implication(region.constraints, left), seconds)
+        return decide_with_z3(region.ranges, Implication(region.constraints, left), seconds)
 
     def minimum(self, value: Exact) -> Candidate:
         """The infimum of a value that is defined all over the region, which is not empty.

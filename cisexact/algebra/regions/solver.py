@@ -25,7 +25,7 @@ from cisexact.errors import NoAnswerError
 if TYPE_CHECKING:
     import z3
 
-Point: TypeAlias = dict[str, Algebraic]
+AlgebraicPoint: TypeAlias = dict[str, Algebraic]
 
 BY_SOLVER = "z3's real arithmetic"
 
@@ -39,10 +39,10 @@ class Decision(NamedTuple):
     """``counterexample`` is None if the implication holds everywhere."""
 
     method: str
-    counterexample: Point | None = None
+    counterexample: AlgebraicPoint | None = None
 
 
-def decide(ranges: Mapping[str, Range], question: Implication, seconds: float | None = None) -> Decision:
+def decide_with_z3(ranges: Mapping[str, Range], question: Implication, seconds: float | None = None) -> Decision:
     """The domain of the question includes the ranges. Raises `NoAnswerError` if z3 gives up, or after ``seconds``."""
     size = 1 + sum(bit_size(one.value) for part in (question.domain, *question.clauses) for one in part)
     for point in islice(small_points(ranges), min(_GRID_POINTS, 20 + _GRID_BITS // size)):
@@ -97,11 +97,11 @@ def _fractions(allowed: Range, level: int) -> Iterator[fmpq]:
     return (origin + sign * x for share in shares for x in (share, 1 / share if share else share) for sign in (1, -1))
 
 
-def _algebraic(point: Mapping[str, fmpq]) -> Point:
+def _algebraic(point: Mapping[str, fmpq]) -> AlgebraicPoint:
     return {name: Algebraic.of(value) for name, value in point.items()}
 
 
-def _solve(ranges: Mapping[str, Range], question: Implication, seconds: float | None) -> Point | None:
+def _solve(ranges: Mapping[str, Range], question: Implication, seconds: float | None) -> AlgebraicPoint | None:
     import z3
 
     context = z3.Context()  # The default one is shared by all threads.
@@ -130,7 +130,7 @@ def _number(value: "z3.ArithRef") -> Algebraic:
     return Algebraic.identify([fmpq(number.as_string()) for number in value.poly()], ball)
 
 
-def _in_fractions(ranges: Mapping[str, Range], question: Implication, found: Point) -> Point:
+def _in_fractions(ranges: Mapping[str, Range], question: Implication, found: AlgebraicPoint) -> AlgebraicPoint:
     """A counterexample in simple fractions, near z3's or on a line parallel to an axis. Failing that, z3's own."""
     near = {name: value.bounds(300)[0] for name, value in found.items()}
     for denominator in _DENOMINATORS:

@@ -21,7 +21,7 @@ from cisexact.algebra.sequences.dominance import branches, term_radius
 from cisexact.algebra.sequences.parts import MAIN, Parts, Symbol, symbols_of
 from cisexact.algebra.sequences.recurrences.modes import as_ball, ball_at
 from cisexact.algebra.sequences.recurrences.recurrent import Recurrent
-from cisexact.algebra.sequences.remainder import Enclosed, Tail
+from cisexact.algebra.sequences.remainder import EnclosedCoefficient, Tail
 from cisexact.algebra.sequences.signs import WEIGHT_BITS, Decay, term_sizes, threshold
 from cisexact.errors import NoAnswerError
 
@@ -114,18 +114,18 @@ def convolution_tail(pairs: Iterable[tuple[Majorant, Recurrent]]) -> tuple[Tail,
     """
     split = []
     for force, response in pairs:
-        lasting, period = periodic_part(response)
-        split.append((force, lasting, period, majorant({MAIN: response - lasting} if response != lasting else {})))
+        periodic, period = periodic_part(response)
+        split.append((force, periodic, period, majorant({MAIN: response - periodic} if response != periodic else {})))
     largest = summed(bound for force, _, _, fading in split for bound in (force, fading)).radius
     slower, rate = _rate_above(largest, fmpq(1, 16)), _rate_above(largest, fmpq(1, 8))
     coefficient = arb(0)
     with working_precision(BITS):
-        for force, lasting, _, fading in split:
+        for force, periodic, _, fading in split:
             so_far = fading.coefficient(rate) / (rate - slower)
-            sizes = enumerate(term_sizes(MAIN, lasting, BITS))
+            sizes = enumerate(term_sizes(MAIN, periodic, BITS))
             to_come = sum((size * factorial(j) / (1 - slower) ** (j + 1) for j, size in sizes), arb(0))
             coefficient += force.coefficient(slower) * (so_far + to_come)
-    degree = max((power for _, lasting, _, _ in split for _, power in lasting.factors), default=0) - 1
+    degree = max((power for _, periodic, _, _ in split for _, power in periodic.factors), default=0) - 1
     return Tail(_rounded_up(coefficient), rate), lcm(*(period for _, _, period, _ in split)), degree
 
 
@@ -135,11 +135,11 @@ def _symbol_majorant(symbol: Symbol) -> Majorant:
             radius = term_radius(MAIN, symbol, BITS).max(arb(_LEAST_RADIUS)).upper()
             early = (abs(as_ball(value)) / radius**n for n, value in enumerate(symbol.terms(symbol.valid_from)))
             return Majorant(arb_poly(term_sizes(MAIN, symbol, BITS)) + reduce(arb.max, early, arb(0)), radius)
-        if isinstance(symbol, Enclosed):
+        if isinstance(symbol, EnclosedCoefficient):
             return Majorant(arb_poly([symbol.ball(8).abs_upper()]), arb(1))
         if isinstance(symbol, Tail):
             return Majorant(arb_poly([arb(symbol.coefficient)]), arb(symbol.rate).upper())
-        constants = (Enclosed(symbol, r, j) for r in range(symbol.period) for j in range(symbol.degree + 1))
+        constants = (EnclosedCoefficient(symbol, r, j) for r in range(symbol.period) for j in range(symbol.degree + 1))
         powers = (_symbol_majorant(one) * Majorant(arb_poly([0] * one.power + [1]), arb(1)) for one in constants)
         return summed([_symbol_majorant(symbol.tail), *powers])
 

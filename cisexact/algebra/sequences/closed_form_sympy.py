@@ -43,7 +43,7 @@ def factored(value: Exact) -> sympy.Expr:
     return sympy.Mul(-1 if negative else 1, *(to_sympy(as_function(value.names, x)) ** k for x, k in powers))
 
 
-def polynomial_in(unknown: sympy.Symbol, coefficients: Sequence[Exact]) -> sympy.Expr:
+def sympy_polynomial(unknown: sympy.Symbol, coefficients: Sequence[Exact]) -> sympy.Expr:
     def term(value: Exact, power: int) -> sympy.Expr:
         # A number times a power is already in SymPy's order, and evaluating it deduces every fact about the number.
         is_final = power > 0 and value != 1 and not isinstance(value, RationalFunction)
@@ -54,14 +54,16 @@ def polynomial_in(unknown: sympy.Symbol, coefficients: Sequence[Exact]) -> sympy
 
 def mode_terms(mode: Mode, unknown: sympy.Symbol) -> list[sympy.Expr]:
     if mode.degree == 1:
-        weight = polynomial_in(T, [coefficient[0] if coefficient else ZERO for coefficient in mode.coefficients])
+        weight = sympy_polynomial(T, [coefficient[0] if coefficient else ZERO for coefficient in mode.coefficients])
         return [weight * factored(mode.base) ** T]
     middle = -mode.factor[1] / 2
     if mode.degree == 2 and bit_size(radicand := middle**2 - mode.factor[0]) <= _MAX_RADICAND_BITS:
         pairs = [(*coefficient, ZERO, ZERO)[:2] for coefficient in mode.coefficients]
-        even, odd = polynomial_in(T, [a + b * middle for a, b in pairs]), polynomial_in(T, [b for _, b in pairs])
+        even, odd = sympy_polynomial(T, [a + b * middle for a, b in pairs]), sympy_polynomial(T, [b for _, b in pairs])
         root = sympy.sqrt(factored(radicand))
         return [(even + sign * root * odd) * (factored(middle) + sign * root) ** T for sign in (1, -1)]
-    weight = sympy.Add(*(polynomial_in(unknown, coefficient) * T**j for j, coefficient in enumerate(mode.coefficients)))
+    weight = sympy.Add(
+        *(sympy_polynomial(unknown, coefficient) * T**j for j, coefficient in enumerate(mode.coefficients))
+    )
     roots = sympy.PurePoly([to_sympy(value) for value in reversed(mode.factor)], unknown)
     return [root_sum(roots, sympy.Lambda(unknown, weight * unknown**T), unknown)]

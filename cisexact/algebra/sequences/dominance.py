@@ -19,18 +19,18 @@ from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import complex_roots, precisions
 from cisexact.algebra.sequences.parts import (
     Parts,
-    Product,
+    SymbolProduct,
     along,
     multiplied_out,
     product_from,
     sources_of,
-    substituted,
     symbol_parts,
     symbols_of,
+    with_remainders_as,
 )
-from cisexact.algebra.sequences.recurrences.modes import radius, shares
+from cisexact.algebra.sequences.recurrences.modes import root_radius, shares
 from cisexact.algebra.sequences.recurrences.recurrent import UNITY, Recurrent
-from cisexact.algebra.sequences.remainder import Enclosed, Source, Tail
+from cisexact.algebra.sequences.remainder import EnclosedCoefficient, Source, Tail
 from cisexact.caching import cached_property
 from cisexact.errors import LimitError, NoAnswerError
 from cisexact.progress import track
@@ -55,7 +55,7 @@ class Root(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Branch:
+class Subsequence:
     """``parts`` is k ↦ u(step · k + offset). It is 0 in the end if ``dominant`` is None.
 
     Otherwise ``dominant`` is positive, and above the modulus of every other root, those of products and tails included.
@@ -105,50 +105,52 @@ class Branch:
         raise NoAnswerError(f"the leading coefficient has no closed form, and its enclosure {ball.str(3)} holds 0")
 
     @cached_property
-    def _multiplicities(self) -> dict[Product, int]:
+    def _multiplicities(self) -> dict[SymbolProduct, int]:
         if self.dominant is None:
             return {}
         return {key: value.powers.get(self.dominant.factor, 0) for key, value in self.parts.items() if is_explicit(key)}
 
 
-def branches(parts: Parts, *, at_least_one: bool = False) -> list[Branch]:
+def branches(parts: Parts, *, at_least_one: bool = False) -> list[Subsequence]:
     """Each n belongs to exactly one. With ``at_least_one``, terms that tend to 0 are not told apart."""
     period = checked_period(lcm(*(source.period for source in sources_of(parts))))
     try:
-        classes = (along(settled(parts, residue), period, residue) for residue in range(period))
+        classes = (along(on_residue_class(parts, residue), period, residue) for residue in range(period))
         return [branch for residue, one in enumerate(classes) for branch in _split(one, period, residue, at_least_one)]
     except LimitError as error:
         raise NoAnswerError(f"the squared mean may cancel the leading terms, and to multiply it out {error}") from None
 
 
-def settled(parts: Parts, residue: int) -> Parts:
+def on_residue_class(parts: Parts, residue: int) -> Parts:
     """The sequence on one class of its remainders' period, with enclosed constants and a tail in place of each."""
-    return substituted(parts, partial(_settled, residue))
+    return with_remainders_as(parts, partial(_settled, residue))
 
 
-def is_explicit(key: Product) -> bool:
+def is_explicit(key: SymbolProduct) -> bool:
     """Whether the product is a constant, so that the roots of its coefficient are those of the term."""
-    return all(isinstance(symbol, Enclosed) for symbol, _ in key)
+    return all(isinstance(symbol, EnclosedCoefficient) for symbol, _ in key)
 
 
-def constants_ball(key: Product, bits: int) -> arb:
+def constants_ball(key: SymbolProduct, bits: int) -> arb:
     """The product of the enclosed constants in it, at the working precision."""
-    return prod((symbol.ball(bits) for symbol in symbols_of(key) if isinstance(symbol, Enclosed)), start=arb(1))
+    return prod(
+        (symbol.ball(bits) for symbol in symbols_of(key) if isinstance(symbol, EnclosedCoefficient)), start=arb(1)
+    )
 
 
-def term_radius(key: Product, coefficient: Recurrent, bits: int) -> arb:
+def term_radius(key: SymbolProduct, coefficient: Recurrent, bits: int) -> arb:
     """A bound on the rate at which one term grows."""
     with working_precision(bits):
         found = arb(1)
         for symbol in (coefficient, *symbols_of(key)):
             if isinstance(symbol, Recurrent):
-                found *= radius([factor for factor, _ in symbol.factors], bits)
+                found *= root_radius([factor for factor, _ in symbol.factors], bits)
             elif isinstance(symbol, Tail):
                 found *= symbol.rate
         return found
 
 
-def by_residue(found: Sequence[Branch], values: Sequence[Value]) -> tuple[Value, ...]:
+def by_residue(found: Sequence[Subsequence], values: Sequence[Value]) -> tuple[Value, ...]:
     """One value for each branch, laid out over their smallest period."""
     period = checked_period(lcm(*(branch.step for branch in found)))
     places = {n: i for i, branch in enumerate(found) for n in range(branch.offset, period, branch.step)}
@@ -161,12 +163,12 @@ def shortest_period(cycle: Sequence[Value]) -> tuple[Value, ...]:
 
 
 def _settled(residue: int, symbol: Source) -> Parts:
-    constants = (Enclosed(symbol, residue % symbol.period, power) for power in range(symbol.degree + 1))
+    constants = (EnclosedCoefficient(symbol, residue % symbol.period, power) for power in range(symbol.degree + 1))
     polynomial = {product_from([one]): Recurrent.geometric(ONE, degree=one.power) for one in constants}
     return {**polynomial, **symbol_parts(symbol.tail)}
 
 
-def _split(parts: Parts, step: int, offset: int, at_least_one: bool) -> Iterator[Branch]:
+def _split(parts: Parts, step: int, offset: int, at_least_one: bool) -> Iterator[Subsequence]:
     while True:
         explicit = [value for key, value in parts.items() if is_explicit(key)] + [UNITY] * at_least_one
         factors = list(dict.fromkeys(factor for value in explicit for factor, _ in value.factors))
@@ -177,19 +179,19 @@ def _split(parts: Parts, step: int, offset: int, at_least_one: bool) -> Iterator
         parts = multiplied_out(parts, rival)
     outcome = _dominant_or_period(factors) if factors else None
     if not isinstance(outcome, int):
-        yield Branch(step, offset, parts, outcome)
+        yield Subsequence(step, offset, parts, outcome)
         return
     longer = checked_period(step * outcome)
     for residue in track(range(outcome), "Residue classes", outcome):
         yield from _split(along(parts, outcome, residue), longer, offset + step * residue, at_least_one)
 
 
-def _rival(parts: Parts, factors: Sequence[Irreducible]) -> Product | None:
+def _rival(parts: Parts, factors: Sequence[Irreducible]) -> SymbolProduct | None:
     """The fastest product that is not proved to grow more slowly than the largest root of the factors."""
     hidden = {key: value for key, value in parts.items() if not is_explicit(key) and value.factors}
     for bits in (_BITS, _TIE_BITS):
         with working_precision(bits):
-            top = radius(factors, bits) if hidden else arb(0)
+            top = root_radius(factors, bits) if hidden else arb(0)
             sizes = {key: term_radius(key, value, bits).upper() for key, value in hidden.items()}
         if not (rivals := [key for key, size in sizes.items() if not size < top]):
             return None

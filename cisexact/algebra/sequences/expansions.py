@@ -18,16 +18,16 @@ from cisexact.algebra.sequences.bounds import BITS, Majorant, majorant, periodic
 from cisexact.algebra.sequences.dominance import (
     checked_period,
     is_explicit,
-    settled,
+    on_residue_class,
     shortest_period,
     term_radius,
 )
 from cisexact.algebra.sequences.limits import summed_constants
-from cisexact.algebra.sequences.parts import MAIN, Parts, Product, multiplied_out, sources_of
+from cisexact.algebra.sequences.parts import MAIN, Parts, SymbolProduct, multiplied_out, sources_of
 from cisexact.algebra.sequences.recurrences.modes import Mode, Share, mode, shares
 from cisexact.algebra.sequences.recurrences.recurrent import NOTHING, Recurrent
 from cisexact.algebra.sequences.remainder import Tail
-from cisexact.algebra.sequences.signs import exceptions
+from cisexact.algebra.sequences.signs import exceptional_terms
 from cisexact.caching import cached_property
 from cisexact.errors import NoAnswerError
 
@@ -90,9 +90,9 @@ class Expansion:
     def text(self) -> str:
         """`exact` in SymPy's notation. It is written directly, because SymPy evaluates a CRootOf to print it."""
         from cisexact.algebra.expressions.symbolic import sympy_text
-        from cisexact.algebra.sequences.closed_form_sympy import T, fresh_symbol, mode_terms, polynomial_in
+        from cisexact.algebra.sequences.closed_form_sympy import T, fresh_symbol, mode_terms, sympy_polynomial
 
-        whole, texts = polynomial_in(T, self.polynomial), []
+        whole, texts = sympy_polynomial(T, self.polynomial), []
         for one, places in self.exponentials:
             if one.degree == 1 or (places is None and not 2 < one.degree <= _MOST_LISTED):
                 whole += sum(mode_terms(one, fresh_symbol([])))
@@ -115,22 +115,22 @@ class _Class(NamedTuple):
     """What differs between residue classes: the growing powers of n, and the multiples of enclosed constants."""
 
     polynomial: Coefficients
-    constants: dict[Product, Exact]
+    constants: dict[SymbolProduct, Exact]
 
 
 def expansions(parts: Parts) -> tuple[Expansion, ...]:
     """One for each residue class of the smallest period. Raises `NoAnswerError` if a growing term is only enclosed."""
     period = checked_period(lcm(*(source.period for source in sources_of(parts))))
-    variants = [_without_rivals(settled(parts, residue)) for residue in range(period)]
-    lasting = [{key: periodic_part(value) for key, value in one.items() if is_explicit(key)} for one in variants]
-    longer = checked_period(lcm(period, *(steps for one in lasting for _, steps in one.values())))
-    classes = shortest_period([_on_class(lasting[n % period], longer, n) for n in range(longer)])
+    variants = [_without_rivals(on_residue_class(parts, residue)) for residue in range(period)]
+    periodic = [{key: periodic_part(value) for key, value in one.items() if is_explicit(key)} for one in variants]
+    longer = checked_period(lcm(period, *(steps for one in periodic for _, steps in one.values())))
+    classes = shortest_period([_on_class(periodic[n % period], longer, n) for n in range(longer)])
     # The main part is the same in each variant, since it holds no enclosed constant and no tail.
     exponentials, fading = _exponentials(variants[0].get(MAIN, NOTHING))
-    for one, kept in zip(variants, lasting, strict=True):
+    for one, kept in zip(variants, periodic, strict=True):
         rest = {key: value - kept[key][0] if key in kept else value for key, value in one.items() if key != MAIN}
         fading += majorant({key: value for key, value in rest.items() if value})
-    tail, first = fading.tail(), max(exceptions(parts), 1)
+    tail, first = fading.tail(), max(exceptional_terms(parts), 1)
     bound = to_python(tail.coefficient), to_python(tail.rate)
     return tuple(
         Expansion(residue, len(classes), one.polynomial, exponentials, _enclosure(one.constants), *bound, first)
@@ -148,8 +148,8 @@ def _without_rivals(parts: Parts) -> Parts:
     return parts
 
 
-def _on_class(lasting: dict[Product, tuple[Recurrent, int]], period: int, residue: int) -> _Class:
-    found = {key: _polynomial(value, period, residue) for key, (value, _) in lasting.items()}
+def _on_class(periodic: dict[SymbolProduct, tuple[Recurrent, int]], period: int, residue: int) -> _Class:
+    found = {key: _polynomial(value, period, residue) for key, (value, _) in periodic.items()}
     if any(len(polynomial) > 1 for key, polynomial in found.items() if key != MAIN):
         raise NoAnswerError("the coefficient of a growing term is an infinite series, which is only enclosed")
     growing = found.get(MAIN, ())[1:]
@@ -185,7 +185,7 @@ def _exponentials(main: Recurrent) -> tuple[tuple[Exponential, ...], Majorant]:
     return tuple(kept), summed(fading)
 
 
-def _enclosure(constants: dict[Product, Exact]) -> Enclosure:
+def _enclosure(constants: dict[SymbolProduct, Exact]) -> Enclosure:
     found = summed_constants(constants)
     if found.enclosure is None:
         return Enclosure.exact(as_number(found.value))

@@ -14,8 +14,8 @@ from cisexact.algebra.printing.formatting import shorten
 from cisexact.algebra.regions.conditions import Condition, univariate
 from cisexact.algebra.regions.ranges import Range
 from cisexact.algebra.regions.region import Region
-from cisexact.algebra.sequences.dominance import Branch, branches, by_residue, constants_ball
-from cisexact.algebra.sequences.parts import MAIN, Parts, Product, symbols_of
+from cisexact.algebra.sequences.dominance import Subsequence, branches, by_residue, constants_ball
+from cisexact.algebra.sequences.parts import MAIN, Parts, SymbolProduct, symbols_of
 from cisexact.algebra.sequences.recurrences.convergence import NEVER, Tendency, check_condition_size
 from cisexact.algebra.sequences.recurrences.modes import as_ball, mode
 from cisexact.algebra.sequences.recurrences.recurrent import NOTHING, ROOT_ONE, Recurrent, scaled
@@ -93,14 +93,14 @@ def _may_change_sign(polynomial: Exact, region: Region) -> bool:
     )
 
 
-def _end(branch: Branch) -> Tendency | dict[Product, Exact]:
+def _end(branch: Subsequence) -> Tendency | dict[SymbolProduct, Exact]:
     """An infinite limit, or the multiples of enclosed constants that add up to a finite one."""
     if branch.degree < 1 and branch.dominant == (ROOT_ONE, 0):
         return {key: _top(value, ROOT_ONE) for key, value in branch.leaders.items()}
     return Tendency(fmpq(branch.sign), infinite=True)
 
 
-def summed_constants(multiples: dict[Product, Exact]) -> Tendency:
+def summed_constants(multiples: dict[SymbolProduct, Exact]) -> Tendency:
     """A sum of multiples of enclosed constants, to 15 digits if the budget allows. ``MAIN`` stands for 1."""
     if multiples.keys() <= {MAIN}:
         return Tendency(multiples.get(MAIN, ZERO))

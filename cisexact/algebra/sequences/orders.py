@@ -13,7 +13,7 @@ from cisexact.algebra.numbers.polynomials import (
     rational_polynomial,
     unknown_power,
 )
-from cisexact.algebra.sequences.dominance import Branch, branches, by_residue
+from cisexact.algebra.sequences.dominance import Subsequence, branches, by_residue
 from cisexact.algebra.sequences.parts import MAIN, Parts
 from cisexact.algebra.sequences.recurrences.modes import mode
 from cisexact.caching import cached_property
@@ -80,7 +80,7 @@ def leading_terms(parts: Parts) -> tuple[Leading | None, ...]:
     return by_residue(found, [_leading(branch) for branch in found])
 
 
-def _order(branch: Branch) -> Order:
+def _order(branch: Subsequence) -> Order:
     if branch.dominant is None:
         return VANISHED
     if branch.leaders.keys() != {MAIN}:
@@ -88,7 +88,7 @@ def _order(branch: Branch) -> Order:
     return Order(branch.rate, branch.degree)
 
 
-def _leading(branch: Branch) -> Leading | None:
+def _leading(branch: Subsequence) -> Leading | None:
     """c(β) k^d β^k with T = step · k + offset and β = rate^step."""
     if branch.dominant is None:
         return None

@@ -14,28 +14,28 @@ from itertools import product
 from typing import TypeAlias, TypeGuard
 
 from cisexact.algebra.sequences.recurrences.recurrent import NOTHING, UNITY, Recurrent, product_of
-from cisexact.algebra.sequences.remainder import Enclosed, Source, Tail
+from cisexact.algebra.sequences.remainder import EnclosedCoefficient, Source, Tail
 
-Symbol: TypeAlias = Recurrent | Source | Enclosed | Tail
-Product: TypeAlias = frozenset[tuple[Symbol, int]]
+Symbol: TypeAlias = Recurrent | Source | EnclosedCoefficient | Tail
+SymbolProduct: TypeAlias = frozenset[tuple[Symbol, int]]
 """Symbols with their powers."""
-Parts: TypeAlias = Mapping[Product, Recurrent]
+Parts: TypeAlias = Mapping[SymbolProduct, Recurrent]
 """The coefficient of each product. None is zero."""
 
-MAIN: Product = frozenset()
+MAIN: SymbolProduct = frozenset()
 
 
-def product_from(symbols: Iterable[Symbol]) -> Product:
+def product_from(symbols: Iterable[Symbol]) -> SymbolProduct:
     return frozenset(Counter(symbols).items())
 
 
-def symbols_of(key: Product) -> list[Symbol]:
+def symbols_of(key: SymbolProduct) -> list[Symbol]:
     """Each as often as its power."""
     return [symbol for symbol, power in key for _ in range(power)]
 
 
 def is_source(symbol: Symbol) -> TypeGuard[Source]:
-    return not isinstance(symbol, Recurrent | Enclosed | Tail)
+    return not isinstance(symbol, Recurrent | EnclosedCoefficient | Tail)
 
 
 def sources_of(parts: Parts) -> list[Source]:
@@ -46,8 +46,8 @@ def symbol_parts(symbol: Symbol) -> Parts:
     return {product_from([symbol]): UNITY}
 
 
-def collected(terms: Iterable[tuple[Product, Recurrent]]) -> Parts:
-    sums: dict[Product, Recurrent] = {}
+def collected(terms: Iterable[tuple[SymbolProduct, Recurrent]]) -> Parts:
+    sums: dict[SymbolProduct, Recurrent] = {}
     for key, coefficient in terms:
         sums[key] = sums.get(key, NOTHING) + coefficient
     return {key: coefficient for key, coefficient in sums.items() if coefficient}
@@ -62,9 +62,9 @@ def times(left: Parts, right: Parts) -> Parts:
     return collected(_term(first * second, ours + theirs) for (ours, first), (theirs, second) in pairs)
 
 
-def substituted(parts: Parts, value: Callable[[Source], Parts]) -> Parts:
+def with_remainders_as(parts: Parts, value: Callable[[Source], Parts]) -> Parts:
     """With a value in place of each remainder."""
-    terms: list[tuple[Product, Recurrent]] = []
+    terms: list[tuple[SymbolProduct, Recurrent]] = []
     for key, coefficient in parts.items():
         sources = [symbol for symbol in symbols_of(key) if is_source(symbol)]
         kept = product_from(symbol for symbol in symbols_of(key) if not is_source(symbol))
@@ -83,7 +83,7 @@ def along(parts: Parts, step: int, offset: int) -> Parts:
     return collected(_term(value, symbols) for value, symbols in terms if NOTHING not in symbols)
 
 
-def multiplied_out(parts: Parts, key: Product) -> Parts:
+def multiplied_out(parts: Parts, key: SymbolProduct) -> Parts:
     """The same sequence, with one step taken towards multiplying out the recurrent symbols of one product.
 
     A symbol with several factors is only split by factor, because few of the products that result may matter.
@@ -115,7 +115,7 @@ def _split(sequence: Recurrent) -> tuple[Recurrent, Recurrent]:
     return rational, sequence - rational
 
 
-def _term(coefficient: Recurrent, symbols: list[Symbol]) -> tuple[Product, Recurrent]:
+def _term(coefficient: Recurrent, symbols: list[Symbol]) -> tuple[SymbolProduct, Recurrent]:
     """A recurrent symbol that has no other beside it joins the coefficient."""
     recurrent = [symbol for symbol in symbols if isinstance(symbol, Recurrent)]
     if len(recurrent) == 1:

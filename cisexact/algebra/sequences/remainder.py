@@ -57,7 +57,7 @@ class Tail:
 
 
 @dataclass(frozen=True)
-class Enclosed:
+class EnclosedCoefficient:
     """The coefficient of n^power in the polynomial that a remainder approaches on one residue class."""
 
     source: Source

@@ -32,8 +32,8 @@ from cisexact.algebra.sequences.recurrences.convergence import Tendency
 from cisexact.algebra.sequences.recurrences.modes import ball_at
 from cisexact.algebra.sequences.recurrences.recurrent import NOTHING, UNITY, Recurrent, product_of
 from cisexact.algebra.sequences.recurrences.systems import recurrent_of
-from cisexact.algebra.sequences.remainder import Enclosed, Source, Tail
-from cisexact.algebra.sequences.signs import SignPattern, exceptions, sign_pattern
+from cisexact.algebra.sequences.remainder import EnclosedCoefficient, Source, Tail
+from cisexact.algebra.sequences.signs import SignPattern, exceptional_terms, sign_pattern
 from cisexact.caching import cached_property
 from cisexact.errors import NoAnswerError
 from cisexact.progress import track
@@ -96,7 +96,7 @@ class Sequence:
     @property
     def valid_from(self) -> int:
         """From this n on there are no exceptions to the closed form."""
-        return exceptions(self.parts)
+        return exceptional_terms(self.parts)
 
     @property
     def most_compared(self) -> int:
@@ -263,7 +263,7 @@ INDEX = Sequence.geometric(ONE, degree=1)
 
 
 def _known(symbol: Symbol) -> Recurrent | Source:
-    assert not isinstance(symbol, Enclosed | Tail), "these stand in only while a sign or a limit is sought"
+    assert not isinstance(symbol, EnclosedCoefficient | Tail), "these stand in only while a sign or a limit is sought"
     return symbol
 
 
@@ -272,5 +272,5 @@ def _ball(symbol: Recurrent | Source, n: int, bits: int) -> arb:
         return ball_at(symbol, n, bits)
     if n <= symbol.reach:
         return symbol.ball(n, bits)
-    constants = (Enclosed(symbol, n % symbol.period, power) for power in range(symbol.degree + 1))
+    constants = (EnclosedCoefficient(symbol, n % symbol.period, power) for power in range(symbol.degree + 1))
     return sum((one.ball(bits) * n**one.power for one in constants), symbol.tail.ball(n))

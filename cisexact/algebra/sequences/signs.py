@@ -17,15 +17,15 @@ from cisexact.algebra.numbers.exact import ONE, sign_of
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import precisions
 from cisexact.algebra.sequences.dominance import (
-    Branch,
     Root,
+    Subsequence,
     branches,
     by_residue,
     constants_ball,
     is_explicit,
     term_radius,
 )
-from cisexact.algebra.sequences.parts import Parts, Product, symbols_of
+from cisexact.algebra.sequences.parts import Parts, SymbolProduct, symbols_of
 from cisexact.algebra.sequences.recurrences.modes import shares
 from cisexact.algebra.sequences.recurrences.recurrent import Recurrent
 from cisexact.algebra.sequences.remainder import Tail
@@ -65,10 +65,10 @@ def sign_pattern(parts: Parts) -> SignPattern:
     found = branches(parts)
     signs = by_residue(found, [branch.sign for branch in found])
     starts = (branch.step * (threshold(branch) - 1) + branch.offset + 1 for branch in found)
-    return SignPattern(len(signs), signs, max(exceptions(parts), *starts))
+    return SignPattern(len(signs), signs, max(exceptional_terms(parts), *starts))
 
 
-def exceptions(parts: Parts) -> int:
+def exceptional_terms(parts: Parts) -> int:
     """How many first terms do not follow the closed form."""
     symbols = (symbol for key, value in parts.items() for symbol in (value, *symbols_of(key)))
     return max((symbol.valid_from for symbol in symbols if isinstance(symbol, Recurrent)), default=0)
@@ -85,7 +85,7 @@ def first_passing(holds: Callable[[int], bool]) -> int:
     return high
 
 
-def term_sizes(key: Product, coefficient: Recurrent, bits: int) -> list[arb]:
+def term_sizes(key: SymbolProduct, coefficient: Recurrent, bits: int) -> list[arb]:
     """s with |term| ≤ Σ s[j] · n^j · `term_radius`^n past the exceptions. ``bits`` is for enclosed constants."""
     found = arb_poly([constants_ball(key, bits).abs_upper()])
     for symbol in (coefficient, *symbols_of(key)):
@@ -97,7 +97,7 @@ def term_sizes(key: Product, coefficient: Recurrent, bits: int) -> list[arb]:
     return found.coeffs()
 
 
-def threshold(branch: Branch, share: fmpq = ONE) -> int:
+def threshold(branch: Subsequence, share: fmpq = ONE) -> int:
     """A k from which the terms that oppose the leading one add up to less than this share of it."""
     if branch.dominant is None:
         return 0
@@ -111,7 +111,7 @@ def threshold(branch: Branch, share: fmpq = ONE) -> int:
         return first_passing(lambda k: bool(sum(one.bound_from(k) for one in decays) < share * abs(leading)))
 
 
-def _opposing(branch: Branch, top: Root, sign: int, bits: int) -> Iterator[Decay]:
+def _opposing(branch: Subsequence, top: Root, sign: int, bits: int) -> Iterator[Decay]:
     """Bounds on the other terms over k^d β^k."""
     rate, weights = top.ball(bits).real, dict[tuple[Root, int], acb]()
     for key, value in branch.parts.items():
@@ -132,6 +132,6 @@ def _opposing(branch: Branch, top: Root, sign: int, bits: int) -> Iterator[Decay
             yield Decay(weight.abs_upper(), j - branch.degree, arb(0) if root == top else (rate / abs(ball)).log())
 
 
-def _is_square_of_sign(key: Product, coefficient: Recurrent, sign: int) -> bool:
+def _is_square_of_sign(key: SymbolProduct, coefficient: Recurrent, sign: int) -> bool:
     scale = coefficient.constant
     return isinstance(scale, fmpq) and sign_of(scale) == sign and all(power % 2 == 0 for _, power in key)

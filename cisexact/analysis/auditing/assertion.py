@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeAlias, get_args
 
 from cisexact.analysis.auditing.diagnosis import diagnose
 from cisexact.analysis.auditing.reference import ReferenceLike
-from cisexact.analysis.auditing.subject import Difference, Inputs, Output, Subject, agrees, tolerance_for
+from cisexact.analysis.auditing.subject import AuditSubject, Difference, Inputs, Output, agrees, tolerance_for
 from cisexact.analysis.auditing.trials import Round, Trial, rounds
 from cisexact.analysis.setting import positive_integer
 from cisexact.errors import InputError, suggestion
@@ -55,7 +55,7 @@ def assert_estimator(
     tolerance_for((), tolerance)
     results = []
     for one in rounds(reference, inputs, None if horizon is None else positive_integer("horizon", horizon)):
-        subject = Subject(estimator, one.model, one.model.resolve_horizon(), inputs, floats)
+        subject = AuditSubject(estimator, one.model, one.model.resolve_horizon(), inputs, floats)
         results.append((one, [_answer(subject, trial, undefined) for trial in one.trials]))
     within = tolerance_for((x for _, answers in results for x in answers if isinstance(x, Output)), tolerance)
     failures = [
@@ -71,7 +71,7 @@ def assert_estimator(
         raise AssertionError("\n".join([f"{name} is not {results[0][0].reference.name}:", *lines]))
 
 
-def _answer(subject: Subject, trial: Trial, undefined: Undefined) -> _Answer:
+def _answer(subject: AuditSubject, trial: Trial, undefined: Undefined) -> _Answer:
     if trial.is_undefined and undefined == "any":
         return None
     try:

@@ -10,15 +10,14 @@ from typing import Any, TypeAlias
 
 from cisexact import budget
 from cisexact.algebra.expressions.symbolic import to_sympy
-from cisexact.algebra.numbers.exact import Exact, to_exact, to_python, total
+from cisexact.algebra.numbers.exact import Exact, Number, to_exact, to_python, total
 from cisexact.analysis.auditing.reference import ReferenceLike, policy_of, reference_on
 from cisexact.analysis.auditing.subject import (
+    AuditSubject,
+    Dataset,
     Difference,
     Inputs,
     Output,
-    Sample,
-    Scalar,
-    Subject,
     agrees,
     as_fraction,
     read_output,
@@ -42,7 +41,7 @@ from cisexact.result import Result
 _STEPS_SIZED = 100
 FIELDS = ("mean", "bias", "variance", "mse")
 
-Moment: TypeAlias = Exact | float
+MomentValue: TypeAlias = Exact | float
 
 
 def _field(name: str) -> property:
@@ -80,7 +79,7 @@ class Audit(Result):
     horizon: int
     episodes: int
     samples: int
-    moments: dict[str, Moment | tuple[Moment, ...]]
+    moments: dict[str, MomentValue | tuple[MomentValue, ...]]
     unbiased: bool
     tolerance: float | None
     reference: str | None
@@ -90,7 +89,7 @@ class Audit(Result):
     value, mean, bias, variance, mse = (_field(name) for name in ("value", *FIELDS))
 
     @property
-    def components(self) -> list[dict[str, Moment]]:
+    def components(self) -> list[dict[str, MomentValue]]:
         """The moments of each component of a vector, or of the one number."""
         columns = (one if isinstance(one, tuple) else (one,) for one in self.moments.values())
         return [dict(zip(self.moments, row, strict=True)) for row in zip(*columns, strict=True)]
@@ -168,7 +167,7 @@ def audit(
     """
     solver, count = Solver(model, horizon), positive_integer("episodes", episodes)
     tolerance_for((), tolerance)
-    subject, policy = Subject(estimator, solver.model, solver.horizon, inputs, floats), policy_of(reference)
+    subject, policy = AuditSubject(estimator, solver.model, solver.horizon, inputs, floats), policy_of(reference)
     target = read_output(to_python(solver.value)) if truth is None else _read_truth(truth, solver.model)
     try:
         paths = solver.paths
@@ -190,7 +189,7 @@ def audit(
     values, chances = _for_each_component(target, found, subject.name), [chance for _, chance in drawn]
     parts = [_moments([one.numbers[i] for one in found], chances, x, rounded) for i, x in enumerate(values)]
     means = Output(tuple(x if isinstance(x := part["mean"], float) else to_python(x) for part in parts))
-    moments: dict[str, Moment | tuple[Moment, ...]]
+    moments: dict[str, MomentValue | tuple[MomentValue, ...]]
     moments = {**parts[0]} if len(parts) == 1 else {key: tuple(part[key] for part in parts) for key in parts[0]}
     sizes = solver.model.name, solver.horizon, count, len(drawn)
     unbiased, stated = agrees(means, Output(values), within, unit), within if rounded else None
@@ -199,7 +198,7 @@ def audit(
 
 def all_samples(
     paths: Sequence[Trajectory], policy: PolicyRole, count: int, *, ordered: bool = True, symmetric: bool = False
-) -> list[tuple[Sample, Scalar]]:
+) -> list[tuple[Dataset, Number]]:
     """Each sample with its probability, the shortest first. A ``symmetric`` estimator gets multisets if need be."""
     taken = sorted((path for path in paths if path.probability_under(policy)), key=lambda path: len(path.episode))
     budget.at_most(count, budget.AUDIT_EPISODES, "episodes", "a sample of an audit", "use fewer episodes")
@@ -219,7 +218,7 @@ def all_samples(
     return sorted(found, key=lambda pair: sum(map(len, pair[0])))
 
 
-def _unit(model: Model, horizon: int, found: Sequence[Output]) -> Scalar:
+def _unit(model: Model, horizon: int, found: Sequence[Output]) -> Number:
     """What floats err against, at most 1. Against 1 itself, any answer would pass on a model of tiny rewards."""
     if model.free_parameters or not any(one.is_rounded for one in found):
         return 1
@@ -252,7 +251,7 @@ def _read_truth(truth: object, model: Model) -> Output:
     return found
 
 
-def _for_each_component(truth: Output, found: Sequence[Output], name: str) -> tuple[Scalar, ...]:
+def _for_each_component(truth: Output, found: Sequence[Output], name: str) -> tuple[Number, ...]:
     """The truth for each component of the outputs."""
     sizes = sorted({len(one.numbers) for one in found})
     if len(sizes) > 1:
@@ -262,7 +261,9 @@ def _for_each_component(truth: Output, found: Sequence[Output], name: str) -> tu
     return truth.numbers * (sizes[0] // len(truth.numbers))
 
 
-def _moments(found: Sequence[Scalar], chances: Sequence[Scalar], value: Scalar, rounded: bool) -> dict[str, Moment]:
+def _moments(
+    found: Sequence[Number], chances: Sequence[Number], value: Number, rounded: bool
+) -> dict[str, MomentValue]:
     """Floats are summed as the fractions that they are, so the only rounding is the estimator's own and the last."""
     shown = {"value": value if isinstance(value, float) else to_exact(value)}
     if rounded:

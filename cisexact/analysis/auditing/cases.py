@@ -11,7 +11,7 @@ from random import Random
 from typing import NamedTuple
 
 from cisexact.algebra.numbers.exact import ZERO, Number, to_python
-from cisexact.analysis.auditing.subject import Sample
+from cisexact.analysis.auditing.subject import Dataset
 from cisexact.estimators.episode import Episode
 from cisexact.model.chains.marginals import state_laws
 from cisexact.model.model import Model
@@ -111,7 +111,7 @@ def battery() -> tuple[Case, ...]:
     )
 
 
-def random_cases(longest: int, policy: PolicyRole) -> Iterator[tuple[Model, list[Sample]]]:
+def random_cases(longest: int, policy: PolicyRole) -> Iterator[tuple[Model, list[Dataset]]]:
     """Each random model with its samples, of at most so many steps. Extreme ratios are drawn the most."""
     for seed, shape in enumerate(_SHAPES):
         rng = Random(seed)

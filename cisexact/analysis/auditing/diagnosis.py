@@ -5,13 +5,14 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import TypeAlias
 
+from cisexact.algebra.numbers.exact import Number
 from cisexact.analysis.auditing.reference import reference_on
-from cisexact.analysis.auditing.subject import Inputs, Output, Sample, Scalar, agrees
+from cisexact.analysis.auditing.subject import Dataset, Inputs, Output, agrees
 from cisexact.analysis.auditing.trials import Round
 from cisexact.errors import CisexactError
 from cisexact.estimators.episode import Episode
 
-Fault: TypeAlias = Callable[[Round], Callable[[Sample], Output]]
+Fault: TypeAlias = Callable[[Round], Callable[[Dataset], Output]]
 """What a faulty version of the reference gives on the samples of a round."""
 
 _MISTAKEN_FOR = ("IS", "PDIS", "SIS", "DR", "DRL", "WIS", "WPDIS", "WDR", "ON")
@@ -57,7 +58,7 @@ def _reading(changed: Callable[[Episode], Episode]) -> Fault:
     return lambda one: lambda sample: one.reference.on(tuple(map(changed, sample)))
 
 
-def _times(factor: Callable[[Sample], Scalar]) -> Fault:
+def _times(factor: Callable[[Dataset], Number]) -> Fault:
     return lambda one: lambda sample: Output(tuple(x * factor(sample) for x in one.reference.on(sample).numbers))
 
 

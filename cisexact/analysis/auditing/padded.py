@@ -32,7 +32,7 @@ def to_float(value: Exact) -> float:
     return float(to_fraction(value))
 
 
-def check_size(model: Model, horizon: int, episodes: int) -> None:
+def check_padded_size(model: Model, horizon: int, episodes: int) -> None:
     require_numbers(model, "making arrays")
     entries = horizon * max(episodes, 10 * len(model.states)) * len(model.actions)
     budget.Cost(memory=40 * entries).check("the arrays", budget.FEWER_EPISODES, budget.SHORTER_HORIZON)
@@ -43,7 +43,7 @@ class Padder:
     1. Q is that of ``values``, or else the model's table, or else 0."""
 
     def __init__(self, model: Model, horizon: int, values: TargetValues | None = None) -> None:
-        check_size(model, horizon, 1)
+        check_padded_size(model, horizon, 1)
         self._model, self._horizon = model, horizon
         self._ratios = _state_ratios(model, horizon)
         steps = range(1, horizon + 1 if model.depends_on_step or values else 2)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import Any, NamedTuple, TypeAlias, cast
 
-from cisexact.analysis.auditing.subject import Inputs, Output, Sample, Subject, mean_output, read_output
+from cisexact.analysis.auditing.subject import AuditSubject, Dataset, Inputs, Output, mean_output, read_output
 from cisexact.engines.paths.enumeration import estimates
 from cisexact.engines.paths.replay import statistic_reader
 from cisexact.engines.paths.trajectories import Trajectory
@@ -24,7 +24,7 @@ class Reference(NamedTuple):
     """``pools`` is true if it may divide by a sum over the episodes, which can be 0."""
 
     name: str
-    on: Callable[[Sample], Output]
+    on: Callable[[Dataset], Output]
     pools: bool
 
 
@@ -42,7 +42,7 @@ def reference_on(
 ) -> Reference:
     """``paths()`` lists every path, which only a conditional estimator needs."""
     if callable(reference):
-        return _function(Subject(reference, model, horizon, inputs, floats=False))
+        return _function(AuditSubject(reference, model, horizon, inputs, floats=False))
     if inputs == "arrays" and not model.has_table("q_estimate"):
         model = model.replace(q_estimate={"*": 0})  # That is the Q in the arrays.
     estimator = resolve(reference).on(model, horizon)
@@ -63,7 +63,7 @@ def reference_on(
             by_identity[id(episode)] = episode, value
         return by_identity[id(episode)][1]
 
-    def on(sample: Sample) -> Output:
+    def on(sample: Dataset) -> Output:
         if estimator.batch:
             return read_output(estimator.batch.combine(list(Counter(map(summary, sample)).items())))
         return mean_output([read_output(summary(episode)) for episode in sample])
@@ -71,11 +71,11 @@ def reference_on(
     return Reference(estimator.name, on, estimator.batch is not None)
 
 
-def _function(widest: Subject) -> Reference:
+def _function(widest: AuditSubject) -> Reference:
     """A function may take one episode, a list of them, or arrays. It is given the first form that it accepts."""
     forms = [replace(widest, inputs=inputs) for inputs in dict.fromkeys(("episode", "episodes", widest.inputs))]
 
-    def on(sample: Sample) -> Output:
+    def on(sample: Dataset) -> Output:
         try:
             return forms[0](sample)
         except InputError as error:

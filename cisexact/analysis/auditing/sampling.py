@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cisexact.analysis.auditing.padded import Logged, Padder, check_size, to_float
-from cisexact.analysis.moments.exact import Comparison, Moments, compare
+from cisexact.analysis.auditing.padded import Logged, Padder, check_padded_size, to_float
+from cisexact.analysis.moments.exact import Comparison, Moments, compare_exactly
 from cisexact.analysis.setting import positive_integer
 from cisexact.deadline import timed
 from cisexact.errors import InputError
@@ -99,9 +99,9 @@ def sample(
     steps, count = model.resolve_horizon(horizon), positive_integer("episodes", episodes)
     if isinstance(seed, bool) or not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"the seed is {seed!r}; expected a whole number of at least 0")
-    check_size(model, steps, count)
+    check_padded_size(model, steps, count)
     chosen = list(estimators) if isinstance(estimators, Iterator) else estimators
-    exact = compare(model, chosen, steps, episodes=count)
+    exact = compare_exactly(model, chosen, steps, episodes=count)
     # With no table, the exact answers of DR and its like are for the true Q, so the arrays must hold that.
     answered = (one for one in resolve_all(chosen) if isinstance(exact.estimators.get(one.name), Moments))
     is_true = not model.has_table("q_estimate") and any("q_estimate" in (one.tables or ()) for one in answered)

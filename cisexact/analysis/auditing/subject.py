@@ -19,9 +19,7 @@ if TYPE_CHECKING:
     from cisexact.analysis.auditing.padded import Padder
 
 Inputs: TypeAlias = Literal["episode", "episodes", "arrays"]
-Sample: TypeAlias = tuple[Episode, ...]
-Scalar: TypeAlias = Number
-"""A ``Fraction``, a rational function that mixes with it, or a ``float``."""
+Dataset: TypeAlias = tuple[Episode, ...]
 
 _NUMBERS = ("rewards", "target_probabilities", "behavior_probabilities")
 _WIDTHS = {"float32": 32, "float16": 16, "bfloat16": 16}
@@ -31,7 +29,7 @@ _TOLERANCES = {64: 1e-9, 32: 1e-4, 16: 5e-2}
 class Output(NamedTuple):
     """What a function returned: one number, or a vector. ``width`` is the size of its floats, by their type."""
 
-    numbers: tuple[Scalar, ...]
+    numbers: tuple[Number, ...]
     width: int = 64
 
     @property
@@ -39,23 +37,23 @@ class Output(NamedTuple):
         return any(isinstance(number, float) for number in self.numbers)
 
     @property
-    def value(self) -> Scalar | tuple[Scalar, ...]:
+    def value(self) -> Number | tuple[Number, ...]:
         return self.numbers[0] if len(self.numbers) == 1 else self.numbers
 
 
 class Difference(NamedTuple):
     """Episodes on which the estimator gives ``found`` and the reference ``expected``."""
 
-    episodes: Sample
-    found: Scalar | tuple[Scalar, ...]
-    expected: Scalar | tuple[Scalar, ...]
+    episodes: Dataset
+    found: Number | tuple[Number, ...]
+    expected: Number | tuple[Number, ...]
 
     def __str__(self) -> str:
         return f"on {describe(self.episodes)} it gives {_shown(self.found)}, not {_shown(self.expected)}"
 
 
 @dataclass(frozen=True)
-class Subject:
+class AuditSubject:
     """``function`` on samples from one model. A function of one episode is averaged over the sample."""
 
     function: Callable[[Any], object]
@@ -76,7 +74,7 @@ class Subject:
     def name(self) -> str:
         return str(getattr(self.function, "__name__", "estimator"))
 
-    def __call__(self, sample: Sample) -> Output:
+    def __call__(self, sample: Dataset) -> Output:
         with blaming(self.name, lambda: f"on {describe(sample)}"):
             if self.inputs == "arrays":
                 return read_output(self.function(self._padder.arrays(self._padder.log(sample))))
@@ -105,7 +103,7 @@ def read_output(value: object) -> Output:
     return Output((to_python(to_exact(value)),))
 
 
-def as_fraction(number: Scalar) -> Fraction:
+def as_fraction(number: Number) -> Fraction:
     """A finite number that holds no parameter. A float is the fraction that it stores."""
     return Fraction(number) if isinstance(number, int | float | Fraction) else to_fraction(to_exact(number))
 
@@ -131,10 +129,10 @@ def tolerance_for(outputs: Iterable[Output], given: float | None) -> float:
     return _TOLERANCES[min(width, 32 if 20 < bits <= 24 else 64)]
 
 
-def agrees(found: Output, expected: Output, tolerance: float, scale: Scalar = 1) -> bool:
+def agrees(found: Output, expected: Output, tolerance: float, scale: Number = 1) -> bool:
     """Exactly; or for floats, to within ``tolerance`` times the larger of ``scale`` and what is expected."""
 
-    def close(x: Scalar, y: Scalar) -> bool:
+    def close(x: Number, y: Number) -> bool:
         if not isinstance(x, float) and not isinstance(y, float):
             return bool(x == y)
         if any(isinstance(z, RationalFunction) or (isinstance(z, float) and not math.isfinite(z)) for z in (x, y)):
@@ -144,13 +142,13 @@ def agrees(found: Output, expected: Output, tolerance: float, scale: Scalar = 1)
     return len(found.numbers) == len(expected.numbers) and all(map(close, found.numbers, expected.numbers))
 
 
-def describe(sample: Sample) -> str:
+def describe(sample: Dataset) -> str:
     texts = [text if len(text := one.describe()) < 200 else f"{text[:60]} ... ({len(one)} steps)" for one in sample]
     marked = (f"{text} (cut off)" if one.truncated else text for text, one in zip(texts, sample, strict=True))
     return f"the episode{'s' * (len(sample) > 1)} {' and '.join(marked)}"
 
 
-def _shown(value: Scalar | tuple[Scalar, ...]) -> str:
+def _shown(value: Number | tuple[Number, ...]) -> str:
     if isinstance(value, tuple):
         return f"({', '.join(map(_shown, value))})"
     if isinstance(value, float):

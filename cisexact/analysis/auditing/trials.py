@@ -7,11 +7,11 @@ from fractions import Fraction
 from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
-from cisexact.algebra.numbers.exact import to_fraction
+from cisexact.algebra.numbers.exact import Number, to_fraction
 from cisexact.analysis.auditing.audit import all_samples
 from cisexact.analysis.auditing.cases import PROBE_STEPS, battery, long_case, random_cases
 from cisexact.analysis.auditing.reference import Reference, ReferenceLike, policy_of, reference_on, traits_of
-from cisexact.analysis.auditing.subject import Inputs, Output, Sample, Scalar
+from cisexact.analysis.auditing.subject import Dataset, Inputs, Output
 from cisexact.engines.paths.trajectories import Trajectory
 from cisexact.engines.solver import Solver
 from cisexact.errors import InputError, NoAnswerError
@@ -24,9 +24,9 @@ _LISTED_STEPS = 2
 class Trial(NamedTuple):
     """``scale`` is about the size of the terms that add up to ``expected``, which is what floats err against."""
 
-    sample: Sample
+    sample: Dataset
     expected: Output
-    scale: Scalar
+    scale: Number
     is_undefined: bool
 
 
@@ -65,7 +65,7 @@ _remembered = lru_cache(maxsize=16)(_rounds)
 class _Samples(NamedTuple):
     case: str
     model: Model
-    samples: list[Sample]
+    samples: list[Dataset]
     paths: "partial[list[Trajectory]]"
 
 
@@ -84,7 +84,7 @@ def _cases(reference: ReferenceLike, longest: int, *, single: bool) -> Iterator[
         yield _Samples("long", model, [(episode,)], partial(list, [Trajectory(episode, Fraction(1), Fraction(1))]))
 
 
-def _trial(reference: Reference, sample: Sample, size: Fraction | None) -> Trial:
+def _trial(reference: Reference, sample: Dataset, size: Fraction | None) -> Trial:
     expected = reference.on(sample)
     undefined = _is_nan(expected) or (reference.pools and not any(all(one.target_probabilities) for one in sample))
     if _is_nan(expected):

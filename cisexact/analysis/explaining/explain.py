@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.algebra.regions.branches import DISTINCT, recording
 from cisexact.analysis.explaining.efficiency import EfficiencyBounds, efficiency_bounds
-from cisexact.analysis.explaining.marginals import Marginals, stationary_marginals, step_marginals
+from cisexact.analysis.explaining.marginals import MarginalsByStep, stationary_marginals, step_marginals
 from cisexact.analysis.explaining.term_variances import PairRanking, VarianceSplit, rank_pair
 from cisexact.analysis.explaining.total_variance import TotalVariance, total_variance
 from cisexact.analysis.moments.pieces import solver_for
@@ -88,8 +88,8 @@ class Explanation(Result):
     conditionings: tuple[TermConditioning, ...] | Unanswered
     total_variance: Mapping[str, TotalVariance | Unanswered]
     bounds: EfficiencyBounds | Unanswered
-    marginals: tuple[Marginals, ...] | Unanswered
-    stationary: Marginals | Unanswered
+    marginals: tuple[MarginalsByStep, ...] | Unanswered
+    stationary: MarginalsByStep | Unanswered
     stationary_valid_where: tuple[str, ...]
     valid_where: tuple[str, ...]
     warnings: tuple[str, ...]

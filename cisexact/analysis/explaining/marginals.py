@@ -28,11 +28,11 @@ class Marginal(NamedTuple):
         return {"state": self.state, "action": self.action, **numbers, "ratio": ratio}
 
 
-Marginals = tuple[Marginal, ...]
+MarginalsByStep = tuple[Marginal, ...]
 """Each state that either policy can be in, followed by the actions that either takes there."""
 
 
-def step_marginals(model: Model, horizon: int) -> tuple[Marginals, ...]:
+def step_marginals(model: Model, horizon: int) -> tuple[MarginalsByStep, ...]:
     """d_1, ..., d_T."""
     rows = horizon * sum(1 + len(choices) for choices in model.table(1))
     budget.Cost(entries=rows * (1 + len(Marginal._fields))).check("the marginals", budget.SHORTER_HORIZON)
@@ -45,7 +45,7 @@ def step_marginals(model: Model, horizon: int) -> tuple[Marginals, ...]:
     return tuple(steps)
 
 
-def stationary_marginals(model: Model) -> Marginals:
+def stationary_marginals(model: Model) -> MarginalsByStep:
     """The long-run average laws from the start, which are stationary."""
     return tuple(_marginals(model, model.table(1), long_run_law(model, "target"), long_run_law(model, "behavior")))
 

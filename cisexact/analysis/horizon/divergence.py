@@ -23,14 +23,14 @@ from cisexact.model.model import Model
 
 _MEETING_STEPS = 30
 
-_Rows: TypeAlias = tuple[dict[int, Exact], ...]
+_SparseRows: TypeAlias = tuple[dict[int, Exact], ...]
 """For each register, the coefficient of each old register in its new value."""
 
 
 class _Edge(NamedTuple):
     next: int
     probability: Exact
-    update: _Rows
+    update: _SparseRows
 
 
 def variance_explodes(model: Model, estimator: Estimator, *, bounded_mean: bool = False) -> bool:
@@ -73,7 +73,7 @@ def _lower_bounds(trace: Trace, bounded_mean: bool) -> Iterator[LinearSystem]:
         yield LinearSystem(start, _squared_factors(edges, output, size), tuple((state, ONE) for state in edges))
 
 
-def _rows(update: Update) -> _Rows:
+def _rows(update: Update) -> _SparseRows:
     return tuple({source: value for (source, _), value in terms.items()} for terms in update)
 
 
@@ -88,7 +88,7 @@ def _squared_factors(edges: Mapping[int, Sequence[_Edge]], register: int, size: 
     return tuple(rows)
 
 
-def _meetings(trace: Trace, edges: Mapping[int, Sequence[_Edge]], updates: Sequence[_Rows]) -> set[int]:
+def _meetings(trace: Trace, edges: Mapping[int, Sequence[_Edge]], updates: Sequence[_SparseRows]) -> set[int]:
     """States where two short paths meet whose registers, once scaled, differ in the output alone."""
     output, found = trace.outputs[0], set()
     rows = (pair for update in updates for pair in enumerate(update))

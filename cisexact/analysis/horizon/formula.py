@@ -11,11 +11,11 @@ from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.analysis.horizon.formula_results import Formula, Formulas
 from cisexact.analysis.horizon.piecewise import PiecewiseFormula, in_pieces
 from cisexact.analysis.horizon.readable.classes import Class
-from cisexact.analysis.horizon.readable.exact import readable
+from cisexact.analysis.horizon.readable.exact import readable_form
 from cisexact.analysis.horizon.readable.form import ExactForms
 from cisexact.analysis.horizon.readable.residues import has_short_modes
 from cisexact.analysis.horizon.special_cases import Where, degenerate_values, specialized
-from cisexact.analysis.setting import Unanswered, aim, coverage_cautions, lasting_cautions, warn
+from cisexact.analysis.setting import Unanswered, aim, all_horizon_cautions, coverage_cautions, warn
 from cisexact.deadline import timed
 from cisexact.engines.normalized import with_episodes
 from cisexact.engines.solver import moment_sequences
@@ -115,7 +115,7 @@ def formulas(
     chosen = with_episodes(resolve_all(estimators), episodes)
     model, case = specialized(exact_model(model), where, chosen)
     found = {one.name: Unanswered.attempt(one.name, partial(_answer, model, one, full, case)) for one in chosen}
-    cautions = lasting_cautions(model, chosen)
+    cautions = all_horizon_cautions(model, chosen)
     warn(cautions)
     return Formulas(model.name, found, cautions, model.rounding)
 
@@ -134,7 +134,7 @@ def _formula(model: Model, estimator: Estimator, full: bool, notes: tuple[str, .
         _check_size(variance, model)
         second = moments.second
         if not all(map(has_short_modes, (*mean.parts.values(), *variance.parts.values()))):
-            quotients = readable(ExactForms(mean, variance, first, second), [Class(1, 0)], model, moments.systems)
+            quotients = readable_form(ExactForms(mean, variance, first, second), [Class(1, 0)], model, moments.systems)
     poles = tuple(quotients.written_out().equations) if quotients else degenerate_values(model, [mean, variance])
     name, valid_where, systems = estimator.name, moments.valid_where, moments.systems
     found = Formula(name, first, valid_where, poles, systems, mean, variance, model, full, quotients, notes, second)

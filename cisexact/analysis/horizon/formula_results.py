@@ -16,15 +16,15 @@ from cisexact.algebra.linear.powers import term
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.algebra.numbers.polynomials import Coefficients
 from cisexact.algebra.printing import trees
-from cisexact.algebra.sequences.closed_form_sympy import T, expression, fresh_symbol, polynomial_in
+from cisexact.algebra.sequences.closed_form_sympy import T, expression, fresh_symbol, sympy_polynomial
 from cisexact.algebra.sequences.expansions import Expansion
 from cisexact.algebra.sequences.recurrences.recurrent import Recurrent
 from cisexact.algebra.sequences.sequence import Sequence
-from cisexact.analysis.horizon.leading import leading_terms
+from cisexact.analysis.horizon.leading import leading_expressions
 from cisexact.analysis.horizon.piecewise import PiecewiseFormula
-from cisexact.analysis.horizon.readable.brief import brief
-from cisexact.analysis.horizon.readable.classes import classes
-from cisexact.analysis.horizon.readable.exact import readable, taken_names
+from cisexact.analysis.horizon.readable.brief import brief_form
+from cisexact.analysis.horizon.readable.classes import residue_classes
+from cisexact.analysis.horizon.readable.exact import readable_form, taken_names
 from cisexact.analysis.horizon.readable.form import ExactForms, Readable
 from cisexact.analysis.setting import Unanswered, notes_field, positive_integer
 from cisexact.caching import cached_property
@@ -84,7 +84,7 @@ class Formula(Result):
         if self.quotients or not self.spread.is_exact:
             return self.quotients
         with suppress(LimitError, NoAnswerError):
-            return readable(self._moments, classes(self.mean_form, self.spread), self.model, self.systems)
+            return readable_form(self._moments, residue_classes(self.mean_form, self.spread), self.model, self.systems)
         return None
 
     @cached_property
@@ -92,7 +92,9 @@ class Formula(Result):
         """For a model in numbers, the dominant terms and the order of the rest."""
         with suppress(LimitError, NoAnswerError):
             if self._moments.is_numeric:
-                return brief(self._moments, None if self.spread.is_exact else self.expansions, taken_names(self.model))
+                return brief_form(
+                    self._moments, None if self.spread.is_exact else self.expansions, taken_names(self.model)
+                )
         return None
 
     @cached_property
@@ -127,7 +129,7 @@ class Formula(Result):
     @cached_property
     def leading_terms(self) -> tuple[sympy.Expr, ...]:
         """For each residue of T, an expression whose ratio to the variance tends to 1. May raise `NoAnswerError`."""
-        return leading_terms(self.spread, self.model)
+        return leading_expressions(self.spread, self.model)
 
     @property
     def leading_term(self) -> sympy.Expr:
@@ -139,7 +141,7 @@ class Formula(Result):
     @property
     def generating_function(self) -> sympy.Expr:
         """Σ Var(T) z^T over T ≥ 0. Raises `LimitError` if its order is too high to write out."""
-        above, below = (polynomial_in(self._symbol("z"), part) for part in self._series)
+        above, below = (sympy_polynomial(self._symbol("z"), part) for part in self._series)
         return cast("sympy.Expr", above / below)
 
     @property

@@ -13,7 +13,7 @@ from cisexact.analysis.horizon.orders import Bounds, EstimatorGrowth
 from cisexact.analysis.horizon.phases.diagram import Phases, phases
 from cisexact.analysis.horizon.rankings import Ranking, Variance, ranking
 from cisexact.analysis.horizon.weighted_sums import WeightedSum
-from cisexact.analysis.setting import Unanswered, aim, lasting_cautions, require_numbers, warn
+from cisexact.analysis.setting import Unanswered, aim, all_horizon_cautions, require_numbers, warn
 from cisexact.deadline import timed
 from cisexact.engines.normalized import with_episodes
 from cisexact.engines.question import MomentSequences
@@ -120,7 +120,7 @@ def growth(
         return phases(model, chosen)
     variances = [_variance(model, one) for one in track(chosen, "Finding the growth")]
     rankings = tuple(ranking(*pair) for pair in track(list(combinations(variances, 2)), "Ranking"))
-    cautions = lasting_cautions(model, chosen)
+    cautions = all_horizon_cautions(model, chosen)
     warn(cautions)
     found = {one.name: replace(own.growth, notes=aim(one)) for one, own in zip(chosen, variances, strict=True)}
     return Growth(model.name, found, rankings, cautions, model.rounding)

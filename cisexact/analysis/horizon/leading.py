@@ -15,7 +15,7 @@ from cisexact.errors import NoAnswerError
 from cisexact.model.model import Model
 
 
-def leading_terms(variance: Sequence, model: Model) -> tuple[sympy.Expr, ...]:
+def leading_expressions(variance: Sequence, model: Model) -> tuple[sympy.Expr, ...]:
     """For each residue of T, an expression whose ratio to the variance tends to 1; or 0 where the variance ends at 0.
 
     With parameters, it holds except where its constant vanishes or its base ties with another.

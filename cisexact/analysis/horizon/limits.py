@@ -20,7 +20,7 @@ from cisexact.analysis.horizon.divergence import variance_explodes
 from cisexact.analysis.horizon.weighted_sums import WeightedSum
 from cisexact.analysis.moments.figures import End
 from cisexact.analysis.moments.limit_results import Limit, Limits
-from cisexact.analysis.setting import Unanswered, aim, lasting_cautions, positive_integer, require_one_aim, warn
+from cisexact.analysis.setting import Unanswered, aim, all_horizon_cautions, positive_integer, require_one_aim, warn
 from cisexact.caching import cached_property
 from cisexact.engines.question import MomentSequences
 from cisexact.engines.solver import Solver, moment_sequences
@@ -44,7 +44,7 @@ def limit(model: ModelSource, estimator: EstimatorLike, *, episodes: int = 1) ->
     """
     model, chosen = exact_model(model), resolve(estimator)
     found = _Limiter(model, positive_integer("episodes", episodes)).limit(chosen)
-    cautions = lasting_cautions(model, [chosen])
+    cautions = all_horizon_cautions(model, [chosen])
     warn(cautions)
     return replace(found, warnings=cautions)
 
@@ -57,7 +57,7 @@ def limits(
     require_one_aim(chosen)
     limiter = _Limiter(model, episodes)
     found = {one.name: Unanswered.attempt(one.name, partial(limiter.limit, one)) for one in chosen}
-    cautions = lasting_cautions(model, chosen)
+    cautions = all_horizon_cautions(model, chosen)
     warn(cautions)
     return Limits(
         model.name,

@@ -19,7 +19,7 @@ from cisexact.model.model import Model
 from cisexact.result import Result
 
 
-class _Formula(Protocol):
+class _FormulaLike(Protocol):
     @property
     def valid_from(self) -> int: ...
     @property
@@ -32,7 +32,7 @@ class _Formula(Protocol):
     def to_dict(self) -> dict[str, Any]: ...
 
 
-Part = TypeVar("Part", bound=_Formula)
+Part = TypeVar("Part", bound=_FormulaLike)
 
 
 @dataclass(frozen=True, repr=False)

@@ -14,7 +14,7 @@ from cisexact.analysis.horizon.orders import EstimatorGrowth
 from cisexact.errors import LimitError, NoAnswerError
 from cisexact.progress import track
 
-Verdict: TypeAlias = Literal["settles", "never-settles", "eventually", "undecided"]
+RankingVerdict: TypeAlias = Literal["settles", "never-settles", "eventually", "undecided"]
 
 _MARGIN = fmpq(1, 10**9)
 
@@ -42,7 +42,7 @@ class Ranking:
     reason: str | None = None
 
     @property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> RankingVerdict:
         if len(self.pattern) != 1:
             return "never-settles" if self.pattern else "undecided"
         return "eventually" if self.changes is None else "settles"

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.analysis.moments.figures import ExactFigure, in_sympy, is_zero
-from cisexact.analysis.moments.pieces import Figures, across_pieces
+from cisexact.analysis.moments.pieces import PieceFigures, across_pieces
 from cisexact.analysis.moments.table import ResultRow, ResultTable, sympy_attribute
 from cisexact.analysis.setting import Unanswered, aim, coverage_cautions, warn
 from cisexact.caching import cached_property
-from cisexact.engines.question import Arithmetic
+from cisexact.engines.question import ArithmeticName
 from cisexact.engines.solver import Solver
 from cisexact.estimators.estimator import Estimator
 
@@ -104,7 +104,7 @@ class AsymptoticComparison(ResultTable[AsymptoticMoments]):
 
 
 def asymptotic_table(
-    solver: Solver, estimators: Sequence[Estimator], arithmetic: Arithmetic, digits: int | None
+    solver: Solver, estimators: Sequence[Estimator], arithmetic: ArithmeticName, digits: int | None
 ) -> AsymptoticComparison:
     model, truth, horizon = solver.source, solver.truth(estimators[0]), solver.horizon
     exact = arithmetic == "exact"
@@ -120,12 +120,12 @@ def asymptotic_table(
 def _exact(solver: Solver, estimator: Estimator) -> AsymptoticMoments:
     value = solver.exact(solver.truth(estimator)).mean
 
-    def on_piece(solver: Solver) -> Figures:
+    def on_piece(solver: Solver) -> PieceFigures:
         mean, bias, variance = solver.asymptotic(estimator)
         gap = mean - solver.exact(solver.truth(estimator)).mean
         limits, steps = solver.many_episodes(estimator)
         figures = dict(zip(_COLUMNS, (mean, gap, bias, variance), strict=True))
-        return Figures(figures, conditions=solver.exact(limits.linear, steps).conditions)
+        return PieceFigures(figures, conditions=solver.exact(limits.linear, steps).conditions)
 
     found = across_pieces(solver, on_piece)
     _, steps = solver.many_episodes(estimator)

@@ -6,7 +6,7 @@ from itertools import combinations
 from typing import TYPE_CHECKING
 
 from cisexact.analysis.moments.figures import ExactFigure, in_sympy
-from cisexact.analysis.moments.pieces import Figures, across_pieces
+from cisexact.analysis.moments.pieces import PieceFigures, across_pieces
 from cisexact.analysis.setting import Unanswered, positive_integer
 from cisexact.deadline import timed
 from cisexact.engines.question import Engine
@@ -82,9 +82,9 @@ def why_no_covariance(pair: Sequence[Estimator], episodes: int) -> str | None:
 
 
 def _covariance(solver: Solver, pair: Sequence[Estimator], episodes: int) -> ExactFigure:
-    def on_piece(solver: Solver) -> Figures:
+    def on_piece(solver: Solver) -> PieceFigures:
         first, second = pair
         product = solver.product_moment(first, second)
-        return Figures({"covariance": (product - solver.exact(first).mean * solver.exact(second).mean) / episodes})
+        return PieceFigures({"covariance": (product - solver.exact(first).mean * solver.exact(second).mean) / episodes})
 
     return across_pieces(solver, on_piece, fresh=True).figures["covariance"]

@@ -10,7 +10,7 @@ from cisexact.algebra.numbers.exact import Exact
 from cisexact.algebra.printing.formatting import shorten
 from cisexact.analysis.moments.covariance import pairwise_covariances
 from cisexact.analysis.moments.figures import ExactFigure, Piecewise, in_sympy
-from cisexact.analysis.moments.pieces import Figures, across_pieces, solver_for
+from cisexact.analysis.moments.pieces import PieceFigures, across_pieces, solver_for
 from cisexact.analysis.moments.table import FIELDS, ResultRow, ResultTable, sympy_attribute
 from cisexact.analysis.moments.weights import weight_error
 from cisexact.analysis.setting import Unanswered, aim, coverage_problem, positive_integer, warn
@@ -140,7 +140,7 @@ class Comparison(ResultTable[Moments]):
         return found
 
 
-def moments(
+def moments_exactly(
     model: ModelSource,
     estimator: EstimatorLike,
     horizon: int | None = None,
@@ -154,7 +154,7 @@ def moments(
     return exact_row(solver_for(model, [chosen], horizon, engine), chosen, episodes, order)
 
 
-def compare(
+def compare_exactly(
     model: ModelSource,
     estimators: EstimatorLike | Iterable[EstimatorLike] | None = None,
     horizon: int | None = None,
@@ -221,7 +221,7 @@ def _moments(solver: Solver, estimator: Estimator, episodes: int, order: int) ->
     )
 
 
-def _figures(solver: Solver, estimator: Estimator, episodes: int, order: int) -> Figures:
+def _figures(solver: Solver, estimator: Estimator, episodes: int, order: int) -> PieceFigures:
     solved, notes = solver.exact(estimator, None, episodes), []
     # The largest moment comes first, so that a refusal is quick.
     found = {EXTRAS[k - 3]: solved.central(k) for k in range(order, 2, -1)}
@@ -239,7 +239,7 @@ def _figures(solver: Solver, estimator: Estimator, episodes: int, order: int) ->
     if solved.estimator.conditioning and solved.bias and not coverage_problem(solver.model, solver.horizon):
         bias = shorten(solved.bias)
         notes.append(f"its statistic does not determine the reward that it weighs, which biases it by {bias}")
-    return Figures(found, tuple(notes), solved.conditions)
+    return PieceFigures(found, tuple(notes), solved.conditions)
 
 
 def _cautions(solver: Solver, answered: Sequence[tuple[Estimator, Moments]]) -> tuple[str, ...]:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from cisexact.model.arrays.array_model import ArrayModel
 
 
-class Figures(NamedTuple):
+class PieceFigures(NamedTuple):
     """What is computed on one piece, and the ``conditions`` in words under which it holds."""
 
     figures: Mapping[str, Exact]
@@ -49,16 +49,16 @@ def with_parameters(model: ModelSource, estimators: Iterable[Estimator]) -> "Mod
     return declared(loaded, estimators) if isinstance(loaded, Model) else loaded
 
 
-def across_pieces(solver: Solver, compute: Callable[[Solver], Figures], *, fresh: bool = False) -> Gathered:
+def across_pieces(solver: Solver, compute: Callable[[Solver], PieceFigures], *, fresh: bool = False) -> Gathered:
     """``compute`` on each piece. The first uses this solver, unless it has met the estimators and must be ``fresh``."""
     if not solver.source.free_parameters:
         return Gathered(*compute(solver))
-    from cisexact.algebra.regions.pieces import joined
+    from cisexact.algebra.regions.pieces import coalesced
     from cisexact.estimators.pieces import by_pieces
 
     unused = [] if fresh else [solver]
 
-    def on_piece(model: Model) -> Figures:
+    def on_piece(model: Model) -> PieceFigures:
         return compute(unused.pop() if unused else Solver(model, solver.horizon, solver.engine, splits_classes=False))
 
     if not (pieces := _inside(solver, by_pieces(solver.model, on_piece))):
@@ -66,13 +66,13 @@ def across_pieces(solver: Solver, compute: Callable[[Solver], Figures], *, fresh
     names = [name for name in pieces[0].value.figures if all(name in piece.value.figures for piece in pieces)]
     notes = tuple(note for note in pieces[0].value.notes if all(note in piece.value.notes for piece in pieces))
     conditions = [text for piece in pieces for text in piece.value.conditions]
-    pieces = joined(pieces, lambda found: [found.figures[name] for name in names])
+    pieces = coalesced(pieces, lambda found: [found.figures[name] for name in names])
     figures = {name: Piecewise.of(pieces, partial(_figure, name)) for name in names}
     assumptions = (text for piece in pieces for text in piece.assumptions.describe())
     return Gathered(figures, notes, tuple(dict.fromkeys((*conditions, *assumptions))))
 
 
-def _inside(solver: Solver, pieces: "Sequence[Piece[Figures]]") -> "tuple[Piece[Figures], ...]":
+def _inside(solver: Solver, pieces: "Sequence[Piece[PieceFigures]]") -> "tuple[Piece[PieceFigures], ...]":
     """The pieces, cut down to what the model allows of their parameter alone."""
     from cisexact.algebra.regions.intervals import difference
     from cisexact.algebra.regions.ranges import Range
@@ -90,5 +90,5 @@ def _inside(solver: Solver, pieces: "Sequence[Piece[Figures]]") -> "tuple[Piece[
     )
 
 
-def _figure(name: str, found: Figures) -> Exact:
+def _figure(name: str, found: PieceFigures) -> Exact:
     return found.figures[name]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from flint import fmpq
 
-from cisexact.algebra.balls.enclosure import Bound, Enclosure
+from cisexact.algebra.balls.enclosure import DecimalBound, Enclosure
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.analysis.moments.figures import End, Figure, in_json, in_sympy
 from cisexact.analysis.setting import Unanswered
@@ -142,8 +142,8 @@ def sympy_attribute(field: str, doc: str) -> "cached_property[sympy.Expr]":
 class _Span(NamedTuple):
     """Where an error lies. Each end says first whether it is infinite."""
 
-    lower: tuple[bool, fmpq | Bound]
-    upper: tuple[bool, fmpq | Bound]
+    lower: tuple[bool, fmpq | DecimalBound]
+    upper: tuple[bool, fmpq | DecimalBound]
     exact: bool
 
 
@@ -166,7 +166,7 @@ def _span(figure: Figure, *, mixed: bool) -> _Span | None:
     if not isinstance(number, fmpq):
         return None
     infinite = isinstance(figure, End) and figure.tendency is not None and figure.tendency.infinite
-    point = infinite, Bound.of(number) if mixed else number
+    point = infinite, DecimalBound.of(number) if mixed else number
     return _Span(point, point, exact=True)
 
 

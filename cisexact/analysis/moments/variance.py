@@ -15,7 +15,7 @@ from cisexact.analysis.moments.pieces import solver_for, with_parameters
 from cisexact.analysis.moments.quick_way import QUICK_WAY, hint, naming_the_quick_way
 from cisexact.analysis.setting import Unanswered, is_infinite, positive_integer
 from cisexact.deadline import timed
-from cisexact.engines.question import Arithmetic, Engine
+from cisexact.engines.question import ArithmeticName, Engine
 from cisexact.errors import IgnoredOptionWarning, InputError, suggestion
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.registry import EstimatorLike, resolve, resolve_all
@@ -63,10 +63,10 @@ def moments(model: ModelSource, estimator: EstimatorLike, horizon: Infinite, *, 
             arithmetic: Literal["exact"] = "exact", **options: Unpack[_MomentOptions]) -> Limit: ...
 @overload
 def moments(model: ModelSource, estimator: EstimatorLike, horizon: int | None = None, *, episodes: Infinite,
-            arithmetic: Arithmetic = "exact", **options: Unpack[_MomentOptions]) -> AsymptoticMoments: ...
+            arithmetic: ArithmeticName = "exact", **options: Unpack[_MomentOptions]) -> AsymptoticMoments: ...
 @overload
 def moments(model: ModelSource, estimator: EstimatorLike, horizon: Count | None = None, *, episodes: Count = 1,
-            arithmetic: Arithmetic = "exact", **options: Unpack[_MomentOptions],
+            arithmetic: ArithmeticName = "exact", **options: Unpack[_MomentOptions],
             ) -> Moments | EnclosedMoments | Limit | AsymptoticMoments: ...
 # fmt: on
 @timed
@@ -78,7 +78,7 @@ def moments(
     episodes: Count = 1,
     engine: Engine = "auto",
     order: int = 2,
-    arithmetic: Arithmetic = "exact",
+    arithmetic: ArithmeticName = "exact",
     digits: int | None = None,
     timeout: float | None = None,
 ) -> Moments | EnclosedMoments | Limit | AsymptoticMoments:
@@ -159,7 +159,7 @@ def variance(model: ModelSource, estimator: EstimatorLike, horizon: int | None =
              arithmetic: Literal["interval"], **options: Unpack[_Options]) -> Enclosure: ...
 @overload
 def variance(model: ModelSource, estimator: EstimatorLike, horizon: Count | None = None, *, episodes: int = 1,
-             arithmetic: Arithmetic = "exact", **options: Unpack[_Options]) -> sympy.Expr | Enclosure: ...
+             arithmetic: ArithmeticName = "exact", **options: Unpack[_Options]) -> sympy.Expr | Enclosure: ...
 # fmt: on
 @timed
 def variance(
@@ -169,7 +169,7 @@ def variance(
     *,
     episodes: int = 1,
     engine: Engine = "auto",
-    arithmetic: Arithmetic = "exact",
+    arithmetic: ArithmeticName = "exact",
     digits: int | None = None,
     timeout: float | None = None,
 ) -> sympy.Expr | Enclosure:
@@ -220,10 +220,10 @@ def compare(model: ModelSource, estimators: Several, horizon: Infinite, *, episo
             arithmetic: Literal["exact"] = "exact", **options: Unpack[_CompareOptions]) -> Limits: ...
 @overload
 def compare(model: ModelSource, estimators: Several = None, horizon: int | None = None, *, episodes: Infinite,
-            arithmetic: Arithmetic = "exact", **options: Unpack[_CompareOptions]) -> AsymptoticComparison: ...
+            arithmetic: ArithmeticName = "exact", **options: Unpack[_CompareOptions]) -> AsymptoticComparison: ...
 @overload
 def compare(model: ModelSource, estimators: Several = None, horizon: Count | None = None, *, episodes: Count = 1,
-            arithmetic: Arithmetic = "exact", **options: Unpack[_CompareOptions],
+            arithmetic: ArithmeticName = "exact", **options: Unpack[_CompareOptions],
             ) -> Comparison | EnclosedComparison | Limits | AsymptoticComparison: ...
 # fmt: on
 @timed
@@ -236,7 +236,7 @@ def compare(
     engine: Engine = "auto",
     order: int = 2,
     covariances: bool = False,
-    arithmetic: Arithmetic = "exact",
+    arithmetic: ArithmeticName = "exact",
     digits: int | None = None,
     timeout: float | None = None,
 ) -> Comparison | EnclosedComparison | Limits | AsymptoticComparison:
@@ -298,8 +298,8 @@ def _for_limits(model: ModelSource, estimators: Iterable[Estimator]) -> Model:
 
 
 def _check(horizon: object, episodes: object, arithmetic: str, digits: int | None, **exact_only: bool) -> None:
-    if arithmetic not in get_args(Arithmetic):
-        raise InputError(f"unknown arithmetic {arithmetic!r}. {suggestion(arithmetic, get_args(Arithmetic))}")
+    if arithmetic not in get_args(ArithmeticName):
+        raise InputError(f"unknown arithmetic {arithmetic!r}. {suggestion(arithmetic, get_args(ArithmeticName))}")
     if is_infinite(horizon) and arithmetic == "interval":
         raise InputError("limits in the horizon are exact. Drop the interval arithmetic, or give a finite horizon.")
     if is_infinite(horizon) and is_infinite(episodes):

@@ -12,7 +12,16 @@ from cisexact import budget
 from cisexact.algebra.numbers.exact import ZERO, as_number
 from cisexact.analysis.moments.pieces import solver_for
 from cisexact.analysis.planning.crossover import Crossover, crossover
-from cisexact.analysis.planning.needs import Goal, Need, average_mse, bounds, count_in_json, counts, need, quick_moment
+from cisexact.analysis.planning.needs import (
+    AccuracyGoal,
+    Need,
+    average_mse,
+    bounds_of,
+    count_in_json,
+    counts,
+    need,
+    quick_moment,
+)
 from cisexact.analysis.setting import Notes, Unanswered, aims, coverage_cautions, notes_field, require_numbers, warn
 from cisexact.deadline import timed
 from cisexact.engines.routes.arrays import making_exact
@@ -166,26 +175,26 @@ def advise(
     return Advice(solver.source.name, solver.horizon, *goal, found, bound, cautions, crossovers, episodes, aims(chosen))
 
 
-def _goal(error: object, confidence: object) -> Goal:
+def _goal(error: object, confidence: object) -> AccuracyGoal:
     with located("error"):
         if (margin := EntryReader(()).number(error)) <= 0:
             raise InputError(f"{margin} is not positive. Give one such as 0.1.")
     with located("confidence"):
         if not 0 < (level := EntryReader(()).number(confidence)) < 1:
             raise InputError(f"{level} is not strictly between 0 and 1. Give one such as 0.95.")
-    return Goal(margin, level)
+    return AccuracyGoal(margin, level)
 
 
 def _best(needs: Mapping[str, Need | Unanswered], *, practical: bool = False) -> str | None:
     costs = {
-        name: (one.chebyshev, bounds(one.variance)[1])
+        name: (one.chebyshev, bounds_of(one.variance)[1])
         for name, one in needs.items()
         if isinstance(one, Need) and one.chebyshev and not (practical and one.knowledge)
     }
     return min(costs, key=costs.__getitem__, default=None)
 
 
-def _bound(solver: Solver, estimator: Estimator, goal: Goal, seconds: float) -> Need:
+def _bound(solver: Solver, estimator: Estimator, goal: AccuracyGoal, seconds: float) -> Need:
     if estimator.derivative:
         raise NoAnswerError("it is for estimators of the value, and these estimate a gradient")
     if not isinstance(solver.source, Model):

@@ -129,7 +129,7 @@ def _longest_reward(model: Model, steps: int) -> int:
     return max(bit_size(one.reward) for table in tables for own in table for choice in own for one in choice.outcomes)
 
 
-class _Step(NamedTuple):
+class _BackwardStep(NamedTuple):
     """``choices`` are the target's in each state that acts, by a number of their own. From the vector of the next step,
     the matrix ``values`` gives V and the constant, and ``costs`` gives π² u for each of the choices."""
 
@@ -138,7 +138,7 @@ class _Step(NamedTuple):
     costs: Rows[Exact]
 
 
-def _step(model: Model, table: StepTable) -> _Step:
+def _step(model: Model, table: StepTable) -> _BackwardStep:
     one, gamma, numbers = len(table), model.discount, count()
     acting = (state for state in range(len(table)) if state not in model.terminal)
     choices = {state: {next(numbers): choice for choice in table[state] if choice.target} for state in acting}
@@ -148,10 +148,10 @@ def _step(model: Model, table: StepTable) -> _Step:
             for node, term in (one, r * r), (s, 2 * gamma * r), (one + 1 + s, gamma**2):
                 if term:
                     costs[node][number] += choice.target**2 * p * term
-    return _Step(choices, backup_matrix(table, gamma).rows, costs)
+    return _BackwardStep(choices, backup_matrix(table, gamma).rows, costs)
 
 
-def _backward(model: Model, steps: int, doing: str) -> Iterator[_Step]:
+def _backward(model: Model, steps: int, doing: str) -> Iterator[_BackwardStep]:
     return map(by_step(model, lambda table: _step(model, table)), track(range(steps, 0, -1), doing, steps))
 
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from flint import fmpq
 
-from cisexact.analysis.planning.needs import Need, average_mse, bounds, quick_moment, squared
+from cisexact.analysis.planning.needs import Need, average_mse, bounds_of, quick_moment, squared
 from cisexact.engines.solver import Solver
 from cisexact.errors import LimitError, NoAnswerError
 from cisexact.estimators.estimator import Estimator
@@ -64,7 +64,7 @@ def crossover(solver: Solver, estimator: Estimator, own: Need, other: str, their
 
     @cache
     def errors(n: int) -> tuple[tuple[fmpq, fmpq], tuple[fmpq, fmpq]]:
-        return bounds(quick_moment(solver, estimator, n)), bounds(average_mse(theirs.variance, theirs.bias, n))
+        return bounds_of(quick_moment(solver, estimator, n)), bounds_of(average_mse(theirs.variance, theirs.bias, n))
 
     def lower(n: int) -> str | None:
         return names[_compared(*errors(n))]
@@ -77,7 +77,7 @@ def crossover(solver: Solver, estimator: Estimator, own: Need, other: str, their
     tried: dict[int, str | None] = {}
     eventually = names[_compared(own_bias, their_bias)]
     if not own_bias[1] and not their_bias[1]:  # Then n · MSE tends to the asymptotic variance.
-        eventually = names[_compared(bounds(own.variance), bounds(theirs.variance))]
+        eventually = names[_compared(bounds_of(own.variance), bounds_of(theirs.variance))]
     try:
         for n in track(_TRIED, f"Comparing {estimator.name} with {other}"):
             tried[n] = lower(n)

@@ -26,7 +26,7 @@ _TRIES, _REFUSALS = 40, 3
 _TOO_WIDE = "the enclosure of its bias is too wide for a guarantee of so small an error"
 
 
-class Goal(NamedTuple):
+class AccuracyGoal(NamedTuple):
     error: fmpq
     confidence: fmpq
 
@@ -59,7 +59,7 @@ class Need(NamedTuple):
             )
         if self.kurtosis is None:
             unchecked = "its fourth moment was too large to compute, so the normal approximation is unchecked"
-            return unchecked if bounds(self.variance)[1] else None
+            return unchecked if bounds_of(self.variance)[1] else None
         with working_precision(64):
             if isinstance(self.kurtosis, fmpq):
                 is_safe = self.normal >= SAFE_EPISODES_PER_KURTOSIS * self.kurtosis
@@ -88,7 +88,7 @@ def count_in_json(n: fmpz | None) -> int | str | None:
     return None if n is None else int(n) if n.bit_length() < _LONGEST_COUNT_BITS else str(n)
 
 
-def need(solver: Solver, estimator: Estimator, goal: Goal, seconds: float) -> Need:
+def need(solver: Solver, estimator: Estimator, goal: AccuracyGoal, seconds: float) -> Need:
     """Exact values that are predicted to take over ``seconds`` are enclosed instead."""
     prepared = solver.prepared(estimator)
     found = (_pooled if prepared.batch else _averaged)(solver, estimator, goal, seconds)
@@ -97,9 +97,9 @@ def need(solver: Solver, estimator: Estimator, goal: Goal, seconds: float) -> Ne
     return found._replace(knowledge="the true law of its statistic" if prepared.conditioning else prepared.needs)
 
 
-def counts(variance: Amount, bias: Amount, goal: Goal) -> Need:
+def counts(variance: Amount, bias: Amount, goal: AccuracyGoal) -> Need:
     """The mean must come within error - |bias| of its own expectation. Of an enclosure, the worse end counts."""
-    largest, room = bounds(variance)[1], goal.error - max(map(abs, bounds(bias)))
+    largest, room = bounds_of(variance)[1], goal.error - max(map(abs, bounds_of(bias)))
     if room < 0 or (not room and largest):
         return Need(variance, bias, None, None, unproved=_TOO_WIDE if squared(bias)[0] < goal.error**2 else None)
     if not largest:
@@ -110,7 +110,7 @@ def counts(variance: Amount, bias: Amount, goal: Goal) -> Need:
     return Need(variance, bias, (scale / (1 - goal.confidence)).ceil(), normal.ceil())
 
 
-def bounds(amount: Amount) -> tuple[fmpq, fmpq]:
+def bounds_of(amount: Amount) -> tuple[fmpq, fmpq]:
     if isinstance(amount, fmpq):
         return amount, amount
     budget.Cost(bits=4 * max(abs(amount.lower.exponent), abs(amount.upper.exponent))).check(
@@ -122,14 +122,14 @@ def bounds(amount: Amount) -> tuple[fmpq, fmpq]:
 
 def average_mse(variance: Amount, bias: Amount, episodes: int) -> Amount:
     """The MSE of an average over that many episodes, from the variance and the bias on one."""
-    low, high = (v / episodes + b for v, b in zip(bounds(variance), squared(bias), strict=True))
+    low, high = (v / episodes + b for v, b in zip(bounds_of(variance), squared(bias), strict=True))
     if isinstance(variance, fmpq) and isinstance(bias, fmpq):
         return low
     return Enclosure(Enclosure.exact(low).lower, Enclosure.exact(high).upper)
 
 
 def squared(amount: Amount) -> tuple[fmpq, fmpq]:
-    low, high = bounds(amount)
+    low, high = bounds_of(amount)
     return ZERO if low <= 0 <= high else min(low**2, high**2), max(low**2, high**2)
 
 
@@ -142,13 +142,13 @@ def quick_moment(
         return solver.exact_if_quick(estimator, budget.PATIENCE / 40, None, episodes, digits, [quantity])[0]
 
 
-def _averaged(solver: Solver, estimator: Estimator, goal: Goal, seconds: float) -> Need:
+def _averaged(solver: Solver, estimator: Estimator, goal: AccuracyGoal, seconds: float) -> Need:
     variance, bias = solver.exact_if_quick(estimator, seconds)
     found = counts(variance, bias, goal)
     return found._replace(kurtosis=solver.kurtosis(estimator, seconds if isinstance(variance, fmpq) else None))
 
 
-def _pooled(solver: Solver, estimator: Estimator, goal: Goal, seconds: float) -> Need:
+def _pooled(solver: Solver, estimator: Estimator, goal: AccuracyGoal, seconds: float) -> Need:
     """By Markov's inequality, an MSE of at most (1 - confidence) · error² is a guarantee."""
     limits, steps = solver.many_episodes(estimator)
     variance, _ = solver.exact_if_quick(limits.linear, seconds, steps)
@@ -157,7 +157,7 @@ def _pooled(solver: Solver, estimator: Estimator, goal: Goal, seconds: float) ->
     if found.chebyshev is None:
         return found
     enough = (1 - goal.confidence) * goal.error**2
-    if max(map(abs, bounds(found.bias))) ** 2 >= enough:
+    if max(map(abs, bounds_of(found.bias))) ** 2 >= enough:
         reason = "its bias keeps its MSE too large for a guarantee at large n"
         return found._replace(chebyshev=None, unproved=reason if squared(found.bias)[0] >= enough else _TOO_WIDE)
     try:
@@ -173,7 +173,7 @@ def _sufficient(solver: Solver, estimator: Estimator, enough: fmpq, guess: fmpz)
         if high is None and refused and n >= refused[-1]:  # The MSE may fall far faster than 1/n.
             n = max((low * refused[-1]).isqrt(), low + 1)
         try:
-            excess = bounds(quick_moment(solver, estimator, int(n)))[1] / enough
+            excess = bounds_of(quick_moment(solver, estimator, int(n)))[1] / enough
         except LimitError:
             if high is not None or not low or len(refused) == _REFUSALS:
                 raise

@@ -16,7 +16,7 @@ from cisexact import budget, checker
 from cisexact.algebra.numbers.exact import ZERO, Exact, bit_size
 from cisexact.algebra.numbers.polynomials import power_sums
 from cisexact.algebra.numbers.precision import working_precision
-from cisexact.algebra.numbers.roots import complex_roots, ends, value_at
+from cisexact.algebra.numbers.roots import complex_roots, ends, polynomial_at
 from cisexact.algebra.sequences.sequence import Sequence as Terms
 from cisexact.claims.certificates.cases import cases
 from cisexact.claims.certificates.question import Certificate
@@ -144,7 +144,7 @@ def _discs(polynomial: list[fmpq], digits: int) -> list[list[fmpq]]:
         for root in complex_roots(tuple(polynomial), 4 * digits):
             x, y = above(root.real.mid()), above(root.imag.mid())
             centre = acb(arb(x), arb(y))
-            radius = len(slope) * abs(value_at(polynomial, centre) / value_at(slope, centre))
+            radius = len(slope) * abs(polynomial_at(polynomial, centre) / polynomial_at(slope, centre))
             discs.append([x, y, above(radius) if radius.is_finite() else fmpq(1), above(abs(centre))])
     return sorted(discs, key=_rank)
 

@@ -7,7 +7,7 @@ from functools import partial
 from cisexact import budget, checker
 from cisexact.claims.certificates.question import Certificate, is_named_by, with_tables
 from cisexact.claims.claim import Claim
-from cisexact.deadline import within
+from cisexact.deadline import with_timeout
 from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.model.model import Model
 
@@ -19,7 +19,7 @@ def cases(document: Certificate) -> Certificate:
     """
     with suppress(LimitError, checker.Beyond):
         if document["verdict"] == "proved" and document.get("gradient") is None:
-            return within(budget.ATTEMPT, partial(_covering, checker.Question(document)))
+            return with_timeout(budget.ATTEMPT, partial(_covering, checker.Question(document)))
     return {}
 
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from cisexact import checker
 from cisexact.claims.certificates.arguments import argument
 from cisexact.claims.certificates.question import Certificate, is_named_by, with_tables
-from cisexact.claims.certificates.tables import own_estimators
+from cisexact.claims.certificates.tables import custom_estimators
 from cisexact.claims.claim import Claim, Stated
 from cisexact.claims.facts import Facts
 from cisexact.claims.horizons import Onward, read_horizons
@@ -99,7 +99,7 @@ def claim_of(proof: Proof) -> Claim:
 def estimators_of(claim: Claim) -> dict[str, Estimator]:
     """The estimators whose moments the claim compares, by the names that the checker reads."""
     if isinstance(claim.conclusion, Stated):
-        own = own_estimators(claim)
+        own = custom_estimators(claim)
         return {name if name in own else one.name: one for name, one in claim.conclusion.statement.estimators.items()}
     words = checker.tokens(checker.BOUNDS[claim.id.split()[0]][0])
     return {word: resolve(word) for word in words if word in checker.BUILT_IN}

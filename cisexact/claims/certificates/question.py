@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import TypeAlias
 
 from cisexact import checker
-from cisexact.claims.certificates.tables import own_estimators, renamed, tables
+from cisexact.claims.certificates.tables import custom_estimators, renamed, tables
 from cisexact.claims.claim import Claim, Stated
 from cisexact.claims.horizons import Onward, read_horizons
 from cisexact.claims.registry import resolve_claim
@@ -44,7 +44,7 @@ def question(found: Mapping[str, checker.Json], model: Model, claim: Claim) -> C
 
 def with_tables(found: Mapping[str, checker.Json], model: Model, claim: Claim) -> Certificate:
     """The `question`, with the definition of each estimator that is the user's own."""
-    own = {} if found["gradient"] else own_estimators(claim)
+    own = {} if found["gradient"] else custom_estimators(claim)
     return renamed(question(found, model, claim) | {"estimators": tables(found, model, own)})
 
 

@@ -36,14 +36,14 @@ from cisexact.model.chains.reachability import reachable_states
 from cisexact.model.model import Model
 from cisexact.model.parts.tables import Choice
 
-Table = dict[str, checker.Json]
-Place = tuple[dict[str, str] | None, Model, int | None]
+EstimatorTable = dict[str, checker.Json]
+TableSetting = tuple[dict[str, str] | None, Model, int | None]
 """A point or else all parameters, the model there, and a horizon or else all."""
 
 _LONGEST_LISTED, _HIGHEST_POWER = 6, 8
 
 
-def own_estimators(claim: Claim) -> dict[str, Estimator]:
+def custom_estimators(claim: Claim) -> dict[str, Estimator]:
     """Those of a statement that are not the built-in ones of their names."""
     if not isinstance(claim.conclusion, Stated):
         return {}
@@ -51,12 +51,14 @@ def own_estimators(claim: Claim) -> dict[str, Estimator]:
     return {name: one for name, one in statement.estimators.items() if not _is_built_in(name, one)}
 
 
-def tables(found: Mapping[str, checker.Json], model: Model, estimators: Mapping[str, Estimator]) -> dict[str, Table]:
+def tables(
+    found: Mapping[str, checker.Json], model: Model, estimators: Mapping[str, Estimator]
+) -> dict[str, EstimatorTable]:
     """The definition of each estimator wherever the verdict rests on it. ``found`` is the JSON of the proof."""
     return {name: _defined(found, model, estimator) for name, estimator in estimators.items()}
 
 
-def renamed(document: Table) -> Table:
+def renamed(document: EstimatorTable) -> EstimatorTable:
     """The certificate with a plain name for each of a user's estimators, and none that a built-in one has."""
     statement, named = document["statement"], {}
     for name, definition in document["estimators"].items():
@@ -70,7 +72,7 @@ def renamed(document: Table) -> Table:
     return document | {"statement": statement, "estimators": named}
 
 
-def _defined(found: Mapping[str, checker.Json], model: Model, estimator: Estimator) -> Table:
+def _defined(found: Mapping[str, checker.Json], model: Model, estimator: Estimator) -> EstimatorTable:
     horizons, witness = read_horizons(found["horizons"]), found["witness"]
     is_rational = found["horizon"] and all(re.fullmatch("-?[0-9/]+", text) for text in witness.values())
     at_witness = [(witness or None, model.at(witness), found["horizon"])] if is_rational else []
@@ -79,7 +81,7 @@ def _defined(found: Mapping[str, checker.Json], model: Model, estimator: Estimat
         if match := re.fullmatch(rf"({re.escape(model.free_parameters[0])}) = (-?[0-9/]+)", face):
             points.insert(-1, {match[1]: match[2]})
 
-    def listed(asked: Iterable[int | None], first: list[Place]) -> Table:
+    def listed(asked: Iterable[int | None], first: list[TableSetting]) -> EstimatorTable:
         known = [(point, horizon) for point, _, horizon in first]
         others = [(x, model.at(x or {}), horizon) for x in points for horizon in asked if (x, horizon) not in known]
         return _listed(estimator, found["episodes"], first, others)
@@ -94,9 +96,11 @@ def _defined(found: Mapping[str, checker.Json], model: Model, estimator: Estimat
     return listed([] if isinstance(horizons, Onward) else horizons, at_witness)
 
 
-def _listed(estimator: Estimator, episodes: int, at_witness: list[Place], others: list[Place]) -> Table:
+def _listed(
+    estimator: Estimator, episodes: int, at_witness: list[TableSetting], others: list[TableSetting]
+) -> EstimatorTable:
     """A table for each piece of each place. Those for single points come before those for all."""
-    listed, traits = [], Table()
+    listed, traits = [], EstimatorTable()
     for index, (point, model, horizon) in enumerate(at_witness + others):
         is_spare = index >= len(at_witness) > 0  # A counterexample needs only its own table.
         with suppress(*(InputError, LimitError, NoAnswerError) * is_spare):
@@ -107,7 +111,9 @@ def _listed(estimator: Estimator, episodes: int, at_witness: list[Place], others
     return traits | {"tables": listed}
 
 
-def _table(estimator: Estimator, horizon: int | None, episodes: int, model: Model) -> tuple[Table, Table]:
+def _table(
+    estimator: Estimator, horizon: int | None, episodes: int, model: Model
+) -> tuple[EstimatorTable, EstimatorTable]:
     prepared = estimator.on(model, horizon)
     traits = {"policy": prepared.policy, "joint": prepared.batch is not None}
     if horizon is not None:
@@ -117,7 +123,7 @@ def _table(estimator: Estimator, horizon: int | None, episodes: int, model: Mode
     return traits | {"output": _register(prepared.recurrence.output)}, _updates(model, prepared, prepared.recurrence)
 
 
-def _rows(model: Model, estimator: Estimator, horizon: int, episodes: int) -> list[Table]:
+def _rows(model: Model, estimator: Estimator, horizon: int, episodes: int) -> list[EstimatorTable]:
     """The value on each path, or on each sample of paths if the estimator reads the episodes together."""
     every = trajectories(model, horizon, trajectory_graph(model, horizon))
     paths = [path for path in every if path.probability_under(estimator.policy)]
@@ -137,7 +143,7 @@ def _rows(model: Model, estimator: Estimator, horizon: int, episodes: int) -> li
     ]
 
 
-def _updates(model: Model, estimator: Estimator, recurrence: Recurrence) -> Table:
+def _updates(model: Model, estimator: Estimator, recurrence: Recurrence) -> EstimatorTable:
     """What each transition does to the registers.
 
     The table does not depend on the step t. If the update reads it, t^j times a register is one more register.
@@ -145,7 +151,7 @@ def _updates(model: Model, estimator: Estimator, recurrence: Recurrence) -> Tabl
     traced, names = JointRecurrence([estimator]), ["1", *map(_register, recurrence.start)]
     updates = list(_traced(model, estimator, traced))
     needed = [(traced.outputs[0], 0)]  # Each register costs the checker work, so only those that count are kept.
-    rows: list[Table] = [{"paths": [path], "value": {}} for path, *_ in updates]
+    rows: list[EstimatorTable] = [{"paths": [path], "value": {}} for path, *_ in updates]
 
     def label(register: int, j: int) -> str:
         return f"t^{j}*{names[register]}" if j else names[register]

@@ -22,7 +22,7 @@ from cisexact.claims.horizons import Onward, finite_horizons, read_horizons
 from cisexact.claims.proofs.proof import Proof
 from cisexact.claims.proofs.prove import DEFAULT_TIMEOUT, prove
 from cisexact.claims.registry import resolve_claim
-from cisexact.deadline import checked_seconds, within
+from cisexact.deadline import checked_seconds, with_timeout
 from cisexact.errors import DivisionError, InputError, LimitError, NoAnswerError, TimeLimitError
 from cisexact.model.model import Model
 from cisexact.model.parts.messages import located, shown
@@ -114,10 +114,10 @@ def verify(
     model = Model.from_dict(given["model"], source="certificate")
     try:
         try:
-            method, why = within(seconds, partial(_checked, given, model))
+            method, why = with_timeout(seconds, partial(_checked, given, model))
         except (checker.Beyond, TimeLimitError) as past:
             why = "it ran out of time" if isinstance(past, TimeLimitError) else str(past)
-            method = within(seconds, partial(_recomputed, given, model))
+            method = with_timeout(seconds, partial(_recomputed, given, model))
     except checker.Rejected as error:
         return replace(result, reason=str(error))
     except (NoAnswerError, LimitError) as error:

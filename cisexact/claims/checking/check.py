@@ -12,7 +12,7 @@ from cisexact.claims.claim import Claim, Stated
 from cisexact.claims.facts import Facts
 from cisexact.claims.horizons import HorizonsLike, describe_horizons, read_horizons
 from cisexact.claims.judgment import Judgment
-from cisexact.claims.registry import ClaimLike, own_estimators, resolve_claim, theorems, warn_of_unused
+from cisexact.claims.registry import ClaimLike, estimators_by_name, resolve_claim, theorems, warn_of_unused
 from cisexact.deadline import timed
 from cisexact.errors import InputError
 from cisexact.estimators.estimator import Estimator, declared
@@ -130,7 +130,7 @@ def check(
     >>> cx.check("theorem-6-bandit", "theorem-6", "all").claims["theorem-6"].holds_from
     3
     """
-    loaded, own = load(model), own_estimators(estimators)
+    loaded, own = load(model), estimators_by_name(estimators)
     chosen = _chosen(loaded.claims, claims, own, K, gradient)
     warn_of_unused([claim for claim, _ in chosen], own, episodes, gradient, K)
     assumptions = loaded.premises

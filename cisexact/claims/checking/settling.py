@@ -21,7 +21,7 @@ from cisexact.claims.proofs.proof import Proof
 from cisexact.claims.proofs.prove import DEFAULT_TIMEOUT, decide
 from cisexact.claims.proofs.translation import TESTED_HORIZONS
 from cisexact.claims.theorems.corollaries import BOUNDED_WEIGHTS, GrowthBound
-from cisexact.deadline import within
+from cisexact.deadline import with_timeout
 from cisexact.errors import InputError, LimitError, NoAnswerError, TimeLimitError
 from cisexact.model.model import Model
 
@@ -116,7 +116,7 @@ def _by_proof(claim: Claim, facts: Facts, over: Over, seconds: float) -> tuple[O
         if not (narrowed := applies_on(claim, facts)):
             return replace(over, applies=()), Outcome(None)
         claim = replace(claim, hypotheses=tuple(one for one in claim.hypotheses if one != BOUNDED_WEIGHTS))
-    proof = within(seconds, partial(_proof, claim, facts.model, facts.asked, facts.episodes, seconds))
+    proof = with_timeout(seconds, partial(_proof, claim, facts.model, facts.asked, facts.episodes, seconds))
     if narrowed:
         if proof.proved_region is None or difference(narrowed, proof.proved_region):
             return replace(over, applies=narrowed), Outcome(None, reason=proof.reason or "it is not proved throughout")

@@ -16,7 +16,7 @@ from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.claims.claim import Bound, Claim
 from cisexact.claims.facts import EVERY, Facts
 from cisexact.claims.horizons import Onward
-from cisexact.claims.outcome import Comparison
+from cisexact.claims.outcome import ClaimedRelation
 from cisexact.claims.proofs.argument import Dominance
 from cisexact.claims.proofs.onward import judge_onward
 from cisexact.claims.proofs.points import method_of, prove_at_model
@@ -31,14 +31,14 @@ _GLANCE = 3
 _STEPS_IN_FORMULAS = 80
 
 
-class Search(NamedTuple):
+class DisproofSearch(NamedTuple):
     """``found`` is a disproof, if there is one. No horizon up to ``last`` gave one before it."""
 
     found: Proof | None
     last: int
 
 
-def searched(attempt: Callable[[tuple[int, ...]], Proof], horizons: range) -> Search:
+def searched(attempt: Callable[[tuple[int, ...]], Proof], horizons: range) -> DisproofSearch:
     """One horizon at a time, since the cost may double with each, until one fails or a few seconds of work are done.
 
     The work is predicted or, in formulas, counted in steps on each stratum. The clock is only a last resort.
@@ -52,21 +52,21 @@ def searched(attempt: Callable[[tuple[int, ...]], Proof], horizons: range) -> Se
         except (LimitError, NoAnswerError):
             break
         if found.verdict == "disproved":
-            return Search(found, last)
+            return DisproofSearch(found, last)
         if found.verdict == "undecided" and not found.nowhere:
             break
         last, seconds = horizon, seconds + max(cost.seconds for cost in costs)
         steps += horizon * (1 + len(found.faces)) if found.model.free_parameters else 0
         if seconds > budget.PATIENCE or steps > _STEPS_IN_FORMULAS or monotonic() > deadline:
             break
-    return Search(None, last)
+    return DisproofSearch(None, last)
 
 
 def first_horizons(start: Proof, first: int, count: int = FIRST_HORIZONS) -> range:
     return range(first, min(first + count, (start.model.last_step or first + count) + 1))
 
 
-def unsettled(start: Proof, first: int, search: Search, why: object) -> Proof:
+def unsettled(start: Proof, first: int, search: DisproofSearch, why: object) -> Proof:
     if search.last < first:
         return replace(start, reason=str(why))
     return replace(start, reason=f"it is true for T = {first}..{search.last}, but for larger T: {why}")
@@ -76,7 +76,7 @@ def prove_for_all_horizons(start: Proof, claim: Claim, horizons: Onward) -> Proo
     """``start`` is the undecided proof that says what was asked."""
     first, facts = horizons.first, Facts(start.model, horizons, episodes=start.episodes)
 
-    def search(count: int) -> Search:
+    def search(count: int) -> DisproofSearch:
         return searched(lambda few: prove_at_model(start, claim, few), first_horizons(start, first, count))
 
     if (stopped := _unmet(start, claim, facts, per_horizon=False)) and stopped.nowhere:
@@ -124,7 +124,7 @@ class _Signed(NamedTuple):
     signs: frozenset[int]
 
     @classmethod
-    def of(cls, comparison: Comparison) -> "_Signed":
+    def of(cls, comparison: ClaimedRelation) -> "_Signed":
         return cls(Sequence.of(comparison.left) - comparison.right, SIGNS[comparison.relation])
 
     @property

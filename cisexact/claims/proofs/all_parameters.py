@@ -19,10 +19,10 @@ from cisexact.algebra.regions.conditions import Clause, Condition
 from cisexact.algebra.regions.intervals import Interval, Intervals, difference, union
 from cisexact.algebra.regions.line import satisfying
 from cisexact.algebra.regions.region import Region
-from cisexact.algebra.regions.solver import Point, plainest
+from cisexact.algebra.regions.solver import AlgebraicPoint, plainest
 from cisexact.claims.proofs.argument import Argument, Peeling
 from cisexact.claims.proofs.parts import Part
-from cisexact.claims.proofs.positivity.goals import Goal, goals
+from cisexact.claims.proofs.positivity.goals import SignGoal, goals
 from cisexact.claims.proofs.positivity.sampling import samples
 from cisexact.claims.proofs.proof import Proof
 from cisexact.claims.proofs.translation import Claimed, Sequences
@@ -37,7 +37,7 @@ _POINTS_SOUGHT = 12
 
 
 def judged_onward(
-    stratum: Region, claimed: Sequences, at: Callable[[Point], Proof], first: int, deadline: float
+    stratum: Region, claimed: Sequences, at: Callable[[AlgebraicPoint], Proof], first: int, deadline: float
 ) -> Part:
     """``at`` proves the claim with numbers, at a rational point. No attempt starts after the ``deadline``."""
     region = None if claimed.failed else stratum.part(*claimed.assumed)
@@ -51,11 +51,11 @@ def judged_onward(
 class _Rounds:
     region: Region
     clauses: tuple[tuple[Claimed, ...], ...]
-    at: Callable[[Point], Proof]
+    at: Callable[[AlgebraicPoint], Proof]
     first: int
     deadline: float
     compared: int = 0
-    _goals: dict[tuple[int, int], list[Goal]] = field(default_factory=dict)
+    _goals: dict[tuple[int, int], list[SignGoal]] = field(default_factory=dict)
 
     def starts(self, ahead: int = 0) -> Iterator[tuple[int, list[tuple[int, list[Clause]]]]]:
         """Each T0 to try, with what is claimed at each horizon up to it that has not been compared yet.
@@ -80,13 +80,13 @@ class _Rounds:
     def has_time(self) -> bool:
         return monotonic() < self.deadline
 
-    def goals(self, clause: int, case: int) -> list[Goal]:
+    def goals(self, clause: int, case: int) -> list[SignGoal]:
         if (clause, case) not in self._goals:
             sequence, relation, number = self.clauses[clause][case]
             self._goals[clause, case] = goals(sequence, relation, self.region, number, case, self.has_time)
         return self._goals[clause, case]
 
-    def with_numbers(self, point: Point) -> Proof | None:
+    def with_numbers(self, point: AlgebraicPoint) -> Proof | None:
         with suppress(NoAnswerError, LimitError, InputError):
             return self.at(point) if all(value.rational is not None for value in point.values()) else None
         return None
@@ -114,12 +114,12 @@ def _without_roots(one: Claimed, start: int) -> list[Clause]:
 
 
 class _Line:
-    """One free parameter. ``lasting[i]`` is where clause i holds from the latest T0 on."""
+    """One free parameter. ``holding[i]`` is where clause i holds from the latest T0 on."""
 
     def __init__(self, rounds: _Rounds) -> None:
         self.rounds, (self.name,) = rounds, rounds.region.ranges
         self.applies = self.pending = rounds.region.intervals
-        self.lasting: list[Intervals] = [() for _ in rounds.clauses]
+        self.holding: list[Intervals] = [() for _ in rounds.clauses]
         self.refuted: Intervals = ()
         self.witnesses: list[tuple[Algebraic, int | None]] = []
         self.argument: list[Argument] = []
@@ -169,17 +169,17 @@ class _Line:
         """The part of what is pending on which every clause holds from this horizon on."""
         for index, clause in enumerate(self.rounds.clauses):
             for case in range(len(clause)):
-                if left := difference(self.pending, self.lasting[index]):
-                    self.lasting[index] = union((*self.lasting[index], *self._lasting(index, case, left, start)))
-        return difference(self.pending, (part for known in self.lasting for part in difference(self.pending, known)))
+                if left := difference(self.pending, self.holding[index]):
+                    self.holding[index] = union((*self.holding[index], *self._holds_from(index, case, left, start)))
+        return difference(self.pending, (part for known in self.holding for part in difference(self.pending, known)))
 
     def _refute_in_the_end(self, start: int) -> None:
         for index, clause in enumerate(self.rounds.clauses):
             if len(clause) == 1 and clause[0].relation not in ("==", "!="):
                 for goal in self.rounds.goals(index, 0):
-                    self._refute(goal.failing(self.name, difference(self.pending, self.lasting[index]), start))
+                    self._refute(goal.failing(self.name, difference(self.pending, self.holding[index]), start))
 
-    def _lasting(self, index: int, case: int, within: Intervals, start: int) -> Intervals:
+    def _holds_from(self, index: int, case: int, within: Intervals, start: int) -> Intervals:
         one = self.rounds.clauses[index][case]
         if one.relation in ("==", "!="):
             within = satisfying(within, _without_roots(one, start))
@@ -242,7 +242,7 @@ def _in_space(rounds: _Rounds) -> Part:
     return Part("undecided", reason=_unsettled(rounds.compared) + (f": {reason}" if reason else ""))
 
 
-def _clause_in_space(rounds: _Rounds, index: int, start: int) -> list[Peeling] | Point:
+def _clause_in_space(rounds: _Rounds, index: int, start: int) -> list[Peeling] | AlgebraicPoint:
     """Of several comparisons, each is tried where it has the most room at the horizon ``start``."""
     clause, found = rounds.clauses[index], []
     rooms = [one.sequence.terms(start + 1)[start] * (-1 if "<" in one.relation else 1) for one in clause]

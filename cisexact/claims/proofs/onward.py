@@ -11,7 +11,7 @@ from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.claims.claim import Bound, Claim
 from cisexact.claims.facts import Facts
 from cisexact.claims.judgment import Judgment, judge
-from cisexact.claims.outcome import Comparison, Outcome
+from cisexact.claims.outcome import ClaimedRelation, Outcome
 from cisexact.claims.statement import RELATIONS
 from cisexact.errors import NoAnswerError
 
@@ -49,7 +49,7 @@ def _settled(bound: Bound, facts: Facts) -> int | None:
     return best
 
 
-def _threshold(comparison: Comparison) -> int | None:
+def _threshold(comparison: ClaimedRelation) -> int | None:
     try:
         pattern = Sequence.of(comparison.left - comparison.right).sign()
     except NoAnswerError:

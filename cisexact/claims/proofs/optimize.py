@@ -18,17 +18,17 @@ from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.algebra.numbers.exact import ZERO, Exact, RationalFunction
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.regions.conditions import Condition, value_at
-from cisexact.algebra.regions.minimum import Candidate, Extended, least
+from cisexact.algebra.regions.minimum import Candidate, Extended, least_of
 from cisexact.algebra.regions.region import Region
 from cisexact.analysis.setting import positive_integer
 from cisexact.claims.claim import Claim, Stated
 from cisexact.claims.facts import Facts
 from cisexact.claims.proofs.prove import DEFAULT_TIMEOUT
-from cisexact.claims.proofs.strata import Place, Question, strata, valid_set
+from cisexact.claims.proofs.strata import Place, StratumQuestion, strata, valid_for_steps
 from cisexact.claims.proofs.translation import translate
-from cisexact.claims.registry import own_estimators
+from cisexact.claims.registry import estimators_by_name
 from cisexact.claims.statement import parse_objective
-from cisexact.deadline import within
+from cisexact.deadline import with_timeout
 from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.estimators.estimator import declared
 from cisexact.estimators.registry import EstimatorLike
@@ -161,16 +161,16 @@ def optimize(
     >>> cx.optimize(cx.load("counterexample-a").free("p"), "Var(SIS)").minimizer
     {'p': 3/5}
     """
-    model, statement = exact_model(model), parse_objective(objective, own_estimators(estimators), gradient)
+    model, statement = exact_model(model), parse_objective(objective, estimators_by_name(estimators), gradient)
     model, claim = declared(model, statement.estimators.values()), Claim(objective, objective, Stated(statement))
     if not model.free_parameters:
         names = ", ".join(one.name for one in model.parameters) or "it has none; declare one under [parameters]"
         raise InputError(f"{model.source}: no parameter is free. Free one with --free NAME ({names})")
     steps, episodes = model.resolve_horizon(horizon), positive_integer("episodes", episodes)
-    return replace(within(timeout, partial(_minimize, model, claim, steps, episodes)), gradient_in=gradient)
+    return replace(with_timeout(timeout, partial(_minimize, model, claim, steps, episodes)), gradient_in=gradient)
 
 
-class _Formula(NamedTuple):
+class _Objective(NamedTuple):
     """The objective on the part of a stratum where it is defined."""
 
     place: Place
@@ -183,7 +183,7 @@ class _Formula(NamedTuple):
 
 def _minimize(model: Model, claim: Claim, horizon: int, episodes: int) -> Optimum:
     formulas, doubts = _formulas(model, claim, horizon, episodes)
-    found: list[tuple[Candidate, _Formula]] = []
+    found: list[tuple[Candidate, _Objective]] = []
     reason = "no values give a valid model on which the objective has a value"
     for one in formulas:
         # If a search has no point to start from, the proof below still covers its stratum.
@@ -195,7 +195,7 @@ def _minimize(model: Model, claim: Claim, horizon: int, episodes: int) -> Optimu
             reason = str(error)
     if not found:
         raise NoAnswerError(doubts[0] if doubts else reason)
-    best = least(candidate for candidate, _ in found)
+    best = least_of(candidate for candidate, _ in found)
     source = next(one for candidate, one in found if candidate is best)
     deadline = monotonic() + budget.ATTEMPT
     bounded = all(_is_no_lower(one, best, deadline) for one in formulas if len(one.region.ranges) > 1)
@@ -216,14 +216,16 @@ def _minimize(model: Model, claim: Claim, horizon: int, episodes: int) -> Optimu
         {name: _slope(source.function, name, point) for name in point} if has_slopes else None,
         tuple(notes),
         episodes,
-        valid_set(model, horizon).region.describe(),
+        valid_for_steps(model, horizon).region.describe(),
         model.premises,
     )
 
 
-def _formulas(model: Model, claim: Claim, horizon: int, episodes: int) -> tuple[list[_Formula], list[str]]:
+def _formulas(model: Model, claim: Claim, horizon: int, episodes: int) -> tuple[list[_Objective], list[str]]:
     """The objective on each stratum, and the reason for each stratum on which it could not be found."""
-    question = Question(partial(Facts, horizons=[horizon], episodes=episodes), partial(translate, claim), horizon)
+    question = StratumQuestion(
+        partial(Facts, horizons=[horizon], episodes=episodes), partial(translate, claim), horizon
+    )
     formulas, doubts = [], []
     for stratum in strata(model, question):
         if stratum.value is None:
@@ -231,11 +233,11 @@ def _formulas(model: Model, claim: Claim, horizon: int, episodes: int) -> tuple[
         elif all(clauses := stratum.value.claimed[horizon]):  # An empty clause says that it divides by zero.
             *divisors, objective = (condition for (condition,) in clauses)
             if (region := stratum.place.region.part(*divisors)) is not None:
-                formulas.append(_Formula(stratum.place, region, objective.value))
+                formulas.append(_Objective(stratum.place, region, objective.value))
     return formulas, doubts
 
 
-def _is_no_lower(formula: _Formula, best: Candidate, deadline: float) -> bool:
+def _is_no_lower(formula: _Objective, best: Candidate, deadline: float) -> bool:
     """Whether it is proved that the objective never falls below the best value here, nor attains a mere limit."""
     if not isinstance(best.value, Algebraic):
         return False

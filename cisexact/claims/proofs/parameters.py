@@ -14,17 +14,17 @@ from cisexact.algebra.regions.conditions import Condition
 from cisexact.algebra.regions.intervals import Interval, Intervals, difference, union
 from cisexact.algebra.regions.region import Region, SignProblem
 from cisexact.algebra.regions.smtlib import Implication
-from cisexact.algebra.regions.solver import Point, plainest
+from cisexact.algebra.regions.solver import AlgebraicPoint, plainest
 from cisexact.claims.claim import Claim
 from cisexact.claims.horizons import Onward, read_horizons
 from cisexact.claims.proofs.parts import Part
 from cisexact.claims.proofs.proof import Proof
-from cisexact.claims.proofs.strata import Place, Question, Stratum, strata, valid_set
+from cisexact.claims.proofs.strata import Place, Stratum, StratumQuestion, strata, valid_for_steps
 from cisexact.claims.proofs.translation import Translation
 from cisexact.errors import DivisionError, InputError, LimitError, NoAnswerError
 
-Formulas = TypeVar("Formulas")
-Judge: TypeAlias = Callable[[Region, Formulas, Callable[[Point], Proof]], Part]
+Computed = TypeVar("Computed")
+Judge: TypeAlias = Callable[[Region, Computed, Callable[[AlgebraicPoint], Proof]], Part]
 """It decides a stratum from its formulas. The last argument decides one of its rational points with numbers."""
 
 _IRRATIONAL = "The witness is irrational, so it is checked in the engine's formulas and not by computing with numbers."
@@ -40,8 +40,8 @@ class _Judged(NamedTuple):
 def prove_over_parameters(
     start: Proof,
     claim: Claim,
-    question: Question[Formulas],
-    judge: Judge[Formulas],
+    question: StratumQuestion[Computed],
+    judge: Judge[Computed],
     with_numbers: Callable[[Proof], Proof],
 ) -> Proof:
     """``with_numbers`` decides a proof whose model has no free parameter."""
@@ -58,7 +58,7 @@ def prove_over_parameters(
         found.append(_Judged(stratum.place, _part(stratum, judge, at), stratum.value))
         if len(model.free_parameters) > 1 and _is_rational(found[-1].part.point):
             break
-    valid = valid_set(model, question.steps).region
+    valid = valid_for_steps(model, question.steps).region
     proof = replace(
         start,
         valid_where=valid.describe(),
@@ -81,7 +81,7 @@ def _scope(claim: Claim, start: Proof) -> list[str]:
     return ["It is judged wherever the claim's hypotheses hold."] if claim.hypotheses else []
 
 
-def _part(stratum: Stratum[Formulas], judge: Judge[Formulas], at: Callable[[Point], Proof]) -> Part:
+def _part(stratum: Stratum[Computed], judge: Judge[Computed], at: Callable[[AlgebraicPoint], Proof]) -> Part:
     place = stratum.place
     if stratum.reason is not None:
         return Part("undecided", reason=stratum.reason)
@@ -120,7 +120,7 @@ def _with_regions(proof: Proof, found: list[_Judged]) -> Proof:
     return replace(proof, applies=applies, valid_where=(judged,), region=proved if exact else None)
 
 
-def _concluded(proof: Proof, found: list[_Judged], at: Callable[[Point], Proof]) -> Proof:
+def _concluded(proof: Proof, found: list[_Judged], at: Callable[[AlgebraicPoint], Proof]) -> Proof:
     if refuted := [one for one in found if one.part.verdict == "disproved"]:
         return _disproved(proof, refuted, at)
     if undecided := [one.part for one in found if one.part.verdict == "undecided"]:
@@ -132,7 +132,7 @@ def _concluded(proof: Proof, found: list[_Judged], at: Callable[[Point], Proof])
     return replace(proof, reason=reason, nowhere=True, problem=None)
 
 
-def _disproved(proof: Proof, refuted: list[_Judged], at: Callable[[Point], Proof]) -> Proof:
+def _disproved(proof: Proof, refuted: list[_Judged], at: Callable[[AlgebraicPoint], Proof]) -> Proof:
     """With the plainest counterexample, which the engines confirm with numbers if it is rational."""
     chosen = next((one for one in refuted if _is_rational(one.part.point)), refuted[0])
     point = _whole(chosen.place, chosen.part.point or {})
@@ -162,11 +162,11 @@ def _problem(valid: Region, found: list[_Judged]) -> SignProblem | None:
     return SignProblem(dict(valid.ranges), tuple(problem))
 
 
-def _whole(place: Place, point: Point) -> Point:
+def _whole(place: Place, point: AlgebraicPoint) -> AlgebraicPoint:
     return {name: value for name, value in place.whole(point).items() if isinstance(value, Algebraic)}
 
 
-def _is_rational(point: Point | None) -> bool:
+def _is_rational(point: AlgebraicPoint | None) -> bool:
     return point is not None and all(value.rational is not None for value in point.values())
 
 

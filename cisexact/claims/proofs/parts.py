@@ -6,7 +6,7 @@ from cisexact.algebra.regions.conditions import Condition
 from cisexact.algebra.regions.intervals import Intervals, difference, union
 from cisexact.algebra.regions.line import satisfying
 from cisexact.algebra.regions.region import BY_ROOTS, Region
-from cisexact.algebra.regions.solver import Point, plainest
+from cisexact.algebra.regions.solver import AlgebraicPoint, plainest
 from cisexact.claims.proofs.argument import Argument
 from cisexact.claims.proofs.translation import Translation
 
@@ -17,7 +17,7 @@ class Part(NamedTuple):
 
     verdict: Literal["proved", "disproved", "undecided", "vacuous"]
     method: str = ""
-    point: Point | None = None
+    point: AlgebraicPoint | None = None
     horizon: int | None = None
     reason: str | None = None
     applies: Intervals | None = None
@@ -48,7 +48,7 @@ def judged(stratum: Region, translation: Translation) -> Part:
     return Part("disproved", BY_ROOTS, point, horizon, applies=applies, proved=true, refuted=false)
 
 
-def _first_failure(translation: Translation, point: Point) -> int | None:
+def _first_failure(translation: Translation, point: AlgebraicPoint) -> int | None:
     """It is needed only at an irrational point, since the engines find it at any other."""
     if all(value.rational is not None for value in point.values()):
         return None

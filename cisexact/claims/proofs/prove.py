@@ -23,10 +23,10 @@ from cisexact.claims.proofs.parameters import prove_over_parameters
 from cisexact.claims.proofs.parts import judged
 from cisexact.claims.proofs.points import prove_at_model
 from cisexact.claims.proofs.proof import Proof
-from cisexact.claims.proofs.strata import Question, valid_set
+from cisexact.claims.proofs.strata import StratumQuestion, valid_for_steps
 from cisexact.claims.proofs.translation import TESTED_HORIZONS, Sequences, sequences, translate
-from cisexact.claims.registry import ClaimLike, own_estimators, resolve_claim, warn_of_unused
-from cisexact.deadline import within
+from cisexact.claims.registry import ClaimLike, estimators_by_name, resolve_claim, warn_of_unused
+from cisexact.deadline import with_timeout
 from cisexact.errors import InputError, LimitError, NoAnswerError, TimeLimitError
 from cisexact.estimators.estimator import declared
 from cisexact.estimators.registry import EstimatorLike
@@ -82,7 +82,7 @@ def prove(
     >>> [str(part) for part in cx.prove(cx.load("coin").free("p"), "Var(PDIS) <= Var(IS)", "all").region]
     ['(0, 1/4]', '[1/2, 1)']
     """
-    model, claim = exact_model(model), resolve_claim(statement, own=own_estimators(estimators), gradient=gradient)
+    model, claim = exact_model(model), resolve_claim(statement, own=estimators_by_name(estimators), gradient=gradient)
     conclusion = claim.conclusion
     if isinstance(conclusion, Stated):
         model = declared(model, conclusion.statement.estimators.values())
@@ -96,7 +96,7 @@ def prove(
     steps, episodes = read_horizons(horizons), positive_integer("episodes", episodes)
     warn_of_unused([claim], {}, episodes, gradient, depth=3)
     try:
-        found = within(timeout, partial(decide, model, claim, steps, episodes, timeout))
+        found = with_timeout(timeout, partial(decide, model, claim, steps, episodes, timeout))
     except TimeLimitError as error:
         found = replace(_undecided(model, claim, steps, episodes), reason=str(error))
     return replace(found, claim=claim)
@@ -121,7 +121,7 @@ def _at_horizons(start: Proof, claim: Claim, horizons: tuple[int, ...]) -> Proof
     with_numbers = partial(prove_at_model, claim=claim, horizons=horizons, by_horizon=True)
     facts = partial(Facts, horizons=horizons, episodes=start.episodes)
     # A hypothesis such as coverage is the same everywhere only while the target's probabilities stay positive.
-    question = Question(facts, partial(translate, claim), horizons[-1], bool(claim.hypotheses))
+    question = StratumQuestion(facts, partial(translate, claim), horizons[-1], bool(claim.hypotheses))
     return prove_over_parameters(start, claim, question, lambda region, x, _: judged(region, x), with_numbers)
 
 
@@ -135,7 +135,7 @@ def _for_all(start: Proof, claim: Claim, horizons: Onward, deadline: float) -> P
         start = replace(start, notes=(tested_up_to(early[-1]),))
     facts = partial(Facts, horizons=horizons, episodes=start.episodes)
     steps = first_horizons(start, 1).stop - 1
-    question = Question(facts, partial(sequences, claim), steps, positive_target=True, edges=Sequences.poles)
+    question = StratumQuestion(facts, partial(sequences, claim), steps, positive_target=True, edges=Sequences.poles)
     with_numbers = partial(prove_for_all_horizons, claim=claim, horizons=horizons)
     judge = partial(judged_onward, first=first, deadline=deadline)
     try:
@@ -158,7 +158,7 @@ def _in_part(found: Proof) -> Proof:
 
 def _at_a_point(start: Proof, steps: int, with_numbers: Callable[[Proof], Proof]) -> Proof | None:
     """A disproof at the simplest valid point, where numbers may reach every horizon though formulas do not."""
-    region = valid_set(start.model, steps).region
+    region = valid_for_steps(start.model, steps).region
     point = region.point() or {}
     with suppress(NoAnswerError, LimitError, InputError):
         found = with_numbers(replace(start, model=start.model.at({name: x.text() for name, x in point.items()})))

@@ -20,7 +20,7 @@ from cisexact.algebra.printing.formatting import shorten
 from cisexact.algebra.regions.branches import Position, recording
 from cisexact.algebra.regions.conditions import Condition
 from cisexact.algebra.regions.intervals import Interval
-from cisexact.algebra.regions.minimum import Extended, limit
+from cisexact.algebra.regions.minimum import Extended, limit_at_end
 from cisexact.algebra.regions.region import Region, divisor_of
 from cisexact.claims.facts import Facts
 from cisexact.errors import DivisionError, InputError, LimitError, NoAnswerError
@@ -62,7 +62,7 @@ class Place:
             names = value.parameters if isinstance(value, RationalFunction) else ()
             if len(names) > 1:
                 raise NoAnswerError(f"{name} depends on several irrational values at the point that was found")
-            found[name] = limit(value, point[names[0]] if names else "oo", cell or Interval(None, None))
+            found[name] = limit_at_end(value, point[names[0]] if names else "oo", cell or Interval(None, None))
         return dict(sorted(found.items()))
 
     def located(self, reason: object) -> str:
@@ -79,7 +79,7 @@ class Stratum(Generic[Value]):
 
 
 @dataclass(frozen=True)
-class Question(Generic[Value]):
+class StratumQuestion(Generic[Value]):
     """``compute(facts(model), is_part)`` gives formulas for the first ``steps`` steps.
 
     ``edges(value)`` are further formulas that it took to be non-zero. ``positive_target`` says that it depends on
@@ -93,17 +93,17 @@ class Question(Generic[Value]):
     edges: Callable[[Value], Sequence[Exact]] = lambda _: ()
 
 
-def valid_set(model: Model, steps: int) -> Validity:
+def valid_for_steps(model: Model, steps: int) -> Validity:
     """Where there is a model for that many steps."""
     return validity(ModelNumbers(model.definition), steps if model.depends_on_step else 1)
 
 
-def strata(model: Model, question: Question[Value], *, at_points: bool = True) -> Iterator[Stratum[Value]]:
+def strata(model: Model, question: StratumQuestion[Value], *, at_points: bool = True) -> Iterator[Stratum[Value]]:
     """Every stratum, the interior first. Nothing is computed at a rational point unless ``at_points`` is true.
 
     An error in the interior is raised. On a face or a piece it becomes the reason.
     """
-    pending = deque([Place(model, valid_set(model, question.steps).region)])
+    pending = deque([Place(model, valid_for_steps(model, question.steps).region)])
     for _ in range(budget.STRATA):
         if not pending:
             return
@@ -137,10 +137,10 @@ def _reduced(place: Place) -> Place:
     return place
 
 
-def _divided(place: Place, question: Question[Value]) -> tuple[list[Stratum[Value]], list[Place]]:
+def _divided(place: Place, question: StratumQuestion[Value]) -> tuple[list[Stratum[Value]], list[Place]]:
     """The stratum on which one computation holds, if there is one, and the places that make up the rest."""
     model = without_vanishing(place.model, lambda value: _vanishes(value, place.zeros)) if place.zeros else place.model
-    valid = valid_set(model, question.steps)
+    valid = valid_for_steps(model, question.steps)
     edges = [*valid.probabilities, *(valid.target if question.positive_target else ())]
     if place.region.inside([*edges, *valid.target]) is None:  # No point is general, so there is nothing to compute.
         return [], _faces(place, [*edges, *valid.target])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from flint import fmpq
 
 from cisexact.algebra.expressions.evaluation import Evaluator
-from cisexact.algebra.expressions.tree import Call, Node, Power, names_in, walk
+from cisexact.algebra.expressions.tree import Call, Node, Power, names_in, nodes_of
 from cisexact.algebra.numbers.exact import Exact, RationalFunction
 from cisexact.algebra.regions.conditions import Clause, Condition
 from cisexact.algebra.regions.region import divisor_of
@@ -121,7 +121,7 @@ def _inverted(claim: Claim, facts: Facts) -> Iterator[Exact]:
     """Each base whose exponent aT + b may be negative. Its pole may cancel, as in ``p^(T - 2) * p^2``."""
     relations = claim.conclusion.statement.relations if isinstance(claim.conclusion, Stated) else ()
     first, second = (Evaluator(facts.parameters | {HORIZON: fmpq(facts.horizons[0] + k)}) for k in (0, 1))
-    for node in (node for one in relations for side in (one.left, one.right) for node in walk(side)):
+    for node in (node for one in relations for side in (one.left, one.right) for node in nodes_of(side)):
         if not (isinstance(node, Power) and _mentions(node.exponent, HORIZON, VALUE)):
             continue
         if _mentions(node.exponent, VALUE) or not 0 <= first.evaluate(node.exponent) <= second.evaluate(node.exponent):
@@ -130,7 +130,7 @@ def _inverted(claim: Claim, facts: Facts) -> Iterator[Exact]:
 
 def _mentions(tree: Node, *names: str) -> bool:
     """Whether it holds one of the names, or a moment."""
-    return not names_in(tree).isdisjoint(names) or any(isinstance(node, Call) for node in walk(tree))
+    return not names_in(tree).isdisjoint(names) or any(isinstance(node, Call) for node in nodes_of(tree))
 
 
 def _assumed(hypotheses: Iterable[Hypothesis], facts: Facts) -> Assumed:

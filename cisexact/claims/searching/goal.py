@@ -8,7 +8,7 @@ from cisexact.caching import cached_property
 from cisexact.claims.claim import Claim, Sides, Stated
 from cisexact.claims.facts import Facts
 from cisexact.claims.judgment import judge
-from cisexact.claims.registry import ClaimLike, own_estimators, resolve_claim
+from cisexact.claims.registry import ClaimLike, estimators_by_name, resolve_claim
 from cisexact.errors import CisexactError, DivisionError, InputError, NoAnswerError
 from cisexact.estimators.gradients.gradient import with_direction
 from cisexact.estimators.registry import EstimatorLike
@@ -39,7 +39,7 @@ class Goal:
     def claim(self) -> Claim | None:
         if callable(self.wanted):
             return None
-        own = own_estimators(self.estimators)
+        own = estimators_by_name(self.estimators)
         return resolve_claim(self.wanted, own=own, gradient=self.gradient).without(*self.drop)
 
     @property

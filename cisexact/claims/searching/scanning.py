@@ -11,7 +11,7 @@ import numpy as np
 from cisexact.caching import cached_property
 from cisexact.claims.searching.goal import Goal
 from cisexact.claims.searching.screening import candidates
-from cisexact.claims.searching.space import Block, Space
+from cisexact.claims.searching.space import ModelBlock, Space
 from cisexact.errors import CoverageWarning, NoAnswerError
 
 CHUNK = 1 << 15
@@ -42,7 +42,7 @@ class Scan:
     def chunks(self) -> int:
         return self._firsts[-1]
 
-    def block(self, number: int) -> Block:
+    def block(self, number: int) -> ModelBlock:
         return self.space.blocks[bisect_right(self._firsts, number) - 1]
 
     def __call__(self, number: int) -> Scanned:

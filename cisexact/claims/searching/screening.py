@@ -11,19 +11,20 @@ from numpy.typing import NDArray
 
 from cisexact.algebra.balls.ball_array import BallArray
 from cisexact.algebra.expressions.evaluation import Evaluator
+from cisexact.algebra.numbers.array_types import Mask
 from cisexact.algebra.numbers.exact import ONE
 from cisexact.algebra.regions.conditions import COMPARISONS
 from cisexact.claims.claim import Bound, Stated
-from cisexact.claims.searching.batch import BatchFacts, CannotScreenError, Values
+from cisexact.claims.searching.batch import BatchFacts, BatchValues, CannotScreenError
 from cisexact.claims.searching.goal import Goal
-from cisexact.claims.searching.space import Block, Digits, Mask
+from cisexact.claims.searching.space import Digits, ModelBlock
 from cisexact.claims.statement import HORIZON, VALUE
 from cisexact.errors import DivisionError
 
 _EXACT_BATCH = 1_024
 
 
-def candidates(goal: Goal, block: Block, digits: Digits) -> Mask:
+def candidates(goal: Goal, block: ModelBlock, digits: Digits) -> Mask:
     """A mask of the models that may meet the goal."""
     try:
         with np.errstate(all="ignore"):
@@ -39,20 +40,20 @@ def candidates(goal: Goal, block: Block, digits: Digits) -> Mask:
     return false if goal.refute else true
 
 
-def _judged(goal: Goal, block: Block, digits: Digits, *, exact: bool) -> tuple[Mask, Mask]:
+def _judged(goal: Goal, block: ModelBlock, digits: Digits, *, exact: bool) -> tuple[Mask, Mask]:
     """Where the conclusion is certainly true, and where certainly false. Neither, where it may divide by zero."""
     count = len(digits.index)
     defined, true, false = np.ones(count, dtype=bool), np.ones(count, dtype=bool), np.zeros(count, dtype=bool)
 
     class Arrays(Evaluator):
-        def reciprocal(self, value: Values) -> object:
+        def reciprocal(self, value: BatchValues) -> object:
             if isinstance(value, fmpq):
                 return super().reciprocal(value)
             nonzero = np.not_equal(_signs(value), 0)
             np.logical_and(defined, nonzero, out=defined)
             return 1 / (np.where(nonzero, np.asarray(value), np.asarray(ONE)) if exact else value)
 
-        def power(self, base: Values, exponent: Values) -> object:
+        def power(self, base: BatchValues, exponent: BatchValues) -> object:
             if not isinstance(exponent, fmpq) or (
                 not isinstance(base, fmpq) and not (exponent.q == 1 and abs(exponent) < 100)
             ):
@@ -80,7 +81,7 @@ def _sides(goal: Goal, facts: Any, horizon: int, evaluator: type[Evaluator]) -> 
     return [(left, one.relation, right) for one, (left, right) in zip(statement.relations, sides, strict=True)]
 
 
-def _signs(values: Values) -> NDArray[np.int64]:
+def _signs(values: BatchValues) -> NDArray[np.int64]:
     """-1, 0 or 1. For balls, 0 means that the sign is not certain."""
     if isinstance(values, BallArray):
         return np.asarray(values.is_positive(), dtype=np.int64) - np.asarray((-values).is_positive(), dtype=np.int64)

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations, permutations, product
 from string import ascii_lowercase
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from flint import fmpq
-from numpy.typing import NDArray
 
 from cisexact import budget
+from cisexact.algebra.numbers.array_types import Indices, Mask
 from cisexact.algebra.numbers.exact import ONE, ZERO, to_fraction
 from cisexact.analysis.setting import positive_integer
 from cisexact.caching import cached_property
@@ -23,9 +23,7 @@ from cisexact.model.io.entries import EntryReader
 from cisexact.model.model import Model
 from cisexact.model.parts.messages import located
 
-Indices: TypeAlias = NDArray[np.int64]
-Mask: TypeAlias = NDArray[np.bool_]
-Branch = tuple[int, int, int]
+OutcomeCode = tuple[int, int, int]
 """The next state, and the places of a reward and of a probability in their lists. State ``states`` is terminal."""
 
 
@@ -78,17 +76,17 @@ class Space:
         found = [tuple(map(self.chances.index, row)) for row in rows if row[-1] in allowed]
         return sorted(found, key=self._row_level)
 
-    def laws(self, states: int) -> list[tuple[Branch, ...]]:
+    def laws(self, states: int) -> list[tuple[OutcomeCode, ...]]:
         """The laws of one action's outcome, simplest first."""
         outcomes = list(product(range(states + self.terminal), range(len(self.rewards))))
-        laws: list[tuple[Branch, ...]] = [((*outcome, 1),) for outcome in outcomes]
+        laws: list[tuple[OutcomeCode, ...]] = [((*outcome, 1),) for outcome in outcomes]
         splits = [(i, self.chances.index(1 - value)) for i, value in enumerate(self.chances) if 0 < value < 1]
         for (first, second), (one, other) in product(combinations(outcomes, 2), splits if self.random else ()):
             laws.append(((*first, one), (*second, other)))
         return sorted(laws, key=self._law_level)
 
     @cached_property
-    def blocks(self) -> list["Block"]:
+    def blocks(self) -> list["ModelBlock"]:
         """By states, then horizon, then the largest numerator or denominator in the model."""
         found = []
         for states in range(1, self.states + 1):
@@ -97,13 +95,13 @@ class Space:
             # With one step, no second state is ever acted in.
             for horizon in range(1 if states == 1 else 2, self.horizon + 1):
                 pairs = zip(counts, [(0, 0), *counts], strict=False)
-                found += [Block(self, states, horizon, *now, *before) for now, before in pairs if all(now)]
+                found += [ModelBlock(self, states, horizon, *now, *before) for now, before in pairs if all(now)]
         return found
 
     def _row_level(self, row: tuple[int, ...]) -> int:
         return max(_height(self.chances[i]) for i in row)
 
-    def _law_level(self, law: tuple[Branch, ...]) -> int:
+    def _law_level(self, law: tuple[OutcomeCode, ...]) -> int:
         return max(max(_height(self.rewards[reward]), _height(self.chances[chance])) for _, reward, chance in law)
 
     def __getstate__(self) -> dict[str, object]:
@@ -148,7 +146,7 @@ class Laws(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Block:
+class ModelBlock:
     """The models with these states and this horizon that use the first ``rows`` and ``laws``, and not only old ones."""
 
     space: Space

@@ -14,10 +14,10 @@ from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, t
 from cisexact.algebra.regions.branches import Assumptions, assume
 from cisexact.algebra.sequences.sequence import INDEX
 from cisexact.analysis.moments.weights import weight_errors
-from cisexact.claims.claim import Bound, Claim, Comparison, Finding, Largest, Sufficient
+from cisexact.claims.claim import Bound, Claim, ClaimedRelation, Finding, Largest, Sufficient
 from cisexact.claims.facts import EVERY, FIRST_HORIZONS, Facts, Quantity, Time
-from cisexact.claims.guarded import Guarded, as_ball
-from cisexact.claims.hypotheses import ASYMPTOTIC, LASTING_COVERAGE, SignHypothesis, changes, in_arrays, visits
+from cisexact.claims.guarded import Guarded, unguarded_ball
+from cisexact.claims.hypotheses import ALWAYS_COVERED, ASYMPTOTIC, SignHypothesis, changes, in_arrays, visits
 from cisexact.claims.theorems import arrays
 from cisexact.claims.theorems.corollaries import BOUNDED_WEIGHTS
 from cisexact.claims.theorems.quantities import chain_of, largest, rising, transient_states
@@ -26,29 +26,29 @@ from cisexact.estimators.builtin.approximate import ASIS
 from cisexact.estimators.forms import Step
 
 
-def weight_error(facts: Facts, horizon: Time) -> Quantity | Largest:
+def weight_error_at(facts: Facts, horizon: Time) -> Quantity | Largest:
     """ε_w at a horizon, or at all of them if it is 0."""
     if not isinstance(horizon, int):
-        if not facts.lasting(_weights_are_exact):
+        if not facts.per_model(_weights_are_exact):
             raise NoAnswerError("ε_w has no closed form in T")
         return ZERO
     if facts.digits and in_arrays(facts):
-        return Guarded(facts.lasting(_in_arrays, facts.last)[horizon][1])
+        return Guarded(facts.per_model(_in_arrays, facts.last)[horizon][1])
     errors = facts.once(_running_errors) if facts.digits is None else facts.once(_enclosed_errors)
     return errors[min(horizon, len(errors) - 1)]
 
 
 def _mse(facts: Facts, horizon: Time) -> Quantity:
     if facts.digits and in_arrays(facts):
-        return Guarded(facts.lasting(_in_arrays, facts.last)[horizon][0])
+        return Guarded(facts.per_model(_in_arrays, facts.last)[horizon][0])
     return facts.mse(ASIS, horizon)
 
 
 def _in_arrays(facts: Facts, last: int) -> list[tuple[arb, arb]]:
     """The MSE and ε_w at each horizon."""
-    if not (LASTING_COVERAGE.finding(facts).holds and _has_weights(facts).holds):
+    if not (ALWAYS_COVERED.finding(facts).holds and _has_weights(facts).holds):
         raise NoAnswerError("in arrays ASIS needs coverage, and a stationary ratio at each reward")
-    return arrays.steps.approximate_weights(facts.lasting(chain_of), last)
+    return arrays.steps.approximate_weights(facts.per_model(chain_of), last)
 
 
 def _running_errors(facts: Facts) -> list[Exact | Largest]:
@@ -74,7 +74,7 @@ def _enclosed_errors(facts: Facts) -> list[Guarded]:
         return ZERO if weight is None else (to_exact(weight) - step.marginal_ratio) ** 2
 
     view = facts.at(range(1, last + 1))
-    sums = [arb(0), *(as_ball(view.expected_sum(error, ONE, horizon)) for horizon in view.horizons)]
+    sums = [arb(0), *(unguarded_ball(view.expected_sum(error, ONE, horizon)) for horizon in view.horizons)]
     return list(map(Guarded, accumulate((after - before for before, after in pairwise(sums)), arb.max, initial=arb(0))))
 
 
@@ -84,7 +84,7 @@ def _weights_vary(facts: Facts) -> bool:
 
 def _weights_are_exact(facts: Facts) -> bool:
     """ŵ d_t^μ - d_t^π obeys a recurrence whose order is twice the number of states, so that many zeros prove it 0."""
-    if _weights_vary(facts) or not LASTING_COVERAGE.finding(facts).holds:
+    if _weights_vary(facts) or not ALWAYS_COVERED.finding(facts).holds:
         return False
     return not any(any(weight_errors(facts.model, ASIS, steps)) for steps in (2, 2 * len(facts.model.states)))
 
@@ -93,22 +93,22 @@ def _by_early_errors(facts: Facts) -> Sufficient:
     """ε_w is at least its value at an early horizon. That often suffices without Var SIS, which is not negative."""
     view = facts.at([FIRST_HORIZONS])
     mse = facts.mse(ASIS, EVERY)
-    floor = 2 * INDEX**2 * cast(Quantity, weight_error(view, view.last))  # No parameter is free here.
-    yield view.last, Comparison(mse, "<=", floor)
+    floor = 2 * INDEX**2 * cast(Quantity, weight_error_at(view, view.last))  # No parameter is free here.
+    yield view.last, ClaimedRelation(mse, "<=", floor)
     with suppress(NoAnswerError):
-        yield view.last, Comparison(mse, "<=", 2 * facts.variance("SIS", EVERY) + floor)
+        yield view.last, ClaimedRelation(mse, "<=", 2 * facts.variance("SIS", EVERY) + floor)
 
 
 def _bound(facts: Facts, horizon: Time) -> Quantity | Largest:
     variance = facts.variance("SIS", horizon)  # Its cost is predicted, so it comes first and a refusal is quick.
-    return rising(lambda error: 2 * variance + 2 * horizon**2 * error, weight_error(facts, horizon))
+    return rising(lambda error: 2 * variance + 2 * horizon**2 * error, weight_error_at(facts, horizon))
 
 
 def _has_weights(facts: Facts) -> Finding:
     if in_arrays(facts):
-        chain = facts.lasting(chain_of)
+        chain = facts.per_model(chain_of)
         earning = chain.earning(0) & (chain.depths(0) < (chain.size if facts.onward else facts.last))
-        for state in (state for state in facts.lasting(transient_states) if earning[state]):
+        for state in (state for state in facts.per_model(transient_states) if earning[state]):
             return Finding(False, f"{chain.model.place(state)} earns a reward, and has no stationary ratio")
         return Finding(True, "the stationary ratio")
     try:
@@ -129,7 +129,7 @@ COROLLARY_5 = Claim(
         _mse,
         "<=",
         _bound,
-        lambda facts: {"epsilon_w": weight_error(facts, facts.last)},
+        lambda facts: {"epsilon_w": weight_error_at(facts, facts.last)},
     ).argued(_by_early_errors),
     (*ASYMPTOTIC, BOUNDED_WEIGHTS, SignHypothesis("weights", "ASIS has weights", _has_weights)),
 )

@@ -18,13 +18,13 @@ from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.regions.line import sign_at
 
-Block: TypeAlias = list[list[Exact]]
+DiagonalBlock: TypeAlias = list[list[Exact]]
 
 _HALVINGS = 40
 _ROOT = "an eigenvalue"  # No parameter can have this name.
 
 
-def blocks(rows: Mapping[int, Mapping[int, Exact]]) -> Iterator[Block]:
+def blocks(rows: Mapping[int, Mapping[int, Exact]]) -> Iterator[DiagonalBlock]:
     """The irreducible diagonal blocks that are not 0, of the matrix on the states that have a row."""
     listed = (rows.get(state, {}).items() for state in range(max(rows, default=-1) + 1))
     system = LinearSystem((), tuple(tuple(pair for pair in row if pair[0] in rows) for row in listed), ())
@@ -34,7 +34,7 @@ def blocks(rows: Mapping[int, Mapping[int, Exact]]) -> Iterator[Block]:
             yield [[rows[i].get(j, ZERO) for j in states] for i in states]
 
 
-def pivots(block: Block, scale: Exact, diagonal: Exact = ONE) -> Iterator[Exact]:
+def pivots(block: DiagonalBlock, scale: Exact, diagonal: Exact = ONE) -> Iterator[Exact]:
     """The ratios of successive leading principal minors of diagonal · I - scale · block, up to the first that is 0."""
     rows = [[diagonal * (i == j) - scale * entry for j, entry in enumerate(row)] for i, row in enumerate(block)]
     while rows:
@@ -47,7 +47,7 @@ def pivots(block: Block, scale: Exact, diagonal: Exact = ONE) -> Iterator[Exact]
         ]
 
 
-def are_apart(first: Block, second: Block, point: Algebraic) -> bool:
+def are_apart(first: DiagonalBlock, second: DiagonalBlock, point: Algebraic) -> bool:
     """Whether two radii of at most 1 are shown to differ at a value of the parameter, by a fraction between them."""
     low, high = ZERO, fmpq(2)
     for _ in range(_HALVINGS):
@@ -59,7 +59,7 @@ def are_apart(first: Block, second: Block, point: Algebraic) -> bool:
     return False
 
 
-def meetings(matrices: Iterable[Block], name: str) -> Iterator[Exact]:
+def meetings(matrices: Iterable[DiagonalBlock], name: str) -> Iterator[Exact]:
     """Polynomials in the parameter, one of which vanishes wherever two different eigenvalues of the matrices meet."""
     names, root = tuple(sorted((name, _ROOT))), variable(_ROOT)
     factors = []

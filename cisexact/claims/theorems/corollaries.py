@@ -19,16 +19,16 @@ from cisexact.algebra.sequences.orders import VANISHED
 from cisexact.claims.claim import Claim, Finding, Hypothesis, Largest
 from cisexact.claims.facts import Facts
 from cisexact.claims.hypotheses import (
+    ALWAYS_COVERED,
+    ALWAYS_NONNEGATIVE,
     ASYMPTOTIC,
-    LASTING_COVERAGE,
-    LASTING_NONNEGATIVE_REWARDS,
     SignHypothesis,
     changes,
     in_arrays,
 )
 from cisexact.claims.outcome import Outcome, Sides
 from cisexact.claims.theorems import arrays
-from cisexact.claims.theorems.blocks import Block, are_apart, blocks, meetings, pivots
+from cisexact.claims.theorems.blocks import DiagonalBlock, are_apart, blocks, meetings, pivots
 from cisexact.claims.theorems.ergodic import ERGODIC, constants, read_k
 from cisexact.claims.theorems.lower_bounds import exponents, refutation, true_exponent
 from cisexact.claims.theorems.quantities import (
@@ -36,7 +36,7 @@ from cisexact.claims.theorems.quantities import (
     growth_of,
     largest_ratio,
     largest_squared_ratio,
-    number,
+    numeric_value,
     reward_sequence,
     reward_system,
     term_rate,
@@ -91,7 +91,7 @@ class GrowthBound:
             order, holds = self._in_arrays(facts)
             reason: str | None = f"in arrays it is shown only to be {order}"
         else:
-            growth = facts.lasting(growth_of, self.estimator)
+            growth = facts.per_model(growth_of, self.estimator)
             order, holds, reason = growth.describe(), growth.is_at_most(self.degree), growth.reason
         numbers = {"U": facts.once(largest_ratio)} if self.estimator == "PDIS" else {}
         sides = Sides(None, order, "<=", f"O(T**{self.degree})", holds, text="the growth")
@@ -99,15 +99,15 @@ class GrowthBound:
 
     def _in_arrays(self, facts: Facts) -> tuple[str, bool | None]:
         """The standard deviation of a sum is at most the sum of the root mean squares of its terms."""
-        quadratic, squared = ("O(T**2)", self.degree >= 2 or None), number(facts.discount) ** 2
+        quadratic, squared = ("O(T**2)", self.degree >= 2 or None), numeric_value(facts.discount) ** 2
         if self.estimator == "SIS":
             if not BOUNDED_WEIGHTS.finding(facts).holds:
                 raise NoAnswerError("in arrays the growth of Var SIS is known only where w_t is bounded")
             return quadratic
         with working_precision(64):
-            if facts.lasting(term_rate, 2) * squared < 1:
+            if facts.per_model(term_rate, 2) * squared < 1:
                 return "O(1)", True
-            if number(facts.once(largest_squared_ratio)) * squared <= 1:
+            if numeric_value(facts.once(largest_squared_ratio)) * squared <= 1:
                 return quadratic
             if true_exponent(facts, "PDIS", 64) is None:
                 raise NoAnswerError(
@@ -126,12 +126,12 @@ class GrowthBound:
             raise NoAnswerError("without its hypotheses, the growth is known only at given values. Use --set")
         if self.estimator == "SIS":
             return []
-        squares = _rewarding_blocks(facts.lasting(reward_system, 2))
+        squares = _rewarding_blocks(facts.per_model(reward_system, 2))
         return [pivot for block in squares for pivot in pivots(block, facts.discount**2)]
 
 
 def _discount_is_mild(own_k: fmpq | None, facts: Facts) -> Finding:
-    known, discount = facts.lasting(constants, own_k), number(facts.discount)
+    known, discount = facts.per_model(constants, own_k), numeric_value(facts.discount)
     with working_precision(known.bits):
         least = (-known.kappa / 2).exp()
         return Finding(
@@ -142,26 +142,26 @@ def _discount_is_mild(own_k: fmpq | None, facts: Facts) -> Finding:
 
 def _supremum(facts: Facts, own_k: fmpq | None) -> arb | None:
     """Of the ε that the hypothesis allows: κ + 2 log(γβ), where β is the rate of E_π r_t along its slowest residue."""
-    known = facts.lasting(constants, own_k)
+    known = facts.per_model(constants, own_k)
     if in_arrays(facts):
         with working_precision(known.bits):
-            lasts = facts.discount and arrays.long_run.rewards_last(facts.lasting(chain_of))
-            return known.kappa + 2 * arb(number(facts.discount)).log() if lasts else None
-    rate = min(facts.lasting(reward_sequence, 1).order()).rate * number(facts.discount)
+            lasts = facts.discount and arrays.long_run.rewards_last(facts.per_model(chain_of))
+            return known.kappa + 2 * arb(numeric_value(facts.discount)).log() if lasts else None
+    rate = min(facts.per_model(reward_sequence, 1).order()).rate * numeric_value(facts.discount)
     with working_precision(known.bits):
         return known.kappa + 2 * rate.ball(known.bits).log() if rate > 0 else None
 
 
 def _rewards_last(own_k: fmpq | None, facts: Facts) -> Finding:
-    if (supremum := facts.lasting(_supremum, own_k)) is None:
+    if (supremum := facts.per_model(_supremum, own_k)) is None:
         return Finding(False, "γ^t E_π r_t is 0 for infinitely many t")
-    with working_precision(facts.lasting(constants, own_k).bits):
+    with working_precision(facts.per_model(constants, own_k).bits):
         return Finding(_is_positive(supremum), f"ε can be at most {Enclosure.from_ball(supremum)}")
 
 
 def _grows_exponentially(own_k: fmpq | None, strength: int, facts: Facts) -> Outcome:
-    known, supremum = facts.lasting(constants, own_k), facts.lasting(_supremum, own_k)
-    doubt = None if in_arrays(facts) else facts.lasting(growth_of, "PDIS").reason
+    known, supremum = facts.per_model(constants, own_k), facts.per_model(_supremum, own_k)
+    doubt = None if in_arrays(facts) else facts.per_model(growth_of, "PDIS").reason
     with working_precision(known.bits):
         claimed, true = None if supremum is None else supremum * strength, true_exponent(facts, "PDIS", known.bits)
         numbers = known.enclosures() | exponents(claimed, true)
@@ -180,16 +180,16 @@ def _is_positive(ball: arb) -> bool | None:
 
 
 def _weights_decay(facts: Facts) -> Finding:
-    product = number(facts.once(largest_ratio)) * facts.discount
+    product = numeric_value(facts.once(largest_ratio)) * facts.discount
     if product <= 1:
         return Finding(True, f"Uγ = {shorten(product)}")
     if in_arrays(facts):  # With rewards of both signs, this is only a bound on the limsup.
         with working_precision(64):
-            ball = facts.lasting(term_rate, 1)
-            fails = ball * product > 1 and LASTING_NONNEGATIVE_REWARDS.finding(facts).holds
+            ball = facts.per_model(term_rate, 1)
+            fails = ball * product > 1 and ALWAYS_NONNEGATIVE.finding(facts).holds
             detail = f"Uγ = {shorten(product)}, and the limsup for |r| is in the {Enclosure.from_ball(ball)}"
             return Finding(True if ball * product < 1 else False if fails else None, detail)
-    rate = max(facts.lasting(reward_sequence, 1).order()).rate
+    rate = max(facts.per_model(reward_sequence, 1).order()).rate
     return Finding(rate * product < 1, f"Uγ = {shorten(product)}, and the limsup is {rate.decimal(6)}")
 
 
@@ -197,7 +197,7 @@ def _decay_margins(facts: Facts) -> tuple[list[Exact], list[Exact]]:
     """With r ≥ 0, the weights decay where all of the first are at least 0, or all of the second are positive."""
     ratio = facts.once(largest_ratio)
     products = [to_exact(one * facts.discount) for one in (ratio.formulas if isinstance(ratio, Largest) else (ratio,))]
-    means = _rewarding_blocks(facts.lasting(reward_system, 1))
+    means = _rewarding_blocks(facts.per_model(reward_system, 1))
     return [1 - one for one in products], [pivot for one in products for block in means for pivot in pivots(block, one)]
 
 
@@ -206,7 +206,7 @@ def _decays_at(facts: Facts, point: Algebraic, _: list[bool | None]) -> bool:
     return all(sign_at(one, point) in (0, 1) for one in first) or all(sign_at(one, point) == 1 for one in second)
 
 
-def _rewarding_blocks(system: LinearSystem) -> list[Block]:
+def _rewarding_blocks(system: LinearSystem) -> list[DiagonalBlock]:
     """The blocks on the states that can be reached and that can reach a reward."""
     rows = {state: dict(row) for state, row in enumerate(system.rows)}
     reached, rewarding = {state for state, _ in system.start}, {state for state, _ in system.output}
@@ -220,7 +220,7 @@ def _weights_are_bounded(facts: Facts) -> Finding:
     """Along each residue of t, a recurrent state has either no mass or a positive limit. So only the others matter."""
     if changes(facts):
         return Finding(False, "the model depends on the step")
-    if not (transient := facts.lasting(transient_states)):
+    if not (transient := facts.per_model(transient_states)):
         plain = in_arrays(facts) or facts.model.free_parameters
         largest = "" if plain else f", and U_s = {shorten(_largest_stationary_ratio(facts))}"
         return Finding(True, f"as published: every reachable state is recurrent{largest}")
@@ -228,9 +228,9 @@ def _weights_are_bounded(facts: Facts) -> Finding:
         True, f"in the weaker form: {facts.any_model.states[transient[0]]!r} is transient, yet w_t is bounded"
     )
     if in_arrays(facts):
-        if not LASTING_COVERAGE.finding(facts).holds:
+        if not ALWAYS_COVERED.finding(facts).holds:
             raise NoAnswerError("it needs coverage")
-        return bounded if (found := arrays.long_run.weights_on_transients(facts.lasting(chain_of))).holds else found
+        return bounded if (found := arrays.long_run.weights_on_transients(facts.per_model(chain_of))).holds else found
     model = facts.model
     if model.free_parameters and any(_transient_blocks(facts, "behavior")):
         raise NoAnswerError("the decay of the transient states is compared only at given values. Use --set")
@@ -254,12 +254,12 @@ def _largest_stationary_ratio(facts: Facts) -> Exact:
     )
 
 
-def _transient_blocks(facts: Facts, policy: PolicyRole) -> Iterator[Block]:
+def _transient_blocks(facts: Facts, policy: PolicyRole) -> Iterator[DiagonalBlock]:
     kernel = state_kernel(facts.model.table(1), policy)
-    return blocks({state: kernel[state] for state in facts.lasting(transient_states)})
+    return blocks({state: kernel[state] for state in facts.per_model(transient_states)})
 
 
-def _decay_blocks(facts: Facts) -> list[Block]:
+def _decay_blocks(facts: Facts) -> list[DiagonalBlock]:
     return [*_transient_blocks(facts, "target"), *_transient_blocks(facts, "behavior")]
 
 
@@ -269,7 +269,7 @@ def _bounded_at(facts: Facts, point: Algebraic, beside: list[bool | None]) -> bo
     If the policies share their support and one block, w_t is bounded just where π's rate is at most μ's: a closed set.
     """
     matrices, table = _decay_blocks(facts), facts.model.table(1)
-    choices = (choice for state in facts.lasting(transient_states) for choice in table[state])
+    choices = (choice for state in facts.per_model(transient_states) for choice in table[state])
     if len(matrices) == 2 and any(beside) and all(bool(one.target) == bool(one.behavior) for one in choices):
         return True
     apart = all(first == second or are_apart(first, second, point) for first, second in combinations(matrices, 2))

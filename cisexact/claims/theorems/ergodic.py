@@ -19,10 +19,10 @@ from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import precisions
 from cisexact.claims.claim import Finding
 from cisexact.claims.facts import Facts
-from cisexact.claims.guarded import as_ball
-from cisexact.claims.hypotheses import LASTING_COVERAGE, STATIONARY, SignHypothesis, changes, in_arrays, taken, visits
+from cisexact.claims.guarded import unguarded_ball
+from cisexact.claims.hypotheses import ALWAYS_COVERED, STATIONARY, SignHypothesis, changes, in_arrays, taken, visits
 from cisexact.claims.theorems import arrays
-from cisexact.claims.theorems.quantities import chain_of, closed_classes, number
+from cisexact.claims.theorems.quantities import chain_of, closed_classes, numeric_value
 from cisexact.errors import InputError, NoAnswerError
 from cisexact.model.chains.long_run import long_run_law
 from cisexact.model.chains.marginals import state_kernel
@@ -47,8 +47,8 @@ class Constants(NamedTuple):
 def _is_ergodic(facts: Facts) -> Finding:
     if changes(facts):
         return Finding(False, "the model depends on the step")
-    model, rows = facts.any_model, facts.lasting(taken)
-    if len(classes := facts.lasting(closed_classes)) > 1:
+    model, rows = facts.any_model, facts.per_model(taken)
+    if len(classes := facts.per_model(closed_classes)) > 1:
         first, second = (model.states[states[0]] for states in classes[:2])
         return Finding(False, f"there are {len(classes)} recurrent classes, such as those of {first!r} and {second!r}")
     layout = model.definition.layout if isinstance(model, Model) else model.layout
@@ -70,7 +70,7 @@ ERGODIC = SignHypothesis(
 
 def read_k(value: object) -> fmpq | None:
     """A user's K, exactly."""
-    own_k = None if value is None else number(parse_expression(str(value)).evaluate({}))
+    own_k = None if value is None else numeric_value(parse_expression(str(value)).evaluate({}))
     if own_k is not None and own_k <= 0:
         raise InputError(f"K is {value}; expected a positive number")
     return own_k
@@ -79,7 +79,7 @@ def read_k(value: object) -> fmpq | None:
 def constants(facts: Facts, own_k: fmpq | None = None) -> Constants:
     if facts.any_model.free_parameters:
         raise NoAnswerError("its constants are logarithms, so it needs values for the parameters. Give them with --set")
-    if not all(hypothesis.finding(facts).holds for hypothesis in (STATIONARY, LASTING_COVERAGE, ERGODIC)):
+    if not all(hypothesis.finding(facts).holds for hypothesis in (STATIONARY, ALWAYS_COVERED, ERGODIC)):
         raise NoAnswerError("κ is defined only for an ergodic model with coverage")
     # In arrays the working precision is that of floats, so one attempt with fewer digits has to do.
     attempts, accurate = (
@@ -87,7 +87,7 @@ def constants(facts: Facts, own_k: fmpq | None = None) -> Constants:
     )
     for bits in attempts:
         with working_precision(bits):
-            c, sigma = facts.lasting(_solve, bits)
+            c, sigma = facts.per_model(_solve, bits)
             sharp = sigma**2 / 4
             if own_k is not None and sharp > own_k:
                 raise InputError(f"K = {own_k} is below the sharpest value, {sharp.str(10, radius=False)}. Raise it")
@@ -111,17 +111,20 @@ def is_nonnegative(value: Callable[[int], arb], bits: int) -> bool | None:
 def _solve(facts: Facts, bits: int) -> tuple[arb, arb]:
     """c and σ at the working precision, which is ``bits``."""
     if in_arrays(facts):
-        return arrays.long_run.poisson(facts.lasting(chain_of))
+        return arrays.long_run.poisson(facts.per_model(chain_of))
     model = facts.model
     states = sorted(reachable_states(model, "behavior", None))
-    table, law = model.table(1), facts.lasting(_stationary_law)
+    table, law = model.table(1), facts.per_model(_stationary_law)
     kernel = state_kernel(table, "behavior")
     choices = {state: [choice for choice in table[state] if choice.behavior] for state in states}
     drift = {state: _mean((one.behavior, _log_ratio(one)) for one in choices[state]) for state in states}
     c = -_mean((mass, drift[state]) for state, mass in law.items())
     # With h(s) = E_μ f(s, ·), h - Ph = drift + c. Adding the stationary law to each row makes the solution unique.
     matrix = arb_mat(
-        [[as_ball(int(s == u) - kernel[s].get(u, fmpq(0)) + law.get(u, fmpq(0))) for u in states] for s in states]
+        [
+            [unguarded_ball(int(s == u) - kernel[s].get(u, fmpq(0)) + law.get(u, fmpq(0))) for u in states]
+            for s in states
+        ]
     )
     solved = matrix.solve(arb_mat([[drift[state] + c] for state in states]), nonstop=True)
     h = {state: solved[row, 0] for row, state in enumerate(states)}
@@ -134,7 +137,7 @@ def _solve(facts: Facts, bits: int) -> tuple[arb, arb]:
 
 
 def _mean(law: Iterable[tuple[Exact, arb]]) -> arb:
-    return sum((as_ball(chance) * value for chance, value in law), arb(0))
+    return sum((unguarded_ball(chance) * value for chance, value in law), arb(0))
 
 
 def _stationary_law(facts: Facts) -> dict[int, Exact]:
@@ -142,4 +145,4 @@ def _stationary_law(facts: Facts) -> dict[int, Exact]:
 
 
 def _log_ratio(choice: Choice) -> arb:
-    return as_ball(choice.target / choice.behavior).log()
+    return unguarded_ball(choice.target / choice.behavior).log()

@@ -11,12 +11,19 @@ from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.sequences.orders import VANISHED
 from cisexact.claims.claim import Claim
 from cisexact.claims.facts import Facts
-from cisexact.claims.guarded import as_ball, unguarded
-from cisexact.claims.hypotheses import ASYMPTOTIC, LASTING_NONNEGATIVE_REWARDS, in_arrays
-from cisexact.claims.outcome import Comparison, Outcome, Sides, as_side, compare, sides_of
+from cisexact.claims.guarded import unguarded, unguarded_ball
+from cisexact.claims.hypotheses import ALWAYS_NONNEGATIVE, ASYMPTOTIC, in_arrays
+from cisexact.claims.outcome import ClaimedRelation, Outcome, Sides, as_side, compare_sides, sides_of
 from cisexact.claims.theorems.ergodic import ERGODIC, Constants, constants, read_k
-from cisexact.claims.theorems.quantities import early_value, growth_of, number, reward_sequence, reward_terms, term_rate
-from cisexact.claims.theorems.tails import Certificate, theorem_4_certificate, theorem_5_certificate
+from cisexact.claims.theorems.quantities import (
+    early_value,
+    growth_of,
+    numeric_value,
+    reward_sequence,
+    reward_terms,
+    term_rate,
+)
+from cisexact.claims.theorems.tails import TailProof, theorem_4_certificate, theorem_5_certificate
 from cisexact.errors import NoAnswerError
 
 HYPOTHESES = (*ASYMPTOTIC, ERGODIC)
@@ -40,11 +47,11 @@ def theorem_5(K: object = None, strength: int = 1) -> Claim:
 def true_exponent(facts: Facts, estimator: str, bits: int) -> arb | None:
     """log λ for the slowest residue of the variance, or None if it is unknown or the variance ends at 0."""
     if in_arrays(facts):  # If no reward is negative, E[PDIS²] grows as the sum of its squared terms, and v² as T².
-        if estimator != "PDIS" or not LASTING_NONNEGATIVE_REWARDS.finding(facts).holds:
+        if estimator != "PDIS" or not ALWAYS_NONNEGATIVE.finding(facts).holds:
             return None
-        rate = facts.lasting(term_rate, 2) * number(facts.discount) ** 2
+        rate = facts.per_model(term_rate, 2) * numeric_value(facts.discount) ** 2
         return rate.log() if rate > 1 else None
-    slowest = min(facts.lasting(growth_of, estimator).residues, default=VANISHED)
+    slowest = min(facts.per_model(growth_of, estimator).residues, default=VANISHED)
     return None if slowest == VANISHED else slowest.rate.ball(bits).log()
 
 
@@ -65,7 +72,7 @@ def refutation(claimed: arb | None, true: arb | None) -> Sides | None:
 @dataclass(frozen=True)
 class _LowerBound:
     estimator: str
-    certify: Callable[[Facts, Constants], Certificate]
+    certify: Callable[[Facts, Constants], TailProof]
     bound: Callable[[Facts, arb, int], _SecondMoment]
     exponent: Callable[[Facts, arb, int], arb | None]
     own_k: fmpq | None
@@ -73,7 +80,7 @@ class _LowerBound:
 
     def __call__(self, facts: Facts) -> Outcome:
         try:
-            known = facts.lasting(constants, self.own_k)
+            known = facts.per_model(constants, self.own_k)
         except NoAnswerError as error:
             return Outcome(None, self._compared(facts, None, 0), reason=str(error))
         # The certificates rest on the hypotheses, even if a caller has dropped some from the claim.
@@ -104,15 +111,15 @@ class _LowerBound:
             )
 
         if bound is None:
-            return tuple(one._replace(holds=None) for one in compare(facts, truth).sides)
+            return tuple(one._replace(holds=None) for one in compare_sides(facts, truth).sides)
 
         def at(view: Facts, horizon: int) -> Sides:
             variance, value = unguarded(view.variance(self.estimator, horizon)), view.value(horizon)
             with working_precision(bits):
-                squared = as_ball(value**2)
-                return sides_of(Comparison(variance, ">=", bound(horizon, squared) - squared), horizon)
+                squared = unguarded_ball(value**2)
+                return sides_of(ClaimedRelation(variance, ">=", bound(horizon, squared) - squared), horizon)
 
-        return compare(facts, at, truth).sides
+        return compare_sides(facts, at, truth).sides
 
 
 def _bound_of_4(_: Facts, kappa: arb, __: int) -> _SecondMoment:
@@ -121,7 +128,7 @@ def _bound_of_4(_: Facts, kappa: arb, __: int) -> _SecondMoment:
 
 def _bound_of_5(facts: Facts, kappa: arb, start: int) -> _SecondMoment:
     terms = (
-        as_ball(facts.discount) ** (2 * t - 2) * mean * mean * (kappa * t).exp() / 4 if t >= start else arb(0)
+        unguarded_ball(facts.discount) ** (2 * t - 2) * mean * mean * (kappa * t).exp() / 4 if t >= start else arb(0)
         for t, mean in enumerate(reward_terms(facts, 1, facts.last)[0], 1)
     )
     sums = list(accumulate(terms, initial=arb(0)))
@@ -130,13 +137,13 @@ def _bound_of_5(facts: Facts, kappa: arb, start: int) -> _SecondMoment:
 
 def _exponent_of_4(facts: Facts, kappa: arb, _: int) -> arb | None:
     """κ, if the value stays away from 0."""
-    return kappa if LASTING_NONNEGATIVE_REWARDS.finding(facts).holds and facts.lasting(early_value)[1] > 0 else None
+    return kappa if ALWAYS_NONNEGATIVE.finding(facts).holds and facts.per_model(early_value)[1] > 0 else None
 
 
 def _exponent_of_5(facts: Facts, kappa: arb, bits: int) -> arb | None:
     """That of the sum's terms along their fastest residue."""
     if in_arrays(facts):
-        ball = facts.lasting(term_rate, 1) * number(facts.discount)
-        return kappa + 2 * ball.log() if ball > 0 and LASTING_NONNEGATIVE_REWARDS.finding(facts).holds else None
-    rate = max(facts.lasting(reward_sequence, 1).order()).rate * number(facts.discount)
+        ball = facts.per_model(term_rate, 1) * numeric_value(facts.discount)
+        return kappa + 2 * ball.log() if ball > 0 and ALWAYS_NONNEGATIVE.finding(facts).holds else None
+    rate = max(facts.per_model(reward_sequence, 1).order()).rate * numeric_value(facts.discount)
     return kappa + 2 * rate.ball(bits).log() if rate > 0 else None

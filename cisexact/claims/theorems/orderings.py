@@ -10,14 +10,7 @@ from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, t
 from cisexact.algebra.printing.formatting import shorten
 from cisexact.claims.claim import Bound, Claim, Finding, Hypothesis
 from cisexact.claims.facts import Facts, Quantity, Time
-from cisexact.claims.hypotheses import (
-    COVERAGE,
-    LASTING_COVERAGE,
-    LASTING_NONNEGATIVE_REWARDS,
-    in_arrays,
-    policy_rows,
-    visits,
-)
+from cisexact.claims.hypotheses import ALWAYS_COVERED, ALWAYS_NONNEGATIVE, COVERAGE, behavior_choices, in_arrays, visits
 from cisexact.claims.theorems import arrays
 from cisexact.claims.theorems.quantities import chain_of
 from cisexact.engines.linear.terms import term_moments
@@ -42,7 +35,7 @@ def weight_covariances(facts: Facts) -> Iterator[Covariance]:
     Each is E[ρ_{1:k}² r_t] - E_π[r_t]. A further ratio has mean square at least 1, so if no reward is negative, the
     covariance does not fall as k grows, and k = t is enough.
     """
-    _require(LASTING_COVERAGE, facts)
+    _require(ALWAYS_COVERED, facts)
     every, varies, last = facts.once(visits, True), facts.model.dynamics_depend_on_step, facts.last
     by_step: dict[int, list[Visit]] = {}
     for visit in every:
@@ -89,8 +82,8 @@ def _back(
 
 def _weights_and_rewards_covary(facts: Facts) -> Finding:
     if in_arrays(facts):
-        _require(LASTING_COVERAGE, facts)
-        return arrays.steps.weights_covary(facts.lasting(chain_of), facts.last)
+        _require(ALWAYS_COVERED, facts)
+        return arrays.steps.weights_covary(facts.per_model(chain_of), facts.last)
     for start, t, k, value in weight_covariances(facts):
         if value < 0:
             where = facts.model.definition.layout.place(start.state)
@@ -101,7 +94,7 @@ def _weights_and_rewards_covary(facts: Facts) -> Finding:
 
 def term_covariances(facts: Facts) -> Iterator[tuple[int, int, Exact, Exact]]:
     """t, k, Cov(ρ_{1:t} r_t, ρ_{1:k} r_k) and Cov(w_t r_t, w_k r_k)."""
-    known = facts.lasting(_longest_matrices)
+    known = facts.per_model(_longest_matrices)
     if not known or len(known[0]) < facts.last:
         undiscounted = facts.model if facts.model.discount == 1 else facts.model.replace(discount=1)
         known[:] = [term_moments(undiscounted, estimator, facts.last).covariance for estimator in (PDIS, SIS)]
@@ -118,7 +111,7 @@ def _longest_matrices(_: Facts) -> list[Sequence[Sequence[Exact]]]:
 def _terms_covary_more(facts: Facts) -> Finding:
     if in_arrays(facts):
         _require(COVERAGE, facts)
-        return arrays.steps.terms_covary(facts.lasting(chain_of), facts.last)
+        return arrays.steps.terms_covary(facts.per_model(chain_of), facts.last)
     for t, k, per_decision, stationary in term_covariances(facts):
         if per_decision < stationary:
             return Finding(False, f"at t = {t} and k = {k}, {shorten(per_decision)} < {shorten(stationary)}")
@@ -137,7 +130,7 @@ def _variance(estimator: str, facts: Facts, horizon: Time) -> Quantity:
 
 
 def _on_policy(facts: Facts) -> bool:
-    return all(choice.target == choice.behavior for row in facts.once(policy_rows) for choice in row)
+    return all(choice.target == choice.behavior for row in facts.once(behavior_choices) for choice in row)
 
 
 THEOREM_1 = Claim(
@@ -145,8 +138,8 @@ THEOREM_1 = Claim(
     "Var PDIS <= Var IS",
     _no_worse("PDIS", "IS"),
     (
-        LASTING_COVERAGE,
-        LASTING_NONNEGATIVE_REWARDS,
+        ALWAYS_COVERED,
+        ALWAYS_NONNEGATIVE,
         Hypothesis(
             "weight-covariances",
             "from every reachable state, Cov(ρ_{1:k}, r_t ρ_{1:k}) >= 0 for 1 <= t <= k <= T",

@@ -19,8 +19,8 @@ from cisexact.analysis.horizon.growth import variance_growth
 from cisexact.analysis.horizon.orders import EstimatorGrowth
 from cisexact.claims.claim import Largest
 from cisexact.claims.facts import Facts, Quantity, Time
-from cisexact.claims.guarded import as_ball
-from cisexact.claims.hypotheses import in_arrays, policy_rows, taken
+from cisexact.claims.guarded import unguarded_ball
+from cisexact.claims.hypotheses import behavior_choices, in_arrays, taken
 from cisexact.claims.theorems import arrays
 from cisexact.errors import NoAnswerError
 from cisexact.model.chains.long_run import recurrent_classes
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 def chain_of(facts: Facts) -> Chain:
     """That of a model in arrays."""
     assert not isinstance(facts.any_model, Model)
-    return arrays.chain.Chain(facts.any_model, facts.lasting(taken))
+    return arrays.chain.Chain(facts.any_model, facts.per_model(taken))
 
 
 def variance_of(estimator: str) -> Callable[[Facts, Time], Quantity]:
@@ -43,12 +43,12 @@ def variance_of(estimator: str) -> Callable[[Facts, Time], Quantity]:
 
 def largest_ratio(facts: Facts) -> Exact | Largest:
     """U = max π/μ."""
-    return largest(choice.target / choice.behavior for row in facts.once(policy_rows) for choice in row)
+    return largest(choice.target / choice.behavior for row in facts.once(behavior_choices) for choice in row)
 
 
 def largest_squared_ratio(facts: Facts) -> Exact | Largest:
     """M² = max_s Σ_a π²/μ."""
-    return largest(total(choice.target**2 / choice.behavior for choice in row) for row in facts.once(policy_rows))
+    return largest(total(choice.target**2 / choice.behavior for choice in row) for row in facts.once(behavior_choices))
 
 
 def largest(values: Iterable[Exact]) -> Exact | Largest:
@@ -64,7 +64,7 @@ def rising(function: Callable[[Any], Quantity], value: Quantity | Largest) -> Qu
     return Largest(tuple(map(function, value.formulas))) if isinstance(value, Largest) else function(value)
 
 
-def number(value: Exact | Largest) -> fmpq:
+def numeric_value(value: Exact | Largest) -> fmpq:
     """A value on a model that has no free parameter."""
     if not isinstance(value, fmpq):
         raise NoAnswerError("it needs values for the parameters. Give them with --set")
@@ -80,14 +80,14 @@ def closed_classes(facts: Facts) -> tuple[tuple[int, ...], ...]:
     if not in_arrays(facts):
         return recurrent_classes(facts.model, "behavior")
     found: dict[int, list[int]] = {}
-    for state, first in enumerate(facts.lasting(chain_of).classes(0).tolist()):
+    for state, first in enumerate(facts.per_model(chain_of).classes(0).tolist()):
         found.setdefault(first, []).append(state)
     return tuple(tuple(states) for first, states in found.items() if first >= 0)
 
 
 def transient_states(facts: Facts) -> list[int]:
     """The states that the behavior can reach and in the end leaves for good."""
-    return sorted(set(facts.lasting(taken)).difference(*facts.lasting(closed_classes)))
+    return sorted(set(facts.per_model(taken)).difference(*facts.per_model(closed_classes)))
 
 
 def reward_system(facts: Facts, power: int) -> LinearSystem:
@@ -113,23 +113,23 @@ def reward_system(facts: Facts, power: int) -> LinearSystem:
 
 
 def reward_sequence(facts: Facts, power: int) -> Sequence:
-    return Sequence.of_system(facts.lasting(reward_system, power))
+    return Sequence.of_system(facts.per_model(reward_system, power))
 
 
 def term_rate(facts: Facts, power: int) -> arb:
     """In arrays, the rate at which the terms of `reward_system` would grow if each reward were its absolute value."""
     with working_precision(64):
-        return arrays.long_run.term_rate(facts.lasting(chain_of), power)
+        return arrays.long_run.term_rate(facts.per_model(chain_of), power)
 
 
 def reward_terms(facts: Facts, power: int, steps: int) -> tuple[list[arb], arb]:
     """The first terms of `reward_system` in balls, and the least that the last of them is from any reachable state."""
     gains: Any  # Its kind of ball is that of the matrix.
     if in_arrays(facts):
-        (chain := facts.lasting(chain_of)).check_steps(2 * steps, "the bound's sum")
+        (chain := facts.per_model(chain_of)).check_steps(2 * steps, "the bound's sum")
         start, gains, back = chain.start, chain.gains(power, power), chain.matrix(power, back=True)
     else:
-        system = facts.lasting(reward_system, power)
+        system = facts.per_model(reward_system, power)
         operations = sum(map(len, system.rows)) * steps
         budget.Cost(operations=operations, entries=steps).check("the bound's sum", budget.SHORTER_HORIZON)
         start, gains = BALLS.vector(dict(system.start)), BALLS.vector(dict(system.output))
@@ -138,8 +138,8 @@ def reward_terms(facts: Facts, power: int, steps: int) -> tuple[list[arb], arb]:
     for values in islice(orbit(gains, back), steps):  # Nothing is subtracted, so 0 stays exact.
         terms.append(arb((start * values).total()))
     if in_arrays(facts):
-        return terms, arrays.chain.least(values, chain.depths(0) < chain.size)
-    reached = set(facts.lasting(taken)).union(*facts.lasting(closed_classes))
+        return terms, arrays.chain.least_entry(values, chain.depths(0) < chain.size)
+    reached = set(facts.per_model(taken)).union(*facts.per_model(closed_classes))
     return terms, reduce(arb.min, (arb(values[state]) for state in reached))
 
 
@@ -147,8 +147,8 @@ def early_value(facts: Facts) -> tuple[int, arb]:
     """A horizon by which a reward is earned if any ever is, and v there. It needs coverage, and r ≥ 0."""
     steps = len(facts.any_model.states)
     if in_arrays(facts):
-        chain = facts.lasting(chain_of)
+        chain = facts.per_model(chain_of)
         steps = int(chain.depths(1)[chain.earning(1)].min(initial=steps)) + 64 if chain.earning(1).any() else 1
     with working_precision(128):
         means, _ = reward_terms(facts, 1, steps)
-        return steps, sum((as_ball(facts.discount) ** t * mean for t, mean in enumerate(means)), arb(0))
+        return steps, sum((unguarded_ball(facts.discount) ** t * mean for t, mean in enumerate(means)), arb(0))

@@ -17,7 +17,7 @@ from cisexact.algebra.sequences.signs import first_passing
 from cisexact.claims.facts import EVERY, Facts, Quantity
 from cisexact.claims.hypotheses import in_arrays, visits
 from cisexact.claims.theorems.ergodic import Constants, is_nonnegative
-from cisexact.claims.theorems.quantities import chain_of, early_value, number, reward_sequence, reward_terms
+from cisexact.claims.theorems.quantities import chain_of, early_value, numeric_value, reward_sequence, reward_terms
 from cisexact.errors import NoAnswerError
 from cisexact.progress import track
 
@@ -25,7 +25,7 @@ _SURPLUS_STEPS = 64
 _NO_VALUE = "The value is 0 at every horizon, and so is the bound."
 
 
-class Certificate(NamedTuple):
+class TailProof(NamedTuple):
     """The claim holds for every T > ``start``, for the reason in ``argument``."""
 
     start: int
@@ -49,11 +49,11 @@ def missed_terms(known: Constants, discount: fmpq, largest: fmpq, last: int) -> 
     return first / -(-decay).expm1()
 
 
-def theorem_4_certificate(facts: Facts, known: Constants) -> Certificate:
+def theorem_4_certificate(facts: Facts, known: Constants) -> TailProof:
     """v never falls, so its value at an early horizon serves for all later ones."""
-    discount, (early, value_then) = number(facts.discount), facts.lasting(early_value)
+    discount, (early, value_then) = numeric_value(facts.discount), facts.per_model(early_value)
     if value_then.is_zero():
-        return Certificate(0, _NO_VALUE)
+        return TailProof(0, _NO_VALUE)
 
     def covered_from(value: Callable[[int], arb], least: int) -> int:
         def covered(horizon: int) -> bool:
@@ -76,21 +76,21 @@ def theorem_4_certificate(facts: Facts, known: Constants) -> Certificate:
             settled = covered_from(lambda horizon: _ball(facts.value(EVERY), horizon, known.bits), 1)
     start, gap = _close_gap(facts, holds, vacuous, settled - 1)
     argument = f"The bound is not positive up to T = {vacuous}, and the tail inequality covers every T >= {settled}."
-    return Certificate(start, argument + gap)
+    return TailProof(start, argument + gap)
 
 
-def theorem_5_certificate(facts: Facts, known: Constants) -> Certificate:
+def theorem_5_certificate(facts: Facts, known: Constants) -> TailProof:
     """Term by term up to some step N. Past it, a term that (B) misses is tiny, and the first terms' surplus pays."""
-    discount, (steps, value_then) = number(facts.discount), facts.lasting(early_value)
+    discount, (steps, value_then) = numeric_value(facts.discount), facts.per_model(early_value)
     if value_then.is_zero():
-        return Certificate(1, _NO_VALUE)
+        return TailProof(1, _NO_VALUE)
     early, largest = steps + _SURPLUS_STEPS, facts.once(_largest_reward)
 
     def gain(t: int, mean: arb, square: arb) -> arb:
         return square - mean * mean * (known.kappa * t).exp() / 4
 
     def holds(t: int) -> bool | None:
-        means, squares = (facts.lasting(reward_sequence, power) for power in (1, 2))
+        means, squares = (facts.per_model(reward_sequence, power) for power in (1, 2))
         found = is_nonnegative(lambda bits: gain(t, means.ball(t - 1, bits), squares.ball(t - 1, bits)), known.bits)
         # A term that is exactly 0, as on a periodic chain, is a ball around 0 at any precision.
         return (not means.at(t - 1) or None) if found is None else found
@@ -114,7 +114,7 @@ def theorem_5_certificate(facts: Facts, known: Constants) -> Certificate:
         f"Each term from T0 up to t = {max(vacuous, last)} is at most its share of E[PDIS²]. Every later term is too, "
         "or is so small that the surplus of the first terms covers them all."
     )
-    return Certificate(max(dropped, failed) + 1, argument + gap)
+    return TailProof(max(dropped, failed) + 1, argument + gap)
 
 
 def _ball(sequence: Quantity, horizon: int, bits: int) -> arb:
@@ -124,9 +124,9 @@ def _ball(sequence: Quantity, horizon: int, bits: int) -> arb:
 def _largest_reward(facts: Facts) -> fmpq:
     """In arrays it is rounded up."""
     if in_arrays(facts):
-        return fmpq(*float(facts.lasting(chain_of).reward.max() * (1 + 1e-12)).as_integer_ratio())
+        return fmpq(*float(facts.per_model(chain_of).reward.max() * (1 + 1e-12)).as_integer_ratio())
     choices = (choice for visit in facts.once(visits, True) for choice in visit.choices)
-    return max(number(one.reward) for choice in choices for one in choice.outcomes)
+    return max(numeric_value(one.reward) for choice in choices for one in choice.outcomes)
 
 
 def _first(proved: Callable[[int], bool], bits: int) -> int:

@@ -12,14 +12,14 @@ from cisexact.algebra.numbers.exact import ONE, ZERO, Exact
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import ends
 from cisexact.algebra.sequences.sequence import INDEX
-from cisexact.claims.claim import Bound, Claim, Comparison, Largest, Sufficient
+from cisexact.claims.claim import Bound, Claim, ClaimedRelation, Largest, Sufficient
 from cisexact.claims.facts import EVERY, Facts, Quantity, Time, step_sum
-from cisexact.claims.guarded import as_ball
+from cisexact.claims.guarded import unguarded_ball
 from cisexact.claims.hypotheses import BOUNDED_REWARDS, COVERAGE, NONNEGATIVE_REWARDS, changes
 from cisexact.claims.theorems.quantities import (
     largest_ratio,
     largest_squared_ratio,
-    number,
+    numeric_value,
     rising,
     transient_states,
     variance_of,
@@ -38,7 +38,7 @@ def _theorem_4(facts: Facts, horizon: Time) -> Quantity | Largest:
 
 
 def _m(facts: Facts) -> dict[str, object]:
-    squared = number(facts.once(largest_squared_ratio))
+    squared = numeric_value(facts.once(largest_squared_ratio))
     return {"M": Algebraic.of(squared).root(2).text() if squared else squared, "M_squared": squared}
 
 
@@ -79,7 +79,7 @@ class WeightBound:
         is at most `_transient_factor` times Q, the transient states' share of the sum. The bound holds T times Q, so
         from T = N on, N/2 of those pay for B. docs/methods/claims.md has the details.
         """
-        if changes(facts) or not (transient := facts.lasting(transient_states)):
+        if changes(facts) or not (transient := facts.per_model(transient_states)):
             return
         names, factor = {facts.model.states[state] for state in transient}, facts.discount**self.power
 
@@ -89,19 +89,19 @@ class WeightBound:
         def passing_share(step: Step) -> Quantity:
             return weight(True, step) ** 2
 
-        lasting_weight = partial(weight, False)
-        lasting = facts.variance(step_sum(lambda step: lasting_weight(step) * step.reward, facts.discount), EVERY)
-        rest = facts.expected_sum(lambda step: lasting_weight(step) ** 2 - self.base, factor, EVERY)
+        recurrent_weight = partial(weight, False)
+        recurrent = facts.variance(step_sum(lambda step: recurrent_weight(step) * step.reward, facts.discount), EVERY)
+        rest = facts.expected_sum(lambda step: recurrent_weight(step) ** 2 - self.base, factor, EVERY)
         cost = _transient_factor(facts, transient) / self.scale
         start = max(8, int((4 * cost).ceil()))
         while start <= budget.LISTED_HORIZONS:
             half = fmpq(start, 2)
             with working_precision(64):
-                share, _ = ends(as_ball(facts.at([start]).enclosed().expected_sum(passing_share, factor, start)))
+                share, _ = ends(unguarded_ball(facts.at([start]).enclosed().expected_sum(passing_share, factor, start)))
             # The weaker T/2 has no negative term, which a huge share would make slow to outweigh.
             for unspent in (INDEX - half, INDEX / 2):
                 bound = self.scale * (INDEX * rest + unspent * share)
-                yield start, Comparison(half / (half - cost) * lasting, "<=", bound)
+                yield start, ClaimedRelation(half / (half - cost) * recurrent, "<=", bound)
             start *= 2
 
 
@@ -112,7 +112,7 @@ def _transient_factor(facts: Facts, transient: list[int]) -> fmpq:
     matrix = [[int(i == j) - kernel[i].get(j, ZERO) for j in transient] for i in transient]
     stay = max(solve(matrix, [ONE] * len(transient)))
     choices = (choice for state in transient for choice in table[state] if choice.behavior)
-    return number(4 * stay * max(one.reward**2 for choice in choices for one in choice.outcomes))
+    return numeric_value(4 * stay * max(one.reward**2 for choice in choices for one in choice.outcomes))
 
 
 THEOREM_4_UPPER = Claim(

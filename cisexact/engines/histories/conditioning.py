@@ -12,13 +12,13 @@ from typing import ClassVar, TypeAlias
 from cisexact import budget
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, grouped_totals, total
 from cisexact.engines.forecast import Forecast
-from cisexact.engines.histories.merging import TRANSITION_SECONDS, Gain, Layer, Move, merged_histories
+from cisexact.engines.histories.merging import TRANSITION_SECONDS, Gain, HistoryLayer, Move, merged_histories
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.forms import Statistic
 from cisexact.model.model import Model
 from cisexact.progress import track
 
-Powers: TypeAlias = Sequence[tuple[int, int]]
+PolicyPowers: TypeAlias = Sequence[tuple[int, int]]
 """Pairs (i, j), with (i, j - 1) among them whenever j > 0."""
 
 
@@ -33,7 +33,7 @@ class ClassSums:
     weighted: Exact
     weighted_squared: Exact
 
-    POWERS: ClassVar[Powers] = ((0, 0), (1, 0), (0, 1), (0, 2), (1, 1), (2, 2))
+    POWERS: ClassVar[PolicyPowers] = ((0, 0), (1, 0), (0, 1), (0, 2), (1, 1), (2, 2))
 
 
 Classes: TypeAlias = dict[Hashable, ClassSums]
@@ -91,7 +91,7 @@ class MergedHistories:
             found.append({key: ClassSums(*sums) for key, sums in grouped_totals(rows).items()})
         return found
 
-    def _weighted_layers(self) -> list[Layer]:
+    def _weighted_layers(self) -> list[HistoryLayer]:
         """The layers with each reward multiplied by E[ρ_{1:t} | φ_t]."""
         weighted = []
         for layer, sums in zip(self.layers, self._sweep(self.layers, [(0, 0), (1, 0)]), strict=True):
@@ -102,10 +102,10 @@ class MergedHistories:
                 for source, ratio, reward, targets in layer.moves
                 for target, chance in targets
             ]
-            weighted.append(Layer(moves, layer.statistics))
+            weighted.append(HistoryLayer(moves, layer.statistics))
         return weighted
 
-    def _final(self, powers: Powers) -> dict[Hashable, list[Exact]]:
+    def _final(self, powers: PolicyPowers) -> dict[Hashable, list[Exact]]:
         """The sums over each class at the end. An earlier pass that had these powers serves again."""
         known = next((known for known in self._finals if set(powers) <= set(known)), tuple(powers))
         if known not in self._finals:
@@ -114,7 +114,7 @@ class MergedHistories:
         places = [known.index(pair) for pair in powers]
         return {key: [sums[place] for place in places] for key, sums in self._finals[known].items()}
 
-    def _sweep(self, layers: Sequence[Layer], powers: Powers) -> Iterator[list[list[Exact]]]:
+    def _sweep(self, layers: Sequence[HistoryLayer], powers: PolicyPowers) -> Iterator[list[list[Exact]]]:
         """After each layer, E[ρ^i S^j; history] for each history and each pair of powers."""
         forecast = Forecast(len(layers), self._parameters, stores_values=False)
         place = {pair: index for index, pair in enumerate(powers)}

@@ -10,7 +10,7 @@ from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, Number, to_exact
 from cisexact.engines.steps import StepView, model_step
 from cisexact.estimators.estimator import Estimator, blaming
 from cisexact.estimators.forms import Statistic, Step
-from cisexact.estimators.keys import ComparedStep, Constants, exact_key, summary_key, typed
+from cisexact.estimators.keys import ComparedStep, InternedConstants, exact_key, summary_key, typed
 from cisexact.model.chains.marginals import StateRatios
 from cisexact.model.chains.values import longest_episode
 from cisexact.model.model import Model
@@ -34,7 +34,7 @@ class Move(NamedTuple):
     targets: Sequence[tuple[int, Exact]]
 
 
-class Layer(NamedTuple):
+class HistoryLayer(NamedTuple):
     """The histories after a step: the moves into them, and the statistic of each."""
 
     moves: list[Move]
@@ -66,14 +66,14 @@ class _Branch(NamedTuple):
 
 def merged_histories(
     model: Model, estimator: Estimator, statistic: Statistic, horizon: int, gain: Gain | None, *, padded: bool
-) -> list[Layer]:
+) -> list[HistoryLayer]:
     """A layer for the start, whose one source is 0, and one for each step until every episode has ended.
 
     With ``padded`` the summary goes on being updated in terminal states.
     """
     ratios, steps = StateRatios(model), longest_episode(model, horizon) or 0
     step: _Remembering | None = None
-    constants: Constants = {}
+    constants: InternedConstants = {}
 
     def moves_from(source: int, history: History, branches: Sequence[_Branch]) -> Iterator[Move]:
         nonlocal step
@@ -98,7 +98,7 @@ def merged_histories(
         return [exact_key(statistic.of(summary), constants) for _, summary in histories]
 
     histories: list[History] = [(state, statistic.start) for state, _ in model.start]
-    layers = [Layer([Move(0, ONE, ZERO, [(i, mass) for i, (_, mass) in enumerate(model.start)])], [])]
+    layers = [HistoryLayer([Move(0, ONE, ZERO, [(i, mass) for i, (_, mass) in enumerate(model.start)])], [])]
     discount: Exact = ONE
     widths, spent = [0, 0], 0
     with blaming(estimator.name, lambda: step._step.describe() if step else "at the start"):
@@ -119,8 +119,8 @@ def merged_histories(
             ]
             listed = [summary for summary, _ in summaries]
             histories, discount = [(state, listed[summary]) for state, summary in numbers], discount * model.discount
-            layers.append(Layer(moves, statistics() if padded else []))
-        layers[-1] = Layer(layers[-1].moves, statistics() if len(layers) > 1 or not padded else [])
+            layers.append(HistoryLayer(moves, statistics() if padded else []))
+        layers[-1] = HistoryLayer(layers[-1].moves, statistics() if len(layers) > 1 or not padded else [])
     return layers
 
 

@@ -10,7 +10,7 @@ from cisexact.algebra.numbers.exact import ONE, Exact, bit_size, grouped_totals,
 from cisexact.estimators.estimator import blaming
 from cisexact.progress import track
 
-Sample = Sequence[tuple[Hashable, int]]
+Multiset = Sequence[tuple[Hashable, int]]
 
 _SAMPLE_SECONDS = 3e-5
 
@@ -28,12 +28,12 @@ def counting_cost(outcomes: Mapping[Hashable, Exact], episodes: int, name: str) 
     return budget.Cost(number * min(episodes, len(outcomes)) * _SAMPLE_SECONDS)
 
 
-def multisets(outcomes: Mapping[Hashable, Exact], episodes: int, name: str) -> Iterator[tuple[Sample, Exact]]:
+def multisets(outcomes: Mapping[Hashable, Exact], episodes: int, name: str) -> Iterator[tuple[Multiset, Exact]]:
     """Each way to draw ``episodes`` of the outcomes, as (outcome, count) pairs, with its multinomial probability."""
     counting_cost(outcomes, episodes, name).check(f"counting the samples of {name}", budget.FEWER_EPISODES)
     law = list(outcomes.items())
 
-    def draw(first: int, left: int) -> Iterator[tuple[Sample, Exact]]:
+    def draw(first: int, left: int) -> Iterator[tuple[Multiset, Exact]]:
         if not left:
             yield (), ONE
             return
@@ -48,7 +48,7 @@ def multisets(outcomes: Mapping[Hashable, Exact], episodes: int, name: str) -> I
 
 
 def batch_distribution(
-    outcomes: Mapping[Hashable, Exact], combine: Callable[[Sample], object], episodes: int, name: str
+    outcomes: Mapping[Hashable, Exact], combine: Callable[[Multiset], object], episodes: int, name: str
 ) -> dict[Exact, Exact]:
     """Each value of ``combine`` with its probability."""
     with blaming(name, lambda: f"on a sample of {episodes} episodes"):

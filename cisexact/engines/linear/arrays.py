@@ -12,18 +12,18 @@ import numpy as np
 from flint import fmpq
 
 from cisexact import budget
-from cisexact.algebra.balls.scaled_balls import ScaledBalls, rounded
+from cisexact.algebra.balls.scaled_balls import ScaledBalls, scaled_floats
 from cisexact.algebra.linear.linear_form import NeedsValueError
 from cisexact.algebra.linear.sparse import Arithmetic, without_zeros
 from cisexact.algebra.numbers.exact import ONE, ZERO
 from cisexact.caching import cached_property
 from cisexact.engines.linear.lifting import Flow, FlowKey, Monomial, expand, in_columns
 from cisexact.engines.linear.tracing import PLACES, JointRecurrence, Update, unknowns_in
-from cisexact.engines.linear.walk import Survey, merged, shape
+from cisexact.engines.linear.walk import Workload, as_one_matrix, shape
 from cisexact.engines.steps import STATE_RATIO, STEP, Places, Quantities, StepView
 from cisexact.estimators.estimator import Estimator
 from cisexact.model.arrays.array_model import ArrayModel
-from cisexact.model.arrays.branches import ArrayBranches, array_laws, classes, start_law, too_wide
+from cisexact.model.arrays.branches import ArrayBranches, array_laws, distinct_rows, start_law, too_wide
 from cisexact.model.parts.definition import POLICIES
 from cisexact.progress import track
 
@@ -38,7 +38,7 @@ _Updates: TypeAlias = dict[int, Update]
 
 
 class ArraySteps:
-    """The `Steps` of some estimators on an array model."""
+    """The `TracedSteps` of some estimators on an array model."""
 
     def __init__(self, model: ArrayModel, estimators: Sequence[Estimator], horizon: int) -> None:
         self.recurrence = recurrence = JointRecurrence(estimators)
@@ -54,19 +54,19 @@ class ArraySteps:
         entries = min(len(model.transitions.state), count**2)
         changing = sum(part.work for part in self._parts if STEP in part.given)
         updates = [update for part in self._parts for update in part.shapes]
-        self.survey = Survey(updates, horizon, steps * count, steps * entries, steps * changing)
+        self.workload = Workload(updates, horizon, steps * count, steps * entries, steps * changing)
 
     def ends(self, arithmetic: Arithmetic) -> tuple[ScaledBalls, ScaledBalls]:
         final = dict.fromkeys(np.flatnonzero(self._final).tolist(), ONE)
         return start_law(self._model), arithmetic.vector(final)
 
     def follow(
-        self, monomials: Sequence[Monomial], pooled: Sequence[Monomial], arithmetic: Arithmetic
+        self, monomials: Sequence[Monomial], lumped: Sequence[Monomial], arithmetic: Arithmetic
     ) -> Iterator[tuple[list[Flow], Mapping[str, ScaledBalls]]]:
-        steps = {part: part.flows(monomials, pooled) for part in self._parts}
+        steps = {part: part.flows(monomials, lumped) for part in self._parts}
         changing = [flows for part, flows in steps.items() if STEP in part.given]
-        constant = [merged(flow) for flows in steps.values() if flows not in changing for flow in next(flows)]
-        names = unknowns_in(self.survey.updates)
+        constant = [as_one_matrix(flow) for flows in steps.values() if flows not in changing for flow in next(flows)]
+        names = unknowns_in(self.workload.updates)
         everywhere = arithmetic.vector(dict.fromkeys(range(len(self._model.states)), ONE))
         (_, final), branches = self.ends(arithmetic), [part.branches for part in self._parts]
         targets, behaviors = (array_laws(self._model, branches, [policy]) for policy in POLICIES)
@@ -102,26 +102,26 @@ class _Part:
                     ) from None
                 self._regroup(self.given | kind)
 
-    def flows(self, monomials: Sequence[Monomial], pooled: Sequence[Monomial]) -> Iterator[list[Flow]]:
+    def flows(self, monomials: Sequence[Monomial], lumped: Sequence[Monomial]) -> Iterator[list[Flow]]:
         """Those of each step if the trace is given the step, and otherwise the one list that serves them all."""
-        return (self._flows(updates, monomials, pooled) for updates in self._steps())
+        return (self._flows(updates, monomials, lumped) for updates in self._steps())
 
-    def _flows(self, updates: _Updates, monomials: Sequence[Monomial], pooled: Sequence[Monomial]) -> list[Flow]:
+    def _flows(self, updates: _Updates, monomials: Sequence[Monomial], lumped: Sequence[Monomial]) -> list[Flow]:
         coefficients: dict[FlowKey, dict[int, fmpq]] = {}
         groups = list(updates)
         for positions, update in in_columns(updates.values()):
-            for key, products in expand(monomials, update, pooled).items():
+            for key, products in expand(monomials, update, lumped).items():
                 if values := without_zeros(zip(map(groups.__getitem__, positions), products, strict=True)):
                     coefficients.setdefault(key, {}).update(values)
         flows = []
         for (source, target, names), values in coefficients.items():
             column = np.zeros(len(self._examples) + 1)  # The last is for the branches that are never taken.
-            column[list(values)], exponent = rounded(values.values())
+            column[list(values)], exponent = scaled_floats(values.values())
             if abs(column[list(values)]).min() < 2.0**-1000:
                 raise too_wide()
             factors = [self._recurrence.policy, *(name for name in names if name in _OF_THE_PAIR)]
             key = source, target, tuple(name for name in names if name in (STEP, STATE_RATIO))
-            moves = self.branches.moves(names.count(_REWARD), stays=target in pooled)
+            moves = self.branches.moves(names.count(_REWARD), stays=target in lumped)
             flows.append(Flow(key, self.branches.weights(factors, column[self._group], exponent), moves))
         return flows
 
@@ -135,7 +135,7 @@ class _Part:
         taken, (pairs, *finer) = branches.factor(self._recurrence.policy) > 0, branches.labels
         if given and not self._ended:
             taken &= self._model.reachable((self._recurrence.policy,), self._horizon)[branches.state]
-        examples, groups = classes([label[taken] for label in (pairs * ("state" in given), *finer)])
+        examples, groups = distinct_rows([label[taken] for label in (pairs * ("state" in given), *finer)])
         self._examples, self._group = branches.first[taken][examples], np.full(branches.count, -1)
         self._group[taken] = groups
         self._constant: _Updates | None = None

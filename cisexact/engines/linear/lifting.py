@@ -15,7 +15,7 @@ from types import MappingProxyType
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from cisexact import budget
-from cisexact.algebra.linear.linear_form import Unknowns, joined
+from cisexact.algebra.linear.linear_form import Unknowns, product_of_unknowns
 from cisexact.algebra.linear.linear_system import LinearSystem
 from cisexact.algebra.linear.sparse import EXACT, Arithmetic, Operator, Rows, Scalar, Vector, without_zeros
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, total
@@ -50,7 +50,7 @@ def needed_monomials(wanted: Iterable[Monomial], updates: Iterable[Update]) -> l
     return found
 
 
-def pooled_monomials(wanted: Sequence[Monomial], updates: Sequence[Update]) -> list[Monomial]:
+def lumped_monomials(wanted: Sequence[Monomial], updates: Sequence[Update]) -> list[Monomial]:
     """Those of which only the total over the states matters: their registers are only added to, and never read."""
 
     def accumulates(register: int, update: Update) -> bool:
@@ -60,10 +60,10 @@ def pooled_monomials(wanted: Sequence[Monomial], updates: Sequence[Update]) -> l
     return [one for one in wanted if all(accumulates(i, update) for i in set(one) for update in updates)]
 
 
-def expand(monomials: Iterable[Monomial], update: Update, pooled: Sequence[Monomial] = ()) -> dict[FlowKey, Any]:
+def expand(monomials: Iterable[Monomial], update: Update, lumped: Sequence[Monomial] = ()) -> dict[FlowKey, Any]:
     """The coefficients of (A x)^α for each monomial α. Those of the update may be any things that add and multiply.
 
-    What is ``pooled`` only stays as it is, so the flows out of it are left out.
+    What is ``lumped`` only stays as it is, so the flows out of it are left out.
     """
     known: dict[Monomial, dict[tuple[Monomial, Unknowns], Any]] = {(): {((), ()): ONE}}
 
@@ -72,24 +72,24 @@ def expand(monomials: Iterable[Monomial], update: Update, pooled: Sequence[Monom
             terms: dict[tuple[Monomial, Unknowns], Any] = {}
             for (factors, unknowns), value in power(monomial[:-1]).items():
                 for (source, names), weight in update[monomial[-1]].items():
-                    key = tuple(sorted((*factors, source))), joined(unknowns, names)
+                    key = tuple(sorted((*factors, source))), product_of_unknowns(unknowns, names)
                     part = weight * value if factors else weight
                     terms[key] = terms[key] + part if key in terms else part
             known[monomial] = terms
         return known[monomial]
 
     flows = (((source, target, names), x) for target in monomials for (source, names), x in power(target).items())
-    return {key: x for key, x in flows if x and key[0] not in pooled}
+    return {key: x for key, x in flows if x and key[0] not in lumped}
 
 
-class _Column(list[Scalar]):
+class _CoefficientColumn(list[Scalar]):
     """One coefficient of many updates, so that they are all expanded at once."""
 
-    def __add__(self, other: Iterable[Scalar]) -> "_Column":  # type: ignore[override]
-        return _Column(map(add, self, other))
+    def __add__(self, other: Iterable[Scalar]) -> "_CoefficientColumn":  # type: ignore[override]
+        return _CoefficientColumn(map(add, self, other))
 
-    def __mul__(self, other: object) -> "_Column":
-        return _Column(map(mul, self, other if isinstance(other, _Column) else repeat(other)))
+    def __mul__(self, other: object) -> "_CoefficientColumn":
+        return _CoefficientColumn(map(mul, self, other if isinstance(other, _CoefficientColumn) else repeat(other)))
 
     __rmul__ = __mul__
 
@@ -106,7 +106,10 @@ def in_columns(
         groups.setdefault(tuple(map(tuple, update)), {})[position] = update
     for group in groups.values():
         registers = zip(*group.values(), strict=True)
-        yield list(group), [{key: _Column([number(one[key]) for one in rows]) for key in rows[0]} for rows in registers]
+        yield (
+            list(group),
+            [{key: _CoefficientColumn([number(one[key]) for one in rows]) for key in rows[0]} for rows in registers],
+        )
 
 
 class Flow(NamedTuple):
@@ -146,7 +149,7 @@ class Layer:
         states, examples = [state for state, _ in self._branches], [self._branches[i][1] for i, *_ in members]
         found: dict[Key, dict[int, dict[int, Any]]] = defaultdict(lambda: defaultdict(dict))
         for positions, update in in_columns([branch.update for branch in examples], number):
-            chances = _Column([number(examples[position].chance) for position in positions])
+            chances = _CoefficientColumn([number(examples[position].chance) for position in positions])
             for key, column in coefficients(update).items():
                 for position, value in without_zeros(zip(positions, chances * column, strict=True)).items():
                     rows = found[key]
@@ -158,10 +161,10 @@ class Layer:
         """The total weight that a row of `weights` sends on."""
         return total([x if (share := self._branches[i][1].share) is ONE else x * share for i, x in row.items()])
 
-    def flows(self, monomials: Sequence[Monomial], pooled: Sequence[Monomial]) -> list[Flow]:
-        """The flows into these monomials. Of those that are ``pooled`` only the total matters."""
-        weights = self.weights(partial(expand, monomials, pooled=pooled))
-        return [Flow(key, matrix, self.stays if key[1] in pooled else self.moves) for key, matrix in weights.items()]
+    def flows(self, monomials: Sequence[Monomial], lumped: Sequence[Monomial]) -> list[Flow]:
+        """The flows into these monomials. Of those that are ``lumped`` only the total matters."""
+        weights = self.weights(partial(expand, monomials, lumped=lumped))
+        return [Flow(key, matrix, self.stays if key[1] in lumped else self.moves) for key, matrix in weights.items()]
 
 
 class Traced(Protocol):
@@ -191,20 +194,20 @@ def start_moments(
     return {monomial: {s: mass * value for s, mass in law.items()} for monomial, value in values.items() if value}
 
 
-def lift(traced: Traced, wanted: Monomial, *, pool: bool = False) -> Lifted:
+def lift(traced: Traced, wanted: Monomial, *, lump: bool = False) -> Lifted:
     """The recursion for E[x^wanted], which is the first of its monomials.
 
     If that monomial feeds only itself, and by the same factor in every state, then only its total over the states
-    matters. With ``pool`` it is then kept in state 0 alone.
+    matters. With ``lump`` it is then kept in state 0 alone.
     """
     monomials = needed_monomials([wanted], updates := updates_of(traced.branches))
     start, layer = start_moments(traced.law, traced.start, monomials), Layer(traced.branches)
-    own, pooled = (wanted, wanted, ()), pooled_monomials([wanted] * pool, updates)
-    weights = layer.weights(partial(expand, monomials, pooled=pooled))
+    own, lumped = (wanted, wanted, ()), lumped_monomials([wanted] * lump, updates)
+    weights = layer.weights(partial(expand, monomials, lumped=lumped))
     flows: dict[FlowKey, Rows[Exact]] = {}
-    if pool and all(key == own for key in weights if key[0] == wanted):
+    if lump and all(key == own for key in weights if key[0] == wanted):
         factors: list[Exact] = [ONE]
-        if not pooled:
+        if not lumped:
             staying = (weights[own] @ layer.stays).rows if own in weights else {}
             factors = [staying[state][state] if state in staying else ZERO for state in traced.branches]
         if factors.count(factors[0]) == len(factors):

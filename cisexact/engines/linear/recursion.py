@@ -22,9 +22,9 @@ from cisexact.algebra.linear.sparse import BALLS, EXACT, Matrix, Scalar, Vector
 from cisexact.algebra.numbers.exact import Exact, bit_size, total
 from cisexact.caching import cached_property
 from cisexact.engines.forecast import Forecast
-from cisexact.engines.linear.lifting import Monomial, expand, lift, linear_system, needed_monomials, pooled_monomials
+from cisexact.engines.linear.lifting import Monomial, expand, lift, linear_system, lumped_monomials, needed_monomials
 from cisexact.engines.linear.tracing import Trace, unknowns_in
-from cisexact.engines.linear.walk import ModelSteps, Steps, Stride, walk
+from cisexact.engines.linear.walk import ModelSteps, TracedSteps, WalkStep, walk
 from cisexact.engines.steps import STATE_RATIO
 from cisexact.errors import InputError, LimitError, NoAnswerError
 from cisexact.estimators.estimator import Estimator
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from cisexact.engines.linear.unrolling import Unrolled
     from cisexact.model.arrays.array_model import ArrayModel
 
-Numbers: TypeAlias = Literal["exact", "arb", "float"]
+NumberKind: TypeAlias = Literal["exact", "arb", "float"]
 Powers: TypeAlias = tuple[int, ...]
 """(k_1, k_2, ...) stands for E[Π X_i^k_i]."""
 
@@ -63,9 +63,9 @@ class Recursion:
         self._solved = [] if solved is None else solved
         self._systems: dict[Powers, LinearSystem] = {}
         self._kernels: dict[tuple[Powers, bool], Chosen] = {}
-        self._surveyed: dict[bool, Steps] = {}
+        self._traced_steps: dict[bool, TracedSteps] = {}
         self._walks: list[_ExactWalk] = []
-        self._walking_costs: dict[tuple[tuple[Powers, ...], Numbers, int], budget.Cost] = {}
+        self._walking_costs: dict[tuple[tuple[Powers, ...], NumberKind, int], budget.Cost] = {}
 
     @cached_property
     def trace(self) -> Trace:
@@ -85,15 +85,15 @@ class Recursion:
         """The exact moment at each of the horizons 0, 1, ..., in one pass."""
         return self.series([powers])[0]
 
-    def moments(self, wanted: Sequence[Powers], arithmetic: Numbers = "exact") -> list[Any]:
+    def moments(self, wanted: Sequence[Powers], arithmetic: NumberKind = "exact") -> list[Any]:
         """Each of the moments at the horizon: exact values, or else balls that hold them."""
         if arithmetic == "exact" and self._by_kernels:
             return [self._term(powers) for powers in wanted]
         if arithmetic == "arb" and self._by_systems(wanted):
             return [ball_term(self.system(*powers), self._horizon) for powers in wanted]
-        return [total([*banked, held[-1]]) for banked, held in self._walked(wanted, arithmetic, every=False)]
+        return [total([*finished, held[-1]]) for finished, held in self._walked(wanted, arithmetic, every=False)]
 
-    def series(self, wanted: Sequence[Powers], arithmetic: Numbers = "exact") -> list[list[Any]]:
+    def series(self, wanted: Sequence[Powers], arithmetic: NumberKind = "exact") -> list[list[Any]]:
         """For each of the moments, its values at the horizons 0, 1, ..., in one pass."""
         if arithmetic == "exact" and self._by_kernels:
             return [self._kernel(powers, every=True).kernel.terms(self._horizon) for powers in wanted]
@@ -104,7 +104,7 @@ class Recursion:
         ]
         return [values + values[-1:] * (self._horizon + 1 - len(values)) for values in found]
 
-    def cost(self, wanted: Sequence[Powers], arithmetic: Numbers = "exact", every: bool = False) -> budget.Cost:
+    def cost(self, wanted: Sequence[Powers], arithmetic: NumberKind = "exact", every: bool = False) -> budget.Cost:
         """The predicted cost of `moments`, or with ``every`` of `series`. It may raise their `LimitError` already.
 
         What it takes to predict, such as the first steps of an exact walk, is not done again.
@@ -123,9 +123,9 @@ class Recursion:
         """
         if powers not in self._systems:
             if self.is_constant:
-                lifted = lift(self.trace, _monomial(self.trace.outputs, powers), pool=True)
+                lifted = lift(self.trace, _monomial(self.trace.outputs, powers), lump=True)
             else:
-                lifted = lift(self._unrolled, _monomial(range(len(powers)), powers), pool=True)
+                lifted = lift(self._unrolled, _monomial(range(len(powers)), powers), lump=True)
             self._systems[powers] = linear_system(lifted)
         return self._systems[powers]
 
@@ -168,15 +168,15 @@ class Recursion:
         self._solved.append((system, self._kernel(powers, every=False).kernel.term(self._horizon)))
         return self._solved[-1][1]
 
-    def _steps(self, arithmetic: Numbers) -> Steps:
-        if (exact := arithmetic == "exact") not in self._surveyed:
+    def _steps(self, arithmetic: NumberKind) -> TracedSteps:
+        if (exact := arithmetic == "exact") not in self._traced_steps:
             if isinstance(self._model, Model) or arithmetic != "float":
-                self._surveyed[exact] = ModelSteps(self.trace, self._horizon, exact=exact)
+                self._traced_steps[exact] = ModelSteps(self.trace, self._horizon, exact=exact)
             else:
                 from cisexact.engines.linear.arrays import ArraySteps
 
-                self._surveyed[exact] = ArraySteps(self._model, self._estimators, self._horizon)
-        return self._surveyed[exact]
+                self._traced_steps[exact] = ArraySteps(self._model, self._estimators, self._horizon)
+        return self._traced_steps[exact]
 
     def _exact_walk(self, wanted: Sequence[Powers]) -> _ExactWalk:
         """A walk for these moments. The lower ones of a single estimator come along, as they will be asked for."""
@@ -189,9 +189,9 @@ class Recursion:
         return self._walks[-1]
 
     def _walked(
-        self, wanted: Sequence[Powers], arithmetic: Numbers, *, every: bool
+        self, wanted: Sequence[Powers], arithmetic: NumberKind, *, every: bool
     ) -> list[tuple[list[Any], list[Any]]]:
-        """For each moment, what is banked and what is held at each step. Without ``every``, steps may be joined."""
+        """For each moment, what is finished and what is held at each step. Without ``every``, steps may be joined."""
         rows: list[tuple[list[Any], list[Any]]] = []
         if arithmetic == "exact":
             exact = self._exact_walk(wanted)
@@ -207,23 +207,23 @@ class Recursion:
 
                 numbers, quiet = float_arithmetic(len(self._model.states)), np.errstate(all="ignore")
             with quiet:
-                for stride in walk(steps, _monomials(steps, wanted), numbers):
+                for step in walk(steps, _monomials(steps, wanted), numbers):
                     earlier = rows.pop()[0] if rows and not every else [arb(0)] * len(wanted)
-                    rows.append((list(map(add, earlier, stride.banked)), stride.held))
-        return [([banked[i] for banked, _ in rows], [held[i] for _, held in rows]) for i in places]
+                    rows.append((list(map(add, earlier, step.finished)), step.held))
+        return [([finished[i] for finished, _ in rows], [held[i] for _, held in rows]) for i in places]
 
-    def _walking_cost(self, wanted: Sequence[Powers], arithmetic: Numbers) -> budget.Cost:
+    def _walking_cost(self, wanted: Sequence[Powers], arithmetic: NumberKind) -> budget.Cost:
         if (key := (tuple(wanted), arithmetic, ctx.prec)) not in self._walking_costs:
             self._walking_costs[key] = self._predict_walk(wanted, arithmetic)
         return self._walking_costs[key]
 
-    def _predict_walk(self, wanted: Sequence[Powers], arithmetic: Numbers) -> budget.Cost:
+    def _predict_walk(self, wanted: Sequence[Powers], arithmetic: NumberKind) -> budget.Cost:
         steps = self._steps(arithmetic)
-        survey, first = steps.survey, _monomials(steps, wanted)
-        monomials, pooled = needed_monomials(first, survey.updates), pooled_monomials(first, survey.updates)
-        keys = {key for update in survey.updates for key in expand(monomials, update, pooled)}
-        moving = sum(target not in pooled for _, target, _ in keys) + 2 * (STATE_RATIO in unknowns_in(survey.updates))
-        length, states, transitions, changing = map(budget.capped, survey[1:])
+        workload, first = steps.workload, _monomials(steps, wanted)
+        monomials, lumped = needed_monomials(first, workload.updates), lumped_monomials(first, workload.updates)
+        keys = {key for update in workload.updates for key in expand(monomials, update, lumped)}
+        moving = sum(target not in lumped for _, target, _ in keys) + 2 * (STATE_RATIO in unknowns_in(workload.updates))
+        length, states, transitions, changing = map(budget.capped, workload[1:])
         dense = states * len(self._model.states)
         if arithmetic == "float":
             seconds = moving * min(transitions, dense) * 3e-9 + (len(keys) + 2) * (length * 2e-4 + states * 4e-8)
@@ -238,10 +238,10 @@ class Recursion:
         """The cost of enclosing powers of the systems, if there are any and that is quicker than walking."""
         if self.trace.changing:
             return None
-        walking, survey = self._walking_cost(wanted, "arb"), self._steps("arb").survey
-        width = len(needed_monomials([max(_monomials(self._steps("arb"), wanted), key=len)], survey.updates))
+        walking, workload = self._walking_cost(wanted, "arb"), self._steps("arb").workload
+        width = len(needed_monomials([max(_monomials(self._steps("arb"), wanted), key=len)], workload.updates))
         squaring = squaring_cost(len(self.trace.branches) * max(width - 1, 1), self._horizon)
-        building = survey.transitions / (survey.steps or 1) * width * 1e-5 + (
+        building = workload.transitions / (workload.steps or 1) * width * 1e-5 + (
             0 if self.is_constant else _SEARCH_SECONDS
         )
         if building > budget.allowance() or (squaring.seconds + building > walking.seconds and not walking.excess):
@@ -257,12 +257,12 @@ class Recursion:
 class _ExactWalk:
     """An exact walk that watches its numbers grow, and can pause as soon as its whole cost is predicted."""
 
-    def __init__(self, steps: Steps, wanted: Sequence[Powers], parameters: int) -> None:
+    def __init__(self, steps: TracedSteps, wanted: Sequence[Powers], parameters: int) -> None:
         self.wanted, self.failed = wanted, False
-        self._strides: Iterator[Stride] = walk(steps, _monomials(steps, wanted), EXACT)
+        self._walk: Iterator[WalkStep] = walk(steps, _monomials(steps, wanted), EXACT)
         self._rows: list[tuple[list[Scalar], list[Scalar]]] = []
-        self._vectors = Forecast(steps.survey.steps, parameters, stores_values=False)
-        self._ratios = Forecast(steps.survey.steps, parameters, stores_values=True, adds_values=True)
+        self._vectors = Forecast(steps.workload.steps, parameters, stores_values=False)
+        self._ratios = Forecast(steps.workload.steps, parameters, stores_values=True, adds_values=True)
 
     def cost(self) -> budget.Cost:
         while self._vectors.cost is None and self._advance():
@@ -277,17 +277,17 @@ class _ExactWalk:
 
     def _advance(self) -> bool:
         self.failed = True  # Unless the step is completed. A generator that has failed would seem to have ended.
-        if (stride := next(self._strides, None)) is not None:
-            self._rows.append((stride.banked, stride.held))
+        if (step := next(self._walk, None)) is not None:
+            self._rows.append((step.finished, step.held))
             if (t := len(self._rows) - 1) >= 4 and not t & (t - 1):
-                self._observe(t, stride)
+                self._observe(t, step)
         self.failed = False
-        return stride is not None
+        return step is not None
 
-    def _observe(self, t: int, stride: Stride) -> None:
-        ratios = ratio.entries if isinstance(ratio := stride.unknowns.get(STATE_RATIO), Vector) else {}
-        matrices = {id(one): one for flow in stride.flows for one in flow[1:] if isinstance(one, Matrix)}.values()
-        vectors = [vector for vector in stride.vectors.values() if isinstance(vector, Vector)]
+    def _observe(self, t: int, step: WalkStep) -> None:
+        ratios = ratio.entries if isinstance(ratio := step.unknowns.get(STATE_RATIO), Vector) else {}
+        matrices = {id(one): one for flow in step.flows for one in flow[1:] if isinstance(one, Matrix)}.values()
+        vectors = [vector for vector in step.vectors.values() if isinstance(vector, Vector)]
         live = max((len(vector.entries) for vector in vectors), default=0)
         work = [(one.scale != 1, one.work(live)) for one in matrices]
         operations = sum(size for cleared, size in work if not cleared) + 2 * len(work) + 6 * len(ratios)
@@ -302,7 +302,7 @@ def _monomial(outputs: Sequence[int], powers: Powers) -> Monomial:
     return tuple(output for output, power in zip(outputs, powers, strict=True) for _ in range(power))
 
 
-def _monomials(steps: Steps, wanted: Sequence[Powers]) -> list[Monomial]:
+def _monomials(steps: TracedSteps, wanted: Sequence[Powers]) -> list[Monomial]:
     return [_monomial(steps.recurrence.outputs, powers) for powers in wanted]
 
 

@@ -20,7 +20,7 @@ from cisexact.algebra.linear.sparse import Rows, push
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, Number, bit_size, to_exact, total
 from cisexact.engines.forecast import Forecast
 from cisexact.engines.linear.batches import Entries, batch_for, dot
-from cisexact.engines.linear.lifting import Layer, expand, needed_monomials, pooled_monomials, start_moments
+from cisexact.engines.linear.lifting import Layer, expand, lumped_monomials, needed_monomials, start_moments
 from cisexact.engines.linear.tracing import Branch, Branches, Trace, Update, unknowns_in, updates_of
 from cisexact.engines.linear.walk import ModelSteps, largest_coefficients
 from cisexact.engines.steps import STATE_RATIO
@@ -47,11 +47,11 @@ def term_moments(model: Model, estimator: Estimator, horizon: int) -> TermMoment
         raise NoAnswerError(f"{estimator.name} {cause}, so it is not split into per-step terms")
     check_horizon(horizon)
     trace = Trace(model, [estimator], horizon)
-    survey = ModelSteps(trace, horizon, exact=True).survey
-    splitter = _Splitter(trace, [*survey.updates, *updates_of({s: trace.branches[s] for s in trace.final})])
+    workload = ModelSteps(trace, horizon, exact=True).workload
+    splitter = _Splitter(trace, [*workload.updates, *updates_of({s: trace.branches[s] for s in trace.final})])
     if splitter.output_is_read:
         raise NoAnswerError(f"another register of {estimator.name} reads its output, so it has no per-step terms")
-    steps = splitter.steps(survey.steps)
+    steps = splitter.steps(workload.steps)
     means: list[Exact] = []
     rows: list[list[Exact]] = []
     bits = [0]
@@ -116,7 +116,7 @@ class _Splitter:
         (self.output,) = (output,) = trace.outputs
         needed = [register for (register,) in needed_monomials([(output,)], updates)]
         self.output_is_read = any(key[0] == output for update in updates for i in needed[1:] for key in update[i])
-        self.scales = not pooled_monomials([(output,)], updates)
+        self.scales = not lumped_monomials([(output,)], updates)
         # First b, then b², then b times each other register.
         first = [(output,), *(tuple(sorted((output, i))) for i in needed)]
         others = [*((i,) for i in needed[1:]), *combinations_with_replacement(sorted(needed[1:]), 2)]

@@ -133,7 +133,7 @@ Branches: TypeAlias = Mapping[int, Sequence[Branch]]
 """The branches out of some states."""
 
 
-class Call(NamedTuple):
+class TracedCall(NamedTuple):
     """What the update returned for an action and a reward."""
 
     choice: Choice
@@ -155,7 +155,7 @@ class Trace(JointRecurrence):
         self.rewards: dict[str, Expression] = {}
         self.branches: dict[int, tuple[Branch, ...]] = {}
         self.changing: dict[int, str] = {}
-        self.calls: list[Call] = []
+        self.calls: list[TracedCall] = []
         self.covers_target = True
         table = self._open_table()
         known: dict[tuple[int, ...], Update] = {}
@@ -282,7 +282,7 @@ class Trace(JointRecurrence):
                     if STATE_RATIO in step.read and self._ratio_may_be_undefined:
                         raise NeedsValueError([STATE_RATIO])
                     if t is None:
-                        self.calls.append(Call(choice, outcomes[0].reward, update))
+                        self.calls.append(TracedCall(choice, outcomes[0].reward, update))
                     if "next_state" in step.read:
                         pending += [(outcome,) for outcome in outcomes[1:]]
                         outcomes = outcomes[:1]

@@ -27,7 +27,7 @@ from cisexact.model.chains.recurrent_ratios import RecurrentRatios
 from cisexact.model.chains.recurrent_rewards import recurrent_reward
 from cisexact.model.parts.evaluation import ModelNumbers
 
-_Rows: TypeAlias = dict[int, Terms]
+_RegisterRows: TypeAlias = dict[int, Terms]
 """The rows of an update that matter, in which each unknown has the name of its sequence."""
 
 
@@ -78,17 +78,17 @@ class _Sequences:
     def __init__(self, trace: Trace) -> None:
         self._trace, updates = trace, updates_of(trace.branches)
         self._needed = [register for (register,) in needed_monomials([(i,) for i in trace.outputs], updates)]
-        self._lasting = {i for update in updates for i, terms in enumerate(update) if terms}
+        self._uncleared = {i for update in updates for i, terms in enumerate(update) if terms}
         self.by_name: dict[str, Recurrent] = {}
         self.divisors: list[Exact] = []
         self._values: dict[tuple[str, int | None], Exact | str] = {}
-        self._named: dict[tuple[int, tuple[Exact | str, ...]], _Rows] = {}
+        self._named: dict[tuple[int, tuple[Exact | str, ...]], _RegisterRows] = {}
         for name in trace.rewards:  # A reward must be defined even if it is not read.
             self._value(name, None)
 
-    def named(self, update: Update, state: int) -> _Rows:
+    def named(self, update: Update, state: int) -> _RegisterRows:
         # A register that every update clears meets only the first step, where the ratio of the state is 1.
-        first = {i: {key: x for key, x in update[i].items() if key[0] not in self._lasting} for i in self._needed}
+        first = {i: {key: x for key, x in update[i].items() if key[0] not in self._uncleared} for i in self._needed}
         rows = {i: {key: x for key, x in update[i].items() if key not in first[i]} for i in self._needed}
         for i, terms in first.items():
             rows[i] |= substituted(terms, {STATE_RATIO: ONE})
@@ -136,7 +136,7 @@ def _renamed(terms: Terms, meanings: Mapping[str, Exact | str]) -> Terms:
 
 
 def _unrolled(
-    updates: Sequence[_Rows], outputs: Sequence[int], sequences: Mapping[Unknowns, Recurrent], name: str
+    updates: Sequence[_RegisterRows], outputs: Sequence[int], sequences: Mapping[Unknowns, Recurrent], name: str
 ) -> tuple[list[tuple[int, Monomial]], list[Update]]:
     """The new registers, each an old one times some of the e_k, and each update in terms of them."""
     shift = _shift(common_annihilator(sequences.values()))
@@ -170,7 +170,7 @@ def _shift(annihilator: Coefficients) -> Update:
     )
 
 
-def _check_acyclic(updates: Sequence[_Rows], size: int, name: str) -> None:
+def _check_acyclic(updates: Sequence[_RegisterRows], size: int, name: str) -> None:
     links = {(i, source, bool(names)) for rows in updates for i, terms in rows.items() for source, names in terms}
     graph = tuple(tuple({source: ONE for i, source, _ in links if i == node}.items()) for node in range(size))
     place = {node: k for k, part in enumerate(components(LinearSystem((), graph, ()))) for node in part}

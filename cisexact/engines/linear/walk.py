@@ -15,7 +15,7 @@ from cisexact.algebra.linear.linear_form import Unknowns
 from cisexact.algebra.linear.sparse import Arithmetic, Masses, Operator, Scalar
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, bit_size
 from cisexact.engines.forecast import Forecast
-from cisexact.engines.linear.lifting import Flow, Layer, Monomial, needed_monomials, pooled_monomials
+from cisexact.engines.linear.lifting import Flow, Layer, Monomial, lumped_monomials, needed_monomials
 from cisexact.engines.linear.tracing import Branch, Branches, JointRecurrence, Trace, Update, unknowns_in
 from cisexact.engines.steps import STATE_RATIO
 from cisexact.progress import track
@@ -23,7 +23,7 @@ from cisexact.progress import track
 _MAX_KEPT_BITS = 4 * 10**8
 
 
-class Survey(NamedTuple):
+class Workload(NamedTuple):
     """What is known before the walk. The counts are added up over the steps, and serve only to predict its cost."""
 
     updates: list[Update]
@@ -34,63 +34,63 @@ class Survey(NamedTuple):
     changing_branches: float
 
 
-class Steps(Protocol):
+class TracedSteps(Protocol):
     """A traced recurrence on a model, ready to be walked."""
 
     @property
     def recurrence(self) -> JointRecurrence: ...
     @property
-    def survey(self) -> Survey: ...
+    def workload(self) -> Workload: ...
 
     def ends(self, arithmetic: Arithmetic) -> tuple[Masses, Masses]:
         """The law of the first state, and a vector that is 1 in the states where the estimates are final."""
 
     def follow(
-        self, monomials: Sequence[Monomial], pooled: Sequence[Monomial], arithmetic: Arithmetic
+        self, monomials: Sequence[Monomial], lumped: Sequence[Monomial], arithmetic: Arithmetic
     ) -> Iterator[tuple[list[Flow], Mapping[str, Masses]]]:
         """For each step, the flows out of the states that are not final, and the vector of each unknown."""
 
 
-class Stride(NamedTuple):
-    """One step of a walk. After it, each wanted moment is its ``held`` plus the sum of its ``banked`` so far."""
+class WalkStep(NamedTuple):
+    """One step of a walk. After it, each wanted moment is its ``held`` plus the sum of its ``finished`` so far."""
 
-    banked: list[Scalar]
+    finished: list[Scalar]
     held: list[Scalar]
     vectors: Mapping[Monomial, Masses]
     flows: Sequence[Flow]
     unknowns: Mapping[str, Masses]
 
 
-def walk(steps: Steps, wanted: Sequence[Monomial], arithmetic: Arithmetic) -> Iterator[Stride]:
+def walk(steps: TracedSteps, wanted: Sequence[Monomial], arithmetic: Arithmetic) -> Iterator[WalkStep]:
     """The start, and then each step until the horizon or until nothing changes any more."""
-    updates = steps.survey.updates
-    monomials, pooled = needed_monomials(wanted, updates), pooled_monomials(wanted, updates)
+    updates = steps.workload.updates
+    monomials, lumped = needed_monomials(wanted, updates), lumped_monomials(wanted, updates)
     (law, final), nothing = steps.ends(arithmetic), arithmetic.vector({})
     starts = {monomial: prod((steps.recurrence.start[i] for i in monomial), start=ONE) for monomial in monomials}
     vectors = {monomial: law.times(value) for monomial, value in starts.items() if value}
     flows: Sequence[Flow] = ()
     unknowns: Mapping[str, Masses] = {}
-    following = iter(track(steps.follow(monomials, pooled, arithmetic), "Following the steps", steps.survey.steps))
+    following = iter(track(steps.follow(monomials, lumped, arithmetic), "Following the steps", steps.workload.steps))
     while True:
-        # What is pooled or final leaves the vectors here. It is the one huge number, so the caller adds it pairwise.
-        banked, held = [], []
+        # What is lumped or final leaves the vectors here. It is the one huge number, so the caller adds it pairwise.
+        finished, held = [], []
         for one in wanted:
             vector = vectors.get(one, nothing)
-            banked.append(vector.total() if one in pooled else (vector * final).total() if final else ZERO)
-            held.append(ZERO if one in pooled else vector.without(final).total())
-        vectors = {monomial: vector for monomial, vector in vectors.items() if monomial not in pooled}
-        yield Stride(banked, held, vectors, flows, unknowns)
+            finished.append(vector.total() if one in lumped else (vector * final).total() if final else ZERO)
+            held.append(ZERO if one in lumped else vector.without(final).total())
+        vectors = {monomial: vector for monomial, vector in vectors.items() if monomial not in lumped}
+        yield WalkStep(finished, held, vectors, flows, unknowns)
         if not vectors or (step := next(following, None)) is None:
             return
         flows, unknowns = step
-        vectors = _advanced(vectors, flows, unknowns, pooled)
+        vectors = _advanced(vectors, flows, unknowns, lumped)
 
 
 def _advanced(
     vectors: Mapping[Monomial, Masses],
     flows: Sequence[Flow],
     unknowns: Mapping[str, Masses],
-    pooled: Sequence[Monomial],
+    lumped: Sequence[Monomial],
 ) -> dict[Monomial, Masses]:
     @cache
     def weighted(source: Monomial, names: Unknowns) -> Masses:
@@ -98,9 +98,9 @@ def _advanced(
 
     on_branches: dict[tuple[Monomial, Operator | None, bool], list[Masses]] = defaultdict(list)
     for (source, target, names), weights, moves in flows:
-        # What is pooled stays in its state, so the state's ratio can wait. Its denominator then meets only one sum.
+        # What is lumped stays in its state, so the state's ratio can wait. Its denominator then meets only one sum.
         # In a mean it need not: it cancels against the law at once.
-        later = names[-1:] == (STATE_RATIO,) and target in pooled and len(target) > 1
+        later = names[-1:] == (STATE_RATIO,) and target in lumped and len(target) > 1
         if source in vectors and (vector := weighted(source, names[:-1] if later else names)):
             on_branches[target, moves, later].append(vector @ weights)
     arriving: dict[Monomial, list[Masses]] = defaultdict(list)
@@ -110,18 +110,18 @@ def _advanced(
     return {target: vector for target, parts in arriving.items() if (vector := reduce(add, parts))}
 
 
-def merged(flow: Flow) -> Flow:
+def as_one_matrix(flow: Flow) -> Flow:
     """The same flow as one matrix between states."""
     return flow if flow.moves is None else Flow(flow.key, flow.weights @ flow.moves, None)
 
 
 def shape(update: Update) -> object:
-    """Updates of one shape need the same monomials, and pool the same."""
+    """Updates of one shape need the same monomials, and lump the same."""
     return tuple([(*terms, terms.get((i, ()), ZERO) == ONE) for i, terms in enumerate(update)])
 
 
 class ModelSteps:
-    """The `Steps` of a `Trace`. If the walk will be ``exact``, a trace whose numbers grow too long is refused."""
+    """The `TracedSteps` of a `Trace`. If the walk will be ``exact``, a trace whose numbers grow too long is refused."""
 
     def __init__(self, trace: Trace, horizon: int, *, exact: bool) -> None:
         self.recurrence = trace
@@ -130,16 +130,18 @@ class ModelSteps:
         self._shapes: dict[object, Update] = {}
         self._layers: list[Branches] | None = [] if trace.changing else None
         self._note(self._constant)
-        self.survey = self._surveyed(horizon, Forecast(horizon, len(trace.model.free_parameters), stores_values=exact))
+        self.workload = self._workload(
+            horizon, Forecast(horizon, len(trace.model.free_parameters), stores_values=exact)
+        )
 
     def ends(self, arithmetic: Arithmetic) -> tuple[Masses, Masses]:
         return arithmetic.vector(self.recurrence.law), arithmetic.vector(dict.fromkeys(self.recurrence.final, ONE))
 
     def follow(
-        self, monomials: Sequence[Monomial], pooled: Sequence[Monomial], arithmetic: Arithmetic
+        self, monomials: Sequence[Monomial], lumped: Sequence[Monomial], arithmetic: Arithmetic
     ) -> Iterator[tuple[list[Flow], Mapping[str, Masses]]]:
-        trace, steps = self.recurrence, self.survey.steps
-        constant = list(map(merged, Layer(self._constant, arithmetic).flows(monomials, pooled)))
+        trace, steps = self.recurrence, self.workload.steps
+        constant = list(map(as_one_matrix, Layer(self._constant, arithmetic).flows(monomials, lumped)))
         layers = iter(self._layers or (layer for _, layer in trace.steps()))
         unread = arithmetic.vector(
             dict.fromkeys(set(range(len(trace.model.states))) - self._readers.get(STATE_RATIO, set()), ONE)
@@ -147,7 +149,7 @@ class ModelSteps:
         laws, changing, previous = trace.laws(arithmetic), [], None
         for t in range(1, steps + 1):
             if trace.changing and (branches := next(layers)) != previous:
-                changing, previous = Layer(branches, arithmetic).flows(monomials, pooled), branches
+                changing, previous = Layer(branches, arithmetic).flows(monomials, lumped), branches
             unknowns = {
                 name: arithmetic.vector(dict.fromkeys(states, trace.value(name, t)))
                 for name, states in self._readers.items()
@@ -170,7 +172,7 @@ class ModelSteps:
             for name in unknowns_in([self._shapes[key]]):
                 self._readers[name] |= states
 
-    def _surveyed(self, horizon: int, forecast: Forecast) -> Survey:
+    def _workload(self, horizon: int, forecast: Forecast) -> Workload:
         """Traces the changing states, and keeps those traces while they fit. It finds when all episodes have ended."""
         trace, seen = self.recurrence, set[frozenset[int]]()
         sizes = {state: _transitions(leaving) for state, leaving in trace.branches.items()}
@@ -192,7 +194,7 @@ class ModelSteps:
                 self._layers.append(layer)
             else:
                 self._layers = None
-        return Survey(list(self._shapes.values()), steps, states, transitions, changing)
+        return Workload(list(self._shapes.values()), steps, states, transitions, changing)
 
 
 def largest_coefficients(layer: Branches) -> list[Exact]:

@@ -43,7 +43,7 @@ def estimates(estimator: Estimator, paths: Sequence[Trajectory]) -> list[Number 
     return on_each_path(estimator, lambda episode: to_python(to_exact(function(episode))), paths)
 
 
-def distribution(estimator: Estimator, paths: Sequence[Trajectory]) -> dict[Number, Number]:
+def estimate_distribution(estimator: Estimator, paths: Sequence[Trajectory]) -> dict[Number, Number]:
     """Each value of the estimator with its probability."""
     return _law(estimator, estimates(estimator, paths), paths)
 

@@ -7,7 +7,7 @@ from cisexact.algebra.numbers.exact import Exact, Number, to_exact, to_python
 from cisexact.engines.steps import StepView
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.forms import Recurrence, Statistic, StatisticLike
-from cisexact.estimators.keys import ComparedStep, Constants, exact_key
+from cisexact.estimators.keys import ComparedStep, InternedConstants, exact_key
 from cisexact.estimators.updates import last_summary
 
 
@@ -28,7 +28,7 @@ def run_recurrence(recurrence: Recurrence, episode: Episode) -> Number | Exact:
 
 def statistic_reader(statistic: StatisticLike) -> Callable[[Episode], Hashable]:
     """The statistic as a function of an episode. Values that will be compared must come from one such function."""
-    constants: Constants = {}
+    constants: InternedConstants = {}
 
     def read(episode: Episode) -> Hashable:
         if isinstance(statistic, Statistic):

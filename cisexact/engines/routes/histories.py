@@ -24,7 +24,7 @@ def merges(question: Question) -> bool:
     return question.engine != "paths" and running_statistic(question.estimator) is not None
 
 
-def merged(question: Question) -> "MergedHistories":
+def histories_of(question: Question) -> "MergedHistories":
     return question.once(_merged)
 
 
@@ -63,13 +63,13 @@ def _typed_value(statistic: Statistic, summary: Hashable) -> Hashable:
 
 
 def _conditional_moments(question: Question) -> RawMoments:
-    histories = merged(question)
+    histories = histories_of(question)
     return RawMoments(histories.moment, kept_apart(question, (layer.statistics for layer in histories.layers)))
 
 
 CONDITIONAL = Route(
     "conditional weights over merged histories",
     lambda q: q.estimator.conditioning is not None and merges(q),
-    lambda q: merged(q).cost,
+    lambda q: histories_of(q).cost,
     _conditional_moments,
 )

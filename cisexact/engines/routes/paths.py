@@ -82,11 +82,11 @@ def moments_of(law: Mapping[Value, Value], conditions: tuple[str, ...] = ()) -> 
 
 
 def _listed_moments(question: Question) -> RawMoments:
-    from cisexact.engines.paths.enumeration import distribution
+    from cisexact.engines.paths.enumeration import estimate_distribution
 
     symbolic = question.estimator.conditioning and question.model.free_parameters
     conditions = kept_apart(question, listed_classes(question)) if symbolic else ()
-    return moments_of(distribution(question.estimator, all_paths(question)), conditions)
+    return moments_of(estimate_distribution(question.estimator, all_paths(question)), conditions)
 
 
 PATHS = Route(

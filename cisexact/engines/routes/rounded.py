@@ -6,7 +6,7 @@ from cisexact.engines.routes.recursion import exact_value
 from cisexact.model.model import Model
 
 
-def rounded(route: Route[RawMoments]) -> Route[Enclosed]:
+def rounded_route(route: Route[RawMoments]) -> Route[Enclosed]:
     def run(question: Question) -> Enclosed:
         raw = run_once(route, question)
         second, mean, value = raw.power(2), raw.power(1), exact_value(question)

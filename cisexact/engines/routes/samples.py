@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from cisexact import budget
 from cisexact.algebra.numbers.exact import Exact, bit_size
 from cisexact.engines.question import Question, RawMoments, Route
-from cisexact.engines.routes.histories import kept_apart, merged, merges
+from cisexact.engines.routes.histories import histories_of, kept_apart, merges
 from cisexact.engines.routes.paths import listed_statistic, listing_cost, moments_of
 
 _SYMBOLIC_BITS = 50
@@ -14,7 +14,7 @@ _SYMBOLIC_BITS = 50
 
 def _outcomes(question: Question) -> dict[Hashable, Exact]:
     if merges(question):
-        return merged(question).law()
+        return histories_of(question).law()
     listing_cost(question).check(f"listing the paths for {question.estimator.name}", budget.SHORTER_HORIZON)
     return listed_statistic(question)
 

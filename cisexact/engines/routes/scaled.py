@@ -7,12 +7,12 @@ from typing import cast
 
 from cisexact.algebra.numbers.exact import Exact, to_exact, total
 from cisexact.engines.question import Question, RawMoments, Route
-from cisexact.engines.routes.histories import merged, merges
+from cisexact.engines.routes.histories import histories_of, merges
 from cisexact.estimators.estimator import blaming
 
 
 def _scaled_moments(question: Question) -> RawMoments:
-    estimator, histories = question.estimator, merged(question)
+    estimator, histories = question.estimator, histories_of(question)
     assert estimator.scaled is not None
     factors = {}
     with blaming(estimator.name, lambda: f"in its factor, where the statistic is {value}"):
@@ -29,6 +29,6 @@ def _scaled_moments(question: Question) -> RawMoments:
 SCALED = Route(
     "the return's moments on each class of merged histories",
     lambda q: q.estimator.scaled is not None and merges(q),
-    lambda q: merged(q).cost,
+    lambda q: histories_of(q).cost,
     _scaled_moments,
 )

@@ -89,9 +89,9 @@ class Marginals:
         After the first that is not, an expansion is needed anyway, and only transient states can still gain by one.
         """
         finder, found, missed = RecurrentRatios(self.model), {}, False
-        lasting = set[int]().union(*recurrent_classes(self.model, "behavior"))
+        recurrent = set[int]().union(*recurrent_classes(self.model, "behavior"))
         for state in self._states:
-            if (ratio := None if missed and state in lasting else finder.of(state)) is not None:
+            if (ratio := None if missed and state in recurrent else finder.of(state)) is not None:
                 found[state] = ratio
             elif self.model.free_parameters:
                 raise NoAnswerError("an expansion needs a value for each parameter")

@@ -44,7 +44,7 @@ class _Excess(NamedTuple):
 def traced_moment(trace: Trace, power: int, *, at_limits: bool = False) -> Sequence:
     """E[X^power]. With ``at_limits``, X reads the periodic limits of the ratios in place of the ratios."""
     wanted = (trace.outputs[0],) * power
-    builder = builder_of(trace, lift(trace, wanted, pool=True), absorb=not at_limits)
+    builder = builder_of(trace, lift(trace, wanted, lump=True), absorb=not at_limits)
     system = builder.built(((wanted, state) for state in range(len(trace.model.states))), trace.name)
     return Solution(system, trace.model, at_limits=at_limits).sequence()
 

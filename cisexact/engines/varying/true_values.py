@@ -17,9 +17,9 @@ from cisexact.engines.varying.system import SystemBuilder, VaryingSystem, builde
 from cisexact.model.model import Model
 from cisexact.model.parts.tables import Choice
 
-Form = Mapping[int, Exact]
+ValueCombination = Mapping[int, Exact]
 """A combination of the values of some states and of the constant 1."""
-Pair = tuple[str, int, int]
+ValueKey = tuple[str, int, int]
 
 _CONSTANT = -1
 
@@ -54,32 +54,32 @@ def _add_pairs(builder: SystemBuilder, model: Model) -> None:
         builder.add(("pair", i, j), _product(backups[i], backups[j]))
 
 
-def _noise(model: Model, choices: Iterable[Choice]) -> dict[Pair, Exact]:
+def _noise(model: Model, choices: Iterable[Choice]) -> dict[ValueKey, Exact]:
     """Var(r + γ V' | s, a), averaged over the actions in proportion to E[ρ²], as W_t is a multiple of ρ_t."""
     shares = [(choice.target**2 / choice.behavior, choice) for choice in choices if choice.behavior and choice.target]
-    whole, terms = total(share for share, _ in shares), list[tuple[Exact, Form]]()
+    whole, terms = total(share for share, _ in shares), list[tuple[Exact, ValueCombination]]()
     for share, choice in shares:
         terms += [(share / whole * p, {to: model.discount, _CONSTANT: reward}) for to, p, reward in choice.outcomes]
         terms.append((-share / whole, _q(model, choice)))
     return _squares(terms)
 
 
-def _q(model: Model, choice: Choice) -> Form:
+def _q(model: Model, choice: Choice) -> ValueCombination:
     return _mixed((p, {to: model.discount, _CONSTANT: reward}) for to, p, reward in choice.outcomes)
 
 
-def _mixed(forms: Iterable[tuple[Exact, Form]]) -> Form:
+def _mixed(forms: Iterable[tuple[Exact, ValueCombination]]) -> ValueCombination:
     sums = grouped_totals((i, [weight * x]) for weight, form in forms for i, x in form.items())
     return {i: x for i, (x,) in sums.items() if x}
 
 
-def _squares(forms: Iterable[tuple[Exact, Form]]) -> dict[Pair, Exact]:
-    sums: dict[Pair, Exact] = {}
+def _squares(forms: Iterable[tuple[Exact, ValueCombination]]) -> dict[ValueKey, Exact]:
+    sums: dict[ValueKey, Exact] = {}
     for weight, form in forms:
         for pair, x in _product(form, form):
             sums[pair] = sums.get(pair, ZERO) + weight * x
     return sums
 
 
-def _product(first: Form, second: Form) -> Iterator[tuple[Pair, Exact]]:
+def _product(first: ValueCombination, second: ValueCombination) -> Iterator[tuple[ValueKey, Exact]]:
     return ((("pair", min(i, j), max(i, j)), x * y) for i, x in first.items() for j, y in second.items())

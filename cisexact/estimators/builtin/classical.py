@@ -12,7 +12,7 @@ from operator import mul
 from cisexact.algebra.numbers.exact import Number
 from cisexact.estimators.episode import Episode
 from cisexact.estimators.estimator import RETURN, TRUE_MARGINALS, Estimator
-from cisexact.estimators.forms import Recurrence, Registers, Step, Update
+from cisexact.estimators.forms import Recurrence, Registers, Step, UpdateFunction
 
 START = {"weight": 1, "total": 0}
 
@@ -50,7 +50,9 @@ def _sis_update(x: Registers, step: Step) -> Registers:
     return {"weight": x["weight"] * step.discount, "total": x["total"] + x["weight"] * term}
 
 
-def _unbiased(name: str, definition: Callable[[Episode], Number], update: Update, needs: str | None) -> Estimator:
+def _unbiased(
+    name: str, definition: Callable[[Episode], Number], update: UpdateFunction, needs: str | None
+) -> Estimator:
     recurrence = Recurrence(START, update, "total", flint=True)
     return Estimator(name, definition, recurrence, unbiased=True, settles=True, needs=needs)
 

@@ -24,7 +24,7 @@ from cisexact.progress import track
 
 _STEPS_BEFORE_JUDGING = 64
 
-Form = dict[int, Exact]
+_NextValues = dict[int, Exact]
 """A combination of the next step's values, by state, and of the constant 1 after them."""
 
 
@@ -54,7 +54,7 @@ def bound_from(values: TargetValues, *, markov: bool) -> Exact:
 def _history_sum(values: TargetValues) -> Exact:
     square = values.model.discount**2
     masses = _forward(values, lambda choice: square * _second_moment(choice))
-    terms = ((mass * noise).pooled() for mass, noise in zip(masses, _noises(values), strict=False))
+    terms = ((mass * noise).lumped() for mass, noise in zip(masses, _noises(values), strict=False))
     return to_exact(total([Vector[Exact]({}), *terms]).total())
 
 
@@ -99,7 +99,7 @@ def _noise_matrices(table: StepTable, discount: Exact) -> list[Matrix[Exact]]:
 
     Var(r + γV) is taken of each outcome's difference from the first. Actions share the differences that are equal.
     """
-    constant, forms, chances = len(table), list[Form](), list[dict[int, Exact]]()
+    constant, forms, chances = len(table), list[_NextValues](), list[dict[int, Exact]]()
     numbers: dict[tuple[int, int, int, int], int] = {}
     actions: dict[int, dict[int, Exact]] = {}
     for state, choices in enumerate(table):

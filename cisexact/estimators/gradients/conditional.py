@@ -17,59 +17,63 @@ from cisexact.estimators.episode import Episode
 from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.forms import Conditioning, Scaled, Statistic, Step
 from cisexact.estimators.gradients.dual import Dual
-from cisexact.estimators.gradients.twin import Twin, TwinStep
-from cisexact.estimators.keys import Constants, exact_key, summary_key, typed
+from cisexact.estimators.gradients.perturbed import PerturbedModel, PerturbedStep
+from cisexact.estimators.keys import InternedConstants, exact_key, summary_key, typed
 from cisexact.model.parts.tables import ABSORB, Name
 
 
-def conditional_gradient(twin: Twin, conditioning: Conditioning, horizon: int | None) -> Estimator:
+def conditional_gradient(perturbed: PerturbedModel, conditioning: Conditioning, horizon: int | None) -> Estimator:
     """The gradient as a function of an episode and, where its histories merge, as a `Scaled` return."""
     if horizon is None:
-        raise NoAnswerError(f"{twin.estimator} weighs by conditional expectations, which change with the horizon")
+        raise NoAnswerError(f"{perturbed.estimator} weighs by conditional expectations, which change with the horizon")
     given, per_step = conditioning.statistic, conditioning.per_step
-    model, ends = twin.model, {twin.model.states[state] for state in twin.model.terminal}
+    model, ends = perturbed.model, {perturbed.model.states[state] for state in perturbed.model.terminal}
     statistic = given if isinstance(given, Statistic) else Statistic(None, partial(_extended, ends), given)
-    empty = Episode((), (), (), (), (), (), to_python(model.discount), horizon, twin.marginal_ratio)
+    empty = Episode((), (), (), (), (), (), to_python(model.discount), horizon, perturbed.marginal_ratio)
 
     def start(state: Name | None) -> Hashable:
         return statistic.start if statistic is given else replace(empty, last_state=state)
 
-    constants: Constants = {}
-    weights = _weights(twin, statistic, start, horizon, per_step, constants)
+    constants: InternedConstants = {}
+    weights = _weights(perturbed, statistic, start, horizon, per_step, constants)
 
     def update(summary: Hashable, step: Step) -> Hashable:
-        with twin.smooth():
-            return statistic.update(summary, step if isinstance(step, TwinStep) else twin.step(step))
+        with perturbed.smooth():
+            return statistic.update(summary, step if isinstance(step, PerturbedStep) else perturbed.step(step))
 
     def weight(t: int, summary: Hashable) -> Number:
-        with twin.smooth():
+        with perturbed.smooth():
             return to_python(weights[t][exact_key(statistic.of(summary), constants)])
 
     def definition(episode: Episode) -> Number:
         summaries = [start(episode.last_state)]
-        for step in twin.steps(episode):
+        for step in perturbed.steps(episode):
             summaries.append(update(summaries[-1], step))
         if per_step:
             return weighted_return(episode, (weight(t, summary) for t, summary in enumerate(summaries[1:])))
         return weight(-1, summaries[-1]) * episode.discounted_return
 
     if per_step or statistic is not given:
-        return Estimator(twin.estimator, definition)
-    return Estimator(twin.estimator, definition, scaled=Scaled(Statistic(statistic.start, update), partial(weight, -1)))
+        return Estimator(perturbed.estimator, definition)
+    return Estimator(
+        perturbed.estimator, definition, scaled=Scaled(Statistic(statistic.start, update), partial(weight, -1))
+    )
 
 
 def _weights(
-    twin: Twin,
+    perturbed: PerturbedModel,
     statistic: Statistic,
     start: Callable[[Name], Hashable],
     horizon: int,
     per_step: bool,
-    constants: Constants,
+    constants: InternedConstants,
 ) -> list[dict[Hashable, Exact]]:
     """E[∂ρ | φ] by the value of φ: after each step, or once for the whole episode."""
-    model, found, spent = twin.model, [], 0
+    model, found, spent = perturbed.model, [], 0
     histories: dict[tuple[int, Hashable, Hashable], list[Any]]
-    histories = {(s, *typed(start(model.states[s]))): [mass, Dual(mass, ZERO, twin.parts)] for s, mass in model.start}
+    histories = {
+        (s, *typed(start(model.states[s]))): [mass, Dual(mass, ZERO, perturbed.parts)] for s, mass in model.start
+    }
 
     def classes() -> dict[Hashable, Exact]:
         sums = grouped_totals(
@@ -78,7 +82,7 @@ def _weights(
         assume_distinct(sums)
         return {key: weight.slope / mass for key, (mass, weight) in sums.items()}
 
-    with twin.smooth():
+    with perturbed.smooth():
         for t in range(1, horizon + 1):
             if all(state in model.terminal for state, _, _ in histories):
                 break
@@ -88,12 +92,12 @@ def _weights(
                     action = None if choice.action == ABSORB else model.actions[choice.action]
                     for following, chance, reward in choice.outcomes:
                         visit = model.states[state], action, model.states[following], reward
-                        step = TwinStep(twin, t.__int__, *visit, to_python)
+                        step = PerturbedStep(perturbed, t.__int__, *visit, to_python)
                         new = summary if action is None and not per_step else statistic.update(summary, step)
                         flow = mass * choice.behavior * chance, weight * (choice.target * chance)
                         moves.append(((following, *summary_key(new, constants)), flow))
             spent += len(moves)
-            budget.Cost(entries=10 * spent).check(f"the gradient of {twin.estimator}", budget.SHORTER_HORIZON)
+            budget.Cost(entries=10 * spent).check(f"the gradient of {perturbed.estimator}", budget.SHORTER_HORIZON)
             histories = grouped_totals(moves)
             if per_step:
                 found.append(classes())

@@ -1,6 +1,6 @@
 """The derivative of an estimator in a parameter p of the target policy, with the episode and the behavior held fixed.
 
-The estimator is prepared on a `Twin` of the model, whose target has p + ε for p. Whatever it takes from the target,
+The estimator is prepared on a `PerturbedModel`, whose target has p + ε for p. Whatever it takes from the target,
 w_t and the true Q included, is then a formula in ε, and the gradient is the derivative of the result at ε = 0. The
 gradient has the form that the estimator had, so it runs on the same engines: a recurrence gains one register for each
 that it has. If the target draws the episodes, their law moves too, which adds the estimate times the score Σ ∂ log π.
@@ -20,7 +20,7 @@ from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.forms import Batch, Recurrence, Registers, Scaled, Statistic, Step
 from cisexact.estimators.gradients.conditional import conditional_gradient
 from cisexact.estimators.gradients.dual import Dual
-from cisexact.estimators.gradients.twin import Twin
+from cisexact.estimators.gradients.perturbed import PerturbedModel
 from cisexact.estimators.registry import EstimatorLike, resolve
 from cisexact.model.chains.marginals import state_kernel
 from cisexact.model.chains.values import longest_episode
@@ -29,7 +29,7 @@ from cisexact.model.model import Model
 
 _SCORE = "∂ log π"
 _LONG_HORIZON = 30
-"""The twin's true Q has degree T in ε. Past this horizon the recurrence that serves all horizons is quicker."""
+"""The perturbed true Q has degree T in ε. Past this horizon the recurrence that serves all horizons is quicker."""
 
 
 def gradient(estimator: EstimatorLike, parameter: str) -> Estimator:
@@ -85,7 +85,7 @@ def truth(estimator: Estimator) -> Estimator:
 def longest_that_counts(estimator: Estimator, model: Model, horizon: int | None) -> int | None:
     """`longest_episode`. For a gradient it includes those that the target begins to take once the parameter moves."""
     name = estimator.derivative
-    return longest_episode(model if name is None else Twin(model, name, estimator.name).model, horizon)
+    return longest_episode(model if name is None else PerturbedModel(model, name, estimator.name).model, horizon)
 
 
 def with_direction(model: Model, estimators: Iterable[Estimator]) -> Model:
@@ -113,10 +113,10 @@ class _Differentiated:
     parameter: str
 
     def __call__(self, model: Model, horizon: int | None) -> Estimator:
-        twin = Twin(model, self.parameter, self.inner.name)
-        with twin.smooth():
-            inner = self._prepared(twin.model, horizon)
-        gap = twin.vanishing_target(horizon)
+        perturbed = PerturbedModel(model, self.parameter, self.inner.name)
+        with perturbed.smooth():
+            inner = self._prepared(perturbed.model, horizon)
+        gap = perturbed.vanishing_target(horizon)
         if gap and inner.needs_positive_target:
             raise InputError(
                 f"{inner.name} can jump where a target probability reaches 0, as at {gap}, so it has no gradient "
@@ -124,7 +124,10 @@ class _Differentiated:
             )
         jumps = inner.needs_positive_target or inner.policy == "target"
         return replace(
-            _in_each_form(twin, inner, horizon), unbiased=inner.unbiased and not gap, jumps=jumps, needs=inner.needs
+            _in_each_form(perturbed, inner, horizon),
+            unbiased=inner.unbiased and not gap,
+            jumps=jumps,
+            needs=inner.needs,
         )
 
     def _prepared(self, model: Model, horizon: int | None) -> Estimator:
@@ -134,92 +137,92 @@ class _Differentiated:
         return self.inner.on(model, horizon)
 
 
-def _in_each_form(twin: Twin, inner: Estimator, horizon: int | None) -> Estimator:
+def _in_each_form(perturbed: PerturbedModel, inner: Estimator, horizon: int | None) -> Estimator:
     """The gradient in each form that the estimator has."""
     on_policy, scaled = inner.policy == "target", None
     if inner.conditioning:
-        return conditional_gradient(twin, inner.conditioning, horizon)
+        return conditional_gradient(perturbed, inner.conditioning, horizon)
     if inner.batch:
         if on_policy:
             raise InputError(f"{inner.name} pools episodes that the target draws, and such a batch has no gradient")
-        return Estimator(inner.name, batch=_batch(twin, inner.batch))
+        return Estimator(inner.name, batch=_batch(perturbed, inner.batch))
     if inner.scaled and not on_policy:
-        scaled = Scaled(_statistic(twin, inner.scaled.statistic), partial(_factor, twin, inner.scaled))
-    definition = partial(_definition, twin, inner) if inner.definition or inner.scaled else None
-    recurrence = _recurrence(twin, inner.recurrence, on_policy) if inner.recurrence else None
+        scaled = Scaled(_statistic(perturbed, inner.scaled.statistic), partial(_factor, perturbed, inner.scaled))
+    definition = partial(_definition, perturbed, inner) if inner.definition or inner.scaled else None
+    recurrence = _recurrence(perturbed, inner.recurrence, on_policy) if inner.recurrence else None
     return Estimator(inner.name, definition, recurrence, policy=inner.policy, scaled=scaled)
 
 
-def _definition(twin: Twin, inner: Estimator, episode: Episode) -> Number:
-    moved = twin.episode(episode)
-    with twin.smooth():
+def _definition(perturbed: PerturbedModel, inner: Estimator, episode: Episode) -> Number:
+    moved = perturbed.episode(episode)
+    with perturbed.smooth():
         if inner.definition:
             estimate = inner.definition(moved)
         else:
             assert inner.scaled is not None
             summary = inner.scaled.statistic.start
-            for step in twin.steps(episode):
+            for step in perturbed.steps(episode):
                 summary = inner.scaled.statistic.update(summary, step)
             estimate = inner.scaled.factor(inner.scaled.statistic.of(summary)) * moved.discounted_return
-    value, slope = twin.parts(estimate)
+    value, slope = perturbed.parts(estimate)
     if inner.policy == "target":
-        slope += value * total(map(twin.score, moved.target_probabilities))
+        slope += value * total(map(perturbed.score, moved.target_probabilities))
     return to_python(slope)
 
 
-def _recurrence(twin: Twin, recurrence: Recurrence, on_policy: bool) -> Recurrence:
+def _recurrence(perturbed: PerturbedModel, recurrence: Recurrence, on_policy: bool) -> Recurrence:
     """On policy, the register beside x holds ∂x + x · score, and the score is that of the constant 1."""
     beside = {name: f"∂{place} {name}" for place, name in enumerate(recurrence.start)}
-    parts = {name: twin.parts(value) for name, value in recurrence.start.items()}
+    parts = {name: perturbed.parts(value) for name, value in recurrence.start.items()}
     start = {name: value for name, (value, _) in parts.items()} | {beside[name]: parts[name][1] for name in parts}
 
     def update(x: Registers, step: Step) -> Registers:
-        moved, score = twin.step(step, flint=recurrence.flint), x[_SCORE] if on_policy else None
-        registers = {name: Dual(x[name], x[other], twin.parts, score) for name, other in beside.items()}
-        with twin.smooth():
+        moved, score = perturbed.step(step, flint=recurrence.flint), x[_SCORE] if on_policy else None
+        registers = {name: Dual(x[name], x[other], perturbed.parts, score) for name, other in beside.items()}
+        with perturbed.smooth():
             registers |= recurrence.update(dict(registers), moved)
-        gained = twin.score(moved.target_probability) if on_policy else ZERO
+        gained = perturbed.score(moved.target_probability) if on_policy else ZERO
         changed: dict[str, object] = {} if score is None else {_SCORE: score + gained}
         for name, new in registers.items():
-            dual = Dual(ZERO, ZERO, twin.parts, score) + new
+            dual = Dual(ZERO, ZERO, perturbed.parts, score) + new
             changed |= {name: dual.value, beside.get(name, name): dual.slope + dual.value * gained}
         return changed
 
     return Recurrence(start | ({_SCORE: ZERO} if on_policy else {}), update, beside[recurrence.output], flint=True)
 
 
-def _statistic(twin: Twin, statistic: Statistic) -> Statistic:
+def _statistic(perturbed: PerturbedModel, statistic: Statistic) -> Statistic:
     def update(summary: Hashable, step: Step) -> Hashable:
-        with twin.smooth():
-            return statistic.update(summary, twin.step(step))
+        with perturbed.smooth():
+            return statistic.update(summary, perturbed.step(step))
 
     def value(summary: Hashable) -> Hashable:
-        with twin.smooth():
+        with perturbed.smooth():
             return statistic.of(summary)
 
     return Statistic(statistic.start, update, value)
 
 
-def _factor(twin: Twin, scaled: Scaled, value: Hashable) -> Number:
-    with twin.smooth():
-        return to_python(twin.parts(scaled.factor(value))[1])
+def _factor(perturbed: PerturbedModel, scaled: Scaled, value: Hashable) -> Number:
+    with perturbed.smooth():
+        return to_python(perturbed.parts(scaled.factor(value))[1])
 
 
-def _batch(twin: Twin, batch: Batch) -> Batch:
+def _batch(perturbed: PerturbedModel, batch: Batch) -> Batch:
     statistic = batch.statistic
 
     def of_episode(episode: Episode) -> Hashable:
         assert not isinstance(statistic, Statistic)
-        with twin.smooth():
-            return statistic(twin.episode(episode))
+        with perturbed.smooth():
+            return statistic(perturbed.episode(episode))
 
     def combine(sample: Sequence[tuple[Hashable, int]]) -> Number:
-        with twin.smooth():
+        with perturbed.smooth():
             if not batch.additive:
                 assume_distinct(value for value, _ in sample)
-            return to_python(twin.parts(batch.combine(sample))[1])
+            return to_python(perturbed.parts(batch.combine(sample))[1])
 
-    moved = _statistic(twin, statistic) if isinstance(statistic, Statistic) else of_episode
+    moved = _statistic(perturbed, statistic) if isinstance(statistic, Statistic) else of_episode
     return Batch(moved, combine, additive=True)
 
 
@@ -229,10 +232,12 @@ class _TrueSlope:
 
     def __call__(self, model: Model, horizon: int | None) -> Estimator:
         """REINFORCE, unless it misses an action whose probability is 0 and changes with p."""
-        twin = Twin(model, self.parameter, "ON")
-        if not twin.vanishing_target(horizon):
+        perturbed = PerturbedModel(model, self.parameter, "ON")
+        if not perturbed.vanishing_target(horizon):
             return replace(gradient(ON, self.parameter).on(model, horizon), jumps=False)
-        return Estimator("ON", recurrence=_recurrence(twin, _expected_return(twin.model), False), policy="target")
+        return Estimator(
+            "ON", recurrence=_recurrence(perturbed, _expected_return(perturbed.model), False), policy="target"
+        )
 
 
 def _expected_return(model: Model) -> Recurrence:

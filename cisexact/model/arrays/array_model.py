@@ -15,14 +15,12 @@ import numpy as np
 from flint import fmpq
 
 from cisexact import budget
+from cisexact.algebra.numbers.array_types import Floats, Indices, Mask
 from cisexact.algebra.numbers.exact import ZERO, total
 from cisexact.caching import cached_property
 from cisexact.errors import InputError, LimitError
 from cisexact.model.arrays.columns import (
     RELATIVE_ERROR,
-    Floats,
-    Indices,
-    Mask,
     Numbers,
     Transitions,
     as_read,
@@ -32,7 +30,7 @@ from cisexact.model.arrays.columns import (
     real_array,
     rescaled,
 )
-from cisexact.model.io.entries import EntryReader, chosen_horizon, is_list, number, read_horizon, read_text
+from cisexact.model.io.entries import EntryReader, chosen_horizon, constant_value, is_list, read_horizon, read_text
 from cisexact.model.io.reader import read_start
 from cisexact.model.parts.definition import (
     POLICIES,
@@ -41,7 +39,7 @@ from cisexact.model.parts.definition import (
     Parameter,
     Row,
     Schedule,
-    Table,
+    ScheduleTable,
     TableName,
     notes_left,
 )
@@ -95,7 +93,7 @@ class ArrayModel:
     source: str = field(default="model")
     already_read: frozenset[str] = frozenset()
     remarks: tuple[Note, ...] = ()
-    tables: Mapping[str, Table] = field(default_factory=dict)
+    tables: Mapping[str, ScheduleTable] = field(default_factory=dict)
     exact_rewards: Mapping[int, fmpq] = field(default_factory=dict)
 
     parameters: ClassVar[tuple[Parameter, ...]] = ()
@@ -254,7 +252,7 @@ class ArrayModel:
     def exact_row(self, role: PolicyRole, state: int) -> list[fmpq]:
         """The policy's probability of each action, from its table or else its floats. The state is not terminal."""
         if role in self.tables and (schedule := self.tables[role][state]):
-            chances = {action: number(entry) for action, entry in schedule.rows[0]}
+            chances = {action: constant_value(entry) for action, entry in schedule.rows[0]}
             return [chances.get(action, ZERO) for action in range(len(self.actions))]
         entries = EntryReader(())
         row = [entries.number(chance) if chance else ZERO for chance in getattr(self, role)[state]]
@@ -293,7 +291,9 @@ class ArrayModel:
         taken = np.logical_and.reduce([getattr(self, role)[columns.state, columns.action] > 0 for role in policies])
         return csr_array((np.ones(taken.sum()), (columns.state[taken], columns.next[taken])), (count, count))
 
-    def _policy(self, role: str, policy: object, best: Callable[[], Sequence[int]]) -> tuple[Floats, Table | None]:
+    def _policy(
+        self, role: str, policy: object, best: Callable[[], Sequence[int]]
+    ) -> tuple[Floats, ScheduleTable | None]:
         """A policy in any of its forms as a (state, action) array, and as a table unless it came as floats."""
         layout = self.layout
         if (given := policy_rows(role, policy)) is not None and given.shape == self.offered.shape:
@@ -308,7 +308,7 @@ class ArrayModel:
         table = read_policy(role, policy, layout, EntryReader(()), best)
         return self.policy_array(role, table), table
 
-    def policy_array(self, role: str, table: Table) -> Floats:
+    def policy_array(self, role: str, table: ScheduleTable) -> Floats:
         """A table of exact probabilities as a (state, action) array."""
         rows: dict[int, Floats] = {id(None): np.zeros(len(self.actions))}  # Many states share one schedule.
         for state, schedule in enumerate(table):
@@ -386,7 +386,7 @@ def _floats(row: Row, size: int) -> Floats:
     """An exact distribution as the nearest floats."""
     if any(entry.names for _, entry in row):
         raise InputError(_CONSTANT)
-    values = {index: number(entry) for index, entry in row}
+    values = {index: constant_value(entry) for index, entry in row}
     if (mass := total(values.values())) != 1 or any(value < 0 for value in values.values()):
         listed = clipped(", ".join(entry.text for _, entry in row))
         raise InputError(f"the probabilities ({listed}) sum to {clipped(mass)}. Give ones in [0, 1] that sum to 1.")

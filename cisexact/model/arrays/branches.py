@@ -13,9 +13,10 @@ import numpy as np
 from cisexact import budget
 from cisexact.algebra.balls.ball_array import BallArray
 from cisexact.algebra.balls.scaled_balls import UNIT_ROUNDOFF, BallMatrix, ScaledBalls, second_order
+from cisexact.algebra.numbers.array_types import Floats, Indices, Mask
 from cisexact.errors import LimitError
 from cisexact.model.arrays.array_model import ArrayModel
-from cisexact.model.arrays.columns import RELATIVE_ERROR, Floats, Indices, Mask, Transitions
+from cisexact.model.arrays.columns import RELATIVE_ERROR, Transitions
 from cisexact.model.chains.marginals import orbit
 from cisexact.model.parts.tables import ABSORB
 
@@ -40,7 +41,7 @@ class ArrayBranches:
             labels.append(model.reward_classes())
         if "next_state" in given:
             labels.append(columns.next)
-        self.columns, (self.first, self._branch) = columns, classes(labels)
+        self.columns, (self.first, self._branch) = columns, distinct_rows(labels)
         self.count, self.labels = len(self.first), [label[self.first] for label in labels]
         self.state, self._action = columns.state[self.first], columns.action[self.first]
         self._moves: dict[tuple[int, bool], BallMatrix] = {}
@@ -103,7 +104,7 @@ def product_matrix(
     return BallMatrix.of(values[kept], (places[0][kept], places[1][kept]), shape, error * second_order(error), exponent)
 
 
-def classes(labels: Sequence[Indices]) -> tuple[Indices, Indices]:
+def distinct_rows(labels: Sequence[Indices]) -> tuple[Indices, Indices]:
     """Numbers the distinct rows of these columns. Returns an example of each, and the number of each row."""
     keys = labels[0]
     for label in labels[1:]:

@@ -10,20 +10,17 @@ from decimal import Decimal
 from itertools import pairwise
 from math import fsum
 from numbers import Rational
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from flint import fmpq
 from numpy.typing import ArrayLike, NDArray
 
 from cisexact import budget
+from cisexact.algebra.numbers.array_types import Floats, Indices, Mask
 from cisexact.algebra.numbers.decimals import DOUBLE, SINGLE, read_decimal
 from cisexact.errors import InputError, LimitError
 from cisexact.progress import track
-
-Floats: TypeAlias = NDArray[np.floating]
-Indices: TypeAlias = NDArray[np.intp]
-Mask: TypeAlias = NDArray[np.bool_]
 
 RELATIVE_ERROR = 11 * 2.0**-53
 """Of each of `Numbers`. A probability has one rounding to read it, two in its row's sum, and one to divide.
@@ -109,12 +106,12 @@ def as_read(values: Floats) -> Floats:
     """What each entry is read as, in float64."""
     single = values.dtype == np.float32
     distinct, places = np.unique(values, return_inverse=True)
-    return settled(
+    return decimal_readings(
         distinct, lambda i: read_decimal(str(distinct[i]) if single else repr(float(distinct[i])), single=single)[0]
     )[places]
 
 
-def settled(floats: Floats, exact: Callable[[int], fmpq]) -> Floats:
+def decimal_readings(floats: Floats, exact: Callable[[int], fmpq]) -> Floats:
     """Each ``exact(i)`` in float64, where that is the reading of a decimal that rounds to ``floats[i]``.
 
     Only the few entries below 2 that reading may move to another float are read exactly.

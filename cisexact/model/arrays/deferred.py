@@ -12,12 +12,13 @@ import numpy as np
 from flint import fmpq
 
 from cisexact.algebra.expressions.expression import constant
+from cisexact.algebra.numbers.array_types import Floats, Indices
 from cisexact.algebra.numbers.decimals import DOUBLE
 from cisexact.algebra.numbers.exact import total
 from cisexact.caching import cached_property
 from cisexact.model.arrays.array_model import ArrayModel
-from cisexact.model.arrays.columns import RELATIVE_ERROR, Floats, Indices, Transitions
-from cisexact.model.io.entries import EntryReader, number
+from cisexact.model.arrays.columns import RELATIVE_ERROR, Transitions
+from cisexact.model.io.entries import EntryReader, constant_value
 from cisexact.model.parts.definition import POLICIES, Definition, Schedule, order_notes
 
 _RESCALING_ERROR = 4 * 2.0**-53  # The part of `RELATIVE_ERROR` that a probability can have.
@@ -25,7 +26,7 @@ _READING_ERROR = 1.5 * float(DOUBLE.tolerance)  # Of a probability: to its decim
 
 
 @dataclass(frozen=True, eq=False)
-class Deferred:
+class DeferredDefinition:
     """``read`` gives the definition that the ``arrays`` stand for, whatever their horizon and discount are now.
 
     ``other_rounding`` is the largest change made to the floats that were not given in arrays.
@@ -43,12 +44,12 @@ class Deferred:
         rounding = max(read.rounding, self.other_rounding)
         return replace(read, horizon=arrays.horizon, discount=constant(arrays.discount), rounding=rounding)
 
-    def changed(self, horizon: object, discount: object) -> Deferred:
+    def changed(self, horizon: object, discount: object) -> DeferredDefinition:
         """With another horizon or discount. None leaves one as it is."""
         arrays, entries = self.arrays.replace(horizon=horizon, discount=discount), EntryReader((), self.other_rounding)
         if discount is not None:
             entries.number(discount)
-        return Deferred(arrays, self.read, entries.rounding)
+        return DeferredDefinition(arrays, self.read, entries.rounding)
 
     @cached_property
     def rounding(self) -> fmpq:
@@ -74,7 +75,7 @@ def adds_up(arrays: ArrayModel) -> bool:
             row = given[edges[i] : edges[i + 1]]
             if near[i] and row.dtype == np.float64 and any(map(_is_long, row.tolist())):
                 continue  # It is rescaled, however its entries are read.
-            if total(map(number, entries.distribution([entries.entry(value) for value in row if value]))) != 1:
+            if total(map(constant_value, entries.distribution([entries.entry(value) for value in row if value]))) != 1:
                 return False
     return True
 

@@ -7,7 +7,7 @@ results for the target hold on ``model.region(strict_target=True)``.
 from collections.abc import Mapping, Sequence
 
 from cisexact.algebra.linear.linear_system import LinearSystem, components
-from cisexact.algebra.linear.solving import check_size, solve
+from cisexact.algebra.linear.solving import check_system_size, solve
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, total
 from cisexact.errors import NoAnswerError
 from cisexact.model.chains.marginals import Law, state_kernel
@@ -62,6 +62,6 @@ def _shares(kernel: Mapping[int, Law], start: Law, classes: Sequence[tuple[int, 
 
 def _visits(kernel: Mapping[int, Law], start: Law, states: Sequence[int]) -> Law:
     """The expected number of visits to each of ``states`` before the chain is first outside them."""
-    check_size(len(states))
+    check_system_size(len(states))
     matrix = [[(ONE if i == j else ZERO) - kernel[i].get(j, ZERO) for i in states] for j in states]
     return dict(zip(states, solve(matrix, [start.get(state, ZERO) for state in states]), strict=True))

@@ -178,7 +178,7 @@ class EntryReader:
         expression = self.expression(value)
         if expression.names:
             raise InputError(f'{shown(expression.text)} is not a number. Give one, such as "3/5".')
-        return number(expression)
+        return constant_value(expression)
 
     def distribution(self, entries: Sequence[Entry]) -> list[Expression]:
         """The probabilities of one row, rescaled if floats are all that keeps their sum from 1."""
@@ -186,7 +186,7 @@ class EntryReader:
         if all(entry.written is None for entry in entries):
             return expressions
         if not any(expression.names for expression in expressions):
-            values = [number(expression) for expression in expressions]
+            values = [constant_value(expression) for expression in expressions]
             mass = total(values)
             if 0 < abs(mass - 1) <= max(entry.tolerance for entry in entries):
                 expressions = [constant(value / mass) for value in values]
@@ -200,7 +200,7 @@ class EntryReader:
 
     def _record(self, entry: Entry, final: Expression) -> None:
         if entry.written is not None:
-            self.rounding = max(self.rounding, abs(number(final) - entry.written))
+            self.rounding = max(self.rounding, abs(constant_value(final) - entry.written))
 
     def _read(self, value: object) -> Entry:
         if type(value) is str and (fraction := _FRACTION.fullmatch(value)):  # most entries of a saved model
@@ -261,7 +261,7 @@ def is_sympy(value: object) -> "TypeGuard[sympy.Expr]":
     return "sympy" in sys.modules and isinstance(value, sys.modules["sympy"].Basic)
 
 
-def number(expression: Expression) -> fmpq:
+def constant_value(expression: Expression) -> fmpq:
     """The value of an expression that has no names."""
     value = expression.evaluate({})
     assert isinstance(value, fmpq)

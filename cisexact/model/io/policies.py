@@ -10,7 +10,7 @@ from cisexact.algebra.numbers.exact import ONE
 from cisexact.errors import InputError, LimitError, suggestion
 from cisexact.model.io.entries import Entry, EntryReader, is_integer, is_list, normal, read_name, read_named
 from cisexact.model.io.files import SUFFIXES, read_document
-from cisexact.model.parts.definition import EVERY_STATE, POLICIES, Layout, Row, Schedule, Table
+from cisexact.model.parts.definition import EVERY_STATE, POLICIES, Layout, Row, Schedule, ScheduleTable
 from cisexact.model.parts.messages import clipped, located, relocated, shown
 
 
@@ -24,7 +24,7 @@ class TableReader:
         self.entries = entries
         self.actions = {str(name): index for index, name in enumerate(layout.actions)}
 
-    def table(self, table: object) -> Table:
+    def table(self, table: object) -> ScheduleTable:
         """A table as a model file holds it."""
         with located(self.role):
             rows = self._rows_by_state(table)
@@ -47,7 +47,7 @@ class TableReader:
                 schedules.append(None)
         return tuple(schedules)
 
-    def option(self, value: object) -> Table:
+    def option(self, value: object) -> ScheduleTable:
         """A table as in a file, the name of a file that holds one, or one row in the order of the model's actions."""
         if isinstance(value, os.PathLike) or (isinstance(value, str) and value.lower().endswith(SUFFIXES)):
             with located(str(value)):

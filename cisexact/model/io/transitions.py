@@ -29,7 +29,7 @@ def read_transitions(
 
     The transitions keep their own order, which fixes that of states and actions when the model is saved.
     """
-    rows = given if isinstance(given, PlainRows) else _Rows(given)
+    rows = given if isinstance(given, PlainRows) else _DictRows(given)
     states, actions = _Names("a state"), _Names("an action")
 
     def column(key: str, read: Callable[[object], _Read]) -> list[_Read]:
@@ -108,7 +108,7 @@ def _rescaled(column: list[Entry], pairs: Iterable[tuple[int, int]], entries: En
     return probabilities
 
 
-class _Rows:
+class _DictRows:
     """A list of dicts, with the methods of `PlainRows`."""
 
     def __init__(self, given: object) -> None:

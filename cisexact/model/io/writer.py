@@ -15,7 +15,7 @@ from cisexact.model.parts.definition import (
     Parameter,
     Row,
     Schedule,
-    Table,
+    ScheduleTable,
 )
 
 
@@ -69,7 +69,7 @@ def _parameter(parameter: Parameter) -> str | dict[str, str]:
     return allowed if parameter.value is None else {"range": allowed, "default": str(parameter.value)}
 
 
-def table_document(table: Table | None, layout: Layout) -> dict[str, object] | None:
+def table_document(table: ScheduleTable | None, layout: Layout) -> dict[str, object] | None:
     if table is None:
         return None
     live = {str(name): table[state] for state, name in enumerate(layout.states) if state not in layout.terminal}

@@ -17,10 +17,11 @@ from flint import fmpq
 from numpy.typing import ArrayLike
 
 from cisexact import budget
+from cisexact.algebra.numbers.array_types import Floats, Mask
 from cisexact.errors import InputError, LimitError
 from cisexact.model.arrays.array_model import ArrayModel, offered_actions, policy_rows, read_discount, uniform_policy
-from cisexact.model.arrays.columns import Floats, Mask, Transitions, exact_array, nearest_float, real_array
-from cisexact.model.arrays.deferred import Deferred, adds_up
+from cisexact.model.arrays.columns import Transitions, exact_array, nearest_float, real_array
+from cisexact.model.arrays.deferred import DeferredDefinition, adds_up
 from cisexact.model.io.array_files import read_npz
 from cisexact.model.io.entries import EntryReader, is_list, read_fields, read_horizon, read_name, read_text
 from cisexact.model.io.reader import read_definition
@@ -28,7 +29,7 @@ from cisexact.model.io.transitions import read_column
 from cisexact.model.io.writer import table_document
 from cisexact.model.loading.kernels import by_pairs, by_states, possible
 from cisexact.model.model import Model, deferred_model
-from cisexact.model.parts.definition import EVERY_STATE, POLICIES, Definition, Table, order_notes
+from cisexact.model.parts.definition import EVERY_STATE, POLICIES, Definition, ScheduleTable, order_notes
 from cisexact.model.parts.messages import located, shown
 from cisexact.model.parts.tables import Name
 from cisexact.model.policies.forms import in_order, unpacked
@@ -133,7 +134,7 @@ def from_arrays(
         large = _with_fractions(_with_tables(model, tables), exact, fractions) if is_large else None
     read = partial(_definition, model, exact, tables, entries.rounding)
     if not (large or greedy or fractions) and named is None and (held := _standing_for_it(model, tables)):
-        return deferred_model(Deferred(held, read, entries.rounding))
+        return deferred_model(DeferredDefinition(held, read, entries.rounding))
     found = large or Model(read(), name)
     return found.replace(start=named, target=greedy.get("target"), behavior=greedy.get("behavior"))
 
@@ -145,7 +146,7 @@ def from_npz(path: str | os.PathLike[str]) -> Model | ArrayModel:
     return from_arrays(**fields, layout="SAS", name=str(path))  # type: ignore[arg-type]  # Each is checked there.
 
 
-def _with_tables(model: ArrayModel, tables: Mapping[str, Table]) -> ArrayModel:
+def _with_tables(model: ArrayModel, tables: Mapping[str, ScheduleTable]) -> ArrayModel:
     target, behavior = (
         model.policy_array(role, tables[role]) if role in tables else getattr(model, role) for role in POLICIES
     )
@@ -164,7 +165,7 @@ def _with_fractions(model: ArrayModel, exact: Transitions, keys: list[str]) -> A
     return replace(model, transitions=columns, already_read=frozenset(keys), exact_rewards=rewards)
 
 
-def _standing_for_it(model: ArrayModel, tables: Mapping[str, Table]) -> ArrayModel | None:
+def _standing_for_it(model: ArrayModel, tables: Mapping[str, ScheduleTable]) -> ArrayModel | None:
     """Arrays with the numbers of the exact model, if that is slow to make and will surely not be refused."""
     chances = model.transitions.probability
     if chances.dtype != np.float64 or len(np.unique(chances)) <= MAX_FLOATS_READ_AT_ONCE or EVERY_STATE in model.states:
@@ -217,7 +218,9 @@ def _names(kind: str, names: Iterable[Name] | None, count: int) -> tuple[Name, .
     return found
 
 
-def _definition(model: ArrayModel, columns: Transitions, tables: Mapping[str, Table], rounding: fmpq) -> Definition:
+def _definition(
+    model: ArrayModel, columns: Transitions, tables: Mapping[str, ScheduleTable], rounding: fmpq
+) -> Definition:
     """Terminal states get a loop, which keeps every state in its place."""
     states, actions = model.states, model.actions
     rows = list(zip(*(column.tolist() for column in columns[:3]), *map(_entries, columns[3:]), strict=True))

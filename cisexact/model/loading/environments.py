@@ -21,7 +21,7 @@ _END = "end"
 _HARMLESS_WRAPPERS = ("TimeLimit", "OrderEnforcing", "PassiveEnvChecker", "Record", "Render", "HumanRendering")
 
 Item = TypeVar("Item")
-Table = dict[int, dict[int, list[tuple[object, int, object, bool]]]]
+TransitionTable = dict[int, dict[int, list[tuple[object, int, object, bool]]]]
 
 
 def from_gymnasium(
@@ -108,7 +108,7 @@ def _step_limit(env: object) -> int | None:
     return min(limits, default=getattr(getattr(env, "spec", None), "max_episode_steps", None))
 
 
-def _table(core: object) -> Table:
+def _table(core: object) -> TransitionTable:
     if not hasattr(core, "P"):
         raise InputError("it has no transition table P, so it is not a finite MDP that can be read.")
     if getattr(core, "fickle_passenger", False):
@@ -141,7 +141,7 @@ def _start(core: object, start: object) -> dict[int, object]:
     return {int(law): 1}
 
 
-def _reached(table: Table, start: Iterable[int]) -> set[int]:
+def _reached(table: TransitionTable, start: Iterable[int]) -> set[int]:
     """The states in which an episode can still be going on."""
     seen = list(start)
     known = set(seen)
@@ -154,7 +154,7 @@ def _reached(table: Table, start: Iterable[int]) -> set[int]:
     return known
 
 
-def _unfit_starts(table: Table, live: set[int], ends: set[int]) -> set[int]:
+def _unfit_starts(table: TransitionTable, live: set[int], ends: set[int]) -> set[int]:
     """The states that lead, with the episode still going on, to one of ``ends`` whose own rows do something."""
     before: dict[int, set[int]] = {}
     found = []

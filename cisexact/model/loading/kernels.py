@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cisexact.algebra.numbers.array_types import Floats, Indices, Mask
 from cisexact.errors import InputError
-from cisexact.model.arrays.columns import Floats, Indices, Mask, Transitions, exact_array
+from cisexact.model.arrays.columns import Transitions, exact_array
 from cisexact.model.io.entries import is_list
 
 

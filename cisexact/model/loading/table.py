@@ -17,10 +17,11 @@ import numpy as np
 from flint import fmpq
 
 from cisexact import budget
+from cisexact.algebra.numbers.array_types import Floats, Indices
 from cisexact.algebra.numbers.exact import ONE
 from cisexact.errors import InputError
 from cisexact.model.arrays.array_model import ArrayModel, offered_actions, uniform_policy
-from cisexact.model.arrays.columns import Floats, Indices, Transitions, is_off, nearest_float, settled
+from cisexact.model.arrays.columns import Transitions, decimal_readings, is_off, nearest_float
 from cisexact.model.io.entries import EntryReader
 from cisexact.model.io.plain_rows import DEFAULTS
 from cisexact.model.io.policies import is_uniform
@@ -181,7 +182,11 @@ class _Column:
 
     def nearest(self) -> Floats:
         """Floats for the numbers that a small model would have. Float32 is left for the model to read."""
-        return self._filled(settled(self._quick, self._exact), nearest_float) if self.singles is None else self.singles
+        return (
+            self._filled(decimal_readings(self._quick, self._exact), nearest_float)
+            if self.singles is None
+            else self.singles
+        )
 
     def unusual(self, rows: Indices) -> dict[int, fmpq]:
         """The numbers that were not read as floats, by their place among these rows."""

@@ -58,17 +58,17 @@ class Schedule(NamedTuple):
         return self.rows[t - 1] if t <= len(self.rows) else None
 
 
-Table: TypeAlias = tuple[Schedule | None, ...]
+ScheduleTable: TypeAlias = tuple[Schedule | None, ...]
 """By state. None at terminal states, and where an optional table says nothing."""
 
 
-def table_varies(table: Table) -> bool:
+def table_varies(table: ScheduleTable) -> bool:
     """Whether it changes with the step."""
     schedules = {id(one): one for one in table if one is not None}.values()
     return any(one.per_step or any(STEP in entry.names for _, entry in one.rows[0]) for one in schedules)
 
 
-def entry_at(table: Table, t: int, state: int, action: int) -> Expression:
+def entry_at(table: ScheduleTable, t: int, state: int, action: int) -> Expression:
     """An entry of a table that need not have them all."""
     for listed, entry in ((schedule := table[state]) and schedule.at(t)) or ():
         if listed == action:
@@ -135,10 +135,10 @@ class Definition:
     discount: Expression
     start: Row
     transitions: tuple[Transition, ...]
-    target: Table
-    behavior: Table
-    weights: Table | None
-    q_estimate: Table | None
+    target: ScheduleTable
+    behavior: ScheduleTable
+    weights: ScheduleTable | None
+    q_estimate: ScheduleTable | None
     claims: tuple[str, ...]
     rounding: fmpq = field(compare=False)
     assumptions: tuple[Assumption, ...] = ()

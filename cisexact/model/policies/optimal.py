@@ -15,7 +15,8 @@ from cisexact.model.parts.tables import ABSORB, Choice, StepTable
 from cisexact.progress import track
 
 if TYPE_CHECKING:
-    from cisexact.model.arrays.columns import Floats, Mask, Transitions
+    from cisexact.algebra.numbers.array_types import Floats, Mask
+    from cisexact.model.arrays.columns import Transitions
 
 _OPERATIONS_A_BACKUP = 3  # for each 1,000 bits of its values
 _FLOAT_BACKUPS_A_SECOND = 5 * 10**7

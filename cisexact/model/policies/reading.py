@@ -7,7 +7,7 @@ from cisexact.algebra.expressions.expression import Expression, parse_expression
 from cisexact.errors import InputError
 from cisexact.model.io.entries import EntryReader
 from cisexact.model.io.policies import TableReader
-from cisexact.model.parts.definition import Layout, Table
+from cisexact.model.parts.definition import Layout, ScheduleTable
 from cisexact.model.parts.messages import located, shown
 from cisexact.model.parts.tables import Name
 from cisexact.model.policies.forms import acting, as_table, unpacked
@@ -21,7 +21,7 @@ def read_policy(
     best_actions: Callable[[], Sequence[int]] | None = None,
     *,
     by_position: bool = False,
-) -> Table:
+) -> ScheduleTable:
     """``best_actions()`` gives each state's optimal action. It is called only for a greedy policy."""
     policy = unpacked(role, policy, layout.states, layout.actions)
     with located(role):

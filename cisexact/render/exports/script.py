@@ -7,7 +7,7 @@ from cisexact import budget, checker
 from cisexact.claims.certificates.document import certificate, certificate_text
 from cisexact.claims.certificates.question import Certificate
 from cisexact.claims.proofs.proof import Proof
-from cisexact.deadline import within
+from cisexact.deadline import with_timeout
 from cisexact.errors import NoAnswerError, TimeLimitError
 
 _ENTRY = 'if __name__ == "__main__":\n    sys.exit(main({}))\n'
@@ -53,7 +53,7 @@ def python_script(proof: Proof) -> str:
 def _problem(document: Certificate) -> Exception | None:
     """Why a script would fail. One that is only slow, or that needs a solver, has a use all the same."""
     try:
-        within(budget.ATTEMPT, partial(checker.check, document))
+        with_timeout(budget.ATTEMPT, partial(checker.check, document))
     except (checker.Unsolved, TimeLimitError):
         return None
     except (checker.Beyond, checker.Rejected) as problem:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 
 from cisexact.analysis.setting import positive_integer
-from cisexact.deadline import within
+from cisexact.deadline import with_timeout
 from cisexact.errors import InputError, suggestion, warn_unused
 from cisexact.estimators.estimator import Estimator, declared
 from cisexact.estimators.registry import EstimatorLike, resolve_all
@@ -46,7 +46,7 @@ _OF_ERRORS = ("horizon", "parameter", "winner", "episodes")
 """The kinds that depend on the number of episodes, and can show the variance or the MSE."""
 _SIZE = (7.0, 4.2)
 
-Quantity: TypeAlias = Literal["variance", "mse"]
+PlottedQuantity: TypeAlias = Literal["variance", "mse"]
 
 
 def plot(
@@ -56,7 +56,7 @@ def plot(
     *,
     horizon: int | None = None,
     episodes: int = 1,
-    quantity: Quantity | None = None,
+    quantity: PlottedQuantity | None = None,
     ax: "Axes | None" = None,
     out: str | os.PathLike[str] | None = None,
     timeout: float | None = None,
@@ -99,8 +99,8 @@ def plot(
     model = declared(exact_model(model), chosen).replace(horizon=horizon)
     if (kind := kind or default_kind(model)) not in KINDS:
         raise InputError(f"unknown kind of picture {kind!r}. {suggestion(kind, KINDS)}")
-    if quantity not in (None, *get_args(Quantity)):
-        raise InputError(f"unknown quantity {quantity!r}. {suggestion(quantity, get_args(Quantity))}")
+    if quantity not in (None, *get_args(PlottedQuantity)):
+        raise InputError(f"unknown quantity {quantity!r}. {suggestion(quantity, get_args(PlottedQuantity))}")
     if out is not None and (format := Path(out).suffix.lower()[1:]) not in FORMATS:
         raise InputError(f"{out}: a picture's name must end in .png, .svg or .pdf")
     for flag, is_given in (("--episodes", episodes > 1), ("--quantity", quantity)):
@@ -136,7 +136,7 @@ def _drawn(
     kind: str,
     estimators: Sequence[Estimator],
     episodes: int,
-    quantity: Quantity | None = None,
+    quantity: PlottedQuantity | None = None,
     ax: "Axes | None" = None,
     *,
     shown: bool,
@@ -146,10 +146,13 @@ def _drawn(
         from matplotlib.figure import Figure
     except ImportError:
         raise InputError("pictures need matplotlib. Install it with: pip install matplotlib") from None
-    from cisexact.render.plots.style import Subject, label
+    from cisexact.render.plots.style import PlotSubject, label
 
-    subject = Subject(model, estimators, episodes if kind in _OF_ERRORS else 1, quantity)
-    draw, figure = within(timeout, partial(getattr(import_module(f"{__name__}.{_MODULES[kind]}"), kind), subject)), None
+    subject = PlotSubject(model, estimators, episodes if kind in _OF_ERRORS else 1, quantity)
+    draw, figure = (
+        with_timeout(timeout, partial(getattr(import_module(f"{__name__}.{_MODULES[kind]}"), kind), subject)),
+        None,
+    )
     if ax is None:
         make = import_module("matplotlib.pyplot").figure if shown else Figure  # Only pyplot's figures show themselves.
         ax = (figure := make(figsize=_SIZE, layout="constrained")).add_subplot()

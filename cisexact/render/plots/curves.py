@@ -15,7 +15,7 @@ from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.algebra.regions.conditions import value_at
 from cisexact.algebra.regions.ranges import Range
 from cisexact.algebra.regions.region import Region
-from cisexact.analysis.moments.exact import moments
+from cisexact.analysis.moments.exact import moments_exactly
 from cisexact.analysis.moments.figures import ExactFigure, Piecewise
 from cisexact.analysis.planning.needs import average_mse, quick_moment
 from cisexact.analysis.setting import require_numbers
@@ -27,15 +27,15 @@ from cisexact.progress import track
 from cisexact.render.plots.style import (
     MEANINGS,
     Drawing,
+    PlotSubject,
     Size,
-    Subject,
     answers,
     color,
     draw_curves,
-    entry,
     finish,
     heading,
     label,
+    legend_entry,
     logarithm,
     steps_across,
 )
@@ -45,7 +45,7 @@ _LAST_EPISODES, _EPISODE_POINTS = 10_000, 32
 _HATCHES = ("///", "...", "\\\\\\", "", "xx", "++", "oo", "||", "--")
 
 
-def parameter(subject: Subject) -> Drawing:
+def parameter(subject: PlotSubject) -> Drawing:
     """A threshold trades variance for bias, so against an estimator's own parameter the default is the MSE."""
     (name,), region = _free(subject.model, 1), subject.model.region(strict_target=True)
     quantity = subject.quantity or ("mse" if any(name in one.parameters for one in subject.estimators) else "variance")
@@ -55,7 +55,7 @@ def parameter(subject: Subject) -> Drawing:
         curve = {float(x): nan if value is None else logarithm(value) for x, value in values.items()}
         known = [value for value in values.values() if value is not None]
         zeros = "" if all(known) else " (0 not drawn)" if any(known) else " (always 0)"
-        curves.append((entry(estimator) + (zeros if known else " (no model at the points tried)"), curve))
+        curves.append((legend_entry(estimator) + (zeros if known else " (no model at the points tried)"), curve))
         heights += filter(isfinite, list(curve.values())[len(curve) // 20 : -len(curve) // 20])
 
     def draw(ax: Axes) -> None:
@@ -67,7 +67,7 @@ def parameter(subject: Subject) -> Drawing:
     return draw
 
 
-def winner(subject: Subject) -> Drawing:
+def winner(subject: PlotSubject) -> Drawing:
     """Each point of the grid is decided exactly. Estimators that tie have a region of their own."""
     model, quantity = subject.model, subject.quantity or "mse"
     names, region = _free(model, 2), model.region(strict_target=True)
@@ -87,8 +87,8 @@ def winner(subject: Subject) -> Drawing:
     axes = [list(map(float, axis)) for axis in (xs, ys)]
     winning = {group: index for group, index in groups.items() if index in best}
     losing = {group: index for group, index in groups.items() if not any(group[0] in other for other in winning)}
-    labels = {index: " = ".join(map(entry, group)) for group, index in winning.items()}
-    labels |= {index: f"{entry(name)} (nowhere on the grid)" for (name,), index in losing.items()}
+    labels = {index: " = ".join(map(legend_entry, group)) for group, index in winning.items()}
+    labels |= {index: f"{legend_entry(name)} (nowhere on the grid)" for (name,), index in losing.items()}
     title = f"Least {'MSE' if quantity == 'mse' else quantity}: {subject.title}"
 
     def draw(ax: Axes) -> Size:
@@ -104,7 +104,7 @@ def winner(subject: Subject) -> Drawing:
     return draw
 
 
-def episodes(subject: Subject) -> Drawing:
+def episodes(subject: PlotSubject) -> Drawing:
     """Up to the subject's number of episodes, if that is more than one."""
     solver = Solver(require_numbers(subject.model, "a plot against the episodes"), None)
     last, quantity = subject.episodes if subject.episodes > 1 else _LAST_EPISODES, subject.quantity or "mse"
@@ -113,7 +113,7 @@ def episodes(subject: Subject) -> Drawing:
     title, curves = f"{heading(solver.model)}, $T$ = {solver.horizon}", []
     for name, errors in found.items():
         short = f" (up to n = {counts[len(errors) - 1]:,})" * (len(errors) < len(counts))
-        text = entry(name) + (short if any(errors) else " (always 0)")
+        text = legend_entry(name) + (short if any(errors) else " (always 0)")
         curves.append((text, dict(zip(map(log10, counts), map(logarithm, errors), strict=False))))
 
     def draw(ax: Axes) -> None:
@@ -138,7 +138,7 @@ def _by_episodes(solver: Solver, counts: list[int], with_bias: bool, estimator: 
     return errors
 
 
-def _along(subject: Subject, region: Region, name: str, estimator: Estimator) -> dict[fmpq, Amount | None]:
+def _along(subject: PlotSubject, region: Region, name: str, estimator: Estimator) -> dict[fmpq, Amount | None]:
     """From one formula. For a pooled estimator whose formula is too large, each of a few points is enclosed."""
     model, allowed = subject.model, _range(subject.model, region, name)
     pools = subject.episodes > 1 and Solver(model, None).prepared(estimator).batch
@@ -155,8 +155,8 @@ def _along(subject: Subject, region: Region, name: str, estimator: Estimator) ->
     return {x: _value(formula, region, {name: x}) for x in steps_across(allowed, _POINTS)}
 
 
-def _formula(subject: Subject, estimator: Estimator) -> ExactFigure:
-    exact = moments(subject.model, estimator, episodes=subject.episodes).exact
+def _formula(subject: PlotSubject, estimator: Estimator) -> ExactFigure:
+    exact = moments_exactly(subject.model, estimator, episodes=subject.episodes).exact
     return exact.mse if subject.quantity == "mse" else exact.variance
 
 

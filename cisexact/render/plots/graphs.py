@@ -12,13 +12,13 @@ from cisexact.algebra.numbers.exact import Exact, to_exact
 from cisexact.algebra.printing.formatting import shorten
 from cisexact.engines.paths.trajectories import ROOT, count_paths, trajectory_graph
 from cisexact.model.model import Model
-from cisexact.render.plots.style import Drawing, Size, Subject, heading, label
+from cisexact.render.plots.style import Drawing, PlotSubject, Size, heading, label
 
 _RADIUS = 0.3  # The unit is about an inch.
 _PLAIN = {"facecolor": "white", "edgecolor": "none", "pad": 1}
 
 
-def mdp(subject: Subject) -> Drawing:
+def mdp(subject: PlotSubject) -> Drawing:
     """States on a circle. One arrow stands for all transitions between two states, with a line of text for each."""
     model = subject.model
     lines: dict[tuple[int, int], list[str]] = {}
@@ -60,7 +60,7 @@ def mdp(subject: Subject) -> Drawing:
     return draw
 
 
-def paths(subject: Subject) -> Drawing:
+def paths(subject: PlotSubject) -> Drawing:
     """The tree of histories, for as many steps as fit."""
     model = subject.model
     horizon, steps = model.resolve_horizon(), 0

@@ -28,14 +28,14 @@ from cisexact.progress import track
 from cisexact.render.plots.style import (
     MEANINGS,
     Drawing,
+    PlotSubject,
     Size,
-    Subject,
     answers,
     color,
     draw_curves,
-    entry,
     finish,
     heading,
+    legend_entry,
     logarithm,
 )
 
@@ -49,7 +49,7 @@ _BOUNDS = (  # The estimator of some theorems, the longest horizon at which they
 )
 
 
-def horizon(subject: Subject) -> Drawing:
+def horizon(subject: PlotSubject) -> Drawing:
     model, estimators, episodes, quantity = subject
     last = require_numbers(model, "a plot against the horizon").resolve_horizon()
     facts = Facts(model, range(1, min(last, EXACT_HORIZONS) + 1))
@@ -58,7 +58,7 @@ def horizon(subject: Subject) -> Drawing:
     curves = []
     for name, values in found.items():
         curve = {float(n): logarithm(value) for n, value in values.items()}
-        curves.append((entry(name) + ("" if all(map(isfinite, curve.values())) else " (0 not drawn)"), curve))
+        curves.append((legend_entry(name) + ("" if all(map(isfinite, curve.values())) else " (0 not drawn)"), curve))
     bounds = {}
     for known, longest, claims in _BOUNDS:
         one, beyond = _standing_for(known, [x for x in estimators if x.name in found], facts, later, longest)
@@ -68,7 +68,7 @@ def horizon(subject: Subject) -> Drawing:
                 bounds[key] = {n: height - log10(episodes) for n, height in bound.items()}
     changes, changed = list(_changes(found, facts.horizons)), "ranking changes" + f" (T ≤ {facts.last})" * bool(later)
     if sampled := [name for name in found if not all(isinstance(found[name].get(n), fmpq) for n in facts.horizons)]:
-        changed += f", not all of {', '.join(map(entry, sampled))}"
+        changed += f", not all of {', '.join(map(legend_entry, sampled))}"
     title = f"{heading(model)}, {subject.sample}"
 
     def draw(ax: Axes) -> Size:
@@ -86,7 +86,7 @@ def horizon(subject: Subject) -> Drawing:
     return draw
 
 
-def _curve(subject: Subject, facts: Facts, later: Sequence[int], estimator: Estimator) -> dict[int, Amount]:
+def _curve(subject: PlotSubject, facts: Facts, later: Sequence[int], estimator: Estimator) -> dict[int, Amount]:
     """It stops where a limit is passed."""
     model, _, episodes, quantity = subject
     values: dict[int, Amount] = {}

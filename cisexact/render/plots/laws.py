@@ -12,12 +12,12 @@ from cisexact.algebra.numbers.exact import Number, as_number, to_exact
 from cisexact.analysis.explaining.paths import paths
 from cisexact.analysis.setting import require_numbers
 from cisexact.engines.solver import Solver
-from cisexact.render.plots.style import Drawing, Size, Subject, answers, color, entry, finish, logarithm
+from cisexact.render.plots.style import Drawing, PlotSubject, Size, answers, color, finish, legend_entry, logarithm
 
 _LABELLED_STEPS = 3
 
 
-def distribution(subject: Subject) -> Drawing:
+def distribution(subject: PlotSubject) -> Drawing:
     """One row for each estimator, all on one scale of probability."""
     model, estimators, *_ = subject
     found = paths(require_numbers(model, "a distribution"), estimators)
@@ -35,7 +35,7 @@ def distribution(subject: Subject) -> Drawing:
             ax.axhline(-row, color="0.6", linewidth=0.6)
             ax.vlines(values, -row, tops, color=ink, linewidth=1.3)
             ax.plot(values, tops, "o", color=ink, markersize=3.5 if len(law) < 50 else 1.5)
-            ax.annotate(entry(name), (1.01, -row + 0.3), xycoords=ax.get_yaxis_transform(), fontsize=10)
+            ax.annotate(legend_entry(name), (1.01, -row + 0.3), xycoords=ax.get_yaxis_transform(), fontsize=10)
         ax.axvline(value, color="0.3", linestyle="--", linewidth=0.8, zorder=0)
         ticks = [
             (-row + height, text) for row in range(len(laws)) for height, text in ((0, "0"), (0.75, f"{tallest:.2g}"))
@@ -48,7 +48,7 @@ def distribution(subject: Subject) -> Drawing:
     return draw
 
 
-def covariance(subject: Subject) -> Drawing:
+def covariance(subject: PlotSubject) -> Drawing:
     """The matrices side by side, on one scale. Negative entries are marked too, since grey hides a colour's sign."""
     model, estimators, *_ = subject
     solver = Solver(require_numbers(model, "a heat map"), None)
@@ -57,7 +57,7 @@ def covariance(subject: Subject) -> Drawing:
     largest, steps = abs(exact).max() or fmpq(1), solver.horizon
     (unit, scale), pitch = _unit(largest, 3), steps * 1.15
     matrices, negative, limit = (exact / unit).astype(float), exact < 0, float(largest / unit)
-    title, names = subject.title, list(map(entry, found))
+    title, names = subject.title, list(map(legend_entry, found))
 
     def draw(ax: Axes) -> Size:
         lefts, marks = pitch * np.arange(len(names)), sorted({1, steps})

@@ -26,14 +26,24 @@ from cisexact.analysis.horizon.phases.diagram import Phases, phases as find_phas
 from cisexact.claims.facts import Facts
 from cisexact.claims.hypotheses import ASYMPTOTIC
 from cisexact.claims.theorems.ergodic import constants
-from cisexact.claims.theorems.quantities import largest_ratio, number, reward_sequence
+from cisexact.claims.theorems.quantities import largest_ratio, numeric_value, reward_sequence
 from cisexact.engines.solver import Solver, moment_sequences
 from cisexact.errors import CisexactError, InputError, NoAnswerError
 from cisexact.estimators.builtin.classical import PDIS
 from cisexact.estimators.estimator import Estimator
 from cisexact.model.model import Model
 from cisexact.progress import track
-from cisexact.render.plots.style import Drawing, Size, Subject, entry, finish, heading, label, span, steps_across
+from cisexact.render.plots.style import (
+    Drawing,
+    PlotSubject,
+    Size,
+    finish,
+    heading,
+    label,
+    legend_entry,
+    span,
+    steps_across,
+)
 
 _LINES, _BOUND_POINTS = 240, 120
 _FILLS = {"bounded": "#CFE5F3", "polynomial": "#BFE6D6", "exponential": "#F8D5BC", "undecided": "#E6E6E6"}
@@ -42,7 +52,7 @@ _HATCHES = {"bounded": "", "polynomial": "..", "exponential": "//", "undecided":
 _OTHER_HATCHES, _OTHER_MARKERS = ("--", "||", "oo", "++", "\\\\", "**", "OO"), "s^DvPX*"
 
 
-def phases(subject: Subject) -> Drawing:
+def phases(subject: PlotSubject) -> Drawing:
     """With one parameter, a band for each estimator. With two, the map of PDIS if it is there, or else of the first."""
     model, estimators = subject.model, subject.estimators
     if len(model.free_parameters) != 2:
@@ -59,7 +69,7 @@ def phases(subject: Subject) -> Drawing:
         strokes += _corollaries(model.at({y: 1}), x, box[x])
     strokes.append(methodcaller("set", xlim=tuple(map(float, span(box[x]))), ylim=tuple(map(float, span(box[y])))))
     upward = "discount" + f" {label(y)}" * (y != "discount") if model.discount == variable(y) else label(y)
-    title = f"Growth of Var {entry(estimator.name)} in the horizon: {heading(model)}"
+    title = f"Growth of Var {legend_entry(estimator.name)} in the horizon: {heading(model)}"
     return partial(_draw, strokes, (title, label(x), upward), 3.9)
 
 
@@ -86,7 +96,7 @@ def _bands(model: Model, found: Phases) -> Drawing:
                 strokes.append(_line(cell, [left] * 2, [-row - 0.36, -row + 0.36], marker="_"))
             else:
                 strokes.append(_fill(cell, [left, right], -row - 0.3, -row + 0.3))
-    names = list(map(entry, found.estimators))
+    names = list(map(legend_entry, found.estimators))
     strokes.append(methodcaller("set", xlim=(low, high), yticks=-np.arange(len(names)), yticklabels=names))
     title = f"Growth of the variance in the horizon: {heading(model)}"
     return partial(_draw, strokes, (title, label(name), ""), 1.4 + 0.5 * len(names))
@@ -152,9 +162,11 @@ def _corollaries(model: Model, name: str, allowed: Range) -> Iterator[methodcall
         with suppress(InputError, NoAnswerError), working_precision(64):
             facts = Facts(model.at({name: x}), [1])
             if all(hypothesis.finding(facts).holds for hypothesis in ASYMPTOTIC):
-                rates = [_float(order.rate) for order in facts.lasting(reward_sequence, 1).order()]
-                third = 1 / (float(as_number(number(facts.once(largest_ratio)))) * max(rates)) if max(rates) else nan
-                second = float((-facts.lasting(constants, None).kappa / 2).exp()) / min(rates) if min(rates) else nan
+                rates = [_float(order.rate) for order in facts.per_model(reward_sequence, 1).order()]
+                third = (
+                    1 / (float(as_number(numeric_value(facts.once(largest_ratio)))) * max(rates)) if max(rates) else nan
+                )
+                second = float((-facts.per_model(constants, None).kappa / 2).exp()) / min(rates) if min(rates) else nan
         above.append(second)
         below.append(third)
     for heights, text, color, dashes in (

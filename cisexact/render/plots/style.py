@@ -36,7 +36,7 @@ _MARKERS = "os^DvPX"
 _UNBOUNDED_SPAN, _MARKS = 4, 8
 
 
-class Subject(NamedTuple):
+class PlotSubject(NamedTuple):
     """What a picture is of. ``quantity`` is None unless the user chose one."""
 
     model: Model
@@ -71,7 +71,7 @@ def label(name: object, length: int = 24) -> str:
     return (text if len(text) <= length else f"{text[: length - 1]}…").replace("$", r"\$")
 
 
-def entry(name: str) -> str:
+def legend_entry(name: str) -> str:
     """An estimator's name, whole so that no two are alike. A legend would drop one that starts with an underscore."""
     text = visible(name)
     return " " * text.startswith("_") + "\n".join(label(text[at : at + 24]) for at in range(0, len(text), 24))
@@ -139,7 +139,7 @@ def answers(
 
 def finish(ax: Axes, title: str, x: str, y: str, missing: Sequence[str] = ()) -> None:
     """Titles, and a legend outside the Axes, where it covers nothing."""
-    ax.set_title(title + (f" (no answer for {', '.join(map(entry, missing))})" if missing else ""), fontsize=11)
+    ax.set_title(title + (f" (no answer for {', '.join(map(legend_entry, missing))})" if missing else ""), fontsize=11)
     ax.set(xlabel=x, ylabel=y)
     ax.spines[["top", "right"]].set_visible(False)
     entries = defaultdict[str, dict[type, Artist]](dict)  # A region and a line that mean the same share one entry.

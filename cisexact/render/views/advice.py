@@ -9,9 +9,9 @@ from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.analysis.planning.advice import Advice
 from cisexact.analysis.planning.behavior import BestBehavior
 from cisexact.analysis.planning.crossover import Crossover
-from cisexact.analysis.planning.needs import Need, bounds
+from cisexact.analysis.planning.needs import Need, bounds_of
 from cisexact.engines.solver import Amount
-from cisexact.render.document import Cell, Document, Inline, Note, Paragraph, Rounded, Table, Value
+from cisexact.render.document import Document, Inline, Paragraph, Remark, Rounded, Table, TableCell, Value
 from cisexact.render.views.common import noted, outward, reasons, tidy, title
 
 _ROWS_SHOWN = 20
@@ -35,7 +35,7 @@ def advice(result: Advice) -> Document:
     table = [_need(name, one) for name, one in rows.items()]
     # The MSE says more than the variance only where some estimator is biased.
     shows_mse = any(one.mse is not None for one in needs.values()) and any(
-        one.asymptotic or any(bounds(one.bias)) for one in needs.values()
+        one.asymptotic or any(bounds_of(one.bias)) for one in needs.values()
     )
     columns = [one for one in _COLUMNS if one != "MSE" or shows_mse]
     enclosed = any(isinstance(x, Enclosure) for one in rows.values() for x in (one.variance, one.kurtosis, one.mse))
@@ -45,11 +45,11 @@ def advice(result: Advice) -> Document:
         Paragraph(*goal, f". {verdict}"),
         Table(columns, ([row[name] for name in columns] for row in table)),
         *map(_crossover, result.crossovers.values()),
-        Note("Guaranteed is by Chebyshev's inequality, allowing for the bias. Normal is an approximation."),
-        *([Note("MSE is at n = ", _count(result.mse_episodes) or "", ".")] * shows_mse),
-        *([Note("Some figures are from proved enclosures, whose worse ends give the counts.")] * enclosed),
-        *([Note(_BOUND)] * (len(rows) > len(needs))),
-        *(Note(f"{name}: {one.caution}.") for name, one in needs.items() if one.caution),
+        Remark("Guaranteed is by Chebyshev's inequality, allowing for the bias. Normal is an approximation."),
+        *([Remark("MSE is at n = ", _count(result.mse_episodes) or "", ".")] * shows_mse),
+        *([Remark("Some figures are from proved enclosures, whose worse ends give the counts.")] * enclosed),
+        *([Remark(_BOUND)] * (len(rows) > len(needs))),
+        *(Remark(f"{name}: {one.caution}.") for name, one in needs.items() if one.caution),
         *reasons([*result.estimators.values(), result.bound]),
         data=tidy(
             ["estimator", "variance", "bias", "chebyshev", "normal", "needs", "mse", "asymptotic"],
@@ -59,23 +59,23 @@ def advice(result: Advice) -> Document:
     return noted(document, result.notes)
 
 
-def _need(name: str, one: Need) -> dict[str, Cell]:
+def _need(name: str, one: Need) -> dict[str, TableCell]:
     amounts = (_rounded(one.variance), _rounded(one.bias), _rounded(one.mse, 3))
     counts = (_count(one.chebyshev), _count(one.normal), _rounded(one.kurtosis, 3))
     return dict(zip(_COLUMNS, (name, *amounts, *counts, one.knowledge), strict=True))
 
 
-def _whole(value: Amount | fmpz | None) -> Cell:
+def _whole(value: Amount | fmpz | None) -> TableCell:
     return value if value is None or isinstance(value, Enclosure) else Value(fmpq(value))
 
 
-def _rounded(amount: Amount | None, digits: int = 6) -> Cell:
+def _rounded(amount: Amount | None, digits: int = 6) -> TableCell:
     """An enclosure is shown whole unless it has the digits."""
     if not isinstance(amount, Enclosure):
         return None if amount is None else Rounded(amount, digits)
     if amount.digits <= digits:
         return outward(amount, digits)
-    low, high = bounds(amount)
+    low, high = bounds_of(amount)
     return Rounded((2 * low + high) / 3, digits)  # Unlike an end, this is no short decimal, so it gets its mark.
 
 
@@ -98,7 +98,7 @@ def behavior(result: BestBehavior) -> Document:
     model = result.model
     steps = model.resolve_horizon() if model.probabilities_depend_on_step else 1
 
-    def rows() -> Iterator[list[Cell]]:
+    def rows() -> Iterator[list[TableCell]]:
         for t in range(1, steps + 1):
             for state, choices in enumerate(model.table(t)):
                 for one in choices if state not in model.terminal else ():
@@ -113,9 +113,10 @@ def behavior(result: BestBehavior) -> Document:
             ["behavior", "Var PDIS"],
             [["present", present], ["best, rounded", rounded], ["best, enclosed", result.optimum]],
         ),
-        *([Note(_WORSE)] * (result.exact.variance > result.exact.present)),
+        *([Remark(_WORSE)] * (result.exact.variance > result.exact.present)),
         Table(columns, first[:_ROWS_SHOWN]),
-        *[Note(f"These are the first {_ROWS_SHOWN} probabilities; JSON and CSV have all.")] * len(first[_ROWS_SHOWN:]),
-        *([Note("The policy is the same at every step.")] * (steps == 1)),
+        *[Remark(f"These are the first {_ROWS_SHOWN} probabilities; JSON and CSV have all.")]
+        * len(first[_ROWS_SHOWN:]),
+        *([Remark("The policy is the same at every step.")] * (steps == 1)),
         data=lambda: Table(columns, rows()),
     )

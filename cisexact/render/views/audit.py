@@ -1,17 +1,17 @@
 """An audit of a user's estimator."""
 
-from cisexact.analysis.auditing.audit import FIELDS, Audit, Moment
-from cisexact.render.document import Block, Cell, Document, Inline, Note, Paragraph, Table, Value
+from cisexact.analysis.auditing.audit import FIELDS, Audit, MomentValue
+from cisexact.render.document import Block, Document, Inline, Paragraph, Remark, Table, TableCell, Value
 from cisexact.render.views.common import separated, title
 
 
 def audit(result: Audit) -> Document:
-    def cell(number: Moment) -> Inline:
+    def cell(number: MomentValue) -> Inline:
         return f"~{number:.10g}" if isinstance(number, float) else Value(number, decimal=True)
 
     parts, within = result.components, "" if result.tolerance is None else f", to within {result.tolerance:g}"
     names = [result.estimator] if len(parts) == 1 else [f"{result.estimator}[{i}]" for i in range(len(parts))]
-    rows: list[list[Cell]] = [
+    rows: list[list[TableCell]] = [
         [name, *(cell(part[key]) for key in FIELDS)] for name, part in zip(names, parts, strict=True)
     ]
     values = separated(", ", ([cell(part["value"])] for part in parts))
@@ -27,6 +27,6 @@ def audit(result: Audit) -> Document:
         blocks.append(Paragraph(f"It equals {result.reference} on all {result.samples:,} samples{within}."))
     if result.tolerance is not None:
         blocks.append(
-            Note("The estimator returned floats, so these figures carry its rounding. They have no sampling noise.")
+            Remark("The estimator returned floats, so these figures carry its rounding. They have no sampling noise.")
         )
     return Document(*blocks)

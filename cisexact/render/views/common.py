@@ -6,7 +6,18 @@ from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.algebra.numbers.exact import Exact, RationalFunction, bit_size
 from cisexact.analysis.setting import Notes, Unanswered
 from cisexact.estimators.estimator import Estimator
-from cisexact.render.document import Cell, Document, Heading, Inline, Math, Note, Rounded, Statement, Table, Value
+from cisexact.render.document import (
+    ClaimText,
+    Document,
+    Heading,
+    Inline,
+    Math,
+    Remark,
+    Rounded,
+    Table,
+    TableCell,
+    Value,
+)
 
 _EXACT_BITS = 48
 
@@ -16,7 +27,7 @@ def title(name: str, horizon: int | None, episodes: int = 1) -> Heading:
     return Heading(", ".join(filter(None, parts)))
 
 
-def brief(value: Exact) -> Value | Rounded:
+def short_value(value: Exact) -> Value | Rounded:
     """A formula or a short fraction whole, and a long fraction to six digits. JSON has every digit."""
     return Value(value) if isinstance(value, RationalFunction) or bit_size(value) <= _EXACT_BITS else Rounded(value)
 
@@ -30,7 +41,7 @@ def separated(separator: str, items: Iterable[Iterable[Inline]]) -> list[Inline]
     return [part for item in items for part in (separator, *item)][1:]
 
 
-def tidy(columns: Iterable[str], rows: Iterable[Iterable[Cell | int]]) -> Table:
+def tidy(columns: Iterable[str], rows: Iterable[Iterable[TableCell | int]]) -> Table:
     """A table for CSV, in which whole numbers and truth values are spelled as in JSON."""
     return Table(columns, ([whole(str(x).lower()) if isinstance(x, int) else x for x in row] for row in rows))
 
@@ -40,8 +51,8 @@ def whole(text: str | None) -> Math | None:
     return None if text is None else Math(text, "")
 
 
-def validity(conditions: Sequence[str]) -> list[Note]:
-    return [Note("Valid where ", Statement(", ".join(conditions)), ".")] if conditions else []
+def validity_remarks(conditions: Sequence[str]) -> list[Remark]:
+    return [Remark("Valid where ", ClaimText(", ".join(conditions)), ".")] if conditions else []
 
 
 def gradients_of(estimators: Iterable[Estimator]) -> list[str]:
@@ -49,24 +60,24 @@ def gradients_of(estimators: Iterable[Estimator]) -> list[str]:
     return list(dict.fromkeys(one.derivative for one in estimators if one.derivative))
 
 
-def rounding(change: Exact) -> list[Note]:
+def rounding(change: Exact) -> list[Remark]:
     return (
-        [Note("Floats in the model were read as fractions; the largest change is ", Rounded(change, 2), ".")]
+        [Remark("Floats in the model were read as fractions; the largest change is ", Rounded(change, 2), ".")]
         if change
         else []
     )
 
 
-def abridged(shown: int, count: int, things: str, rest: str = "; JSON has all") -> list[Note]:
-    return [Note(f"{shown:,} of {count:,} {things} are shown{rest}.")] if shown < count else []
+def abridged(shown: int, count: int, things: str, rest: str = "; JSON has all") -> list[Remark]:
+    return [Remark(f"{shown:,} of {count:,} {things} are shown{rest}.")] if shown < count else []
 
 
-def remarks(pairs: Iterable[tuple[str, str]]) -> list[Note]:
+def remarks(pairs: Iterable[tuple[str, str]]) -> list[Remark]:
     """From pairs of an estimator's name and the rest of a sentence: each remark once, after all of its names."""
     names: dict[str, list[str]] = {}
     for name, remark in pairs:
         names.setdefault(remark, []).append(name)
-    return [Note(f"{', '.join(group)}{remark}") for remark, group in names.items()]
+    return [Remark(f"{', '.join(group)}{remark}") for remark, group in names.items()]
 
 
 def notes_of(answers: Mapping[str, object]) -> Notes:
@@ -82,20 +93,20 @@ def noted(document: Document, notes: Notes) -> Document:
     def data() -> Table:
         table = document.data() if callable(document.data) else document.data
         assert table is not None
-        cells: dict[Cell, str] = {name: "; ".join(own) for name, own in notes.items()}
+        cells: dict[TableCell, str] = {name: "; ".join(own) for name, own in notes.items()}
         every = " ".join(str(one.parts[0]) for one in said)  # for a row that is a path, or a piece of a formula
         return Table([*table.columns, "notes"], ([*row, cells.get(row[0], every)] for row in table.rows))
 
     return Document(*document.blocks, *said, data=data)
 
 
-def reasons(answers: Iterable[object]) -> list[Note]:
+def reasons(answers: Iterable[object]) -> list[Remark]:
     """Each reason once, with the estimators that it is about."""
     names: dict[tuple[str, bool], list[str]] = {}
     for one in answers:
         if isinstance(one, Unanswered):
             names.setdefault((one.reason, bool(one.enclosure)), []).append(one.estimator)
     return [
-        Note(f"{', '.join(group)} {'have' if group[1:] else 'has'} no {'exact ' * enclosed}answer: {reason}")
+        Remark(f"{', '.join(group)} {'have' if group[1:] else 'has'} no {'exact ' * enclosed}answer: {reason}")
         for (reason, enclosed), group in names.items()
     ]

@@ -1,7 +1,7 @@
 """A model's transitions and policies."""
 
 from cisexact.model.model import Model
-from cisexact.render.document import Block, Cell, Inline, Note, Paragraph, Table, Value
+from cisexact.render.document import Block, Inline, Paragraph, Remark, Table, TableCell, Value
 from cisexact.render.views.common import abridged
 
 _ROWS_SHOWN = 60
@@ -9,7 +9,7 @@ _ROWS_SHOWN = 60
 
 def model_table(model: Model) -> list[Block]:
     """The transitions at step 1, and then the start, the discount and the terminal states."""
-    rows: list[list[Cell]] = []
+    rows: list[list[TableCell]] = []
     for state, choices in enumerate(model.table(1)):
         for one in choices if state not in model.terminal else ():
             pair = str(model.states[state]), str(model.actions[one.action]), Value(one.target), Value(one.behavior)
@@ -23,6 +23,6 @@ def model_table(model: Model) -> list[Block]:
     return [
         Table(["state", "action", "target", "behavior", "next", "probability", "reward"], rows[:_ROWS_SHOWN]),
         *abridged(_ROWS_SHOWN, len(rows), "transitions", ""),
-        *[Note("These are the numbers at step 1; they change with the step.")] * model.dynamics_depend_on_step,
+        *[Remark("These are the numbers at step 1; they change with the step.")] * model.dynamics_depend_on_step,
         Paragraph("Episodes start in ", *starts[1:], f"{more}. The discount is ", Value(model.discount), "."),
     ]

@@ -7,7 +7,7 @@ from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.algebra.numbers.decimals import decimal_text
 from cisexact.algebra.numbers.exact import RationalFunction
 from cisexact.errors import InputError
-from cisexact.render.document import Cell, Document, Math, Rounded, Statement, Value
+from cisexact.render.document import ClaimText, Document, Math, Rounded, TableCell, Value
 from cisexact.render.text import visible
 
 
@@ -21,7 +21,7 @@ def write(document: Document) -> str:
     return out.getvalue().removesuffix("\n")
 
 
-def _field(cell: Cell) -> str:
+def _field(cell: TableCell) -> str:
     if cell is None:
         return ""
     if isinstance(cell, Enclosure):
@@ -32,6 +32,6 @@ def _field(cell: Cell) -> str:
         return "" if isinstance(cell.exact, RationalFunction) else decimal_text(cell.exact, cell.digits)
     if isinstance(cell, Math):
         return cell.text
-    text = visible(cell.text if isinstance(cell, Statement) else cell)
+    text = visible(cell.text if isinstance(cell, ClaimText) else cell)
     # A spreadsheet would run these as formulas; the apostrophe marks them as text.
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

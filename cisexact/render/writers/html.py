@@ -14,15 +14,15 @@ from cisexact.algebra.printing.breaking import LINE, pieces, width
 from cisexact.render.cells import as_parts, as_text
 from cisexact.render.document import (
     Block,
-    Cell,
+    ClaimText,
     Document,
     Equation,
     Heading,
     Math,
-    Note,
+    Remark,
     Rounded,
-    Statement,
     Table,
+    TableCell,
     Value,
 )
 from cisexact.render.text import visible
@@ -46,7 +46,7 @@ def write(document: Document) -> str:
     return "\n".join([f'<div class="{_CLASSES}">', *map(_block, document.blocks), "</div>"])
 
 
-def inline(*parts: Cell) -> str:
+def inline(*parts: TableCell) -> str:
     return "".join(map(_cell, parts))
 
 
@@ -60,7 +60,7 @@ def _block(block: Block) -> str:
     tag = "div" if "<details" in text else "p"  # A paragraph may not hold a fold.
     if isinstance(block, Equation):
         return f'<{tag} class="line equation" style="padding-left: 3em; text-indent: -2em">{text}</{tag}>'
-    style = 'class="line note" style="font-size: smaller"' if isinstance(block, Note) else 'class="line"'
+    style = 'class="line note" style="font-size: smaller"' if isinstance(block, Remark) else 'class="line"'
     return f"<{tag} {style}>{text}</{tag}>"
 
 
@@ -68,13 +68,13 @@ def _row(tag: str, cells: Iterable[str]) -> str:
     return "<tr>" + "".join(f'<{tag} style="text-align: left">{cell}</{tag}>' for cell in cells) + "</tr>"
 
 
-def _field(cell: Cell) -> str:
+def _field(cell: TableCell) -> str:
     """A few short words stay on one line, so that a narrow table scrolls and does not stack them."""
     is_phrase = isinstance(cell, str) and len(cell) <= _SHORT_TEXT and " " in cell
     return f"<span {_WHOLE}>{_cell(cell)}</span>" if is_phrase else _cell(cell)
 
 
-def _cell(cell: Cell, *, display: bool = False, prose: bool = False) -> str:
+def _cell(cell: TableCell, *, display: bool = False, prose: bool = False) -> str:
     if isinstance(cell, Value | Rounded) and isinstance(cell.exact, fmpq):
         is_long = isinstance(cell, Value) and len(str(cell.exact)) > _FOLDED
         return _folded(cell.exact) if is_long else _number(as_text(cell))
@@ -82,7 +82,7 @@ def _cell(cell: Cell, *, display: bool = False, prose: bool = False) -> str:
         return _fold(_math(cell.summary, display), _mathml(cell.latex, display, is_continued=False))
     if isinstance(cell, Math):
         return _math(cell.latex, display)
-    if isinstance(cell, Statement) and _NUMBER.fullmatch(cell.text):
+    if isinstance(cell, ClaimText) and _NUMBER.fullmatch(cell.text):
         return _number(cell.text)
     return "".join(_part(part, display, prose) for part in as_parts(cell))
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from cisexact.algebra.printing.breaking import LINE, breakable, width
 from cisexact.render.cells import as_parts
-from cisexact.render.document import Block, Cell, Document, Equation, Heading, Math, Note, Table
+from cisexact.render.document import Block, Document, Equation, Heading, Math, Remark, Table, TableCell
 from cisexact.render.text import latex_text, latex_words, visible
 
 HEADER = r"% Needs \usepackage{amsmath,booktabs}"
@@ -34,17 +34,17 @@ def _block(block: Block) -> str:
         return rf"\par\medskip{{\raggedright\noindent\bfseries\boldmath {text}\par}}\nopagebreak"
     if isinstance(block, Equation):
         return "\n".join([_DISPLAY, rf"\quad {text.strip()}", r"\par\smallskip}"])
-    size = r"\small" * isinstance(block, Note)
+    size = r"\small" * isinstance(block, Remark)
     return rf"{{\raggedright\noindent{size} {text}\par}}"
 
 
-def _cell(cell: Cell, *, display: bool = False) -> str:
+def _cell(cell: TableCell, *, display: bool = False) -> str:
     style = r"\displaystyle " * display
     parts = as_parts(cell)
     return "".join(f"${style}{breakable(x.latex) or '{}'}$" if isinstance(x, Math) else latex_words(x) for x in parts)
 
 
-def _width(cell: Cell) -> float:
+def _width(cell: TableCell) -> float:
     parts = as_parts(cell)
     return sum(width(x.latex) if isinstance(x, Math) else sum(map(_letter_width, visible(x))) for x in parts)
 
@@ -91,7 +91,7 @@ def _records(table: Table) -> Iterator[str]:
         yield "\n".join([r"\begin{flushleft}", *lines, r"\end{flushleft}"])
 
 
-def _row(cells: Sequence[Cell], columns: str) -> str:
+def _row(cells: Sequence[TableCell], columns: str) -> str:
     kinds = re.findall(r"l|p\{.*?\}", columns)
     texts = (
         _cell(cell) if kind == "l" else rf"\raggedright {_cell(cell)}" for cell, kind in zip(cells, kinds, strict=True)

@@ -6,8 +6,8 @@ from typing import NamedTuple, Protocol
 
 from cisexact.algebra.linear.linear_system import LinearSystem
 from cisexact.algebra.linear.powers import costs, limbs
-from cisexact.algebra.linear.powers.cleared import WORD_BITS, ClearedSystem, check, clear, parameters
-from cisexact.algebra.linear.powers.factors import annihilating_factors, order
+from cisexact.algebra.linear.powers.cleared import WORD_BITS, ClearedSystem, check_cost, clear, parameters
+from cisexact.algebra.linear.powers.factors import annihilating_factors, recurrence_order
 from cisexact.algebra.linear.powers.recurrence import GeneratingFunction, find_recurrence
 from cisexact.algebra.linear.powers.reduced import Reduced, as_episodic, episodic_seconds
 from cisexact.algebra.linear.powers.sizes import recurrence_growth, system_growth
@@ -35,7 +35,7 @@ class Chosen(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Known:
+class _KnownTerms:
     """Terms that were found while choosing."""
 
     values: list[Exact]
@@ -66,7 +66,7 @@ def choose(system: LinearSystem, n: int, every: bool) -> Chosen:
     if cost.excess or (cost.seconds > _NEGLIGIBLE_SECONDS and n > _least_order(cleared)):
         factors = annihilating_factors(system)
         finding = costs.finding_cost(cleared, growth, factors)
-        if _worth_finding(finding, costs.recurrence_cost(order(factors), growth, steps, every), cost):
+        if _worth_finding(finding, costs.recurrence_cost(recurrence_order(factors), growth, steps, every), cost):
             recurrence = find_recurrence(cleared, factors)
             using = costs.recurrence_cost(len(recurrence.below) - 1, recurrence_growth(recurrence, n), steps, every)
             cost, kernel = min([(using, recurrence), (cost, kernel)], key=_rank)
@@ -74,8 +74,8 @@ def choose(system: LinearSystem, n: int, every: bool) -> Chosen:
     if cost.excess:
         # A sparse system with many parameters stays far below its predicted size for a while.
         with suppress(LimitError):
-            return Chosen(Cost(), _Known(Reduced(system, _PROBE_SECONDS).terms(n)))
-    check(cost, cleared.scaling.names)
+            return Chosen(Cost(), _KnownTerms(Reduced(system, _PROBE_SECONDS).terms(n)))
+    check_cost(cost, cleared.scaling.names)
     return Chosen(cost, kernel)
 
 

@@ -17,7 +17,7 @@ from cisexact.caching import cached_property
 
 # An fmpz, or an fmpz_mpoly if `Scaling` has names. A type checker cannot narrow a union by that test.
 Integral: TypeAlias = Any
-Vector: TypeAlias = list[tuple[int, Integral]]
+SparseEntries: TypeAlias = list[tuple[int, Integral]]
 
 # Every entry is multiplied by the common denominator, whose length can double with each parameter.
 _MAX_DENOMINATOR_MONOMIALS = 100
@@ -57,14 +57,14 @@ class ClearedSystem:
     Row i of M is ``factors[i]`` times ``short_rows[i]``. A long common denominator seldom is that of one row.
     """
 
-    start: Vector
-    short_rows: list[Vector]
-    output: Vector
+    start: SparseEntries
+    short_rows: list[SparseEntries]
+    output: SparseEntries
     scaling: Scaling
     factors: list[Integral] | None = None
 
     @cached_property
-    def rows(self) -> list[Vector]:
+    def rows(self) -> list[SparseEntries]:
         if self.factors is None:
             return self.short_rows
         return [[(j, x * factor) for j, x in row] for row, factor in zip(self.short_rows, self.factors, strict=True)]
@@ -85,7 +85,7 @@ class ClearedSystem:
         rows = zip(self.short_rows, self.factors, strict=True)
         return int(max([factor.bit_length() + max([x.bit_length() for _, x in row]) for row, factor in rows if row]))
 
-    def dense(self, vector: Vector) -> list[Integral]:
+    def dense(self, vector: SparseEntries) -> list[Integral]:
         values = [self.scaling.constant(0)] * self.size
         for i, value in vector:
             values[i] = values[i] + value
@@ -96,7 +96,7 @@ def parameters(system: LinearSystem) -> tuple[str, ...]:
     return parameters_of(map(_VALUE, chain(system.start, system.output, *system.rows)))
 
 
-def check(cost: budget.Cost, names: tuple[str, ...]) -> None:
+def check_cost(cost: budget.Cost, names: tuple[str, ...]) -> None:
     """Refuse an exact result, in these parameters, whose cost passes a limit."""
     cost.check("the exact result", budget.SHORTER_HORIZON, budget.set_values(names))
 
@@ -127,7 +127,7 @@ def clear(system: LinearSystem) -> ClearedSystem | None:
 
 def over_one_denominator(
     vectors: Sequence[Sequence[tuple[int, Any]]], names: tuple[str, ...], longest: float = inf
-) -> tuple[list[Vector], Integral] | None:
+) -> tuple[list[SparseEntries], Integral] | None:
     """The numerators and their common denominator, or None if that passes ``longest`` bits or, with names, terms."""
     common: Integral
     if not names:

@@ -6,7 +6,7 @@
 from math import log2
 
 from cisexact.algebra.linear.powers.cleared import ClearedSystem
-from cisexact.algebra.linear.powers.factors import Factor, order
+from cisexact.algebra.linear.powers.factors import Factor, recurrence_order
 from cisexact.algebra.linear.powers.limbs import MAX_NORM, MAX_STRIDE
 from cisexact.algebra.linear.powers.sizes import Sizes
 from cisexact.algebra.linear.sparse import DENSE_ADVANTAGE
@@ -50,7 +50,7 @@ def limbs_cost(system: ClearedSystem, growth: Sizes, n: float, every: bool) -> C
 
 def finding_cost(system: ClearedSystem, growth: Sizes, factors: list[Factor]) -> Cost:
     """Of finding the shortest recurrence."""
-    degree = order(factors)
+    degree = recurrence_order(factors)
     seconds = 2e-4 + degree * _step_seconds(system, growth, system.entries, 0.6 * degree)
     if system.scaling.names:
         for part, _ in factors:

@@ -26,7 +26,7 @@ def annihilating_factors(system: LinearSystem) -> list[Factor]:
     return [(part, powers[part[0]]) for part in examples.values()]
 
 
-def order(factors: list[Factor]) -> int:
+def recurrence_order(factors: list[Factor]) -> int:
     return sum(len(part) * power for part, power in factors)
 
 

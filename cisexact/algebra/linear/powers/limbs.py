@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from flint import fmpz
 
-from cisexact.algebra.linear.powers.cleared import ClearedSystem, Vector
+from cisexact.algebra.linear.powers.cleared import ClearedSystem, SparseEntries
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.progress import track
 
@@ -170,7 +170,7 @@ def _pass_on(array: Array) -> Array:
     return carries
 
 
-def _to_limbs(entries: Vector, size: int) -> Array:
+def _to_limbs(entries: SparseEntries, size: int) -> Array:
     import numpy as np
 
     count = max([value.bit_length() for _, value in entries], default=0) // _WIDTH + 1

@@ -13,22 +13,22 @@ from operator import mul
 from flint import fmpz, fmpz_poly
 
 from cisexact.algebra.linear.powers.cleared import ClearedSystem, Integral, Scaling
-from cisexact.algebra.linear.powers.factors import Factor, order, reversed_characteristic
+from cisexact.algebra.linear.powers.factors import Factor, recurrence_order, reversed_characteristic
 from cisexact.algebra.linear.powers.stepping import Stepping
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.algebra.numbers.polynomials import stripped
 from cisexact.algebra.numbers.rational_function import polynomial_ring
 from cisexact.progress import track
 
-Polynomial = list[Integral]
+IntegralPolynomial = list[Integral]
 
 
 @dataclass(frozen=True)
 class GeneratingFunction:
     """The numerators are the coefficients of ``above / below``, where ``below[0]`` is 1."""
 
-    above: Polynomial
-    below: Polynomial
+    above: IntegralPolynomial
+    below: IntegralPolynomial
     scaling: Scaling
 
     def term(self, n: int) -> Exact:
@@ -59,7 +59,7 @@ class GeneratingFunction:
         scaling = self.scaling
         return scaling.values(self.above), Scaling(scaling.names, self.below[0], scaling.base).values(self.below)
 
-    def _first_numerators(self, count: int) -> Polynomial:
+    def _first_numerators(self, count: int) -> IntegralPolynomial:
         """By one long division, with the coefficients in reverse."""
         zero = self.scaling.constant(0)
         above = [*self.above, *[zero] * (count + len(self.below))][: count + len(self.below) - 1]
@@ -77,7 +77,7 @@ class GeneratingFunction:
 
 def find_recurrence(system: ClearedSystem, factors: list[Factor]) -> GeneratingFunction:
     """The shortest recurrence. It is proved, not fitted: the product of ``factors`` annihilates the matrix."""
-    degree, below = order(factors), [system.scaling.constant(1)]
+    degree, below = recurrence_order(factors), [system.scaling.constant(1)]
     for part, power in track(factors, "Components", len(factors)):
         factor = stripped(reversed_characteristic(system, part))
         for _ in range(power if len(factor) > 1 else 0):
@@ -86,13 +86,15 @@ def find_recurrence(system: ClearedSystem, factors: list[Factor]) -> GeneratingF
     return _rescaled(*_cancelled(above, below, system.scaling), system.scaling)
 
 
-def graeffe(polynomial: Polynomial) -> Polynomial:
+def graeffe(polynomial: IntegralPolynomial) -> IntegralPolynomial:
     """The R with R(x²) = Q(x) Q(-x), whose roots are the squares of those of Q."""
     mirrored = [-value if i % 2 else value for i, value in enumerate(polynomial)]
     return _product(polynomial, mirrored, 2 * len(polynomial))[::2]
 
 
-def _cancelled(above: Polynomial, below: Polynomial, scaling: Scaling) -> tuple[Polynomial, Polynomial]:
+def _cancelled(
+    above: IntegralPolynomial, below: IntegralPolynomial, scaling: Scaling
+) -> tuple[IntegralPolynomial, IntegralPolynomial]:
     first, second = _joined(above, scaling), _joined(below, scaling)
     common = first.gcd(second)
     above, below = _split(first // common, scaling), _split(second // common, scaling)
@@ -100,7 +102,7 @@ def _cancelled(above: Polynomial, below: Polynomial, scaling: Scaling) -> tuple[
     return [sign * value for value in above], [sign * value for value in below]
 
 
-def _rescaled(above: Polynomial, below: Polynomial, scaling: Scaling) -> GeneratingFunction:
+def _rescaled(above: IntegralPolynomial, below: IntegralPolynomial, scaling: Scaling) -> GeneratingFunction:
     """Takes out of the base what only the cancelled roots needed, so that a sequence of small terms has base 1."""
     base, power = scaling.constant(1), scaling.constant(1)
     for i, value in enumerate(below[1:], 1):
@@ -117,7 +119,7 @@ def _rescaled(above: Polynomial, below: Polynomial, scaling: Scaling) -> Generat
     )
 
 
-def _joined(polynomial: Polynomial, scaling: Scaling) -> Integral:
+def _joined(polynomial: IntegralPolynomial, scaling: Scaling) -> Integral:
     """One FLINT polynomial, whose first variable is x."""
     if not scaling.names:
         return fmpz_poly(polynomial)
@@ -125,7 +127,7 @@ def _joined(polynomial: Polynomial, scaling: Scaling) -> Integral:
     return polynomial_ring(len(scaling.names) + 1).from_dict(monomials)
 
 
-def _split(polynomial: Integral, scaling: Scaling) -> Polynomial:
+def _split(polynomial: Integral, scaling: Scaling) -> IntegralPolynomial:
     if not scaling.names:
         return list(polynomial.coeffs())
     coefficients: list[dict[tuple[int, ...], fmpz]] = [{} for _ in range(polynomial.degrees()[0] + 1)]
@@ -134,7 +136,7 @@ def _split(polynomial: Integral, scaling: Scaling) -> Polynomial:
     return [polynomial_ring(len(scaling.names)).from_dict(monomials) for monomials in coefficients]
 
 
-def _product(first: Polynomial, second: Polynomial, length: int) -> Polynomial:
+def _product(first: IntegralPolynomial, second: IntegralPolynomial, length: int) -> IntegralPolynomial:
     """The product modulo x^length."""
     length = min(length, len(first) + len(second) - 1)
     if not first or not second or length <= 0:

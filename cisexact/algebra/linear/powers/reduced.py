@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from math import comb
 
 from cisexact.algebra.linear.linear_system import LinearSystem, components
-from cisexact.algebra.linear.powers.cleared import check, parameters
+from cisexact.algebra.linear.powers.cleared import check_cost, parameters
 from cisexact.algebra.linear.sparse import push
 from cisexact.algebra.numbers.exact import ONE, Exact, RationalFunction, bit_size, total
 from cisexact.budget import SECONDS, Cost
@@ -60,7 +60,7 @@ class Episodic:
         largest = max(map(bit_size, differences)) + self.loops * n.bit_length()
         count = min(n, 10**18)
         work = count * len(differences) * _seconds(differences[0], largest)
-        check(Cost(work, count * (64 + largest / 8)), parameters(self.system))
+        check_cost(Cost(work, count * (64 + largest / 8)), parameters(self.system))
         for _ in track(range(self.settled, n + 1), "Steps", n + 1 - self.settled):
             values.append(differences[0])
             for k in range(len(differences) - 1):
@@ -69,7 +69,7 @@ class Episodic:
 
     def _head(self, n: int) -> list[Exact]:
         last = min(n, self.settled + self.loops - 1)
-        check(Cost(episodic_seconds(self.system, last)), parameters(self.system))
+        check_cost(Cost(episodic_seconds(self.system, last)), parameters(self.system))
         return list(track(_metered_terms(self.system, last, SECONDS, project=False), "Steps", last + 1))
 
     def _differences(self, head: list[Exact]) -> list[Exact]:
@@ -131,7 +131,7 @@ def _metered_terms(system: LinearSystem, n: int, budget: float, project: bool) -
         predicted = (spent + work * left * (1 + growth)) * SECONDS / budget
         monomials = max(map(_monomials, vector.values()), default=1)
         if (cost := Cost(predicted, sum(sizes.values()) / 2, largest, monomials)).excess or budget == SECONDS:
-            check(cost, names)
+            check_cost(cost, names)
         spent, previous = spent + work, largest
         vector = push(vector, rows)
 

@@ -9,7 +9,7 @@ from operator import mul
 
 from flint import fmpz, fmpz_mat, fmpz_mpoly
 
-from cisexact.algebra.linear.powers.cleared import ClearedSystem, Integral, Vector
+from cisexact.algebra.linear.powers.cleared import ClearedSystem, Integral, SparseEntries
 from cisexact.algebra.linear.sparse import DENSE_ADVANTAGE
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.caching import cached_property
@@ -70,7 +70,7 @@ class Stepping:
         return dense_matrix(self.system.rows) ** self.stride
 
 
-def multiply(rows: list[Vector], vector: list[Integral], zero: Integral) -> list[Integral]:
+def multiply(rows: list[SparseEntries], vector: list[Integral], zero: Integral) -> list[Integral]:
     products = []
     for row in rows:
         entry = zero
@@ -81,7 +81,7 @@ def multiply(rows: list[Vector], vector: list[Integral], zero: Integral) -> list
     return products
 
 
-def dense_matrix(rows: list[Vector]) -> fmpz_mat:
+def dense_matrix(rows: list[SparseEntries]) -> fmpz_mat:
     matrix = fmpz_mat(len(rows), len(rows))
     for i, row in enumerate(rows):
         for j, value in row:
@@ -98,7 +98,7 @@ def _densely(matrices: list[fmpz_mat], vector: list[fmpz], steps: Iterable[int])
 
 
 def _sparsely(
-    matrices: list[list[Vector]], zero: Integral, vector: list[Integral], steps: Iterable[int], *, forward: bool
+    matrices: list[list[SparseEntries]], zero: Integral, vector: list[Integral], steps: Iterable[int], *, forward: bool
 ) -> list[Integral]:
     for _ in steps:
         for rows in matrices:
@@ -106,7 +106,7 @@ def _sparsely(
     return vector
 
 
-def _pushed(vector: list[Integral], rows: list[Vector], zero: Integral) -> list[Integral]:
+def _pushed(vector: list[Integral], rows: list[SparseEntries], zero: Integral) -> list[Integral]:
     """``vector · rows``. It skips the rows of the nodes that hold no weight."""
     products = [zero] * len(rows)
     for weight, row in zip(vector, rows, strict=True):

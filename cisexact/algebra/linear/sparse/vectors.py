@@ -58,7 +58,7 @@ class Vector(Generic[N]):
     def total(self) -> N:
         return self._scaled(self._sum())
 
-    def pooled(self) -> Vector[N]:
+    def lumped(self) -> Vector[N]:
         """The `total` as a vector of one entry. Such vectors are added without reducing each to lowest terms."""
         return Vector(without_zeros([(0, self._sum())]), self.scale, self._whole)
 

@@ -13,7 +13,7 @@ from flint import arb
 from cisexact import budget
 from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.algebra.linear.linear_system import LinearSystem, components, restrict, trim
-from cisexact.algebra.linear.solving import check_size, solve
+from cisexact.algebra.linear.solving import check_system_size, solve
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, bit_size, total
 from cisexact.algebra.numbers.roots import ends
 from cisexact.algebra.regions.conditions import Condition
@@ -165,7 +165,7 @@ def _leading_minors(matrix: list[list[Exact]]) -> Iterator[Exact]:
 
 
 def _identity_less(block: LinearSystem) -> list[list[Exact]]:
-    check_size(len(block.rows))
+    check_system_size(len(block.rows))
     matrix: list[list[Exact]] = [[ZERO] * len(block.rows) for _ in block.rows]
     for i, row in enumerate(block.rows):
         matrix[i][i] = ONE

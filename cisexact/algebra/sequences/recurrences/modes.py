@@ -102,7 +102,7 @@ def ball_at(sequence: Recurrent, n: int, bits: int) -> arb:
         return found
 
 
-def radius(factors: Sequence[Irreducible], bits: int) -> arb:
+def root_radius(factors: Sequence[Irreducible], bits: int) -> arb:
     """The largest modulus of a root, or 0."""
     return reduce(arb.max, (_radius(factor, bits) for factor in factors), arb(0))
 

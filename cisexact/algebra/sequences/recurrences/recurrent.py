@@ -34,13 +34,13 @@ from cisexact.algebra.numbers.polynomials import (
 from cisexact.algebra.numbers.roots import images, pair_products, products
 from cisexact.caching import cached_property
 
-Powers: TypeAlias = Mapping[Irreducible, int]
+Multiplicities: TypeAlias = Mapping[Irreducible, int]
 Element = TypeVar("Element", Exact, nmod)
 
 ROOT_ZERO = Irreducible((ZERO, ONE))
 ROOT_ONE = Irreducible((-ONE, ONE))
 
-_LONG_STRIDE = 32
+_LONG_STEP = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,10 +48,12 @@ class Recurrent:
     """The sequence whose transform is ``numerator`` over the product of ``powers``, in lowest terms."""
 
     numerator: Coefficients
-    powers: Powers
+    powers: Multiplicities
 
     @classmethod
-    def reduced(cls, numerator: Sequence[Exact], powers: Powers, coprime: Container[Irreducible] = ()) -> Recurrent:
+    def reduced(
+        cls, numerator: Sequence[Exact], powers: Multiplicities, coprime: Container[Irreducible] = ()
+    ) -> Recurrent:
         """From a proper fraction that may not be in lowest terms, except in the factors known to be ``coprime``."""
         if not any(numerator):
             return cls((), {})
@@ -65,11 +67,11 @@ class Recurrent:
         return cls(tuple(top.coeffs()), kept)
 
     @classmethod
-    def obeying(cls, powers: Powers, first: Callable[[int], Sequence[Exact]]) -> Recurrent:
+    def obeying(cls, powers: Multiplicities, first: Callable[[int], Sequence[Exact]]) -> Recurrent:
         """The sequence that the product of ``powers`` is known to annihilate, given ``first(count)`` of its terms."""
         below = expanded(powers)
         values = first(order := len(below) - 1)[:order]
-        return cls.reduced(multiplied([below, values[::-1]])[order:], powers)
+        return cls.reduced(polynomial_product([below, values[::-1]])[order:], powers)
 
     @classmethod
     def starting(cls, annihilator: Sequence[Exact], first: Sequence[Exact]) -> Recurrent:
@@ -150,7 +152,7 @@ class Recurrent:
     def __hash__(self) -> int:
         return self._hash
 
-    def __reduce__(self) -> tuple[type[Recurrent], tuple[Coefficients, Powers]]:
+    def __reduce__(self) -> tuple[type[Recurrent], tuple[Coefficients, Multiplicities]]:
         return Recurrent, (self.numerator, self.powers)  # The hash of a parameter's name differs between processes.
 
     def __add__(self, other: Recurrent) -> Recurrent:
@@ -182,7 +184,7 @@ class Recurrent:
     def convolved(self, other: Recurrent) -> Recurrent:
         """n ↦ Σ u(t) · other(n - 1 - t), over 0 ≤ t < n."""
         powers = {f: self.powers.get(f, 0) + other.powers.get(f, 0) for f in (*self.powers, *other.powers)}
-        return Recurrent.reduced(multiplied([self.numerator, other.numerator]), powers)
+        return Recurrent.reduced(polynomial_product([self.numerator, other.numerator]), powers)
 
     def along(self, step: int, offset: int) -> Recurrent:
         """k ↦ u(step · k + offset). Roots with equal powers merge, and may cancel. A term before the first is 0."""
@@ -194,7 +196,7 @@ class Recurrent:
         for factor, power in self.factors:
             image = _power_factor(factor, step)
             powers[image] = max(powers.get(image, 0), power)
-        if max(step, offset) > _LONG_STRIDE:
+        if max(step, offset) > _LONG_STEP:
             return Recurrent.obeying(powers, lambda count: [self.at(step * k + offset) for k in range(count)])
         return Recurrent.obeying(powers, lambda count: self.terms(step * count + offset)[offset::step])
 
@@ -213,7 +215,7 @@ class Recurrent:
     def _hash(self) -> int:
         return hash((frozenset(self.powers.items()), self.numerator[-1:]))
 
-    def _numerator_over(self, powers: Powers, numeric: bool) -> Polynomial:
+    def _numerator_over(self, powers: Multiplicities, numeric: bool) -> Polynomial:
         missing = expanded({factor: power - self.powers.get(factor, 0) for factor, power in powers.items()})
         return polynomial(self.numerator, numeric=numeric) * polynomial(missing, numeric=numeric)
 
@@ -222,7 +224,7 @@ NOTHING = Recurrent((), {})
 UNITY = Recurrent((ONE,), {ROOT_ONE: 1})
 
 
-def common_powers(sequences: Iterable[Recurrent]) -> Powers:
+def common_powers(sequences: Iterable[Recurrent]) -> Multiplicities:
     """The factors of the shortest recurrence that they all obey."""
     powers: dict[Irreducible, int] = {}
     for sequence in sequences:
@@ -238,8 +240,8 @@ def product_of(factors: Sequence[Recurrent]) -> Recurrent:
     return reduce(mul, factors, UNITY)
 
 
-def expanded(powers: Powers) -> Coefficients:
-    return multiplied(factor for factor, power in powers.items() for _ in range(power))
+def expanded(powers: Multiplicities) -> Coefficients:
+    return polynomial_product(factor for factor, power in powers.items() for _ in range(power))
 
 
 def scaled(factor: Irreducible, scale: Exact) -> Irreducible:
@@ -247,7 +249,7 @@ def scaled(factor: Irreducible, scale: Exact) -> Irreducible:
     return Irreducible(value * scale ** (len(factor) - 1 - i) for i, value in enumerate(factor))
 
 
-def multiplied(factors: Iterable[Sequence[Exact]]) -> Coefficients:
+def polynomial_product(factors: Iterable[Sequence[Exact]]) -> Coefficients:
     parts = list(factors)
     numeric = all(map(is_numeric, parts))
     level = [polynomial(part, numeric=numeric) for part in parts or [(ONE,)]]

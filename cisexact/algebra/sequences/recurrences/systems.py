@@ -17,7 +17,7 @@ from cisexact.algebra.linear.powers.cleared import ClearedSystem, Scaling
 from cisexact.algebra.linear.powers.stepping import Stepping, multiply
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, as_number, common_denominator, numerators_over, total
 from cisexact.algebra.numbers.polynomials import Irreducible, is_numeric, monic_factors, rational_polynomial, stripped
-from cisexact.algebra.sequences.recurrences.recurrent import ROOT_ZERO, Powers, Recurrent, expanded, scaled
+from cisexact.algebra.sequences.recurrences.recurrent import ROOT_ZERO, Multiplicities, Recurrent, expanded, scaled
 from cisexact.progress import track
 
 Integers = list[tuple[int, fmpz]]
@@ -139,7 +139,7 @@ def _terms(
     return [[step[k] for step in steps] for k in range(len(outputs))]
 
 
-def characteristic_factors(block: tuple[SparseVector, ...]) -> Powers:
+def characteristic_factors(block: tuple[SparseVector, ...]) -> Multiplicities:
     """Of a strongly connected block of numbers. Blocks that differ by a discount share the work."""
     if len(block) == 1:
         return {Irreducible((-block[0][0][1], ONE)) if block[0] else ROOT_ZERO: 1}

@@ -10,14 +10,14 @@ from flint import fmpq
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.algebra.numbers.roots import ends
-from cisexact.algebra.plane.cylinders import Plane, Sample
+from cisexact.algebra.plane.cylinders import Plane, SamplePoint
 from cisexact.algebra.plane.describing import unions
 from cisexact.algebra.regions.conditions import Condition
 from cisexact.algebra.regions.intervals import union
 from cisexact.algebra.regions.region import Region
 from cisexact.analysis.horizon.phases.cells import Behavior, Cell
-from cisexact.analysis.horizon.phases.orders import Orders, valid_set
-from cisexact.analysis.setting import Notes, Unanswered, aims, lasting_cautions, notes_field, warn
+from cisexact.analysis.horizon.phases.orders import Orders, valid_for_first_steps
+from cisexact.analysis.setting import Notes, Unanswered, aims, all_horizon_cautions, notes_field, warn
 from cisexact.errors import InputError, LimitError, suggestion
 from cisexact.estimators.estimator import Estimator
 from cisexact.model.io.entries import EntryReader
@@ -105,9 +105,9 @@ def phases(model: Model, estimators: Sequence[Estimator]) -> Phases:
         raise InputError(
             f"{model.source}: a phase diagram needs one or two free parameters, and there are {len(names)}. {remedy}."
         )
-    region = valid_set(model).region
+    region = valid_for_first_steps(model).region
     found = {one.name: _cells(model, region, one) for one in track(estimators, "Finding the phases")}
-    cautions = lasting_cautions(model, estimators)
+    cautions = all_horizon_cautions(model, estimators)
     warn(cautions)
     return Phases(model.name, region, found, cautions, model.rounding, aims(estimators))
 
@@ -122,7 +122,7 @@ def _cells(model: Model, region: Region, estimator: Estimator) -> tuple[Cell, ..
     return tuple(divided(Plane(region), lambda _: unknown))
 
 
-def _on_line(plane: Plane, orders: Callable[[Sample], Behavior]) -> Iterator[Cell]:
+def _on_line(plane: Plane, orders: Callable[[SamplePoint], Behavior]) -> Iterator[Cell]:
     labels = plane.labelled(orders)
     for behavior, run in groupby(labels, key=labels.__getitem__):
         for interval in union(one.interval for one in run):
@@ -131,10 +131,10 @@ def _on_line(plane: Plane, orders: Callable[[Sample], Behavior]) -> Iterator[Cel
             yield _fixed(cell) if interval.is_point and interval.sample.rational is not None else cell
 
 
-def _on_plane(plane: Plane, orders: Callable[[Sample], Behavior]) -> Iterator[Cell]:
+def _on_plane(plane: Plane, orders: Callable[[SamplePoint], Behavior]) -> Iterator[Cell]:
     exceptions: dict[Behavior, dict[Exact, None]] = {}
 
-    def label(sample: Sample) -> Behavior:
+    def label(sample: SamplePoint) -> Behavior:
         """Cells with one order share their exceptions, so that they can be joined."""
         found = orders(sample)
         exceptions.setdefault(plain := found._replace(unless=()), {}).update(dict.fromkeys(found.unless))

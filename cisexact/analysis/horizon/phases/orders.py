@@ -16,7 +16,7 @@ from cisexact.algebra.linear.linear_system import LinearSystem, components, rest
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction
 from cisexact.algebra.numbers.polynomials import Coefficients, Irreducible, monic_factors
 from cisexact.algebra.plane import points
-from cisexact.algebra.plane.cylinders import Plane, Sample
+from cisexact.algebra.plane.cylinders import Plane, SamplePoint
 from cisexact.algebra.regions.branches import minimal_polynomial
 from cisexact.algebra.regions.conditions import Condition
 from cisexact.algebra.regions.pieces import Piece
@@ -40,7 +40,7 @@ from cisexact.model.substitution import tied, without_vanishing
 _FIRST_STEPS = 4
 
 
-def valid_set(model: Model) -> Validity:
+def valid_for_first_steps(model: Model) -> Validity:
     """Where there is a model for its first steps, and to the end of the longest episode if every one ends.
 
     Probabilities that change give no closed form, and may be valid for few steps, so then only the first counts.
@@ -50,7 +50,7 @@ def valid_set(model: Model) -> Validity:
     return validity(ModelNumbers(model.definition), min(steps, model.last_step or steps))
 
 
-class Block(NamedTuple):
+class MomentBlock(NamedTuple):
     """A strongly connected part of the recursion of a moment. ``power`` is 2 for the mean, which is squared."""
 
     system: LinearSystem
@@ -62,7 +62,7 @@ class ClosedVariance:
     """The variance, which holds where none of ``edges`` is 0."""
 
     sequence: Recurrent
-    blocks: tuple[Block, ...] | None
+    blocks: tuple[MomentBlock, ...] | None
     edges: tuple[Exact, ...]
 
     @classmethod
@@ -101,13 +101,13 @@ class Orders:
         self._faces: dict[object, Orders] = {}
         self._transforms: dict[tuple[ClosedVariance, int, bool], list[Transform]] = {}
 
-    def __call__(self, sample: Sample) -> Behavior:
+    def __call__(self, sample: SamplePoint) -> Behavior:
         try:
             return self._behavior(sample)
         except (LimitError, NoAnswerError) as error:
             return Behavior(reason=str(error), limit=isinstance(error, LimitError))
 
-    def _behavior(self, sample: Sample) -> Behavior:
+    def _behavior(self, sample: SamplePoint) -> Behavior:
         if zeros := self._zeros(self._probabilities, sample):
             return self._on_face(zeros, sample)
         if isinstance(pieces := self._pieces, Exception):
@@ -123,7 +123,7 @@ class Orders:
 
     @cached_property
     def _probabilities(self) -> tuple[Exact, ...]:
-        valid = valid_set(self._model)
+        valid = valid_for_first_steps(self._model)
         return tuple(dict.fromkeys((*valid.probabilities, *valid.target)))
 
     @cached_property
@@ -133,20 +133,20 @@ class Orders:
         except (LimitError, NoAnswerError) as error:
             return error
 
-    def _sign(self, value: Exact, sample: Sample) -> int | None:
+    def _sign(self, value: Exact, sample: SamplePoint) -> int | None:
         """The sign on the whole cell, once the plane has been cut again."""
         if sample.dimension:
             self._plane.keep_sign(value)
         return self._plane.sign(value, sample)
 
-    def _zeros(self, values: tuple[Exact, ...], sample: Sample) -> list[RationalFunction]:
+    def _zeros(self, values: tuple[Exact, ...], sample: SamplePoint) -> list[RationalFunction]:
         """The irreducible factors of the values that are 0 on the cell."""
         vanishing = (value for value in dict.fromkeys(values) if not self._sign(value, sample))
         parts = (part for value in vanishing for one in self._plane.fraction(value) for part, _ in one.factor()[1])
         factors = dict.fromkeys(map(self._plane.formula, parts))
         return [one for one in factors if isinstance(one, RationalFunction) and not self._sign(one, sample)]
 
-    def _is_on(self, piece: Piece[ClosedVariance], sample: Sample) -> bool:
+    def _is_on(self, piece: Piece[ClosedVariance], sample: SamplePoint) -> bool:
         if piece.name is None:
             return True
         index, interval = self._plane.names.index(piece.name), piece.interval
@@ -161,7 +161,7 @@ class Orders:
                     return False
         return True
 
-    def _on_face(self, zeros: list[RationalFunction], sample: Sample) -> Behavior:
+    def _on_face(self, zeros: list[RationalFunction], sample: SamplePoint) -> Behavior:
         """The same question on a model that has the same numbers on this cell, and in which a zero is identically 0."""
         # In two parameters an irreducible polynomial and its slope have no common zero, so each solution has a value.
         solutions = (
@@ -189,7 +189,7 @@ class Orders:
             )
         return without_vanishing(self._model, vanishes)
 
-    def _from_poles(self, variance: ClosedVariance, sample: Sample) -> Behavior:
+    def _from_poles(self, variance: ClosedVariance, sample: SamplePoint) -> Behavior:
         period = self._period(variance, sample)
         step = period or (2 if _has_mirrored_roots(variance.sequence) else 1)
         if (key := (variance, step, bool(period))) not in self._transforms:
@@ -202,7 +202,7 @@ class Orders:
         always = all(pole.is_alone for pole in poles)
         return Behavior(shortest_period([self._term(pole, step, sample) for pole in poles]), always, unless=unless)
 
-    def _period(self, variance: ClosedVariance, sample: Sample) -> int | None:
+    def _period(self, variance: ClosedVariance, sample: SamplePoint) -> int | None:
         """A multiple of each block's period on this cell. None if a block has a negative entry, or it is too long."""
         if variance.blocks is None:
             return None
@@ -215,7 +215,7 @@ class Orders:
             period = lcm(period, *(period_of(one.system) for one in _parts(LinearSystem((), rows, ()), 1)))
         return period if period <= budget.SYMBOLIC_PERIOD else None
 
-    def _term(self, pole: Pole, step: int, sample: Sample) -> Term:
+    def _term(self, pole: Pole, step: int, sample: SamplePoint) -> Term:
         """From a pole along every ``step``-th horizon. A rational one is written with the lowest root that it needs."""
         factor, degree = pole.factor, pole.multiplicity - 1
         if len(factor) == 2 and step > 1:
@@ -229,15 +229,15 @@ def _in_powers(factor: Coefficients, step: int) -> list[Exact]:
     return [factor[k // step] if k % step == 0 else ZERO for k in range((len(factor) - 1) * step + 1)]
 
 
-def _blocks(system: LinearSystem, power: int) -> Iterator[Block]:
+def _blocks(system: LinearSystem, power: int) -> Iterator[MomentBlock]:
     return _parts(trim(system), power)
 
 
-def _parts(system: LinearSystem, power: int) -> Iterator[Block]:
+def _parts(system: LinearSystem, power: int) -> Iterator[MomentBlock]:
     for nodes in components(system):
         if any(rows := restrict(system, nodes).rows):
             ones = tuple((node, ONE) for node in range(len(nodes)))
-            yield Block(LinearSystem(ones, rows, ones), power)
+            yield MomentBlock(LinearSystem(ones, rows, ones), power)
 
 
 @lru_cache(maxsize=64)

@@ -17,7 +17,7 @@ from cisexact import budget
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact
 from cisexact.algebra.numbers.polynomials import Coefficients, Irreducible
 from cisexact.algebra.plane import points
-from cisexact.algebra.plane.cylinders import Plane, Sample
+from cisexact.algebra.plane.cylinders import Plane, SamplePoint
 from cisexact.algebra.plane.points import Coordinate
 from cisexact.algebra.sequences.recurrences.recurrent import ROOT_ONE, ROOT_ZERO, Recurrent
 
@@ -55,7 +55,7 @@ class Transform:
         self._numerator = self._cleared(sequence.numerator)
         self._asked: set[tuple[Coefficients, str]] = set()
 
-    def pole(self, sample: Sample) -> Pole:
+    def pole(self, sample: SamplePoint) -> Pole:
         """The largest pole, which is the root 0 if the sequence ends at 0. No coefficient may have a pole here."""
         is_top = bool(self._rivals)
         for root, owners, rank in self._descending(sample):
@@ -72,7 +72,7 @@ class Transform:
             self._plane.cut(*(one.subs({self._index: 0}) for one in self._factors.values()))
         return Pole(ROOT_ZERO, 0, 1, -1)
 
-    def ask(self, sample: Sample, factor: Irreducible, polynomial: fmpq_mpoly) -> None:
+    def ask(self, sample: SamplePoint, factor: Irreducible, polynomial: fmpq_mpoly) -> None:
         """Cut the plane so that the polynomial keeps its sign along each root of the factor."""
         if sample.dimension and (key := (factor, str(polynomial))) not in self._asked:
             self._plane.cut(*self._resultants(factor, polynomial))
@@ -98,7 +98,7 @@ class Transform:
             self._exceptions[place.factor] = tuple(dict.fromkeys(map(self._plane.formula, high)))
         return 0, self._exceptions[place.factor]
 
-    def _descending(self, sample: Sample) -> Iterator[tuple[Coordinate, list[Irreducible], int]]:
+    def _descending(self, sample: SamplePoint) -> Iterator[tuple[Coordinate, list[Irreducible], int]]:
         """Each positive root, with the factors that have it, and its rank in the first of those."""
         point, zero = sample.point, Coordinate.of(0)
         for factor, polynomial in self._factors.items():
@@ -139,7 +139,7 @@ class _Place(NamedTuple):
     """A root of one factor, over a sample."""
 
     transform: Transform
-    sample: Sample
+    sample: SamplePoint
     root: Coordinate
     factor: Irreducible
 

@@ -9,25 +9,25 @@ from typing import NamedTuple
 
 from flint import fmpq
 
-from cisexact.algebra.balls.enclosure import Bound, Enclosure
+from cisexact.algebra.balls.enclosure import DecimalBound, Enclosure
 from cisexact.algebra.expressions.evaluation import Evaluator
-from cisexact.algebra.expressions.tree import Call, Name, Node, Number, Power, Product, Sum, walk
+from cisexact.algebra.expressions.tree import Call, Identifier, Node, Numeral, Power, Product, Sum, nodes_of
 from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.algebra.numbers.decimals import decimal_text, split_decimal
 from cisexact.algebra.numbers.exact import ONE, ZERO, as_number, bit_size, to_exact
-from cisexact.algebra.numbers.polynomials import Irreducible
+from cisexact.algebra.numbers.polynomials import Irreducible, as_formula
 from cisexact.algebra.numbers.roots import ends, real_balls
 from cisexact.algebra.printing import trees
 from cisexact.algebra.printing.trees import added, decimal, number, polynomial_in, size
 from cisexact.algebra.sequences.expansions import Expansion
-from cisexact.algebra.sequences.recurrences.modes import Mode, Share, mode, radius, shares
+from cisexact.algebra.sequences.recurrences.modes import Mode, Share, mode, root_radius, shares
 from cisexact.algebra.sequences.recurrences.recurrent import ROOT_ONE, Recurrent
 from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.analysis.horizon.readable import numeric
 from cisexact.analysis.horizon.readable.checking import evaluated, is_equal
-from cisexact.analysis.horizon.readable.classes import Class, classes
-from cisexact.analysis.horizon.readable.form import Case, Defined, ExactForms, Readable
-from cisexact.analysis.horizon.readable.residues import INDEX, ROOT, joined
+from cisexact.analysis.horizon.readable.classes import Class, residue_classes
+from cisexact.analysis.horizon.readable.form import Defined, ExactForms, Readable, ResidueCase
+from cisexact.analysis.horizon.readable.residues import INDEX, ROOT
 from cisexact.errors import NoAnswerError
 
 _PLAIN, _INLINE, _WHOLE, _DEFINED = 5, 24, 70, 300  # Sizes: of a number that needs no decimal, of one that needs no
@@ -44,36 +44,36 @@ class _Pair(NamedTuple):
     rounded: Node
 
 
-def brief(moments: ExactForms, expansions: Iterable[Expansion] | None, taken: frozenset[str]) -> Readable | None:
+def brief_form(moments: ExactForms, expansions: Iterable[Expansion] | None, taken: frozenset[str]) -> Readable | None:
     """From the ``expansions``, where the variance has no closed form. None if no one real root is the largest.
 
     No name is one of those ``taken``. Raises `NoAnswerError` if the check fails.
     """
     writer, cases, mean = _Writer(), [], moments.mean
     if expansions is None:
-        for horizons in classes(mean, moments.variance):
+        for horizons in residue_classes(mean, moments.variance):
             if (terms := writer.sequence(moments.variance, horizons)) is None:
                 return None
             cases.append(_case(horizons, writer.mean(mean, horizons), *terms))
     for one in expansions or ():
         horizons = Class(one.modulus, one.residue and one.residue - one.modulus)
         case = _case(horizons, writer.mean(mean, Class(1, 0)), writer.expansion(one), None)
-        cases.append(case.replaced({Name(INDEX): Name("T")}))
+        cases.append(case.replaced({Identifier(INDEX): Identifier("T")}))
     return writer.finished(cases, taken)
 
 
-def _case(horizons: Class, mean: Node | None, whole: _Pair, leading: Node | None) -> Case:
-    numbers = (one for one in walk(whole.exact) if isinstance(one, Name | Number))
+def _case(horizons: Class, mean: Node | None, whole: _Pair, leading: Node | None) -> ResidueCase:
+    numbers = (one for one in nodes_of(whole.exact) if isinstance(one, Identifier | Numeral))
     is_plain = all(
-        one.name in (INDEX, "T") if isinstance(one, Name) else abs(one.value.height_bits()) < 7 for one in numbers
+        one.name in (INDEX, "T") if isinstance(one, Identifier) else abs(one.value.height_bits()) < 7 for one in numbers
     )
     decimals = None if is_plain or trees.calls(whole.exact, "RootSum") else _in_decimals(whole.rounded)
-    return Case(horizons, mean, whole.exact, leading, decimals)
+    return ResidueCase(horizons, mean, whole.exact, leading, decimals)
 
 
 def _in_decimals(fine: Node) -> Node | None:
     """With few digits, or more where terms cancel or a root is near 1. None if even those would be another sequence."""
-    bases = [_at(one.base, 0) for one in walk(fine) if isinstance(one, Power) and one.exponent == Name(INDEX)]
+    bases = [_at(one.base, 0) for one in nodes_of(fine) if isinstance(one, Power) and one.exponent == Identifier(INDEX)]
     values = {k: _at(fine, k) for k in (1, 2, 3)}
     allowed = _TOLERANCE * max(map(abs, values.values()))
     for digits in (_ROUNDED_DIGITS, _DIGITS):
@@ -110,7 +110,7 @@ def _decimal_value(node: Call, _arguments: object) -> fmpq:
     return significand * fmpq(10) ** exponent
 
 
-class _Writer(numeric.Writer):
+class _Writer(numeric.TermWriter):
     """Writes the dominant terms, with names for long numbers and for roots."""
 
     def mean(self, mean: Sequence, horizons: Class) -> Node | None:
@@ -140,8 +140,8 @@ class _Writer(numeric.Writer):
 
     def checked(self, sequence: Recurrent) -> Node:
         """`whole`, once it is proved equal to the sequence."""
-        plain = numeric.Writer()
-        form = plain.finished([Case(Class(1, 0), None, plain.whole(sequence))], frozenset())
+        plain = numeric.TermWriter()
+        form = plain.finished([ResidueCase(Class(1, 0), None, plain.whole(sequence))], frozenset())
         if not is_equal(form.cases[0].variance, form.values, sequence):
             raise NoAnswerError("the readable form differs from the exact one")
         return self.whole(sequence)
@@ -149,7 +149,7 @@ class _Writer(numeric.Writer):
     def expansion(self, one: Expansion) -> _Pair:
         terms = []
         for own, places in sorted(
-            one.exponentials, key=lambda pair: ends(radius([pair.mode.factor], 64)), reverse=True
+            one.exponentials, key=lambda pair: ends(root_radius([pair.mode.factor], 64)), reverse=True
         ):
             if places is None:
                 terms.append(_Pair(*[self.summed(own.factor, numeric.mode_term(own))] * 2))
@@ -170,10 +170,10 @@ class _Writer(numeric.Writer):
     def _mode(self, own: Mode, place: int) -> tuple[_Pair, Node]:
         """The term of one real root. Each of its weights is checked to be that of the mode."""
         base, root = self._root(own.factor, place), Algebraic(own.factor, place)
-        name = base.exact.name if isinstance(base.exact, Name) else ROOT
+        name = base.exact.name if isinstance(base.exact, Identifier) else ROOT
         bounds = [numeric.root_bounds(part, root) for part in own.coefficients]
         nodes = [numeric.in_root(part, name) for part in own.coefficients]
-        if [evaluated(node, {}) for node in nodes] != [joined(part, name) for part in own.coefficients]:
+        if [evaluated(node, {}) for node in nodes] != [as_formula(part, name) for part in own.coefficients]:
             raise NoAnswerError("the readable form differs from the exact one")
         pairs = zip(nodes[::-1], bounds[::-1], strict=True)
         return _term([self._constant(node, *pair) for node, pair in pairs][::-1], base)
@@ -236,7 +236,7 @@ def _rounded(value: fmpq, digits: int = _FINE_DIGITS) -> Node:
     return number(value) if value in (ZERO, ONE, -ONE) else decimal(decimal_text(value, digits))
 
 
-def _value(bound: Bound) -> fmpq:
+def _value(bound: DecimalBound) -> fmpq:
     return bound.significand * fmpq(10) ** bound.exponent
 
 

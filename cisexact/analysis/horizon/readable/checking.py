@@ -13,9 +13,9 @@ from typing import TypeAlias
 
 from flint import fmpq
 
-from cisexact.algebra.expressions.tree import Call, Name, Node, Number, Power, Product, Sum
+from cisexact.algebra.expressions.tree import Call, Identifier, Node, Numeral, Power, Product, Sum
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, grouped_totals, total
-from cisexact.algebra.numbers.polynomials import Irreducible
+from cisexact.algebra.numbers.polynomials import Irreducible, as_coefficients, as_formula
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.sequences.recurrences.modes import mode
 from cisexact.algebra.sequences.recurrences.recurrent import ROOT_ZERO, Recurrent, scaled
@@ -23,20 +23,18 @@ from cisexact.analysis.horizon.readable.residues import (
     INDEX,
     ROOT,
     at_root,
-    coefficients_in_root,
     derivative,
     has_short_modes,
-    joined,
     unreduced_weight,
 )
 from cisexact.progress import track
 
-Terms: TypeAlias = dict[tuple[Exact, Irreducible | None], Exact]
+_ModeWeights: TypeAlias = dict[tuple[Exact, Irreducible | None], Exact]
 """The weight of each base. A term that is summed over the roots of a polynomial has that polynomial beside its base."""
-Values: TypeAlias = Mapping[str, Exact]
+Assignment: TypeAlias = Mapping[str, Exact]
 
 
-def is_equal(node: Node, values: Values, exact: Recurrent) -> bool:
+def is_equal(node: Node, values: Assignment, exact: Recurrent) -> bool:
     """Whether the formula in k is ``exact`` at every k past its exceptional first terms."""
     gaps: dict[Irreducible, Exact] = {factor: -_weight(exact, factor) for factor, _ in track(exact.factors, "Checking")}
     for (base, head), weight in _terms(node, values).items():
@@ -46,19 +44,19 @@ def is_equal(node: Node, values: Values, exact: Recurrent) -> bool:
     return all(factor == ROOT_ZERO or _vanishes(gap, factor) for factor, gap in gaps.items())
 
 
-def evaluated(node: Node, values: Values) -> Exact:
+def evaluated(node: Node, values: Assignment) -> Exact:
     """For a node without powers in the index. A name that has no value is a parameter."""
     match node:
-        case Number(value):
+        case Numeral(value):
             return value
-        case Name(name):
+        case Identifier(name):
             return values[name] if name in values else variable(name)
         case Sum(added, subtracted):
             return total([*(evaluated(one, values) for one in added), *(-evaluated(one, values) for one in subtracted)])
         case Product(factors, divisors):
             parts = [*(evaluated(one, values) for one in factors), *(1 / evaluated(one, values) for one in divisors)]
             return reduce(mul, parts)
-        case Power(base, Number(exponent)):
+        case Power(base, Numeral(exponent)):
             return evaluated(base, values) ** int(exponent.p)
         case Power(base, exponent) if isinstance(whole := evaluated(exponent, values), fmpq) and whole.q == 1:
             return evaluated(base, values) ** int(whole.p)
@@ -70,20 +68,20 @@ def evaluated(node: Node, values: Values) -> Exact:
 def _weight(exact: Recurrent, factor: Irreducible) -> Exact:
     if len(factor) > 2 and not has_short_modes(exact):
         return unreduced_weight(exact, factor)
-    return joined([joined(one) for one in mode(exact, factor).coefficients], INDEX)
+    return as_formula([as_formula(one, ROOT) for one in mode(exact, factor).coefficients], INDEX)
 
 
 def _vanishes(gap: Exact, factor: Irreducible) -> bool:
     """At each root of the irreducible factor."""
     if len(factor) == 2 or not isinstance(gap, RationalFunction):
         return not gap
-    modulus = joined(factor)
+    modulus = as_formula(factor, ROOT)
     assert isinstance(modulus, RationalFunction)
     names = tuple(sorted({*gap.names, *modulus.names}))
     return bool((gap.over(names)[0] % modulus.over(names)[0]).is_zero())
 
 
-def _terms(node: Node, values: Values) -> Terms:
+def _terms(node: Node, values: Assignment) -> _ModeWeights:
     match node:
         case Sum(added, subtracted):
             signed = (*((one, 1) for one in added), *((one, -1) for one in subtracted))
@@ -91,30 +89,30 @@ def _terms(node: Node, values: Values) -> Terms:
         case Product(factors, divisors):
             parts = [*(_terms(one, values) for one in factors), *(_power(_terms(one, values), -1) for one in divisors)]
             return reduce(_product, parts)
-        case Power(base, Number(exponent)):
+        case Power(base, Numeral(exponent)):
             return _power(_terms(base, values), int(exponent.p))
         case Power(base, exponent):
             below, above = evaluated(base, values), evaluated(exponent, values)
-            offset, slope = coefficients_in_root(above, INDEX)
+            offset, slope = as_coefficients(above, INDEX)
             assert isinstance(offset, fmpq) and isinstance(slope, fmpq) and offset.q == slope.q == 1
             return {(below ** int(slope.p), None): below ** int(offset.p)}
         case Call("RootSum", (roots, Call("Lambda", (_, body)))):
-            coefficients = coefficients_in_root(evaluated(roots, values))
+            coefficients = as_coefficients(evaluated(roots, values), ROOT)
             head = Irreducible(value / coefficients[-1] for value in coefficients)
             return {(base, head): weight for (base, _), weight in _terms(body, values).items()}
     return {(ONE, None): evaluated(node, values)}
 
 
-def _sum(terms: Iterable[tuple[tuple[Exact, Irreducible | None], Exact]]) -> Terms:
+def _sum(terms: Iterable[tuple[tuple[Exact, Irreducible | None], Exact]]) -> _ModeWeights:
     return {key: weight for key, (weight,) in grouped_totals((key, [x]) for key, x in terms).items() if weight}
 
 
-def _product(left: Terms, right: Terms) -> Terms:
+def _product(left: _ModeWeights, right: _ModeWeights) -> _ModeWeights:
     assert not (any(head for _, head in left) and any(head for _, head in right)), "sums over roots are not multiplied"
     return _sum(((a * b, f or g), x * y) for (a, f), x in left.items() for (b, g), y in right.items())
 
 
-def _power(terms: Terms, exponent: int) -> Terms:
+def _power(terms: _ModeWeights, exponent: int) -> _ModeWeights:
     if len(terms) > 1 and exponent > 0:
         return reduce(_product, [terms] * exponent)
     (((base, head), weight),) = terms.items()

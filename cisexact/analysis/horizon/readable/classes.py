@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from math import gcd, lcm
 from typing import NamedTuple, TypeAlias
 
-from cisexact.algebra.expressions.tree import Name, Node
+from cisexact.algebra.expressions.tree import Identifier, Node
 from cisexact.algebra.numbers.exact import ONE, Exact, RationalFunction, bit_size
 from cisexact.algebra.numbers.polynomials import Irreducible, is_numeric
 from cisexact.algebra.printing.trees import added, multiplied, number
@@ -33,7 +33,7 @@ class Class(NamedTuple):
 
     @property
     def k_in_horizon(self) -> Node:
-        return multiplied([added([Name("T"), number(-self.offset)])], [number(self.modulus)])
+        return multiplied([added([Identifier("T"), number(-self.offset)])], [number(self.modulus)])
 
     def node(self, index: Node) -> Node:
         return added([multiplied([number(self.modulus), index]), number(self.offset)])
@@ -42,7 +42,7 @@ class Class(NamedTuple):
         return sequence.along(self.modulus, self.offset)
 
 
-def classes(*sequences: Sequence) -> list[Class]:
+def residue_classes(*sequences: Sequence) -> list[Class]:
     """By residue. Roots that differ by a root of unity, as 1 and -1 or √M and -√M do, are one root on each class."""
     symbols = (one for u in sequences for key, value in u.parts.items() for one in (value, *symbols_of(key)))
     factors = {factor for one in symbols if isinstance(one, Recurrent) for factor, _ in one.factors}
@@ -62,14 +62,14 @@ def families(factors: Iterable[Irreducible]) -> Families:
 
 
 def _period(factor: Irreducible, others: set[Irreducible]) -> int:
-    stride = gcd(*(i for i, value in enumerate(factor) if value))
+    spacing = gcd(*(i for i, value in enumerate(factor) if value))
     if len(factor) == 2:
         root = -factor[0]
         is_monomial = isinstance(root, RationalFunction) and len(root.numerator) == 1
         turns = root == -1 or (is_monomial and str(root).startswith("-"))
         return 2 if turns or scaled(factor, -ONE) in others else 1
     if not factor[-2]:
-        return (unit_order(factor) if is_numeric(factor) else 0) or stride
+        return (unit_order(factor) if is_numeric(factor) else 0) or spacing
     unit = scaled(factor, 1 / factor[-2])
     order = unit_order(unit) if is_numeric(unit) else 0
     is_reversed = not isinstance(factor[-2], RationalFunction) and factor[-2] < 0

@@ -6,7 +6,7 @@ A power such as M^(T - 2) divides by its base at the first horizons.
 
 from collections.abc import Iterator
 
-from cisexact.algebra.expressions.tree import Call, Name, Node, Power, Product, Sum
+from cisexact.algebra.expressions.tree import Call, Identifier, Node, Power, Product, Sum
 from cisexact.algebra.numbers.exact import ONE, RationalFunction, as_number
 from cisexact.algebra.printing import trees
 from cisexact.algebra.regions.region import Region
@@ -18,7 +18,7 @@ from cisexact.analysis.horizon.special_cases import equations, resultant
 _LONGEST_EQUATION = 40
 
 
-def exceptions(form: Readable, region: Region, first: int) -> tuple[Degeneracy, ...]:
+def degenerate_cases(form: Readable, region: Region, first: int) -> tuple[Degeneracy, ...]:
     """Each that is not proved to lie outside the region: in the parameters where that is short, and else by name."""
     known = {one.name: one for one in form.definitions}
     seen, named = set[str](), dict[frozenset[Node | None], Degeneracy]()
@@ -35,7 +35,7 @@ def exceptions(form: Readable, region: Region, first: int) -> tuple[Degeneracy, 
         seen |= texts
         if condition is None or any(len(text) > _LONGEST_EQUATION for text in texts):
             match one and one.shown:  # χ1(λ) at a root of χ2 is the same exception as χ2(λ) at a root of χ1.
-                case Call(_, (function, Name(name)), "") if name == ROOT:
+                case Call(_, (function, Identifier(name)), "") if name == ROOT:
                     named.setdefault(frozenset([function, pole.root_of]), pole)
                 case _:
                     named.setdefault(frozenset(pole[1:]), pole)
@@ -50,12 +50,12 @@ def _divisors(form: Readable, first: int) -> Iterator[Degeneracy]:
     def within(node: Node, k: int, roots: Node | None, is_below: bool) -> Iterator[Degeneracy]:
         parts: list[tuple[Node, bool]] = []
         match node:
-            case Name() if node in known and (value := known[node].value):
+            case Identifier() if node in known and (value := known[node].value):
                 is_whole = isinstance(value, Sum) or known[node].shown is not None
                 yield from [Degeneracy("", node, roots)] * (is_below and is_whole)
                 parts = [(value, is_below and not is_whole)] * ((node, roots, is_below) not in entered)
                 entered.add((node, roots, is_below))
-            case Name() | Sum():
+            case Identifier() | Sum():
                 yield from [Degeneracy("", node, roots)] * is_below
                 parts = [(one, False) for one in (*node.added, *node.subtracted)] if isinstance(node, Sum) else []
             case Product(above, below):
@@ -76,5 +76,5 @@ def _has_one_sign(node: Node, form: Readable, region: Region) -> bool:
     """As a short sum of squares has, which the signs of its factors do not show."""
     if trees.size(node) > _LONGEST_EQUATION:
         return False
-    signs = {region.sign(evaluated(part, form.values)) for part in trees.terms_of(node)}
+    signs = {region.sign(evaluated(part, form.values)) for part in trees.summands(node)}
     return signs <= {">", ">="} and ">" in signs

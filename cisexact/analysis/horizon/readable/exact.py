@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from cisexact.algebra.expressions.tree import Name, Node, Power, Sum, walk
+from cisexact.algebra.expressions.tree import Identifier, Node, Power, Sum, nodes_of
 from cisexact.algebra.numbers.exact import ZERO, total
+from cisexact.algebra.numbers.polynomials import as_coefficients
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.printing import trees
 from cisexact.algebra.sequences.parts import MAIN
@@ -16,13 +17,13 @@ from cisexact.algebra.sequences.sequence import Sequence
 from cisexact.analysis.horizon.leading import largest_factor
 from cisexact.analysis.horizon.readable import numeric
 from cisexact.analysis.horizon.readable.classes import Class
-from cisexact.analysis.horizon.readable.degeneracies import exceptions
-from cisexact.analysis.horizon.readable.form import LESS_SQUARE, Case, Defined, ExactForms, Readable
+from cisexact.analysis.horizon.readable.degeneracies import degenerate_cases
+from cisexact.analysis.horizon.readable.form import LESS_SQUARE, Defined, ExactForms, Readable, ResidueCase
 from cisexact.analysis.horizon.readable.layouts import Written, gather, layouts, value_of
 from cisexact.analysis.horizon.readable.meanings import model_names, named_system
 from cisexact.analysis.horizon.readable.names import Names
 from cisexact.analysis.horizon.readable.parametric import Residue, derivations, is_small
-from cisexact.analysis.horizon.readable.residues import INDEX, coefficients_in_root
+from cisexact.analysis.horizon.readable.residues import INDEX
 from cisexact.engines.question import MomentSystems
 from cisexact.errors import NoAnswerError
 from cisexact.model.model import Model
@@ -31,17 +32,21 @@ _SHORT_ENOUGH = 60
 """A cost at which the formula is not derived again in the entries of the matrix."""
 
 
-def readable(moments: ExactForms, every: list[Class], model: Model, systems: MomentSystems | None) -> Readable:
+def readable_form(moments: ExactForms, every: list[Class], model: Model, systems: MomentSystems | None) -> Readable:
     """With a case for each of the classes. Raises `NoAnswerError` if the form fails its check."""
     taken = taken_names(model)
     if moments.is_numeric:
-        writer = numeric.Writer()
+        writer = numeric.TermWriter()
         found = writer.finished([writer.case(moments, horizons) for horizons in every], taken)
     else:
         found = _Derivation(moments, model, systems).readable(every, taken)
     if not found.is_equal_to(moments):
         raise NoAnswerError("the readable form differs from the exact one")
-    return found if moments.is_numeric else replace(found, exceptions=exceptions(found, model.region(1), moments.first))
+    return (
+        found
+        if moments.is_numeric
+        else replace(found, exceptions=degenerate_cases(found, model.region(1), moments.first))
+    )
 
 
 def taken_names(model: Model) -> frozenset[str]:
@@ -60,15 +65,17 @@ class _Derivation:
         cases, names = [self._case(horizons) for horizons in every], self._names
         inlined = _not_worth_a_name(names, [node for case in cases for node in case[1:3] if node is not None])
         used = names.used(node for case in cases for node in case[1:] if node is not None)
-        known = {name: names.definitions[name] for name in used if Name(name) not in inlined}
-        definitions = (Defined(Name(name), one.node, one.meaning, shown=one.shown) for name, one in known.items())
+        known = {name: names.definitions[name] for name in used if Identifier(name) not in inlined}
+        definitions = (Defined(Identifier(name), one.node, one.meaning, shown=one.shown) for name, one in known.items())
         found = Readable(tuple(definitions), tuple(cases), taken).replaced(inlined)
         return found.lettered([(one.stem, one.label) for one in known.values()])
 
-    def _case(self, horizons: Class) -> Case:
+    def _case(self, horizons: Class) -> ResidueCase:
         mean = self._moment(1, horizons) if self._moments.mean.is_exact else None
         best = self._best(self._variances(horizons, mean))
-        return Case(horizons, mean and mean.node, best.node, self._leading(horizons.of(self._moments.variance), best))
+        return ResidueCase(
+            horizons, mean and mean.node, best.node, self._leading(horizons.of(self._moments.variance), best)
+        )
 
     def _best(self, forms: Iterable[Written]) -> Written:
         return min(forms, key=lambda form: form.cost(self._names))
@@ -129,7 +136,7 @@ class _Derivation:
             [term for term in form.named or form.terms if names.actual(term.base) == top.base],
             len(top.coefficients) - 1,
         )
-        weights = [*coefficients_in_root(total(term.weight for term in terms), INDEX), *[ZERO] * degree]
+        weights = [*as_coefficients(total(term.weight for term in terms), INDEX), *[ZERO] * degree]
         if names.actual(weights[degree]) != top.coefficients[-1][0]:
             return None
         leading = Residue(
@@ -146,10 +153,14 @@ def _roots(sequence: Recurrent) -> int:
 def _not_worth_a_name(names: Names, nodes: list[Node]) -> dict[Node, Node]:
     """The short products that are used once."""
     used = {name: names.definitions[name] for name in names.used(nodes)}
-    parts = [one for node in (*dict.fromkeys(nodes), *(one.node for one in used.values())) for one in walk(node)]
-    uses = Counter(one.base if isinstance(one, Power) else one for one in parts if isinstance(one, Name | Power))
+    parts = [one for node in (*dict.fromkeys(nodes), *(one.node for one in used.values())) for one in nodes_of(node)]
+    uses = Counter(one.base if isinstance(one, Power) else one for one in parts if isinstance(one, Identifier | Power))
     found: dict[Node, Node] = {}
     for name, one in used.items():
-        if uses[Name(name)] == 1 and not (isinstance(one.node, Sum) or one.stem in "cd") and trees.size(one.node) < 9:
-            found[Name(name)] = trees.replaced(one.node, found)
+        if (
+            uses[Identifier(name)] == 1
+            and not (isinstance(one.node, Sum) or one.stem in "cd")
+            and trees.size(one.node) < 9
+        ):
+            found[Identifier(name)] = trees.replaced(one.node, found)
     return found

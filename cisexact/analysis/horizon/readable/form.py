@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from cisexact.algebra.expressions.tree import Call, Name, Node, Power, names_in
+from cisexact.algebra.expressions.tree import Call, Identifier, Node, Power, names_in
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.algebra.printing import trees
 from cisexact.algebra.printing.latex_names import latex_names
@@ -23,7 +23,7 @@ from cisexact.analysis.horizon.readable.classes import Class
 from cisexact.analysis.horizon.readable.residues import INDEX, ROOT
 from cisexact.caching import cached_property
 
-MEAN = Name("#mean")
+MEAN = Identifier("#mean")
 SQUARE = Power(MEAN, trees.number(2))
 LESS_SQUARE = trees.negated(SQUARE)
 """The last term of a variance that is written as the second moment less the squared mean."""
@@ -76,7 +76,7 @@ class Defined(NamedTuple):
         return Defined(images.get(self.name, self.name), value, self.meaning, self.decimal, root_of, shown)
 
 
-class Case(NamedTuple):
+class ResidueCase(NamedTuple):
     """Formulas in the index k of a class. ``decimals`` is the variance again, with its numbers rounded."""
 
     horizons: Class
@@ -85,9 +85,9 @@ class Case(NamedTuple):
     leading: Node | None = None
     decimals: Node | None = None
 
-    def replaced(self, images: Mapping[Node, Node]) -> Case:
+    def replaced(self, images: Mapping[Node, Node]) -> ResidueCase:
         mean, leading, decimals = (x and trees.replaced(x, images) for x in (self.mean, self.leading, self.decimals))
-        return Case(self.horizons, mean, trees.replaced(self.variance, images), leading, decimals)
+        return ResidueCase(self.horizons, mean, trees.replaced(self.variance, images), leading, decimals)
 
 
 class Degeneracy(NamedTuple):
@@ -106,7 +106,7 @@ class Readable:
     """The mean and the variance for people. ``taken`` has T and the parameters, which no other name may be."""
 
     definitions: tuple[Defined, ...]
-    cases: tuple[Case, ...]
+    cases: tuple[ResidueCase, ...]
     taken: frozenset[str]
     exceptions: tuple[Degeneracy, ...] = ()
 
@@ -161,16 +161,18 @@ class Readable:
 
     def written_out(self, names: set[str] | None = None) -> Readable:
         """In T and in SymPy's notation, without the definitions of these names, or without any."""
-        images: dict[Node, Node] = {Name(ROOT): Name(root := fresh("x", self._names()))}
+        images: dict[Node, Node] = {Identifier(ROOT): Identifier(root := fresh("x", self._names()))}
         for one in self.definitions:
             if one.value and (names is None or trees.text(one.name) in names):
                 images[one.name] = trees.replaced(one.value, images)
         kept = Readable(tuple(x for x in self.definitions if x.name not in images), (), self.taken, self.exceptions)
         cases = []
         for case in self.cases:
-            own = images | {Name(INDEX): case.horizons.k_in_horizon}
+            own = images | {Identifier(INDEX): case.horizons.k_in_horizon}
             mean = case.mean and trees.replaced(case.mean, own)
-            cases.append(Case(case.horizons, mean, trees.replaced(case.variance, own | {MEAN: mean or trees.ZERO})))
+            cases.append(
+                ResidueCase(case.horizons, mean, trees.replaced(case.variance, own | {MEAN: mean or trees.ZERO}))
+            )
         kept = kept.replaced(images)
         return Readable(kept.definitions, tuple(cases), self.taken | {root}, kept.exceptions)
 
@@ -200,12 +202,12 @@ class Readable:
     @property
     def index(self) -> Node:
         """T, or the k of T = 2k."""
-        return Name("T" if len(self.cases) == 1 else fresh("k", self._names()))
+        return Identifier("T" if len(self.cases) == 1 else fresh("k", self._names()))
 
     def spelled(self) -> Readable:
         """For display: the index and the root have letters, and each function has its argument."""
-        root, functions = Name(fresh("λ", self._names())), self._functions()
-        images: dict[Node, Node] = {Name(INDEX): self.index, Name(ROOT): root}
+        root, functions = Identifier(fresh("λ", self._names())), self._functions()
+        images: dict[Node, Node] = {Identifier(INDEX): self.index, Identifier(ROOT): root}
         for one in self.definitions:
             if isinstance(one.shown, Call):
                 function, point = one.shown.arguments
@@ -227,7 +229,9 @@ class Readable:
         images: dict[Node, Node] = {}
         for one, (stem, label) in zip(self.definitions, wanted, strict=True):
             seen[stem] += 1
-            images[one.name] = Name(fresh(stem + (label or str(seen[stem])) * (counts[stem] > 1 or stem == "λ"), taken))
+            images[one.name] = Identifier(
+                fresh(stem + (label or str(seen[stem])) * (counts[stem] > 1 or stem == "λ"), taken)
+            )
         return self.replaced(images)
 
     def replaced(self, images: Mapping[Node, Node]) -> Readable:
@@ -244,7 +248,7 @@ class Readable:
         return latex_names(self._names()) | ({} if "Mean" in self.taken else {"Mean": r"\mathrm{Mean}"})
 
     def _shown_mean(self, mean: Node) -> Node:
-        return mean if trees.size(mean) <= _REPEATED or "Mean" in self.taken else Name("Mean")
+        return mean if trees.size(mean) <= _REPEATED or "Mean" in self.taken else Identifier("Mean")
 
     def _functions(self) -> set[str]:
         found = {ROOT}

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from cisexact.algebra.expressions.tree import Name, Node, Product, Sum, names_in, walk
+from cisexact.algebra.expressions.tree import Identifier, Node, Product, Sum, names_in, nodes_of
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, total
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.printing import trees
@@ -31,7 +31,7 @@ class Written(NamedTuple):
     named: tuple[Residue, ...] = ()
 
     def cost(self, names: Names) -> float:
-        factors = (part for one in walk(self.node) if isinstance(one, Product) for part in one.factors)
+        factors = (part for one in nodes_of(self.node) if isinstance(one, Product) for part in one.factors)
         nested, size = sum(isinstance(one, Sum) and names_in(one) > {INDEX} for one in factors), trees.size(self.node)
         extra = (self.length - 1) * size + _NESTING * nested + _PAST_THE_LINE * max(size - _LINE, 0)
         return names.cost(self.node) + extra
@@ -74,7 +74,7 @@ def by_root(terms: tuple[Residue, ...], names: Names) -> Written:
     for term in shown:
         sums.setdefault(term.head, []).append(names.shapes.node(value_of([term], names)))
     nodes = (
-        trees.added(parts) if head is None else trees.root_sum(Name(str(head)), ROOT, trees.added(parts))
+        trees.added(parts) if head is None else trees.root_sum(Identifier(str(head)), ROOT, trees.added(parts))
         for head, parts in sums.items()
     )
     return Written(trees.added(nodes), terms, _BY_ROOT, tuple(shown))

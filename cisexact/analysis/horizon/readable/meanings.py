@@ -15,7 +15,7 @@ from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, t
 from cisexact.algebra.numbers.polynomials import is_numeric
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.printing.trees import added, is_negative, multiplied, number, size
-from cisexact.analysis.horizon.readable.names import SHORT, Definition, Names
+from cisexact.analysis.horizon.readable.names import SHORT, NamedValue, Names
 from cisexact.model.model import Model
 from cisexact.model.parts.tables import Choice
 
@@ -61,7 +61,7 @@ def named_system(system: LinearSystem, model: Model, names: Names) -> LinearSyst
             if (found := names.combination(value / scale, basis)) is not None:
                 return found * scale
         known = next((one for one in moves() if value / one.value in scales or is_numeric([value / one.value])), None)
-        known = known or Definition("a", names.shapes.node(value), value)
+        known = known or NamedValue("a", names.shapes.node(value), value)
         found = value / known.value * names.define(known, is_phrase=known.stem != "a")
         basis.extend(variable(name) for name in names.definitions if variable(name) not in basis)
         return found
@@ -75,7 +75,7 @@ def named_system(system: LinearSystem, model: Model, names: Names) -> LinearSyst
     return named if len(used) <= _MAX_NAMES else None
 
 
-def _moments(model: Model, names: Names, *, to_each_state: bool) -> Iterator[Definition]:
+def _moments(model: Model, names: Names, *, to_each_state: bool) -> Iterator[NamedValue]:
     if model.dynamics_depend_on_step or len(model.states) > _MAX_STATES:
         return
     table, every = model.table(1), range(len(model.states))
@@ -108,7 +108,7 @@ def _moments(model: Model, names: Names, *, to_each_state: bool) -> Iterator[Def
                 given = "" if everywhere else f" from the state {model.states[state]}"
                 given += "" if end is None else f", over the steps to {model.states[end]}"
                 label = "" if scores else f"{state + 1}{'' if end is None else end + 1}"
-                yield Definition(stem, node, actual, meaning + given, label)
+                yield NamedValue(stem, node, actual, meaning + given, label)
 
 
 def _share(choice: Choice, ratios: int, rewards: int, end: int | None) -> Exact:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from flint import fmpq, fmpq_mat
 
-from cisexact.algebra.expressions.tree import Call, Name, Node, names_in
+from cisexact.algebra.expressions.tree import Call, Identifier, Node, names_in
 from cisexact.algebra.numbers.exact import ONE, Exact, RationalFunction, bit_size, total
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.printing.trees import size, without_sign
@@ -25,7 +25,7 @@ SHORT = 5
 _MAX_PAIRED, _MAX_ARRANGED, _MAX_REWRITTEN_BITS = 8, 12, 3_000
 
 
-class Definition(NamedTuple):
+class NamedValue(NamedTuple):
     """``stem`` is the letter that it would like, and ``label`` the subscript, should several want that letter.
 
     The ``value`` may be in earlier names. ``shown`` is how a value of a function, such as χ'(1), is written.
@@ -51,7 +51,7 @@ class Names:
 
     def __init__(self, point: dict[str, fmpq]) -> None:
         self.parameters, self.shapes = tuple(point), Shapes(point)
-        self.definitions: dict[str, Definition] = {}
+        self.definitions: dict[str, NamedValue] = {}
         self._known: dict[tuple[str, Node | None], str] = {}  # Texts are the keys, since formulas are slow to compare.
         self._actual: dict[str, Exact] = {}
         self._places: dict[str, int] = {}
@@ -59,7 +59,7 @@ class Names:
         self._phrases: dict[int, _Factored] = {}
         self._rewritten: dict[str, _Factored] = {}
 
-    def define(self, definition: Definition, *, is_phrase: bool = False) -> Exact:
+    def define(self, definition: NamedValue, *, is_phrase: bool = False) -> Exact:
         """Its name. That of a phrase is used by `rewritten`, so a coefficient of a form that may be dropped is none."""
         name = self._known.setdefault((str(definition.value), definition.shown), f"#{len(self.definitions):03}")
         named = variable(name)
@@ -77,8 +77,8 @@ class Names:
         found = at_root(derivative(self.definitions[str(function)].value, order), point)
         if not isinstance(found, RationalFunction) or len(found.numerator) == 1:
             return found
-        shown = Call("of", (Name(str(function)), self.node(point)), "'" * order)
-        return self.define(Definition("d", self.shapes.node(found, 0), found, shown=shown))
+        shown = Call("of", (Identifier(str(function)), self.node(point)), "'" * order)
+        return self.define(NamedValue("d", self.shapes.node(found, 0), found, shown=shown))
 
     def has_values(self, named: Exact) -> bool:
         """Whether it is written in values of polynomials."""
@@ -144,12 +144,12 @@ class Names:
         if not isinstance(named, RationalFunction) or self.size(named) < SHORT:
             return named
         is_product = len(named.numerator) == 1 and named.denominator.is_constant()
-        return named if is_product else self.define(Definition(stem, self.node(named), actual), is_phrase=True)
+        return named if is_product else self.define(NamedValue(stem, self.node(named), actual), is_phrase=True)
 
     def abbreviated(self, named: Exact, stem: str, longest: int) -> Exact:
         """``named`` if it is short enough. Otherwise its long factors become one new name."""
         if isinstance(named, RationalFunction) and bit_size(named) > _MAX_REWRITTEN_BITS:
-            return self.define(Definition(stem, self.node(named), named))
+            return self.define(NamedValue(stem, self.node(named), named))
         if not isinstance(named, RationalFunction) or self.size(named) <= longest:
             return named
         content, factors = self.shapes.factors(named)
@@ -157,13 +157,13 @@ class Names:
         plain = prod(letters, start=ONE if content > 0 else -ONE)
         if self.size(rest := named / plain) <= SHORT:
             return named
-        return plain * self.define(Definition(stem, self.node(rest), rest))
+        return plain * self.define(NamedValue(stem, self.node(rest), rest))
 
     def coefficient(self, named: RationalFunction, stem: str) -> Exact:
         """A name for the whole value, or for its negative if that has the plainer sign."""
         is_negative = self.shapes.factors(named)[0] < 0 if self.has_values(named) else self.shapes.sample(named) < 0
         sign = -1 if is_negative and ROOT not in named.parameters else 1
-        return sign * self.define(Definition(stem, self.node(sign * named), sign * named))
+        return sign * self.define(NamedValue(stem, self.node(sign * named), sign * named))
 
     def combination(self, actual: Exact, basis: Sequence[Exact]) -> Exact | None:
         """The value as a sum of rational multiples of the named ``basis``, whose first members are preferred."""

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from flint import arb, fmpq, fmpz
 
-from cisexact.algebra.expressions.tree import Call, Name, Node, Power
+from cisexact.algebra.expressions.tree import Call, Identifier, Node, Power
 from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.algebra.numbers.decimals import decimal_text
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, as_number, bit_size, common_denominator
 from cisexact.algebra.numbers.polynomials import Coefficients, Irreducible, rational_polynomial
 from cisexact.algebra.numbers.precision import working_precision
-from cisexact.algebra.numbers.roots import ends, precisions, real_balls, value_at
+from cisexact.algebra.numbers.roots import ends, polynomial_at, precisions, real_balls
 from cisexact.algebra.printing.trees import (
     added,
     decimal,
@@ -27,10 +27,10 @@ from cisexact.algebra.printing.trees import (
 )
 from cisexact.algebra.sequences.dominance import term_radius
 from cisexact.algebra.sequences.parts import MAIN, Parts, multiplied_out
-from cisexact.algebra.sequences.recurrences.modes import Mode, Share, mode, radius, shares
+from cisexact.algebra.sequences.recurrences.modes import Mode, Share, mode, root_radius, shares
 from cisexact.algebra.sequences.recurrences.recurrent import NOTHING, Recurrent
 from cisexact.analysis.horizon.readable.classes import Class, families
-from cisexact.analysis.horizon.readable.form import LESS_SQUARE, Case, Defined, ExactForms, Readable
+from cisexact.analysis.horizon.readable.form import LESS_SQUARE, Defined, ExactForms, Readable, ResidueCase
 from cisexact.analysis.horizon.readable.residues import INDEX, ROOT
 
 BITS = 128
@@ -46,30 +46,32 @@ class Kept(NamedTuple):
     rate: fmpq | None
 
 
-class Writer:
+class TermWriter:
     """Writes every term of a sequence, and keeps the names that it gives."""
 
     def __init__(self) -> None:
         self._definitions: dict[object, tuple[str, Defined]] = {}
 
-    def finished(self, cases: list[Case], taken: frozenset[str]) -> Readable:
+    def finished(self, cases: list[ResidueCase], taken: frozenset[str]) -> Readable:
         found = Readable(tuple(one for _, one in self._definitions.values()), tuple(cases), taken)
         return found.lettered([(stem, "") for stem, _ in self._definitions.values()])
 
     def define(self, stem: str, key: object, definition: Defined) -> Node:
         """The name of whatever has this key. ``stem`` is the letter that it would like."""
-        numbered = definition._replace(name=Name(f"#{len(self._definitions)}"))
+        numbered = definition._replace(name=Identifier(f"#{len(self._definitions)}"))
         return self._definitions.setdefault(key, (stem, numbered))[1].name
 
-    def case(self, moments: ExactForms, horizons: Class) -> Case:
+    def case(self, moments: ExactForms, horizons: Class) -> ResidueCase:
         mean = self.whole(horizons.of(moments.mean).recurrent()) if moments.mean.is_exact else None
         if moments.is_one_sum:
-            return Case(horizons, mean, self.whole(horizons.of(moments.variance).recurrent()))
-        return Case(horizons, mean, added([self.whole(horizons.of(moments.second).recurrent()), LESS_SQUARE]))
+            return ResidueCase(horizons, mean, self.whole(horizons.of(moments.variance).recurrent()))
+        return ResidueCase(horizons, mean, added([self.whole(horizons.of(moments.second).recurrent()), LESS_SQUARE]))
 
     def whole(self, sequence: Recurrent) -> Node:
         """By growth. Factors whose roots differ by a multiple, as by a discount, share one sum over roots."""
-        factors = sorted((factor for factor, _ in sequence.factors), key=lambda f: ends(radius([f], 64)), reverse=True)
+        factors = sorted(
+            (factor for factor, _ in sequence.factors), key=lambda f: ends(root_radius([f], 64)), reverse=True
+        )
         family, sums = families(factors), dict[Irreducible, list[Node]]()
         for factor in factors:
             head, scale = family.get(factor, (factor, ONE))
@@ -85,7 +87,7 @@ class Writer:
 def mode_term(one: Mode, scale: Exact = ONE) -> Node:
     """The term of a rational root, or that of each irrational one, which is ``scale`` times the name ROOT."""
     weights = [in_root([x * scale**i for i, x in enumerate(part)], ROOT) for part in one.coefficients]
-    base = number(as_number(one.base)) if one.degree == 1 else multiplied([number(as_number(scale)), Name(ROOT)])
+    base = number(as_number(one.base)) if one.degree == 1 else multiplied([number(as_number(scale)), Identifier(ROOT)])
     return term(weights, base)
 
 
@@ -93,7 +95,7 @@ def term(weights: list[Node], base: Node) -> Node:
     """(Σ weights[j] k^j) · base^k, with a leading minus sign outside the parentheses."""
     if is_negative(weights[-1]):
         return negated(term(list(map(negated, weights)), base))
-    return multiplied([polynomial_in(INDEX, weights), raised(base, Name(INDEX))])
+    return multiplied([polynomial_in(INDEX, weights), raised(base, Identifier(INDEX))])
 
 
 def characteristic(factor: Irreducible) -> Node:
@@ -121,8 +123,8 @@ def dominant(parts: Parts, modulus: int) -> Kept | None:
         for key, bound in products.items():
             if not bound.is_zero() and not (ranked and bound < abs(ranked[0].root)):
                 return dominant(multiplied_out(parts, key), modulus)
-        lasting = [one for one in ranked[1:_MOST_KEPT] if not abs(one.root) < 1]
-        for count in range(len(lasting) + bool(ranked), 0, -1):
+        undamped = [one for one in ranked[1:_MOST_KEPT] if not abs(one.root) < 1]
+        for count in range(len(undamped) + bool(ranked), 0, -1):
             kept, others = ranked[:count], [*(abs(one.root) for one in ranked[count:]), *products.values()]
             rest = reduce(arb.max, others, arb(0))
             if all(one.root.imag.is_zero() and rest < abs(one.root) for one in kept):
@@ -145,7 +147,7 @@ def _rate(rest: arb, kept: arb) -> fmpq:
 
 def order_of(rate: fmpq) -> Node:
     """O(rate^T), for a rate that is a decimal."""
-    return Call("O", (Power(decimal(decimal_text(rate, bit_size(rate), "up")), Name("T")),))
+    return Call("O", (Power(decimal(decimal_text(rate, bit_size(rate), "up")), Identifier("T")),))
 
 
 def root_bounds(coefficients: Coefficients, root: Algebraic) -> tuple[fmpq, fmpq]:
@@ -155,7 +157,7 @@ def root_bounds(coefficients: Coefficients, root: Algebraic) -> tuple[fmpq, fmpq
     for bits in precisions(BITS):
         with working_precision(bits):
             if (
-                ball := value_at(coefficients, real_balls(root.minimal, bits)[root.index]).real
+                ball := polynomial_at(coefficients, real_balls(root.minimal, bits)[root.index]).real
             ).rel_accuracy_bits() > 80:
                 break
     return ends(ball)

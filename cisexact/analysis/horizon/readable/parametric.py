@@ -14,15 +14,15 @@ from dataclasses import dataclass
 from math import factorial
 from typing import NamedTuple
 
-from cisexact.algebra.expressions.tree import Name, Node
+from cisexact.algebra.expressions.tree import Identifier, Node
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, total
-from cisexact.algebra.numbers.polynomials import Coefficients, Irreducible, polynomial
+from cisexact.algebra.numbers.polynomials import Coefficients, Irreducible, as_formula, polynomial
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.printing import trees
-from cisexact.algebra.sequences.recurrences.recurrent import Recurrent, multiplied, scaled
+from cisexact.algebra.sequences.recurrences.recurrent import Recurrent, polynomial_product, scaled
 from cisexact.analysis.horizon.readable.classes import families
-from cisexact.analysis.horizon.readable.names import SHORT, Definition, Names
-from cisexact.analysis.horizon.readable.residues import ROOT, joined, residue, taylor
+from cisexact.analysis.horizon.readable.names import SHORT, NamedValue, Names
+from cisexact.analysis.horizon.readable.residues import ROOT, residue, taylor
 from cisexact.progress import track
 
 _LONGEST_IN_POLYNOMIAL, _LONGEST_COEFFICIENT, _LONGEST_ALONE = 9, 20, 70  # Sizes of what needs no name.
@@ -75,7 +75,7 @@ def derivations(sequence: Recurrent, names: Names, in_entries: Recurrent | None 
     terms = sequence.terms(first + order)[first:]
     named = None if in_entries is None else in_entries.terms(first + order)[first:]
     # The recurrence run back by one step often gives 0, which is the natural start.
-    below = multiplied(one.actual for one in factors)
+    below = polynomial_product(one.actual for one in factors)
     before = -total(a * b for a, b in zip(below[1:], terms, strict=True)) / below[0]
     starts = [(first, terms, named)] if before else []
     if not before or names.weight(before) <= names.weight(terms[0]):
@@ -83,8 +83,10 @@ def derivations(sequence: Recurrent, names: Names, in_entries: Recurrent | None 
     is_plain = not any(one.head for one in factors)
     longest = _LONGEST_IN_POLYNOMIAL if not is_plain else _LONGEST_COEFFICIENT if order > 1 else _LONGEST_ALONE
     for offset, values, hints in starts:
-        top = multiplied([below, values[::-1]])[order:]
-        deep = hints and multiplied([multiplied(one.in_entries for one in factors), hints[::-1]])[order:]
+        top = polynomial_product([below, values[::-1]])[order:]
+        deep = (
+            hints and polynomial_product([polynomial_product(one.in_entries for one in factors), hints[::-1]])[order:]
+        )
         parts = _newton(factors, top, deep, names, longest)
         if is_plain:
             yield [_residues(above, under, offset, names) for above, under in parts]
@@ -107,7 +109,7 @@ def _factors(sequence: Recurrent, names: Names, in_entries: Recurrent | None) ->
             head, scale = family[factor][0], names.rewritten(family[factor][1])
             falling = [names.abbreviated(x, "b", _LONGEST_IN_POLYNOMIAL) for x in shortest(head)[::-1]]
             node = trees.polynomial_in(ROOT, map(names.node, shown := falling[::-1]))
-            name = names.define(Definition("χ", node, joined(shown)))
+            name = names.define(NamedValue("χ", node, as_formula(shown, ROOT)))
             one = _Factor(factor, in_names, scaled(Irreducible(shown), scale), scale * variable(ROOT), name, scale)
         else:
             root = names.as_factor(-shortest(factor)[0], -factor[0], "L")
@@ -157,17 +159,17 @@ def _numerator(
     """The numerator of the sum of the fractions: its name, or its coefficients if it is short."""
 
     def factor(one: _Factor) -> Node:
-        return Name(str(one.head)) if one.head and one.scale == 1 else names.node(joined(one.shown))
+        return Identifier(str(one.head)) if one.head and one.scale == 1 else names.node(as_formula(one.shown, ROOT))
 
     nodes, values = [], []
     for above, below in parts:
         missing = Counter(factors) - Counter(below)
         powers = (trees.raised(factor(one), power) for one, power in missing.items())
         nodes.append(trees.multiplied([trees.polynomial_in(ROOT, map(names.node, above)), *powers]))
-        values.append(multiplied([above, *(one.shown for one in missing.elements())]))
+        values.append(polynomial_product([above, *(one.shown for one in missing.elements())]))
     if trees.size(node := trees.added(nodes[::-1])) <= SHORT and len(values) == 1:
         return values[0]
-    return names.define(Definition("N", node, total(map(joined, values))))
+    return names.define(NamedValue("N", node, total(as_formula(one, ROOT) for one in values)))
 
 
 def _residues(above: Coefficients | Exact, below: Sequence[_Factor], offset: int, names: Names) -> list[Residue]:

@@ -12,7 +12,7 @@ from math import comb, factorial, prod
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, total
 from cisexact.algebra.numbers.polynomials import Irreducible, as_coefficients, as_formula, series_quotient
 from cisexact.algebra.numbers.rational_function import quotient, variable
-from cisexact.algebra.sequences.recurrences.recurrent import Recurrent, multiplied
+from cisexact.algebra.sequences.recurrences.recurrent import Recurrent, polynomial_product
 
 INDEX, ROOT = "#k", "#x"
 """The names of the index and of the root in a sum over roots, until they are spelled. No parameter has this mark."""
@@ -26,7 +26,7 @@ def residue(above: Sequence[Exact], below: Iterable[Sequence[Exact]], root: Exac
 
     All are Taylor coefficients about the root. A factor that vanishes there is given without its constant term.
     """
-    bottom = multiplied(one[: len(above)] for one in below)[: len(above)]
+    bottom = polynomial_product(one[: len(above)] for one in below)[: len(above)]
     series = series_quotient([x / bottom[0] for x in above], [x / bottom[0] for x in bottom], len(above))
     return total(
         value * falling(offset, j) / factorial(j) / root ** (j + offset) for j, value in enumerate(reversed(series))
@@ -74,23 +74,13 @@ def _reduced_terms(sequence: Recurrent, factor: Irreducible) -> int:
     return prod(degree + 1 for degree in degrees.values()) * len(degrees) * power * (len(factor) - 1)
 
 
-def joined(coefficients: Sequence[Exact], name: str = ROOT) -> Exact:
-    """The polynomial with these coefficients, from the constant up."""
-    return as_formula(coefficients, name)
-
-
-def coefficients_in_root(value: Exact, name: str = ROOT) -> list[Exact]:
-    """The reverse of `joined`."""
-    return as_coefficients(value, name)
-
-
 def at_root(value: Exact, point: Exact, name: str = ROOT) -> Exact:
     """With the point in place of the root."""
     if not isinstance(value, RationalFunction) or point == variable(name):
         return value
     one = value.numerator.context().constant(1)
     above, below = (
-        taylor(coefficients_in_root(quotient(value.names, side, one), name), point, 1)[0]
+        taylor(as_coefficients(quotient(value.names, side, one), name), point, 1)[0]
         for side in (value.numerator, value.denominator)
     )
     return above / below
@@ -105,6 +95,6 @@ def derivative(value: Exact, order: int) -> Exact:
 
 def _degrees(factor: Irreducible) -> dict[str, int]:
     """In each parameter, once its denominators are cleared."""
-    whole = joined(factor)
+    whole = as_formula(factor, ROOT)
     assert isinstance(whole, RationalFunction)
     return {name: int(d) for name, d in zip(whole.names, whole.numerator.degrees(), strict=True) if name != ROOT}

@@ -10,11 +10,11 @@ from math import prod
 
 from flint import fmpq, fmpz_mpoly
 
-from cisexact.algebra.expressions.tree import Name, Node, names_in
+from cisexact.algebra.expressions.tree import Identifier, Node, names_in
 from cisexact.algebra.numbers.exact import ONE, Exact, RationalFunction
 from cisexact.algebra.numbers.factoring import factor
 from cisexact.algebra.numbers.rational_function import as_function, quotient, variable
-from cisexact.algebra.printing.trees import added, is_negative, multiplied, negated, number, raised, size, terms_of
+from cisexact.algebra.printing.trees import added, is_negative, multiplied, negated, number, raised, size, summands
 from cisexact.algebra.regions.conditions import value_at
 from cisexact.analysis.horizon.readable.residues import INDEX, ROOT
 
@@ -97,7 +97,7 @@ class Shapes:
         sides = []
         for side in (1, -1):
             parts = [(texts[text], power * side) for text, power in exponents.items() if power * side > 0]
-            lone = [raised(Name(str(part)), power) for part, power in parts if _length(part) == 1]
+            lone = [raised(Identifier(str(part)), power) for part, power in parts if _length(part) == 1]
             sums = _paired([(part, power) for part, power in parts if _length(part) > 1])
             shown = [raised(self._sum(part, depth), power) for part, power in sums]
             sides.append(sorted([*lone, *shown], key=self._rank) if len(lone + shown) > 1 else lone + shown)
@@ -112,7 +112,9 @@ class Shapes:
         base, slope = self._bases[name], exponents.pop(name)
         offset = exponents.pop(self._base_texts[name], 0)
         sign = 1 if slope > 0 else -1
-        power = raised(self.node(base), added([multiplied([number(abs(slope)), Name(INDEX)]), number(sign * offset)]))
+        power = raised(
+            self.node(base), added([multiplied([number(abs(slope)), Identifier(INDEX)]), number(sign * offset)])
+        )
         return power if sign > 0 else multiplied([], [power])
 
     def _sum(self, value: Exact, depth: int) -> Node:
@@ -135,7 +137,7 @@ class Shapes:
             )
             splits = [self._groups(value, names) for names in chosen]
             choices += [[self.node(one, inner) for one in groups] for groups in splits if len(groups) > 1]
-        best = _least(choices, lambda parts: size(whole := added(parts)) + 1.5 * moves * len(terms_of(whole)))
+        best = _least(choices, lambda parts: size(whole := added(parts)) + 1.5 * moves * len(summands(whole)))
         if not moves and best[-1] == number(1) and len(best) == 2 and not str(value).startswith("#"):
             best = best[::-1]
         if not moves and is_negative(best[0]):
@@ -146,7 +148,7 @@ class Shapes:
         exponents = {name: power for name, power in powers.items() if power}
         moving = [self._power(name, exponents) for name in self._bases if name in exponents]
         names = sorted(exponents, key=lambda name: (name != INDEX, not name.startswith("#")))
-        term = multiplied([number(abs(scale)), *(raised(Name(name), powers[name]) for name in names), *moving])
+        term = multiplied([number(abs(scale)), *(raised(Identifier(name), powers[name]) for name in names), *moving])
         return negated(term) if scale < 0 else term
 
     def _groups(self, value: Exact, chosen: Iterable[str]) -> list[Exact]:

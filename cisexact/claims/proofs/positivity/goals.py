@@ -20,14 +20,14 @@ from cisexact.algebra.regions.conditions import Clause, Condition, value_at
 from cisexact.algebra.regions.intervals import Interval, Intervals, difference, union
 from cisexact.algebra.regions.line import cells, satisfying, surely_holds
 from cisexact.algebra.regions.region import Region
-from cisexact.algebra.regions.solver import Point
+from cisexact.algebra.regions.solver import AlgebraicPoint
 from cisexact.algebra.sequences.recurrences.recurrent import Recurrent
 from cisexact.caching import cached_property
 from cisexact.claims.proofs.argument import Peeling
 from cisexact.claims.proofs.positivity.leading_root import Growing, growing
 from cisexact.claims.proofs.positivity.peeling import (
     Surd,
-    ascending,
+    ascending_roots,
     crossings,
     dips,
     negative_in_the_end,
@@ -46,7 +46,7 @@ _HALVINGS = 4
 
 
 @dataclass
-class Goal:
+class SignGoal:
     """``sequence(k)``, which is ``sign * f(period * k + offset)``, is at least 0, or above 0 if ``strict``."""
 
     relation: int
@@ -73,7 +73,7 @@ class Goal:
                 continue
             point = {name: cell.sample.bounds()[0]}
             if self.roots is not None and value_at(radicand_of(self.roots), point) >= 0:
-                roots = ascending(self.roots, point)
+                roots = ascending_roots(self.roots, point)
                 if self.strict and cell.is_point:  # A strict sign needs the first root to be positive.
                     roots.sort(key=lambda root: not satisfying([cell], root.positive(strictly=True)))
                 found = self._peeled(name, left, cell, roots, start)
@@ -86,17 +86,17 @@ class Goal:
         """Where it is shown to fail at every large horizon of its residue."""
         found: list[Interval] = []
         for cell in takewhile(lambda _: self.has_time(), self._cells(within) if self.roots else ()):
-            roots = ascending(self.roots or (), {name: cell.sample.bounds()[0]})
+            roots = ascending_roots(self.roots or (), {name: cell.sample.bounds()[0]})
             for clauses in negative_in_the_end(self._terms(self._index(horizon)), roots):
                 found += satisfying([cell], clauses)
         return union(found)
 
-    def in_space(self, region: Region, horizon: int, splits: int = _HALVINGS) -> list[Peeling] | Point:
+    def in_space(self, region: Region, horizon: int, splits: int = _HALVINGS) -> list[Peeling] | AlgebraicPoint:
         """Arguments that it holds from this horizon on all over the region, or a point at which none was found."""
         if self.roots is None:
             raise NoAnswerError("with several free parameters, its roots must be real, with one square root among them")
         start, point = self._index(horizon), region.point() or {}
-        roots = ascending(self.roots, _near(point))
+        roots = ascending_roots(self.roots, _near(point))
         clauses = never_negative(self._terms(start), roots, strictly=self.strict)
         if (failure := region.decide(clauses, budget.ATTEMPT).counterexample) is None:
             return [self._argument(start, roots)._replace(conditions=region.describe())]
@@ -184,13 +184,13 @@ class Goal:
 
 def goals(
     sequence: Recurrent, relation: str, region: Region, index: int, case: int, has_time: Callable[[], bool]
-) -> list[Goal]:
+) -> list[SignGoal]:
     """``sequence(T) relation 0`` holds for every T exactly if all of these do. The relation is an inequality."""
     sign, period = -1 if "<" in relation else 1, _period(sequence, region)
     signed = sequence.scaled(ONE * sign)
     parts = [signed] if period == 1 else [signed.along(period, offset) for offset in range(period)]
     strict = "=" not in relation
-    return [Goal(index, case, sign, strict, period, offset, part, has_time) for offset, part in enumerate(parts)]
+    return [SignGoal(index, case, sign, strict, period, offset, part, has_time) for offset, part in enumerate(parts)]
 
 
 def _period(sequence: Recurrent, region: Region) -> int:
@@ -231,7 +231,7 @@ def _surely(part: Interval, clauses: Sequence[Clause]) -> bool:
     return all(any(surely_holds(part, [one]) for one in clause) for clause in clauses)
 
 
-def _near(point: Point) -> dict[str, fmpq]:
+def _near(point: AlgebraicPoint) -> dict[str, fmpq]:
     return {name: value.bounds()[0] for name, value in point.items()}
 
 

@@ -21,7 +21,13 @@ from cisexact.algebra.regions.line import surely_holds
 from cisexact.algebra.regions.solver import nearest_fraction
 from cisexact.algebra.sequences.recurrences.recurrent import Recurrent, expanded
 from cisexact.claims.proofs.argument import Lead, Peeling
-from cisexact.claims.proofs.positivity.sampling import holds_at_samples, least_lag, radius, samples, sequence_at
+from cisexact.claims.proofs.positivity.sampling import (
+    approximate_radius,
+    holds_at_samples,
+    least_lag,
+    samples,
+    sequence_at,
+)
 from cisexact.progress import track
 
 _PEELED_ABOVE = fmpq(1, 2)  # A rational root this near the largest is peeled, since the two may meet.
@@ -103,15 +109,15 @@ def growing(sequence: Recurrent, name: str, box: Interval) -> Growing | None:
     if not points or not (curved := [factor for factor in powers if len(factor) > 2]):
         return None
     middle = points[len(points) // 2]
-    factor = max(curved, key=lambda one: radius(one, middle))
-    tops = [radius(factor, point) for point in points]
+    factor = max(curved, key=lambda one: approximate_radius(one, middle))
+    tops = [approximate_radius(factor, point) for point in points]
     peeled: list[Exact] = []
     for other in [one for one in powers if len(one) == 2]:
         ratios = [-value_at(other[0], point) / top for point, top in zip(points, tops, strict=True) if top]
         if ratios and min(ratios) >= 0 and max(ratios) > _PEELED_ABOVE:
             peeled += [-other[0]] * powers.pop(other)
     repeats, powers[factor] = powers[factor], 1
-    seconds = [max(radius(one, point, skip=one == factor) for one in powers) for point in points]
+    seconds = [max(approximate_radius(one, point, skip=one == factor) for one in powers) for point in points]
     rate = _line_through(name, points, [(second + 2 * top) / 3 for second, top in zip(seconds, tops, strict=True)])
     if not all(low < value_at(rate, x) < high for low, x, high in zip(seconds, points, tops, strict=True)):
         return None

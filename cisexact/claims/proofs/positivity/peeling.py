@@ -89,7 +89,7 @@ def crossings(roots: Sequence[Surd]) -> list[Exact]:
     return [radicand_of(roots), *((a - b).norm for a, b in combinations(dict.fromkeys([*roots, Surd(ZERO)]), 2))]
 
 
-def ascending(roots: Sequence[Surd], point: Mapping[str, fmpq]) -> list[Surd]:
+def ascending_roots(roots: Sequence[Surd], point: Mapping[str, fmpq]) -> list[Surd]:
     return sorted(roots, key=lambda root: root.roughly(point))
 
 

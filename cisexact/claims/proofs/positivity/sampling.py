@@ -47,7 +47,7 @@ def least_lag(lag: int, tests: Sequence[Callable[[int], bool]]) -> int | None:
     return lag + 2 + lag // 6
 
 
-def radius(factor: Irreducible, point: Mapping[str, fmpq], *, skip: bool = False) -> fmpq:
+def approximate_radius(factor: Irreducible, point: Mapping[str, fmpq], *, skip: bool = False) -> fmpq:
     """About the largest modulus of a root or, with ``skip``, the second largest."""
     with working_precision(64):
         found = fmpq_poly([value_at(value, point) for value in factor]).numer().complex_roots()

@@ -23,7 +23,13 @@ from cisexact.algebra.sequences.recurrences.recurrent import Recurrent
 from cisexact.caching import cached_property
 from cisexact.claims.proofs.argument import Peeling, Rest
 from cisexact.claims.proofs.positivity.peeling import Surd, never_negative
-from cisexact.claims.proofs.positivity.sampling import holds_at_samples, least_lag, radius, samples, sequence_at
+from cisexact.claims.proofs.positivity.sampling import (
+    approximate_radius,
+    holds_at_samples,
+    least_lag,
+    samples,
+    sequence_at,
+)
 from cisexact.progress import track
 
 
@@ -88,7 +94,9 @@ class Splitter:
         top = max(self.linear.values(), key=lambda root: value_at(root, middle))
         if not all(value_at(top, point) > 0 for point in points):
             return None
-        ratios = {f: max(radius(f, x) / value_at(top, x) for x in points) for f, _ in self._sequence.factors}
+        ratios = {
+            f: max(approximate_radius(f, x) / value_at(top, x) for x in points) for f, _ in self._sequence.factors
+        }
         real = [f for f, root in self.linear.items() if all(value_at(root, point) >= 0 for point in points)]
         ratio = max((ratios[factor] for factor in ratios if factor not in real), default=fmpq(1))
         if ratio >= 1:

@@ -16,12 +16,12 @@ from scipy.sparse import csgraph, csr_array, eye_array, linalg
 from cisexact import budget
 from cisexact.algebra.balls.ball_array import BallArray
 from cisexact.algebra.balls.scaled_balls import BallMatrix, ScaledBalls
+from cisexact.algebra.numbers.array_types import Floats, Indices, Mask
 from cisexact.algebra.numbers.exact import ONE, Exact, as_number, to_fraction
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.errors import NoAnswerError
 from cisexact.model.arrays.array_model import ArrayModel
 from cisexact.model.arrays.branches import product_matrix, start_law
-from cisexact.model.arrays.columns import Floats, Indices, Mask
 from cisexact.model.parts.tables import Choice
 
 _ITERATIONS = 1_000
@@ -111,7 +111,7 @@ class Chain:
                 break
             better = guess[cyclic] * np.sqrt(ratios)  # Half a step converges on a periodic block too.
             guess[cyclic] = np.maximum(better / _maxima(better, blocks)[blocks], 1e-100)
-        proved = plain((vector(guess) @ self.matrix(power, back=True, times=inner)) / vector(guess))[cyclic]
+        proved = unscaled((vector(guess) @ self.matrix(power, back=True, times=inner)) / vector(guess))[cyclic]
         low, high = -_maxima(-lower(proved), blocks), _maxima(-lower(-proved), blocks)
         return Radii(arb(low.min()).union(arb(high.min())), arb(low.max()).union(arb(high.max())))
 
@@ -120,13 +120,13 @@ class Chain:
 
         If y > 0 and y - yQ ≥ θ > 0, then the sum is within e y / θ of any x whose residual is at most e.
         """
-        given = plain(terms).where(within, 0)
+        given = unscaled(terms).where(within, 0)
         inner = within[self.state] & within[self.next]
         graph, matrix = self._floats(power, inner), self.matrix(power, back=back, times=inner)
         system = eye_array(self.size, format="csr") - (graph if back else graph.T)
         x, y = (_solved(system, side) * within for side in (given.middle, within.astype(float)))
-        theta = lower(plain(vector(y) + (vector(y) @ matrix).times(-ONE)))[within].min(initial=1)
-        residual = (given + plain(vector(x) @ matrix + vector(-x)))[within]
+        theta = lower(unscaled(vector(y) + (vector(y) @ matrix).times(-ONE)))[within].min(initial=1)
+        residual = (given + unscaled(vector(x) @ matrix + vector(-x)))[within]
         error = (abs(residual.middle) + residual.radius).max(initial=0)
         if not (theta > 0 and (y[within] > 0).all() and np.isfinite(error)):
             raise NoAnswerError("the chain mixes too slowly for floats to enclose its long-run behavior")
@@ -153,7 +153,7 @@ def vector(values: Floats, error: float = 0) -> ScaledBalls:
     return ScaledBalls.of(BallArray(values, error * abs(values)), values != 0)
 
 
-def plain(values: ScaledBalls) -> BallArray:
+def unscaled(values: ScaledBalls) -> BallArray:
     """Without the shared exponent. Adding 0 widens each ball by more than an underflow takes from it."""
     return BallArray(*(np.ldexp(part, values.exponent) for part in (values.balls.middle, values.balls.radius))) + 0
 
@@ -167,7 +167,7 @@ def entry(values: ScaledBalls, index: int) -> arb:
     return arb(float(values.balls.middle[index]), float(values.balls.radius[index])) * arb(2) ** values.exponent
 
 
-def least(values: ScaledBalls, within: Mask) -> arb:
+def least_entry(values: ScaledBalls, within: Mask) -> arb:
     """A ball around the least of these entries."""
     balls = values.balls[within]
     return arb(lower(balls).min()).union(arb((-lower(-balls)).min())) * arb(2) ** values.exponent

@@ -8,7 +8,7 @@ from cisexact.algebra.balls.scaled_balls import UNIT_ROUNDOFF, BallMatrix, Scale
 from cisexact.algebra.numbers.exact import ONE
 from cisexact.algebra.numbers.precision import working_precision
 from cisexact.claims.claim import Finding
-from cisexact.claims.theorems.arrays.chain import Chain, least, plain, vector
+from cisexact.claims.theorems.arrays.chain import Chain, least_entry, unscaled, vector
 from cisexact.errors import NoAnswerError
 from cisexact.model.arrays.branches import product_matrix
 
@@ -25,7 +25,7 @@ def poisson(chain: Chain) -> tuple[arb, arb]:
     def until_home(terms: ScaledBalls) -> tuple[ScaledBalls, BallArray]:
         """Their sum from each state, and over one return."""
         sums = chain.summed(0, away, terms, back=True)
-        return sums, plain(terms + sums @ step)[[home] * chain.size]
+        return sums, unscaled(terms + sums @ step)[[home] * chain.size]
 
     def constant(value: BallArray) -> ScaledBalls:
         return ScaledBalls.of(value, chain.ones.support)
@@ -38,7 +38,9 @@ def poisson(chain: Chain) -> tuple[arb, arb]:
         [chain.probability], (chain.next, chain.pair), (chain.size, pairs), summed=chain.model.parallel
     )
     f, is_taken = logs + (sums + correction * times) @ ahead, np.isin(np.arange(pairs), taken)
-    return least(guess + correction, chain.ones.support), -least(f.times(-ONE), is_taken) - least(f, is_taken)
+    return least_entry(guess + correction, chain.ones.support), -least_entry(f.times(-ONE), is_taken) - least_entry(
+        f, is_taken
+    )
 
 
 @np.errstate(all="ignore")

@@ -12,7 +12,7 @@ from cisexact.cli import options
 from cisexact.cli.long_work import announcing
 from cisexact.cli.status import Status, status_of_answers
 from cisexact.cli.streams import show
-from cisexact.engines.question import Arithmetic, Engine
+from cisexact.engines.question import ArithmeticName, Engine
 
 
 def _episodes(context: click.Context, option: click.Parameter, text: str) -> int | str:
@@ -34,7 +34,7 @@ def _episodes(context: click.Context, option: click.Parameter, text: str) -> int
 )
 @click.option(
     "--arithmetic",
-    type=click.Choice(get_args(Arithmetic), case_sensitive=False),
+    type=click.Choice(get_args(ArithmeticName), case_sensitive=False),
     default="exact",
     help="Fractions (the default), or certified enclosures for long horizons and large models.",
 )
@@ -49,7 +49,7 @@ def command(
     estimators: options.Estimators,
     episodes: int | str,
     engine: Engine,
-    arithmetic: Arithmetic,
+    arithmetic: ArithmeticName,
     digits: int | None,
     order: int,
     covariances: bool,

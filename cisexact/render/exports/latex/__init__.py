@@ -13,7 +13,7 @@ from cisexact.algebra.regions.intervals import Interval
 from cisexact.claims.certificates.arguments import argument
 from cisexact.claims.certificates.document import claim_of
 from cisexact.claims.certificates.question import with_tables
-from cisexact.claims.certificates.tables import own_estimators
+from cisexact.claims.certificates.tables import custom_estimators
 from cisexact.claims.claim import Claim
 from cisexact.claims.proofs.proof import Proof
 from cisexact.deadline import timed
@@ -24,20 +24,25 @@ from cisexact.estimators.registry import resolve
 from cisexact.render.exports.latex.cases import case_blocks
 from cisexact.render.exports.latex.gradients import Derivatives
 from cisexact.render.exports.latex.horizons import early_horizons, order_blocks, tail_blocks
-from cisexact.render.exports.latex.hypotheses import bound_blocks, constants, hypothesis_blocks, hypothesis_text
+from cisexact.render.exports.latex.hypotheses import (
+    bound_blocks,
+    constant_definitions,
+    hypothesis_blocks,
+    hypothesis_text,
+)
 from cisexact.render.exports.latex.moments import at_horizon, method_blocks, path_blocks, range_blocks, weight_blocks
 from cisexact.render.exports.latex.notation import (
     RELATIONS,
     Notation,
     display,
-    listing,
+    horizon_ranges,
     math,
     parenthesized,
-    spans,
+    prose_list,
 )
 from cisexact.render.exports.latex.regions import Line, failure
 from cisexact.render.exports.latex.setting import definition_blocks, model_blocks
-from cisexact.render.exports.latex.subject import Subject
+from cisexact.render.exports.latex.subject import ProofSubject
 from cisexact.render.text import latex_words
 
 _MOST_PATHS, _MOST_SAMPLES = 64, 256
@@ -112,7 +117,7 @@ def _document(proof: Proof, claim: Claim) -> Iterator[str]:
 
 def _question(proof: Proof, claim: Claim) -> tuple[checker.Question, dict[str, Estimator]]:
     """The certificate as the checker reads it, and the estimators that it defines by tables."""
-    own, document = own_estimators(claim), with_tables(proof.to_dict(), proof.model, claim)
+    own, document = custom_estimators(claim), with_tables(proof.to_dict(), proof.model, claim)
     document |= {"argument": argument(proof, claim, document)}
     if proof.gradient:
         derivatives = Derivatives(document, proof, own)
@@ -121,12 +126,12 @@ def _question(proof: Proof, claim: Claim) -> tuple[checker.Question, dict[str, E
     return question, dict(zip(question.own, own.values(), strict=True))
 
 
-def _subject(proof: Proof, question: checker.Question) -> Subject:
+def _subject(proof: Proof, question: checker.Question) -> ProofSubject:
     names = (one.name for one in proof.model.parameters)
-    return Subject(question, Notation(names, question, proof.gradient))
+    return ProofSubject(question, Notation(names, question, proof.gradient))
 
 
-def _results(subject: Subject, proof: Proof, own: Mapping[str, Estimator]) -> Iterator[str]:
+def _results(subject: ProofSubject, proof: Proof, own: Mapping[str, Estimator]) -> Iterator[str]:
     question, free = subject.question, len(subject.question.free)
     if not question.proved and all(value.rational is not None for value in proof.point.values()):
         checker.check_witness(question)
@@ -161,30 +166,30 @@ def _within(environment: str, paragraphs: Iterable[str]) -> str:
     return "\n".join([rf"\begin{{{environment}}}", "\n\n".join(filter(None, paragraphs)), rf"\end{{{environment}}}"])
 
 
-def _proposition(subject: Subject, before: str, after: str, steps: Iterable[str], last: int = 0) -> list[str]:
+def _proposition(subject: ProofSubject, before: str, after: str, steps: Iterable[str], last: int = 0) -> list[str]:
     """``last`` is the horizon of a counterexample."""
     question, comparisons = subject.question, subject.comparisons
     reach = question.reach(last or question.horizons[-1])
     consider = "Consider these hypotheses" + f", about what can happen by step ${reach}$" * (reach is not None) + "."
     formula = r"\quad\text{and}\quad\allowbreak ".join(f"{a} {RELATIONS[r]} {b}" for a, r, b in comparisons)
     hypotheses = [display(hypothesis_text(question, one), is_math=False) for one in question.hypotheses]
-    statement = [consider * bool(hypotheses), *hypotheses, constants(question, last)]
+    statement = [consider * bool(hypotheses), *hypotheses, constant_definitions(question, last)]
     statement += before, display(formula + "." * (not after)), after
     definitions, claims = [], []
     for index, (left, relation, right) in enumerate(comparisons):
         subtracted = parenthesized(right) if "+" in right or "-" in right else right
         definitions.append(math(f"{subject.difference(index)}(T) = {left}" + f" - {subtracted}" * (right != "0")))
         claims.append(f"${subject.difference(index)}(T) {RELATIONS[relation]} 0$")
-    opening = f"Put {listing(definitions)}. The statement is that {listing(claims)}."
+    opening = f"Put {prose_list(definitions)}. The statement is that {prose_list(claims)}."
     return [_within("proposition", statement), _within("proof", [opening, *steps, "This proves the proposition."])]
 
 
 def _scope(question: checker.Question) -> str:
-    horizons = rf"every $T \ge {question.horizons[0]}$" if question.onward else spans(question.horizons)
+    horizons = rf"every $T \ge {question.horizons[0]}$" if question.onward else horizon_ranges(question.horizons)
     return f"$n = {question.episodes}$ and {horizons}" + ", wherever the hypotheses hold" * bool(question.hypotheses)
 
 
-def _counterexample(subject: Subject, proof: Proof, own: Mapping[str, Estimator]) -> list[str]:
+def _counterexample(subject: ProofSubject, proof: Proof, own: Mapping[str, Estimator]) -> list[str]:
     question, notation = subject.question, subject.notation
     values = {key: checker.read(text) for key, text in question.certificate["witness"].items()}
     model = checker.Model(question, question.fixed | values, question.horizons[-1])
@@ -193,7 +198,7 @@ def _counterexample(subject: Subject, proof: Proof, own: Mapping[str, Estimator]
         raise checker.Beyond("it fails only at a horizon that is not known")
     model = checker.Model(question, model.values, horizon)
     point = [f"${notation.names[key]} = {notation.number(value)}$" for key, value in values.items()]
-    before = f"With {listing([*point, f'$n = {question.episodes}$', f'$T = {horizon}$'])}, "
+    before = f"With {prose_list([*point, f'$n = {question.episodes}$', f'$T = {horizon}$'])}, "
     before += "the hypotheses hold, and yet " * bool(question.hypotheses) + "the statement"
     steps = [
         *_computed(subject, model, proof, own),
@@ -202,7 +207,7 @@ def _counterexample(subject: Subject, proof: Proof, own: Mapping[str, Estimator]
     return _proposition(subject, before, "is false.", steps, horizon)
 
 
-def _computed(subject: Subject, model: checker.Model, proof: Proof, own: Mapping[str, Estimator]) -> Iterator[str]:
+def _computed(subject: ProofSubject, model: checker.Model, proof: Proof, own: Mapping[str, Estimator]) -> Iterator[str]:
     """A proof for finitely many horizons at given parameters: by a table of paths, if there is one short enough."""
     question = subject.question
     horizons = question.horizons if question.proved else [model.last]
@@ -223,7 +228,7 @@ def _computed(subject: Subject, model: checker.Model, proof: Proof, own: Mapping
         yield from range_blocks(subject, model, horizons) if horizons[1:] else at_horizon(subject, model, model.last)
 
 
-def _every_horizon(subject: Subject, model: checker.Model) -> Iterator[str]:
+def _every_horizon(subject: ProofSubject, model: checker.Model) -> Iterator[str]:
     hints = [hint for index in range(len(subject.comparisons)) for hint in checker.covering(model, index)]
     early = early_horizons(subject.question, hints)
     yield from _hypotheses(subject, model, early or [model.last])
@@ -237,7 +242,7 @@ def _every_horizon(subject: Subject, model: checker.Model) -> Iterator[str]:
         yield from range_blocks(subject, model, early)
 
 
-def _hypotheses(subject: Subject, model: checker.Model, horizons: Iterable[int]) -> Iterator[str]:
+def _hypotheses(subject: ProofSubject, model: checker.Model, horizons: Iterable[int]) -> Iterator[str]:
     """Those on covariances are tested where the verdict needs them: at a counterexample, or where they excuse one."""
     question, listed = subject.question, list(horizons)
     needed = next((one for one in listed if failure(subject, model, one)), None) if question.hypotheses else None
@@ -253,7 +258,7 @@ def _hypotheses(subject: Subject, model: checker.Model, horizons: Iterable[int])
     yield from bound_blocks(subject, model, listed)
 
 
-def _region(subject: Subject, proof: Proof) -> list[str]:
+def _region(subject: ProofSubject, proof: Proof) -> list[str]:
     question = subject.question
     allowed = next(one.range for one in proof.model.parameters if one.name in question.free)
     line = Line(subject, _subject(proof, question), Interval.of(allowed))
@@ -264,7 +269,9 @@ def _region(subject: Subject, proof: Proof) -> list[str]:
     checker.need(not question.proved or not line.where(False), "the statement is false for some values")
     signs, before, verbs = line.signs, _scope(question), {True: "holds", False: "is false"}
     if question.onward or question.horizons[1:]:  # Where the statement is false, it may be so at one horizon alone.
-        horizons = rf"$T \ge {question.horizons[0]}$" if question.onward else f"one of {spans(question.horizons)}"
+        horizons = (
+            rf"$T \ge {question.horizons[0]}$" if question.onward else f"one of {horizon_ranges(question.horizons)}"
+        )
         horizons += " that meets the hypotheses" * bool(question.hypotheses)
         before, verbs = (
             f"$n = {question.episodes}$",

@@ -21,10 +21,10 @@ from cisexact.algebra.regions.conditions import Condition
 from cisexact.algebra.regions.intervals import Interval
 from cisexact.algebra.regions.line import cells, sign_at
 from cisexact.algebra.regions.ranges import Range
-from cisexact.render.exports.latex.hypotheses import bound_blocks, hypothesis_blocks, label
+from cisexact.render.exports.latex.hypotheses import bound_blocks, hypothesis_blocks, hypothesis_label
 from cisexact.render.exports.latex.moments import at_horizon, method_blocks, weight_blocks
-from cisexact.render.exports.latex.notation import RELATIONS, Factors, Notation, display, listing, math
-from cisexact.render.exports.latex.subject import Subject
+from cisexact.render.exports.latex.notation import RELATIONS, Factors, Notation, display, math, prose_list
+from cisexact.render.exports.latex.subject import ProofSubject
 
 _ANY_SIGN = frozenset({-1, 0, 1})
 _MOST_RAISED, _MOST_TERMS, _SHOWN_TERMS, _MOST_CHOICES = 8, 2_000, 40, 5_000
@@ -39,14 +39,14 @@ class _Case(NamedTuple):
     reason: str = ""
 
 
-class _Known(NamedTuple):
+class _KnownSigns(NamedTuple):
     """The signs that a factor can have on the ranges, and the reason if that is not all three."""
 
     signs: frozenset[int]
     reason: str = ""
 
 
-def case_blocks(subject: Subject, ranges: Mapping[str, Range]) -> Iterator[str]:
+def case_blocks(subject: ProofSubject, ranges: Mapping[str, Range]) -> Iterator[str]:
     notation, question = subject.notation, subject.question
     known = cache(lambda factor: _on_ranges(notation, factor, ranges))
     factors = Factors(notation, lambda factor: known(factor).signs - {0} != {-1})
@@ -79,7 +79,7 @@ def case_blocks(subject: Subject, ranges: Mapping[str, Range]) -> Iterator[str]:
     for number, (conditions, case) in enumerate(cases.items(), 1):
         if conditions:
             ending = f"Then by these formulas the statement is true{excused}." if case.model else case.reason
-            yield rf"\emph{{Case {number}:}} {listing(map(written, conditions))}. {ending}"
+            yield rf"\emph{{Case {number}:}} {prose_list(map(written, conditions))}. {ending}"
         yield from _formulas(subject, case.model) if case.model else ()
         for one in _conditions(subject, case.place)[len(case.conditions) :]:  # What only the writing has compared.
             stated = (x.signs for x in case.conditions if x.value == one.value)
@@ -122,7 +122,7 @@ def case_blocks(subject: Subject, ranges: Mapping[str, Range]) -> Iterator[str]:
     )
 
 
-def _case(subject: Subject, point: Mapping[str, str]) -> _Case:
+def _case(subject: ProofSubject, point: Mapping[str, str]) -> _Case:
     question = subject.question
     place, outcome = question.case(point)
     values = dict[str, checker.Number](zip(question.free, place.variables(), strict=True))
@@ -134,11 +134,14 @@ def _case(subject: Subject, point: Mapping[str, str]) -> _Case:
     if outcome is True:
         return _Case(conditions, model, place)
     return _Case(
-        conditions, None, place, f"Then {label(question, str(question.unmet(model, question.horizons[0])))} fails."
+        conditions,
+        None,
+        place,
+        f"Then {hypothesis_label(question, str(question.unmet(model, question.horizons[0])))} fails.",
     )
 
 
-def _conditions(subject: Subject, place: checker.Place) -> list[Condition]:
+def _conditions(subject: ProofSubject, place: checker.Place) -> list[Condition]:
     """The answer to each comparison that has been made at this place, in order."""
     conditions = []
     for (gap, relation), answer in place.asked.items():
@@ -147,7 +150,7 @@ def _conditions(subject: Subject, place: checker.Place) -> list[Condition]:
     return conditions
 
 
-def _formulas(subject: Subject, model: checker.Model) -> Iterator[str]:
+def _formulas(subject: ProofSubject, model: checker.Model) -> Iterator[str]:
     yield from weight_blocks(subject, model, model.last)
     for hypothesis in subject.question.hypotheses:
         yield from hypothesis_blocks(subject, model, hypothesis, model.last)
@@ -171,7 +174,9 @@ def _image(name: str, allowed: Range) -> Exact | None:
 
 def _substitution(notation: Notation, ranges: Mapping[str, Range]) -> str:
     images = {key: image for key, allowed in ranges.items() if (image := _image(key, allowed)) is not None}
-    changes = listing(math(rf"{notation.names[key]} \gets {notation.number(image)}") for key, image in images.items())
+    changes = prose_list(
+        math(rf"{notation.names[key]} \gets {notation.number(image)}") for key, image in images.items()
+    )
     return (
         f"The substitution {changes} maps the positive numbers onto the inside of each range. A factor's "
         r"\emph{image} is its numerator after that, up to a positive number. If the coefficients of the image share a "
@@ -179,14 +184,14 @@ def _substitution(notation: Notation, ranges: Mapping[str, Range]) -> str:
     )
 
 
-def _on_ranges(notation: Notation, factor: RationalFunction, ranges: Mapping[str, Range]) -> _Known:
+def _on_ranges(notation: Notation, factor: RationalFunction, ranges: Mapping[str, Range]) -> _KnownSigns:
     """Multiplying the image by 1 + x for each variable often removes its few coefficients of the other sign."""
     images = {key: x for key in factor.parameters if (x := _image(key, ranges[key])) is not None}
     if len(images) < len(factor.parameters):
-        return _Known(_ANY_SIGN)
+        return _KnownSigns(_ANY_SIGN)
     value, multiplier = factor.at(images), prod((1 + variable(key) for key in images), start=ONE)
     if not isinstance(value, RationalFunction):  # Each of its ranges is one point.
-        return _Known(frozenset({sign_of(value)}), " on its range")
+        return _KnownSigns(frozenset({sign_of(value)}), " on its range")
     image: Exact = RationalFunction(value.names, value.numerator, value.numerator.context().constant(1))
     ends = (factor.at({key: end}) for key in images for end in _closed_ends(ranges[key]))
     is_strict = all(x != 0 if isinstance(x, fmpq) else 0 not in _on_ranges(notation, x, ranges).signs for x in ends)
@@ -206,11 +211,11 @@ def _on_ranges(notation: Notation, factor: RationalFunction, ranges: Mapping[str
             )
             is_plain = len(images) == 1 and factor.numerator.total_degree() == 1
             reason = " on its range" if is_plain else f", since its image{times} {shown}{faces}"
-            return _Known(frozenset(signs if is_strict else {0, *signs}), reason)
+            return _KnownSigns(frozenset(signs if is_strict else {0, *signs}), reason)
         if len(terms) > _MOST_TERMS:
             break
         image *= multiplier
-    return _Known(_ANY_SIGN)
+    return _KnownSigns(_ANY_SIGN)
 
 
 def _closed_ends(allowed: Range) -> list[fmpq]:

@@ -15,12 +15,12 @@ from cisexact.render.exports.latex.notation import (
     Notation,
     decimal,
     display,
-    listing,
     math,
     parenthesized,
+    prose_list,
     table,
 )
-from cisexact.render.exports.latex.subject import Subject
+from cisexact.render.exports.latex.subject import ProofSubject
 
 ORDERS = (
     r"Say that a sequence has \emph{order at most $N$} if its terms are $u A^k y$ for an $N \times N$ matrix $A$. If "
@@ -51,7 +51,7 @@ DOMINANCE = (
 )
 
 
-def order_blocks(subject: Subject, model: checker.Model) -> Iterator[str]:
+def order_blocks(subject: ProofSubject, model: checker.Model) -> Iterator[str]:
     """Why each difference obeys a linear recurrence, and the count behind `checker.order_of`."""
     notation, estimators = subject.notation, subject.estimators
     yield (
@@ -84,7 +84,7 @@ def order_blocks(subject: Subject, model: checker.Model) -> Iterator[str]:
         yield f"So ${subject.difference(index)}$ has order at most ${_order(model, index)[1]}$."
 
 
-def tail_blocks(subject: Subject, model: checker.Model, hint: checker.Json) -> Iterator[str]:
+def tail_blocks(subject: ProofSubject, model: checker.Model, hint: checker.Json) -> Iterator[str]:
     """Why one comparison holds along one progression of horizons."""
     relation, order = _order(model, hint["relation"])
     f, step = subject.difference(hint["relation"]), hint["step"]
@@ -128,7 +128,7 @@ def _marginals(model: checker.Model) -> str:
     )
 
 
-def _peeling_blocks(subject: Subject, model: checker.Model, hint: checker.Json, opening: str) -> Iterator[str]:
+def _peeling_blocks(subject: ProofSubject, model: checker.Model, hint: checker.Json, opening: str) -> Iterator[str]:
     relation, order = _order(model, hint["relation"])
     roots, firsts, _ = checker.peeling(model, hint, -1 if "<" in relation else 1, 0)
     yield (
@@ -155,7 +155,7 @@ def _peeling_blocks(subject: Subject, model: checker.Model, hint: checker.Json, 
     yield r"None of the $\lambda_j$ and the $h_j(0)$ is negative."
     if relation in ("<", ">"):
         j = next(j for j, root in enumerate(roots, 1) if root.signed() > 0)
-        positive = listing([rf"$\lambda_{{{j}}}$", *(f"$h_{{{i}}}(0)$" for i in range(j))])
+        positive = prose_list([rf"$\lambda_{{{j}}}$", *(f"$h_{{{i}}}(0)$" for i in range(j))])
         yield f"The sign is strict, since {positive} are positive."
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 
 from cisexact import checker
-from cisexact.render.exports.latex.notation import display, is_zero, listing, parenthesized, table
-from cisexact.render.exports.latex.subject import Subject
+from cisexact.render.exports.latex.notation import display, is_identically_zero, parenthesized, prose_list, table
+from cisexact.render.exports.latex.subject import ProofSubject
 from cisexact.render.text import latex_words
 
 _HYPOTHESES = {
@@ -29,17 +29,17 @@ _SQUARES = {"pdis-upper": ("r", "r_t"), "corollary-5": ("ε", r"(\hat w_t - w_t)
 _SQUARES |= dict.fromkeys(("theorem-6", "theorem-6-repaired"), ("w", "w_t"))
 
 
-def label(question: checker.Question, hypothesis: str) -> str:
+def hypothesis_label(question: checker.Question, hypothesis: str) -> str:
     return f"(H{question.hypotheses.index(hypothesis) + 1})"
 
 
 def hypothesis_text(question: checker.Question, hypothesis: str) -> str:
     later = r". A start at step $j$ has that as its first step, and $k \le T + 1 - j$"
     later *= hypothesis == "weight-covariances" and question.varies
-    return f"{label(question, hypothesis)} {_HYPOTHESES[hypothesis]}{later}."
+    return f"{hypothesis_label(question, hypothesis)} {_HYPOTHESES[hypothesis]}{later}."
 
 
-def constants(question: checker.Question, last: int) -> str:
+def constant_definitions(question: checker.Question, last: int) -> str:
     """The definition of the constant in a named bound. ``last`` is the horizon of a counterexample, or else 0."""
     if question.bound in _MAXIMA:
         by_step = f" by step ${last or question.horizons[-1]}$" * question.varies
@@ -50,18 +50,18 @@ def constants(question: checker.Question, last: int) -> str:
     ) * (question.bound == "corollary-5")
 
 
-def hypothesis_blocks(subject: Subject, model: checker.Model, hypothesis: str, horizon: int) -> Iterator[str]:
+def hypothesis_blocks(subject: ProofSubject, model: checker.Model, hypothesis: str, horizon: int) -> Iterator[str]:
     """With numbers it says whether the hypothesis holds. With formulas it gives the signs that say where it does."""
     question, notation, last = subject.question, subject.notation, subject.question.reach(model.last)
     on_covariances, verdict = hypothesis.endswith("covariances"), ""
     if all(isinstance(value, Fraction) for value in model.values.values()):
         verdict = " holds" if model.meets(hypothesis, horizon if on_covariances else last) else " fails"
-    opening = rf"\emph{{{label(question, hypothesis)}{verdict}{f' at $T = {horizon}$' * on_covariances}:}}"
+    opening = rf"\emph{{{hypothesis_label(question, hypothesis)}{verdict}{f' at $T = {horizon}$' * on_covariances}:}}"
     signed: list[tuple[str, checker.Number]] = []
     if hypothesis == "coverage":
         rows = [(model.row("target", t, s), model.row("behavior", t, s)) for t, s in model.reached("target", last)]
         pairs = ((pi[action], mu.get(action, checker.ZERO)) for pi, mu in rows for action in pi)
-        chances = [mu for pi, mu in pairs if not (is_zero(pi) or (mu == 0 and pi == 0))]
+        chances = [mu for pi, mu in pairs if not (is_identically_zero(pi) or (mu == 0 and pi == 0))]
         listed = _values(subject, chances, "or")
         yield rf"{opening} under $\mu$, each action that $\pi$ can take has the probability {listed}."
         signed = [(r"\mu(a \mid s)", one) for one in chances]
@@ -77,7 +77,7 @@ def hypothesis_blocks(subject: Subject, model: checker.Model, hypothesis: str, h
         yield f"{opening} {'an' if question.varies else 'no'} entry of the transitions or the policies depends on $t$."
     else:
         late = model.law("behavior", len(model.states) + 1)
-        shares = listing(
+        shares = prose_list(
             f"{latex_words(state)} (${notation.short(model.long_run('behavior')[state])}$)" for state in late
         )
         yield (
@@ -88,7 +88,7 @@ def hypothesis_blocks(subject: Subject, model: checker.Model, hypothesis: str, h
     yield from (display(f"{line}.", is_math=False) for line in dict.fromkeys(lines))
 
 
-def bound_blocks(subject: Subject, model: checker.Model, horizons: Sequence[int]) -> Iterator[str]:
+def bound_blocks(subject: ProofSubject, model: checker.Model, horizons: Sequence[int]) -> Iterator[str]:
     """The quantities in a named bound. A maximum comes with all that it is the largest of."""
     bound, horizon = subject.question.bound, horizons[-1]
     rows = model.taken(None) if bound in _MAXIMA else []
@@ -108,11 +108,13 @@ def bound_blocks(subject: Subject, model: checker.Model, horizons: Sequence[int]
             yield from _largest(subject, rf"\varepsilon_{{{one}}}", max(terms[:one]), terms[:one])
 
 
-def _values(subject: Subject, values: Iterable[checker.Number], joint: str = "and") -> str:
-    return listing((f"${subject.notation.short(one)}$" for one in values), joint)
+def _values(subject: ProofSubject, values: Iterable[checker.Number], joint: str = "and") -> str:
+    return prose_list((f"${subject.notation.short(one)}$" for one in values), joint)
 
 
-def _largest(subject: Subject, symbol: str, largest: checker.Number, values: list[checker.Number]) -> Iterator[str]:
+def _largest(
+    subject: ProofSubject, symbol: str, largest: checker.Number, values: list[checker.Number]
+) -> Iterator[str]:
     yield f"${subject.notation.equation(symbol, largest)}$ is the largest of {_values(subject, values)}."
     gaps = {subject.notation.number(one): largest - one for one in values}
     for text, gap in gaps.items():
@@ -121,7 +123,7 @@ def _largest(subject: Subject, symbol: str, largest: checker.Number, values: lis
 
 
 def _covariance_blocks(
-    subject: Subject, model: checker.Model, hypothesis: str, horizon: int, opening: str
+    subject: ProofSubject, model: checker.Model, hypothesis: str, horizon: int, opening: str
 ) -> Iterator[str]:
     """Each covariance is a sum over the steps, as in the recursion for the moments."""
     found = [row for row in model.covariances(hypothesis, horizon) if row[1] not in model.terminal]

@@ -13,9 +13,17 @@ from cisexact.claims.certificates.tables import spelled
 from cisexact.errors import CoverageWarning
 from cisexact.estimators.estimator import Estimator
 from cisexact.model.model import Model
-from cisexact.render.exports.latex.notation import display, is_zero, listing, math, parenthesized, spans, table
+from cisexact.render.exports.latex.notation import (
+    display,
+    horizon_ranges,
+    is_identically_zero,
+    math,
+    parenthesized,
+    prose_list,
+    table,
+)
 from cisexact.render.exports.latex.setting import READS_Q, path_text
-from cisexact.render.exports.latex.subject import Subject
+from cisexact.render.exports.latex.subject import ProofSubject
 from cisexact.render.text import latex_words
 
 _EXACT_BITS = 1_000  # A longer fraction is shown by its decimal even where it stands alone.
@@ -47,7 +55,7 @@ RECURSION = (
 )
 
 
-def method_blocks(subject: Subject, model: checker.Model) -> Iterator[str]:
+def method_blocks(subject: ProofSubject, model: checker.Model) -> Iterator[str]:
     """How the moments follow from the model. It depends only on the kinds of the estimators."""
     notation, kinds = subject.notation, {one: model.estimator(one)[0] for one in subject.estimators}
     if built_in := [one for one, kind in kinds.items() if kind in checker.LINEAR]:
@@ -58,18 +66,21 @@ def method_blocks(subject: Subject, model: checker.Model) -> Iterator[str]:
             * ("ON" in built_in)
         )
     for one in built_in:
-        yield display(f"${notation.estimator(one)}$: {listing(map(math, _rule(subject, model, one)))}.", is_math=False)
+        yield display(
+            f"${notation.estimator(one)}$: {prose_list(map(math, _rule(subject, model, one)))}.", is_math=False
+        )
     if own := [f"${notation.estimator(one)}$" for one, kind in kinds.items() if kind == "recurrence"]:
-        yield f"{notation.lemma(RECURSION)} gives the moments of {listing(own)} from the recurrence in the definition."
+        lemma = notation.lemma(RECURSION)
+        yield f"{lemma} gives the moments of {prose_list(own)} from the recurrence in the definition."
     if rest := [one for one, kind in kinds.items() if kind not in _RECURSIVE]:
         yield (
-            f"A moment of {listing(f'${notation.estimator(one)}$' for one in rest)} is a finite sum over the paths"
+            f"A moment of {prose_list(f'${notation.estimator(one)}$' for one in rest)} is a finite sum over the paths"
             + " or their samples of size $n$" * (subject.question.episodes > 1 and any(map(model.is_joint, rest)))
             + ", each with its probability and the value that the definition gives it."
         )
 
 
-def at_horizon(subject: Subject, model: checker.Model, horizon: int) -> Iterator[str]:
+def at_horizon(subject: ProofSubject, model: checker.Model, horizon: int) -> Iterator[str]:
     """The moments at one horizon, and the sign of each difference."""
     yield f"Take $T = {horizon}$."
     for one in subject.estimators:
@@ -79,7 +90,7 @@ def at_horizon(subject: Subject, model: checker.Model, horizon: int) -> Iterator
     yield from _results(subject, model, horizon)
 
 
-def range_blocks(subject: Subject, model: checker.Model, horizons: Sequence[int]) -> Iterator[str]:
+def range_blocks(subject: ProofSubject, model: checker.Model, horizons: Sequence[int]) -> Iterator[str]:
     """Every horizon, in numbers. Of many horizons only the differences are shown, side by side."""
     labels = [subject.label(*pair) for pair in subject.quantities]
     labels += [f"{subject.difference(index)}(T)" for index in range(len(subject.comparisons))]
@@ -90,7 +101,7 @@ def range_blocks(subject: Subject, model: checker.Model, horizons: Sequence[int]
     columns = ["$T$", *(f"${label}$" for label in labels[skipped:])]
     rounded = any(r"\approx" in cell for row in rows for cell in row)
     yield (
-        f"At {spans(horizons)} this is a finite computation in fractions, with these results."
+        f"At {horizon_ranges(horizons)} this is a finite computation in fractions, with these results."
         + " A long fraction is shown to six significant digits, which keep its sign." * rounded
     )
     whole = (row + ["undefined"] * (len(columns) - len(row)) for row in rows)
@@ -98,7 +109,7 @@ def range_blocks(subject: Subject, model: checker.Model, horizons: Sequence[int]
 
 
 def path_blocks(
-    subject: Subject, model: checker.Model, source: Model, estimators: Mapping[str, Estimator]
+    subject: ProofSubject, model: checker.Model, source: Model, estimators: Mapping[str, Estimator]
 ) -> Iterator[str]:
     """The table of paths of ``source``, which is ``model`` at its last step, and the sums over it."""
     notation, horizon, n = subject.notation, model.last, subject.question.episodes
@@ -132,7 +143,9 @@ def path_blocks(
     yield from _results(subject, model, horizon)
 
 
-def weight_blocks(subject: Subject, model: checker.Model, horizon: int, *, is_whole: bool = False) -> Iterator[str]:
+def weight_blocks(
+    subject: ProofSubject, model: checker.Model, horizon: int, *, is_whole: bool = False
+) -> Iterator[str]:
     """The weights and the Q that the estimators read. Unless the table must be whole, it stops at a page."""
     kinds = {model.estimator(one)[0] for one in subject.estimators}
     columns: dict[str, Callable[[int, checker.Step], checker.Number | None]] = {}
@@ -177,7 +190,7 @@ def weight_blocks(subject: Subject, model: checker.Model, horizon: int, *, is_wh
     yield table(["$t$", "state $s$", "action $a$", *(f"${one}$" for one in columns)], (row(*pair) for pair in shown))
 
 
-def _rule(subject: Subject, model: checker.Model, estimator: str) -> Iterator[str]:
+def _rule(subject: ProofSubject, model: checker.Model, estimator: str) -> Iterator[str]:
     """What `checker.Model.rule` does, in symbols."""
     kind = model.estimator(estimator)[0]
     windows = len(model.registers(estimator)) - 2
@@ -200,7 +213,7 @@ def _differences(model: checker.Model, horizon: int) -> list[checker.Number]:
         return []
 
 
-def _row(subject: Subject, model: checker.Model, horizon: int) -> list[checker.Number]:
+def _row(subject: ProofSubject, model: checker.Model, horizon: int) -> list[checker.Number]:
     return [*(model.quantity(*pair, horizon) for pair in subject.quantities), *_differences(model, horizon)]
 
 
@@ -211,13 +224,13 @@ def _law(outcomes: Iterable[tuple[checker.Number, checker.Number]]) -> dict[chec
     return law
 
 
-def _is_limit(subject: Subject, model: checker.Model, estimator: str) -> bool:
+def _is_limit(subject: ProofSubject, model: checker.Model, estimator: str) -> bool:
     """Whether only the delta method is needed, and so no sum over the samples."""
     return model.is_joint(estimator) and all(x == "avar" for x, one in subject.quantities if one == estimator)
 
 
 def _sums(
-    subject: Subject, model: checker.Model, estimator: str, law: Mapping[checker.Number, checker.Number]
+    subject: ProofSubject, model: checker.Model, estimator: str, law: Mapping[checker.Number, checker.Number]
 ) -> Iterator[str]:
     """Over the distinct values, each with the total probability of its paths."""
     number, label = subject.notation.number, subject.notation.estimator(estimator)
@@ -232,7 +245,7 @@ def _sums(
         terms = (
             rf"{_factor(number(chance))} {parenthesized(number(value))}{power}"
             for value, chance in law.items()
-            if not is_zero(value)
+            if not is_identically_zero(value)
         )
         moment = checker.total(chance * value**k for value, chance in law.items())
         yield display(rf"\mathrm{{E}}(X{power}) = {' = '.join(filter(None, (' + '.join(terms), number(moment))))}")
@@ -242,7 +255,7 @@ def _factor(text: str) -> str:
     return parenthesized(text) + r" \cdot" if "+" in text or "-" in text or "/" in text else text
 
 
-def _results(subject: Subject, model: checker.Model, horizon: int) -> Iterator[str]:
+def _results(subject: ProofSubject, model: checker.Model, horizon: int) -> Iterator[str]:
     for pair in subject.quantities:
         yield display(subject.notation.equation(subject.label(*pair), model.quantity(*pair, horizon), _EXACT_BITS))
     for index, value in enumerate(differences := _differences(model, horizon)):

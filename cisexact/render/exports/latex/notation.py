@@ -14,7 +14,7 @@ from flint import fmpq
 
 from cisexact import checker
 from cisexact.algebra.expressions.parser import Parser
-from cisexact.algebra.expressions.tree import Call, Name, Node, Number, Power, Product, Sum
+from cisexact.algebra.expressions.tree import Call, Identifier, Node, Numeral, Power, Product, Sum
 from cisexact.algebra.numbers.decimals import decimal_text
 from cisexact.algebra.numbers.exact import Exact, RationalFunction, bit_size, to_exact
 from cisexact.algebra.numbers.factoring import irreducible_factors
@@ -25,7 +25,7 @@ from cisexact.algebra.printing.latex_names import latex_names
 from cisexact.algebra.printing.trees import decimal_latex
 from cisexact.render.text import latex_pieces
 
-Value: TypeAlias = "checker.Number | Exact"
+Printable: TypeAlias = "checker.Number | Exact"
 Lemma: TypeAlias = tuple[str, str]
 """A general fact, and its proof."""
 
@@ -60,24 +60,24 @@ class Notation:
         self.lemmas += [lemma] * (lemma not in self.lemmas)
         return f"Lemma~{self.lemmas.index(lemma) + 1}"
 
-    def exact(self, value: Value) -> Exact:
+    def exact(self, value: Printable) -> Exact:
         if not isinstance(value, checker.Formula):
             return to_exact(value)
         ring, parts = polynomial_ring(len(self.free)), (value.value.numer, value.value.denom)
         above, below = (ring.from_dict({powers: int(c) for powers, c in part.terms()}) for part in parts)
         return quotient(self.free, above, below)
 
-    def number(self, value: Value) -> str:
+    def number(self, value: Printable) -> str:
         exact = self.exact(value)
         is_plain = all(self.names[name] == text for name, text in latex_names(self.free).items())
         return breakable(latex(exact)) if is_plain or isinstance(exact, fmpq) else self.expression(readable(exact))
 
-    def short(self, value: Value, bits: int = _SHORT_BITS) -> str:
+    def short(self, value: Printable, bits: int = _SHORT_BITS) -> str:
         """A fraction of more bits is given by its decimal, marked as such."""
         is_long = isinstance(exact := self.exact(value), fmpq) and bit_size(exact) > bits
         return rf"\approx {decimal(value)}" if is_long else self.number(value)
 
-    def equation(self, left: str, value: Value, bits: int = _SHORT_BITS) -> str:
+    def equation(self, left: str, value: Printable, bits: int = _SHORT_BITS) -> str:
         if (text := self.short(value, bits)).startswith(r"\approx"):
             return f"{left} {text}"
         is_hard = isinstance(value, Fraction) and value.denominator > 100
@@ -104,19 +104,19 @@ class Notation:
 
     def tree(self, node: Node) -> str:
         match _lifted(node):
-            case Number(value):
+            case Numeral(value):
                 return latex(value)
-            case Name(name):
+            case Identifier(name):
                 return self.names.get(name, self.value)
             case Call(name, _, text):
                 return "w_t" if name == "w" else self.quantity(name, text)
             case Sum(added, subtracted):
                 minus = "".join(f" - {self._grouped(part, Sum)}" for part in subtracted)
                 return (" + ".join(map(self.tree, added)) + minus).replace("+ -", "-").strip()
-            case Power(base, Number(value)) if value == 1:
+            case Power(base, Numeral(value)) if value == 1:
                 return self._grouped(base, Sum, Product)
             case Power(base, exponent):
-                is_bare = isinstance(base, Name | Call) or (isinstance(base, Number) and base.value.q == 1)
+                is_bare = isinstance(base, Identifier | Call) or (isinstance(base, Numeral) and base.value.q == 1)
                 return f"{self.tree(base) if is_bare else _round(self.tree(base))}^{{{self.tree(exponent)}}}"
             case Product(factors, divisors):
                 parts = (self.tree(one[0]) if len(one) == 1 else self._product(one) for one in (factors, divisors))
@@ -180,12 +180,12 @@ def _lifted(node: Node) -> Node:
     return node
 
 
-def is_zero(value: checker.Number) -> bool:
+def is_identically_zero(value: checker.Number) -> bool:
     """Everywhere. Comparing a formula would answer for one point alone."""
     return isinstance(value, Fraction) and value == 0
 
 
-def decimal(value: Value, digits: int = 6, rounding: Literal["nearest", "down", "up"] = "nearest") -> str:
+def decimal(value: Printable, digits: int = 6, rounding: Literal["nearest", "down", "up"] = "nearest") -> str:
     exact = to_exact(value)
     assert isinstance(exact, fmpq)
     return decimal_latex(decimal_text(exact, digits, rounding))
@@ -215,7 +215,7 @@ def display(text: str, *, is_math: bool = True) -> str:
     return rf"{{\leftskip=2em \hangindent=2em {math(text) if is_math else text}\par}}"
 
 
-def spans(horizons: Sequence[int]) -> str:
+def horizon_ranges(horizons: Sequence[int]) -> str:
     """Such as "$T = 1, ..., 5, 8$"."""
     runs = [[one for _, one in run] for _, run in groupby(enumerate(horizons), key=lambda pair: pair[1] - pair[0])]
     parts = (x for run in runs for x in (run if len(run) < 4 else (run[0], r"\dots", run[-1])))
@@ -256,6 +256,6 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[str]], *, side_by_side
     )
 
 
-def listing(items: Iterable[str], joint: str = "and") -> str:
+def prose_list(items: Iterable[str], joint: str = "and") -> str:
     *first, last = list(dict.fromkeys(items)) or ["none"]
     return f"{', '.join(first)} {joint} {last}" if first else last

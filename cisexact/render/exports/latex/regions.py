@@ -18,20 +18,20 @@ from cisexact.algebra.numbers.algebraic import Algebraic, real_roots
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.algebra.regions.intervals import Interval, Intervals, union
 from cisexact.render.exports.latex.horizons import early_horizons, order_blocks, tail_blocks
-from cisexact.render.exports.latex.hypotheses import bound_blocks, hypothesis_blocks, label
+from cisexact.render.exports.latex.hypotheses import bound_blocks, hypothesis_blocks, hypothesis_label
 from cisexact.render.exports.latex.moments import at_horizon, method_blocks, weight_blocks
-from cisexact.render.exports.latex.notation import listing, spans, table
+from cisexact.render.exports.latex.notation import horizon_ranges, prose_list, table
 from cisexact.render.exports.latex.signs import Signs
-from cisexact.render.exports.latex.subject import Subject, Writer
+from cisexact.render.exports.latex.subject import ProofSubject, ProofWriter
 
 _WEIGHTS, _HYPOTHESIS, _BOUND, _HORIZON, _ORDER, _TAIL = range(6)
 
 
-class _Step(NamedTuple):
+class _ProofStep(NamedTuple):
     """Steps are sorted by ``rank``. Two that have the same rank and ``text`` are one."""
 
     rank: tuple[int, int]
-    write: Writer
+    write: ProofWriter
     model: checker.Model
     text: tuple[str, ...]
 
@@ -45,14 +45,14 @@ class _Run(NamedTuple):
 
     truth: bool | None
     reason: str
-    steps: Sequence[_Step] = ()
+    steps: Sequence[_ProofStep] = ()
     gap: str = ""
 
 
 class Line:
     """The cells of the one free parameter, whose range is ``whole``. ``scratch`` writes what is only compared."""
 
-    def __init__(self, subject: Subject, scratch: Subject, whole: Interval) -> None:
+    def __init__(self, subject: ProofSubject, scratch: ProofSubject, whole: Interval) -> None:
         self.subject, self._scratch, self.question = subject, scratch, subject.question
         self.signs = Signs(subject.notation, whole)
         cells = checker.judged_line(cast(Callable[[checker.Number], checker.Outcome], self._run))
@@ -88,7 +88,7 @@ class Line:
         def columns(cell: tuple[Interval, _Run]) -> list[str]:
             run = cell[1]
             truth = "not judged" if run.truth is None else str(run.truth).lower()
-            return [truth, run.reason, listing(map(str, sorted(numbers[x.key] for x in run.steps)))]
+            return [truth, run.reason, prose_list(map(str, sorted(numbers[x.key] for x in run.steps)))]
 
         groups = ((union(part for part, _ in cells), rest) for rest, cells in groupby(self.cells, columns))
         rows = [[f"${signs.set_of(parts)}$", *rest] for parts, rest in groups]
@@ -103,7 +103,7 @@ class Line:
         question = self.question
         return checker.Model(question, question.fixed | {question.free[0]: value}, question.horizons[-1])
 
-    def _as_formula(self, step: _Step, cell: checker.Cell, general: dict[Hashable, _Step]) -> _Step:
+    def _as_formula(self, step: _ProofStep, cell: checker.Cell, general: dict[Hashable, _ProofStep]) -> _ProofStep:
         """At a fraction, the step of an interval serves if its formulas hold there too."""
         with suppress(checker.Excluded, checker.Undefined, checker.Beyond):
             model = self._model(checker.Place([cell.point]).variables()[0])
@@ -126,10 +126,10 @@ class Line:
         if unmet := question.unmet(model, question.horizons[0]):
             writer = partial(hypothesis_blocks, hypothesis=unmet, horizon=question.horizons[0])
             steps = self._steps(model, {(_HYPOTHESIS, question.hypotheses.index(unmet)): writer})
-            return _Run(None, f"{label(question, unmet)} fails", steps)
+            return _Run(None, f"{hypothesis_label(question, unmet)} fails", steps)
         truth, (reason, horizons, hints) = question.is_true(model), self._reason(model)
         last = max(horizons, default=question.horizons[0])
-        writers: dict[tuple[int, int], Writer] = {
+        writers: dict[tuple[int, int], ProofWriter] = {
             (_WEIGHTS, 0): partial(weight_blocks, horizon=last),
             (_BOUND, 0): partial(bound_blocks, horizons=horizons or [last]),
         }
@@ -141,8 +141,8 @@ class Line:
             writers[_TAIL, question.argument["tails"].index(hint)] = partial(tail_blocks, hint=hint)
         return _Run(truth, reason, self._steps(model, writers))
 
-    def _steps(self, model: checker.Model, writers: dict[tuple[int, int], Writer]) -> list[_Step]:
-        steps = (_Step(rank, write, model, tuple(write(self._scratch, model))) for rank, write in writers.items())
+    def _steps(self, model: checker.Model, writers: dict[tuple[int, int], ProofWriter]) -> list[_ProofStep]:
+        steps = (_ProofStep(rank, write, model, tuple(write(self._scratch, model))) for rank, write in writers.items())
         return [step for step in steps if step.text]
 
     def _reason(self, model: checker.Model) -> tuple[str, Sequence[int], list[checker.Json]]:
@@ -156,12 +156,12 @@ class Line:
         if failing := next((one for one in horizons if not question.true_at(model, one)), None):
             return failure(self.subject, model, failing), [failing], []
         if excused := next((one for one in horizons if failure(self.subject, model, one)), None):
-            unmet = label(question, str(question.unmet(model, excused)))
+            unmet = hypothesis_label(question, str(question.unmet(model, excused)))
             return f"true before $T = {excused}$, where {unmet} fails", [x for x in horizons if x <= excused], []
-        return "the signs at " + ("every $T$" if hints else spans(horizons)), horizons, hints
+        return "the signs at " + ("every $T$" if hints else horizon_ranges(horizons)), horizons, hints
 
 
-def failure(subject: Subject, model: checker.Model, horizon: int) -> str:
+def failure(subject: ProofSubject, model: checker.Model, horizon: int) -> str:
     """The first comparison that is false, with its true sign. It is empty if all are true."""
     try:
         comparisons = model.comparisons(horizon)

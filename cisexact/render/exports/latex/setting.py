@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from cisexact import checker
-from cisexact.render.exports.latex.notation import Notation, display, listing, math, parenthesized, table, word
+from cisexact.render.exports.latex.notation import Notation, display, math, parenthesized, prose_list, table, word
 from cisexact.render.text import latex_words
 
 READS_W, READS_Q = {"SIS", "DRL", "SOPE"}, {"DR", "DRL", "WDR"}
@@ -43,7 +43,7 @@ def model_blocks(question: checker.Question, notation: Notation) -> Iterator[str
 
     starts = (latex_words(state) + f" with probability {entry(x)}" * (x != 1) for state, x in source["start"].items())
     yield (
-        rf"An episode starts in {listing(starts)}, and has steps $t = 1, \dots, T$. The discount is "
+        rf"An episode starts in {prose_list(starts)}, and has steps $t = 1, \dots, T$. The discount is "
         rf"$\gamma = {notation.expression(source['discount'])}$. The transitions are:"
     )
     yield table(
@@ -59,17 +59,17 @@ def model_blocks(question: checker.Question, notation: Notation) -> Iterator[str
     )
     if terminal := source.get("terminal"):
         yield (
-            f"An episode that reaches {listing(map(latex_words, terminal), 'or')} stays there, with "
+            f"An episode that reaches {prose_list(map(latex_words, terminal), 'or')} stays there, with "
             r"one action that both policies take, reward $0$ and $Q = 0$."
         )
     roles = [role for role in _TABLES if role in source]
     words = r"target policy $\pi$", r"behavior policy $\mu$", r"given weights $\hat w$", "given estimate $Q$"
-    yield f"The {listing(text for role, text in zip(_TABLES, words, strict=True) if role in source)} are:"
+    yield f"The {prose_list(text for role, text in zip(_TABLES, words, strict=True) if role in source)} are:"
     yield _policies(source, roles, notation)
     if fixed := [f"${notation.names[key]} = {notation.number(value)}$" for key, value in question.fixed.items()]:
-        yield f"Here {listing(fixed)}."
+        yield f"Here {prose_list(fixed)}."
     if question.free:
-        free = listing(f"${notation.names[key]}$" for key in question.free)
+        free = prose_list(f"${notation.names[key]}$" for key in question.free)
         texts = [text for text in question.assumptions if set(question.free) & set(checker.tokens(text))]
         limits = "".join(f"${notation.statement(text)}$, " for text in texts)
         steps = rf" This is asked at the steps $t \le {question.horizons[-1]}$." * question.tables_vary
@@ -163,9 +163,9 @@ def _own_blocks(label: str, own: Mapping[str, checker.Json], notation: Notation)
         scope += [f"${notation.names[key]} = {notation.expression(x)}$" for key, x in (one["at"] or {}).items()]
         scope += [f"${notation.statement(text)}$" for text in one["where"]]
         paths = ["; ".join(path_text(path, notation) for path in row["paths"]) for row in one["rows"]]
-        opening = f"For {listing(scope)}, {symbol} reads episodes that are drawn under ${policy}$"
+        opening = f"For {prose_list(scope)}, {symbol} reads episodes that are drawn under ${policy}$"
         if "output" in own:
-            first = listing(
+            first = prose_list(
                 f"${_register(key)} = {notation.expression(x)}$" for key, x in one["start"].items() if key != "1"
             )
             yield (

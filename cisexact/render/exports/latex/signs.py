@@ -21,7 +21,7 @@ from cisexact.algebra.printing.trees import decimal_latex
 from cisexact.algebra.regions.conditions import Condition, univariate
 from cisexact.algebra.regions.intervals import Interval, simplest_between
 from cisexact.algebra.regions.line import satisfying
-from cisexact.render.exports.latex.notation import Factors, Notation, display, listing, math
+from cisexact.render.exports.latex.notation import Factors, Notation, display, math, prose_list
 
 _LISTED_WIDTH = 160  # Of the coefficients after a substitution. Of wider ones only the changes of sign are given.
 _WORDS = {">": "positive", "==": "zero", "<": "negative"}
@@ -37,7 +37,7 @@ DESCARTES = (
 )
 
 
-class Piece(NamedTuple):
+class PolynomialPiece(NamedTuple):
     """An open interval, whose ends may be infinite, and the coefficients of a polynomial on it."""
 
     lower: fmpq | None
@@ -49,7 +49,7 @@ class Piece(NamedTuple):
         return sum(a != b for a, b in pairwise(c > 0 for c in self.coefficients if c))
 
 
-def isolating(polynomial: fmpq_poly, lower: fmpq | None, upper: fmpq | None) -> Iterator[Piece]:
+def isolating(polynomial: fmpq_poly, lower: fmpq | None, upper: fmpq | None) -> Iterator[PolynomialPiece]:
     """Cuts an interval into pieces with at most one change of sign. The polynomial is irreducible, and not linear."""
     pending = [(lower, upper)] if lower is not None or upper is not None else [(fmpq(0), None), (None, fmpq(0))]
     while pending:
@@ -63,7 +63,7 @@ def isolating(polynomial: fmpq_poly, lower: fmpq | None, upper: fmpq | None) -> 
             assert end is not None
             image, middle = polynomial(fmpq_poly([end, side])), end + side * max(abs(end), fmpq(1))
         integers = image.numer()
-        if (piece := Piece(a, b, [int(c // integers.content()) for c in integers.coeffs()])).changes < 2:
+        if (piece := PolynomialPiece(a, b, [int(c // integers.content()) for c in integers.coeffs()])).changes < 2:
             yield piece
         else:
             pending += (middle, b), (a, middle)
@@ -82,7 +82,7 @@ class Signs:
     def of(self, value: Exact, within: Sequence[Interval]) -> str:
         """Such as "positive on (0, 1/2) and zero at 1/2"."""
         found = {word: satisfying(within, [(Condition(value, relation),)]) for relation, word in _WORDS.items()}
-        return listing(f"{word} {self._on(parts)}" for word, parts in found.items() if parts)
+        return prose_list(f"{word} {self._on(parts)}" for word, parts in found.items() if parts)
 
     def set_of(self, parts: Sequence[Interval]) -> str:
         def end(value: Algebraic | None, infinity: str) -> str:
@@ -123,7 +123,7 @@ class Signs:
             sentence = f"{math(named)} is {self.of(factor, [self.whole])}"
             yield display(f"{sentence}{self._reason(polynomial)}.", is_math=False)
         if self._irrational:
-            known = listing(rf"${label} \in {self._around(number)}$" for number, label in self._irrational.items())
+            known = prose_list(rf"${label} \in {self._around(number)}$" for number, label in self._irrational.items())
             yield f"The signs of the factors at the ends of these intervals place their irrational zeros: {known}."
 
     def _around(self, number: Algebraic) -> str:
@@ -150,7 +150,7 @@ class Signs:
         clauses = "; ".join(map(self._coefficients, isolating(polynomial, *self._ends)))
         return f", since by {self.notation.lemma(DESCARTES)} it has {clauses}"
 
-    def _coefficients(self, piece: Piece) -> str:
+    def _coefficients(self, piece: PolynomialPiece) -> str:
         listed = r",\allowbreak\ ".join(self.notation.number(fmpq(c)) for c in piece.coefficients)
         first = "positive" if piece.coefficients[0] > 0 else "negative"
         changes = f"start {first} and change sign once" if piece.changes else f"are all {first} or $0$"
@@ -159,7 +159,7 @@ class Signs:
 
     def _on(self, parts: Sequence[Interval]) -> str:
         if all(one.is_point for one in parts):
-            return f"at {listing(f'${self.point(one.sample)}$' for one in parts)}"
+            return f"at {prose_list(f'${self.point(one.sample)}$' for one in parts)}"
         return f"on ${self.set_of(parts)}$"
 
     def _minimal(self, value: Algebraic) -> Exact:
@@ -172,6 +172,6 @@ class Signs:
         return next(bool(c > 0) for c in shifted.coeffs() if c)
 
 
-def _interval(piece: Piece) -> Interval:
+def _interval(piece: PolynomialPiece) -> Interval:
     lower, upper = (None if end is None else Algebraic.of(end) for end in piece[:2])
     return Interval(lower, upper, False, False)

@@ -22,7 +22,7 @@ _RESTS_ON = {"bias": ("mean", "bias"), "mse": ("mean", "bias", "var", "mse")}
 
 
 @dataclass(frozen=True)
-class Subject:
+class ProofSubject:
     """``sign_of`` gives a formula as a product, and words for its sign. Without it formulas stand alone."""
 
     question: checker.Question
@@ -73,5 +73,5 @@ def argument_of(words: list[str]) -> str:
     return call.partition("(")[2][:-1]
 
 
-Writer: TypeAlias = Callable[[Subject, checker.Model], Iterator[str]]
+ProofWriter: TypeAlias = Callable[[ProofSubject, checker.Model], Iterator[str]]
 """It writes one step of a proof, as paragraphs."""

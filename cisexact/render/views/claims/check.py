@@ -12,19 +12,9 @@ from cisexact.claims.horizons import describe_horizons
 from cisexact.claims.judgment import Judgment, Tested, describe_setting, tightness
 from cisexact.claims.outcome import Sides
 from cisexact.render.cells import DIGITS, as_text
-from cisexact.render.document import (
-    Block,
-    Cell,
-    Document,
-    Heading,
-    Inline,
-    Note,
-    Paragraph,
-    Statement,
-    Table,
-)
+from cisexact.render.document import Block, ClaimText, Document, Heading, Inline, Paragraph, Remark, Table, TableCell
 from cisexact.render.views.claims.proof import both_sides
-from cisexact.render.views.common import brief, outward, rounding, separated, tidy
+from cisexact.render.views.common import outward, rounding, separated, short_value, tidy
 
 _ROWS_SHOWN = 5
 _SYMBOLS = {"kappa": "κ", "sigma": "σ", "epsilon": "ε", "epsilon_w": "ε_w", "M_squared": "M²"}
@@ -42,14 +32,14 @@ def check(result: Check) -> Document:
         *(block for one in result.claims.values() for block in details(one)),
         Heading(f"{result.model_name}, {'all T' if result.horizons == 'all' else f'T = {result.horizons}'}"),
         Table(["claim", "verdict", "covers"], ([one.id, one.verdict, covers(one)] for one in result.claims.values())),
-        *setting(result),
-        *(Note(one.id, _KNOWN_FALSE) for one in result.claims.values() if one.known_false and not one.named),
+        *check_setting(result),
+        *(Remark(one.id, _KNOWN_FALSE) for one in result.claims.values() if one.known_false and not one.named),
         *rounding(result.rounding),
         data=lambda: tidy(_COLUMNS, (_record(result, one) for one in result.claims.values())),
     )
 
 
-def setting(result: Check) -> list[Block]:
+def check_setting(result: Check) -> list[Block]:
     gradient = next(filter(None, (one.gradient for one in result.claims.values())), None)
     counts = {one.episodes for one in result.claims.values()}
     words = describe_setting(max(counts), result.assumptions, gradient)
@@ -70,8 +60,8 @@ def covers(one: Judgment) -> str:
     return f"{one.failed_hypothesis} fails" if one.failed_hypothesis else "nothing"
 
 
-def _record(result: Check, one: Judgment) -> list[Cell | int]:
-    witness: list[Cell | int] = [found.horizon, *both_sides(found)] if (found := one.witness) else [None] * 3
+def _record(result: Check, one: Judgment) -> list[TableCell | int]:
+    witness: list[TableCell | int] = [found.horizon, *both_sides(found)] if (found := one.witness) else [None] * 3
     sets = [None if one.over is None or parts is None else one.over.describe(parts) for parts in _sets(one)[:2]]
     scope = (one.episodes, " and ".join(one.assumptions), *sets, one.holds_from, one.gradient, result.source)
     verdict = (one.id, one.verdict, one.all_horizons, covers(one))
@@ -94,7 +84,7 @@ def _hypothesis(one: Judgment, tested: Tested) -> Paragraph:
             else f"{mark} past T = {tested.up_to}"
         )
     detail = f": {tested.detail.rstrip('.')}" if tested.detail else ""
-    return Paragraph(f"Hypothesis {tested.id} (", Statement(tested.statement), ") ", Statement(mark + detail), ".")
+    return Paragraph(f"Hypothesis {tested.id} (", ClaimText(tested.statement), ") ", ClaimText(mark + detail), ".")
 
 
 def _regions(one: Judgment) -> Iterator[Paragraph]:
@@ -119,7 +109,7 @@ def _conclusion(one: Judgment) -> Iterator[Paragraph]:
 
 def details(one: Judgment) -> list[Block]:
     """One claim: a heading with its statement, and then its hypotheses, its verdict and some of its comparisons."""
-    blocks: list[Block] = [Heading("" if one.id == one.statement else f"{one.id}: ", Statement(one.statement))]
+    blocks: list[Block] = [Heading("" if one.id == one.statement else f"{one.id}: ", ClaimText(one.statement))]
     blocks += [_hypothesis(one, tested) for tested in one.hypotheses]
     outcome = one.outcome.quick  # People see six digits, so no exact value is computed for them.
     constants = outcome.constants
@@ -133,17 +123,17 @@ def details(one: Judgment) -> list[Block]:
         )
     if vacuous := [side.horizon for side in outcome.sides if side.vacuous and side.horizon]:
         blocks.append(_sentence(f"The bound is vacuous (not positive) at T = {describe_horizons(vacuous)}"))
-    blocks += [Note(Statement(note)) for note in one.outcome.notes]
-    name = Statement(one.id) if one.id == one.statement else one.id
+    blocks += [Remark(ClaimText(note)) for note in one.outcome.notes]
+    name = ClaimText(one.id) if one.id == one.statement else one.id
     about = f" ({describe_setting(one.episodes, one.assumptions, one.gradient)})"
-    verdict = Paragraph("Verdict: ", name, Statement(one.summary.removeprefix(one.id).removesuffix(about)), about, ".")
+    verdict = Paragraph("Verdict: ", name, ClaimText(one.summary.removeprefix(one.id).removesuffix(about)), about, ".")
     blocks += [*_regions(one), *_conclusion(one), verdict]
     if shown := _sample(outcome.sides, outcome.witness):
         columns = ["T", "left", "", "right", "right/left"]
         rows = list(map(_row, shown))
         if _has_several(one.statement, shown):
             columns.insert(1, "comparison")
-            rows = [[row[0], Statement(sides.text), *row[1:]] for row, sides in zip(rows, shown, strict=True)]
+            rows = [[row[0], ClaimText(sides.text), *row[1:]] for row, sides in zip(rows, shown, strict=True)]
         blocks.append(Table(columns, rows))
     return blocks
 
@@ -154,12 +144,12 @@ def _has_several(statement: str, shown: Sequence[Sides]) -> bool:
 
 
 def _sentence(text: str) -> Paragraph:
-    return Paragraph(Statement(text), ".")
+    return Paragraph(ClaimText(text), ".")
 
 
 def _constant(name: str, value: Inline) -> tuple[Inline, ...]:
     relation = " in " if isinstance(value, Enclosure) else " " if as_text(value).startswith("~") else " = "
-    return Statement(_SYMBOLS.get(name, name)), relation, value
+    return ClaimText(_SYMBOLS.get(name, name)), relation, value
 
 
 def _sample(sides: Sequence[Sides], witness: Sides | None) -> list[Sides]:
@@ -169,21 +159,21 @@ def _sample(sides: Sequence[Sides], witness: Sides | None) -> list[Sides]:
     return [one for i, one in enumerate(sides) if i in kept or one is witness]
 
 
-def _row(sides: Sides) -> list[Cell]:
+def _row(sides: Sides) -> list[TableCell]:
     relation = f"not {sides.relation}" if sides.holds is False else sides.relation if sides.holds else "?"
     horizon = "large" if sides.horizon is None else str(sides.horizon)
     ratio: fmpq | Enclosure | None = None if sides.horizon is None else tightness(sides)
     if ratio is not None and isinstance(sides.left, fmpq) and sides.left == sides.right:
         ratio = fmpq(1)
     left, right = (None if side is None else _number(side) for side in (sides.left, sides.right))
-    return [horizon, left, Statement(relation), right, None if ratio is None else _number(ratio)]
+    return [horizon, left, ClaimText(relation), right, None if ratio is None else _number(ratio)]
 
 
 def _number(value: object) -> Inline:
     if isinstance(value, fmpq):
-        return brief(value)
+        return short_value(value)
     if isinstance(value, Enclosure):
         if value.digits < DIGITS:  # Its middle would say too much, or nothing.
             return outward(value, DIGITS)
-        return Statement(str(value.lower) if value.is_point else f"~{value.ball().str(DIGITS, radius=False)}")
-    return Statement(str(value))
+        return ClaimText(str(value.lower) if value.is_point else f"~{value.ball().str(DIGITS, radius=False)}")
+    return ClaimText(str(value))

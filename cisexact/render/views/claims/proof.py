@@ -7,7 +7,7 @@ from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.claims.outcome import Sides
 from cisexact.claims.proofs.proof import Proof
-from cisexact.render.document import Block, Cell, Document, Heading, Note, Paragraph, Statement, Table, Value
+from cisexact.render.document import Block, ClaimText, Document, Heading, Paragraph, Remark, Table, TableCell, Value
 from cisexact.render.views.common import abridged, rounding
 
 _ROWS_SHOWN = 12
@@ -18,11 +18,11 @@ def proof(result: Proof) -> Document:
     how = f", by {result.method}" if result.verdict != "undecided" else f": {(result.reason or '').rstrip('. ')}"
     many = f", n = {result.episodes}" if result.episodes > 1 else ""
     blocks: list[Block] = [
-        Heading(f"{result.model.name}, {_horizons(result.horizons)}{many}: ", Statement(result.statement)),
+        Heading(f"{result.model.name}, {_horizons(result.horizons)}{many}: ", ClaimText(result.statement)),
         Paragraph(f"{result.verdict.capitalize()}{how}."),
     ]
     if result.valid_where:
-        blocks.append(Paragraph("Judged for ", Statement(", ".join(result.valid_where)), "."))
+        blocks.append(Paragraph("Judged for ", ClaimText(", ".join(result.valid_where)), "."))
     if result.verdict != "proved":
         blocks += _regions(result)
     if result.point:
@@ -30,7 +30,7 @@ def proof(result: Proof) -> Document:
         values += [f"T = {result.horizon}"] if result.horizon and not result.sides else []
         blocks.append(Paragraph("Counterexample: ", ", ".join(values), "."))
     blocks += comparisons(result.sides)
-    record: list[Cell] = [
+    record: list[TableCell] = [
         result.statement,
         result.horizons,
         result.verdict,
@@ -43,8 +43,8 @@ def proof(result: Proof) -> Document:
     ]
     columns = ["statement", "horizons", "verdict", "witness", "region", "reason", "episodes", "assumptions", "gradient"]
     data = Table(columns, [record])
-    blocks += [*map(Note, result.notes), *_faces(result.faces)]
-    blocks += setting(result.episodes, result.assumptions, result.gradient)
+    blocks += [*map(Remark, result.notes), *_faces(result.faces)]
+    blocks += proof_setting(result.episodes, result.assumptions, result.gradient)
     return Document(*blocks, *rounding(result.model.rounding), data=data)
 
 
@@ -53,12 +53,12 @@ def comparisons(sides: Sequence[Sides]) -> list[Block]:
     return [table, *abridged(_ROWS_SHOWN, len(sides), "comparisons", "")] if sides else []
 
 
-def setting(episodes: int, assumptions: Sequence[str], gradient: str | None) -> list[Note]:
+def proof_setting(episodes: int, assumptions: Sequence[str], gradient: str | None) -> list[Remark]:
     """What a verdict or a minimum takes for granted."""
     texts = [f"Each estimate reads n = {episodes} episode{'s' * (episodes > 1)}."]
     texts += [f"It is assumed that {' and '.join(assumptions)}."] if assumptions else []
     texts += [f"Each estimator is differentiated in {gradient}, and value is dv/d{gradient}."] if gradient else []
-    return [Note(" ".join(texts))]
+    return [Remark(" ".join(texts))]
 
 
 def _horizons(text: str) -> str:
@@ -83,19 +83,19 @@ def _regions(result: Proof) -> list[Block]:
     blocks: list[Block] = [Paragraph(f"It is {', and '.join(texts)}.{rest}")] if texts else []
     for end in ends:
         exact = end.text() if len(end.text()) <= _WIDTH else "an algebraic number that JSON gives exactly"
-        blocks.append(Note(f"{labels[end]} is about {end.decimal(10)}: {exact}."))
+        blocks.append(Remark(f"{labels[end]} is about {end.decimal(10)}: {exact}."))
     return blocks
 
 
-def _faces(faces: Sequence[str]) -> list[Note]:
+def _faces(faces: Sequence[str]) -> list[Remark]:
     more = f"; and {len(faces) - _ROWS_SHOWN} more" if len(faces) > _ROWS_SHOWN else ""
-    return [Note(f"Computed apart at {'; '.join(faces[:_ROWS_SHOWN])}{more}.")] if faces else []
+    return [Remark(f"Computed apart at {'; '.join(faces[:_ROWS_SHOWN])}{more}.")] if faces else []
 
 
-def _row(sides: Sides) -> list[Cell]:
+def _row(sides: Sides) -> list[TableCell]:
     comparison = sides.text or f"left {sides.relation} right"
     return [str(sides.horizon or "large"), comparison, *both_sides(sides), "yes" if sides.holds else "no"]
 
 
-def both_sides(sides: Sides) -> list[Cell]:
+def both_sides(sides: Sides) -> list[TableCell]:
     return [Value(x, decimal=True) if isinstance(x, Exact) else x for x in (sides.left, sides.right)]

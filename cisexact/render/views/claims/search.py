@@ -1,7 +1,7 @@
 """The model that a search found, or the space that it exhausted."""
 
 from cisexact.claims.searching.search import Search
-from cisexact.render.document import Document, Note, Paragraph
+from cisexact.render.document import Document, Paragraph, Remark
 from cisexact.render.views.claims.proof import comparisons
 from cisexact.render.views.common import tidy
 from cisexact.render.views.model import model_table
@@ -12,7 +12,7 @@ def search(result: Search) -> Document:
     fields |= {"examined": result.examined, "undecided": result.undecided}
     data = tidy(fields, [fields.values()])
     count, goal = f"{result.examined:,} model{'s' * (result.examined != 1)}", result.goal.describe()
-    skipped = [Note(f"{result.undecided:,} of them were undecided, and are not ruled out.")] * bool(result.undecided)
+    skipped = [Remark(f"{result.undecided:,} of them were undecided, and are not ruled out.")] * bool(result.undecided)
     if result.model is None:
         assert result.space is not None
         return Document(

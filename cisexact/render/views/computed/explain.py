@@ -5,11 +5,11 @@ from itertools import chain
 
 from cisexact.algebra.numbers.exact import total
 from cisexact.analysis.explaining.explain import Explanation, TermConditioning
-from cisexact.analysis.explaining.marginals import Marginal, Marginals
+from cisexact.analysis.explaining.marginals import Marginal, MarginalsByStep
 from cisexact.analysis.explaining.term_variances import MIRRORED, PairRanking, Relation, VarianceSplit
 from cisexact.analysis.setting import Answer, Unanswered
-from cisexact.render.document import Block, Cell, Document, Heading, Inline, Note, Paragraph, Table, Value
-from cisexact.render.views.common import abridged, brief, noted, reasons, rounding, title, validity
+from cisexact.render.document import Block, Document, Heading, Inline, Paragraph, Remark, Table, TableCell, Value
+from cisexact.render.views.common import abridged, noted, reasons, rounding, short_value, title, validity_remarks
 from cisexact.render.views.computed.efficiency import bounds
 from cisexact.render.views.computed.total_variance import total_variance
 
@@ -36,8 +36,8 @@ def explanation(result: Explanation) -> Document:
     blocks += _part("marginals", result.marginals, _marginals)
     blocks += _part("stationary laws", result.stationary, _stationary)
     if not isinstance(result.stationary, Unanswered) and set(result.stationary_valid_where) - set(result.valid_where):
-        blocks.append(Note(f"The stationary laws need {', '.join(result.stationary_valid_where)}."))
-    where = validity(result.valid_where)  # Said once, at the end.
+        blocks.append(Remark(f"The stationary laws need {', '.join(result.stationary_valid_where)}."))
+    where = validity_remarks(result.valid_where)  # Said once, at the end.
     kept = (block for block in blocks if block not in where)
     return noted(Document(*kept, *where, *rounding(result.rounding), data=_data(result.estimators)), result.notes)
 
@@ -82,25 +82,25 @@ def _order(a: str, relation: Relation | None, b: str) -> str:
 def _reversal(pair: PairRanking, first: VarianceSplit, second: VarianceSplit) -> Iterator[Inline]:
     a, b = pair.first, pair.second
     if len(first.means) == 2:
-        yield from (f", but {b}'s two terms have covariance ", brief(second.covariance[0][1]))
-        yield from (f" and {a}'s have ", brief(first.covariance[0][1]), ".")
+        yield from (f", but {b}'s two terms have covariance ", short_value(second.covariance[0][1]))
+        yield from (f" and {a}'s have ", short_value(first.covariance[0][1]), ".")
         return
-    yield from (f", but {b}'s cross-step covariances add up to ", brief(second.cross_step))
-    yield from (f" and {a}'s to ", brief(first.cross_step), ".")
+    yield from (f", but {b}'s cross-step covariances add up to ", short_value(second.cross_step))
+    yield from (f" and {a}'s to ", short_value(first.cross_step), ".")
     if count := len(pair.entries):
         yield f" {a} has the larger covariance at {count:,} pair{'s' * (count > 1)} of steps"
         yield ", among them " if count > _ENTRIES_NAMED else ": "
         for i, (t, k) in enumerate(pair.entries[:_ENTRIES_NAMED]):
-            yield from (f"{'; ' * bool(i)}({t}, {k}), with ", brief(first.covariance[t - 1][k - 1]))
-            yield from (" against ", brief(second.covariance[t - 1][k - 1]))
+            yield from (f"{'; ' * bool(i)}({t}, {k}), with ", short_value(first.covariance[t - 1][k - 1]))
+            yield from (" against ", short_value(second.covariance[t - 1][k - 1]))
         yield "."
 
 
 def _summary(answers: Mapping[str, VarianceSplit | Unanswered]) -> Table:
-    def cells(one: VarianceSplit | Unanswered) -> Sequence[Cell]:
+    def cells(one: VarianceSplit | Unanswered) -> Sequence[TableCell]:
         if isinstance(one, Unanswered):
             return [None] * 3
-        return [brief(value) for value in (one.per_step, one.cross_step, one.variance)]
+        return [short_value(value) for value in (one.per_step, one.cross_step, one.variance)]
 
     columns = ["estimator", "per-step variances", "cross-step covariances", "variance"]
     return Table(columns, ([name, *cells(one)] for name, one in answers.items()))
@@ -112,12 +112,14 @@ def _shown(horizon: int, most: int = _STEPS_SHOWN) -> list[int]:
 
 
 def _part(name: str, answer: Answer | Unanswered, blocks: Callable[[Answer], Iterable[Block]]) -> Iterable[Block]:
-    return [Note(f"No {name}: {answer.reason.rstrip('.')}.")] if isinstance(answer, Unanswered) else blocks(answer)
+    return [Remark(f"No {name}: {answer.reason.rstrip('.')}.")] if isinstance(answer, Unanswered) else blocks(answer)
 
 
 def _matrix(split: VarianceSplit) -> list[Block]:
     steps = _shown(len(split.means))
-    rows = ([str(t + 1), brief(split.means[t]), *(brief(split.covariance[t][k]) for k in steps)] for t in steps)
+    rows = (
+        [str(t + 1), short_value(split.means[t]), *(short_value(split.covariance[t][k]) for k in steps)] for t in steps
+    )
     return [
         Heading(f"The terms of {split.estimator}"),
         Table(["t", "mean", *(f"Cov(t, {k + 1})" for k in steps)], rows),
@@ -127,7 +129,7 @@ def _matrix(split: VarianceSplit) -> list[Block]:
 
 def _conditioning(one: TermConditioning) -> list[Block]:
     steps, columns = _shown(len(one.total)), (one.total, one.between, one.within)
-    rows = [[str(t + 1), *(brief(column[t]) for column in columns)] for t in steps]
+    rows = [[str(t + 1), *(short_value(column[t]) for column in columns)] for t in steps]
     before, after = one.theorem or one[:2]
     others = ((own, known) for own, known in ((one.before, before), (one.after, after)) if own != known)
     return [
@@ -137,7 +139,7 @@ def _conditioning(one: TermConditioning) -> list[Block]:
             "That removes E Var(Y|φ) from the term, and promises nothing about the covariances.",
             *(f" {own} equals {known}, and its terms have the same moments." for own, known in others),
         ),
-        Table(["t", "Var Y", "Var E[Y|φ]", "E Var(Y|φ)"], [*rows, ["sum", *(brief(total(c)) for c in columns)]]),
+        Table(["t", "Var Y", "Var E[Y|φ]", "E Var(Y|φ)"], [*rows, ["sum", *(short_value(total(c)) for c in columns)]]),
         *abridged(len(steps), len(one.total), "steps"),
     ]
 
@@ -145,13 +147,13 @@ def _conditioning(one: TermConditioning) -> list[Block]:
 _MARGINAL_COLUMNS = ("state", "action", "target", "behavior", "ratio")
 
 
-def _marginal(one: Marginal) -> list[Cell]:
-    ratio = None if one.ratio is None else brief(one.ratio)
+def _marginal(one: Marginal) -> list[TableCell]:
+    ratio = None if one.ratio is None else short_value(one.ratio)
     action = "(any)" if one.action is None else str(one.action)
-    return [str(one.state), action, brief(one.target), brief(one.behavior), ratio]
+    return [str(one.state), action, short_value(one.target), short_value(one.behavior), ratio]
 
 
-def _marginals(steps: Sequence[Marginals]) -> list[Block]:
+def _marginals(steps: Sequence[MarginalsByStep]) -> list[Block]:
     count = sum(map(len, steps))
     shown = range(len(steps)) if count <= _MARGINALS_SHOWN else _shown(len(steps), 3)
     rows = [[str(t + 1), *_marginal(one)] for t in shown for one in steps[t][:_MARGINALS_SHOWN]]
@@ -159,14 +161,14 @@ def _marginals(steps: Sequence[Marginals]) -> list[Block]:
     return [Heading("The marginals at each step"), table, *abridged(len(rows), count, "marginals")]
 
 
-def _stationary(law: Marginals) -> list[Block]:
+def _stationary(law: MarginalsByStep) -> list[Block]:
     table = Table(_MARGINAL_COLUMNS, map(_marginal, law[:_MARGINALS_SHOWN]))
     heading = Heading("The stationary laws, as long-run averages from the start")
     return [heading, table, *abridged(len(table.rows), len(law), "rows")]
 
 
 def _data(answers: Mapping[str, VarianceSplit | Unanswered]) -> Table:
-    rows: list[list[Cell]] = []
+    rows: list[list[TableCell]] = []
     for name, one in answers.items():
         if isinstance(one, Unanswered):
             rows.append([name, None, None, None, one.reason])

@@ -8,15 +8,15 @@ from cisexact.analysis.moments.exact import EXTRAS, Comparison
 from cisexact.analysis.moments.figures import End, Figure, Piecewise, is_zero
 from cisexact.analysis.moments.table import ResultRow, ResultTable, Row
 from cisexact.analysis.setting import Unanswered
-from cisexact.render.document import Block, Cell, Document, Heading, Math, Note, Paragraph, Table, Value
-from cisexact.render.views.common import noted, notes_of, reasons, remarks, rounding, title, validity, whole
+from cisexact.render.document import Block, Document, Heading, Math, Paragraph, Remark, Table, TableCell, Value
+from cisexact.render.views.common import noted, notes_of, reasons, remarks, rounding, title, validity_remarks, whole
 
 Answers: TypeAlias = Mapping[str, ResultRow | Unanswered]
 Figures: TypeAlias = Mapping[str, Figure]
 
 _LABELS: Mapping[str, str | Math] = {"mse": "MSE", "weight_error": Math("ε_w", r"\varepsilon_w")}
-_CERTIFIED = Note("Each [lower, upper] is a certified enclosure: the exact value is proved to lie in it.")
-_ASYMPTOTIC = Note(
+_CERTIFIED = Remark("Each [lower, upper] is a certified enclosure: the exact value is proved to lie in it.")
+_ASYMPTOTIC = Remark(
     "These are limits as the number n of episodes grows. The asymptotic bias is that of n (mean - its limit), and the "
     "asymptotic variance that of n Var."
 )
@@ -71,7 +71,7 @@ def _document(
         *([_ASYMPTOTIC] if result.episodes == "oo" else []),
         *remarks(_conditions(answers, shown, result.valid_where)),
         *reasons(answers.values()),
-        *validity(result.valid_where),
+        *validity_remarks(result.valid_where),
         *closing,
         data=_data(answers, [*result.COLUMNS, *extras], covariances or {}, exact=not isinstance(value, Enclosure)),
     )
@@ -88,7 +88,7 @@ def _figures(answer: ResultRow | Unanswered) -> Figures:
     return answer.enclosure or {} if isinstance(answer, Unanswered) else answer.figures
 
 
-def _cell(figure: Figure | None) -> Cell:
+def _cell(figure: Figure | None) -> TableCell:
     if isinstance(figure, Piecewise):
         from cisexact.algebra.expressions.symbolic import sympy_latex
 
@@ -177,11 +177,11 @@ def _data(
     enclosed = not exact or any(isinstance(cell, Enclosure) for row in cells.values() for cell in row.values())
     others = list(dict.fromkeys(name for pair in covariances for name in pair))
 
-    def covariance(first: str, second: str) -> Cell:
+    def covariance(first: str, second: str) -> TableCell:
         found = covariances.get((first, second), covariances.get((second, first)))
         return cells[first]["variance"] if first == second else None if isinstance(found, Unanswered) else _cell(found)
 
-    def row(name: str, answer: ResultRow | Unanswered) -> list[Cell]:
+    def row(name: str, answer: ResultRow | Unanswered) -> list[TableCell]:
         values = [None if isinstance(cell, Enclosure) else cell for cell in cells[name].values()]
         bounds = [bound for cell in cells[name].values() for bound in _bounds(cell)] if enclosed else []
         reason = answer.reason if isinstance(answer, Unanswered) else " ".join(_remarks(answer, fields)) or None
@@ -193,5 +193,5 @@ def _data(
     return Table(["estimator", *columns], (row(name, answer) for name, answer in answers.items()))
 
 
-def _bounds(cell: Cell) -> list[Cell]:
+def _bounds(cell: TableCell) -> list[TableCell]:
     return [whole(text) for text in cell.to_dict().values()] if isinstance(cell, Enclosure) else [None, None]

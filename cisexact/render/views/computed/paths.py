@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from cisexact.algebra.numbers.exact import to_exact
 from cisexact.analysis.explaining.paths import Paths
-from cisexact.render.document import Cell, Document, Note, Table, Value
-from cisexact.render.views.common import noted, title, validity
+from cisexact.render.document import Document, Remark, Table, TableCell, Value
+from cisexact.render.views.common import noted, title, validity_remarks
 from cisexact.result import Result
 
 
@@ -28,9 +28,9 @@ def paths(result: Paths) -> Document:
     document = Document(
         title(result.model_name, result.horizon),
         Table(["path", "behavior", "target", *result.policies], rows),
-        Note("A step is -action/reward->. Behavior and target are the path's probability under each policy."),
-        *([Note(f"Weigh {', '.join(on_policy)} by the target probability.")] if on_policy else []),
-        *validity(result.valid_where),
+        Remark("A step is -action/reward->. Behavior and target are the path's probability under each policy."),
+        *([Remark(f"Weigh {', '.join(on_policy)} by the target probability.")] if on_policy else []),
+        *validity_remarks(result.valid_where),
         data=Table(["path", "probability", "target_probability", *result.policies], rows),
     )
     return noted(document, result.notes)
@@ -44,8 +44,10 @@ def distributions(grouped: Distributions) -> Document:
         for value, chance in result.distribution(name).items()
     )
     table = Table(["estimator", "value", "probability"], rows)
-    return noted(Document(title(result.model_name, result.horizon), table, *validity(result.valid_where)), result.notes)
+    return noted(
+        Document(title(result.model_name, result.horizon), table, *validity_remarks(result.valid_where)), result.notes
+    )
 
 
-def _cell(number: object, decimal: bool = False) -> Cell:
+def _cell(number: object, decimal: bool = False) -> TableCell:
     return None if number is None else Value(to_exact(number), decimal)

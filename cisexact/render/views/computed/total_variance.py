@@ -2,8 +2,8 @@
 
 from cisexact.algebra.numbers.exact import total
 from cisexact.analysis.explaining.total_variance import TotalVariance
-from cisexact.render.document import Block, Cell, Document, Heading, Paragraph, Table, Value
-from cisexact.render.views.common import abridged, validity
+from cisexact.render.document import Block, Document, Heading, Paragraph, Table, TableCell, Value
+from cisexact.render.views.common import abridged, validity_remarks
 
 _ROWS_SHOWN = 20
 
@@ -11,7 +11,7 @@ _ROWS_SHOWN = 20
 def total_variance(result: TotalVariance) -> Document:
     whole = all(part.step is None for part in result.parts)
     columns = ["step", "Var Y", "Var E[Y|φ]", "E Var(Y|φ)", f"Var in {result.estimator}", "bias"]
-    rows: list[list[Cell]] = [
+    rows: list[list[TableCell]] = [
         [
             str(part.step or "all"),
             *(Value(x) for x in (part.total, part.between, part.within, part.conditioned, part.bias)),
@@ -27,12 +27,12 @@ def total_variance(result: TotalVariance) -> Document:
     ]
     if whole and result.parts:
         classes = result.parts[0].classes
-        cells: list[list[Cell]] = [[one.statistic, *map(Value, one[1:])] for one in classes[:_ROWS_SHOWN]]
+        cells: list[list[TableCell]] = [[one.statistic, *map(Value, one[1:])] for one in classes[:_ROWS_SHOWN]]
         blocks += [
             Table(["φ", "probability", "E[ρ|φ]", "E[Y|φ]", "Var(Y|φ)"], cells),
             *abridged(_ROWS_SHOWN, len(classes), "classes"),
         ]
-    return Document(*blocks, *validity(result.valid_where), data=Table(columns, rows))
+    return Document(*blocks, *validity_remarks(result.valid_where), data=Table(columns, rows))
 
 
 def _finding(result: TotalVariance, whole: bool) -> Paragraph:

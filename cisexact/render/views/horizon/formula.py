@@ -15,22 +15,32 @@ from cisexact.algebra.printing import trees
 from cisexact.algebra.sequences.expansions import Expansion
 from cisexact.analysis.horizon.formula_results import Formula, Formulas
 from cisexact.analysis.horizon.piecewise import PiecewiseFormula
-from cisexact.analysis.horizon.readable.form import Case, Defined, Degeneracy, Readable
+from cisexact.analysis.horizon.readable.form import Defined, Degeneracy, Readable, ResidueCase
 from cisexact.analysis.setting import Unanswered
 from cisexact.render.document import (
     Block,
-    Cell,
+    ClaimText,
     Document,
     Equation,
     Heading,
     Inline,
     Math,
-    Note,
     Paragraph,
-    Statement,
+    Remark,
     Table,
+    TableCell,
 )
-from cisexact.render.views.common import noted, notes_of, reasons, rounding, separated, tidy, title, validity, whole
+from cisexact.render.views.common import (
+    noted,
+    notes_of,
+    reasons,
+    rounding,
+    separated,
+    tidy,
+    title,
+    validity_remarks,
+    whole,
+)
 
 _MEAN, _VARIANCE = Math("Mean", r"\mathrm{Mean}"), Math("Var", r"\mathrm{Var}")
 
@@ -42,7 +52,8 @@ def formulas(result: Formulas) -> Document:
     document = Document(
         title(result.model_name, None),
         *(block for one in found for block in _blocks(one)),
-        *[Note("Only the dominant terms are shown. formula --full, or full=True, gives every term exactly.")] * is_cut,
+        *[Remark("Only the dominant terms are shown. formula --full, or full=True, gives every term exactly.")]
+        * is_cut,
         *reasons(result.estimators.values()),
         *rounding(result.rounding),
         data=partial(_data, answers),
@@ -61,7 +72,7 @@ def _parts(one: Formula | PiecewiseFormula[Formula] | Unanswered) -> list[Formul
 
 
 def _blocks(one: Formula) -> Iterator[Block]:
-    yield Heading(f"{one.estimator}, for ", Statement(f"T >= {one.valid_from}"))
+    yield Heading(f"{one.estimator}, for ", ClaimText(f"T >= {one.valid_from}"))
     if (shown := one.brief or one.readable) is not None:
         yield from _readable(shown, "" if one.spread.is_numeric else ", for generic parameters")
     spelled = shown and shown.spelled()
@@ -69,25 +80,25 @@ def _blocks(one: Formula) -> Iterator[Block]:
     if not one.spread.is_exact:
         yield from _remainder(one.expansions, every_digit=one.full or shown is None)
     elif one.full and one.brief is not None and one.brief.is_cut and one.readable is not None:
-        yield Note("In full:")
+        yield Remark("In full:")
         yield from _readable(one.readable)
     elif shown is None or (one.full and (one.brief is None or one.brief.is_cut)):
-        yield from [Note("In full:")] * (shown is not None)
+        yield from [Remark("In full:")] * (shown is not None)
         sides = ((_MEAN, one.mean), (_VARIANCE, one.variance))
         yield from (_equation(left, "=", _exact(value)) for left, value in sides if value is not None)
         # The exact form may have poles that the readable one lacks, unless it is that form written out.
         poles += [] if one.quotients else [pole for pole in map(Degeneracy, one.degenerate_where) if pole not in poles]
-    yield from [Note("The mean has no closed form.")] * (not one.mean_form.is_exact)
-    yield from validity(one.valid_where)
+    yield from [Remark("The mean has no closed form.")] * (not one.mean_form.is_exact)
+    yield from validity_remarks(one.valid_where)
     if poles:
         where = separated("; or ", (_pole(pole, spelled) for pole in poles))
         solved = any(pole.equation.partition(" = ")[0].isidentifier() for pole in poles)
-        yield Note("It degenerates where ", *where, ". Ask for such a case with formula --where." if solved else ".")
+        yield Remark("It degenerates where ", *where, ". Ask for such a case with formula --where." if solved else ".")
 
 
 def _pole(pole: Degeneracy, form: Readable | None) -> Iterator[Inline]:
     if pole.divisor is None or form is None:
-        yield Statement(pole.equation)
+        yield ClaimText(pole.equation)
         return
     yield _related(_math(pole.divisor, form), "=", Math("0", "0"))
     yield from () if pole.root_of is None else (" and ", _related(_math(pole.root_of, form), "=", Math("0", "0")))
@@ -100,7 +111,7 @@ def _math(node: Node, form: Readable) -> Math:
 def _readable(found: Readable, generic: str = "") -> Iterator[Block]:
     shown, index = found.spelled(), found.index
     math = partial(_math, form=shown)
-    alike: dict[object, list[Case]] = {}
+    alike: dict[object, list[ResidueCase]] = {}
     for case in shown.cases:
         alike.setdefault(case[1:], []).append(case)
     leading: list[Block] = []
@@ -113,7 +124,7 @@ def _readable(found: Readable, generic: str = "") -> Iterator[Block]:
         yield from [] if case.decimals is None else [_equation(_VARIANCE, "~", math(case.decimals))]
         if case.leading is not None and case.leading != case.variance:
             at = [" for ", *scope] * (len(alike) > 1)
-            leading.append(Note("Leading term", *at, f"{generic}: ", math(case.leading)))
+            leading.append(Remark("Leading term", *at, f"{generic}: ", math(case.leading)))
     for place, one in enumerate(shown.definitions):
         yield Equation("      " if place else "where ", *_definition(one, [math(x) if x else None for x in one.nodes]))
     yield from leading
@@ -129,7 +140,7 @@ def _definition(one: Defined, nodes: Sequence[Math | None]) -> Iterator[Inline]:
         yield from (f", {one.meaning} ", root_of)
     elif one.meaning:
         moment, _, place = one.meaning.partition(" from ")
-        yield from (", which is ", Statement(moment), f" from {place}" if place else "")
+        yield from (", which is ", ClaimText(moment), f" from {place}" if place else "")
 
 
 def _related(left: Math, relation: str, right: Math) -> Math:
@@ -143,7 +154,7 @@ def _equation(left: Math, relation: str, right: Math) -> Equation:
 
 def _remainder(expansions: Sequence[Expansion], *, every_digit: bool) -> Iterator[Block]:
     bound = _bound(expansions[0])
-    yield Note(
+    yield Remark(
         "The variance has no closed form. This is its expansion, and the rest is proved to be at most ", bound, "."
     )
     for one in expansions if every_digit else ():
@@ -160,7 +171,7 @@ def _bound(one: Expansion) -> Math:
 
 
 def _data(answers: Sequence[Formula | Unanswered]) -> Table:
-    rows: list[list[Cell | int]] = [
+    rows: list[list[TableCell | int]] = [
         [one.estimator, whole(one.text("mean")), whole(one.text("variance")), one.valid_from, None, _expanded(one)]
         if isinstance(one, Formula)
         else [one.estimator, None, None, None, one.reason, None]

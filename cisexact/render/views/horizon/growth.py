@@ -6,7 +6,7 @@ from cisexact.algebra.sequences.orders import UNIT, VANISHED, Order
 from cisexact.analysis.horizon.growth import Growth
 from cisexact.analysis.horizon.orders import EstimatorGrowth
 from cisexact.analysis.horizon.rankings import Ranking
-from cisexact.render.document import Block, Cell, Document, Heading, Math, Note, Paragraph, Table
+from cisexact.render.document import Block, Document, Heading, Math, Paragraph, Remark, Table, TableCell
 from cisexact.render.views.common import noted, rounding, tidy, title
 from cisexact.render.views.horizon import orders
 
@@ -27,10 +27,10 @@ def estimator_growth(result: EstimatorGrowth) -> Document:
 
 
 def _orders(found: Sequence[EstimatorGrowth]) -> Document:
-    names, rows, data = orders.Names(), list[list[Cell]](), list[list[Cell | int]]()
+    names, rows, data = orders.Abbreviations(), list[list[TableCell]](), list[list[TableCell | int]]()
     for one, symbol, order, scope in ((x, *claim) for x in found for claim in _claims(x)):
         rows.append([one.estimator, one.kind, order and _math(symbol, order, names), scope])
-        numbers: list[Cell | int] = [None] * 4
+        numbers: list[TableCell | int] = [None] * 4
         if order is not None:
             numbers = [*map(order.rate.to_dict().get, ("exact", "decimal")), order.degree, order.log_power]
         data.append([one.estimator, one.kind, symbol or None, scope, *numbers, one.reason])
@@ -38,7 +38,7 @@ def _orders(found: Sequence[EstimatorGrowth]) -> Document:
     document = Document(
         Table(["estimator", "class", "variance", "horizons"], rows),
         *names.notes(),
-        *(Note(f"{one.estimator}: {one.reason.rstrip('.')}.") for one in found if one.reason),
+        *(Remark(f"{one.estimator}: {one.reason.rstrip('.')}.") for one in found if one.reason),
         data=tidy(columns, data),
     )
     return noted(document, {one.estimator: one.notes for one in found})
@@ -56,12 +56,12 @@ def _claims(one: EstimatorGrowth) -> Iterator[tuple[str, Order | None, str | Non
         yield "", None, None
 
 
-def _math(symbol: str, order: Order, names: orders.Names) -> Math:
+def _math(symbol: str, order: Order, names: orders.Abbreviations) -> Math:
     if order == VANISHED:
         return Math("0", "0")
     is_short = order.rate.rational is not None and len(order.rate.text()) <= _WIDTH
     rate = None if order.rate == UNIT else order.rate.text() if is_short else names.number("r", order.rate)
-    return orders.order(symbol, order.degree, rate, order.log_power)
+    return orders.order_text(symbol, order.degree, rate, order.log_power)
 
 
 def _story(one: Ranking) -> str:

@@ -5,18 +5,18 @@ from itertools import count
 
 from cisexact.algebra.expressions.symbolic import parse, sympy_latex
 from cisexact.algebra.numbers.algebraic import Algebraic
-from cisexact.render.document import Inline, Math, Note
+from cisexact.render.document import Inline, Math, Remark
 
 _LONGEST = 400
 _SYMBOLS = {"Theta": r"\Theta", "Omega": r"\Omega", "O": "O"}
 
 
-class Names:
+class Abbreviations:
     """Short names such as r1, each with a note that defines it."""
 
     def __init__(self, parameters: Iterable[str] = ()) -> None:
         self._taken = set(parameters)
-        self._defined: dict[tuple[str, str], tuple[Math, Note]] = {}
+        self._defined: dict[tuple[str, str], tuple[Math, Remark]] = {}
 
     def __call__(self, stem: str, text: str, words: str = "") -> Math:
         """The name of what the words say of an expression, which is in SymPy's notation."""
@@ -25,24 +25,24 @@ class Names:
             self._taken.add(f"{stem}{number}")
             name = Math(f"{stem}{number}", f"{stem}_{{{number}}}")
             shown: Inline = (
-                formula(text) if len(text) <= _LONGEST else "a long expression that JSON and CSV give exactly"
+                parsed_formula(text) if len(text) <= _LONGEST else "a long expression that JSON and CSV give exactly"
             )
-            self._defined[words, text] = name, Note(name, f" is {words}", shown, ".")
+            self._defined[words, text] = name, Remark(name, f" is {words}", shown, ".")
         return self._defined[words, text][0]
 
     def number(self, stem: str, value: Algebraic) -> Math:
         return self(stem, value.text(), f"about {value.decimal()}: ")
 
-    def notes(self) -> list[Note]:
+    def notes(self) -> list[Remark]:
         return [note for _, note in self._defined.values()]
 
 
-def formula(text: str) -> Inline:
+def parsed_formula(text: str) -> Inline:
     """From SymPy's notation. A CRootOf stays text, because SymPy isolates the roots to read one."""
     return text if "CRootOf" in text else Math(text, sympy_latex(parse(text)))
 
 
-def order(symbol: str, degree: int, rate: Math | str | None, log_power: int = 0) -> Math:
+def order_text(symbol: str, degree: int, rate: Math | str | None, log_power: int = 0) -> Math:
     """Such as Theta(T^2 (26/25)^T). The rate is a name, a text in SymPy's notation, or None for 1."""
     if isinstance(rate, str):
         latex = sympy_latex(parse(rate))

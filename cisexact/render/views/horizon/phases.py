@@ -5,15 +5,15 @@ from cisexact.algebra.numbers.algebraic import Algebraic
 from cisexact.algebra.sequences.recurrences.recurrent import ROOT_ZERO
 from cisexact.analysis.horizon.phases.cells import Cell as Phase, Term
 from cisexact.analysis.horizon.phases.diagram import Phases
-from cisexact.render.document import Cell, Document, Math, Note, Table
+from cisexact.render.document import Document, Math, Remark, Table, TableCell
 from cisexact.render.views.common import noted, rounding, title, whole
-from cisexact.render.views.horizon.orders import Names, order
+from cisexact.render.views.horizon.orders import Abbreviations, order_text
 
 _WIDTH = 44
 
 
 def phases(result: Phases) -> Document:
-    names, rows, data = Names(result.parameters), list[list[Cell]](), list[list[Cell]]()
+    names, rows, data = Abbreviations(result.parameters), list[list[TableCell]](), list[list[TableCell]]()
     reasons: dict[str, None] = {}
     for estimator, cells in result.estimators.items():
         for cell in cells:
@@ -31,26 +31,28 @@ def phases(result: Phases) -> Document:
     document = Document(
         title(result.model_name, None),
         Table(["estimator", " and ".join(result.parameters), "class", "variance", "horizons"], rows),
-        *([Note(f"Within {', '.join(result.region.describe())}.")] * (len(result.parameters) > 1)),
+        *([Remark(f"Within {', '.join(result.region.describe())}.")] * (len(result.parameters) > 1)),
         *names.notes(),
-        *([Note("At infinitely many horizons the variance has that order, and at none a higher one.")] * partly),
-        *map(Note, reasons),
+        *([Remark("At infinitely many horizons the variance has that order, and at none a higher one.")] * partly),
+        *map(Remark, reasons),
         *rounding(result.rounding),
         data=Table(columns, data),
     )
     return noted(document, result.notes)
 
 
-def _order(term: Term, names: Names) -> Math:
+def _order(term: Term, names: Abbreviations) -> Math:
     if term.factor == ROOT_ZERO:
         return Math("0", "0")
     if (rate := term.rate_text) is None:
         which = f"real root, with {term.rank} above it," if term.rank else "largest real root"
-        return order("Theta", term.degree, names("r", sympy_text(term.polynomial), f"the {which} of "))
-    return order("Theta", term.degree, None if not term.side else rate if len(rate) <= _WIDTH else names("r", rate))
+        return order_text("Theta", term.degree, names("r", sympy_text(term.polynomial), f"the {which} of "))
+    return order_text(
+        "Theta", term.degree, None if not term.side else rate if len(rate) <= _WIDTH else names("r", rate)
+    )
 
 
-def _place(cell: Phase, names: Names) -> str:
+def _place(cell: Phase, names: Abbreviations) -> str:
     if cell.interval is not None:
         ends = (end for end in cell.interval[:2] if isinstance(end, Algebraic) and len(end.text()) > _WIDTH // 2)
         return cell.interval.describe({x: names.number("e", x).text for x in ends})

@@ -1,6 +1,6 @@
-"""A model's twin, whose target policy has p + ε in place of a parameter p, and the numbers that come from it.
+"""A perturbed model, whose target policy has p + ε in place of a parameter p, and the numbers that come from it.
 
-An estimator that runs on the twin's steps and episodes returns a formula in ε. Its value and its derivative at ε = 0
+An estimator that runs on its steps and episodes returns a formula in ε. Its value and its derivative at ε = 0
 are the estimate and its gradient. Everything but the target keeps p, and so is held fixed.
 """
 
@@ -18,7 +18,7 @@ from flint import fmpq
 from cisexact.algebra.numbers.exact import ZERO, Exact, Number, RationalFunction, grouped_totals, to_exact, to_python
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.numbers.watching import WATCHER, run_number
-from cisexact.algebra.regions.branches import Branches, active
+from cisexact.algebra.regions.branches import BranchRecord, active
 from cisexact.algebra.regions.ranges import Range
 from cisexact.caching import cached_property
 from cisexact.errors import InputError, NoAnswerError, suggestion
@@ -34,8 +34,8 @@ from cisexact.model.parts.tables import Choice, Name
 from cisexact.model.substitution import rewritten
 
 
-class Twin:
-    """``model`` is the twin, and ``estimator`` the name that messages use."""
+class PerturbedModel:
+    """``model`` has p + ε in its target, and ``estimator`` is the name that messages use."""
 
     def __init__(self, model: Model, parameter: str, estimator: str) -> None:
         _check(model, parameter)
@@ -64,16 +64,16 @@ class Twin:
         value, slope = self.parts(probability)
         return slope / value
 
-    def step(self, step: Step, *, flint: bool = False) -> TwinStep:
+    def step(self, step: Step, *, flint: bool = False) -> PerturbedStep:
         visit = step.state, step.action, step.next_state, step.reward
-        return TwinStep(self, lambda: int(step.t), *visit, to_exact if flint else to_python)
+        return PerturbedStep(self, lambda: int(step.t), *visit, to_exact if flint else to_python)
 
-    def steps(self, episode: Episode) -> Iterator[TwinStep]:
+    def steps(self, episode: Episode) -> Iterator[PerturbedStep]:
         visits = zip(episode.states, episode.actions, episode.next_states, episode.rewards, strict=True)
-        return (TwinStep(self, t.__int__, *visit, to_python) for t, visit in enumerate(visits, 1))
+        return (PerturbedStep(self, t.__int__, *visit, to_python) for t, visit in enumerate(visits, 1))
 
     def marginal_ratio(self, t: int, state: Name, action: Name) -> Number:
-        return TwinStep(self, t.__int__, state, action, state, ZERO, to_python).marginal_ratio
+        return PerturbedStep(self, t.__int__, state, action, state, ZERO, to_python).marginal_ratio
 
     def episode(self, episode: Episode) -> Episode:
         chances = tuple(step.target_probability for step in self.steps(episode))
@@ -155,10 +155,10 @@ class Twin:
 
 
 @dataclass(frozen=True, eq=False)
-class TwinStep(ComparedStep):
-    """A `Step` of the twin. ``time()`` is called only if the time matters."""
+class PerturbedStep(ComparedStep):
+    """A `Step` of the perturbed model. ``time()`` is called only if the time matters."""
 
-    twin: Twin
+    perturbed: PerturbedModel
     time: Callable[[], int]
     state: Name
     action: Name | None
@@ -175,11 +175,11 @@ class TwinStep(ComparedStep):
         if isinstance(self.earned, Rational | fmpq | RationalFunction):
             return self.number(to_exact(self.earned))
         # An engine's unknown for a reward that changes. Multiplying it by a formula would hide ε inside it.
-        return cast(Number, Dual(self.earned, ZERO, self.twin.parts))
+        return cast(Number, Dual(self.earned, ZERO, self.perturbed.parts))
 
     @property
     def discount(self) -> Number:
-        return self.number(self.twin.model.discount)
+        return self.number(self.perturbed.model.discount)
 
     @property
     def target_probability(self) -> Number:
@@ -195,24 +195,24 @@ class TwinStep(ComparedStep):
 
     @property
     def marginal_ratio(self) -> Number:
-        return self.number(self.twin.state_ratio(self.time, self.state) * to_exact(self.ratio))
+        return self.number(self.perturbed.state_ratio(self.time, self.state) * to_exact(self.ratio))
 
     @cached_property
     def _choice(self) -> Choice:
-        return self.twin.choice(self.time, self.state, self.action)
+        return self.perturbed.choice(self.time, self.state, self.action)
 
 
-class _Smooth(Branches):
+class _Smooth(BranchRecord):
     """Passes questions about formulas on to the active record, and refuses those whose answer can turn on ε."""
 
-    def __init__(self, twin: Twin) -> None:
+    def __init__(self, perturbed: PerturbedModel) -> None:
         outer = active()
         super().__init__(outer.position if outer else None, outer, run=run_number())
-        self._twin = twin
+        self._perturbed = perturbed
         self.kink: InputError | None = None
 
     def is_zero(self, formula: RationalFunction) -> bool:
-        value = self._twin.parts(formula)[0]
+        value = self._perturbed.parts(formula)[0]
         zero = super().is_zero(value) if isinstance(value, RationalFunction) else not value
         if zero:
             self._check(formula)
@@ -227,11 +227,11 @@ class _Smooth(Branches):
         super().hashed(formula)
 
     def _check(self, formula: RationalFunction) -> None:
-        twin = self._twin
-        if twin.epsilon in formula.parameters:
+        perturbed = self._perturbed
+        if perturbed.epsilon in formula.parameters:
             self.kink = InputError(
-                f"{twin.estimator} has a kink in {twin.parameter}: it compares a number that depends on the target, "
-                "as min, max and abs do. So it has no gradient; use a smooth estimator, such as IS, PDIS or DR"
+                f"{perturbed.estimator} has a kink in {perturbed.parameter}: it compares a number that depends on the "
+                "target, as min, max and abs do. So it has no gradient; use a smooth estimator, such as IS, PDIS or DR"
             )
             raise self.kink
 
