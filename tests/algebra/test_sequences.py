@@ -16,7 +16,7 @@ from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.numbers.roots import complex_roots
 from cisexact.algebra.sequences.orders import leading_terms
 from cisexact.algebra.sequences.recurrences import systems
-from cisexact.algebra.sequences.recurrences.modes import modes
+from cisexact.algebra.sequences.recurrences.modes import mode, modes
 from cisexact.algebra.sequences.recurrences.recurrent import Recurrent
 from cisexact.algebra.sequences.sequence import INDEX, Sequence
 from cisexact.algebra.sequences.signs import SignPattern
@@ -241,3 +241,13 @@ def test_the_weights_of_a_long_factor_give_the_terms(power):
         return (weight * roots.derivative() % roots)[one.degree - 1]
 
     assert [sum(term(one, n) for one in modes(sequence)) for n in range(25)] == list(sequence.terms(25))
+
+
+def test_partial_fractions_are_the_same_from_a_summand_as_from_the_sum():
+    p, one = variable("p"), fmpq(1)
+    first = Recurrent.starting([-p, -one, one], [one, p]) + Recurrent.geometric(p, one, 1)
+    whole = first + Recurrent.geometric(one, p + 1) - Recurrent.geometric(p, one)
+    assert sorted(map(len, whole.owners)) == [2, 3]
+    plain = Recurrent(whole.numerator, whole.powers)
+    for factor, _ in whole.factors:
+        assert mode.__wrapped__(whole, factor) == mode.__wrapped__(plain, factor)

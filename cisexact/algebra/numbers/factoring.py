@@ -45,6 +45,8 @@ def _factors_of_terms(terms: tuple[tuple[tuple[int, ...], fmpz], ...]) -> list[t
 
 
 def _factor(polynomial: fmpz_mpoly) -> tuple[fmpz, list[tuple[fmpz_mpoly, int]]]:
+    if polynomial.is_constant():
+        return polynomial.leading_coefficient(), []
     common = polynomial.term_content() * (1 if polynomial.leading_coefficient() > 0 else -1)
     rest = polynomial / common
     powers = zip(polynomial.context().gens(), common.degrees(), strict=True)

@@ -58,7 +58,8 @@ class RationalFunction:
         if names == self.names:
             return self.numerator, self.denominator
         ring, images = polynomial_ring(len(names)), _images(self.names, names)
-        return self.numerator.compose(*images, ctx=ring), self.denominator.compose(*images, ctx=ring)
+        below = ring.constant(1) if self.denominator.is_one() else self.denominator.compose(*images, ctx=ring)
+        return self.numerator.compose(*images, ctx=ring), below
 
     def at(self, values: Mapping[str, Exact]) -> Exact:
         """Substitute for some or all of the parameters. Raises ``ZeroDivisionError`` at a pole."""
@@ -86,6 +87,8 @@ class RationalFunction:
         return quotient(names, a, b), quotient(names, da * b - a * db, b * b)
 
     def __add__(self, other: object) -> Exact:
+        if type(other) is fmpq and not other:  # Every sum starts from 0, and every product from 1.
+            return self._plain()
         if (parts := self._aligned(other)) is None:
             return NotImplemented
         names, a, b, c, d = parts
@@ -99,6 +102,8 @@ class RationalFunction:
         return _coprime_quotient(names, above, b * d * shared)
 
     def __mul__(self, other: object) -> Exact:
+        if type(other) in (fmpq, int) and other in (0, 1):
+            return self._plain() if other else fmpq(0)
         if (parts := self._aligned(other)) is None:
             return NotImplemented
         names, a, b, c, d = parts
@@ -135,6 +140,8 @@ class RationalFunction:
     def __pow__(self, exponent: int) -> Exact:
         if not isinstance(exponent, int | fmpz):
             return NotImplemented
+        if exponent == 1:
+            return self._plain()
         if exponent < 0 and (watcher := user_watcher()) and watcher.is_zero(self._plain()):
             raise ZeroDivisionError(f"division by {polynomial_text(self.numerator, self.names)}, which is zero here")
         above, below = self.numerator ** abs(exponent), self.denominator ** abs(exponent)
@@ -307,7 +314,7 @@ def polynomial_text(polynomial: fmpz_mpoly, names: tuple[str, ...]) -> str:
 def _coprime_quotient(names: tuple[str, ...], numerator: fmpz_mpoly, denominator: fmpz_mpoly) -> Exact:
     if numerator.is_zero():
         return fmpq(0)
-    if numerator.is_constant() and denominator.is_constant():
+    if len(numerator) == 1 and numerator.is_constant() and denominator.is_constant():
         return fmpq(numerator.leading_coefficient(), denominator.leading_coefficient())
     if denominator.leading_coefficient() < 0:
         numerator, denominator = -numerator, -denominator

@@ -100,7 +100,8 @@ def replaced(node: Node, images: Mapping[Node, Node]) -> Node:
     """The tree with some of its names replaced, and its sums and products flat again."""
     if isinstance(node, Identifier):
         return images.get(node, node)
-    old = children(node)
+    if not (images and (old := children(node))):
+        return node
     new = [replaced(one, images) for one in old]
     if all(map(is_, new, old)):
         return node

@@ -59,7 +59,8 @@ def times(left: Parts, right: Parts) -> Parts:
         if one.keys() == {MAIN} and all(len(factor) == 2 for factor in one[MAIN].powers):
             return collected((key, coefficient * one[MAIN]) for key, coefficient in other.items())
     pairs = product(list(_pieces(left)), list(_pieces(right)))
-    return collected(_term(first * second, ours + theirs) for (ours, first), (theirs, second) in pairs)
+    sums = collected((product_from(ours + theirs), first * second) for (ours, first), (theirs, second) in pairs)
+    return collected(_term(coefficient, symbols_of(key)) for key, coefficient in sums.items())
 
 
 def with_remainders_as(parts: Parts, value: Callable[[Source], Parts]) -> Parts:

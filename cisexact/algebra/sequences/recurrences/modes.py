@@ -72,6 +72,8 @@ def modes(sequence: Recurrent) -> tuple[Mode, ...]:
 
 @lru_cache(maxsize=256)
 def mode(sequence: Recurrent, factor: Irreducible) -> Mode:
+    if factor in sequence.owners:
+        return mode(sequence.owners[factor], factor)
     numeric, power = sequence.is_numeric, sequence.powers[factor]
     modulus = polynomial(factor, numeric=numeric)
     top, bottom = (polynomial(part, numeric=numeric) for part in (sequence.numerator, sequence.annihilator))

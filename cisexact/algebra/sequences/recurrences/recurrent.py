@@ -8,7 +8,7 @@ none of that divides by a difference of roots. The root 0 makes only the first t
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, reduce
 from itertools import product
 from operator import mul
@@ -49,6 +49,8 @@ class Recurrent:
 
     numerator: Coefficients
     powers: Multiplicities
+    owners: Mapping[Irreducible, Recurrent] = field(default_factory=dict, repr=False)
+    """For a sum, each factor that came from one shorter summand alone. Its part is quicker to find there."""
 
     @classmethod
     def reduced(
@@ -162,7 +164,11 @@ class Recurrent:
         numeric = self.is_numeric and other.is_numeric
         first, second = (one._numerator_over(powers, numeric) for one in (self, other))
         unequal = {factor for factor in powers if self.powers.get(factor) != other.powers.get(factor)}
-        return Recurrent.reduced((first + second).coeffs(), powers, unequal)
+        found = Recurrent.reduced((first + second).coeffs(), powers, unequal)
+        alone = (
+            (f, a.owners.get(f, a)) for a, b in ((self, other), (other, self)) for f in a.powers if f not in b.powers
+        )
+        return replace(found, owners={factor: one for factor, one in alone if one.order < found.order})
 
     def __sub__(self, other: Recurrent) -> Recurrent:
         return self + other.scaled(-ONE)

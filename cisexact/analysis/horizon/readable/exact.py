@@ -78,7 +78,7 @@ class _Derivation:
         )
 
     def _best(self, forms: Iterable[Written]) -> Written:
-        return min(forms, key=lambda form: form.cost(self._names))
+        return min(every, key=lambda form: form.cost(self._names)) if (every := list(forms))[1:] else every[0]
 
     def _written(self, sequence: Recurrent, in_entries: Recurrent | None = None) -> Written:
         names = self._names

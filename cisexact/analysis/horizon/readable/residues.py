@@ -7,11 +7,12 @@ quotient, it is short and is found at once.
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import reduce
 from math import comb, factorial, prod
 
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, total
 from cisexact.algebra.numbers.polynomials import Irreducible, as_coefficients, as_formula, series_quotient
-from cisexact.algebra.numbers.rational_function import quotient, variable
+from cisexact.algebra.numbers.rational_function import as_function, variable
 from cisexact.algebra.sequences.recurrences.recurrent import Recurrent, polynomial_product
 
 INDEX, ROOT = "#k", "#x"
@@ -78,9 +79,10 @@ def at_root(value: Exact, point: Exact, name: str = ROOT) -> Exact:
     """With the point in place of the root."""
     if not isinstance(value, RationalFunction) or point == variable(name):
         return value
-    one = value.numerator.context().constant(1)
+    if name not in value.parameters:
+        return value
     above, below = (
-        taylor(as_coefficients(quotient(value.names, side, one), name), point, 1)[0]
+        reduce(lambda high, low: high * point + low, as_coefficients(as_function(value.names, side), name)[::-1])
         for side in (value.numerator, value.denominator)
     )
     return above / below
