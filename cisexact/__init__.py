@@ -1,4 +1,4 @@
-"""Exact variances for off-policy evaluation.
+"""cisexact computes exact variances for off-policy evaluation. Start with `load`, `variance` and `prove`.
 
 The public names are listed in ``__init__.pyi`` and imported on first use, so that ``import cisexact`` costs nothing.
 """

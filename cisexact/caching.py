@@ -1,4 +1,4 @@
-"""A cached property that takes no lock.
+"""This module provides a cached property that takes no lock.
 
 Python 3.11 guards each such property with one lock for all instances. A thread that holds it and waits for
 `working_precision` would block for ever a thread that holds the precision and wants the property. Later versions of

@@ -1,4 +1,4 @@
-"""A hard limit on time. The work runs in a `Worker`, which is stopped when the time is up."""
+"""A timeout is a hard limit. The work runs in a `Worker`, which is stopped when the time is up."""
 
 from collections.abc import Callable
 from functools import partial, wraps

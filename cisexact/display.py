@@ -1,4 +1,4 @@
-"""The hook by which a result shows itself.
+"""A result shows itself by calling the hook that this module holds.
 
 Notebooks look for display methods on the result, but the views import the results, so a result cannot import its view.
 The package's ``__init__``, which is above both, fills this hook.

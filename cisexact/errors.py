@@ -1,4 +1,4 @@
-"""Every outcome that is reported to the user as a message and not as a traceback."""
+"""These errors and warnings cover every outcome that reaches the user as a message and not as a traceback."""
 
 import warnings
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""Collects ``*.cisexact.toml`` files as tests, one for each claim.
+"""This plugin makes pytest collect ``*.cisexact.toml`` files as tests, one for each claim.
 
 pytest loads this in every project of the environment, so the rest of the package is imported only once a file is found.
 """

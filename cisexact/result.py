@@ -1,4 +1,4 @@
-"""What every result shares: JSON fields, and a readable form in a terminal or a notebook."""
+"""Every result has JSON fields and a readable form in a terminal or a notebook, which its base class gives it."""
 
 import sys
 import warnings

@@ -1,4 +1,4 @@
-"""A process that works for this one, and can be stopped at any moment.
+"""A worker is a process that computes for this one, and can be stopped at any moment.
 
 FLINT and z3 do not stop for signals, so a timeout or Ctrl-C can end their work only by ending its process. A worker is
 a fork where that is safe, and otherwise a new interpreter that is sent its work by cloudpickle. Neither kind goes

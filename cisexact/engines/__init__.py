@@ -1,1 +1,1 @@
-"""The routes from a model and an estimator to exact moments. They name no estimator."""
+"""The engines compute an estimator's exact moments on a model, and name no estimator. Start with `solver`."""

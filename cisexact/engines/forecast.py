@@ -1,4 +1,4 @@
-"""Refuse a step-by-step computation early, from how its numbers have grown so far.
+"""A step-by-step computation is refused early if the growth of its numbers so far predicts too much work.
 
 Floats here decide only whether work is attempted.
 """

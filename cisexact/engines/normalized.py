@@ -1,4 +1,4 @@
-"""What a self-normalised estimator tends to as the number n of episodes grows.
+"""This module finds what a self-normalised estimator tends to as the number n of episodes grows.
 
 Such an estimator is a sum of terms Σ w x / Σ w. Write m = E[w] and c = E[w x] / m for each term. Then its mean tends to
 Σ c, n times its variance to E[(Σ w (x - c) / m)²], and n times the distance of its mean from that limit to

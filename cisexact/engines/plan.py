@@ -1,4 +1,4 @@
-"""The one place that chooses a route for a question, checks its predicted cost, and says why if none applies.
+"""This module alone chooses a route for a question, checks its predicted cost, and says why if none applies.
 
 The routes are listed below. An exact question takes the first that applies, and one about all horizons the first that
 is not refused. An enclosure takes the cheapest, and goes on to the next if that one fails or is too wide.

@@ -1,4 +1,4 @@
-"""A question about an estimator's moments, the answers that it can have, and what a route to them looks like."""
+"""This module defines a question about an estimator's moments, its possible answers, and a route to them."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The one entry to any estimator's moments. It asks `cisexact.engines.plan` for the route, and remembers the work."""
+"""The solver is the one entry to any estimator's moments. It asks `plan` for the route, and remembers the work."""
 
 from __future__ import annotations
 

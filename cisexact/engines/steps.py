@@ -1,4 +1,4 @@
-"""A transition as the update of a recurrence or a statistic sees it. Every engine hands out this one view."""
+"""Every engine shows a transition to the update of a recurrence or a statistic through this one view."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias

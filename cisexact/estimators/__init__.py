@@ -1,1 +1,1 @@
-"""Each estimator, defined once, and the names by which users ask for them."""
+"""This package defines each estimator once, and the names by which users ask for them. Start with `estimator`."""

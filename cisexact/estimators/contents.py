@@ -1,4 +1,4 @@
-"""What a user's summary holds, object by object."""
+"""This module lists, object by object, what the running summary of a user's statistic holds."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, MutableSequence, MutableSet
 from dataclasses import dataclass, field, is_dataclass

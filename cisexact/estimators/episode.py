@@ -1,4 +1,4 @@
-"""One episode, as the plain definition of an estimator sees it."""
+"""An `Episode` is one trajectory, as the plain definition of an estimator sees it."""
 
 from collections.abc import Callable
 from contextlib import suppress

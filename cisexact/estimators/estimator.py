@@ -1,4 +1,4 @@
-"""What an estimator is, and the traits by which the rest of the package tells what can be done with it.
+"""This module defines an estimator, and the traits that tell the rest of the package what can be done with it.
 
 No other part of the package asks for an estimator's name or identity.
 """

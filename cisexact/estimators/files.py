@@ -1,4 +1,4 @@
-"""Estimators from a user's own Python file, named as ``FILE.py:NAME``.
+"""This module loads estimators from a user's own Python file, which are named as ``FILE.py:NAME``.
 
 Loading a file runs it. So only the command line calls this module, with what its user typed. Names that come from a
 model, a statement or a certificate go to `resolve`, which runs nothing.

@@ -1,4 +1,4 @@
-"""The forms in which an estimator is written, beside a plain function of an episode.
+"""An estimator can be written in several forms other than a plain function of an episode.
 
 They are a linear `Recurrence` along the episode, a weight that depends on a running `Statistic`, and a `Batch` that
 pools episodes. The form decides which engines can run the estimator.

@@ -1,4 +1,4 @@
-"""A question about estimators, answered on each piece of a parameter's range where they branch on it."""
+"""Where estimators branch on a parameter, a question is answered on each piece of that parameter's range."""
 
 from collections.abc import Callable, Mapping
 

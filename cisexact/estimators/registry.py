@@ -1,4 +1,4 @@
-"""From the names and functions that users give to estimators."""
+"""The registry turns the names and functions that users give into estimators."""
 
 import re
 from collections.abc import Callable, Iterable

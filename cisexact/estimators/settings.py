@@ -1,4 +1,4 @@
-"""An estimator's settings, such as a threshold or a value of Q. Each may be whatever an entry of a model may be."""
+"""An estimator's setting, such as a threshold or a value of Q, may be whatever an entry of a model may be."""
 
 from functools import lru_cache
 

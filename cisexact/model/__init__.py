@@ -1,4 +1,4 @@
-"""The MDP and its policies, checked when built, and the ways to read and write them.
+"""This package reads, checks and writes models, each of which is an MDP with its policies. Start with `model.py`.
 
 Each of these imports only from those above it.
 

@@ -1,4 +1,4 @@
-"""A definition with other parts, or other parameters. Each function reads what a user gave, and returns a new one."""
+"""Each function here reads what a user gave, and returns a new model definition with other parts or parameters."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""The same model on a part of its parameters' values, such as p = 1 - q, or the curve where a probability is 0."""
+"""A model is restricted to some of its parameters' values, such as p = 1 - q or the curve where a probability is 0."""
 
 import re
 from collections.abc import Callable, Sequence

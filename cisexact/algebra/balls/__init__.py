@@ -1,1 +1,1 @@
-"""Certified bounds on numbers that are too long to keep exactly."""
+"""A number that is too long to keep exactly is held between certified bounds. Start with `enclosure`."""

@@ -1,4 +1,4 @@
-"""Arrays of floats with proven error bounds: each true value is within ``radius`` of ``middle``.
+"""A ball array holds floats with proven error bounds: each true value is within ``radius`` of ``middle``.
 
 One operation in binary64 errs by at most 2⁻⁵³ of its result, or by 2⁻¹⁰⁷⁴ if it underflows. The radius is itself
 rounded a few times, which `_SLACK` more than covers. Overflow gives inf or nan, and then no comparison is certain.

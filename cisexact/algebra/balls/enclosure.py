@@ -1,4 +1,4 @@
-"""Certified bounds on a real number, as decimals whose exponents may be of any size."""
+"""An enclosure holds a real number between certified decimal bounds, whose exponents may be of any size."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Vectors and sparse matrices of floats with proven error bounds.
+"""This module computes with vectors and sparse matrices of floats that carry proven error bounds.
 
 Each has one shared exponent, so that its numbers pass 10^308 and stay certified. A zero that is known to be one stays
 exactly zero, and every other entry has a size of at least 2⁻⁴⁸⁰ beside the largest. So no product of two sizes

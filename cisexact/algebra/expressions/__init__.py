@@ -1,1 +1,1 @@
-"""Users' text, read into syntax trees and evaluated without being run."""
+"""Users' text is read into syntax trees and evaluated here, without being run. Start with `expression`."""

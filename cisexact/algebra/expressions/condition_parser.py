@@ -1,4 +1,4 @@
-"""The expression language, extended by the conditions and the ``Piecewise`` that SymPy prints.
+"""This parser extends the expression language with the conditions and the ``Piecewise`` that SymPy prints.
 
 either     = both {"|" both}
 both       = comparison {"&" comparison}

@@ -1,4 +1,4 @@
-"""The value of a syntax tree, in exact values or in any other type that has the arithmetic operators."""
+"""A syntax tree is evaluated here, in exact values or in any other type that has the arithmetic operators."""
 
 from collections.abc import Callable, Mapping
 from operator import add, mul

@@ -1,4 +1,4 @@
-"""Arithmetic expressions as users write them: numbers, names, ``+ - * / ^`` and parentheses."""
+"""An expression is arithmetic as users write it, with numbers, names, ``+ - * / ^`` and parentheses."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

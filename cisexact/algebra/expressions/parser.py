@@ -1,4 +1,4 @@
-"""A recursive-descent parser of expressions. Text is only ever read, never run.
+"""Expressions are parsed by recursive descent, with this grammar. Text is only ever read, never run.
 
 chains  = chain {"and" chain}
 chain   = sum relation sum {relation sum}

@@ -1,4 +1,4 @@
-"""Sums over the roots of a polynomial that can be substituted and differentiated. Importing this imports SymPy.
+"""A sum over a polynomial's roots can be substituted into and differentiated here. Importing this imports SymPy.
 
 Once a summand is rational, SymPy adds its values over one denominator and symmetrizes the result. For a quotient that
 takes minutes at degree 3, and for a polynomial at degree 8, while arithmetic modulo the polynomial gives the same value

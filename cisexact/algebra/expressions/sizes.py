@@ -1,4 +1,4 @@
-"""Limits on what an expression may compute, checked before the work is done."""
+"""An expression may compute only values of limited size, and the limits are checked before the work is done."""
 
 from math import comb, log2, prod
 

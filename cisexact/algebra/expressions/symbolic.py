@@ -1,4 +1,4 @@
-"""Everything that the other layers ask of SymPy: converting, printing and reading back.
+"""The other layers call this module to convert values to and from SymPy, print them and read them back.
 
 SymPy takes long to import, so that happens only when one of these functions is called.
 """

@@ -1,4 +1,4 @@
-"""The words of the expression language."""
+"""The text of an expression is split into tokens, which are numbers, names and symbols."""
 
 import re
 from typing import Literal, NamedTuple

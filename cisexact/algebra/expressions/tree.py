@@ -1,4 +1,4 @@
-"""The syntax tree of expressions. Sums and products are n-ary, so depth grows only with nesting."""
+"""An expression is parsed into a tree of these nodes. Sums and products are n-ary, so only nesting adds depth."""
 
 from __future__ import annotations
 

@@ -1,1 +1,4 @@
-"""Sparse linear systems, and the kernels that raise them to a power."""
+"""A linear system is a sparse matrix whose powers give a sequence, and a kernel is one way to compute them.
+
+Start with `linear_system`. The kernels are in `powers`.
+"""

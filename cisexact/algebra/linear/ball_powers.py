@@ -1,4 +1,4 @@
-"""Terms of a linear system in Arb's ball arithmetic, at the working precision.
+"""This module encloses a term of a linear system's sequence in Arb's ball arithmetic, at the working precision.
 
 Floats here only predict the work, from a fixed model, so that the same input is refused on every machine.
 """

@@ -1,4 +1,4 @@
-"""Symbols that reveal what a linear function does.
+"""A linear form is a symbolic value that reveals what a linear function does.
 
 A function that is called with a `Form` in place of each of its variables x_1, x_2, ... returns its own matrix. Some of
 its other inputs may be left unknown too, and the entries of the matrix are then polynomials in those unknowns. A form

@@ -1,4 +1,4 @@
-"""A sequence given by the powers of one sparse matrix, and the paths in that matrix's graph."""
+"""A linear system gives a sequence by the powers of one sparse matrix. This module also follows its graph's paths."""
 
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""Square linear systems, solved exactly."""
+"""This module solves square systems of linear equations exactly."""
 
 from collections.abc import Sequence
 

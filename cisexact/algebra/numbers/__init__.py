@@ -1,1 +1,1 @@
-"""Exact numbers: fractions, rational functions, polynomials and their roots."""
+"""This package computes exactly with fractions, rational functions, polynomials and roots. Start with `exact`."""

@@ -1,4 +1,4 @@
-"""The kinds of NumPy array that several layers pass to each other."""
+"""These aliases name the kinds of NumPy array that several layers pass to each other."""
 
 from typing import TypeAlias
 

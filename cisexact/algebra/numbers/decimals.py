@@ -1,4 +1,4 @@
-"""Decimal text to fractions and back, with no float in between."""
+"""Decimal text is converted to fractions and back, with no float in between."""
 
 import re
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The exact values that every layer computes with: FLINT fractions, and rational functions of parameters.
+"""Every layer computes with exact values, which are FLINT fractions or rational functions of the parameters.
 
 ``str(value)`` is SymPy's notation, at any length. Never compare an ``fmpq`` with a ``Fraction``: it is always unequal.
 """

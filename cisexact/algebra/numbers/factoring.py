@@ -1,4 +1,4 @@
-"""Factoring rational functions, where their size makes it quick."""
+"""This module factors rational functions, where their size makes that quick."""
 
 from functools import lru_cache
 

@@ -1,4 +1,4 @@
-"""Polynomials in one unknown, whose coefficients are numbers or formulas in the parameters.
+"""This module works with polynomials in one unknown, whose coefficients are numbers or formulas in the parameters.
 
 They are stored as tuples of coefficients from the constant up. `polynomial` gives an object to compute with, which is
 FLINT's ``fmpq_poly`` for numbers and a small stand-in for formulas.

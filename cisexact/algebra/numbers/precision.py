@@ -1,4 +1,4 @@
-"""The working precision of ball arithmetic.
+"""This module sets the working precision of ball arithmetic.
 
 FLINT keeps one precision for the whole process. All ball arithmetic therefore runs inside `working_precision`, which
 lets one thread in at a time and restores the host's setting afterwards.

@@ -1,4 +1,4 @@
-"""Quotients of integer polynomials in named parameters, on FLINT.
+"""A rational function is a quotient of two integer polynomials in named parameters. FLINT does the arithmetic.
 
 Values are always in lowest terms, and an operation whose result is constant returns an ``fmpq``.
 So a ``RationalFunction`` is never equal to a number, and never zero. That is wrong at some values of the parameters,

@@ -1,4 +1,4 @@
-"""Certified balls around the roots of rational polynomials, and polynomials whose roots are made from others.
+"""This module encloses the roots of rational polynomials in certified balls, and builds polynomials from such roots.
 
 A root is named by its polynomial and its place in `complex_roots`. That place is the same at every precision.
 """

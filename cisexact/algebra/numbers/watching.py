@@ -1,4 +1,4 @@
-"""How a formula reports that someone has branched on it.
+"""A formula in the parameters reports when a user's code branches on it.
 
 A formula such as ``2*p`` answers False to ``== 1``, which is wrong at p = 1/2. The package's own tests of this kind
 only skip work, but a user's function may return something else there. So a formula tells the active `Watcher` of each

@@ -1,4 +1,4 @@
-"""Collins's cylindrical decomposition of a region of one or two parameters.
+"""This module cuts a region of one or two parameters into cells, by Collins's cylindrical decomposition.
 
 The first parameter is cut wherever a curve turns, ends or meets another. Over each piece the curves are graphs that
 never cross, so they cut the second parameter in the same way all along it. The cells that result are connected, and

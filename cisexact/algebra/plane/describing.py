@@ -1,4 +1,4 @@
-"""Join the cells of a decomposition that have one label, and describe each union by a few signs.
+"""The cells of a decomposition that share a label are joined, and each union is described by a few signs.
 
 Every polynomial that cuts the plane has one sign on each cell. So a list of conditions on them holds on whole cells,
 and the samples tell exactly which.

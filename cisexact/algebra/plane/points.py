@@ -1,4 +1,4 @@
-"""Points whose coordinates are algebraic, and the exact signs and real roots of polynomials there.
+"""This module finds the exact signs and real roots of polynomials at points whose coordinates are algebraic.
 
 Each coordinate is a root of a polynomial in the coordinates before it, and no minimal polynomial is sought for it. A
 sign is read from a ball. A resultant usually tells whether a value is 0. Failing that, Liouville's inequality does: a

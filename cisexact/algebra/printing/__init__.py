@@ -1,1 +1,1 @@
-"""Exact values as text and as LaTeX."""
+"""This package writes exact values as text and as LaTeX. Start with `formatting`."""

@@ -1,4 +1,4 @@
-r"""LaTeX mathematics that can break across lines, whoever wrote it.
+r"""This module rewrites LaTeX mathematics, whoever wrote it, so that it can break across lines.
 
 TeX breaks inline mathematics after a relation or a sign, but never within ``\frac``, ``\left ... \right``, braces or a
 number. `pieces` opens those that are too wide for a line, and says where a break may come. Widths are in digits of

@@ -1,4 +1,4 @@
-"""Exact values for people to read, as text and as LaTeX math, whole or shortened. SymPy is not needed."""
+"""Exact values are written for people, as text or as LaTeX math, whole or shortened. SymPy is not needed."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

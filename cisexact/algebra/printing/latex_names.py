@@ -1,4 +1,4 @@
-"""Parameter names as LaTeX math that plain pdflatex compiles."""
+"""Parameter names are written as LaTeX math that plain pdflatex compiles."""
 
 import re
 import unicodedata

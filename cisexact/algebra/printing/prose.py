@@ -1,4 +1,4 @@
-r"""The mathematics within a sentence, as LaTeX.
+r"""This module finds the mathematics within a sentence and writes it as LaTeX.
 
 Claims are stated in the terminal's notation, as in ``for T > T0, Var IS >= (v²/4) e^(κT) - v²``. Only the marks that
 are listed here become mathematics, and everything else stays text, so it is safe to pass a user's words.

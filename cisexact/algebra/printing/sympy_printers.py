@@ -1,4 +1,4 @@
-"""SymPy's printers, freed from Python's limit on digits and safe for any name. Importing this imports SymPy."""
+"""SymPy's printers are freed of Python's digit limit and made safe for any name. Importing this imports SymPy."""
 
 from collections.abc import Callable
 from functools import lru_cache

@@ -1,4 +1,4 @@
-"""Formulas as trees whose terms keep their order, and those trees as text and as LaTeX.
+"""A formula is built here as a tree whose terms keep their order, and is written as text or as LaTeX.
 
 SymPy sorts and merges what it prints. A formula for people has been arranged on purpose, so it is built from the nodes
 of the expression parser and written as it stands. A negative term is the negation ``Sum((), (term,))``.

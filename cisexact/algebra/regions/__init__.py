@@ -1,1 +1,1 @@
-"""Sets of parameter values, and the signs and minima of formulas on them."""
+"""This package finds the signs and minima of formulas on sets of parameter values. Start with `region`."""

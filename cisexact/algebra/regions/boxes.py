@@ -1,4 +1,4 @@
-"""Quick proofs that a polynomial keeps one sign on a box of ranges.
+"""A quick test can prove that a polynomial keeps one sign on a box, which is a range for each parameter.
 
 Each range is mapped onto the positive half-line. If the coefficients then share a sign, the polynomial has it.
 """

@@ -1,4 +1,4 @@
-"""A record of what a computation assumed when it branched on formulas.
+"""This module records what a computation assumed when it branched on formulas in the parameters.
 
 Inside `recording`, a user's ``==``, ``!=``, truth test or division treats a formula as non-zero and notes that it did.
 A `Position` on the line of one parameter also answers ``<``, ``min``, ``max`` and ``abs``, by the sign that the

@@ -1,4 +1,4 @@
-"""A condition on the sign of a formula in the parameters, such as ``1 - p - q > 0``."""
+"""A condition states the sign of a formula in the parameters, as ``1 - p - q > 0`` does."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Sets of real numbers that are finite unions of intervals with algebraic ends."""
+"""This module computes with sets of real numbers that are finite unions of intervals with algebraic ends."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Signs of formulas in one parameter, decided exactly.
+"""The signs of formulas in one parameter are decided exactly here.
 
 The real roots of the numerators and denominators cut an interval into cells, each a point or an open interval, on
 which every formula has one sign. Descartes' rule of signs shows cheaply that most polynomials have no root there.

@@ -1,4 +1,4 @@
-"""The least value of a formula: exactly in one parameter, and by a search in several."""
+"""The least value of a formula is found exactly in one parameter, and sought by a numerical search in several."""
 
 from collections.abc import Callable, Iterable, Mapping
 from fractions import Fraction

@@ -1,4 +1,4 @@
-"""The range of one parameter, split into the pieces on which a computation takes the same branches.
+"""The range of one parameter is split into the pieces on which a computation takes the same branches.
 
 The range is swept upwards. A run just above a point holds until the next zero or pole of any formula that it asked
 about; that point gets a run of its own, and the sweep goes on above it. Every end is an exact algebraic number.

@@ -1,4 +1,4 @@
-"""Intervals of the real line with rational ends: the ranges of parameters."""
+"""The range of a parameter is an interval of the real line whose ends are rational or infinite."""
 
 from dataclasses import dataclass
 

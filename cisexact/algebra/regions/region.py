@@ -1,4 +1,4 @@
-"""A set of parameter values, with its faces, and the signs and minima of formulas on it.
+"""A region is a set of parameter values. This module finds its faces, and the signs and minima of formulas on it.
 
 A region is a box of ranges, narrowed by polynomial conditions. A formula that an engine derives holds where certain
 polynomials, its *edges*, are not 0. The part of the region on which one of them is 0 is a *face*. A face is a region

@@ -1,4 +1,4 @@
-"""Quick simplification of sign conditions on a box of ranges.
+"""This module quickly simplifies conditions on the signs of formulas, given a range for each parameter.
 
 Each condition is factored, factors that keep one sign on the box are dropped, and a condition that is linear in one
 parameter tightens that parameter's range. The set of points never changes. Often this alone shows that it is empty.

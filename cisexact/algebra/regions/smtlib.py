@@ -1,4 +1,4 @@
-"""Questions about signs in SMT-LIB 2, the language that solvers of real arithmetic read."""
+"""Questions about signs are written in SMT-LIB 2, the language that solvers of real arithmetic read."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple

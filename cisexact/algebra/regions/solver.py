@@ -1,4 +1,4 @@
-"""Find a point at which an implication in several parameters fails, or show that there is none.
+"""This module finds a point at which an implication in several parameters fails, or shows that there is none.
 
 Small fractions are tried first, since they make the plainest counterexamples. Only z3's real arithmetic, which is a
 decision procedure, ever says that there is none.

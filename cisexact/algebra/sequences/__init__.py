@@ -1,1 +1,4 @@
-"""Sequences that obey linear recurrences: closed forms, limits, orders and signs."""
+"""This package finds the closed forms, limits, orders and signs of sequences that obey linear recurrences.
+
+Start with `sequence`.
+"""

@@ -1,4 +1,4 @@
-"""Explicit bounds on the size of a sequence of numbers, valid for every n ≥ 0.
+"""This module gives explicit bounds on the size of a sequence of numbers, which hold for every n ≥ 0.
 
 docs/methods/expansions.md proves each of them.
 """

@@ -1,4 +1,4 @@
-"""Closed forms as SymPy expressions in T. Importing this imports SymPy."""
+"""Closed forms are written as SymPy expressions in the horizon T. Importing this imports SymPy."""
 
 from collections.abc import Sequence
 from itertools import count

@@ -1,4 +1,4 @@
-"""Split a sequence into residue classes, on each of which it is 0 or one positive root outgrows all the others.
+"""A sequence is split into residue classes, on each of which it is 0 or one positive root outgrows all the others.
 
 Balls only suggest a period. The terms along it are then found exactly, so a wrong suggestion costs only time.
 """

@@ -1,4 +1,4 @@
-"""A sequence of numbers as its terms that do not fade, a constant, and a geometrically small rest."""
+"""A numeric sequence is expanded into the terms that do not fade, a constant, and a geometrically small rest."""
 
 from __future__ import annotations
 

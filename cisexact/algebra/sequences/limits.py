@@ -1,4 +1,4 @@
-"""The limit of a sequence, read from its terms after the growing ones have cancelled."""
+"""The limit of a sequence is read from its terms, after the growing ones have cancelled."""
 
 from collections.abc import Iterator
 from itertools import product

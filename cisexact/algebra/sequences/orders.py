@@ -1,4 +1,4 @@
-"""Orders of growth, and the leading term of a sequence of numbers on each residue class."""
+"""This module finds a numeric sequence's order of growth and leading term on each residue class of its index."""
 
 from dataclasses import dataclass
 from typing import NamedTuple

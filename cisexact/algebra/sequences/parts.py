@@ -1,4 +1,4 @@
-"""How a sequence is stored: as a polynomial in a few other sequences, with recurrent coefficients.
+"""A sequence is stored as a polynomial in a few other sequences, whose coefficients obey linear recurrences.
 
 Squaring a sum over d irrational roots would give d²/2 new ones, and the squared means of two unbiased estimators cancel
 anyway. So a product of sequences with irrational roots stays a product until something needs it multiplied out. A

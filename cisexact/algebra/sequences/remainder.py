@@ -1,4 +1,4 @@
-"""The part of a sequence that has no closed form, but that settles geometrically along each residue class."""
+"""A remainder is the part of a sequence that has no closed form, but settles geometrically on each residue class."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The one type for a quantity as a function of the horizon, with its arithmetic, terms, limit, order and sign."""
+"""`Sequence` is the one type for a function of the horizon. It has arithmetic, terms, a limit, an order and a sign."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The sign of a sequence of numbers, for ever from a proved term on.
+"""This module finds the signs that a sequence of numbers keeps for ever, and proves from which term they hold.
 
 On each residue class one term k^d β^k leads. Every other term that could oppose it is bounded by a function that falls
 from some point on, and the threshold is where the sum of those bounds is below the leading coefficient.

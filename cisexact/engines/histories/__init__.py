@@ -1,1 +1,1 @@
-"""Moments of estimators that depend on a running statistic, over merged histories."""
+"""This engine finds moments by merging the histories that agree on a running statistic. Start with `merging`."""

@@ -1,4 +1,4 @@
-"""Sums over the classes of a statistic, and the moments of conditional importance sampling.
+"""This module sums over the histories with each value of a statistic, for conditional importance sampling's moments.
 
 Each pass carries E[ρ^i S^j; history] forward, where ρ is the product of the ratios so far and S a sum of rewards.
 """

@@ -1,4 +1,4 @@
-"""The tree of histories, with those merged that agree on the state and on a statistic's running summary."""
+"""The tree of histories is kept small by merging those that agree on the state and on a statistic's running summary."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence

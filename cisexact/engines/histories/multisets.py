@@ -1,4 +1,4 @@
-"""The law of an estimate from n episodes, by counting multisets of their distinct outcomes."""
+"""The law of an estimate from n episodes is found by counting the multisets of their distinct outcomes."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from math import comb

@@ -1,4 +1,4 @@
-"""A recurrence on a model that stays in arrays, as steps for the walk in float balls.
+"""This module prepares a recurrence on a model that stays in arrays, for the walk in floats with error bounds.
 
 There may be millions of transitions, so the update is first traced just once, with their numbers as further unknowns.
 If it needs a value or reads a place, the transitions are grouped by that, and each group is traced with exact numbers.

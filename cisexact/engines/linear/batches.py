@@ -1,4 +1,4 @@
-"""Many sparse vectors that pass through the same matrices, each joining at its own step."""
+"""A batch takes many sparse vectors through the same matrices, and each vector joins it at its own step."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeAlias

@@ -1,4 +1,4 @@
-"""From linear updates of registers to a linear recursion for their expected products.
+"""Linear updates of an estimator's variables, its registers, give a linear recursion for their expected products.
 
 For a monomial α in the registers x, let m_t(s, α) = E[x^α; s_t = s]. If a transition s → s' has probability P and the
 update x' = A x, then (A x)^α is a combination of monomials β of the same degree, and the transition adds

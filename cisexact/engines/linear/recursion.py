@@ -1,4 +1,4 @@
-"""The recursion engine: expected products of estimators, in a number of steps linear in the horizon.
+"""The recursion engine finds expected products of estimators, in a number of steps that is linear in the horizon.
 
 A recurrence that is constant in time becomes one matrix, whose powers the kernels find. Any other is walked step by
 step, and so is any whose moments are only to be enclosed, unless squaring its matrix is predicted to be quicker.

@@ -1,4 +1,4 @@
-"""The means and covariances of the per-step terms of an estimator.
+"""This module finds the means and covariances of the terms that an estimator adds up, one for each step.
 
 If step t updates the output to a_t · output + b_t, the estimate is the sum of the terms X_t = b_t Π_{u>t} a_u. The
 output's start value counts in b_1. With x the other registers, for t < k,

@@ -1,4 +1,4 @@
-"""Turn recurrences into matrices, by calling each update with symbols in place of the registers.
+"""Tracing turns recurrences into matrices, by calling each update with symbols for its variables, the registers.
 
 The registers of all the estimators are numbered together from 1, and register 0 is the constant 1. What changes from
 step to step is left as a named unknown: the step t, the ratio of the state's two laws, and each reward that depends on

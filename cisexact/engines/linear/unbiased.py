@@ -1,4 +1,4 @@
-"""Read from a trace that an estimator's mean is the value of the target policy, so that it is computed only once.
+"""A traced update can show that an estimator's mean is the target policy's value, which is then computed only once.
 
 Let the output start at 0 and gain g · ρ r at each step, where the register g starts at 1. If each step multiplies g by
 γ ρ, then E[g; s_t = s] = γ^(t-1) d_t^π(s). If it multiplies g by γ alone, the gain's further factor d_t^π / d_t^μ gives

@@ -1,4 +1,4 @@
-"""Make a trace constant in time, with further registers, where each of its unknowns obeys a linear recurrence in t.
+"""Further registers make a traced update constant in time, if each of its unknowns obeys a linear recurrence in t.
 
 All the products of unknowns then obey one recurrence χ. With e_k(n) the coefficient of x^k in x^n mod χ, each is
 f(n) = Σ f(k) e_k(n), and e(n + 1) is linear in e(n). So a register times some of the e_k is a register again, and

@@ -1,4 +1,4 @@
-"""The one walk over the steps of an episode, in any kind of number.
+"""The walk is the one loop that carries moments through the steps of an episode, in any kind of number.
 
 It keeps a vector over the states for each monomial of the registers, and moves these vectors through the flows that
 `lifting` describes. The `Arithmetic` decides whether they hold exact values, Arb's balls or floats with error bounds.

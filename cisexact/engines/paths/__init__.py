@@ -1,1 +1,1 @@
-"""Moments as sums over every trajectory."""
+"""This engine finds moments as sums over every trajectory. Start with `enumeration`."""

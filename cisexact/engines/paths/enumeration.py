@@ -1,4 +1,4 @@
-"""The paths engine: estimators evaluated on every trajectory, and summed.
+"""The paths engine evaluates an estimator on every trajectory, and sums the values by their probabilities.
 
 It works in ``Fraction`` from plain definitions, and so shares no arithmetic with the recursion.
 """

@@ -1,4 +1,4 @@
-"""Run a recurrence or a running statistic along one recorded episode."""
+"""This module runs a recurrence or a running statistic along one recorded episode."""
 
 from collections.abc import Callable, Hashable, Iterator
 from functools import partial

@@ -1,4 +1,4 @@
-"""Every trajectory, as a NetworkX tree whose numbers are ``Fraction``."""
+"""Every trajectory of a model is listed here, as a path in a NetworkX tree whose numbers are ``Fraction``."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping

@@ -1,1 +1,1 @@
-"""The routes among which `cisexact.engines.plan` chooses. Each says when it applies, what it costs and how it runs."""
+"""`cisexact.engines.plan` chooses among these routes. Each says when it applies, what it costs and how it runs."""

@@ -1,4 +1,4 @@
-"""Enclosures from the arrays that a model of many floats came from, which spares making each of its numbers exact."""
+"""These routes enclose moments from the float arrays that a model came from, to spare making each number exact."""
 
 from collections.abc import Callable
 from dataclasses import replace

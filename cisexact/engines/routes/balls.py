@@ -1,4 +1,4 @@
-"""Enclosures of a linear recurrence's moments: in Arb's balls at any precision, or in floats with error bounds."""
+"""These routes enclose a linear recurrence's moments, in Arb's balls at any precision or in bounded-error floats."""
 
 from collections.abc import Callable, Container
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""Exact moments of an estimator that depends on a running statistic, over the histories that it keeps apart."""
+"""This route gives an estimator's exact moments from the histories that its running statistic keeps apart."""
 
 from collections.abc import Hashable, Iterable
 from dataclasses import replace

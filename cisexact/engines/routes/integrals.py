@@ -1,4 +1,5 @@
-"""Enclosures for a weighted mean of returns, Σ w G / Σ w with w = ρ_{1:T}, at a cost that hardly depends on n.
+"""This route encloses the moments of a weighted mean of returns, Σ w G / Σ w with w = ρ_{1:T}. Its cost hardly depends
+on the number n of episodes.
 
 With W = Σ w, the integrals 1/W = ∫ e^(-sW) ds and 1/W² = ∫ s e^(-sW) ds turn each moment into an integral over s of
 powers of E[e^(-sw)]. It needs only the law of w, with E[G] and E[G²] at each value. The integrals are summed by the

@@ -1,4 +1,4 @@
-"""Exact moments of any estimator, from its value on every path.
+"""This route gives the exact moments of any estimator, from its value on every path.
 
 The paths engine needs NetworkX, so it is imported only when this route is taken.
 """

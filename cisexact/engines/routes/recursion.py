@@ -1,4 +1,4 @@
-"""Exact moments of a linear recurrence, in a number of steps that is at most linear in the horizon."""
+"""These routes give a linear recurrence's exact moments, in a number of steps at most linear in the horizon."""
 
 from cisexact import budget
 from cisexact.algebra.numbers.exact import Exact, to_exact

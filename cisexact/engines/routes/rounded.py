@@ -1,4 +1,4 @@
-"""Enclosures from an exact route: its fractions, rounded outward."""
+"""Any exact route also gives enclosures, once its fractions are rounded outward."""
 
 from cisexact.algebra.balls.enclosure import DIGITS, Enclosure
 from cisexact.engines.question import Enclosed, Question, RawMoments, Route, run_once

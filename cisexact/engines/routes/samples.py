@@ -1,4 +1,4 @@
-"""Exact moments of an estimate that is made from all the episodes together, by counting the possible samples."""
+"""These routes count the possible samples, for the exact moments of an estimate made from all episodes together."""
 
 from collections.abc import Hashable
 

@@ -1,4 +1,4 @@
-"""Exact moments of an estimate f(φ) · G, from E[G^k; φ] on each class of the running statistic φ.
+"""This route finds the exact moments of f(φ) · G, from E[G^k; φ] at each value of the running statistic φ.
 
 Histories merge whatever their returns, so a weight that takes few values allows a long horizon.
 """

@@ -1,4 +1,4 @@
-"""An estimator's first two moments at all horizons, from linear systems whose n-th terms serve horizon n.
+"""These routes give an estimator's first two moments at every horizon n, from the n-th terms of linear systems.
 
 Where the estimator reads w_t or the true Q, the system changes with the step, and `cisexact.engines.varying` gives a
 closed form or an expansion. Each route prepares the estimator in its own way, and none predicts a cost.

@@ -1,4 +1,4 @@
-"""The probability of each state under the two policies, and their ratio, as the step grows.
+"""This module finds each state's probability under the two policies, and their ratio, as sequences in the step.
 
 The sequences here count steps from 0: term n belongs to step t = n + 1. The ratio of a state is d^π/d^μ, and w_t is
 that times π/μ of the action.

@@ -1,4 +1,4 @@
-"""The sequence of a varying system: exact where it can be, and otherwise with a certified remainder.
+"""A recursion that changes with the step is solved exactly where it can be, and otherwise with a certified remainder.
 
 Let M be the matrix with each ratio at its limit. Then the moment is that of M, plus one convolution for each varying
 flow: its excess over M at each step, with the output's response to it. The excess is exact where the ratio obeys a

@@ -1,4 +1,4 @@
-"""The recursion of a moment, as a constant matrix plus flows whose size changes with the step.
+"""The recursion of a moment is written as a constant matrix, plus flows between nodes whose size changes with the step.
 
 A node stands for E[a product of registers; the state]. A flow that is linear in the ratio d^π/d^μ of its state is made
 constant if it leaves a node that is a known multiple of d^μ, because the product is then the same multiple of d^π. That

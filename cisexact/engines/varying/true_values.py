@@ -1,4 +1,4 @@
-"""The variance of an estimator whose control variate is the true Q, which changes with the horizon.
+"""This module finds the variance of an estimator whose control variate is the true Q, which changes with the horizon.
 
 Such an estimate is V_1(s_1) + Σ γ^(t-1) W_t (r_t + γ V_{t+1} - Q_t). Each difference in it has mean 0 given all
 before it, so the variance is Var V_1 + Σ E[(γ^(t-1) W_t)² Var(r_t + γ V_{t+1} | s_t, a_t)]. With k steps to go, the

@@ -1,4 +1,4 @@
-"""ASIS: SIS with other weights ŵ in place of the marginal ratios w_t."""
+"""ASIS is SIS with approximate weights ŵ in place of the marginal ratios w_t."""
 
 import os
 from collections.abc import Callable, Iterator, Mapping

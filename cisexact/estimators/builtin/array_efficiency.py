@@ -1,4 +1,4 @@
-"""The efficiency bounds of `cisexact.estimators.builtin.efficiency` on an array model, in floats with error bounds."""
+"""This module encloses the bounds of `efficiency` on an array model, in floats with error bounds."""
 
 import numpy as np
 from flint import arb

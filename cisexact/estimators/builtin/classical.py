@@ -1,4 +1,4 @@
-"""IS, PDIS, SIS and the on-policy return.
+"""This module defines ordinary (IS), per-decision (PDIS) and marginal (SIS) weighting, and the on-policy return.
 
 Each is written twice: as its definition on one episode, and as a recurrence, so that the engines check each other.
 In each recurrence, ``weight`` carries the discount so far as well as any ratios, so that no step needs to know ``t``.

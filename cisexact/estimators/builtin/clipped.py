@@ -1,4 +1,4 @@
-"""Estimators that cap their weights at a threshold c, which lowers the variance at the price of a bias.
+"""These estimators cap their weights at a threshold c, which lowers the variance at the price of a bias.
 
 TIS:c is min(ρ_{1:T}, c) G. CLIP:c is PDIS with min(ρ_t, c) for each ρ_t. The threshold is a number, or an expression in
 parameters; where one of those is free, ``min`` splits its range into pieces.

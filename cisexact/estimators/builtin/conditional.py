@@ -1,4 +1,4 @@
-"""Conditional importance sampling: the weight is replaced by its expectation given a statistic."""
+"""Conditional importance sampling replaces the weight by its expectation given a statistic."""
 
 from cisexact.algebra.numbers.exact import Number
 from cisexact.errors import InputError

@@ -1,4 +1,4 @@
-"""The Q that a doubly robust estimator uses as its control variate, with V = E_π Q.
+"""The critic is the Q that a doubly robust estimator uses as its control variate, with V = E_π Q.
 
 It is the user's argument, or the model's ``[q_estimate]`` table, or else the target policy's true Q.
 """

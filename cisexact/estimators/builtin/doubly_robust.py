@@ -1,4 +1,4 @@
-"""The doubly robust estimators: Σ γ^(t-1) (W_t (r_t - Q_t(s_t, a_t)) + W_{t-1} V_t(s_t)), with V = E_π Q and W_0 = 1.
+"""A doubly robust estimate is Σ γ^(t-1) (W_t (r_t - Q_t(s_t, a_t)) + W_{t-1} V_t(s_t)), with V = E_π Q and W_0 = 1.
 
 W_t is ρ_{1:t} in DR, and w_t in DRL. Both are unbiased whatever Q is. With the true Q their variances are the
 efficiency bounds.

@@ -1,4 +1,4 @@
-"""The efficiency bounds: Var V_1(s_1) + Σ γ^(2t-2) E_μ[W_t² Var(r_t + γ V_{t+1}(s_{t+1}) | s_t, a_t)].
+"""An efficiency bound is Var V_1(s_1) + Σ γ^(2t-2) E_μ[W_t² Var(r_t + γ V_{t+1}(s_{t+1}) | s_t, a_t)].
 
 W_t is w_t for estimators that assume an MDP, and ρ_{1:t} for those that let the dynamics depend on the history.
 The bounds are the variances of DRL and of DR with the true Q, whose terms are martingale differences.

@@ -1,4 +1,4 @@
-"""Self-normalised estimators, which divide each product of ratios by its mean over the episodes.
+"""Self-normalised estimators divide each product of ratios by its mean over the episodes.
 
 WIS, WPDIS and WDR come in this way from IS, PDIS and DR. Finished episodes stay in the normaliser, and 0/0 is 0.
 """

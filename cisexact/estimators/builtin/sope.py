@@ -1,4 +1,4 @@
-"""SOPE:n, the spectrum from SIS to PDIS: step t weighs by w_{t-n} ρ_{t-n+1:t}, or by ρ_{1:t} while t ≤ n."""
+"""SOPE:n spans the spectrum from SIS to PDIS: step t weighs by w_{t-n} ρ_{t-n+1:t}, or by ρ_{1:t} while t ≤ n."""
 
 from functools import cache, partial
 from itertools import pairwise

@@ -1,4 +1,4 @@
-"""One model's policies, run in a second model of the world."""
+"""One model's policies are run in a second model of the world, from which ASIS can take its weights."""
 
 from functools import lru_cache
 

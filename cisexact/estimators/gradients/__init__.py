@@ -1,1 +1,1 @@
-"""Derivatives of estimators in a parameter of the target policy."""
+"""This package differentiates estimators in a parameter of the target policy. Start with `gradient`."""

@@ -1,4 +1,4 @@
-"""The gradient of conditional importance sampling, whose weights E[ρ_{1:t} | φ] become E[∂ρ_{1:t} | φ].
+"""The gradient of conditional importance sampling has E[∂ρ_{1:t} | φ] in place of the weights E[ρ_{1:t} | φ].
 
 The weights belong to the model and not to one episode, so they are found first, by a pass over the merged histories.
 """

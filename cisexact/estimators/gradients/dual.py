@@ -1,4 +1,4 @@
-"""Dual numbers, x + ε ∂x with ε² = 0, which carry a derivative through an estimator's own arithmetic."""
+"""A dual number, x + ε ∂x with ε² = 0, carries a derivative through an estimator's own arithmetic."""
 
 from __future__ import annotations
 

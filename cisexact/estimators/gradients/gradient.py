@@ -1,4 +1,4 @@
-"""The derivative of an estimator in a parameter p of the target policy, with the episode and the behavior held fixed.
+"""An estimator is differentiated in a parameter p of the target policy, with the episode and the behavior held fixed.
 
 The estimator is prepared on a `PerturbedModel`, whose target has p + ε for p. Whatever it takes from the target,
 w_t and the true Q included, is then a formula in ε, and the gradient is the derivative of the result at ε = 0. The

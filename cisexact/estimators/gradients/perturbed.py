@@ -1,4 +1,4 @@
-"""A perturbed model, whose target policy has p + ε in place of a parameter p, and the numbers that come from it.
+"""A perturbed model has p + ε for a parameter p in its target policy. This module builds it and gives its numbers.
 
 An estimator that runs on its steps and episodes returns a formula in ε. Its value and its derivative at ε = 0
 are the estimate and its gradient. Everything but the target keeps p, and so is held fixed.

@@ -1,1 +1,1 @@
-"""Models whose numbers are kept in arrays of floats."""
+"""A large model keeps its numbers in arrays of floats. Start with `array_model`."""

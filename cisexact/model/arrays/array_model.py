@@ -1,4 +1,4 @@
-"""A model too large for a Python object per transition. It stays in arrays, and has only certified enclosures.
+"""A model that is too large for a Python object per transition stays in arrays, and gets only certified enclosures.
 
 Its numbers are what the same floats would be in a small model: each is read as a fraction, and each row is rescaled.
 A policy or a reward that was given exactly keeps its exact numbers, since a recurrence may compare them.

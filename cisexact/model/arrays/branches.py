@@ -1,4 +1,4 @@
-"""The transitions of an array model as matrices of float balls.
+"""The transitions of an array model are turned into matrices of floats with error bounds.
 
 A branch is a group of transitions that agree in their state and their action, and perhaps in more. A step is then the
 product of a matrix from states to their branches and one from branches to the next states.

@@ -1,4 +1,4 @@
-"""The numbers of an array model, which are held as columns of floats.
+"""An array model holds its numbers as columns of floats.
 
 A float stands for the fraction that it would be read as in a small model, such as 1/3 for 0.3333333333333333. The
 functions here find a float within a known relative error of that fraction, without making a fraction of each one.

@@ -1,4 +1,4 @@
-"""The models that ship with the package, and a starter for one's own."""
+"""The catalog holds the models that ship with the package, and a starter for a model of one's own."""
 
 import tomllib
 from functools import cache

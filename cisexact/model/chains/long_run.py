@@ -1,4 +1,4 @@
-"""Where a policy spends its time in the long run.
+"""This module finds where a policy spends its time in the long run.
 
 A probability that depends on a free parameter counts as non-zero. The classes change where one vanishes, so symbolic
 results for the target hold on ``model.region(strict_target=True)``.

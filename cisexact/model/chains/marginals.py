@@ -1,4 +1,4 @@
-"""The law of the state at each step, by the forward recursion."""
+"""The law of the state at each step is computed by the forward recursion."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import lru_cache, reduce

@@ -1,4 +1,4 @@
-"""Where episodes can go. A probability that depends on a free parameter counts as non-zero."""
+"""This module finds where episodes can go. A probability that depends on a free parameter counts as non-zero."""
 
 from collections.abc import Callable, Iterator
 from itertools import count

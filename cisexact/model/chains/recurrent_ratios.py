@@ -1,4 +1,4 @@
-"""Prove that a state's ratio w_t = d_t^π / d_t^μ obeys a linear recurrence in t.
+"""This module tries to prove that a state's ratio w_t = d_t^π / d_t^μ obeys a linear recurrence in t.
 
 A recurrence is fitted to the first terms, which gives a candidate f. The two laws have known orders, so f d^μ - d^π has
 order at most order(f) · order(d^μ) + order(d^π), and it vanishes for ever if that many terms do.

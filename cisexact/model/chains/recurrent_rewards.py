@@ -1,4 +1,4 @@
-"""Recognise rewards that are sums of terms polynomial(t) · base^(a·t + b), which obey linear recurrences in t."""
+"""Sums of terms polynomial(t) · base^(a·t + b) obey linear recurrences in t. This module recognises such rewards."""
 
 from collections.abc import Mapping
 from functools import reduce

@@ -1,4 +1,4 @@
-"""The target policy's true values Q_t and V_t, by the backward recursion."""
+"""The target policy's true values Q_t and V_t are computed by the backward recursion."""
 
 from collections.abc import Callable, Iterator
 from itertools import count

@@ -1,4 +1,4 @@
-"""The quick way through a large model file, nearly all of which is rows of transitions in one plain shape.
+"""Nearly all of a large model file is rows of transitions in one plain shape, and this module reads them quickly.
 
 One regular expression cuts those rows into columns of tokens, and the real parser reads the rest of the file. A token
 is a string with no escape or a number, which TOML and JSON spell alike. Any other file is left to the parser whole.

@@ -1,4 +1,4 @@
-"""Whatever names a model, be it a file, a catalog entry or an environment, is loaded here."""
+"""Whatever names a model, be it a file, a catalog entry or an environment, is loaded here by `load`."""
 
 import os
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""ICU-Sepsis (Choudhary, Gupta and Thomas), from the arrays in the ``icu-sepsis`` package, which is not imported."""
+"""ICU-Sepsis (Choudhary, Gupta and Thomas) is read from the arrays of ``icu-sepsis``, without importing it."""
 
 from dataclasses import replace
 from importlib.metadata import PackageNotFoundError, distribution

@@ -1,1 +1,1 @@
-"""The parts of a model as it was written, and their evaluation into checked numbers."""
+"""A model's parts are held as they were written, and evaluated into checked numbers. Start with `definition`."""

@@ -1,4 +1,4 @@
-"""A definition's numbers at each step. The first steps are checked at once, and the latest are kept."""
+"""This module gives a model's numbers at each step. It checks the first steps at once, and caches the latest."""
 
 from functools import lru_cache
 from operator import attrgetter

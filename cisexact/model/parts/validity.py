@@ -1,4 +1,4 @@
-"""The values of the free parameters at which there is a model, and those at which a symbolic result holds.
+"""This module finds the values of the free parameters at which there is a model, and at which a symbolic result holds.
 
 There is a model wherever every entry is defined, every row is a law, the discount lies in [0, 1] and the assumptions
 hold. Engines treat a probability that depends on a parameter as positive, so a formula holds only inside that set: on

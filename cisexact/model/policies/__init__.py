@@ -1,1 +1,1 @@
-"""A policy that is given as an array, a function or a greedy rule becomes a table."""
+"""A policy that is given as an array, a function or a greedy rule becomes a table. Start with `reading`."""

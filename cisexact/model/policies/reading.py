@@ -1,4 +1,4 @@
-"""The one way from a policy in any of its forms to a table, for exact models and array models alike."""
+"""A policy in any of its forms becomes a table through this one module, for exact models and array models alike."""
 
 from collections.abc import Callable, Sequence
 from functools import cache

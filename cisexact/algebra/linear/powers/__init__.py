@@ -1,4 +1,4 @@
-"""Exact terms ``start · M^n · output`` of a linear system, and the recurrence that they satisfy.
+"""This package finds the exact terms ``start · M^n · output`` of a linear system, and the recurrence they satisfy.
 
 `choice` picks a kernel from the predictions in `costs`, and refuses past the budget. The kernels are `stepping`,
 `limbs` and `recurrence`, which work on a `cleared` system, and `reduced`, which keeps every value in lowest terms.

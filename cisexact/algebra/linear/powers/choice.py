@@ -1,4 +1,4 @@
-"""Which kernel answers a question. Every kernel gives the same exact answer; only the time differs."""
+"""This module picks the kernel that computes a system's terms. All give the same exact answer; only time differs."""
 
 from contextlib import suppress
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""A linear system with its denominators taken out, so that kernels meet only integers or integer polynomials."""
+"""A linear system is cleared of its denominators, so that kernels meet only integers or integer polynomials."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass

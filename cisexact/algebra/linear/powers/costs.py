@@ -1,4 +1,4 @@
-"""What each kernel is predicted to take. The constants are seconds on one core of a current server.
+"""This module predicts what each kernel will take. The constants are seconds on one core of a current server.
 
 ``every`` is true when all terms up to n are wanted, and false for term n alone.
 """

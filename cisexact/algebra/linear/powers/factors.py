@@ -1,4 +1,4 @@
-"""A polynomial that annihilates a matrix, from its strongly connected components.
+"""This module finds a polynomial that annihilates a matrix, from the matrix's strongly connected components.
 
 By the Cayley-Hamilton theorem a component's characteristic polynomial, applied to M, moves all weight out of that
 component. So the product of these polynomials along any path of components annihilates that path, and any common

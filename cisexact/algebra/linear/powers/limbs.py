@@ -1,4 +1,4 @@
-"""Stepping with the whole vector in one int64 array, for matrices of small integers.
+"""This kernel multiplies by a matrix of small integers step by step, with the whole vector in one int64 array.
 
 Row i of the array stands for the integer ``Σ array[i, l] · 2^(32 l)``. Limbs are signed and need not be reduced, so a
 step is one sparse product, and carries wait for a *stride* of several steps.

@@ -1,4 +1,4 @@
-"""The shortest recurrence of a sequence, and its n-th term in log n steps.
+"""This kernel finds the shortest recurrence of a sequence, and from it the n-th term in log n steps.
 
 If the monic χ annihilates a sequence v, and x^h = Σ c_i x^i modulo χ, then v(2h) = Σ c_i c_j v(i + j). The c_i come
 from repeated squaring (Fiduccia's method), and are only half as long as the result. Polynomials in x are lists of

@@ -1,4 +1,4 @@
-"""Stepping in lowest terms, on only the nodes that hold weight.
+"""The vector is multiplied step by step in lowest terms, on only the nodes that hold weight.
 
 This is the kernel for systems in which one common denominator would be far longer than any true value: episodic
 ones, and those with many unrelated denominators. Sizes are not known ahead, so they are counted as the work goes.

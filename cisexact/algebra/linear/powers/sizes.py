@@ -1,4 +1,4 @@
-"""How long the integers or polynomials of a computation are after n steps.
+"""This module estimates how long the integers or polynomials of a computation are after n steps.
 
 These are predictions, in floats. They choose a kernel or refuse, and never enter a result.
 """

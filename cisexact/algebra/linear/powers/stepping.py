@@ -1,4 +1,4 @@
-"""One matrix-vector product a step, on FLINT integers of any size or on integer polynomials."""
+"""This kernel takes one matrix-vector product a step, on FLINT integers of any size or on integer polynomials."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass

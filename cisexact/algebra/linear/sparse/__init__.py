@@ -1,4 +1,4 @@
-"""Sparse vectors and matrices, and the kinds of number in which one can be stepped through the other."""
+"""Sparse vectors are multiplied by sparse matrices here, in the kind of number that an `Arithmetic` names."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Sparse matrices of exact values or of Arb's balls, and their products.
+"""This module stores and multiplies sparse matrices of exact values or of Arb's balls.
 
 Adding fractions takes a gcd, which is slow. So a matrix of fractions acts as integers times one ``scale``. Where most
 entries are filled, FLINT makes a product in one call.

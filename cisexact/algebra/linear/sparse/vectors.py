@@ -1,4 +1,4 @@
-"""Sparse vectors of exact values or of Arb's balls.
+"""A sparse vector holds only its non-zero entries, which are exact values or Arb's balls.
 
 One that has passed through a matrix of fractions is kept as integers times one ``scale``, so that a step needs one gcd.
 """

@@ -1,4 +1,4 @@
-"""The limit of a linear system's sequence, from one exact test and one solve for each strongly connected component.
+"""A linear system's limit is found by one exact test and one solve for each strongly connected component.
 
 The limit is u(0) plus the sum of the increments. That sum converges if every diagonal block B has ρ(|B|) < 1.
 If all paths contribute with one sign, the converse holds too, and otherwise the sum is infinite.

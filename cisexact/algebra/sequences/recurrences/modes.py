@@ -1,4 +1,4 @@
-"""The closed form of a recurrent sequence, exactly and in balls.
+"""This module finds the closed form of a sequence that obeys a linear recurrence, exactly or in balls.
 
 The term u(n) is the sum of the residues of x^n N(x)/χ(x). The residue at a root α is a polynomial in n times α^n, and
 its coefficients are the same polynomials in α for all the roots of one irreducible factor. `modes` finds those

@@ -1,4 +1,4 @@
-"""Sequences u(0), u(1), ... that obey a linear recurrence with constant coefficients.
+"""A recurrent sequence u(0), u(1), ... is one that obeys a linear recurrence with constant coefficients.
 
 Such a sequence has a rational transform, Σ u(n) x^(-n-1) = N(x)/χ(x), where χ is its minimal polynomial. It is stored
 as N and the irreducible factors of χ. Sums and convolutions of sequences are sums and products of these fractions, and

@@ -1,4 +1,4 @@
-"""The sequences of a linear system, from the characteristic polynomials of its strongly connected components.
+"""A linear system's recurrence is found from the characteristic polynomials of its strongly connected components.
 
 By the Cayley-Hamilton theorem the product of those polynomials along any path of components annihilates that path. So
 the recurrence is proved and not fitted, and it is known in factors. The first terms then give the numerator.
