@@ -1,1 +1,1 @@
-"""The questions that users ask, each answered by an immutable result."""
+"""This package answers the questions that users ask, each with an immutable result. Start at `moments.variance`."""

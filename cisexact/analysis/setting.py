@@ -1,4 +1,4 @@
-"""What the questions share: their arguments checked once, and the cautions that go with every answer."""
+"""The questions share these checks of their arguments, made once, and the cautions that go with every answer."""
 
 import warnings
 from collections.abc import Callable, Iterable, Mapping

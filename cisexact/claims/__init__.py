@@ -1,1 +1,1 @@
-"""Statements and theorems, and the ways to check, prove and refute them."""
+"""This package checks, proves and refutes statements and theorems about estimators. Start at `claim`."""

@@ -1,4 +1,4 @@
-"""What a claim is: hypotheses that are tested on a model, and a conclusion that is judged on it."""
+"""A claim has hypotheses that are tested on a model, and a conclusion that is judged on it."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress

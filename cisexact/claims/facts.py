@@ -1,4 +1,4 @@
-"""What claims ask of a model: moments at one horizon, as exact values or as enclosures, or as sequences in T.
+"""Claims ask `Facts` for a model's moments: at one horizon, as exact values or enclosures, or as sequences in T.
 
 A claim is written once, against `Facts`. The kind of number that it gets back depends on the view that it is given, so
 the same few lines are compared at a horizon, enclosed on a large model, and proved for every horizon.

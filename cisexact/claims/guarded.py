@@ -1,4 +1,4 @@
-"""A ball or a sequence that allows arithmetic and nothing else.
+"""A guard wraps a ball (an interval around a number) or a sequence, and allows arithmetic on it and nothing else.
 
 A bound is a function of exact numbers. It can also be run on enclosures, or on whole sequences in T, as long as it
 does not branch on them: overlapping balls answer False to every comparison, and the sequence T is not equal to 3.

@@ -1,4 +1,4 @@
-"""The horizons at which a claim is judged, as users write them: a finite list, or every horizon from some first one."""
+"""Users write the horizons at which a claim is judged as a finite list, or as every horizon from some first one."""
 
 import re
 from collections.abc import Iterable, Sequence

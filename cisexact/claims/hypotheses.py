@@ -1,4 +1,4 @@
-"""The hypotheses that several claims share. Only what the behavior policy can reach counts."""
+"""Several claims share these hypotheses. Only what the behavior policy can reach counts."""
 
 from __future__ import annotations
 

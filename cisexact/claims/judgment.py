@@ -1,4 +1,4 @@
-"""A claim's verdict on one model: its hypotheses tested, and its conclusion judged."""
+"""This module reaches a claim's verdict on one model: it tests the hypotheses, and judges the conclusion."""
 
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence

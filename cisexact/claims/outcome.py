@@ -1,4 +1,4 @@
-"""What comes of comparing the two sides of a conclusion, and how they are compared at finitely many horizons.
+"""This module compares the two sides of a claim's conclusion at finitely many horizons, and holds the outcome.
 
 Exact values come first. Where they are too large or too slow, enclosures decide the horizons at which the two sides
 are apart, and only the ties go back to exact arithmetic. The other exact values are computed when they are read.

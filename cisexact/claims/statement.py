@@ -1,4 +1,4 @@
-"""The language of statements, such as ``Var(IS) < Var(SIS) < Var(PDIS) and Bias(ASIS) == 0``.
+"""This module parses statements, such as ``Var(IS) < Var(SIS) < Var(PDIS) and Bias(ASIS) == 0``.
 
 An expression is made of numbers, parameters, ``T``, ``value`` and the moments in `QUANTITIES`. The grammar is:
 

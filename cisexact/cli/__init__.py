@@ -1,4 +1,4 @@
-"""The command line: arguments in, exit status out.
+"""This package is the command line, which takes arguments and returns an exit status.
 
 A command is a line in `JOBS`, and a module that defines ``command`` in its job's folder of `cisexact.cli.commands`.
 It returns its exit status, or nothing for 0. Errors and warnings are handled here, and the rest in `frame`.

@@ -1,4 +1,4 @@
-"""The options that write a proof to files."""
+"""These options write a proof to files."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""What every command gets without asking: a timeout, progress, a note on long work, and the check on its outputs."""
+"""This module gives every command a timeout, progress, a note on long work, and the check on its outputs."""
 
 from collections import Counter
 from collections.abc import Mapping

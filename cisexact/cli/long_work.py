@@ -1,4 +1,4 @@
-"""A note before work that is predicted to be long."""
+"""This module prints a note before work that is predicted to be long."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager

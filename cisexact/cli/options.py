@@ -1,4 +1,4 @@
-"""The arguments and options that commands share, as decorators."""
+"""These decorators add the arguments and options that commands share."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields

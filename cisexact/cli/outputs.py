@@ -1,4 +1,4 @@
-"""The check on output files, made before a command starts its work, so that no model and no input is lost."""
+"""Output files are checked before a command starts its work, so that no model and no input is lost."""
 
 import json
 import re

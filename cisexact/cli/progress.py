@@ -1,4 +1,4 @@
-"""Progress on standard error, for work that turns out to be long.
+"""This module shows progress on standard error, for work that turns out to be long.
 
 The work runs in a worker, so this process is free to draw. It draws one plain line, which needs no library that would
 have to be imported first, and no terminal that understands escapes.

@@ -1,4 +1,4 @@
-"""Exit statuses, and how outcomes and failures map to them."""
+"""This module defines the exit statuses, and maps outcomes and failures to them."""
 
 import os
 import sys

@@ -1,4 +1,4 @@
-"""Results as text: a view turns a result into a `Document`, and a writer turns that into one format.
+"""This package shows results as text: a view turns a result into a `Document`, and a writer turns that into a format.
 
 A new kind of result needs a function in `cisexact.render.views` and a line in `VIEWS`.
 """

@@ -1,4 +1,4 @@
-"""One cell as text or as LaTeX, for the formats that people read."""
+"""This module writes one cell of a document as text or as LaTeX, for the formats that people read."""
 
 from flint import fmpq
 

@@ -1,4 +1,4 @@
-"""What a result shows, in no particular format.
+"""A document holds what a result shows, in no particular format.
 
 A ``str`` is always plain text: writers escape it, so views pass users' names as they are.
 """

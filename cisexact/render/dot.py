@@ -1,4 +1,4 @@
-"""The trajectory graph in Graphviz's language."""
+"""This module writes the graph of a model's trajectories in Graphviz's language."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING

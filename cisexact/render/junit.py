@@ -1,4 +1,4 @@
-"""Verdicts as JUnit XML, which CI services display as tests."""
+"""This module writes verdicts as JUnit XML, which CI services display as tests."""
 
 from collections.abc import Iterable
 from xml.etree import ElementTree

@@ -1,4 +1,4 @@
-"""One HTML file with everything about a model. It has no script, and loads nothing."""
+"""A report is one HTML file with everything about a model. It has no script, and loads nothing."""
 
 import os
 from base64 import b64encode

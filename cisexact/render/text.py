@@ -1,4 +1,4 @@
-"""Users' names stay text."""
+"""This module escapes users' names, so that they stay plain text on a terminal and in LaTeX."""
 
 import re
 import unicodedata

@@ -1,1 +1,1 @@
-"""Anyone's estimator, run on every episode."""
+"""This package tests anyone's estimator by running it on every episode. Start at `audit`."""

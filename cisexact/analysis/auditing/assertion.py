@@ -1,4 +1,4 @@
-"""One assertion that a library's estimator equals a reference, over the whole battery."""
+"""One assertion checks that a library's estimator equals a reference, over a whole battery of test cases."""
 
 from collections.abc import Callable, Iterator, Sequence
 from math import inf

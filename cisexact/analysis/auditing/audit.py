@@ -1,4 +1,4 @@
-"""The true mean, bias and variance of anyone's estimator, with no sampling noise."""
+"""An audit finds the true mean, bias and variance of anyone's estimator, with no sampling noise."""
 
 import math
 from collections import Counter

@@ -1,4 +1,4 @@
-"""The cases on which `assert_estimator` tries an estimator.
+"""This module builds the cases on which `assert_estimator` tries an estimator.
 
 Tiny models are listed in full, and give the smallest failing episode. Seeded random models have nothing special about
 them, so a fault that nobody thought of still shows. One long episode shows underflow.

@@ -1,4 +1,4 @@
-"""The cause of a failure, which is named only if that fault gives the very outputs of the estimator under test."""
+"""This module names the fault behind a failed test, but only one that gives the estimator's very outputs."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""Episodes as padded arrays of floats, the form in which evaluation libraries take their data."""
+"""This module turns episodes into padded arrays of floats, the form in which evaluation libraries take their data."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple

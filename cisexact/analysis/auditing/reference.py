@@ -1,4 +1,4 @@
-"""The estimator that an audit compares with, evaluated on the same samples and the same Q as the one under audit."""
+"""An audit compares an estimator with a reference, which is evaluated on the same samples and the same Q."""
 
 from collections import Counter
 from collections.abc import Callable, Hashable

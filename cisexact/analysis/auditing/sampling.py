@@ -1,4 +1,4 @@
-"""Seeded episodes, with the exact answers beside them, for estimators that must be tested on data."""
+"""This module draws seeded episodes, with the exact answers beside them, for estimators that need data to test."""
 
 import io
 import json

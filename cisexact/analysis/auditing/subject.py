@@ -1,4 +1,4 @@
-"""The estimator under audit: how it is called, and how closely its answers can be expected to agree with exact ones."""
+"""This module calls the estimator under audit, and decides how closely its answers should agree with exact ones."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence

@@ -1,4 +1,4 @@
-"""The battery's samples, each with what a reference gives on it. They do not depend on the estimator under test."""
+"""A trial is a sample from a test case, with a reference's answer. It does not depend on the estimator under test."""
 
 import math
 from collections.abc import Iterator

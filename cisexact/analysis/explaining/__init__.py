@@ -1,1 +1,1 @@
-"""Why one estimator has less variance than another."""
+"""This package shows why one estimator has less variance than another. Start at `explain`."""

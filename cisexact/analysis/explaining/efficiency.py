@@ -1,4 +1,4 @@
-"""The least variance per episode that a regular estimator can reach when it does not know the dynamics."""
+"""An efficiency bound is the least variance per episode of any regular estimator that does not know the dynamics."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple

@@ -1,4 +1,4 @@
-"""Why one estimator has less variance than another."""
+"""This module splits variances into parts, to show why one estimator has less variance than another."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress

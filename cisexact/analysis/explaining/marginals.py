@@ -1,4 +1,4 @@
-"""Where the two policies are at each step, and in the long run."""
+"""This module finds each policy's distribution over states and actions, at each step and in the long run."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple

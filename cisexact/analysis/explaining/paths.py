@@ -1,4 +1,4 @@
-"""Every trajectory with its probability and its estimates, and the exact distribution of each estimator."""
+"""This module lists every trajectory with its probability and estimates, and each estimator's exact distribution."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping

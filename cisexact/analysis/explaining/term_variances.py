@@ -1,4 +1,4 @@
-"""A variance as per-step variances plus cross-step covariances, and what each part does to a ranking."""
+"""A variance is per-step variances plus cross-step covariances. This module says what each part does to a ranking."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

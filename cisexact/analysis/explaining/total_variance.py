@@ -1,4 +1,4 @@
-"""The law of total variance for a conditioning, class by class.
+"""This module applies the law of total variance to the statistic φ that an estimator conditions on, value by value.
 
 With Y = ρ R the importance-weighted return, or one step's reward: Var Y = Var E[Y | φ] + E Var(Y | φ). The conditional
 estimator has R · E[ρ | φ] in place of Y. That is E[Y | φ] when R is a function of φ, and may be biased otherwise.

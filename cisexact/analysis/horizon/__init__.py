@@ -1,1 +1,1 @@
-"""The variance as a function of the horizon: formulas, growth, rankings and limits."""
+"""This package finds variances' formulas, growth, rankings and limits in the horizon. Start at `formula`."""

@@ -1,4 +1,4 @@
-"""Quick proofs that a variance tends to infinity, whatever the signs of the rewards.
+"""This module has quick proofs that a variance tends to infinity, whatever the signs of the rewards.
 
 Each bounds it below by a non-negative system, which grows without bound after an aperiodic block with ρ > 1.
 

@@ -1,4 +1,4 @@
-"""The order of a variance from the largest roots of its matrices alone, for models too large to find all the roots.
+"""This module finds how a variance grows from the largest eigenvalues alone, for models too large to find them all.
 
 A block of non-negative numbers that is irreducible and aperiodic has one positive root above the moduli of all its
 others, by the theorem of Perron and Frobenius. If nothing in a system is negative, nothing cancels, and it grows as the

@@ -1,4 +1,4 @@
-"""Finds the mean and the variance as formulas in the horizon."""
+"""This module finds an estimator's mean and variance as formulas in the horizon."""
 
 from __future__ import annotations
 

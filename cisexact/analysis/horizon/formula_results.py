@@ -1,4 +1,4 @@
-"""What `formula` returns: the closed forms in the horizon, and the other forms that are derived from them on demand."""
+"""The results of `formula` hold closed forms in the horizon, and derive the other forms from them on demand."""
 
 from __future__ import annotations
 

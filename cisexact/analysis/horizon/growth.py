@@ -1,4 +1,4 @@
-"""How variances grow with the horizon, and which is the lower in the end."""
+"""This module proves how variances grow with the horizon, and which is the lower in the end."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace

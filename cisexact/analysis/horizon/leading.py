@@ -1,4 +1,4 @@
-"""The leading term of a variance, with its constant."""
+"""This module finds the leading term of a variance as the horizon grows, with its constant."""
 
 from typing import cast
 

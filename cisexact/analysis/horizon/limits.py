@@ -1,4 +1,4 @@
-"""The limits of the mean, bias, variance and MSE as the horizon grows without bound.
+"""This module finds the limits of the mean, bias, variance and MSE as the horizon grows without bound.
 
 Where a moment is a power of one matrix, a test of convergence and a linear solve usually give its limit. Otherwise the
 limit is read from the moment's sequence, which is slower on a large model.

@@ -1,4 +1,4 @@
-"""What is proved about the order of growth of one variance."""
+"""These results hold what is proved about one variance's order of growth in the horizon."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Formulas in the horizon for an estimator that orders numbers which depend on a parameter, as CLIP:c does."""
+"""A formula in the horizon has pieces if the estimator orders numbers that depend on a parameter, as CLIP:c does."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Which of two variances is the lower, at every horizon."""
+"""This module proves which of two variances is the lower, at every horizon."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""The parameter values at which a formula degenerates, and the model at such values.
+"""This module finds the parameter values at which a formula degenerates, and builds the model at such values.
 
 A moment and its formula are both rational in the parameters, so they agree wherever the formula is defined.
 It is undefined where two of its roots meet, or one of them vanishes, and there its coefficients have poles.

@@ -1,4 +1,4 @@
-"""Bounds on the growth of a variance like that of SIS, where the weights do not settle and there is no expansion.
+"""This module bounds the growth of a variance like that of SIS, where weights do not settle and no expansion exists.
 
 The estimate is a sum of terms γ^(t-1) w_t r_t, one for each step and state. A term's mean is at most the largest
 reward, and its second moment e_t is a multiple of γ^(2t) d_t^π(s)² / d_t^μ(s), whose order along each residue of t is

@@ -1,1 +1,1 @@
-"""The mean and the variance at one horizon."""
+"""This package computes the mean and the variance at one horizon. Start at `variance`."""

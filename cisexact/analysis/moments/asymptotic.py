@@ -1,4 +1,4 @@
-"""The limits of estimators' moments as the number of episodes grows without bound."""
+"""This module finds the limits of estimators' moments as the number of episodes grows without bound."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The covariance of estimators that are computed from the same episodes."""
+"""This module finds the covariance of estimators that are computed from the same episodes."""
 
 from collections.abc import Sequence
 from functools import partial

@@ -1,4 +1,4 @@
-"""Certified enclosures of the mean, bias, variance and MSE, where the fractions would be too long or too slow."""
+"""This module gives proved bounds on the mean, bias, variance and MSE, where fractions are too long or too slow."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace

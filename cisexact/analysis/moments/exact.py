@@ -1,4 +1,4 @@
-"""The exact mean, bias, variance and mean squared error of estimators at one horizon."""
+"""This module computes the exact mean, bias, variance and mean squared error of estimators at one horizon."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""The kinds of number that a table of moments can hold: exact values, formulas in pieces, enclosures and limits."""
+"""A number in a table of moments is an exact value, a formula in pieces, an enclosure or a limit."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

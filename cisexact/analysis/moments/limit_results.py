@@ -1,4 +1,4 @@
-"""The results of ``-T inf``. `cisexact.analysis.horizon.limits` computes them."""
+"""These results hold the limits that ``-T inf`` asks for. `cisexact.analysis.horizon.limits` computes them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

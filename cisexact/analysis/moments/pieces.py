@@ -1,4 +1,4 @@
-"""Results that differ between ranges of a parameter, because an estimator branches on it."""
+"""Where an estimator branches on a parameter, this module computes a result on each piece of the parameter's range."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace

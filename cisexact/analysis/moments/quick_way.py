@@ -1,4 +1,4 @@
-"""Pointing from exact arithmetic to enclosures. Only the variance command has that option, so only it names it."""
+"""This module suggests enclosures when exact work is slow. Only the variance command has that option or names it."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""The table of results that every comparison of estimators shares, whatever kind of number it holds."""
+"""Every comparison of estimators shares one table of results, whatever kind of number it holds."""
 
 from abc import abstractmethod
 from collections.abc import Mapping

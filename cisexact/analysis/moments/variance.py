@@ -1,4 +1,4 @@
-"""The main question. Its arguments decide which kind of number the answer holds: exact, enclosed, or a limit."""
+"""Users ask for a variance here. Their arguments decide whether the answer is exact, enclosed, or a limit."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""How far an estimator's weights ŵ are from the marginal ratios w_t."""
+"""This module measures how far an estimator's weights ŵ are from the marginal ratios w_t."""
 
 from collections.abc import Callable, Iterator
 from functools import partial

@@ -1,1 +1,1 @@
-"""Which estimator, how many episodes and which behavior policy to use."""
+"""This package says which estimator, how many episodes and which behavior policy to use. Start at `advice`."""

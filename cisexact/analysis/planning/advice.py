@@ -1,4 +1,4 @@
-"""Which estimator is best on a model, and how many episodes each needs."""
+"""This module says which estimator is best on a model, and how many episodes each needs."""
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""The behavior policy that minimises the variance of PDIS.
+"""This module finds the behavior policy that minimises the variance of PDIS.
 
 It is μ_t(a|s) ∝ π(a|s) √u_t(s, a), where u is the second moment of the PDIS return after a, under the best μ from then
 on. That is irrational, so its variance is enclosed in Arb balls, and the policy is sought among fractions with one

@@ -1,4 +1,4 @@
-"""From how many episodes on a self-normalised estimator has a lower MSE than the one that it normalises.
+"""This module finds the number of episodes from which self-normalising an estimator lowers its MSE.
 
 The two are compared exactly, or by enclosures, at a list of numbers n, then around each n where a win is narrowest, and
 by halving between neighbours that disagree. Their limits decide what happens for all large n. Nothing is proved about

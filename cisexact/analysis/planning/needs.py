@@ -1,4 +1,4 @@
-"""How many episodes an estimator needs for its estimate to be within an error of the value, with some confidence.
+"""This module counts the episodes that an estimator needs to be within an error of the value, with some confidence.
 
 An average over episodes has its count from its variance and bias on one episode. An estimator that pools its episodes
 has no such formula. Its count is a number at which its MSE is proved to be small enough, where that can be enclosed.

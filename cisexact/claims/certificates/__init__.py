@@ -1,4 +1,4 @@
-"""Certificates: a question, its verdict, and the argument that `cisexact.checker` tests.
+"""A certificate holds a question, its verdict, and the argument that `cisexact.checker` tests.
 
 `document` writes them, from the `question`, the `tables` of users' estimators, and hints from `arguments` and `cases`.
 `verification` reads them.

@@ -1,4 +1,4 @@
-"""The hints that the checker needs: what is costly to find and cheap to test.
+"""This module finds the hints that the independent checker needs: what is costly to find and cheap to test.
 
 A finite range of horizons in at most one parameter needs none. Every horizon needs closed forms with discs around
 their roots, or the factors of a peeling. Several parameters need `cases`.

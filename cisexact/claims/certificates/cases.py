@@ -1,4 +1,4 @@
-"""The argument of a proof over several parameters: a point in each case of the model, and the checker's SMT-LIB."""
+"""A proof over several parameters is certified by a point in each case of the model, and the checker's SMT-LIB."""
 
 from collections.abc import Mapping
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""A proof as a certificate: plain JSON that holds the question, the verdict, the exact values and the argument."""
+"""This module writes a proof as a certificate: plain JSON with the question, verdict, exact values and argument."""
 
 import hashlib
 import json

@@ -1,4 +1,4 @@
-"""The part of a certificate that says what was asked and what was answered.
+"""This module writes the part of a certificate that says what was asked and what was answered.
 
 It is made from the JSON of a proof and not from a `Proof`, so that a proof can ask for its own checked SMT-LIB.
 """

@@ -1,4 +1,4 @@
-"""A user's estimator as data, since a certificate holds no code.
+"""A certificate holds no code, so this module writes a user's estimator as data.
 
 A linear recurrence is written as what each transition does to its registers, which serves every horizon. Any other
 estimator is written as its value on each path.

@@ -1,4 +1,4 @@
-"""Checking a certificate: by the independent checker, or else by running again the code that made it."""
+"""A certificate is checked by the independent checker, or else by running again the code that made it."""
 
 import json
 import os

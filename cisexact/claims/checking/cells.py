@@ -1,4 +1,4 @@
-"""A claim on a model with one free parameter, judged cell by cell.
+"""This module judges a claim on a model with one free parameter, one cell of the parameter's range at a time.
 
 The range of the parameter is cut wherever the verdict could change, and one point of each cell is judged with numbers.
 docs/methods/claims.md lists the cuts.

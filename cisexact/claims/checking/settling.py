@@ -1,4 +1,4 @@
-"""Verdicts that cover infinitely many cases: every horizon, every value of the parameters, or both.
+"""This module reaches verdicts on infinitely many cases: every horizon, every value of the parameters, or both.
 
 A statement or a bound goes to the same code that `prove` uses. A claim about growth has no sides to compare, and goes
 to `cisexact.claims.checking.cells`.

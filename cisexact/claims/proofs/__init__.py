@@ -1,1 +1,1 @@
-"""Proofs and counterexamples: at one model, over its parameters, or over every horizon."""
+"""This package proves or refutes a claim at one model, over its parameters, or at every horizon. Start at `prove`."""

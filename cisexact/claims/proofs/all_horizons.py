@@ -1,4 +1,4 @@
-"""A claim at every horizon from some first one, on a model with no free parameter.
+"""This module decides a claim at every horizon from some first one, on a model with no free parameter.
 
 The difference of the two sides is a sequence in T. Its leading term fixes its sign from some threshold on, and the
 earlier horizons are compared. Where there is no such sequence, small horizons are searched for a counterexample.

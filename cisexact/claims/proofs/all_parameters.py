@@ -1,4 +1,4 @@
-"""A claim at every horizon from some first one, on one stratum of the free parameters.
+"""This module decides a claim at every horizon from some first one, on one of the `strata` of the free parameters.
 
 Horizons are compared directly up to some T0, which may refute part of the stratum, and peeling then tries to prove the
 rest from T0 on. T0 grows until nothing is left or the formulas are too long. With one parameter the proved and the

@@ -1,4 +1,4 @@
-"""What a proof for all horizons rests on, as plain values that a certificate can hold and a checker can test.
+"""A proof for all horizons rests on these plain values, which a certificate can hold and a checker can test.
 
 Each argument is about one relation of the statement, numbered from 0, and the sequence f(T) = left - right. E is the
 shift: (E g)(k) = g(k + 1). docs/methods/proofs.md proves that each kind of argument is enough.

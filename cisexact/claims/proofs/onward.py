@@ -1,4 +1,4 @@
-"""A bound at every horizon, where its two sides are not sequences that can be compared as they stand.
+"""This module judges a bound at every horizon, where its sides are not sequences that can be compared as they stand.
 
 Such a bound offers sufficient conditions, which are comparisons of sequences. The sign of one of them settles all
 long horizons, and the bound itself is compared at the horizons before.

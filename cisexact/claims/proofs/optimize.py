@@ -1,4 +1,4 @@
-"""The parameter values that minimise a variance, an MSE, or any expression of the statement language.
+"""This module finds the parameter values that minimise a variance, an MSE, or any expression in the statement language.
 
 The values at which there is a model are divided into strata, as for a proof. On a point or a line the least value is
 exact. On a stratum with several free parameters a search proposes one, and it is global only if the objective is then

@@ -1,4 +1,4 @@
-"""A claim over every value of the free parameters: each stratum is judged, and the parts make one verdict.
+"""This module decides a claim for all values of the free parameters, by joining the verdicts on their `strata`.
 
 A stratum that is one rational point is judged with numbers, as a model of its own. So is every rational counterexample,
 before it is shown.

@@ -1,4 +1,4 @@
-"""What is known of a claim on one stratum of the parameters, and how finitely many horizons decide it there."""
+"""This module decides a claim at finitely many horizons on one of the parameters' `strata`, and holds what is known."""
 
 from typing import Literal, NamedTuple
 

@@ -1,4 +1,4 @@
-"""A claim at one model with no free parameter, and finitely many horizons."""
+"""This module decides a claim at finitely many horizons, on one model with no free parameter."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""The outcome of an attempt at a proof."""
+"""A `Proof` holds the outcome of an attempt to prove a statement: the verdict, what it covers and what it rests on."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

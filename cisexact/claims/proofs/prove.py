@@ -1,4 +1,4 @@
-"""Prove a statement, or find a counterexample."""
+"""This module proves a statement, or finds a counterexample."""
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress

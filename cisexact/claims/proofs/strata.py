@@ -1,4 +1,4 @@
-"""The values of the parameters at which there is a model, divided into strata that each have their own formulas.
+"""This module divides the parameter values that give a valid model into strata: sets with formulas of their own.
 
 A formula holds only where the probabilities that it took to be positive are so, and where a user's function takes the
 branches that it took. The rest is divided into faces and pieces, and the model is computed again on each. On a face

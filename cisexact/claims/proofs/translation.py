@@ -1,4 +1,4 @@
-"""A claim on a model with free parameters, as conditions on the signs of formulas, or of recurrences in T."""
+"""This module turns a claim with free parameters into conditions on the signs of formulas, or of recurrences in T."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple

@@ -1,1 +1,1 @@
-"""The search for the smallest model in which something is true."""
+"""This package searches for the smallest model in which something is true. Start at `search`."""

@@ -1,4 +1,4 @@
-"""Moments of many small models at once, by following every path with arrays in place of numbers.
+"""This module finds the moments of many small models at once, following every path with arrays in place of numbers.
 
 The same code runs on floats with error bounds, and on arrays of exact fractions for the near-ties.
 """

@@ -1,4 +1,4 @@
-"""How far a search has come, and the file that lets it resume."""
+"""A checkpoint is a file that records how far a search has come, so that it can resume."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""Where the chunks of a search run: here, in local processes, on a Dask cluster, or on the user's executor."""
+"""The chunks of a search run in this process, in local processes, on a Dask cluster, or on the user's executor."""
 
 import logging
 import pickle

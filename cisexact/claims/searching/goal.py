@@ -1,4 +1,4 @@
-"""What a search looks for."""
+"""A goal says what a search looks for: a model on which something is true, or on which a claim is violated."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Run a search's chunks on any executor. Results are read in order, so the workers never change the answer."""
+"""This module runs a search's chunks on any executor. It reads results in order, so workers never change the answer."""
 
 import os
 from collections import deque

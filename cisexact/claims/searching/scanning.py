@@ -1,4 +1,4 @@
-"""One chunk of a search: the unit of work that any executor can take."""
+"""This module examines one chunk of a search's models, which is the unit of work that any executor can take."""
 
 import warnings
 from bisect import bisect_right

@@ -1,4 +1,4 @@
-"""Rule models out in batches. Floats with error bounds settle most, and exact arrays settle the near-ties.
+"""Screening rules models out in batches. Floats with error bounds settle most, and exact arrays the near-ties.
 
 Screening only ever discards a model that provably misses the goal. What is left is confirmed by the engines.
 """

@@ -1,4 +1,4 @@
-"""Find the smallest model in which a statement is true, or a claim is violated."""
+"""This module finds the smallest model in which a statement is true, or a claim is violated."""
 
 import os
 from collections.abc import Callable, Iterable

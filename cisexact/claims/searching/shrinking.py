@@ -1,4 +1,4 @@
-"""Make a model that meets a goal smaller, one change at a time, until no single change keeps the goal."""
+"""This module shrinks a model that meets a goal, one change at a time, until no single change keeps the goal."""
 
 import warnings
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""The models that a search may visit, numbered so that the smallest come first.
+"""This module numbers the models that a search may visit, so that the smallest come first.
 
 A model is a row of digits: for each state, a row of each policy, and for each action the law of its outcome.
 """

@@ -1,1 +1,4 @@
-"""The built-in claims. The numbering is that of Liu, Bacon and Brunskill (ICML 2020)."""
+"""This package holds the built-in claims, numbered as in Liu, Bacon and Brunskill (ICML 2020).
+
+Start at `cisexact.claims.registry`, which lists them.
+"""

@@ -1,4 +1,4 @@
-"""Corollary 5: the error of ASIS, in terms of how far its weights are from the true ones.
+"""Corollary 5 bounds the error of ASIS in terms of how far its weights are from the true ones.
 
 ε_w is the largest of E_μ[(ŵ_t - w_t)²] over t ≤ T. It has no closed form in T, but it never falls.
 """

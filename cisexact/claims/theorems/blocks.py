@@ -1,4 +1,4 @@
-"""Where the spectral radius of a non-negative matrix of formulas can pass 1, or pass that of another.
+"""This module finds where the spectral radius of a non-negative matrix of formulas can pass 1, or that of another.
 
 A matrix N ≥ 0 has spectral radius below 1 exactly when every leading principal minor of I - N is positive. The radius
 of an irreducible block is a simple root of its characteristic polynomial, and so moves continuously with the parameter.

@@ -1,4 +1,4 @@
-"""Corollaries 2 to 4, which are compared with the exact growth of the variance."""
+"""Corollaries 2 to 4 say how fast a variance grows, and are compared here with its exact growth."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

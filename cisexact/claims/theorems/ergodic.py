@@ -1,4 +1,4 @@
-"""The constants of Theorems 4 and 5, enclosed in Arb balls.
+"""This module encloses the constants of Theorems 4 and 5, the exponential lower bounds, in Arb balls.
 
 c is the mean of KL(μ ‖ π) under μ's stationary law. f solves f - Pf = log ρ + c on the chain of (s, a), and
 σ = max f - min f. Then K = σ²/4 and κ = c²/(8K).

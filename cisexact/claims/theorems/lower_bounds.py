@@ -1,4 +1,4 @@
-"""Theorems 4 and 5: the variances of IS and PDIS grow exponentially."""
+"""Theorems 4 and 5 say that the variances of IS and PDIS grow exponentially with the horizon."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

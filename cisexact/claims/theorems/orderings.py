@@ -1,4 +1,4 @@
-"""Theorems 1 and 2: conditions on covariances under which conditioning lowers the variance."""
+"""Theorems 1 and 2 give conditions on covariances under which conditioning lowers the variance."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial

@@ -1,4 +1,4 @@
-"""The quantities that the bounds are made of."""
+"""This module computes the quantities that the theorems' bounds are made of, such as the largest ratio π/μ."""
 
 from __future__ import annotations
 

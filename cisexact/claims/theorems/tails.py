@@ -1,4 +1,4 @@
-"""Arguments that cover every horizon in Theorems 4 and 5. docs/methods/claims.md proves them.
+"""These arguments cover every horizon in the lower bounds of Theorems 4 and 5. docs/methods/claims.md proves them.
 
 For 0 ≤ G ≤ H with E_π G = v, the inequality E[ρ_{1:T}² G²] ≥ v² e^(κT)/4 holds if (A) T ≤ ln 4/κ, or
 (B) T ≥ (8/(3c)) (σ + ln(H/v)). The horizons that neither covers are finitely many, and are compared one by one.

@@ -1,4 +1,4 @@
-"""The upper bounds on the variances of IS, PDIS and SIS. Each is written once, for one horizon and for all."""
+"""These claims bound the variances of IS, PDIS and SIS from above. Each is written once, for one horizon and all."""
 
 from dataclasses import dataclass
 from functools import partial

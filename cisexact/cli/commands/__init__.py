@@ -1,1 +1,1 @@
-"""One module a command. Each is a thin layer over the library function of the same name."""
+"""Each command has one module, which is a thin layer over the library function of the same name."""

@@ -1,1 +1,1 @@
-"""A proof in forms that a referee can check without this package: a script, and a document for pdflatex."""
+"""This package writes a proof that a referee can check without cisexact, as a `script` or a `latex` document."""

@@ -1,4 +1,4 @@
-"""The checker and a certificate as one Python file."""
+"""This module joins the independent checker and a certificate into one Python file."""
 
 import inspect
 from functools import partial

@@ -1,4 +1,4 @@
-"""Pictures, drawn with matplotlib. Every number in them is computed exactly or enclosed, and only then made a float."""
+"""This package draws with matplotlib. A number is exact or enclosed before it becomes a float. Start at `plot`."""
 
 import io
 import os

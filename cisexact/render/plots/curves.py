@@ -1,4 +1,4 @@
-"""Variance and MSE against parameters and the number of episodes."""
+"""These plots show the variance and the MSE against parameters and the number of episodes."""
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""The MDP and its trajectory graph, with probabilities and rewards."""
+"""These plots show the MDP and its trajectory graph, with probabilities and rewards."""
 
 import networkx as nx
 import numpy as np

@@ -1,4 +1,4 @@
-"""Variance against the horizon, with the bounds and the changes of ranking."""
+"""This plot shows the variance against the horizon, with the bounds and the changes of ranking."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""The exact distribution of each estimator, and the covariances of its terms."""
+"""These plots show the exact distribution of each estimator, and the covariances of its terms."""
 
 from math import floor
 

@@ -1,4 +1,4 @@
-"""The phase diagram. Each line of the picture is cut into its cells exactly, and only then drawn."""
+"""This plot shows the phase diagram. Each line of the picture is cut into its cells exactly, and only then drawn."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress

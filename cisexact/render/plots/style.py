@@ -1,4 +1,4 @@
-"""What the pictures share. Lines differ in dash and marker as well as colour, so they read in grey too."""
+"""The pictures share one style. Lines differ in dash and marker as well as colour, so they read in grey too."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence

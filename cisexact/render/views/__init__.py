@@ -1,1 +1,1 @@
-"""One module a topic. A view is a function from a result to a `Document`."""
+"""A view is a function from a result to a `Document`. Each topic has a module, and `common` has what they share."""

@@ -1,4 +1,4 @@
-"""Advice on estimators, and the best behavior policy."""
+"""These views show advice on estimators, and the best behavior policy."""
 
 from collections.abc import Iterator
 from itertools import islice

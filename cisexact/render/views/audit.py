@@ -1,4 +1,4 @@
-"""An audit of a user's estimator."""
+"""This view shows an audit of a user's estimator."""
 
 from cisexact.analysis.auditing.audit import FIELDS, Audit, MomentValue
 from cisexact.render.document import Block, Document, Inline, Paragraph, Remark, Table, TableCell, Value

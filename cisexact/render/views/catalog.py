@@ -1,4 +1,4 @@
-"""The list of built-in models."""
+"""This view lists the built-in models."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""The pieces that many views share."""
+"""Many views share these pieces, such as titles, notes and shortened numbers."""
 
 from collections.abc import Iterable, Mapping, Sequence
 

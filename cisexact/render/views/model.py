@@ -1,4 +1,4 @@
-"""A model's transitions and policies."""
+"""This view shows a model's transitions and policies."""
 
 from cisexact.model.model import Model
 from cisexact.render.document import Block, Inline, Paragraph, Remark, Table, TableCell, Value

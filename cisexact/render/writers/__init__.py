@@ -1,1 +1,1 @@
-"""One module a format, each with ``write(document) -> str``."""
+"""A writer turns a `Document` into text. Each format has one module, which defines ``write(document) -> str``."""

@@ -1,4 +1,4 @@
-"""One tidy table with whole values, in the notation of JSON."""
+"""This writer gives CSV: one tidy table with whole values, in the notation of JSON."""
 
 import csv
 import io

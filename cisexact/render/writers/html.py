@@ -1,4 +1,4 @@
-"""An HTML fragment for notebooks and reports. It needs no script, style sheet or network.
+"""This writer gives an HTML fragment for notebooks and reports. It needs no script, style sheet or network.
 
 Mathematics is MathML, which browsers draw by themselves but do not break. So a long formula is a run of short ones.
 """

@@ -1,4 +1,4 @@
-"""A LaTeX fragment that pdflatex compiles with only amsmath and booktabs, and that fits the line of a standard article.
+"""This writer's LaTeX fragment compiles in pdflatex with only amsmath and booktabs, and fits a standard article's line.
 
 Paragraphs are ragged, so that TeX may break their mathematics anywhere that `breakable` allows. A table that would be
 too wide is written one value a line.

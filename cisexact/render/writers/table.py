@@ -1,4 +1,4 @@
-"""Plain text for a terminal. Nothing is cropped or wrapped, and the layout does not depend on the window."""
+"""This writer gives plain text for a terminal. It crops and wraps nothing, and ignores the size of the window."""
 
 from collections.abc import Sequence
 

@@ -1,1 +1,1 @@
-"""The phase diagram: a region of parameters, cut into cells on which a variance has one order of growth."""
+"""A phase diagram cuts a region of parameters into cells where a variance has one growth order. Start at `diagram`."""

@@ -1,4 +1,4 @@
-"""A cell of a phase diagram, and the order of growth on it as a function of the parameters."""
+"""A cell of a phase diagram is a set of parameter values, with the order of growth there as a function of them."""
 
 from __future__ import annotations
 

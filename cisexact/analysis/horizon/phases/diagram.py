@@ -1,4 +1,4 @@
-"""For which values of one or two parameters a variance is bounded, polynomial or exponential in the horizon."""
+"""This module finds where, in one or two parameters, a variance is bounded, polynomial or exponential in T."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace

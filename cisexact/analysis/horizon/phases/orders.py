@@ -1,4 +1,6 @@
-"""The order of one variance on each cell: from its closed form in the parameters, which is found again on each face.
+"""This module finds one variance's order of growth on each cell of a phase diagram.
+
+The order comes from the closed form in the parameters, which is found again on each face of their region.
 
 The largest pole gives the order along the fastest horizons. It is the order at every large T if no other pole has its
 size. For that, T is split by the periods of the blocks of the moment recursion: by the Perron-Frobenius theorem, a

@@ -1,4 +1,4 @@
-"""The order of growth of a sequence with parameters, at one sample point and all over its cell.
+"""This module finds the order of growth of a sequence with parameters, at one sample point and all over its cell.
 
 A variance is never negative. So by Pringsheim's theorem the largest pole of its transform N(x)/χ(x) is positive, and no
 other pole of that size has a higher multiplicity. Only real roots are needed: the largest of χ that N does not cancel.

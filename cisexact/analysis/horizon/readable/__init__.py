@@ -1,1 +1,4 @@
-"""Formulas in the horizon as a paper prints them. docs/methods/readable-formulas.md gives the method."""
+"""This package writes formulas in the horizon as a paper prints them.
+
+Start at `exact`. docs/methods/readable-formulas.md gives the method.
+"""

@@ -1,4 +1,4 @@
-"""The dominant terms of a variance in numbers, exactly and in decimals, with the rest as O(rate^T).
+"""This module writes a numeric variance's dominant terms, exactly and in decimals, with the rest as O(rate^T).
 
 A short number stands in the formula, a longer one is defined below it, and one of hundreds of digits is shown by its
 first digits. Each digit that is followed by dots is proved.

@@ -1,4 +1,4 @@
-"""The exact check of a readable formula.
+"""This module checks, exactly, that a formula rewritten for people still equals the sequence that it came from.
 
 The tree that will be shown is evaluated as a sum of terms weight · base^k, with each name replaced by the value of its
 own definition. Powers of distinct bases are independent, so the formula is right for all horizons and all parameters

@@ -1,4 +1,4 @@
-"""How the horizons are split into residue classes, and which factors of a recurrence share one polynomial."""
+"""This module splits the horizons into residue classes, and finds which factors of a recurrence share a polynomial."""
 
 from collections.abc import Iterable
 from math import gcd, lcm

@@ -1,4 +1,4 @@
-"""The values of the parameters at which a readable formula divides by zero.
+"""This module finds the values of the parameters at which a readable formula divides by zero.
 
 At each horizon the formula and the moment are the same rational function, so they agree wherever no divisor vanishes.
 A power such as M^(T - 2) divides by its base at the first horizons.

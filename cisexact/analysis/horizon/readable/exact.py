@@ -1,4 +1,4 @@
-"""The whole readable form of a mean and a variance. It is returned only once it has been proved equal to them."""
+"""This module builds the whole readable form of a mean and a variance, and returns it only once it is proved equal."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator

@@ -1,4 +1,4 @@
-"""A readable formula: one case for each residue class of the horizon, and the definitions of its names.
+"""A readable formula holds one case for each residue class of the horizon, and the definitions of its names.
 
 A definition that holds the root, as χ does, is a function of it. People see such a name with its argument. In JSON,
 which has only names and expressions, it is written out where it is used.

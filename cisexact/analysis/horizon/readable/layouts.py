@@ -1,4 +1,4 @@
-"""The ways to set out the terms of a closed form, and how hard each is to read."""
+"""This module sets out the terms of a closed form in several ways, and scores how hard each is to read."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""The one-step moments of a model, which are the names that its formulas are shortest in.
+"""This module names the one-step moments of a model, since its formulas are shortest in those names.
 
 With ρ = π/μ, these are E_μ[ρ² r^j | s] and E_π[r^j | s], and the same with a given next state. Each is written as a sum
 over actions, as in ``p**2/q + (1 - p)**2/(1 - q)``.

@@ -1,4 +1,4 @@
-"""Short names for what repeats in a formula, and the rewriting of a value in those names.
+"""This module gives short names to what repeats in a formula, and rewrites a value in those names.
 
 A *named* value is a rational function of the parameters and of the names. Putting in what each name stands for gives
 its *actual* value. Names are numbered while forms are tried, and only those that the chosen form uses are spelled.

@@ -1,4 +1,4 @@
-"""Formulas for a model in numbers: whole, or as the dominant terms and a bound on the rest."""
+"""This module writes formulas for a model with no free parameter: whole, or as dominant terms with a bounded rest."""
 
 from collections.abc import Iterable
 from functools import reduce

@@ -1,4 +1,4 @@
-"""A closed form with parameters, derived in the names of its roots and of its one-step moments.
+"""This module derives a closed form with parameters, in names that stand for its roots and its one-step moments.
 
 Partial fractions put every difference of roots into every coefficient, which is what makes a formula long. So the
 transform N/(χ_1 ... χ_n) is first written as Σ a_j/(χ_1 ... χ_j), as in Newton's interpolation. Each a_j is then a

@@ -1,4 +1,4 @@
-"""Residues of a sequence's transform, as rational functions in which the root and the index are variables.
+"""This module finds the residues of a sequence's z-transform, as rational functions of the root and the index.
 
 The term u(k) is the sum of the residues of x^k N(x)/χ(x). At a simple root λ that is λ^k N(λ)/χ'(λ). Reducing such a
 weight to a polynomial in λ puts a resultant into its denominator, which can take hours with parameters. Left as a

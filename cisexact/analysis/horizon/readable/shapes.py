@@ -1,4 +1,4 @@
-"""The shortest way to write one rational function: factored, expanded, or collected in one of its variables.
+"""This module finds the shortest way to write a rational function: factored, expanded, or collected in a variable.
 
 Some variables stand for the index k and for powers such as M^k. A sample point gives each variable a typical value. It
 decides only the order of terms and the sign of each factor, so that ``M - 1`` and ``1 - q`` both come out as expected.

@@ -1,1 +1,1 @@
-"""Arguments that a sequence whose recurrence holds parameters is never negative."""
+"""This package proves that a sequence whose recurrence holds parameters is never negative. Start at `goals`."""

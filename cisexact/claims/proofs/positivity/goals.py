@@ -1,4 +1,4 @@
-"""A comparison of sequences with parameters, reduced to goals: sequences that must never be negative.
+"""This module reduces a comparison of sequences with parameters to goals: sequences that must never be negative.
 
 A negative root, or a root of unity, makes the sign depend on the residue of T. Each residue is then a goal of its own,
 whose roots are powers of the original ones.

@@ -1,4 +1,6 @@
-"""A sequence whose largest root is irrational in the parameter, as on most models with three or more states.
+"""This module proves the sign of a sequence whose largest root is irrational in the parameter.
+
+That is so on most models with three or more states.
 
 Let φ be the irreducible factor with that root, and ν a formula close to the root. Dividing x^N (x - ν) by the
 annihilator leaves a small remainder, so g(k + N + 1) is ν g(k + N) but for a little of the terms N steps back. If g has

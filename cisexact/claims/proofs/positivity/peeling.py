@@ -1,4 +1,4 @@
-"""Conditions on the parameters, none of which holds k, under which a sequence g(k) is never negative.
+"""Peeling finds conditions on the parameters, free of the index k, under which a sequence g(k) is never negative.
 
 Suppose that (E - λ_1)...(E - λ_m) annihilates g, where E is the shift, and let a_j = (E - λ_1)...(E - λ_j) g at k = 0.
 If every λ_i and every a_j is at least 0, then so is g(k) for all k, by induction from the last factor back. Nothing is

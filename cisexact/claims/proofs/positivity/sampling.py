@@ -1,4 +1,4 @@
-"""Numbers at a few points of an interval of one parameter. They only suggest an argument, which is then checked."""
+"""This module tries a few points of one parameter's interval. They only suggest an argument, which is then checked."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 

@@ -1,4 +1,4 @@
-"""A sequence whose largest roots are formulas in one parameter, and whose other roots may be complex.
+"""This module proves a sequence's sign when its largest roots are formulas in one parameter and others may be complex.
 
 Partial fractions split it as g = A + B, where A has the large roots. Peeling shows that A(k) >= A(0) ρ^k, for a rate ρ
 between the two groups. A power of x, reduced modulo B's annihilator, shows that B(k)/ρ^k never passes its first few

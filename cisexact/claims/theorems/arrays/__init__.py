@@ -1,4 +1,6 @@
-"""What the built-in claims ask of a model that is kept in arrays, by exact tests on its graph and by enclosures.
+"""This package answers what the built-in claims ask of an array model, by exact tests on its graph and by enclosures.
+
+Start at `chain`.
 
 These modules need SciPy, so each is imported only when it is first used.
 """

@@ -1,4 +1,4 @@
-"""The part of an array model that the behavior can reach, as matrices of float balls and as graphs.
+"""This module holds the part of an array model that the behavior can reach, as graphs and matrices of float balls.
 
 K_k is the matrix with entries Σ_a μ ρ^k P(s' | s, a). So K_0 is the behavior's chain and, with coverage, K_1 is the
 target's. Floats only propose a solution or an eigenvector. A residual in ball arithmetic then bounds its error.

@@ -1,4 +1,4 @@
-"""What happens in the long run on a model that is kept in arrays. docs/methods/claims.md has the arguments."""
+"""This module finds what happens in the long run on an array model. docs/methods/claims.md has the arguments."""
 
 import numpy as np
 from flint import arb

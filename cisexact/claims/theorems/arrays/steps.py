@@ -1,4 +1,4 @@
-"""Moments at each step, on a model that is kept in arrays. K_k is as in `cisexact.claims.theorems.arrays.chain`."""
+"""This module finds an array model's moments at each step. K_k is as in `cisexact.claims.theorems.arrays.chain`."""
 
 from itertools import islice
 

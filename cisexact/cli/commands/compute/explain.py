@@ -1,3 +1,5 @@
+"""The explain command says why one estimator has less variance than another."""
+
 import click
 
 from cisexact.analysis.explaining.explain import explain

@@ -1,3 +1,5 @@
+"""The paths command lists every trajectory, or each estimator's distribution."""
+
 from pathlib import Path
 
 import click

@@ -1,4 +1,4 @@
-"""The variance command."""
+"""The variance command prints the mean, bias, variance and MSE of each estimator."""
 
 from dataclasses import replace
 from typing import get_args

@@ -1,3 +1,5 @@
+"""The formula command prints means and variances as formulas in the horizon."""
+
 import click
 
 from cisexact.analysis.horizon.formula import formulas

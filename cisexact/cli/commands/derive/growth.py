@@ -1,3 +1,5 @@
+"""The growth command says how each variance grows with the horizon."""
+
 import click
 
 from cisexact.analysis.horizon.growth import growth

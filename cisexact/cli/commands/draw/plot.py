@@ -1,3 +1,5 @@
+"""The plot command draws one picture to a file."""
+
 from pathlib import Path
 from typing import get_args
 

@@ -1,3 +1,5 @@
+"""The report command writes everything about a model to one HTML file."""
+
 from pathlib import Path
 
 import click

@@ -1,3 +1,5 @@
+"""The advise command says which estimator is best, and how many episodes each needs."""
+
 import click
 
 from cisexact.analysis.planning.advice import advise

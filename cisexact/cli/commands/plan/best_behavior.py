@@ -1,3 +1,5 @@
+"""The best-behavior command finds the behavior policy that minimises the variance of PDIS."""
+
 from pathlib import Path
 
 import click

@@ -1,3 +1,5 @@
+"""The optimize command finds the parameter values that minimise a variance or an MSE."""
+
 import click
 
 from cisexact.claims.proofs.optimize import optimize

@@ -1,3 +1,5 @@
+"""The sample command writes seeded episodes to a file, and prints the exact answers."""
+
 from pathlib import Path
 
 import click

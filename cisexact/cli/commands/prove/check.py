@@ -1,3 +1,5 @@
+"""The check command judges the built-in theorems, or a user's own claims."""
+
 import json
 from functools import wraps
 from pathlib import Path

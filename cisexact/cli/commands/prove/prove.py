@@ -1,3 +1,5 @@
+"""The prove command proves a statement, or gives a counterexample."""
+
 import click
 
 from cisexact.claims.proofs.prove import DEFAULT_TIMEOUT, prove

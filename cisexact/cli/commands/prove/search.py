@@ -1,3 +1,5 @@
+"""The search command finds the smallest model in which a statement is true."""
+
 from pathlib import Path
 from typing import Any
 

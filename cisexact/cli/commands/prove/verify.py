@@ -1,3 +1,5 @@
+"""The verify command checks a certificate."""
+
 import click
 
 from cisexact.claims.certificates import verify

@@ -1,1 +1,1 @@
-"""These commands start a model."""
+"""These commands give a user a model to start from."""

@@ -1,3 +1,5 @@
+"""The catalog command lists the built-in models, or prints one."""
+
 import click
 
 from cisexact.cli import options

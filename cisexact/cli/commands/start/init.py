@@ -1,3 +1,5 @@
+"""The init command writes a commented starter model."""
+
 import shlex
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""A proof as a document for pdflatex: the model, the definitions, the lemmas, and each proposition with its proof.
+"""This package writes a proof for pdflatex: the model, definitions, lemmas, and each proposition with its proof.
 
 The checker tests the argument first, and the proof is written from the checker's own numbers. So a written proof and a
 certificate hold one argument.

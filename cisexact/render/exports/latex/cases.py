@@ -1,4 +1,4 @@
-"""The written proof over several parameters.
+"""This module writes out a proof over several parameters, case by case.
 
 The checker's run at one point holds wherever its comparisons come out the same, and that set is a case. Where the
 signs of the factors show that the cases cover the ranges, the proof is whole. Otherwise that one step rests on z3.

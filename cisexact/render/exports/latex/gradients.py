@@ -1,4 +1,4 @@
-"""A statement about gradients, as a question that the checker can read.
+"""This module turns a statement about gradients into a question that the independent checker can read.
 
 The checker has no derivatives. So each differentiated estimator is given by its tables, and so is the estimator that
 the checker calls ON, whose mean it takes for the value.

@@ -1,4 +1,4 @@
-"""The steps of a written proof that cover every horizon: a bound on the order, then a dominant root or a peeling."""
+"""A written proof covers every horizon by a bound on a recurrence's order, and then a dominant root or a peeling."""
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction

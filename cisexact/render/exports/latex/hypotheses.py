@@ -1,4 +1,4 @@
-"""The hypotheses of a named bound, each with the numbers that decide it, and the constants in the bound."""
+"""This module writes out a named bound's constants, and its hypotheses, each with the numbers that decide it."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction

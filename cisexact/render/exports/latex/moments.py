@@ -1,4 +1,4 @@
-"""The steps of a written proof that find the moments: by a table of paths, or by a recursion over the steps."""
+"""A written proof finds the moments by a table of paths, or by a recursion over the steps."""
 
 import warnings
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""Numbers, expressions and tables as LaTeX that fits the page.
+"""This module writes numbers, expressions and tables as LaTeX that fits the page.
 
 Mathematics is set inline in ragged paragraphs, where TeX may break it. What is too wide for a stacked fraction is
 written with a slash, and a table that is too wide becomes one paragraph a row.

@@ -1,4 +1,4 @@
-"""The written proof over the range of one parameter.
+"""This module writes out a proof over the range of one parameter.
 
 The checker cuts the range into cells, on each of which one run decides the statement. Every step of those runs is
 written once, for all the cells that share it, and a table then gives the steps that settle each interval.

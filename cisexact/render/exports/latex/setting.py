@@ -1,4 +1,4 @@
-"""The first part of a written proof: the model, and the definition of everything that the proposition names."""
+"""A written proof opens with the model, and the definition of everything that the proposition names."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence

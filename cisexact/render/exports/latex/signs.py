@@ -1,4 +1,4 @@
-"""The reason for each sign in a written proof with one free parameter.
+"""This module gives the reason for each sign in a written proof with one free parameter.
 
 A formula is shown as a product of irreducible polynomials, so that its sign is that of its factors. The signs of the
 factors are proved once, at the end, by counting their zeros with Descartes' rule.

@@ -1,4 +1,4 @@
-"""What every step of a written proof needs: the question as the checker reads it, and the way to write a sign."""
+"""Every step of a written proof needs the question as the checker reads it, and a way to write a sign."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The verdicts on claims, and how tight each bound is."""
+"""This view shows the verdicts on claims, and how tight each bound is."""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""The parameters that minimise an objective."""
+"""This view shows the parameters that minimise an objective."""
 
 from cisexact.algebra.expressions.symbolic import sympy_latex
 from cisexact.algebra.numbers.algebraic import Algebraic

@@ -1,4 +1,4 @@
-"""A proof or a counterexample."""
+"""This view shows a proof or a counterexample."""
 
 from collections.abc import Sequence
 from itertools import count

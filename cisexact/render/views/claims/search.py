@@ -1,4 +1,4 @@
-"""The model that a search found, or the space that it exhausted."""
+"""This view shows the model that a search found, or the space that it exhausted."""
 
 from cisexact.claims.searching.search import Search
 from cisexact.render.document import Document, Paragraph, Remark

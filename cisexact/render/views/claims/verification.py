@@ -1,4 +1,4 @@
-"""The outcome of checking a certificate."""
+"""This view shows the outcome of checking a certificate."""
 
 from cisexact.claims.certificates import Verification
 from cisexact.render.document import Document, Paragraph

@@ -1,4 +1,4 @@
-"""The two efficiency bounds."""
+"""This view shows the two efficiency bounds."""
 
 from cisexact.analysis.explaining.efficiency import EfficiencyBounds
 from cisexact.render.document import Document, Remark, Table, TableCell, Value

@@ -1,4 +1,4 @@
-"""Why one estimator beats another: the findings in sentences, and then the numbers."""
+"""This view shows why one estimator beats another: the findings in sentences, and then the numbers."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain

@@ -1,4 +1,4 @@
-"""The one view of every table of moments: exact, in pieces, enclosed, or as a limit in the horizon or the episodes."""
+"""One view shows every table of moments: exact, in pieces, enclosed, or as a limit in the horizon or the episodes."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeAlias

@@ -1,4 +1,4 @@
-"""The list of trajectories, and the distribution of each estimator."""
+"""These views show the list of trajectories, and the distribution of each estimator."""
 
 from dataclasses import dataclass
 

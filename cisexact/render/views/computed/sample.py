@@ -1,4 +1,4 @@
-"""The exact answers that go with a sample of episodes."""
+"""This view shows the exact answers that go with a sample of episodes."""
 
 from cisexact.analysis.auditing.sampling import Sample
 from cisexact.render.document import Document, Remark

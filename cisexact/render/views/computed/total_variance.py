@@ -1,4 +1,4 @@
-"""The law of total variance for a conditioning."""
+"""This view shows the law of total variance for the statistic that an estimator conditions on."""
 
 from cisexact.algebra.numbers.exact import total
 from cisexact.analysis.explaining.total_variance import TotalVariance

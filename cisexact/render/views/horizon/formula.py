@@ -1,4 +1,4 @@
-"""Formulas in the horizon, as a paper prints them."""
+"""These views show formulas in the horizon, as a paper prints them."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""Growth in the horizon, and rankings."""
+"""These views show how variances grow with the horizon, and how they rank."""
 
 from collections.abc import Iterable, Iterator, Sequence
 

@@ -1,4 +1,4 @@
-"""Orders of growth as a table shows them, with names for whatever is too long for a cell."""
+"""This module writes orders of growth for a table, with names for whatever is too long for a cell."""
 
 from collections.abc import Iterable
 from itertools import count

@@ -1,4 +1,4 @@
-"""The cells of a phase diagram."""
+"""This view shows the cells of a phase diagram."""
 
 from cisexact.algebra.expressions.symbolic import sympy_text
 from cisexact.algebra.numbers.algebraic import Algebraic
