@@ -87,3 +87,24 @@ def test_an_equal_estimator_gets_the_corollaries_in_a_map(monkeypatch):
         any("Corollary" in label for label in lines(model, "phases", one)) for one in (REWRITES["PDIS"], REWRITES["IS"])
     ]
     assert marked == [True, False]
+
+
+def test_no_bound_is_drawn_for_an_estimator_that_is_biased_at_one_horizon_between():
+    def update(x, step):
+        weight = x["weight"] * step.ratio
+        return {"weight": weight, "total": x["total"] + weight * step.reward + {5: 1000, 6: -1000}.get(step.t, 0)}
+
+    own = cx.Estimator("own", recurrence=cx.Recurrence({"weight": 1, "total": 0}, update, "total"))
+    assert list(lines("coin", "horizon", own, horizon=8, quantity="mse")) == ["X"]
+
+
+def test_no_corollary_is_drawn_for_an_estimator_that_departs_at_one_parameter(monkeypatch):
+    def update(x, step):
+        weight = x["weight"] * step.ratio
+        gain = 0 if step.action == "a" and 4 * step.target_probability == 1 else step.reward
+        return {"weight": weight * step.discount, "total": x["total"] + weight * gain}
+
+    monkeypatch.setattr("cisexact.render.plots.phases._LINES", 4)
+    own = cx.Estimator("own", recurrence=cx.Recurrence({"weight": 1, "total": 0}, update, "total"))
+    model = cx.load("coin").declare("g", "(0, 1]").replace(discount="g").free("p")
+    assert not any("Corollary" in label for label in lines(model, "phases", own))

@@ -123,3 +123,13 @@ def test_a_minimum_that_is_valid_only_up_to_the_horizon_that_was_asked_for():
     policies = {"target": {"s": {"a": "p*t", "b": "1 - p*t"}}, "behavior": "uniform"}
     model = {"horizon": 3, "start": "s", "transitions": rows, "parameters": {"p": "(0, 1)"}, **policies}
     assert str(cx.optimize(model, "value", horizon=2).minimum) == "5/2"
+
+
+def test_lost_coverage_is_noted_at_an_irrational_minimum():
+    """At q = √2 the behavior takes only b, so IS has no variance."""
+    rows = [{"state": "s", "action": action, "next": "s", "reward": r} for action, r in (("a", 1), ("b", 2))]
+    policies = {"target": "uniform", "behavior": {"s": {"a": "2 - q^2", "b": "q^2 - 1"}}}
+    model = {"horizon": 1, "start": "s", "transitions": rows, "parameters": {"q": "(1, 2)"}, **policies}
+    found = cx.optimize(model, "Var(IS) - q")
+    assert str(found.minimum) == "-sqrt(2)"
+    assert any("does not cover" in note for note in found.notes)

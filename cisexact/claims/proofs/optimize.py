@@ -202,7 +202,9 @@ def _minimize(model: Model, claim: Claim, horizon: int, episodes: int) -> Optimu
     notes = [f"Some values could not be judged: {doubt.rstrip('.')}." for doubt in doubts]
     point = {name: x.rational for name, x in best.point.items() if isinstance(x, Algebraic) and x.rational is not None}
     is_rational = best.attained and len(point) == len(best.point)
-    if is_rational and coverage_gaps(model.replace(horizon=horizon).at({k: str(x) for k, x in point.items()}), horizon):
+    values = {name: str(x) for name, x in point.items()}
+    there = model.replace(horizon=horizon).at(values) if is_rational else source.place.model_on_face()
+    if best.attained and coverage_gaps(there, horizon):
         notes.append(_UNCOVERED)
     has_slopes = is_rational and len(point) > 1 and not source.place.equations
     return Optimum(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import combinations, takewhile
+from itertools import combinations, product, takewhile
 from math import isfinite, log10
 from typing import cast
 
@@ -113,7 +113,8 @@ def _standing_for(
 
     with suppress(LimitError), budget.allowing(budget.SECONDS / 10):
         for one in equal(equal(estimators, min(facts.last, SHORT_TRIAL)), facts.last):
-            if one == known or all(facts.variance(one, n) == facts.variance(known, n) for n in facts.horizons):
+            figures = product((facts.variance, facts.bias), facts.horizons)
+            if one == known or all(figure(one, n) == figure(known, n) for figure, n in figures):
                 return one, list(takewhile(partial(equal, [one]), later))
     return None, []
 

@@ -74,10 +74,13 @@ def phases(subject: PlotSubject) -> Drawing:
 
 
 def _pdis_among(model: Model, estimators: Sequence[Estimator]) -> Estimator | None:
-    """The first that equals PDIS on a short horizon, and has its variance at all horizons."""
+    """The first that equals PDIS on a short horizon, and has its variance at all horizons and all parameters."""
     with suppress(CisexactError):
         for one in equal_to(Solver(model, SHORT_TRIAL), PDIS, estimators):
-            if one == PDIS or (moment_sequences(model, one).variance - moment_sequences(model, PDIS).variance).is_zero:
+            if one == PDIS:
+                return one
+            ours, theirs = moment_sequences(model, one), moment_sequences(model, PDIS)
+            if ours.valid_where == theirs.valid_where and (ours.variance - theirs.variance).is_zero:
                 return one
     return None
 
