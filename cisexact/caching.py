@@ -6,7 +6,6 @@ Python have no such lock. Without it two threads may compute the same value, whi
 """
 
 import functools
-from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -14,6 +13,5 @@ if TYPE_CHECKING:
 else:
 
     class cached_property(functools.cached_property):
-        def __init__(self, function):
-            super().__init__(function)
-            self.lock = nullcontext()
+        def __get__(self, instance, owner=None):
+            return self if instance is None else vars(instance).setdefault(self.attrname, self.func(instance))

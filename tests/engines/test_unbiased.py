@@ -8,16 +8,16 @@ import cisexact as cx
 from cisexact.engines.linear.tracing import Trace
 from cisexact.engines.linear.unbiased import is_unbiased
 from cisexact.engines.solver import Solver
-from cisexact.estimators.builtin.classical import ON, PDIS, SIS
+from cisexact.estimators.builtin.classical import IS, ON, PDIS, SIS
 from support.models import ring
 
 pytestmark = pytest.mark.filterwarnings("ignore::cisexact.CoverageWarning")
 MODEL = ring(3, discount="9/10")
 
 
-def own(gain, factor, start=(1, 0), keep=1, **keywords):
+def own(gain, factor, start=(1, 0), keep=lambda step: 1, **keywords):
     def update(x, step):
-        return {"g": x["g"] * factor(step), "total": keep * x["total"] + x["g"] * gain(step)}
+        return {"g": x["g"] * factor(step), "total": keep(step) * x["total"] + x["g"] * gain(step)}
 
     recurrence = cx.Recurrence(dict(zip(("g", "total"), start, strict=True)), update, "total")
     return cx.Estimator("own", recurrence=recurrence, **keywords)
@@ -40,8 +40,10 @@ def proved_and_true(model, estimator):
     return is_unbiased(Trace(model, [estimator], 3)), bias == 0
 
 
-@pytest.mark.parametrize("estimator", [PDIS, SIS, ON, per_decision(), marginal()])
-def test_both_forms_are_recognized(estimator):
+@pytest.mark.parametrize(
+    "estimator", [IS, PDIS, SIS, ON, per_decision(), marginal(), per_decision(keep=lambda step: step.ratio)]
+)
+def test_each_form_is_recognized(estimator):
     assert proved_and_true(MODEL, estimator) == (True, True)
 
 
@@ -50,7 +52,10 @@ def test_both_forms_are_recognized(estimator):
     [
         per_decision(start=(2, 0)),
         per_decision(start=(1, 1)),
-        per_decision(keep=Fraction(1, 2)),
+        per_decision(keep=lambda step: Fraction(1, 2)),
+        per_decision(keep=lambda step: step.ratio**2),
+        per_decision(keep=lambda step: step.ratio if step.action == "right" else 1),
+        per_decision(keep=lambda step: step.ratio, policy="target"),
         per_decision(gain=lambda step: step.ratio**2 * step.reward),
         per_decision(gain=lambda step: step.ratio * step.reward * (step.next_state != "s1")),
         per_decision(gain=lambda step: step.ratio * step.reward * (step.t != 2 or step.state != "s0")),
@@ -65,6 +70,6 @@ def test_a_near_miss_is_not(estimator):
     assert proved_and_true(MODEL, estimator) == (False, False)
 
 
-@pytest.mark.parametrize("estimator", [PDIS, SIS])
-def test_nor_is_either_without_coverage(estimator):
+@pytest.mark.parametrize("estimator", [IS, PDIS, SIS])
+def test_nor_is_any_without_coverage(estimator):
     assert proved_and_true(MODEL | {"behavior": {"*": {"right": 1}}}, estimator) == (False, False)

@@ -7,7 +7,7 @@ P · [β](A x)^α · m_t(s, β) to m_{t+1}(s', α). So each pair β, α has a ma
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from itertools import product, repeat
 from math import prod
 from operator import add, mul
@@ -35,8 +35,15 @@ Key = TypeVar("Key", bound=Hashable)
 
 def needed_monomials(wanted: Iterable[Monomial], updates: Iterable[Update]) -> list[Monomial]:
     """The ``wanted`` first, and then every monomial that they can depend on."""
+    return list(_closure(tuple(wanted), frozenset(tuple(map(tuple, update)) for update in updates)))
+
+
+@lru_cache(maxsize=64)
+def _closure(
+    wanted: tuple[Monomial, ...], shapes: frozenset[tuple[tuple[tuple[int, Unknowns], ...], ...]]
+) -> list[Monomial]:
     reads: dict[int, set[int]] = {}
-    for shape in {tuple(map(tuple, update)) for update in updates}:
+    for shape in shapes:
         for register, terms in enumerate(shape):
             reads.setdefault(register, set()).update(source for source, _ in terms)
     found = list(dict.fromkeys(wanted))
@@ -141,21 +148,28 @@ class Layer:
 
     def weights(self, coefficients: Callable[[Update], Mapping[Key, Any]]) -> dict[Key, Any]:
         """For each key, the matrix from states to branches of the chance times the update's coefficient."""
-        number = self._arithmetic.number
-        alike: dict[tuple[int, int], list[int]] = defaultdict(list)
-        for i, (_, branch) in enumerate(self._branches):
-            alike[id(branch.update), id(branch.chance)].append(i)
-        members = list(alike.values())
-        states, examples = [state for state, _ in self._branches], [self._branches[i][1] for i, *_ in members]
+        states = [state for state, _ in self._branches]
         found: dict[Key, dict[int, dict[int, Any]]] = defaultdict(lambda: defaultdict(dict))
-        for positions, update in in_columns([branch.update for branch in examples], number):
-            chances = _CoefficientColumn([number(examples[position].chance) for position in positions])
+        for members, chances, update in self._columns:
             for key, column in coefficients(update).items():
-                for position, value in without_zeros(zip(positions, chances * column, strict=True)).items():
+                for position, value in without_zeros(enumerate(chances * column)).items():
                     rows = found[key]
                     for i in members[position]:
                         rows[states[i]][i] = value
         return {key: self._arithmetic.matrix(dict(rows), width=len(states)) for key, rows in found.items()}
+
+    @cached_property
+    def _columns(self) -> list[tuple[list[list[int]], _CoefficientColumn, Any]]:
+        """For each shape of update: the branches that share each position, their chances, and the update in columns."""
+        number, alike = self._arithmetic.number, defaultdict[tuple[int, int], list[int]](list)
+        for i, (_, branch) in enumerate(self._branches):
+            alike[id(branch.update), id(branch.chance)].append(i)
+        members = list(alike.values())
+        examples = [self._branches[i][1] for i, *_ in members]
+        return [
+            ([members[k] for k in places], _CoefficientColumn([number(examples[k].chance) for k in places]), update)
+            for places, update in in_columns([branch.update for branch in examples], number)
+        ]
 
     def leaving(self, row: Mapping[int, Exact]) -> Exact:
         """The total weight that a row of `weights` sends on."""
@@ -194,14 +208,14 @@ def start_moments(
     return {monomial: {s: mass * value for s, mass in law.items()} for monomial, value in values.items() if value}
 
 
-def lift(traced: Traced, wanted: Monomial, *, lump: bool = False) -> Lifted:
+def lift(traced: Traced, wanted: Monomial, layer: Layer | None = None, *, lump: bool = False) -> Lifted:
     """The recursion for E[x^wanted], which is the first of its monomials.
 
     If that monomial feeds only itself, and by the same factor in every state, then only its total over the states
-    matters. With ``lump`` it is then kept in state 0 alone.
+    matters. With ``lump`` it is then kept in state 0 alone. Several moments may share the ``layer`` of the branches.
     """
     monomials = needed_monomials([wanted], updates := updates_of(traced.branches))
-    start, layer = start_moments(traced.law, traced.start, monomials), Layer(traced.branches)
+    start, layer = start_moments(traced.law, traced.start, monomials), layer or Layer(traced.branches)
     own, lumped = (wanted, wanted, ()), lumped_monomials([wanted] * lump, updates)
     weights = layer.weights(partial(expand, monomials, lumped=lumped))
     flows: dict[FlowKey, Rows[Exact]] = {}

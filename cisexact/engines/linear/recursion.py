@@ -22,7 +22,15 @@ from cisexact.algebra.linear.sparse import BALLS, EXACT, Matrix, Scalar, Vector
 from cisexact.algebra.numbers.exact import Exact, bit_size, total
 from cisexact.caching import cached_property
 from cisexact.engines.forecast import Forecast
-from cisexact.engines.linear.lifting import Monomial, expand, lift, linear_system, lumped_monomials, needed_monomials
+from cisexact.engines.linear.lifting import (
+    Layer,
+    Monomial,
+    expand,
+    lift,
+    linear_system,
+    lumped_monomials,
+    needed_monomials,
+)
 from cisexact.engines.linear.tracing import Trace, unknowns_in
 from cisexact.engines.linear.walk import ModelSteps, TracedSteps, WalkStep, walk
 from cisexact.engines.steps import STATE_RATIO
@@ -123,7 +131,7 @@ class Recursion:
         """
         if powers not in self._systems:
             if self.is_constant:
-                lifted = lift(self.trace, _monomial(self.trace.outputs, powers), lump=True)
+                lifted = lift(self.trace, _monomial(self.trace.outputs, powers), self._layer, lump=True)
             else:
                 lifted = lift(self._unrolled, _monomial(range(len(powers)), powers), lump=True)
             self._systems[powers] = linear_system(lifted)
@@ -148,6 +156,10 @@ class Recursion:
         branches = [branch for leaving in self.trace.branches.values() for branch in leaving]
         dense = sum(len(branch.outcomes) for branch in branches) >= _OUTCOMES_OF_A_DENSE_BRANCH * len(branches)
         return not dense or any(bit_size(branch.outcomes[0].probability) > _SHORT_BITS for branch in branches)
+
+    @cached_property
+    def _layer(self) -> Layer:
+        return Layer(self.trace.branches)
 
     @cached_property
     def _unrolled(self) -> Unrolled:

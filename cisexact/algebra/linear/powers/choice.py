@@ -18,6 +18,7 @@ from cisexact.errors import LimitError
 
 _PROBE_SECONDS = 1.0  # the work spent, before refusing, on finding that a result is smaller than predicted
 _NEGLIGIBLE_SECONDS = 1e-3  # not worth the search for a better kernel
+_TRIFLING_PRODUCTS, _TRIFLING_BITS = 3_000, 2_000
 _WORTH_SCIPY_SECONDS = 1e-2  # shorter work never imports NumPy or SciPy
 
 
@@ -53,6 +54,8 @@ def choose(system: LinearSystem, n: int, every: bool) -> Chosen:
         return Chosen(Cost(episodic_seconds(system, min(n, episodic.settled + episodic.loops))), episodic)
     if (cleared := clear(system)) is None:
         return Chosen(Cost(), Reduced(system))
+    if _is_trifling(cleared, n):
+        return Chosen(Cost(_NEGLIGIBLE_SECONDS), Stepping(cleared))
     steps = float(min(n, 10**30))
     growth = system_growth(cleared)
     options: list[tuple[Cost, Kernel]] = [(costs.stepping_cost(cleared, growth, steps, every), Stepping(cleared))]
@@ -87,6 +90,13 @@ def shortest_recurrence(system: LinearSystem) -> GeneratingFunction:
     factors = annihilating_factors(system)
     costs.finding_cost(cleared, system_growth(cleared), factors).check("finding the recurrence", *remedies)
     return find_recurrence(cleared, factors)
+
+
+def _is_trifling(system: ClearedSystem, n: int) -> bool:
+    """Whether the steps take less time than predicting what each kernel would take."""
+    if system.scaling.names or n * system.entries > _TRIFLING_PRODUCTS:
+        return False
+    return bool(n * max(system.longest, system.scaling.base.bit_length()) <= _TRIFLING_BITS)
 
 
 def _least_order(system: ClearedSystem) -> int:

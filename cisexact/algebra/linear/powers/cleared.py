@@ -109,7 +109,8 @@ def clear(system: LinearSystem) -> ClearedSystem | None:
     if start is None or output is None:
         return None
     first, last, divisor = start[0][0], output[0][0], start[1] * output[1]
-    few = names or over_one_denominator(system.rows[:3], names, WORD_BITS)  # A long denominator mostly shows early.
+    # A long denominator mostly shows early.
+    few = names or len(system.rows) < 16 or over_one_denominator(system.rows[:3], names, WORD_BITS)
     if few and (rows := over_one_denominator(system.rows, names, longest if names else WORD_BITS)):
         return ClearedSystem(first, rows[0], last, Scaling(names, divisor, rows[1]))
     if names:
