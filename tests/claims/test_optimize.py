@@ -125,11 +125,40 @@ def test_a_minimum_that_is_valid_only_up_to_the_horizon_that_was_asked_for():
     assert str(cx.optimize(model, "value", horizon=2).minimum) == "5/2"
 
 
-def test_lost_coverage_is_noted_at_an_irrational_minimum():
-    """At q = √2 the behavior takes only b, so IS has no variance."""
+ONLY_B = {"a": "2 - q^2", "b": "q^2 - 1"}  # at q = √2
+LATER_ONLY_B = {"a": "(2 - q^2) / t", "b": "1 - (2 - q^2) / t"}
+
+
+@pytest.mark.parametrize(
+    ("target", "behavior", "covered"),
+    [
+        ("uniform", ONLY_B, False),
+        (ONLY_B, ONLY_B, True),
+        (ONLY_B, {"b": 1}, True),
+        (LATER_ONLY_B, {"b": 1}, True),
+        (ONLY_B, {"a": 1}, False),
+    ],
+)
+def test_coverage_is_judged_at_an_irrational_minimum(target, behavior, covered):
     rows = [{"state": "s", "action": action, "next": "s", "reward": r} for action, r in (("a", 1), ("b", 2))]
-    policies = {"target": "uniform", "behavior": {"s": {"a": "2 - q^2", "b": "q^2 - 1"}}}
-    model = {"horizon": 1, "start": "s", "transitions": rows, "parameters": {"q": "(1, 2)"}, **policies}
-    found = cx.optimize(model, "Var(IS) - q")
+    policies = {"target": {"s": target}, "behavior": {"s": behavior}}
+    model = {"horizon": 2, "start": "s", "transitions": rows, "parameters": {"q": "(1, 2)"}, **policies}
+    found = cx.optimize(model, "-q")
     assert str(found.minimum) == "-sqrt(2)"
-    assert any("does not cover" in note for note in found.notes)
+    assert any("does not cover" in note for note in found.notes) != covered
+
+
+@pytest.mark.parametrize(("chance", "covered"), [("2 - q^2", True), ("(2 - q^2) / t", True), ("3/2 - q", False)])
+def test_a_state_that_the_minimum_never_reaches_needs_no_coverage(chance, covered):
+    rows = [
+        {"state": "s", "action": "a", "next": "u", "probability": chance},
+        {"state": "s", "action": "a", "next": "s", "probability": f"1 - ({chance})"},
+        {"state": "u", "action": "a", "next": "u", "probability": "2 - q^2"},
+        {"state": "u", "action": "a", "next": "s", "probability": "q^2 - 1"},
+        {"state": "u", "action": "b", "next": "u", "reward": 1},
+    ]
+    policies = {"target": "uniform", "behavior": {"*": {"a": 1}}}
+    model = {"horizon": 2, "start": "s", "transitions": rows, "parameters": {"q": "(1, 2)"}, **policies}
+    found = cx.optimize(model, "-q")
+    assert str(found.minimum) == "-sqrt(2)"
+    assert any("does not cover" in note for note in found.notes) != covered

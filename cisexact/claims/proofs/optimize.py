@@ -7,7 +7,7 @@ proved to be no lower on any stratum.
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from time import monotonic
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
@@ -202,9 +202,8 @@ def _minimize(model: Model, claim: Claim, horizon: int, episodes: int) -> Optimu
     notes = [f"Some values could not be judged: {doubt.rstrip('.')}." for doubt in doubts]
     point = {name: x.rational for name, x in best.point.items() if isinstance(x, Algebraic) and x.rational is not None}
     is_rational = best.attained and len(point) == len(best.point)
-    values = {name: str(x) for name, x in point.items()}
-    there = model.replace(horizon=horizon).at(values) if is_rational else source.place.model_on_face()
-    if best.attained and coverage_gaps(there, horizon):
+    irrational = {name: x for name, x in best.point.items() if isinstance(x, Algebraic) and name not in point}
+    if best.attained and coverage_gaps(model, horizon, cache(partial(_is_positive, point, irrational))):
         notes.append(_UNCOVERED)
     has_slopes = is_rational and len(point) > 1 and not source.place.equations
     return Optimum(
@@ -255,6 +254,14 @@ def _is_no_lower(formula: _Objective, best: Candidate, deadline: float) -> bool:
         )
     except (NoAnswerError, LimitError):
         return False
+
+
+def _is_positive(fractions: Mapping[str, fmpq], irrational: Mapping[str, Algebraic], probability: Exact) -> bool:
+    """Whether the probability is positive at the point with these coordinates."""
+    value = probability.at(fractions) if isinstance(probability, RationalFunction) else probability
+    if not isinstance(value, RationalFunction):
+        return bool(value)
+    return Region.at({name: irrational[name] for name in value.parameters}).part(Condition(value, "==")) is None
 
 
 def _slope(function: Exact, name: str, point: Mapping[str, fmpq]) -> Exact:

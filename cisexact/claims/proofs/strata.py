@@ -65,10 +65,6 @@ class Place:
             found[name] = limit_at_end(value, point[names[0]] if names else "oo", cell or Interval(None, None))
         return dict(sorted(found.items()))
 
-    def model_on_face(self) -> Model:
-        """The model with 0 for each probability that `zeros` make vanish."""
-        return without_vanishing(self.model, lambda value: _vanishes(value, self.zeros)) if self.zeros else self.model
-
     def located(self, reason: object) -> str:
         return f"at {self.equations}, {reason}" if self.equations else str(reason)
 
@@ -143,7 +139,7 @@ def _reduced(place: Place) -> Place:
 
 def _divided(place: Place, question: StratumQuestion[Value]) -> tuple[list[Stratum[Value]], list[Place]]:
     """The stratum on which one computation holds, if there is one, and the places that make up the rest."""
-    model = place.model_on_face()
+    model = without_vanishing(place.model, lambda value: _vanishes(value, place.zeros)) if place.zeros else place.model
     valid = valid_for_steps(model, question.steps)
     edges = [*valid.probabilities, *(valid.target if question.positive_target else ())]
     if place.region.inside([*edges, *valid.target]) is None:  # No point is general, so there is nothing to compute.

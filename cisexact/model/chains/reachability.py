@@ -3,13 +3,16 @@
 from collections.abc import Callable, Iterator
 from itertools import count
 from operator import attrgetter
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from cisexact import budget
+from cisexact.algebra.numbers.exact import Exact
 from cisexact.errors import NoAnswerError
 from cisexact.model.model import Model, arrays_of
 from cisexact.model.parts.tables import Choice, PolicyRole
 from cisexact.progress import track
+
+Positive: TypeAlias = Callable[[Exact], bool]
 
 
 def reachable_states(model: Model, policy: PolicyRole, horizon: int | None) -> frozenset[int]:
@@ -36,28 +39,31 @@ def behavior_visits(model: Model, horizon: int | None, *, by_step: bool) -> Iter
             return
 
 
-def coverage_gaps(model: Model, horizon: int | None) -> tuple[tuple[int, int], ...]:
-    """The (state, action) pairs at which the target first leaves what the behavior can do."""
+def coverage_gaps(model: Model, horizon: int | None, positive: Positive = bool) -> tuple[tuple[int, int], ...]:
+    """The (state, action) pairs at which the target first leaves what the behavior can do.
+
+    ``positive`` tells which probabilities are not 0, for those who ask about one value of the free parameters.
+    """
     if (arrays := arrays_of(model)) and not arrays.target[arrays.behavior == 0].any():
         return ()
-    visits = _visits(model, lambda choice: choice.target and choice.behavior, horizon)
+    visits = _visits(model, lambda choice: positive(choice.target) and positive(choice.behavior), horizon, positive)
     gaps = {
         (state, choice.action)
         for state, choices in visits
         for choice in choices
-        if not choice.behavior and choice.target
+        if not positive(choice.behavior) and positive(choice.target)
     }
     return tuple(sorted(gaps))
 
 
 def _visits(
-    model: Model, taken: Callable[[Choice], object], horizon: int | None
+    model: Model, taken: Callable[[Choice], object], horizon: int | None, positive: Positive = bool
 ) -> Iterator[tuple[int, tuple[Choice, ...]]]:
     """Each state reached, with its choices: once, or at every step if probabilities depend on the step."""
     varies = model.probabilities_depend_on_step
     if varies and horizon is None and (horizon := model.last_step) is None:
         raise NoAnswerError(f"{model.source}: probabilities depend on the step, so give a finite horizon.")
-    frontier = {state for state, _ in model.start}
+    frontier = {state for state, chance in model.start if positive(chance)}
     seen, terminal = set(frontier), model.terminal
     steps = count(1) if horizon is None else range(1, horizon + 1)
     for t in track(steps, "reachable states", horizon) if varies else steps:
@@ -73,9 +79,8 @@ def _visits(
                 f"{model.source}: probabilities depend on the step, and {horizon:,} steps of them",
                 budget.SHORTER_HORIZON,
             )
-        frontier = {
-            one.next for state in frontier for choice in table[state] if taken(choice) for one in choice.outcomes
-        }
+        outcomes = (one for state in frontier for choice in table[state] if taken(choice) for one in choice.outcomes)
+        frontier = {one.next for one in outcomes if positive is bool or positive(one.probability)}
         if not varies:
             frontier -= seen
             seen |= frontier
