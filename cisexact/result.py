@@ -3,7 +3,8 @@
 import sys
 import warnings
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from cisexact import display
 from cisexact.algebra.expressions.symbolic import to_sympy
@@ -44,6 +45,33 @@ class Result(ABC):
     def __getstate__(self) -> dict[str, Any]:
         """Only the fields: cached conversions are made again on use."""
         return {name: getattr(self, name) for name in getattr(self, "__dataclass_fields__", ())}
+
+
+class GrowingTuple(tuple[Any, ...]):
+    """The base of a frozen dataclass that is also the named tuple of its positional fields, like ``os.stat_result``.
+
+    Programs unpack the parts of a result, so a field that is added later is keyword-only and stays out of the tuple.
+    """
+
+    __match_args__: ClassVar[tuple[str, ...]]
+    __ne__ = object.__ne__  # A tuple's own would overlook the later fields.
+
+    def __new__(cls, *values: object, **named: object) -> Self:
+        rest = (named.get(name, getattr(cls, name, None)) for name in cls.__match_args__[len(values) :])
+        return super().__new__(cls, (*values, *rest))
+
+    def __getnewargs__(self) -> tuple[Any, ...]:
+        return tuple(self)
+
+    @property
+    def _fields(self) -> tuple[str, ...]:
+        return self.__match_args__
+
+    def _asdict(self) -> dict[str, Any]:
+        return dict(zip(self._fields, self, strict=True))
+
+    def _replace(self, **changes: object) -> Self:
+        return replace(self, **changes)  # type: ignore[type-var]
 
 
 def as_sympy(field: str, doc: str) -> "cached_property[sympy.Expr]":

@@ -7,6 +7,7 @@ import dataclasses
 import inspect
 import json
 import shlex
+from collections.abc import Mapping
 from functools import cached_property  # noqa: TID251
 from pathlib import Path
 
@@ -75,6 +76,42 @@ def members(kind):
     return sorted({name for name in (*fields, *own) if not name.startswith("_")})
 
 
+def results():
+    """One result of each kind whose parts are named tuples."""
+    model = cx.load("counterexample-c")
+    return {
+        "advise": cx.advise(model),
+        "audit": cx.audit(lambda episode: 0, model, "IS"),
+        "battery": cx.battery(),
+        "best_behavior": cx.best_behavior(model),
+        "catalog": cx.catalog(),
+        "check": cx.check(model),
+        "compare": cx.compare(model),
+        "efficiency_bounds": cx.efficiency_bounds(model),
+        "explain": cx.explain(model, "IS,PDIS,SIS"),
+        "growth": cx.growth("circle"),
+        "limits": cx.compare("infinite-variance", "IS,ON", "inf"),
+        "paths": cx.paths(model),
+        "table": model.table(1),
+        "total_variance": cx.total_variance(model, "RCIS"),
+    }
+
+
+def named_tuples(value, place):
+    """The fields of each named tuple in a result, by its place. Programs unpack them, so none may gain a field."""
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        yield place, list(value._fields)
+        parts = {f".{name}": part for name, part in zip(value._fields, value, strict=True)}.items()
+    elif dataclasses.is_dataclass(value) and not isinstance(value, cx.Model):
+        parts = {f".{field.name}": getattr(value, field.name) for field in dataclasses.fields(value)}.items()
+    elif isinstance(value, Mapping | tuple | list):
+        parts = [("[]", part) for part in (value.values() if isinstance(value, Mapping) else value)]
+    else:
+        return
+    for step, part in parts:
+        yield from named_tuples(part, place + step)
+
+
 def surface():
     names = {name: getattr(cx, name) for name in cx.__all__}
     classes = {name: one for name, one in names.items() if inspect.isclass(one)}
@@ -87,6 +124,7 @@ def surface():
     return {
         "parameters": {name: parameters(one) for name, one in (names | methods).items() if name != "T"},
         "members": {name: members(kind) for name, kind in classes.items()},
+        "tuples": {place: fields for name, one in results().items() for place, fields in named_tuples(one, name)},
         "flags": {
             name: sorted(o for one in main.get_command(None, name).params for o in one.opts) for name in COMMANDS
         },

@@ -1,6 +1,7 @@
 """A program written against the release keeps working: its names, arguments, flags and JSON fields all stay."""
 
 import json
+import pickle
 import re
 from fractions import Fraction
 from functools import cache
@@ -68,6 +69,18 @@ def test_a_change_is_seen(old, new):
 def test_names_stay(kind):
     assert [(name, one) for name, old in SURFACE[kind].items() for one in old if one not in surface()[kind][name]] == []
     assert {name.partition(".")[0] for name in SURFACE["parameters"]} <= set(cx.__all__)
+
+
+def test_tuples_unpack_as_they_did():
+    assert {place: surface()["tuples"].get(place) for place in SURFACE["tuples"]} == SURFACE["tuples"]
+
+
+def test_a_tuple_keeps_the_fields_that_it_gained():
+    need = cx.advise("counterexample-a", estimators="WIS").estimators["WIS"]
+    changed = pickle.loads(pickle.dumps(need))._replace(knowledge="nothing")
+    assert changed == (need.variance, need.bias, need.chebyshev, need.normal, need.kurtosis, "nothing")
+    assert (changed._asdict()["knowledge"], changed.asymptotic) == ("nothing", True)
+    assert changed != changed._replace(asymptotic=False)
 
 
 def test_calls_stay():

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cache, partial
 from itertools import combinations, product
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from cisexact.algebra.numbers.exact import Exact
 from cisexact.algebra.regions.branches import DISTINCT, recording
@@ -24,7 +24,7 @@ from cisexact.estimators.estimator import Estimator
 from cisexact.estimators.registry import EstimatorLike, resolve_all
 from cisexact.model.loading import ModelSource
 from cisexact.progress import track
-from cisexact.result import Result
+from cisexact.result import GrowingTuple, Result
 
 if TYPE_CHECKING:
     import sympy
@@ -36,7 +36,8 @@ SHORT_TRIAL = 3
 _CONDITIONINGS = ((IS, PDIS, "the history up to its reward"), (PDIS, SIS, "its state, action and reward"))
 
 
-class TermConditioning(NamedTuple):
+@dataclass(frozen=True)
+class TermConditioning(GrowingTuple):
     """For each term Y of ``before``: Var Y = Var E[Y | given] + E Var(Y | given), or ``total = between + within``.
 
     E[Y | given] is the term of ``after``. That is a theorem about the two estimators in ``theorem``, which these equal
@@ -49,12 +50,11 @@ class TermConditioning(NamedTuple):
     total: tuple[Exact, ...]
     between: tuple[Exact, ...]
     within: tuple[Exact, ...]
+    _: KW_ONLY
     theorem: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            key: value if isinstance(value, str) else list(map(str, value)) for key, value in self._asdict().items()
-        }
+        return {key: value if isinstance(value, str) else list(map(str, value)) for key, value in vars(self).items()}
 
 
 @dataclass(frozen=True, repr=False)
@@ -265,7 +265,8 @@ def _conditionings(
         for before, after in [pair for pair in pairs if pair[0] != pair[1]][:1]:
             whole, between = splits[before].variances, splits[after].variances
             within = tuple(a - b for a, b in zip(whole, between, strict=True))
-            found.append(TermConditioning(before, after, given, whole, between, within, (first.name, second.name)))
+            theorem = first.name, second.name
+            found.append(TermConditioning(before, after, given, whole, between, within, theorem=theorem))
     if found and problem:
         return Unanswered(
             "conditionings", "without coverage, one estimator's terms need not be expectations of another's"

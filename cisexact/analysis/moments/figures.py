@@ -1,12 +1,13 @@
 """A number in a table of moments is an exact value, a formula in pieces, an enclosure or a limit."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias, TypeVar
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from cisexact.algebra.balls.enclosure import Enclosure
 from cisexact.algebra.expressions.symbolic import parse_inequalities, to_sympy
 from cisexact.algebra.numbers.exact import Exact
+from cisexact.result import GrowingTuple
 
 if TYPE_CHECKING:
     import sympy
@@ -61,7 +62,8 @@ def _bounds(interval: "Interval") -> "list[tuple[str, Algebraic]]":
     return [(sign, end) for sign, end in ends if end is not None]
 
 
-class End(NamedTuple):
+@dataclass(frozen=True)
+class End(GrowingTuple):
     """One quantity's limit in the horizon, and the inequalities under which it holds.
 
     Without a ``tendency`` there is an ``enclosure`` of the limit, or else the ``reason`` that none is proved.
@@ -70,6 +72,7 @@ class End(NamedTuple):
     tendency: "Tendency | None"
     where: tuple[str, ...] = ()
     reason: str | None = None
+    _: KW_ONLY
     enclosure: Enclosure | None = None
 
     @property

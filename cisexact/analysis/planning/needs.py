@@ -4,6 +4,7 @@ An average over episodes has its count from its variance and bias on one episode
 has no such formula. Its count is a number at which its MSE is proved to be small enough, where that can be enclosed.
 """
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, NamedTuple
 
 from flint import arb, fmpq, fmpz
@@ -17,6 +18,7 @@ from cisexact.engines.solver import Amount, Solver
 from cisexact.errors import LimitError, NoAnswerError
 from cisexact.estimators.estimator import Estimator
 from cisexact.progress import track
+from cisexact.result import GrowingTuple
 
 SAFE_EPISODES_PER_KURTOSIS = 10
 """A rule of thumb: with fewer, a few rare episodes carry most of the variance, and the mean is far from normal."""
@@ -31,7 +33,8 @@ class AccuracyGoal(NamedTuple):
     confidence: fmpq
 
 
-class Need(NamedTuple):
+@dataclass(frozen=True)
+class Need(GrowingTuple):
     """The episodes that one estimator needs. ``chebyshev`` is guaranteed, and ``normal`` is an approximation.
 
     Both are None if the bias alone uses up the error. An estimator that pools its episodes is ``asymptotic``: its
@@ -44,6 +47,7 @@ class Need(NamedTuple):
     normal: fmpz | None
     kurtosis: Amount | None = None
     knowledge: str | None = None
+    _: KW_ONLY
     asymptotic: bool = False
     unproved: str | None = None
     mse: Amount | None = None
