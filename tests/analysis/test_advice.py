@@ -144,6 +144,7 @@ def test_enclosures_stand_in_for_what_is_too_large(monkeypatch):
     exact = cx.advise(ring(5), estimators="PDIS,SIS", horizon=30)
     monkeypatch.setattr("cisexact.budget.DIGITS", 10)
     monkeypatch.setattr("cisexact.engines.forecast._SECONDS_BEFORE_JUDGING", 0)
+    monkeypatch.setattr("cisexact.algebra.linear.powers.choice._TRIFLING_BITS", 0)
     for name, one in cx.advise(ring(5), estimators="PDIS,SIS", horizon=30).estimators.items():
         truth = exact.estimators[name]
         assert (truth.variance in one.variance, truth.kurtosis in one.kurtosis) == (True, True)
