@@ -73,20 +73,18 @@ def expand(monomials: Iterable[Monomial], update: Update, lumped: Sequence[Monom
     What is ``lumped`` only stays as it is, so the flows out of it are left out.
     """
     known: dict[Monomial, dict[tuple[Monomial, Unknowns], Any]] = {(): {((), ()): ONE}}
-
-    def power(monomial: Monomial) -> dict[tuple[Monomial, Unknowns], Any]:
-        if monomial not in known:
-            terms: dict[tuple[Monomial, Unknowns], Any] = {}
-            for (factors, unknowns), value in power(monomial[:-1]).items():
-                for (source, names), weight in update[monomial[-1]].items():
-                    key = tuple(sorted((*factors, source))), product_of_unknowns(unknowns, names)
-                    part = weight * value if factors else weight
-                    terms[key] = terms[key] + part if key in terms else part
-            known[monomial] = terms
-        return known[monomial]
-
-    flows = (((source, target, names), x) for target in monomials for (source, names), x in power(target).items())
-    return {key: x for key, x in flows if x and key[0] not in lumped}
+    flows: dict[FlowKey, Any] = {}
+    for target in monomials:
+        for length, register in enumerate(target):
+            if target[: length + 1] not in known:
+                terms = known[target[: length + 1]] = {}
+                for (factors, unknowns), value in known[target[:length]].items():
+                    for (source, names), weight in update[register].items():
+                        key = tuple(sorted((*factors, source))), product_of_unknowns(unknowns, names)
+                        part = weight * value if factors else weight
+                        terms[key] = terms[key] + part if key in terms else part
+        flows |= {(beta, target, names): x for (beta, names), x in known[target].items() if x and beta not in lumped}
+    return flows
 
 
 class _CoefficientColumn(list[Scalar]):

@@ -29,6 +29,7 @@ def is_unbiased(trace: Trace) -> bool:
                 return False
         return True
 
-    weights = [register for register, start in enumerate(trace.start) if start == 1]
+    # The first register is the constant 1, which is seldom the weight.
+    weights = [register for register, start in enumerate(trace.start) if start == 1][::-1]
     kinds = ((False, False), (True, False), (False, True)) if trace.policy == "behavior" else ((False, False),)
     return not trace.start[output] and any(has_form(weight, *kind) for weight in weights for kind in kinds)

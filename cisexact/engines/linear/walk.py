@@ -6,7 +6,7 @@ It keeps a vector over the states for each monomial of the registers, and moves 
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache, reduce
+from functools import reduce
 from math import prod
 from operator import add, mul
 from typing import NamedTuple, Protocol
@@ -92,16 +92,15 @@ def _advanced(
     unknowns: Mapping[str, Masses],
     lumped: Sequence[Monomial],
 ) -> dict[Monomial, Masses]:
-    @cache
-    def weighted(source: Monomial, names: Unknowns) -> Masses:
-        return reduce(mul, (unknowns[name] for name in names), vectors[source])
-
+    weighted: dict[tuple[Monomial, Unknowns], Masses] = {(source, ()): one for source, one in vectors.items()}
     on_branches: dict[tuple[Monomial, Operator | None, bool], list[Masses]] = defaultdict(list)
     for (source, target, names), weights, moves in flows:
         # What is lumped stays in its state, so the state's ratio can wait. Its denominator then meets only one sum.
         # In a mean it need not: it cancels against the law at once.
         later = names[-1:] == (STATE_RATIO,) and target in lumped and len(target) > 1
-        if source in vectors and (vector := weighted(source, names[:-1] if later else names)):
+        if (key := (source, names[:-1] if later else names)) not in weighted and source in vectors:
+            weighted[key] = reduce(mul, (unknowns[name] for name in key[1]), vectors[source])
+        if vector := weighted.get(key):
             on_branches[target, moves, later].append(vector @ weights)
     arriving: dict[Monomial, list[Masses]] = defaultdict(list)
     for (target, moves, later), parts in on_branches.items():

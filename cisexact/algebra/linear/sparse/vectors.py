@@ -15,12 +15,14 @@ from cisexact.algebra.linear.sparse.matrices import (
     Matrix,
     N,
     flint_kind,
+    push,
     without_zeros,
 )
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, bit_size, common_denominator, total
 from cisexact.caching import cached_property
 
 _BITS_BETWEEN_GCDS = 128
+_FEW_ENTRIES, _SHORT_BITS = 8, 32
 
 
 class Vector(Generic[N]):
@@ -100,6 +102,8 @@ class Vector(Generic[N]):
         return Vector({i: x / below[i] for i, x in above.items() if i in below}, self.scale / other.scale)
 
     def __matmul__(self, matrix: Matrix[N]) -> Vector[N]:
+        if matrix.size <= _FEW_ENTRIES and not self._whole and all(map(_is_short, self._stored.values())):
+            return Vector(push(self._stored, matrix.rows), self.scale)  # Clearing would cost more than these gcds.
         vector = self._cleared() if matrix.is_whole else self
         whole, scale = vector._whole and matrix.is_whole, vector.scale * matrix.scale
         entries = matrix.whole_product(vector._stored) if whole else matrix.scaled_product(vector._stored)
@@ -160,6 +164,10 @@ class _Quotient(Vector[N]):
         return _Quotient(self._above * other, self._below)
 
     __rmul__ = __mul__
+
+
+def _is_short(value: object) -> bool:
+    return isinstance(value, fmpq) and value.height_bits() <= _SHORT_BITS
 
 
 def _multiplied(entries: Mapping[int, Any], factor: Exact | fmpz) -> Mapping[int, Any]:
