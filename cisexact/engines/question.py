@@ -147,6 +147,8 @@ class MomentSystems(NamedTuple):
 
     mean: LinearSystem
     second: LinearSystem
+    valid_where: tuple[str, ...] = ()
+    """That of the `Formula` that holds them. Before then, `MomentSequences` has the conditions."""
 
     def sequence(self, power: int) -> Sequence:
         from cisexact.algebra.sequences.sequence import Sequence

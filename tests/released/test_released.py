@@ -83,6 +83,10 @@ def test_a_tuple_keeps_the_fields_that_it_gained():
     assert changed != changed._replace(asymptotic=False)
 
 
+def test_a_formulas_systems_say_where_they_hold():
+    assert cx.formula(cx.load("circle").free("p"), "PDIS").systems.valid_where == ("0 < p < 1",)
+
+
 def test_calls_stay():
     broken = []
     for name, old in SURFACE["parameters"].items():

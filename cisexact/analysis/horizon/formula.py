@@ -136,7 +136,8 @@ def _formula(model: Model, estimator: Estimator, full: bool, notes: tuple[str, .
         if not all(map(has_short_modes, (*mean.parts.values(), *variance.parts.values()))):
             quotients = readable_form(ExactForms(mean, variance, first, second), [Class(1, 0)], model, moments.systems)
     poles = tuple(quotients.written_out().equations) if quotients else degenerate_values(model, [mean, variance])
-    name, valid_where, systems = estimator.name, moments.valid_where, moments.systems
+    name, valid_where = estimator.name, moments.valid_where
+    systems = moments.systems and moments.systems._replace(valid_where=valid_where)
     found = Formula(name, first, valid_where, poles, systems, mean, variance, model, full, quotients, notes, second)
     if not variance.is_exact:
         _ = found.expansions  # Without them there would be no answer.
