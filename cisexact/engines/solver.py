@@ -123,7 +123,7 @@ class Solver:
     @property
     def rounding(self) -> Exact:
         """The largest change made to a float when the model was read."""
-        return self.source.rounding if isinstance(self.source, Model) else self.source.numbers.rounding
+        return self.source.rounding
 
     def exact(self, estimator: Estimator, horizon: int | None = None, episodes: int = 1) -> Solved:
         """The exact moments. `LimitError` may come from here, or from the first use of one of them."""

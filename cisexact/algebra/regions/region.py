@@ -18,7 +18,7 @@ from cisexact.algebra.numbers.algebraic import Algebraic, real_roots
 from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, parameters_of
 from cisexact.algebra.numbers.factoring import irreducible_factors
 from cisexact.algebra.numbers.polynomials import as_formula, rational_polynomial
-from cisexact.algebra.numbers.rational_function import quotient, variable
+from cisexact.algebra.numbers.rational_function import as_function, variable
 from cisexact.algebra.regions.conditions import Clause, Condition
 from cisexact.algebra.regions.intervals import Interval, Intervals, difference
 from cisexact.algebra.regions.line import satisfying
@@ -237,9 +237,7 @@ class SignProblem:
 
 def divisor_of(value: Exact) -> Exact:
     """The denominator of a formula, which is 0 at its poles."""
-    return (
-        quotient(value.names, value.denominator, value.denominator**0) if isinstance(value, RationalFunction) else ONE
-    )
+    return as_function(value.names, value.denominator) if isinstance(value, RationalFunction) else ONE
 
 
 def _around(value: Algebraic, bits: int) -> Range:

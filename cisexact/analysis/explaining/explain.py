@@ -51,7 +51,7 @@ class TermConditioning(GrowingTuple):
     between: tuple[Exact, ...]
     within: tuple[Exact, ...]
     _: KW_ONLY
-    theorem: tuple[str, ...] = ()
+    theorem: tuple[str, str]
 
     def to_dict(self) -> dict[str, Any]:
         return {key: value if isinstance(value, str) else list(map(str, value)) for key, value in vars(self).items()}

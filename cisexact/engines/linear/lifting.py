@@ -27,6 +27,7 @@ Monomial: TypeAlias = tuple[int, ...]
 """Registers, sorted, each as often as its power."""
 FlowKey: TypeAlias = tuple[Monomial, Monomial, Unknowns]
 """The source β, the target α, and the unknowns by which the flow is multiplied."""
+_Expanded: TypeAlias = dict[tuple[Monomial, Unknowns], Any]
 
 _ENTRIES_OF_A_MONOMIAL = 100  # Each has a vector over the states, and flows into others.
 
@@ -72,19 +73,26 @@ def expand(monomials: Iterable[Monomial], update: Update, lumped: Sequence[Monom
 
     What is ``lumped`` only stays as it is, so the flows out of it are left out.
     """
-    known: dict[Monomial, dict[tuple[Monomial, Unknowns], Any]] = {(): {((), ()): ONE}}
-    flows: dict[FlowKey, Any] = {}
-    for target in monomials:
-        for length, register in enumerate(target):
-            if target[: length + 1] not in known:
-                terms = known[target[: length + 1]] = {}
-                for (factors, unknowns), value in known[target[:length]].items():
-                    for (source, names), weight in update[register].items():
-                        key = tuple(sorted((*factors, source))), product_of_unknowns(unknowns, names)
-                        part = weight * value if factors else weight
-                        terms[key] = terms[key] + part if key in terms else part
-        flows |= {(beta, target, names): x for (beta, names), x in known[target].items() if x and beta not in lumped}
-    return flows
+    known: dict[Monomial, _Expanded] = {(): {((), ()): ONE}}
+    return {
+        (source, target, names): x
+        for target in monomials
+        for (source, names), x in _power(target, update, known).items()
+        if x and source not in lumped
+    }
+
+
+def _power(monomial: Monomial, update: Update, known: dict[Monomial, _Expanded]) -> _Expanded:
+    """(A x)^α. It joins the ``known`` powers, since the monomials share their first factors."""
+    if monomial not in known:
+        terms: _Expanded = {}
+        for (factors, unknowns), value in _power(monomial[:-1], update, known).items():
+            for (source, names), weight in update[monomial[-1]].items():
+                key = tuple(sorted((*factors, source))), product_of_unknowns(unknowns, names)
+                part = weight * value if factors else weight
+                terms[key] = terms[key] + part if key in terms else part
+        known[monomial] = terms
+    return known[monomial]
 
 
 class _CoefficientColumn(list[Scalar]):

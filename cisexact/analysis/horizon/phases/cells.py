@@ -10,7 +10,7 @@ from flint import fmpq
 
 from cisexact.algebra.expressions.symbolic import sympy_text, to_sympy
 from cisexact.algebra.numbers.algebraic import Algebraic, real_roots
-from cisexact.algebra.numbers.exact import Exact, RationalFunction
+from cisexact.algebra.numbers.exact import Exact, parameters_of
 from cisexact.algebra.numbers.polynomials import Coefficients, is_numeric, rational_polynomial
 from cisexact.algebra.regions.conditions import Condition, value_at
 from cisexact.algebra.regions.intervals import Interval
@@ -35,7 +35,7 @@ class Term(NamedTuple):
 
     @property
     def parameters(self) -> set[str]:
-        return {name for value in self.factor if isinstance(value, RationalFunction) for name in value.parameters}
+        return set(parameters_of(self.factor))
 
     @property
     def rate(self) -> sympy.Expr | None:

@@ -24,6 +24,7 @@ from cisexact.analysis.horizon.readable.meanings import model_names, named_syste
 from cisexact.analysis.horizon.readable.names import Names
 from cisexact.analysis.horizon.readable.parametric import Residue, derivations, is_small
 from cisexact.analysis.horizon.readable.residues import INDEX
+from cisexact.analysis.horizon.readable.shapes import cheapest
 from cisexact.engines.question import MomentSystems
 from cisexact.errors import NoAnswerError
 from cisexact.model.model import Model
@@ -78,7 +79,7 @@ class _Derivation:
         )
 
     def _best(self, forms: Iterable[Written]) -> Written:
-        return min(every, key=lambda form: form.cost(self._names)) if (every := list(forms))[1:] else every[0]
+        return cheapest(list(forms), lambda form: form.cost(self._names))
 
     def _written(self, sequence: Recurrent, in_entries: Recurrent | None = None) -> Written:
         names = self._names

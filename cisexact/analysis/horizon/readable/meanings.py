@@ -11,7 +11,7 @@ from itertools import product
 from flint import fmpq
 
 from cisexact.algebra.linear.linear_system import LinearSystem, SparseVector, components, trim
-from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, total
+from cisexact.algebra.numbers.exact import ONE, ZERO, Exact, RationalFunction, parameters_of, total
 from cisexact.algebra.numbers.polynomials import is_numeric
 from cisexact.algebra.numbers.rational_function import variable
 from cisexact.algebra.printing.trees import added, is_negative, multiplied, number, size
@@ -71,8 +71,7 @@ def named_system(system: LinearSystem, model: Model, names: Names) -> LinearSyst
         return tuple((node, entries[value]) for node, value in vector)
 
     named = LinearSystem(row(system.start), tuple(map(row, system.rows)), row(system.output))
-    used = {name for one in entries.values() if isinstance(one, RationalFunction) for name in one.parameters}
-    return named if len(used) <= _MAX_NAMES else None
+    return named if len(parameters_of(entries.values())) <= _MAX_NAMES else None
 
 
 def _moments(model: Model, names: Names, *, to_each_state: bool) -> Iterator[NamedValue]:

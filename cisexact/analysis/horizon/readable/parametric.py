@@ -23,6 +23,7 @@ from cisexact.algebra.sequences.recurrences.recurrent import Recurrent, polynomi
 from cisexact.analysis.horizon.readable.classes import families
 from cisexact.analysis.horizon.readable.names import SHORT, NamedValue, Names
 from cisexact.analysis.horizon.readable.residues import ROOT, residue, taylor
+from cisexact.analysis.horizon.readable.shapes import cheapest
 from cisexact.progress import track
 
 _LONGEST_IN_POLYNOMIAL, _LONGEST_COEFFICIENT, _LONGEST_ALONE = 9, 20, 70  # Sizes of what needs no name.
@@ -148,9 +149,7 @@ def _newton(
 
 def _in_names(values: Coefficients, hints: Sequence[Exact], names: Names, longest: int) -> Coefficients:
     choices = ([names.rewritten(value), *hints[i : i + 1]] if value else [ZERO] for i, value in enumerate(values))
-    return tuple(
-        names.abbreviated(min(pair, key=names.size) if pair[1:] else pair[0], "n", longest) for pair in choices
-    )
+    return tuple(names.abbreviated(cheapest(pair, names.size), "n", longest) for pair in choices)
 
 
 def _numerator(

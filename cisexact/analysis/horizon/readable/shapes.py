@@ -4,9 +4,10 @@ Some variables stand for the index k and for powers such as M^k. A sample point 
 decides only the order of terms and the sign of each factor, so that ``M - 1`` and ``1 - q`` both come out as expected.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from itertools import combinations
 from math import prod
+from typing import TypeVar
 
 from flint import fmpq, fmpz_mpoly
 
@@ -17,6 +18,8 @@ from cisexact.algebra.numbers.rational_function import as_function, quotient, va
 from cisexact.algebra.printing.trees import added, is_negative, multiplied, negated, number, raised, size, summands
 from cisexact.algebra.regions.conditions import value_at
 from cisexact.analysis.horizon.readable.residues import INDEX, ROOT
+
+Form = TypeVar("Form")
 
 _SAMPLE_INDEX = 7
 _MAX_COLLECTED = (120, 12)  # Terms of a polynomial that is tried in each variable, once and twice over.
@@ -137,7 +140,7 @@ class Shapes:
             )
             splits = [self._groups(value, names) for names in chosen]
             choices += [[self.node(one, inner) for one in groups] for groups in splits if len(groups) > 1]
-        best = _least(choices, lambda parts: size(whole := added(parts)) + 1.5 * moves * len(summands(whole)))
+        best = cheapest(choices, lambda parts: size(whole := added(parts)) + 1.5 * moves * len(summands(whole)))
         if not moves and best[-1] == number(1) and len(best) == 2 and not str(value).startswith("#"):
             best = best[::-1]
         if not moves and is_negative(best[0]):
@@ -168,7 +171,8 @@ class Shapes:
         return prod(rates, start=ONE), powers.get(INDEX, 0)
 
 
-def _least(choices: list[list[Node]], cost: Callable[[list[Node]], float]) -> list[Node]:
+def cheapest(choices: Sequence[Form], cost: Callable[[Form], float]) -> Form:
+    """As ``min``, except that an only choice is not measured, since that means writing it out."""
     return min(choices, key=cost) if choices[1:] else choices[0]
 
 

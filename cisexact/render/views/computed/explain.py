@@ -130,7 +130,7 @@ def _matrix(split: VarianceSplit) -> list[Block]:
 def _conditioning(one: TermConditioning) -> list[Block]:
     steps, columns = _shown(len(one.total)), (one.total, one.between, one.within)
     rows = [[str(t + 1), *(short_value(column[t]) for column in columns)] for t in steps]
-    before, after = one.theorem or one[:2]
+    before, after = one.theorem
     others = ((own, known) for own, known in ((one.before, before), (one.after, after)) if own != known)
     return [
         Heading(f"The law of total variance, from {one.before} to {one.after}"),
